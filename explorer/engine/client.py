@@ -1,0 +1,103 @@
+"""The engine as its callers see it. MLIR runs in workers, never in the calling process."""
+
+import contextlib
+import os
+from collections.abc import Generator
+from dataclasses import replace
+
+from explorer.errors import EngineError, ExplorerError
+from explorer.intake.text import clean
+from explorer.passes import DEFAULT_PIPELINE, Pipeline, parse_pipeline
+from explorer.trace import PassRun, Step, Trace
+from explorer.workers.pool import Pool, Progress, WorkerLostError
+
+POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 4), 3), preload=("explorer.engine.tasks",))
+
+
+def run_passes(
+    source: str, pipeline: str = DEFAULT_PIPELINE, *, progress: Progress | None = None
+) -> str:
+    """The result of the real passes, each run whole, as MLIR prints it."""
+    passes = parse_pipeline(pipeline)
+    try:
+        return POOL.call("explorer.engine.tasks:optimize", clean(source), passes, progress=progress)
+    except WorkerLostError as lost:
+        if lost.activity.label not in ("running canonicalize", "running fold"):
+            raise EngineError(lost.message) from None
+        # Only single steps can tell which op is to blame.
+        error = trace_passes(source, pipeline, progress=progress).error
+        raise error or EngineError(lost.message) from None
+
+
+def trace_passes(
+    source: str, pipeline: str = DEFAULT_PIPELINE, *, progress: Progress | None = None
+) -> Trace:
+    """Every step of a pipeline. A failure after parsing ends the trace, and is its `error`."""
+    builder = TraceBuilder(source, pipeline)
+    for _ in builder.grow():
+        if progress:
+            progress(f"step {len(builder.steps)}")
+    return builder.trace()
+
+
+class TraceBuilder:
+    """A trace in the making. Another thread may read it while `grow` runs."""
+
+    def __init__(self, source: str, pipeline: str) -> None:
+        self._source = source
+        self._pipeline: Pipeline = parse_pipeline(pipeline)
+        self._text = clean(source)
+        self.start: Trace | None = None
+        self.steps: list[Step] = []
+        self._passes: list[PassRun] = []
+        self._error: ExplorerError | None = None
+
+    def trace(self) -> Trace:
+        assert self.start is not None
+        passes, steps = tuple(self._passes), tuple(self.steps)
+        return replace(self.start, source=self._source, steps=steps, passes=passes, error=self._error)
+
+    def grow(self) -> Generator[None]:
+        """Yields after each addition. Raises if the source does not parse."""
+        try:
+            try:
+                yield from self._receive(None)
+            except WorkerLostError as lost:
+                if lost.activity.subject != "":
+                    raise
+                # It was visiting many ops at once. Go there again, and on one op at a time.
+                yield from self._receive(len(self.steps))
+        except ExplorerError as error:
+            if isinstance(error, WorkerLostError):
+                error = self._blame(error)
+            if self.start is None:
+                raise error from None
+            self._error = error
+
+    def _receive(self, careful_from: int | None) -> Generator[None]:
+        steps = passes = 0
+        items = POOL.stream("explorer.engine.tasks:trace", self._text, self._pipeline, careful_from)
+        with contextlib.closing(items):
+            for item in items:
+                if isinstance(item, Step):
+                    self.steps[steps : steps + 1] = [item]
+                    steps += 1
+                elif isinstance(item, PassRun):
+                    self._passes[passes : passes + 1] = [item]
+                    passes += 1
+                else:
+                    self.start = item
+                yield
+
+    def _blame(self, lost: WorkerLostError) -> EngineError:
+        subject = lost.activity.subject
+        lines = self.trace().listing() if self.start and subject else []
+        line = next((line for line in lines if line.id == subject), None)
+        if line is None:
+            return EngineError(lost.message)
+        written = self._text.split("\n")[line.origin - 1] if line.origin else ""
+        message = (
+            f"MLIR {lost.how} on {line.op} while {lost.activity.label}: "
+            f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
+        )
+        return EngineError(message, line.origin or None, len(written) - len(written.lstrip()) + 1)

@@ -1,0 +1,109 @@
+"""Parse a source, and recover what MLIR's parser forgets: names of values, blocks and aliases."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from explorer.engine import mlir
+from explorer.engine.aliases import Aliases
+from explorer.engine.mlir import Op, ir
+from explorer.engine.names import Groups
+from explorer.intake.text import without_locations
+from explorer.syntax import SUFFIX, closing_bracket, code_only
+
+_RESULT = rf"%{SUFFIX}(?:\s*:\s*\d+(?=\s*[,=]))?"
+_RESULTS = re.compile(rf"{_RESULT}(?:\s*,\s*{_RESULT})*+(?P<defines>\s*=\s*)?")
+_LABEL = re.compile(rf"(\^{SUFFIX})\s*")
+_COLON = re.compile(r"\s*:\s*")
+_ALIAS = re.compile(rf"([!#]{SUFFIX})\s*=(?!=)")
+_RESOURCES = re.compile(r"\{-#.*?#-\}", re.DOTALL)
+
+
+@dataclass
+class Parsed:
+    text: str
+    top: Op = None
+
+    @cached_property
+    def _code(self) -> str:
+        return code_only(self.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+
+    def place(self, location: Any) -> mlir.Place:
+        """MLIR counts columns in bytes; people count characters."""
+        if not location.is_a_file() or not 0 < location.start_line <= len(self.lines):
+            return None, None
+        line, column = self.lines[location.start_line - 1], location.start_col
+        if not line.isascii():
+            column = len(line.encode()[: column - 1].decode(errors="ignore")) + 1
+        return location.start_line, column
+
+    def _offset(self, location: Any) -> int:
+        line, column = self.place(location)
+        return self._line_starts[line - 1] + column - 1 if line and column else -1
+
+    @cached_property
+    def _result_lists(self) -> dict[int, re.Match[str]]:
+        return {match.end(): match for match in _RESULTS.finditer(self._code) if match["defines"]}
+
+    @cached_property
+    def _labels(self) -> dict[int, str]:
+        labels = {}
+        for match in _LABEL.finditer(self._code):
+            end = match.end()
+            if self._code.startswith("(", end):
+                end = closing_bracket(self._code, end)
+            if colon := _COLON.match(self._code, end):
+                labels[colon.end()] = match[1]
+        return labels
+
+    def result_names(self, location: Any) -> Groups:
+        match = self._result_lists.get(self._offset(location))
+        groups = re.findall(rf"(%{SUFFIX})(?:\s*:\s*(\d+))?", match[0] if match else "")
+        return tuple((name, int(count or 1)) for name, count in groups)
+
+    def argument_name(self, location: Any) -> Groups:
+        match = re.compile(f"%{SUFFIX}").match(self._code, max(self._offset(location), 0))
+        return ((match[0], 1),) if match else ()
+
+    def label_before(self, location: Any) -> str | None:
+        """The label of the block that this op is the first of."""
+        offset = self._offset(location)
+        results = self._result_lists.get(offset)
+        return self._labels.get(results.start() if results else offset)
+
+    def resources(self) -> list[str]:
+        """The blobs of `dense_resource` constants, which MLIR prints only for a whole file."""
+        spans = (match.span() for match in _RESOURCES.finditer(self._code))
+        return [line for start, end in spans for line in self.text[start:end].split("\n")]
+
+    def aliases(self) -> Aliases:
+        names = [name for name in dict.fromkeys(_ALIAS.findall(self._code)) if "." not in name]
+        expansions: list[str] = []
+        if names:
+            probe = f'"explorer.aliases"() {{all = [{", ".join(names)}]}} : () -> ()'
+            try:
+                module = ir.Module.parse(f"{self.text}\n{probe}")
+                expansions = [str(one) for one in mlir.walk(module.operation)[-1].attributes["all"]]
+            except ir.MLIRError:  # `#x = ...` inside an unknown dialect's attribute is no alias
+                pass
+        return Aliases(dict(zip(names, expansions, strict=False)), self._code.split("\n"))
+
+
+def parse(source: str) -> Parsed:
+    parsed = Parsed(without_locations(source))
+    try:
+        module = ir.Module.parse(parsed.text)
+    except ir.MLIRError as error:
+        raise mlir.input_error(error, parsed.place) from None
+    parsed.top = mlir.clone(module.operation)
+    return parsed

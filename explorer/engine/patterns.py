@@ -1,0 +1,54 @@
+"""Ask MLIR which pattern made a step. Only a tool can log actions, so the step is run again."""
+
+import itertools
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from explorer.engine import mlir
+
+_PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
+_MOST_SUSPECTS = 300
+
+
+@dataclass(frozen=True)
+class Applied:
+    pattern: str
+    """Empty for a pattern that has no name in C++ either."""
+    root: str
+
+
+def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Applied | None:
+    """The pattern that `pipeline`, which may apply just one, applies to this tagged IR.
+
+    The profile names every pattern that was tried, and the last one worked. The log also says on
+    which op, but is slow, so it is kept to `suspects`.
+    """
+    logged_tags = set(itertools.islice(dict.fromkeys(suspects), _MOST_SUSPECTS))
+
+    def relocate(match: re.Match[str]) -> str:
+        return f'loc("{match[1]}"("suspect":1:1))' if match[1] in logged_tags else match[0]
+
+    text = re.sub(r'loc\("(o\d+)"\)', relocate, tagged)
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile")
+        done = mlir.iree_opt(
+            f"{mlir.OPT_PRELUDE}\n{text}",
+            f"--pass-pipeline=builtin.module({pipeline})",
+            "--allow-unregistered-dialect",
+            "--mlir-very-unsafe-disable-verifier-on-parsing",
+            "--verify-each=false",
+            "--mlir-print-assume-verified",
+            "--mlir-print-debuginfo",
+            f"--profile-actions-to={profile}",
+            "--log-actions-to=-",
+            "--log-mlir-actions-filter=suspect:1:1",
+        )
+        tried = _PROFILED.findall(profile.read_text()) if done.returncode == 0 else []
+    if not tried:
+        return None
+    logged = done.stdout.rpartition("Action `apply-pattern pattern: ")[2]  # name (op loc(...))
+    root = re.findall(r'loc\("(o\d+)"\("suspect"', logged) if logged.startswith(tried[-1]) else []
+    return Applied(tried[-1].strip(), root[-1] if root else "")

@@ -1,0 +1,43 @@
+"""What can go wrong, in words for the user. The class decides the command's exit status."""
+
+
+class ExplorerError(Exception):
+    """A problem with a cause that the user can act on. `line` and `column` count from 1."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(message, line, column)
+        self.message = message
+        self.line = line
+        self.column = column
+
+    def __str__(self) -> str:
+        return self.message
+
+    def located(self, file: str) -> str:
+        """The message as a compiler writes it: `file:line:col: error: ...`."""
+        place = f"{file}:{self.line}:{self.column or 1}" if self.line else file
+        return f"{place}: error: {self.message}"
+
+
+class InputError(ExplorerError):
+    """The IR, its launch or its data is at fault."""
+
+
+class UsageError(ExplorerError):
+    """A pass, an option or an argument is not one that exists."""
+
+    exit_status = 2
+
+
+class EngineError(ExplorerError):
+    """MLIR crashed, or ran out of time or memory."""
+
+    exit_status = 3
+
+
+class DeviceError(ExplorerError):
+    """No device can run the kernel, or the run failed on it."""
+
+    exit_status = 3

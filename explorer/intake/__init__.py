@@ -1,0 +1,1 @@
+"""Pasted text to something that MLIR may parse. Nothing here imports MLIR."""

@@ -1,0 +1,22 @@
+"""Every limit on input and work. `docs/limits.md` states them for users."""
+
+SOURCE_BYTES = 5_000_000
+NESTING_DEPTH = 200
+PIPELINE_PASSES = 64
+
+REWRITE_SECONDS = 4.0
+"""For one visit of the driver to a small module; `rewrite_seconds` scales it."""
+TASK_SECONDS = 30.0
+"""For parsing, a whole pass, a stage of compiling, a layout or a run."""
+STEPPING_SECONDS = 60.0
+STEPS_IN_A_PASS = 5_000
+"""Past this, or `STEPPING_SECONDS`, the rest of the pass is one step."""
+
+WORKER_BYTES = 2 * 2**30
+RUN_BYTES = 8 * 2**30
+BUFFER_BYTES = 2**30
+"""All buffers of one run together."""
+
+
+def rewrite_seconds(lines: int) -> float:
+    return min(REWRITE_SECONDS + lines / 2_000, TASK_SECONDS)

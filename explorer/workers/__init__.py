@@ -1,0 +1,1 @@
+"""Killable processes for all that may crash or hang: MLIR, Graphviz and device drivers."""

@@ -1,0 +1,69 @@
+"""The inside of a worker: run one task after another, and tell the parent what is going on."""
+
+import importlib
+import inspect
+import resource
+import signal
+import sys
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+
+from explorer import limits
+from explorer.errors import EngineError, ExplorerError
+
+_ORPHAN_GRACE_SECONDS = 10.0
+_parent: Connection | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What a worker is about to do. If it dies or falls silent, this is what gets the blame."""
+
+    label: str
+    seconds: float = limits.TASK_SECONDS
+    subject: str | None = None
+
+
+def doing(label: str, seconds: float = limits.TASK_SECONDS, subject: str | None = None) -> None:
+    """Announce the next piece of work and start its clock."""
+    _send("doing", Activity(label, seconds, subject), seconds)
+
+
+def _send(kind: str, value: object, seconds: float | None = limits.TASK_SECONDS) -> None:
+    if _parent is None:
+        return
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    _parent.send((kind, value))
+    if seconds is not None:
+        # The parent keeps time. Should it be killed, SIGALRM ends us even inside a loop in C++.
+        signal.setitimer(signal.ITIMER_REAL, seconds + _ORPHAN_GRACE_SECONDS)
+
+
+def _perform(task: str, arguments: tuple[object, ...]) -> None:
+    try:
+        module, _, name = task.partition(":")
+        function = getattr(importlib.import_module(module), name)
+        doing("starting")
+        result = function(*arguments)
+        for item in result if inspect.isgenerator(result) else [result]:
+            _send("item", item)
+    except ExplorerError as error:
+        _send("error", error, None)
+    except Exception as error:
+        _send("error", EngineError(f"internal error: {type(error).__name__}: {error}"), None)
+    else:
+        _send("done", None, None)
+
+
+def serve() -> None:
+    global _parent
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _parent = Connection(int(sys.argv[1]))
+    for module in sys.argv[2:]:
+        importlib.import_module(module)
+    while True:
+        try:
+            task, arguments = _parent.recv()
+        except EOFError:
+            return
+        _perform(task, arguments)
