@@ -1,0 +1,61 @@
+"""See what MLIR does to GPU code, one rewrite at a time. `docs/library.md` lists what is public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from explorer.bundle import Bundle
+    from explorer.compile.client import compile_step
+    from explorer.counts import op_counts, pass_times
+    from explorer.engine.client import run_passes, trace_passes
+    from explorer.errors import DeviceError, EngineError, ExplorerError, InputError, UsageError
+    from explorer.launch import Argument, Launch, read_launch
+    from explorer.render import step_diff, step_dot, step_svg
+    from explorer.run.client import run_bundle
+    from explorer.shipped import samples
+    from explorer.trace import Step, Trace
+
+# Imported on first use: running a bundle must work where only NumPy and a binding are installed.
+_HOMES = {
+    "bundle": "Bundle",
+    "compile.client": "compile_step",
+    "counts": "op_counts pass_times",
+    "engine.client": "run_passes trace_passes",
+    "errors": "DeviceError EngineError ExplorerError InputError UsageError",
+    "launch": "Argument Launch read_launch",
+    "render": "step_diff step_dot step_svg",
+    "run.client": "run_bundle",
+    "shipped": "samples",
+    "trace": "Step Trace",
+}
+
+__all__ = [
+    "Argument",
+    "Bundle",
+    "DeviceError",
+    "EngineError",
+    "ExplorerError",
+    "InputError",
+    "Launch",
+    "Step",
+    "Trace",
+    "UsageError",
+    "compile_step",
+    "op_counts",
+    "pass_times",
+    "read_launch",
+    "run_bundle",
+    "run_passes",
+    "samples",
+    "step_diff",
+    "step_dot",
+    "step_svg",
+    "trace_passes",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"explorer.{module}"), name)
+    raise AttributeError(f"module 'explorer' has no attribute '{name}'")

@@ -31,6 +31,8 @@ class PassInfo:
     options: tuple[Option, ...] = ()
     anchors: tuple[str, ...] = ()
     """The ops that the pass runs on, where it cannot run on a whole module."""
+    needs: str = ""
+    """Said when the pass fails."""
 
 
 _SWITCH = ("true", "false")
@@ -103,6 +105,8 @@ CATALOGUE = {
             "convert-gpu-to-spirv",
             "Translates the kernels of each gpu.module into a spirv.module.",
             (Option("use-64bit-index", "Make index 64 bits wide, not 32.", "false", _SWITCH),),
+            needs="a spirv.target_env on the module that allows all that the kernel uses, and a "
+            "spirv.entry_point_abi on each kernel",
         ),
         PassInfo(
             "spirv-lower-abi-attrs",

@@ -1,5 +1,6 @@
 """A trace as plain data: the input's lines, and each step's edits to them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -88,6 +89,13 @@ class Trace:
         if not -len(self.steps) - 1 <= step <= len(self.steps):
             raise UsageError(f"there is no step {step}: the trace has 0 to {len(self.steps)}")
         return step % (len(self.steps) + 1)
+
+    def place(self, origin: int) -> tuple[int | None, int | None]:
+        """Line and column of the op on a line of the source."""
+        if not origin:
+            return None, None
+        written = re.split(r"\r\n?|\n", self.source)[origin - 1]
+        return origin, len(written) - len(written.lstrip()) + 1
 
     def listing(self, step: int = -1) -> list[Line]:
         lines = list(self.input)

@@ -49,12 +49,12 @@ class TraceBuilder:
         self._text = clean(source)
         self.start: Trace | None = None
         self.steps: list[Step] = []
-        self._passes: list[PassRun] = []
+        self.passes: list[PassRun] = []
         self._error: ExplorerError | None = None
 
     def trace(self) -> Trace:
         assert self.start is not None
-        passes, steps = tuple(self._passes), tuple(self.steps)
+        passes, steps = tuple(self.passes), tuple(self.steps)
         return replace(self.start, source=self._source, steps=steps, passes=passes, error=self._error)
 
     def grow(self) -> Generator[None]:
@@ -83,7 +83,7 @@ class TraceBuilder:
                     self.steps[steps : steps + 1] = [item]
                     steps += 1
                 elif isinstance(item, PassRun):
-                    self._passes[passes : passes + 1] = [item]
+                    self.passes[passes : passes + 1] = [item]
                     passes += 1
                 else:
                     self.start = item
@@ -95,9 +95,8 @@ class TraceBuilder:
         line = next((line for line in lines if line.id == subject), None)
         if line is None:
             return EngineError(lost.message)
-        written = self._text.split("\n")[line.origin - 1] if line.origin else ""
         message = (
             f"MLIR {lost.how} on {line.op} while {lost.activity.label}: "
             f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
         )
-        return EngineError(message, line.origin or None, len(written) - len(written.lstrip()) + 1)
+        return EngineError(message, *self.trace().place(line.origin))

@@ -70,29 +70,33 @@ class Recorder:
     def _name_new_values(self, rows: list[Row]) -> bool:
         """Returns whether a value that had a name is now spelled otherwise."""
         recounted = []
+        moves = {new: old for old, new in names.substitutions(rows, self.lines)}
         for row in rows:
             if row.line:
                 continue
             if row.results and row.id not in self.names:
-                self._name(row.id, row.results, row)
+                self._name(row.id, row.results, row, moves.get(row.id, ""))
             elif row.results and self.names.count(row.id) != row.results:
                 recounted.append(row)
             for value in row.values:
                 if value[0] == "a" and value not in self.names:
-                    self._name(value, 1, None)
+                    self._name(value, 1, None, moves.get(value, ""))
         if recounted:
-            moves = {new: old for old, new in names.substitutions(rows, self.lines)}
             used = {value for line in self.lines.values() if not line.op for value in line.values}
             used |= {value for row in rows if row.line for value in row.values}
             for row in recounted:
                 self.names.recount(row.id, row.results, {value: value for value in used} | moves)
         return bool(recounted)
 
-    def _name(self, tag: str, count: int, row: Row | None) -> None:
+    def _name(self, tag: str, count: int, row: Row | None, replaced: str) -> None:
         """A copy or a translation is named after its original; the rest, after what they are."""
         record = self.tags.records[tag]
+        # Outlining turns values into arguments, and arguments into ops.
+        is_outlined = row is None or (replaced.startswith("a") and record.op.startswith("gpu."))
         if self._is_copy(tag, row) and self.names.count(record.model) == count:
             self.names.assign(tag, self.names.groups(record.model))
+        elif is_outlined and self.names.count(replaced) == count == 1:
+            self.names.assign(tag, self.names.groups(replaced))
         else:
             wish = names.wished_name(row, record.op) if row else "%arg"
             self.names.assign(tag, ((self.names.unused(wish), count),))

@@ -12,7 +12,8 @@ from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import parse
 from explorer.engine.patterns import applied_pattern
 from explorer.engine.recorder import Recorder, same_ir
-from explorer.passes import Pass, Pipeline, format_pipeline, nest, with_options
+from explorer.errors import InputError
+from explorer.passes import CATALOGUE, Pass, Pipeline, format_pipeline, nest, with_options
 from explorer.trace import PassRun, Step, Trace
 from explorer.workers.child import doing
 
@@ -53,7 +54,10 @@ def _run_whole(top: Op, one: Pass, place: Callable[[Any], mlir.Place]) -> float:
         start = time.perf_counter()
         passes.run(top)
     except ir.MLIRError as error:
-        raise mlir.input_error(error, place, f"{one.name} failed: ") from None
+        failure = mlir.input_error(error, place, f"{one.name} failed: ")
+        needs = CATALOGUE[one.name].needs
+        message = failure.message + (f". This pass needs {needs}" if needs else "")
+        raise InputError(message, failure.line, failure.column) from None
     return time.perf_counter() - start
 
 

@@ -1,0 +1,1 @@
+"""What each command does. `explorer/cli.py` reads the arguments and calls `do_<command>`."""

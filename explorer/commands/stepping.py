@@ -1,0 +1,125 @@
+"""The commands `opt`, `trace` and `graph`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from explorer import limits
+from explorer.commands import terminal
+from explorer.engine.client import TraceBuilder, run_passes, trace_passes
+from explorer.errors import ExplorerError, UsageError
+from explorer.intake.text import decode, split_cases
+from explorer.passes import parse_pipeline
+from explorer.render import step_dot, step_svg, unified
+from explorer.trace import Line, Step, Trace, apply_edits, text_of
+
+_SEPARATOR = "// -----\n"
+
+
+def read_source(file: str) -> str:
+    return decode(terminal.read_bytes(file, lambda _: limits.SOURCE_BYTES))
+
+
+def _cases(arguments: Namespace) -> list[str]:
+    parse_pipeline(arguments.pipeline)
+    source = read_source(arguments.file)
+    return split_cases(source) if arguments.split_input_file else [source]
+
+
+def do_opt(arguments: Namespace) -> int:
+    status, results = 0, []
+    with terminal.progress() as progress:
+        for case in _cases(arguments):
+            try:
+                results.append(run_passes(case, arguments.pipeline, progress=progress))
+            except ExplorerError as error:
+                status = max(status, terminal.report(error, arguments))
+                results.append("")
+    if any(results):
+        terminal.write(arguments.output, _SEPARATOR.join(results))
+    return status
+
+
+def do_trace(arguments: Namespace) -> int:
+    status = 0
+    with terminal.progress() as progress:
+        for number, case in enumerate(_cases(arguments)):
+            try:
+                if arguments.json:
+                    trace = trace_passes(case, arguments.pipeline, progress=progress)
+                    terminal.write_json(_trace_fields(trace))
+                else:
+                    terminal.write(None, _SEPARATOR if number else "")
+                    trace = _print_steps(TraceBuilder(case, arguments.pipeline), progress)
+                if trace.error:
+                    status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
+            except ExplorerError as error:
+                status = max(status, terminal.report(error, arguments))
+    return status
+
+
+def _trace_fields(trace: Trace) -> dict[str, object]:
+    texts = map(text_of, trace.listings())
+    fields: dict[str, object] = {"engine": trace.engine, "pipeline": trace.pipeline, "input": next(texts)}
+    fields["steps"] = [
+        {
+            "pass": step.pass_name,
+            "kind": step.kind,
+            "rule": step.rule,
+            "summary": step.summary,
+            "dead": step.dead,
+            "verifies": step.invalid is None,
+            "ir": text,
+        }
+        for step, text in zip(trace.steps, texts, strict=True)
+    ]
+    fields["passes"] = [{"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes]
+    return fields | (terminal.error_fields(trace.error) if trace.error else {})
+
+
+def _print_steps(builder: TraceBuilder, progress: Callable[[str], None]) -> Trace:
+    colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
+    lines: list[Line] = []
+    steps = passes = 0
+    for _ in builder.grow():
+        lines = lines or list(builder.trace().input)
+        for step in builder.steps[steps:]:
+            steps += 1
+            progress(f"step {steps}")
+            terminal.write(None, _heading(steps, step) + unified(lines, step.edits, 1, colour) + "\n")
+            apply_edits(lines, step.edits)
+        for finished in builder.passes[passes:]:
+            passes += 1
+            count = f"{finished.steps} step{'s' * (finished.steps > 1)}"
+            outcome = count if finished.steps else "changed nothing"
+            terminal.write(None, f"== {finished.name}: {outcome} ({finished.seconds * 1e3:.2f} ms)\n\n")
+    return builder.trace()
+
+
+def _heading(number: int, step: Step) -> str:
+    warning = f"warning: this IR does not verify: {step.invalid}\n" if step.invalid else ""
+    return f"step {number}  {step.pass_name}  {step.kind}  {step.rule}\n{step.summary}\n{warning}"
+
+
+def traced_to_step(source: str, arguments: Namespace, progress: Callable[[str], None]) -> tuple[Trace, int]:
+    """A trace that broke off still serves for the steps that it has."""
+    pipeline = "" if arguments.step == 0 else arguments.pipeline
+    parse_pipeline(arguments.pipeline)
+    trace = trace_passes(source, pipeline, progress=progress)
+    step = -1 if arguments.step is None else arguments.step
+    if trace.error and not 0 <= step <= len(trace.steps):
+        raise trace.error
+    return trace, trace.number(step)
+
+
+def do_graph(arguments: Namespace) -> int:
+    draw = {".svg": step_svg, ".dot": step_dot}.get(Path(arguments.output).suffix.lower())
+    if draw is None:
+        raise UsageError(f"the output must end in .svg or .dot, unlike '{arguments.output}'")
+    with terminal.progress() as progress:
+        trace, step = traced_to_step(read_source(arguments.file), arguments, progress)
+        progress("laying out the graph")
+        terminal.write(arguments.output, draw(trace, step, view=arguments.view))
+    return 0

@@ -1,0 +1,102 @@
+"""Files, messages and progress in a terminal."""
+
+import contextlib
+import json
+import sys
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from explorer.errors import ExplorerError, InputError, UsageError
+
+JSON_FORMAT = 1
+
+_QUIET_SECONDS = 2.0
+_status_line = threading.Event()
+
+
+def read_bytes(file: str, most: Callable[[bytes], int]) -> bytes:
+    """Reads one byte past the limit that `most` gives for the file's first bytes, and no more."""
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
+            head = stream.read(4)
+            return head + stream.read(most(head))
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+def write(file: str | None, content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    if file in (None, "-"):
+        if isinstance(content, bytes) and sys.stdout.isatty():
+            raise UsageError("this output is binary; name a file for it with -o")
+        _clear_status()
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+        return
+    try:
+        Path(str(file)).write_bytes(data)
+    except OSError as error:
+        raise UsageError(f"cannot write {file}: {error.strerror}") from None
+
+
+def write_json(fields: dict[str, object]) -> None:
+    write(None, json.dumps({"format": JSON_FORMAT, **fields}, allow_nan=False) + "\n")
+
+
+def file_name(arguments: Namespace) -> str:
+    file = getattr(arguments, "file", None)
+    return "<stdin>" if file == "-" else file or "ir-explorer"
+
+
+def error_fields(error: ExplorerError) -> dict[str, object]:
+    return {"error": error.message, "line": error.line, "column": error.column}
+
+
+def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True) -> int:
+    """Print an error, and return the exit status for it."""
+    is_usage = isinstance(error, UsageError)
+    say(error.located("ir-explorer" if is_usage else file_name(arguments)))
+    if in_json_too and getattr(arguments, "json", False) and not is_usage:
+        write_json(error_fields(error))
+    return error.exit_status
+
+
+def say(message: str) -> None:
+    _clear_status()
+    print(message, file=sys.stderr, flush=True)
+
+
+def _clear_status() -> None:
+    if _status_line.is_set():
+        _status_line.clear()
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Says what is going on once work has lasted a while: in place, or a line now and then."""
+    doing, start, finished = ["starting"], time.monotonic(), threading.Event()
+    in_place = sys.stderr.isatty()
+
+    def show() -> None:
+        pause = _QUIET_SECONDS if in_place else 3 * _QUIET_SECONDS
+        while not finished.wait(pause):
+            words = f"ir-explorer: {doing[0]} ({time.monotonic() - start:.0f} s)"
+            if in_place:
+                _status_line.set()
+                print(f"\r\x1b[K{words}", end="", file=sys.stderr, flush=True)
+                pause = 0.2
+            else:
+                print(words, file=sys.stderr, flush=True)
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield lambda words: doing.__setitem__(0, words)
+    finally:
+        finished.set()
+        thread.join()
+        _clear_status()

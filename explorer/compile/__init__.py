@@ -1,0 +1,1 @@
+"""A step to PTX or SPIR-V. `client` is the way in; the rest runs in workers."""

@@ -1,0 +1,49 @@
+"""Compile a step of a trace. No GPU is needed."""
+
+from typing import Any
+
+from explorer.compile.stages import ARCHES, Compiled
+from explorer.errors import EngineError, InputError, UsageError
+from explorer.kernel import Kernel
+from explorer.launch import Launch, read_launch
+from explorer.trace import Trace, text_of
+from explorer.workers.pool import Pool, Progress, WorkerLostError
+
+POOL = Pool("MLIR", 2)
+
+
+def compile_step(
+    trace: Trace,
+    step: int = -1,
+    *,
+    launch: Launch | None = None,
+    arch: str | None = None,
+    progress: Progress | None = None,
+) -> Compiled:
+    """Compile one kernel of a step. By default the launch is that of the source's comments, and
+    the architecture is the oldest that has the kernel's ops."""
+    if arch not in (None, *ARCHES):
+        raise UsageError(f"the architecture can be {' or '.join(ARCHES)}, not '{arch}'")
+    launch = launch or read_launch(trace.source)
+    return _on_step("compile_kernel", trace, step, launch, arch, progress=progress)
+
+
+def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:
+    return _on_step("kernels", trace, step)
+
+
+def _on_step(
+    task: str, trace: Trace, step: int, *arguments: object, progress: Progress | None = None
+) -> Any:
+    number = trace.number(step)
+    if number and (complaint := trace.steps[number - 1].invalid):
+        raise InputError(f"step {number} does not verify, so it cannot be compiled: {complaint}")
+    lines = trace.listing(number)
+    try:
+        task = f"explorer.compile.tasks:{task}"
+        return POOL.call(task, text_of(lines), *arguments, progress=progress)
+    except WorkerLostError as lost:
+        raise EngineError(lost.message) from None
+    except InputError as error:
+        origin = lines[error.line - 1].origin if error.line and error.line <= len(lines) else 0
+        raise InputError(error.message, *trace.place(origin)) from None

@@ -1,0 +1,102 @@
+"""Lower a gpu.module to NVVM and the LLVM dialect, with passes that only NVIDIA's MLIR wheel has."""
+
+import importlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from explorer.errors import EngineError, InputError
+
+_TO_LLVM = (
+    "convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,expand-strided-metadata,"
+    "lower-affine,convert-gpu-to-nvvm,canonicalize,cse,reconcile-unrealized-casts"
+)
+
+
+@dataclass(frozen=True)
+class Lowered:
+    nvvm: str
+    llvm_dialect: str
+    body: str
+    """The ops of `llvm_dialect`, without the gpu.module round them."""
+
+
+def lower(module_text: str) -> Lowered:
+    """`module_text` carries locations, so that errors can name lines."""
+    try:
+        ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
+        passmanager: Any = importlib.import_module("numba_cuda_mlir._mlir.passmanager")
+    except ImportError:
+        raise EngineError("PTX needs the numba-cuda-mlir package, which is for Linux") from None
+    with ir.Context() as context, ir.Location.unknown():
+        context.enable_multithreading(False)
+        context.allow_unregistered_dialects = True
+        try:
+            top = ir.Module.parse(module_text)
+            module = top.body.operations[0].operation
+
+            def run(pipeline: str) -> None:
+                passmanager.PassManager.parse(f"gpu.module({pipeline})").run(module)
+
+            run("convert-nvgpu-to-nvvm")
+            _pass_tensor_maps_by_pointer(ir, module)
+            run("reconcile-unrealized-casts,cse")
+            nvvm = module.get_asm(use_local_scope=True)
+            run(_TO_LLVM)
+        except ir.MLIRError as error:
+            first = error.error_diagnostics[0] if error.error_diagnostics else None
+            message = f"cannot lower to NVVM: {first.message if first else error.message}"
+            raise InputError(message, *_place(first.location if first else "")) from None
+        _refuse_leftovers(ir, module)
+        _export_dynamic_shared_memory(ir, module)
+        body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
+        return Lowered(nvvm, module.get_asm(use_local_scope=True), body)
+
+
+def _children(module: Any) -> list[Any]:
+    return [op.operation for op in module.regions[0].blocks[0].operations]
+
+
+def _place(location: Any) -> tuple[int | None, int | None]:
+    match = re.search(r'"-":(\d+):(\d+)', str(location))
+    return (int(match[1]), int(match[2])) if match else (None, None)
+
+
+def _pass_tensor_maps_by_pointer(ir: Any, module: Any) -> None:
+    """No upstream pass converts a tensor map in the signature of a gpu.func."""
+    for function in _children(module):
+        if function.name != "gpu.func":
+            continue
+        signature = function.attributes["function_type"].value
+        arguments = list(function.regions[0].blocks[0].arguments)[: len(signature.inputs)]
+        for argument in arguments:
+            if str(argument.type).startswith("!nvgpu.tensormap"):
+                argument.set_type(ir.Type.parse("!llvm.ptr"))
+        signature = ir.FunctionType.get([one.type for one in arguments], signature.results)
+        function.attributes["function_type"] = ir.TypeAttr.get(signature)
+
+
+def _refuse_leftovers(ir: Any, module: Any) -> None:
+    left: list[Any] = []
+
+    def visit(op: Any) -> Any:
+        if not op.name.startswith(("llvm.", "nvvm.", "gpu.module")):
+            left.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit)
+    if left:
+        op = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
+        what = op.name
+        if what == "builtin.unrealized_conversion_cast":
+            what = f"a cast from {op.operands[0].type} to {op.results[0].type}"
+        raise InputError(f"MLIR has no lowering to PTX for {what} here", *_place(op.location))
+
+
+def _export_dynamic_shared_memory(ir: Any, module: Any) -> None:
+    """Left internal, it becomes a 1-byte static that overlaps the mbarriers."""
+    for op in _children(module):
+        attributes = op.attributes
+        if "global_type" in attributes and str(attributes["global_type"]).startswith("!llvm.array<0 x"):
+            attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
+            attributes["alignment"] = ir.Attribute.parse("1024 : i64")  # for the 128-byte swizzle

@@ -1,0 +1,22 @@
+"""What compiling gives, as plain data."""
+
+from dataclasses import dataclass, field
+
+from explorer.bundle import Bundle
+
+ARCHES = ("sm_80", "sm_90a")
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    title: str
+    suffix: str
+    content: str | bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    stages: tuple[Stage, ...]
+    bundle: Bundle
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,49 @@
+"""LLVM's NVPTX back end and the SPIR-V serializer.
+
+The wheel offers both only to a `hal.executable`, and only in its tool, so code is wrapped in one.
+"""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+
+from explorer.engine import mlir
+from explorer.errors import EngineError, InputError
+from explorer.kernel import Dim3
+from explorer.workers.pool import describe_exit
+
+_CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gpu.target<
+  arch = "{arch}", features = "+ptx83", wgp = <compute = fp32, storage = b32, subgroup = none,
+  subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
+  max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
+  max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
+
+
+def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
+    """Optimized LLVM IR and PTX for one kernel."""
+    sizes = ", ".join(f"{size} : index" for size in block)
+    export = f"attributes {{workgroup_size = [{sizes}]}}"
+    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, llvm_dialect)
+    return files[".optimized.ll"].decode(), files[".ptx"].decode()
+
+
+def spirv_binary(module: str, name: str) -> bytes:
+    return _serialize("vulkan-spirv", '"vulkan-spirv", "vulkan-spirv-fb"', name, "", module)[".spv"]
+
+
+def _serialize(backend: str, target: str, name: str, export: str, body: str) -> dict[str, bytes]:
+    text = f"""hal.executable @kernel {{ hal.executable.variant @code target(<{target}>) {{
+      hal.executable.export public @{json.dumps(name, ensure_ascii=False)} ordinal(0)
+        layout(#hal.pipeline.layout<bindings = []>) {export}
+      builtin.module {{\n{body}\n}} }} }}"""
+    with tempfile.TemporaryDirectory() as folder:
+        options = f"target={backend} dump-intermediates-path={folder} dump-binaries-path={folder}"
+        serialize = f"iree-hal-serialize-target-executables{{{options}}}"
+        done = mlir.iree_opt(text, f"--pass-pipeline=builtin.module(hal.executable({serialize}))")
+        if done.returncode == 0:
+            return {"".join(path.suffixes): path.read_bytes() for path in Path(folder).iterdir()}
+    who = "LLVM's NVPTX back end" if backend == "cuda" else "the SPIR-V serializer"
+    if reason := re.search(r"(?:error|LLVM ERROR): (.*)", done.stderr):
+        raise InputError(f"{who} refuses this: {reason[1][:500]}")
+    raise EngineError(f"{who} {describe_exit(done.returncode)}")

@@ -1,0 +1,100 @@
+"""Write a graph as DOT. A change shows in a sign, a border and a colour; a role in a shape."""
+
+import graphviz
+
+from explorer.graph.model import Cluster, Graph, Node
+
+_ROLES: dict[str, dict[str, str]] = {
+    "op": {},
+    "block": {},
+    "region": {"fillcolor": "#e8ebf0"},
+    "argument": {"shape": "ellipse", "margin": "0.02,0.02"},
+    "constant": {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
+    "tensor": {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
+    "tma": {"shape": "component", "fillcolor": "#d5ecff", "color": "#1668b0"},
+    "barrier": {"shape": "octagon", "fillcolor": "#d3f3f0", "color": "#0f7a72", "margin": "0.02"},
+}
+_MARKS: dict[str, dict[str, str]] = {
+    "": {},
+    "added": {"color": "#15803d", "fillcolor": "#d7f5df", "penwidth": "1.5", "peripheries": "2"},
+    "changed": {"color": "#b45309", "fillcolor": "#fff0c2", "penwidth": "3"},
+    "removed": {"color": "#c02626", "fillcolor": "#ffe1e1", "penwidth": "2", "style": "filled,dotted"},
+}
+_EDGES: dict[str, dict[str, str]] = {
+    "use": {},
+    "flow": {"weight": "4"},
+    "back": {"constraint": "false"},
+    "constant": {"color": "#c3c9d2", "arrowsize": "0.5"},
+    "former": {"color": "#c02626", "style": "dotted"},
+    "order": {"color": "#1668b0", "fontcolor": "#1668b0", "style": "dashed", "penwidth": "1.8"},
+}
+_FONT = {"fontname": "Courier", "fontsize": "11"}
+
+
+def _text(text: str) -> str:
+    """Graphviz reads backslashes and entities in any label."""
+    return text.replace("\\", "\\\\").replace("&", "&amp;")
+
+
+def to_dot(graph: Graph) -> str:
+    spacing = {"nodesep": "0.18", "ranksep": "0.32", "newrank": "true", "nslimit": "4"}
+    dot = graphviz.Digraph(
+        "step",
+        graph_attr={**_FONT, **spacing, "label": graphviz.nohtml(_text(graph.note)), "labelloc": "t"},
+        node_attr={
+            **_FONT,
+            "shape": "box",
+            "style": "filled",
+            "fillcolor": "white",
+            "color": "#6b7585",
+            "height": "0.26",
+            "width": "0.3",
+            "margin": "0.09,0.05",
+        },
+        edge_attr={**_FONT, "fontsize": "10", "color": "#6b7585", "arrowsize": "0.65"},
+    )
+    numbers = {node.id: f"n{number}" for number, node in enumerate(graph.nodes)}
+    nodes: dict[str, list[Node]] = {}
+    clusters: dict[str, list[Cluster]] = {}
+    for node in graph.nodes:
+        nodes.setdefault(node.cluster, []).append(node)
+    for cluster in graph.clusters:
+        clusters.setdefault(cluster.parent, []).append(cluster)
+
+    def fill(target: graphviz.Digraph, inside: str) -> bool:
+        for node in nodes.get(inside, []):
+            target.node(numbers[node.id], id=numbers[node.id], **_node_style(node))
+        has_content = inside in nodes
+        for cluster in clusters.get(inside, []):
+            frame = graphviz.Digraph(f"cluster_{cluster.id}", graph_attr=_cluster_style(cluster))
+            if fill(frame, cluster.id):
+                target.subgraph(frame)
+                has_content = True
+        return has_content
+
+    fill(dot, "")
+    for edge in graph.edges:
+        style = {"class": edge.kind, **_EDGES[edge.kind]}
+        label = graphviz.nohtml(f" {_text(edge.label)}") if edge.label else None
+        dot.edge(numbers[edge.source], numbers[edge.target], label, **style)
+    return dot.source
+
+
+def _node_style(node: Node) -> dict[str, str]:
+    is_list = node.id.startswith("f")
+    lines = [_text(line) for line in node.label]
+    label = "".join(f"{line}\\l" for line in lines) if is_list else "\\n".join(lines)
+    style = _ROLES[node.role] | _MARKS[node.mark]
+    if is_list:
+        style |= {"shape": "box", "margin": "0.09,0.05"}
+    return {"label": graphviz.nohtml(label), "class": f"{node.role} {node.mark}".strip(), **style}
+
+
+def _cluster_style(cluster: Cluster) -> dict[str, str]:
+    return {
+        "label": graphviz.nohtml(_text(cluster.label)),
+        "labeljust": "l",
+        "style": "rounded,dotted" if cluster.mark == "removed" else "rounded",
+        "color": _MARKS[cluster.mark].get("color", "#aab2bf"),
+        "class": cluster.mark,
+    }

@@ -1,0 +1,75 @@
+"""A graph before layout."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from explorer.graph.tree import Mark
+
+SIGNS: dict[Mark, str] = {"": "", "added": "+ ", "changed": "~ ", "removed": "\u2212 "}
+
+_MOST_NODES, _NODES_IN_A_PART = 200, 48
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    label: tuple[str, ...]
+    lines: tuple[str, ...]
+    """The ids of the lines that it stands for."""
+    cluster: str
+    role: str = "op"
+    mark: Mark = ""
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    kind: Literal["use", "constant", "former", "order", "flow", "back"] = "use"
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    id: str
+    label: str
+    parent: str
+    mark: Mark = ""
+
+
+@dataclass
+class Graph:
+    nodes: list[Node] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    clusters: list[Cluster] = field(default_factory=list)
+    note: str = ""
+
+
+def near_the_change(graph: Graph, focus: str) -> Graph:
+    """Layout takes seconds above a few hundred nodes, and nobody could read the result."""
+    if len(graph.nodes) <= _MOST_NODES:
+        return graph
+    neighbours: dict[str, list[str]] = {}
+    for edge in graph.edges:
+        neighbours.setdefault(edge.source, []).append(edge.target)
+        neighbours.setdefault(edge.target, []).append(edge.source)
+    seeds = [node.id for node in graph.nodes if focus in node.lines]
+    where = "round the selected line" if seeds else "round the change"
+    seeds = seeds or [node.id for node in graph.nodes if node.mark][: _NODES_IN_A_PART * 2 // 3]
+    if not seeds:
+        seeds, where = [node.id for node in graph.nodes[:_NODES_IN_A_PART]], "at the start"
+    kept, queue = set(seeds), deque(seeds)
+    while queue and len(kept) < _NODES_IN_A_PART:
+        near = neighbours.get(queue.popleft(), [])
+        if len(near) > 12:  # a value that all use says nothing about what is near
+            continue
+        fresh = [one for one in dict.fromkeys(near) if one not in kept]
+        kept.update(fresh)
+        queue += fresh
+    return replace(
+        graph,
+        nodes=[node for node in graph.nodes if node.id in kept],
+        edges=[edge for edge in graph.edges if edge.source in kept and edge.target in kept],
+        note=f"{len(kept)} of {len(graph.nodes)} nodes, {where}",
+    )

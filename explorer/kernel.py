@@ -1,0 +1,70 @@
+"""What a kernel asks of its caller, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Target = Literal["cuda", "vulkan"]
+Dim3 = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class TensorMap:
+    """A TMA descriptor's type. `box` is outermost first, as in MLIR."""
+
+    box: tuple[int, ...]
+    swizzle: str
+    l2promo: str
+    oob: str
+    interleave: str
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Literal["buffer", "uniform", "tensor_map", "scalar", "push", "spec", "unsupported"]
+    element: str
+    """An MLIR scalar type; for an unsupported parameter, its whole type."""
+    shape: tuple[int | None, ...] = ()
+    """None for a size that the type leaves open."""
+    slot: tuple[int, ...] = ()
+    """In Vulkan: a buffer's set and binding, a push constant's offset, a spec constant's id."""
+    default: float | None = None
+    tensor_map: TensorMap | None = None
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in ("buffer", "uniform", "tensor_map")
+
+
+@dataclass(frozen=True)
+class MatrixNeed:
+    """A cooperative-matrix shape that the device must list. None matches anything."""
+
+    m: int | None
+    n: int | None
+    k: int | None
+    a: str | None
+    b: str | None
+    c: str | None
+    scope: str
+
+    def __str__(self) -> str:
+        sizes = "x".join(str(size or "?") for size in (self.m, self.n, self.k))
+        scope = "" if self.scope == "Subgroup" else f", {self.scope} scope"
+        return f"{sizes} ({self.a or '?'} * {self.b or '?'} + {self.c or '?'}{scope})"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    target: Target
+    parameters: tuple[Parameter, ...]
+    block: Dim3
+    """From the IR where it says; else a guess from the kernel's ops."""
+    grid: Dim3 = (1, 1, 1)
+    shared: int = 0
+    """Bytes of dynamic shared memory."""
+    needs_sm_90: str = ""
+    """The first op that sm_80 lacks."""
+    matrices: tuple[MatrixNeed, ...] = ()
+    capabilities: tuple[str, ...] = ()

@@ -1,0 +1,200 @@
+"""How to launch a kernel: read from comments, then completed from the kernel's signature.
+
+    // launch: grid=8x8 block=64
+    // arg %src: random 256x512
+    // arg %n: 256
+    // expect: dst = src + 1
+"""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from explorer.errors import InputError
+from explorer.kernel import Dim3, Kernel, Parameter
+
+Fill = Literal["random", "ramp", "zeros", "value", "file"]
+
+_DIRECTIVE = re.compile(r"\s*//\s*(launch|expect|arg\s+[%@]?([\w$.-]+))\s*:\s*(.*?)\s*")
+_SIZES = re.compile(r"\d{1,10}(?:[x,]\d{1,10})*")
+_OPEN_SIZE = 256
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    fill: Fill
+    shape: tuple[int, ...] = ()
+    value: float = 0
+    npy: bytes = field(default=b"", repr=False)
+    """The contents of a `.npy` file."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """None means that the kernel decides."""
+
+    kernel: str | None = None
+    grid: Dim3 | None = None
+    block: Dim3 | None = None
+    shared: int | None = None
+    seed: int = 0
+    tolerance: float | None = None
+    arguments: tuple[Argument, ...] = ()
+    expectations: tuple[tuple[str, str], ...] = ()
+    """An output's name, and a NumPy expression for it in terms of the inputs."""
+
+    def with_argument(self, argument: Argument) -> "Launch":
+        """A new fill that names no shape keeps the shape that was given before."""
+        old = next((one for one in self.arguments if one.name == argument.name), None)
+        if old and not argument.shape and argument.fill != "file":
+            argument = replace(argument, shape=old.shape)
+        others = tuple(one for one in self.arguments if one is not old)
+        return replace(self, arguments=(*others, argument))
+
+
+def read_launch(source: str) -> Launch:
+    """The launch in a source's comments. Without a `// launch:` line, all comments are prose."""
+    lines = re.split(r"\r\n?|\n", source.replace("\u00a0", " ").removeprefix("\ufeff"))
+    found = [(n, m) for n, line in enumerate(lines, 1) if (m := _DIRECTIVE.fullmatch(line))]
+    launch = Launch()
+    if not any(match[1] == "launch" for _, match in found):
+        return launch
+    for number, match in found:
+        try:
+            if match[1] == "launch":
+                launch = _with_settings(launch, match[3])
+            elif match[1] == "expect":
+                name, equals, expression = (part.strip() for part in match[3].partition("="))
+                if not (equals and name and expression):
+                    raise InputError("write an expectation as `// expect: c = a @ b`")
+                expectation = name.lstrip("%@"), expression
+                launch = replace(launch, expectations=(*launch.expectations, expectation))
+            else:
+                launch = launch.with_argument(parse_argument(match[2], match[3]))
+        except InputError as error:
+            raise InputError(error.message, number, match.start(3) + 1) from None
+    return launch
+
+
+def launch_comments(source: str) -> str:
+    """The lines that `read_launch` reads, to go along with IR that has lost its comments."""
+    return "".join(f"{line.strip()}\n" for line in source.splitlines() if _DIRECTIVE.fullmatch(line))
+
+
+def _with_settings(launch: Launch, text: str) -> Launch:
+    readers: dict[str, Any] = {
+        "kernel": lambda name: name.removeprefix("@"),
+        "grid": parse_dim3,
+        "block": parse_dim3,
+        "shared": parse_count,
+        "seed": parse_count,
+        "tolerance": _number,
+    }
+    for setting in re.sub(r"\s*([=,])\s*", r"\1", text).split():
+        key, _, value = setting.partition("=")
+        if key not in readers or not value:
+            known = ", ".join(f"{name}=" for name in readers)
+            raise InputError(f"'{setting[:40]}' is no launch setting; there are {known}")
+        launch = replace(launch, **{key: readers[key](value)})
+    return launch
+
+
+def parse_sizes(text: str) -> tuple[int, ...]:
+    text = re.sub(r"\s", "", text)
+    sizes = tuple(map(int, re.split("[x,]", text))) if _SIZES.fullmatch(text) else (0,)
+    if 0 in sizes:
+        raise InputError(f"'{text[:40]}' is not a list of sizes above 0, such as 64 or 16x8")
+    return sizes
+
+
+def parse_dim3(text: str) -> Dim3:
+    x, y, z, *rest = (*parse_sizes(text), 1, 1)
+    if len(rest) > 2 or max(x, y, z) >= 2**31:
+        raise InputError(f"'{text[:40]}' must be up to three sizes, each below 2^31")
+    return x, y, z
+
+
+def parse_count(text: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", text):
+        raise InputError(f"'{text[:40]}' is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def _number(text: str) -> float:
+    text = {"true": "1", "false": "0"}.get(text, text)
+    try:
+        return int(text, 0) if re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text) else float(text)
+    except ValueError:
+        raise InputError(f"'{text[:40]}' is not a number") from None
+
+
+def parse_argument(name: str, text: str) -> Argument:
+    """`random 16x8`, `ramp`, `zeros 64`, or a number, which fills a buffer as well."""
+    word, _, sizes = text.strip().replace(":", " ", 1).partition(" ")
+    shape = parse_sizes(sizes) if sizes.strip() else ()
+    if word in ("random", "ramp", "zeros"):
+        return Argument(name, word, shape)
+    try:
+        return Argument(name, "value", shape, _number(word))
+    except InputError:
+        message = f"{name} can be random, ramp, zeros or a number, not '{word[:40]}'"
+        raise InputError(message) from None
+
+
+def completed(launch: Launch, kernel: Kernel) -> Launch:
+    """Every size set, and one argument for each parameter, in order."""
+    given = {argument.name: argument for argument in launch.arguments}
+    block = launch.block if kernel.target == "cuda" and launch.block else kernel.block
+    return replace(
+        launch,
+        kernel=kernel.name,
+        grid=launch.grid or kernel.grid,
+        block=block,
+        shared=kernel.shared if launch.shared is None else launch.shared,
+        arguments=tuple(_argument(one, given.get(one.name)) for one in kernel.parameters),
+    )
+
+
+def _argument(parameter: Parameter, given: Argument | None) -> Argument:
+    if not parameter.shape:
+        default = 1 if parameter.default is None else parameter.default
+        return given or Argument(parameter.name, "value", (), default)
+    argument = given or Argument(parameter.name, "random")
+    if argument.shape or argument.fill == "file":
+        return argument
+    open_size = _OPEN_SIZE**2 if parameter.shape == (None,) else _OPEN_SIZE
+    return replace(argument, shape=tuple(size or open_size for size in parameter.shape))
+
+
+def doubts(launch: Launch, kernel: Kernel) -> list[str]:
+    """What a launch says that this kernel has no use for."""
+    names = [parameter.name for parameter in kernel.parameters]
+    found = [
+        f"{kernel.name} has no parameter '{one.name}' (it has {', '.join(names) or 'none'})"
+        for one in launch.arguments
+        if one.name not in names
+    ]
+    if kernel.target == "vulkan" and launch.block not in (None, kernel.block):
+        found.append(f"the shader fixes its block at {format_sizes(kernel.block)}")
+    return found
+
+
+def check_shape(parameter: Parameter, shape: tuple[int, ...], is_flat: bool) -> None:
+    """A Vulkan buffer `is_flat`: only its length matters, so any shape of that length will do."""
+    wanted = parameter.shape
+    if is_flat:
+        unit = math.prod(size or 1 for size in wanted)
+        fits = math.prod(shape) % unit == 0 if None in wanted else math.prod(shape) == unit
+    else:
+        fits = len(shape) == len(wanted) and all(
+            size in (None, actual) for size, actual in zip(wanted, shape, strict=True)
+        )
+    if not fits or 0 in shape:
+        message = f"{parameter.name} must be {format_sizes(wanted)}, not {format_sizes(shape)}"
+        raise InputError(message)
+
+
+def format_sizes(sizes: tuple[int | None, ...]) -> str:
+    return "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"

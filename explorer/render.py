@@ -1,0 +1,154 @@
+"""A step as a diff and as a graph."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from explorer.errors import EngineError, UsageError
+from explorer.graph.control import control_flow
+from explorer.graph.dataflow import dataflow
+from explorer.graph.dot import to_dot
+from explorer.graph.model import Graph, near_the_change
+from explorer.graph.tree import op_tree
+from explorer.syntax import STRING
+from explorer.trace import Edit, Line, Listing, Trace
+from explorer.workers.pool import Pool, WorkerLostError
+
+VIEWS = {"dataflow": dataflow, "control": control_flow}
+LAYOUTS = Pool("Graphviz", 2, preload=("explorer.graph.layout",))
+
+Spans = tuple[tuple[int, int], ...]
+
+_TOKEN = re.compile(rf"{STRING}|[%^@!#]?(?:-(?=\d))?[\w$.#]+(?:-[\w$.]+|(?<=\de)\+\d+)*|->|\S")
+_MOST_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class DiffRow:
+    """A line before and after a step. The spans are the characters of the tokens that differ."""
+
+    old: Line | None
+    new: Line | None
+    old_spans: Spans = ()
+    new_spans: Spans = ()
+    moved: bool = False
+
+    @property
+    def kind(self) -> Literal["same", "changed", "added", "removed"]:
+        """A line that is only indented otherwise is the same."""
+        if self.old and self.new:
+            return "changed" if self.old_spans or self.new_spans else "same"
+        return "added" if self.new else "removed"
+
+
+def edit_rows(before: Listing, edits: Sequence[Edit]) -> list[list[DiffRow]]:
+    """The rows of each edit. Lines pair up by identity, not by looks."""
+    olds = [before[edit.start : edit.start + edit.removed] for edit in edits]
+    then = {line.id: line for lines in olds for line in lines}
+    now = {line.id: line for edit in edits for line in edit.added}
+    return [list(_paired(old, edit.added, then, now)) for old, edit in zip(olds, edits, strict=True)]
+
+
+def _paired(
+    old: Listing, new: Listing, then: dict[str, Line], now: dict[str, Line]
+) -> Iterator[DiffRow]:
+    ids = [line.id for line in old], [line.id for line in new]
+    for action, i, i_end, j, j_end in difflib.SequenceMatcher(None, *ids, False).get_opcodes():
+        if action == "equal":
+            for one, other in zip(old[i:i_end], new[j:j_end], strict=True):
+                yield DiffRow(one, other, *token_spans(one.text, other.text))
+            continue
+        for line in old[i:i_end]:
+            spans = token_spans(line.text, now[line.id].text)[0] if line.id in now else ()
+            yield DiffRow(line, None, spans, moved=line.id in now)
+        for line in new[j:j_end]:
+            spans = token_spans(then[line.id].text, line.text)[1] if line.id in then else ()
+            yield DiffRow(None, line, (), spans, moved=line.id in then)
+
+
+def token_spans(old: str, new: str) -> tuple[Spans, Spans]:
+    tokens = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
+    a, b = ([token[0] for token in side] for side in tokens)
+    if len(a) == len(b) and (len(a) > _MOST_TOKENS or sum(map(str.__ne__, a, b)) <= 2):
+        stretches = [(i, i + 1, i, i + 1) for i in range(len(a)) if a[i] != b[i]]
+    else:
+        matcher = difflib.SequenceMatcher(None, a, b, autojunk=len(b) > _MOST_TOKENS)
+        stretches = [code[1:] for code in matcher.get_opcodes() if code[0] != "equal"]
+
+    def spans(side: list[re.Match[str]], ranges: list[tuple[int, ...]]) -> Spans:
+        return tuple((side[i].start(), side[end - 1].end()) for i, end in ranges if end > i)
+
+    return spans(tokens[0], [s[:2] for s in stretches]), spans(tokens[1], [s[2:] for s in stretches])
+
+
+def diff_rows(before: Listing, edits: Sequence[Edit]) -> list[DiffRow]:
+    rows: list[DiffRow] = []
+    done = 0
+    for edit, own in zip(edits, edit_rows(before, edits), strict=True):
+        rows += [DiffRow(line, line) for line in before[done : edit.start]]
+        rows += own
+        done = edit.start + edit.removed
+    return rows + [DiffRow(line, line) for line in before[done:]]
+
+
+def step_diff(trace: Trace, step: int = -1, *, context: int = 2, colour: bool = False) -> str:
+    """What a step changed, as a unified diff."""
+    number = trace.number(step)
+    if number == 0:
+        return ""
+    return unified(trace.listing(number - 1), trace.steps[number - 1].edits, context, colour)
+
+
+def unified(before: Listing, edits: Sequence[Edit], context: int, colour: bool) -> str:
+    rows = diff_rows(before, edits)
+    changed = [index for index, row in enumerate(rows) if row.kind != "same"]
+    near = {index + offset for index in changed for offset in range(-context, context + 1)}
+    lines, last = [], None
+    for index in sorted(near.intersection(range(len(rows)))):
+        row = rows[index]
+        if last is not None and index > last + 1:
+            lines.append("...")
+        last = index
+        if row.kind == "same" and row.new:
+            lines.append(f" {row.new.text}")
+            continue
+        if row.old:
+            lines.append(_marked("-", row.old.text, row.old_spans, 31 if colour else 0))
+        if row.new:
+            lines.append(_marked("+", row.new.text, row.new_spans, 32 if colour else 0))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _marked(sign: str, text: str, spans: Spans, colour: int) -> str:
+    if not colour:
+        return sign + text
+    for start, end in reversed(spans):
+        text = f"{text[:start]}\x1b[7m{text[start:end]}\x1b[27m{text[end:]}"
+    return f"\x1b[{colour}m{sign}{text}\x1b[0m"
+
+
+def graph_of(trace: Trace, step: int, view: str, focus: str = "") -> Graph:
+    """A large graph is cut down to the part round the change, or round the line `focus`."""
+    if view not in VIEWS:
+        raise UsageError(f"the view can be {' or '.join(VIEWS)}, not '{view}'")
+    number = trace.number(step)
+    before = trace.listing(number - 1) if number else trace.input
+    edits = trace.steps[number - 1].edits if number else ()
+    return near_the_change(VIEWS[view](op_tree(before, edits)), focus)
+
+
+def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
+    return to_dot(graph_of(trace, step, view))
+
+
+def step_svg(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
+    return laid_out(step_dot(trace, step, view=view))
+
+
+def laid_out(dot: str) -> str:
+    try:
+        return LAYOUTS.call("explorer.graph.layout:svg", dot)
+    except WorkerLostError as lost:
+        raise EngineError(lost.message) from None

@@ -1,0 +1,1 @@
+"""Run a bundle on a device. This needs only NumPy and the device's binding."""

@@ -1,0 +1,99 @@
+"""Check an output against a NumPy expression. The expression is interpreted, never executed."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import InputError
+from explorer.run.result import Check
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.MatMult: operator.matmul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.USub: operator.neg,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_UFUNCS = ("abs", "sqrt", "exp", "log", "sin", "cos", "tanh", "minimum", "maximum")
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
+    **{name: (getattr(np, name), getattr(np, name).nin) for name in _UFUNCS},
+    "where": (np.where, 3),
+}
+_TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
+
+
+def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Floats are computed in float64, and integers in int64."""
+    wide = {f"_{name}": one.astype("f8" if one.dtype.kind == "f" else "i8") for name, one in inputs.items()}
+
+    def value(node: ast.AST) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return np.asarray(number, "f8" if isinstance(number, float) else "i8")
+            case ast.Name(id=name) if name in wide:
+                return wide[name]
+            case ast.Name(id=name):
+                raise ValueError(f"'{name[1:]}' is no parameter; there are {', '.join(inputs)}")
+            case ast.Attribute(value=array, attr="T"):
+                return value(array).T
+            case ast.UnaryOp(op=op, operand=one) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](value(one))
+            case (
+                ast.BinOp(left=left, op=op, right=right)
+                | ast.Compare(left=left, ops=[op], comparators=[right])
+            ) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](value(left), value(right))
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if (
+                _FUNCTIONS.get(name[1:], (None, -1))[1] == len(arguments)
+            ):
+                return _FUNCTIONS[name[1:]][0](*map(value, arguments))
+        raise ValueError(f"it may use operators, .T and {', '.join(_FUNCTIONS)}")
+
+    try:
+        # The underscore lets a parameter be called `in`.
+        tree = ast.parse(re.sub(r"(?<![\w.])(?=[A-Za-z_])", "_", expression), mode="eval")
+        with np.errstate(all="ignore"):
+            return np.asarray(value(tree.body))
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as error:
+        raise InputError(f"cannot compute the expectation `{expression[:200]}`: {error}") from None
+
+
+def compare(
+    expression: str, wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
+) -> Check:
+    """Integers must be equal once wrapped. A float may be off by the tolerance times the sum of
+    its expected size and the output's mean size, since sums cancel."""
+    if wanted.size not in (1, actual.size):
+        raise InputError(f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}")
+    wanted = np.broadcast_to(wanted.reshape(-1), actual.size).reshape(actual.shape)
+    with np.errstate(all="ignore"):
+        rounded = wanted.astype(actual.dtype)
+        exact = (rounded == actual) | (np.isnan(rounded) & np.isnan(actual))
+        if actual.dtype.kind == "f":
+            errors = np.where(exact, 0, np.abs(actual - wanted.astype("f8")))
+            sizes = np.where(np.isfinite(wanted), np.abs(wanted), 0)
+            allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (sizes + sizes.mean())
+            wrong = ~(errors <= allowed)
+        else:
+            errors, wrong = np.abs(actual.astype("f8") - rounded), ~exact
+    return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum()))

@@ -1,0 +1,40 @@
+"""The app's script and the samples: beside the package in a clone, inside it in a wheel."""
+
+import functools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from explorer.passes import DEFAULT_PIPELINE
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+
+APP = _ROOT / "app.py"
+SOURCE_VARIABLE = "IR_EXPLORER_SOURCE_FD"
+"""Names an open file with the text that the app starts on, in place of a sample."""
+FIRST_SAMPLE = "tma_copy"
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    title: str
+    source: str
+    pipeline: str
+
+
+def written_pipeline(source: str) -> str | None:
+    match = re.search(r"^[ \t]*// pipeline:(.*)", source, re.MULTILINE)
+    return match[1].strip() if match else None
+
+
+@functools.cache
+def samples() -> tuple[Sample, ...]:
+    """A sample's first line is its title."""
+    found = []
+    for path in (_ROOT / "samples").glob("*.mlir"):
+        source = path.read_text(encoding="utf-8")
+        title = source.partition("\n")[0].removeprefix("//").strip()
+        found.append(Sample(path.stem, title, source, written_pipeline(source) or DEFAULT_PIPELINE))
+    return tuple(sorted(found, key=lambda one: (one.name != FIRST_SAMPLE, "SPIR" in one.title, one.title)))

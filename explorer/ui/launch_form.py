@@ -1,0 +1,116 @@
+"""Choose a kernel of the step, and how to launch it."""
+
+import hashlib
+from dataclasses import replace
+
+import streamlit as st
+
+from explorer.compile.client import step_kernels
+from explorer.errors import ExplorerError, InputError
+from explorer.kernel import Kernel, Parameter
+from explorer.launch import (
+    Argument,
+    Launch,
+    completed,
+    format_sizes,
+    launch_comments,
+    parse_argument,
+    parse_count,
+    parse_dim3,
+    parse_sizes,
+    read_launch,
+)
+from explorer.ui.job import TraceJob
+from explorer.ui.text import as_code, notice, show_error
+
+_FILLS = {
+    "random": "seeded random",
+    "ramp": "a ramp: 0, 1, 2, ...",
+    "zeros": "zeros",
+    "value": "one number",
+    "file": "a .npy file",
+}
+_KINDS = {"push": "push constant", "spec": "spec constant", "tensor_map": "tensor map"}
+
+
+def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] | None:
+    """The kernel and the launch in the source's comments; or None, after saying why."""
+    if ("kernels", step) not in job.results:
+        try:
+            job.remember(("kernels", step), step_kernels(job.trace(), step))
+        except ExplorerError as error:
+            job.remember(("kernels", step), error)
+    kernels = job.results["kernels", step]
+    if isinstance(kernels, ExplorerError):
+        show_error(kernels) if kernels.line else notice("info", kernels.message)
+        return None
+    try:
+        launch = read_launch(job.source)
+    except ExplorerError as error:
+        show_error(error)
+        return None
+    names = [kernel.name for kernel in kernels]
+    index = names.index(launch.kernel) if launch.kernel in names else 0
+    if len(kernels) > 1:
+        index = st.selectbox("Kernel", range(len(names)), index, names.__getitem__, f"{key}_kernel")
+    return kernels[index], replace(launch, kernel=names[index])
+
+
+def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch | None:
+    """The launch as the form has it; or None, after saying what is wrong with it."""
+    start = completed(written, kernel)
+    # What was typed lasts from step to step, until the comments or the signature change.
+    identity = repr((launch_comments(job.source), kernel.name, kernel.parameters, kernel.block))
+    form = hashlib.sha256(identity.encode()).hexdigest()[:12]
+    is_cuda = kernel.target == "cuda"
+    fields = {
+        "grid": ("Grid", format_sizes(start.grid or ()), parse_dim3, True),
+        "block": ("Block", format_sizes(start.block or ()), parse_dim3, is_cuda),
+        "shared": ("Dynamic shared bytes", str(start.shared), parse_count, is_cuda),
+        "seed": ("Seed", str(start.seed), parse_count, True),
+    }
+    launch, problems = written, []
+    for column, (name, field) in zip(st.columns(len(fields)), fields.items(), strict=True):
+        label, value, reader, is_free = field
+        text = column.text_input(label, value, key=f"{form}_{name}", disabled=not is_free, persist_state="session")
+        try:
+            launch = replace(launch, **{name: reader(text.strip())})
+        except InputError as error:
+            problems.append(f"{label}: {error}")
+    for index, (parameter, argument) in enumerate(zip(kernel.parameters, start.arguments, strict=True)):
+        try:
+            launch = launch.with_argument(_show_argument(parameter, argument, f"{form}_{index}"))
+        except InputError as error:
+            problems.append(f"{parameter.name}: {error}")
+    for problem in problems:
+        notice("error", problem)
+    return None if problems else launch
+
+
+def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
+    name = parameter.name
+    sizes = f"{format_sizes(parameter.shape)} " if parameter.shape else ""
+    kind = _KINDS.get(parameter.kind, parameter.kind)
+    label = f"{as_code(name)} {kind}, {as_code(sizes + parameter.element)}"
+    left, right = st.columns(2)
+
+    def text(column: st.delta_generator.DeltaGenerator, label: str, value: object, part: str) -> str:
+        return column.text_input(label, str(value), key=f"{key}_{part}", persist_state="session")
+
+    if parameter.kind == "unsupported":
+        raise InputError(f"a run cannot supply a {parameter.element}")
+    if not parameter.shape:
+        value = start.value if start.fill == "value" else start.fill
+        return parse_argument(name, text(left, label, value, "value"))
+    fills = list(_FILLS)
+    fill = left.selectbox(
+        label, fills, fills.index(start.fill), _FILLS.__getitem__, f"{key}_fill", persist_state="session"
+    )
+    if fill == "file":
+        file = right.file_uploader(f"Data for {as_code(name)}", "npy", key=f"{key}_file")
+        if file is None:
+            raise InputError("upload a .npy file")
+        return Argument(name, "file", npy=file.getvalue())
+    shape = text(right, f"Shape of {as_code(name)}", format_sizes(start.shape), "shape")
+    word = text(right, f"Value of {as_code(name)}", start.value, "value") if fill == "value" else fill
+    return replace(parse_argument(name, word), shape=parse_sizes(shape))

@@ -1,0 +1,65 @@
+"""The page from top to bottom."""
+
+import streamlit as st
+
+from explorer.engine.client import POOL
+from explorer.render import LAYOUTS
+from explorer.ui.compile_view import show_compile
+from explorer.ui.components import STATIC
+from explorer.ui.counts_view import show_counts
+from explorer.ui.job import TraceJob
+from explorer.ui.pipeline_view import show_pipeline
+from explorer.ui.run_view import show_run
+from explorer.ui.source_view import show_editor, show_source_bar
+from explorer.ui.state import State, current_state
+from explorer.ui.stepper_view import show_stepper
+from explorer.ui.text import notice
+
+_SHORT_TRACE_SECONDS = 0.1
+
+
+def show_page() -> None:
+    POOL.keep_warm(2)
+    LAYOUTS.keep_warm(1)
+    st.set_page_config("IR Explorer", "🔬", layout="wide")
+    st.html(STATIC / "page.css")
+    state = current_state()
+    job = state.job()
+    with st.container(horizontal=True, vertical_alignment="center", key="top"):
+        st.title("IR Explorer", anchor=False, width="content")
+        show_source_bar(state)
+    source, passes = st.columns([3, 2])
+    with passes:
+        show_pipeline(state)
+    with source:
+        editor = st.container()
+        if not job.wait_for_parse(0.5):
+            with st.spinner("Parsing", show_time=True):
+                job.wait_for_parse()
+        with editor:
+            show_editor(state, job.error)
+    if job.refusal:
+        notice("info", "The steps will be here once the text parses.")
+    elif not state.source.strip():
+        notice("info", "Paste MLIR above, or pick a sample.")
+    else:
+        job.wait_for_end(_SHORT_TRACE_SECONDS)
+        _show_steps(state, job)
+
+
+@st.fragment
+def _show_steps(state: State, job: TraceJob) -> None:
+    """A fragment, as the stepper asks for something at nearly every step."""
+    if job.error is not state.marked:
+        st.rerun()
+    step = show_stepper(job)
+    compiling, running, counting = st.tabs(["Compile", "Run", "Counts and times"], key="tab", on_change="rerun")
+    if compiling.open:
+        with compiling:
+            show_compile(job, step)
+    if running.open:
+        with running:
+            show_run(job, step)
+    if counting.open:
+        with counting:
+            show_counts(job)

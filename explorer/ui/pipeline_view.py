@@ -1,0 +1,117 @@
+"""Choose, order and set up the passes."""
+
+import html
+
+import streamlit as st
+
+from explorer import limits
+from explorer.errors import ExplorerError
+from explorer.passes import CATALOGUE, Option, Pass, checked_pass, format_pipeline, parse_pipeline
+from explorer.ui.state import State
+from explorer.ui.text import show_error
+
+_ADD, _TEXT = "add_pass", "pipeline_text"
+
+
+def show_pipeline(state: State) -> None:
+    def add() -> None:
+        if (name := st.session_state[_ADD]) and len(state.pipeline) < limits.PIPELINE_PASSES:
+            _set(state, [*state.pipeline, checked_pass(name)])
+        st.session_state[_ADD] = None
+
+    def typed() -> None:
+        try:
+            _set(state, list(parse_pipeline(st.session_state[_TEXT])))
+        except ExplorerError as error:
+            state.pipeline_problem = error
+
+    with st.container(height=196, gap=None, key="passes"):
+        for index, one in enumerate(state.pipeline):
+            _show_pass(state, index, one)
+        if not state.pipeline:
+            st.caption("No passes: the input is only parsed.")
+    with st.container(horizontal=True):
+        st.selectbox(
+            "Add a pass",
+            CATALOGUE,
+            index=None,
+            placeholder="Add a pass",
+            key=_ADD,
+            on_change=add,
+            label_visibility="collapsed",
+        )
+        if not state.pipeline_problem:
+            st.session_state[_TEXT] = format_pipeline(state.pipeline)
+        st.text_input(
+            "The pipeline as text",
+            key=_TEXT,
+            on_change=typed,
+            placeholder="canonicalize,cse",
+            label_visibility="collapsed",
+        )
+    if state.pipeline_problem:
+        show_error(state.pipeline_problem)
+
+
+def _set(state: State, passes: list[Pass]) -> None:
+    state.pipeline, state.pipeline_problem = tuple(passes), None
+
+
+def _show_pass(state: State, index: int, one: Pass) -> None:
+    def move(to: int | None) -> None:
+        passes = list(state.pipeline)
+        if passes[index : index + 1] == [one]:  # not so after a double click
+            del passes[index]
+            if to is not None:
+                passes.insert(to, one)
+            _set(state, passes)
+
+    info = CATALOGUE[one.name]
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        words = f"<b>{html.escape(str(one))}</b><span>{html.escape(info.explanation)}</span>"
+        st.html(f'<div class="pass">{words}</div>')
+        if info.options:
+            with st.popover("Options", type="tertiary"):
+                for option in info.options:
+                    _show_option(state, index, one, option)
+        for icon, hint, to, is_off in (
+            ("arrow_upward", "Earlier", index - 1, index == 0),
+            ("arrow_downward", "Later", index + 1, index == len(state.pipeline) - 1),
+            ("close", "Remove", None, False),
+        ):
+            st.button(
+                f":material/{icon}:",
+                key=f"{hint.lower()}_{index}",
+                help=hint,
+                type="tertiary",
+                disabled=is_off,
+                on_click=move,
+                args=(to,),
+            )
+
+
+def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
+    key = f"option_{index}_{one.name}_{option.name}"
+
+    def changed() -> None:
+        options = dict(one.options) | {option.name: st.session_state[key].strip()}
+        passes = list(state.pipeline)
+        try:
+            passes[index] = checked_pass(one.name, options.items(), one.anchors)
+            _set(state, passes)
+        except ExplorerError as error:
+            state.pipeline_problem = error
+
+    st.session_state[key] = one.option(option.name)
+    label = f"**{option.name}** {option.explanation}"
+    if option.choices:
+        st.radio(
+            label,
+            option.choices,
+            format_func=lambda choice: choice or "nothing",
+            key=key,
+            on_change=changed,
+            horizontal=True,
+        )
+    else:
+        st.text_input(label, key=key, on_change=changed)

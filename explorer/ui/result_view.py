@@ -1,0 +1,95 @@
+"""A run's device time and outputs."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from explorer.launch import format_sizes
+from explorer.run.result import Output, Result, Timing
+from explorer.ui.text import as_code, file_stem, notice
+
+_MOST_CELLS = 64
+_TABLE_ROWS, _TABLE_COLUMNS = 512, 128
+
+
+def show_result(result: Result) -> None:
+    notice("info", f"Ran on {result.device}")
+    for output in result.outputs:
+        if output.check:
+            notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
+    if result.timing:
+        _show_timing(result.timing, result.device.is_gpu)
+    else:
+        notice("warning", "This device has no timestamps, so there is no time to show.")
+    if result.stdout:
+        st.code(result.stdout, None, height=160)
+    if not result.outputs:
+        notice("warning", "The kernel changed no buffer.")
+    for index, output in enumerate(result.outputs):
+        _show_output(output, index)
+
+
+def _show_timing(timing: Timing, is_gpu: bool) -> None:
+    figures, chart = st.columns([2, 3])
+    low, high = timing.quartiles_us
+    figures.metric(f"Median time on the {'GPU' if is_gpu else 'CPU'}", f"{timing.median_us:,.2f} µs")
+    figures.caption(
+        f"The middle half took {low:,.2f} to {high:,.2f} µs, and all {min(timing.samples_us):,.2f} "
+        f"to {max(timing.samples_us):,.2f} µs. From {timing.method}."
+    )
+    histogram = {
+        "height": 170,
+        "mark": {"type": "bar", "tooltip": True},
+        "encoding": {
+            "x": {"field": "us", "bin": {"maxbins": 20}, "title": "µs for one launch"},
+            "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
+        },
+    }
+    chart.vega_lite_chart(pd.DataFrame({"us": timing.samples_us}), histogram)
+
+
+def _as_matrix(values: np.ndarray) -> np.ndarray:
+    """A long vector is wrapped into rows, and leading dimensions are merged."""
+    if values.ndim > 1:
+        return values.reshape(-1, values.shape[-1])
+    width = next((n for n in (256, 64, 16) if values.size % n == 0 and values.size >= n * n), None)
+    return values.reshape(-1, width or values.size)
+
+
+def _show_output(output: Output, index: int) -> None:
+    values, matrix = output.values, _as_matrix(output.values)
+    st.markdown(f"**Output** {as_code(output.name)}, {format_sizes(values.shape)} {values.dtype}")
+    table, picture = st.columns(2)
+    corner = matrix[:_TABLE_ROWS, :_TABLE_COLUMNS]
+    table.dataframe(pd.DataFrame(corner.astype("f4") if corner.dtype == "f2" else corner), height=300)
+    if corner.shape != matrix.shape:
+        table.caption(f"The first {format_sizes(corner.shape)}. The download has all.")
+
+    def npy() -> bytes:
+        np.save(data := io.BytesIO(), values)
+        return data.getvalue()
+
+    name = f"{file_stem(output.name)}.npy"
+    table.download_button("Download .npy", npy, name, key=f"output_{index}", on_click="ignore")
+    strides = [-(-size // _MOST_CELLS) for size in matrix.shape]
+    rows, columns = np.mgrid[: matrix.shape[0] : strides[0], : matrix.shape[1] : strides[1]]
+    shown = matrix[rows, columns].astype("f8").ravel()
+    finite = np.where(np.isfinite(shown), shown, np.nan)
+    cells = pd.DataFrame({"row": rows.ravel(), "column": columns.ravel(), "value": finite})
+    axis = {"type": "ordinal", "axis": {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8}}
+    heat_map = {
+        "height": 340,
+        "mark": {"type": "rect", "tooltip": True},
+        "encoding": {
+            "x": {"field": "column", **axis},
+            "y": {"field": "row", **axis},
+            "color": {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}},
+        },
+    }
+    picture.vega_lite_chart(cells, heat_map)
+    if max(strides) > 1:
+        picture.caption(f"One row in {strides[0]} and one column in {strides[1]}.")
+    if np.isnan(finite).any():
+        picture.caption("Blank cells are NaN or infinite.")

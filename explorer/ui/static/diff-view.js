@@ -1,0 +1,124 @@
+// One step's diff, unified or side by side. Far from any change, lines fold away.
+
+import { element, highlighted } from "./highlight.js";
+import { ROW, Rows } from "./rows.js";
+
+const CONTEXT = 3;
+const LONGEST_SHOWN = 3000;
+
+export class DiffView {
+  constructor(section, onSelect) {
+    this.list = new Rows(section.querySelector(".lines"), ROW, (item) => this.drawItem(item));
+    this.all = section.querySelector(".all");
+    this.origin = section.querySelector(".origin");
+    this.all.addEventListener("change", () => this.arrange(true));
+    this.list.scroller.addEventListener("click", (event) => {
+      const { line, gap } = event.target.closest("[data-line], [data-gap]")?.dataset ?? {};
+      if (gap) this.unfold(...gap.split(":").map(Number));
+      else if (line && getSelection().isCollapsed) onSelect(line);
+    });
+    this.isSplit = false;
+  }
+
+  show(rows, root) {
+    Object.assign(this, { rows, root, unfolded: new Set() });
+    this.arrange(true);
+  }
+
+  setSplit(isSplit) {
+    this.isSplit = isSplit;
+    this.arrange(true);
+  }
+
+  unfold(first, end) {
+    for (let index = first; index < end; index++) this.unfolded.add(index);
+    this.arrange(false);
+  }
+
+  select(id, shouldReveal) {
+    this.selected = id;
+    const index = this.rows.findLastIndex((row) => (row.new ?? row.old)[0] === id);
+    const origin = (this.rows[index]?.new ?? this.rows[index]?.old)?.[2];
+    this.origin.textContent = origin ? `from source line ${origin}` : "";
+    if (shouldReveal && index >= 0) {
+      this.unfold(index - CONTEXT, index + CONTEXT + 1);
+      this.list.reveal(this.list.items.findLastIndex((item) => item.row === this.rows[index]));
+    }
+    this.list.draw();
+  }
+
+  /** Which rows show: as many round each change as fit the view. */
+  visibleRows() {
+    const changes = this.rows.flatMap((row, index) => (row.same ? [] : [index]));
+    if (this.all.checked || !changes.length) return null;
+    const spread = changes.at(-1) - changes[0] + changes.length;
+    if (spread + 2 <= this.list.capacity) return null;
+    const visible = new Set(this.unfolded);
+    for (const index of changes) {
+      for (let near = index - CONTEXT; near <= index + CONTEXT; near++) visible.add(near);
+    }
+    return visible;
+  }
+
+  arrange(shouldScroll) {
+    const visible = this.visibleRows();
+    const items = [];
+    let longest = 0;
+    this.rows.forEach((row, index) => {
+      const isLone = visible?.has(index - 1) && visible.has(index + 1);
+      if (visible && !visible.has(index) && !isLone) {
+        if (!items.at(-1)?.gap) items.push({ gap: [index, index] });
+        items.at(-1).gap[1] = index + 1;
+        return;
+      }
+      longest = Math.max(longest, row.old?.[1].length ?? 0, row.new?.[1].length ?? 0);
+      if (this.isSplit) items.push({ row, sides: ["old", "new"] });
+      else if (row.same || !row.old) items.push({ row, sides: ["new"] });
+      else items.push({ row, sides: ["old"] }, ...(row.new ? [{ row, sides: ["new"] }] : []));
+    });
+    this.digits = String(this.rows.length).length;
+    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 5;
+    this.list.space.style.font = "var(--mono)";
+    this.list.space.style.width = `max(100%, ${width}ch + ${this.isSplit ? 50 : 0}%)`;
+    this.list.show(items);
+    if (shouldScroll) this.scrollToChange(items);
+    this.list.draw();
+  }
+
+  scrollToChange(items) {
+    const isChange = (item) => item.row && !item.row.same;
+    const first = items.findIndex(isChange);
+    const last = items.findLastIndex(isChange);
+    const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
+    if (first < 0) this.list.reveal(0);
+    else if (last - first < this.list.capacity) this.list.reveal(first, last);
+    else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + 4);
+  }
+
+  drawItem({ row, sides, gap }) {
+    if (gap) {
+      const count = gap[1] - gap[0];
+      const node = element("div", "row gap", `⋯ ${count} unchanged line${count > 1 ? "s" : ""}`);
+      node.dataset.gap = gap.join(":");
+      return node;
+    }
+    const node = element("div", "row");
+    node.append(...sides.map((side) => this.drawCell(row, side)));
+    return node;
+  }
+
+  drawCell(row, side) {
+    if (!row[side]) return element("div", "cell");
+    const [id, text] = row[side];
+    const cell = element("div", `cell ${row.same ? "" : side}`);
+    cell.dataset.line = id;
+    cell.classList.toggle("selected", id === this.selected);
+    if (row.moved) cell.title = "This op moved";
+    const sign = row.same ? " " : side === "old" ? "−" : "+";
+    const number = String(row[`${side}Number`]).padStart(this.digits);
+    const shown = text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
+    const spans = (row[`${side}Spans`] ?? []).filter(([start]) => start < shown.length);
+    cell.append(element("span", "number", `${number} ${sign}`), highlighted(shown, spans));
+    return cell;
+  }
+}

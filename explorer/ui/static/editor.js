@@ -1,0 +1,126 @@
+// A textarea with a gutter, colours and an error mark painted behind it.
+
+import { element, highlighted } from "./highlight.js";
+import { ROW } from "./rows.js";
+
+const TYPING_PAUSE_MS = 600;
+
+class Editor {
+  constructor(root) {
+    for (const part of ["gutter", "painted", "problem"]) {
+      this[part] = root.querySelector(`.${part}`);
+    }
+    this.area = root.querySelector("textarea");
+    this.lines = [];
+    this.area.addEventListener("input", (event) => this.changed(event));
+    this.area.addEventListener("scroll", () => this.draw());
+    this.area.addEventListener("blur", () => this.send());
+    this.area.addEventListener("keydown", (event) => {
+      event.stopPropagation(); // Streamlit takes plain letters as shortcuts
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.send();
+      if (event.key === "Escape") this.area.blur();
+    });
+    this.problem.addEventListener("click", () => this.goToError());
+    new ResizeObserver(() => this.draw()).observe(this.area);
+  }
+
+  update(data, setStateValue) {
+    this.setStateValue = setStateValue;
+    this.mostBytes = data.mostBytes;
+    if (data.revision !== this.revision) {
+      this.revision = data.revision;
+      this.area.value = data.text;
+      this.area.scrollTo(0, 0);
+      this.sent = this.area.value;
+      this.lines = this.sent.split("\n");
+    }
+    // An answer about older text would mark the wrong place.
+    this.checked = { text: data.text.replace(/\r\n?/g, "\n"), error: data.error };
+    if (this.checked.text === this.area.value) this.mark(data.error);
+  }
+
+  changed(event) {
+    this.lines = this.area.value.split("\n");
+    this.mark(null);
+    clearTimeout(this.timer);
+    const isPaste = /^insertFrom/.test(event.inputType) || event.data?.length > 20;
+    this.timer = setTimeout(() => this.send(), isPaste ? 0 : TYPING_PAUSE_MS);
+  }
+
+  send() {
+    clearTimeout(this.timer);
+    const text = this.area.value;
+    if (new Blob([text]).size > this.mostBytes) {
+      this.mark({ message: `the input is larger than the limit of ${this.mostBytes / 1e6} MB` });
+    } else if (text !== this.sent) {
+      this.sent = text;
+      this.setStateValue("edit", { revision: this.revision, text });
+    } else if (text === this.checked.text) {
+      this.mark(this.checked.error);
+    }
+  }
+
+  mark(error) {
+    const isNew = JSON.stringify(error) !== JSON.stringify(this.error);
+    this.error = error;
+    this.problem.hidden = !error;
+    if (error) {
+      const place = error.line ? `Line ${error.line}, column ${error.column}: ` : "";
+      this.problem.textContent = place + error.message;
+      if (isNew && error.line) this.revealLine(error.line);
+    }
+    this.draw();
+  }
+
+  revealLine(number) {
+    const top = (number - 1) * ROW;
+    const { scrollTop, clientHeight } = this.area;
+    if (top < scrollTop || top + 2 * ROW > scrollTop + clientHeight) {
+      this.area.scrollTop = top - clientHeight / 2;
+    }
+  }
+
+  /** Python counts code points, and JavaScript halves of them. */
+  errorColumn() {
+    const line = this.lines[this.error.line - 1] ?? "";
+    return [...line].slice(0, this.error.column - 1).join("").length;
+  }
+
+  goToError() {
+    if (!this.error?.line) return;
+    const above = this.lines.slice(0, this.error.line - 1);
+    const offset = above.reduce((sum, line) => sum + line.length + 1, this.errorColumn());
+    this.area.focus();
+    this.area.setSelectionRange(offset, offset);
+    this.revealLine(this.error.line);
+  }
+
+  draw() {
+    const { scrollTop, scrollLeft, clientHeight } = this.area;
+    const first = Math.max(Math.floor(scrollTop / ROW) - 1, 0);
+    const visible = this.lines.slice(first, first + Math.ceil(clientHeight / ROW) + 2);
+    const numbers = [];
+    const rows = visible.map((text, index) => {
+      const number = first + index + 1;
+      const isWrong = number === this.error?.line;
+      numbers.push(element("div", isWrong ? "wrong" : "", isWrong ? `✕ ${number}` : number));
+      if (!isWrong) return highlighted(text);
+      const start = this.errorColumn();
+      const length = /^[%@!#^]?[\w$.]+/.exec(text.slice(start))?.[0].length ?? 1;
+      const row = highlighted(`${text} `, [[start, start + length]]);
+      row.className = "wrong";
+      return row;
+    });
+    const up = first * ROW - scrollTop;
+    this.gutter.style.transform = `translateY(${up}px)`;
+    this.painted.style.transform = `translate(${-scrollLeft}px, ${up}px)`;
+    this.gutter.replaceChildren(...numbers);
+    this.painted.replaceChildren(...rows);
+  }
+}
+
+export default function mount({ data, parentElement, setStateValue }) {
+  const root = parentElement.querySelector(".editor");
+  root.editor ??= new Editor(root);
+  root.editor.update(data, setStateValue);
+}

@@ -1,0 +1,135 @@
+// A laid-out graph that pans and zooms.
+
+const READABLE = 0.7;
+const MARGIN = 12;
+
+export class GraphView {
+  constructor(section, onSelect) {
+    for (const part of ["canvas", "drawing", "note"]) this[part] = section.querySelector(`.${part}`);
+    Object.assign(this, { x: 0, y: 0, scale: 1, graph: null, nodes: [], ownScale: null });
+    section.querySelector(".fit").addEventListener("click", () => this.fit());
+    for (const button of section.querySelectorAll("[data-zoom]")) {
+      button.addEventListener("click", () => this.zoom(Number(button.dataset.zoom)));
+    }
+    this.canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    this.canvas.addEventListener("pointerdown", (event) => this.drag(event, onSelect));
+  }
+
+  /** `graph` is missing while the server draws it. */
+  show(graph) {
+    const isDrawn = Boolean(graph?.svg);
+    this.drawing.classList.toggle("stale", !isDrawn);
+    this.note.textContent = graph ? (graph.error ?? graph.note) : "Drawing…";
+    this.current = isDrawn ? graph : null;
+    if (!isDrawn || graph === this.graph) return;
+    this.graph = graph;
+    const svg = new DOMParser().parseFromString(graph.svg, "image/svg+xml").documentElement;
+    for (const extra of svg.querySelectorAll("title, .graph > polygon, .graph > text")) {
+      extra.remove();
+    }
+    svg.querySelector(".graph")?.removeAttribute("class");
+    this.drawing.replaceChildren(svg);
+    this.nodes = [...svg.querySelectorAll(".node")].map((shape) => ({
+      shape,
+      lines: graph.lines[Number(shape.id.slice(1))],
+    }));
+    this.showChange();
+  }
+
+  has(line) {
+    return this.nodes.some((node) => node.lines.includes(line));
+  }
+
+  select(line, shouldReveal) {
+    const own = this.nodes.filter((node) => node.lines.includes(line));
+    const ops = own.filter((node) => !node.shape.classList.contains("argument"));
+    const chosen = (ops.length ? ops : own).map((node) => node.shape);
+    for (const { shape } of this.nodes) shape.classList.toggle("selected", chosen.includes(shape));
+    if (shouldReveal && chosen.length && !this.isInView(chosen[0])) this.centre(chosen);
+  }
+
+  get fittingScale() {
+    const { clientWidth, clientHeight } = this.canvas;
+    const across = (clientWidth - MARGIN) / this.drawing.offsetWidth;
+    return Math.min(across, (clientHeight - MARGIN) / this.drawing.offsetHeight, 1.1);
+  }
+
+  /** All of the graph if that is readable; else the change, at a readable size. */
+  showChange() {
+    const fitting = this.fittingScale;
+    this.scale = this.ownScale ?? Math.max(fitting, READABLE);
+    this.move(0, 0);
+    const marked = [...this.drawing.querySelectorAll(".node:is(.added, .changed, .removed)")];
+    if (this.scale <= fitting) this.centre([this.drawing]);
+    else this.centre(marked.length ? marked : this.nodes.slice(0, 1).map((node) => node.shape));
+  }
+
+  fit() {
+    this.scale = this.ownScale = this.fittingScale;
+    this.move(0, 0);
+    this.centre([this.drawing]);
+  }
+
+  isInView(shape) {
+    const box = shape.getBoundingClientRect();
+    const view = this.canvas.getBoundingClientRect();
+    const isAcross = box.left >= view.left && box.right <= view.right;
+    return isAcross && box.top >= view.top && box.bottom <= view.bottom;
+  }
+
+  /** Centre the shapes; or, if they lie too far apart, the last of them. */
+  centre(shapes) {
+    if (!shapes.length) return;
+    const view = this.canvas.getBoundingClientRect();
+    const boxes = shapes.map((shape) => shape.getBoundingClientRect());
+    const extent = (low, high) => [
+      Math.min(...boxes.map((box) => box[low])),
+      Math.max(...boxes.map((box) => box[high])),
+    ];
+    const [left, right] = extent("left", "right");
+    const [top, bottom] = extent("top", "bottom");
+    if (shapes.length > 1 && (right - left > view.width || bottom - top > view.height)) {
+      this.centre(shapes.slice(1));
+      return;
+    }
+    const across = (view.left + view.right - left - right) / 2;
+    this.move(this.x + across, this.y + (view.top + view.bottom - top - bottom) / 2);
+  }
+
+  move(x, y) {
+    Object.assign(this, { x, y });
+    this.drawing.style.transform = `translate(${x}px, ${y}px) scale(${this.scale})`;
+  }
+
+  zoom(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
+    const scale = Math.min(Math.max(this.scale * factor, 0.03), 5);
+    const ratio = scale / this.scale;
+    this.scale = this.ownScale = scale;
+    this.move(x - (x - this.x) * ratio, y - (y - this.y) * ratio);
+  }
+
+  wheel(event) {
+    event.preventDefault();
+    const view = this.canvas.getBoundingClientRect();
+    this.zoom(Math.exp(-event.deltaY / 400), event.clientX - view.left, event.clientY - view.top);
+  }
+
+  drag(down, onSelect) {
+    const shape = down.target.closest(".node");
+    const { x, y } = this;
+    const done = new AbortController();
+    const listen = (type, action) =>
+      this.canvas.addEventListener(type, action, { signal: done.signal });
+    let hasMoved = false;
+    this.canvas.setPointerCapture(down.pointerId);
+    listen("pointermove", (event) => {
+      const [across, along] = [event.clientX - down.clientX, event.clientY - down.clientY];
+      hasMoved ||= Math.hypot(across, along) > 4;
+      if (hasMoved) this.move(x + across, y + along);
+    });
+    listen("pointerup", () => {
+      if (shape && !hasMoved) onSelect(this.nodes.find((node) => node.shape === shape).lines[0]);
+    });
+    listen("lostpointercapture", () => done.abort());
+  }
+}

@@ -1,0 +1,55 @@
+// The input's lines and each step's edits. Any step is reached by applying or undoing edits.
+// A line is [id, text, source line]; an edit is [start, rows]; a row is as in render.DiffRow.
+
+export class History {
+  constructor(lines) {
+    this.lines = lines;
+    this.applied = 0;
+    this.steps = [];
+  }
+
+  /** The lines after `count` steps. */
+  linesAfter(count) {
+    while (this.applied < count) this.replace(this.steps[this.applied++], 0, 1);
+    while (this.applied > count) this.replace(this.steps[--this.applied], 1, 0);
+    return this.lines;
+  }
+
+  replace(step, from, to) {
+    const pieces = [];
+    let done = 0;
+    let growth = 0;
+    for (const [start, rows] of step.edits) {
+      const sides = [0, 1].map((side) => rows.map((row) => row[side]).filter(Boolean));
+      const at = from === 0 ? start : start + growth;
+      pieces.push(this.lines.slice(done, at), sides[to]);
+      done = at + sides[from].length;
+      growth += sides[1].length - sides[0].length;
+    }
+    pieces.push(this.lines.slice(done));
+    this.lines = [].concat(...pieces);
+  }
+
+  /** Every line of a step as { old, new, oldSpans, newSpans, moved, same, oldNumber, newNumber }. */
+  diff(number) {
+    const before = this.linesAfter(Math.max(number - 1, 0));
+    const rows = [];
+    let oldNumber = 0;
+    let newNumber = 0;
+    const add = (old, now, oldSpans, newSpans, moved) => {
+      oldNumber += old ? 1 : 0;
+      newNumber += now ? 1 : 0;
+      const same = Boolean(old && now) && !oldSpans?.length && !newSpans?.length;
+      rows.push({ old, new: now, oldSpans, newSpans, moved, same, oldNumber, newNumber });
+    };
+    const keepUpTo = (end) => {
+      while (oldNumber < end) add(before[oldNumber], before[oldNumber]);
+    };
+    for (const [start, edited] of number ? this.steps[number - 1].edits : []) {
+      keepUpTo(start);
+      for (const row of edited) add(...row);
+    }
+    keepUpTo(before.length);
+    return rows;
+  }
+}

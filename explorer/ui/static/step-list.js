@@ -1,0 +1,64 @@
+// The list of passes and their steps.
+
+import { element } from "./highlight.js";
+import { Rows } from "./rows.js";
+
+const ENTRY_HEIGHT = 24;
+
+export class StepList {
+  constructor(scroller, onChoose) {
+    this.list = new Rows(scroller, ENTRY_HEIGHT, (entry) => this.drawEntry(entry));
+    // Not on click: while steps stream in, the entry may be redrawn between press and release.
+    scroller.addEventListener("pointerdown", (event) => {
+      const step = event.target.closest("[data-step]")?.dataset.step;
+      if (step) onChoose(Number(step));
+    });
+  }
+
+  /** `counts` has the number of steps of each pass that has ended. */
+  fill(pipeline, steps, counts, isFinished) {
+    const entries = [{ number: 0 }];
+    let next = 0;
+    pipeline.forEach((name, index) => {
+      const heading = { name, outcome: outcome(counts, index, isFinished) };
+      entries.push(heading);
+      for (; steps[next]?.pass === index; next++) {
+        entries.push({ number: next + 1, step: steps[next] });
+      }
+      heading.end = next;
+    });
+    this.list.show(entries);
+    this.list.draw();
+  }
+
+  choose(number) {
+    this.chosen = number;
+    this.list.reveal(this.list.items.findIndex((entry) => entry.number === number));
+    this.list.draw();
+  }
+
+  drawEntry({ number, step, name, outcome, end }) {
+    const node = element("div", name ? "entry heading" : "entry");
+    node.dataset.step = number ?? end;
+    if (name) {
+      node.title = `${name}: ${outcome}`;
+      node.append(element("span", "outcome", outcome), name);
+      return node;
+    }
+    const kind = step?.kind ?? "input";
+    const words = step?.summary.replace(/^[\w.-]+: /, "") ?? "";
+    node.role = "option";
+    node.ariaSelected = number === this.chosen;
+    node.title = step?.summary ?? "";
+    node.append(element("span", "count", number), element("span", `kind ${kind}`, kind));
+    node.append(step?.invalid ? element("span", "invalid", "does not verify ") : "", words);
+    return node;
+  }
+}
+
+function outcome(counts, index, isFinished) {
+  if (counts[index] === 0) return "changed nothing";
+  if (index < counts.length) return `${counts[index]} step${counts[index] > 1 ? "s" : ""}`;
+  if (index === counts.length) return isFinished ? "failed" : "running…";
+  return isFinished ? "not run" : "waiting";
+}

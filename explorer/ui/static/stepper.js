@@ -1,0 +1,223 @@
+// Walks a trace. All steps are here in the browser; only graphs are fetched, ahead of need.
+
+import { DiffView } from "./diff-view.js";
+import { GraphView } from "./graph-view.js";
+import { History } from "./history.js";
+import { StepList } from "./step-list.js";
+
+const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Home: "first", End: "last" };
+const LIST_KEYS = { ArrowUp: "previous", ArrowDown: "next" };
+const USES_ARROWS =
+  "textarea, select, input:not([type=checkbox], .slider), [role=tab], [role=radio], canvas";
+const ASK_AFTER_MS = 70;
+const POLL_MS = 150;
+const KEPT_GRAPHS = 60;
+const ORIGINS = {
+  fold: (rule) => (rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`),
+  pattern: (rule) => rule,
+  dce: () => "dead code",
+  region: (rule) => rule,
+  upgrade: (rule) => rule,
+  pass: () => "one whole pass",
+};
+
+class Stepper {
+  constructor(root) {
+    this.root = root;
+    this.part = (name) => root.querySelector(`.${name}`);
+    this.diff = new DiffView(this.part("diff"), (line) => this.select(line, "diff"));
+    this.graph = new GraphView(this.part("graph"), (line) => this.select(line, "graph"));
+    this.list = new StepList(this.part("list"), (number) => this.go(number));
+    this.view = "dataflow";
+    this.asked = Date.now();
+    this.part("slider").addEventListener("input", (event) => this.go(event.target.valueAsNumber));
+    root.addEventListener("click", (event) => this.clicked(event.target.closest("button")));
+    const onKey = (event) =>
+      root.isConnected ? this.pressed(event) : document.removeEventListener("keydown", onKey);
+    document.addEventListener("keydown", onKey);
+  }
+
+  update(data, setStateValue) {
+    this.send = (ask) => setStateValue("ask", ask);
+    if (data.trace !== this.trace) {
+      if (!data.start) {
+        // The page drew us anew, and the server thinks that we have the trace.
+        this.send({ trace: data.trace, have: -1, number: ++this.asked });
+        return;
+      }
+      this.begin(data);
+    }
+    const { steps } = this.history;
+    if (data.first <= steps.length) steps.push(...data.steps.slice(steps.length - data.first));
+    this.isFinished ||= data.finished;
+    for (const [key, graph] of Object.entries(data.graphs)) {
+      if (!this.graphs.has(key)) this.graphs.set(key, graph);
+    }
+    for (const key of [...this.graphs.keys()].slice(0, -KEPT_GRAPHS)) this.graphs.delete(key);
+    this.list.fill(this.start.pipeline, steps, data.passes, this.isFinished);
+    this.part("failure").hidden = !data.error;
+    this.part("failure").textContent = `The trace stops after step ${steps.length}. ${data.error}.`;
+    this.part("slider").max = steps.length;
+    if (this.number === null || (this.number < this.wanted && this.number < steps.length)) {
+      this.go(this.wanted);
+    }
+    this.showPosition();
+    this.showGraph();
+    if (data.answers === this.asked || data.start) this.askSoon(this.isFinished ? 0 : POLL_MS);
+  }
+
+  begin(data) {
+    this.trace = data.trace;
+    this.start = data.start;
+    this.history = new History(data.start.lines);
+    this.graphs = new Map();
+    Object.assign(this, { number: null, wanted: 1, told: null, selected: "", isFinished: false });
+    this.graph.ownScale = null;
+  }
+
+  /** A step that has not arrived yet stays wanted, so that no key press is lost. */
+  go(wanted) {
+    const { steps } = this.history;
+    this.wanted = Math.max(0, this.isFinished ? Math.min(wanted, steps.length) : wanted);
+    const number = Math.min(this.wanted, steps.length);
+    if (number === this.number) return;
+    this.number = number;
+    this.focus = "";
+    this.root.dataset.step = number;
+    this.showAccount(steps[number - 1]);
+    this.showPosition();
+    this.list.choose(number);
+    this.diff.selected = this.selected;
+    this.diff.show(this.history.diff(number), steps[number - 1]?.root);
+    this.graph.show(null);
+    // The diff paints first; putting in an SVG can take longer than a frame.
+    requestAnimationFrame(() => setTimeout(() => this.showGraph()));
+    this.askSoon(ASK_AFTER_MS);
+  }
+
+  destination(name) {
+    const { steps } = this.history;
+    const from = this.isFinished ? this.number : this.wanted;
+    const endsPass = (step, index) => step.pass !== steps[index + 1]?.pass;
+    const ends = () => [0, ...steps.flatMap((step, i) => (endsPass(step, i) ? [i + 1] : []))];
+    return {
+      first: () => 0,
+      previous: () => Math.min(from, steps.length) - 1,
+      next: () => from + 1,
+      last: () => Number.POSITIVE_INFINITY,
+      previousPass: () => ends().findLast((end) => end < this.number) ?? 0,
+      nextPass: () => ends().find((end) => end > this.number) ?? this.number,
+    }[name]();
+  }
+
+  pressed(event) {
+    const target = event.composedPath()[0];
+    const isOurs = event.composedPath().includes(this.root);
+    const name = (target === this.part("list") && LIST_KEYS[event.key]) || KEYS[event.key];
+    const isPlain = !(event.ctrlKey || event.altKey || event.metaKey);
+    if (!name || !isPlain || !this.history || target.matches?.(USES_ARROWS)) return;
+    const isArrow = event.key.startsWith("Arrow");
+    if (!isOurs && target !== document.body && !isArrow) return;
+    event.preventDefault();
+    this.go(this.destination(isArrow && event.shiftKey ? `${name}Pass` : name));
+  }
+
+  clicked(button) {
+    if (!button || !this.history) return;
+    const { go, layout, view } = button.dataset;
+    if (go) this.go(this.destination(go));
+    if (layout || view) {
+      for (const other of button.parentElement.children) other.ariaPressed = other === button;
+    }
+    if (layout) this.diff.setSplit(layout === "split");
+    if (view) {
+      Object.assign(this, { view, focus: "" });
+      this.graph.ownScale = null;
+      this.showGraph();
+      this.askSoon(0);
+    }
+    if (button.matches(".save-svg") && this.graph.current) {
+      download(`step${this.number}.svg`, this.graph.current.svg, "image/svg+xml");
+    }
+    if (button.matches(".save-ir")) {
+      const lines = this.history.linesAfter(this.number).map((line) => `${line[1]}\n`);
+      download(`step${this.number}.mlir`, this.start.launch + lines.join(""), "text/plain");
+    }
+  }
+
+  select(line, from) {
+    this.selected = line;
+    this.diff.select(line, from === "graph");
+    this.graph.select(line, from === "diff");
+    if (this.graph.current?.note && !this.graph.has(line)) {
+      this.focus = line;
+      this.showGraph();
+      this.askSoon(0);
+    }
+  }
+
+  showAccount(step) {
+    const kind = step?.kind ?? "input";
+    const pass = step && this.start.pipeline[step.pass];
+    const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
+    this.part("summary").textContent = step?.summary ?? "The input, as MLIR reads it";
+    this.part("account .kind").className = `kind ${kind}`;
+    this.part("account .kind").textContent = kind;
+    this.part("rule").textContent = step
+      ? `${ORIGINS[kind](step.rule)}, in ${pass}${dead}`
+      : this.start.engine;
+    this.part("account .invalid").textContent = step?.invalid
+      ? `This IR does not verify, so it cannot be compiled: ${step.invalid}`
+      : "";
+  }
+
+  showPosition() {
+    const count = this.history.steps.length;
+    const more = this.isFinished ? "" : " so far";
+    this.part("position").textContent = `Step ${this.number} of ${count}${more}`;
+    this.part("slider").value = this.number;
+    for (const button of this.root.querySelectorAll("[data-go]")) {
+      const goesBack = /^(first|previous)/.test(button.dataset.go);
+      button.ariaDisabled = goesBack ? this.number === 0 : this.number === count && this.isFinished;
+    }
+  }
+
+  graphKey(offset) {
+    return `${this.number + offset}:${this.view}:${offset ? "" : this.focus}`;
+  }
+
+  showGraph() {
+    const before = this.graph.graph;
+    this.graph.show(this.graphs.get(this.graphKey(0)));
+    this.graph.select(this.selected, Boolean(this.focus) && before !== this.graph.graph);
+  }
+
+  askSoon(delay) {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      const have = this.history.steps.length;
+      const graphs = (this.isFinished ? [0, 1, 2, -1, 3] : [0])
+        .filter((offset) => this.number + offset >= 0 && this.number + offset <= have)
+        .map((offset) => this.graphKey(offset))
+        .filter((key) => !this.graphs.has(key));
+      if (graphs.length || !this.isFinished || this.told !== this.number) {
+        this.told = this.number;
+        this.send({ trace: this.trace, number: ++this.asked, have, step: this.number, graphs });
+      }
+    }, delay);
+  }
+}
+
+function download(name, text, type) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+}
+
+export default function mount({ data, parentElement, setStateValue }) {
+  const root = parentElement.querySelector(".stepper");
+  root.stepper ??= new Stepper(root);
+  root.stepper.update(data, setStateValue);
+}

@@ -1,0 +1,98 @@
+"""Feed the stepper. It asks for what it lacks, steps and graphs, and says which step it shows."""
+
+import time
+from typing import Any
+
+import streamlit as st
+
+from explorer.errors import ExplorerError
+from explorer.graph.dot import to_dot
+from explorer.launch import launch_comments
+from explorer.passes import parse_pipeline
+from explorer.render import DiffRow, edit_rows, graph_of, laid_out
+from explorer.trace import Line, Listing, Step, Trace, apply_edits
+from explorer.ui.components import component
+from explorer.ui.job import TraceJob
+
+_KEY = "stepper"
+_FIRST_STEPS, _STEPS_AT_ONCE = 40, 400
+_PREFETCH_SECONDS = 0.1
+
+
+def show_stepper(job: TraceJob) -> int:
+    """Returns the step on screen."""
+    ask = (st.session_state.get(_KEY) or {}).get("ask")
+    is_finished = job.wait_for_end()  # before reading the trace, or its last steps could be missed
+    trace = job.trace()
+    data: dict[str, Any] = {"trace": job.id}
+    if not ask or ask["trace"] != job.id or ask["have"] < 0:
+        ask = {"number": 0, "have": 0, "step": min(1, len(trace.steps)), "graphs": []}
+        data["start"] = {
+            "engine": trace.engine,
+            "lines": list(map(_line, trace.input)),
+            "launch": launch_comments(job.source),
+            "pipeline": list(map(str, parse_pipeline(job.pipeline))),
+        }
+    have = ask["have"]
+    steps = _steps(trace, have, _FIRST_STEPS if "start" in data else _STEPS_AT_ONCE)
+    is_finished = is_finished and have + len(steps) == len(trace.steps)
+    data |= {
+        "answers": ask["number"],
+        "first": have,
+        "steps": steps,
+        "passes": [one.steps for one in trace.passes],
+        "finished": is_finished,
+        "error": trace.error.message if is_finished and trace.error else None,
+        "graphs": _graphs(trace, ask["graphs"]),
+    }
+    component("stepper")(key=_KEY, data=data, on_ask_change=lambda: None)
+    return min(ask["step"], len(trace.steps))
+
+
+def _line(line: Line | None) -> tuple[str, str, int] | None:
+    return line and (line.id, line.text, line.origin)
+
+
+def _row(row: DiffRow) -> list[object]:
+    return [_line(row.old), _line(row.new), row.old_spans, row.new_spans, row.moved]
+
+
+def _steps(trace: Trace, first: int, most: int) -> list[dict[str, object]]:
+    if first >= len(trace.steps):
+        return []
+    lines, found = trace.listing(first), []
+    for step in trace.steps[first : first + most]:
+        found.append(_step(step, lines))
+        apply_edits(lines, step.edits)
+    return found
+
+
+def _step(step: Step, before: Listing) -> dict[str, object]:
+    rows = edit_rows(before, step.edits)
+    return {
+        "pass": step.pass_index,
+        "kind": step.kind,
+        "rule": step.rule,
+        "summary": step.summary,
+        "root": step.root,
+        "dead": step.dead,
+        "invalid": step.invalid,
+        "edits": [[edit.start, list(map(_row, own))] for edit, own in zip(step.edits, rows, strict=True)],
+    }
+
+
+def _graphs(trace: Trace, keys: list[str]) -> dict[str, object]:
+    """The first graph that was asked for, and the others while there is time."""
+    graphs: dict[str, object] = {}
+    deadline = time.monotonic() + _PREFETCH_SECONDS
+    for key in keys:
+        step, view, focus = key.split(":")
+        try:
+            graph = graph_of(trace, int(step), view, focus)
+            lines = [node.lines for node in graph.nodes]
+            graphs[key] = {"svg": laid_out(to_dot(graph)), "lines": lines, "note": graph.note}
+        except ExplorerError as error:
+            graphs[key] = {"error": error.message}
+        if time.monotonic() > deadline:
+            break
+    return graphs
