@@ -34,7 +34,12 @@ class Bundle:
         for index, argument in enumerate(launch["arguments"]):
             if npy := argument.pop("npy"):
                 files[f"inputs/{index}.npy"] = npy
-        head = {"format": FORMAT, "arch": self.arch, "kernel": asdict(self.kernel), "launch": launch}
+        head = {
+            "format": FORMAT,
+            "arch": self.arch,
+            "kernel": asdict(self.kernel),
+            "launch": launch,
+        }
         data = io.BytesIO()
         with zipfile.ZipFile(data, "w") as archive:
             for name, content in {"bundle.json": json.dumps(head, indent=1), **files}.items():

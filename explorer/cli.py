@@ -35,7 +35,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="store_true", help="print the version")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
-    passes = "passes:\n" + "\n".join(f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values())
+    passes = "passes:\n" + "\n".join(
+        f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values()
+    )
     parsers = {
         name: subparsers.add_parser(
             name,

@@ -1,9 +1,9 @@
 """How to launch a kernel: read from comments, then completed from the kernel's signature.
 
-    // launch: grid=8x8 block=64
-    // arg %src: random 256x512
-    // arg %n: 256
-    // expect: dst = src + 1
+// launch: grid=8x8 block=64
+// arg %src: random 256x512
+// arg %n: 256
+// expect: dst = src + 1
 """
 
 import math
@@ -80,7 +80,9 @@ def read_launch(source: str) -> Launch:
 
 def launch_comments(source: str) -> str:
     """The lines that `read_launch` reads, to go along with IR that has lost its comments."""
-    return "".join(f"{line.strip()}\n" for line in source.splitlines() if _DIRECTIVE.fullmatch(line))
+    return "".join(
+        f"{line.strip()}\n" for line in source.splitlines() if _DIRECTIVE.fullmatch(line)
+    )
 
 
 def _with_settings(launch: Launch, text: str) -> Launch:
@@ -125,7 +127,9 @@ def parse_count(text: str) -> int:
 def _number(text: str) -> float:
     text = {"true": "1", "false": "0"}.get(text, text)
     try:
-        return int(text, 0) if re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text) else float(text)
+        return (
+            int(text, 0) if re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text) else float(text)
+        )
     except ValueError:
         raise InputError(f"'{text[:40]}' is not a number") from None
 

@@ -4,10 +4,9 @@ SOURCE_BYTES = 5_000_000
 NESTING_DEPTH = 200
 PIPELINE_PASSES = 64
 
-REWRITE_SECONDS = 4.0
-"""For one visit of the driver to a small module; `rewrite_seconds` scales it."""
+PASS_SECONDS = 4.0
 TASK_SECONDS = 30.0
-"""For parsing, a whole pass, a stage of compiling, a layout or a run."""
+"""For parsing, a stage of compiling, a layout or a run."""
 STEPPING_SECONDS = 60.0
 STEPS_IN_A_PASS = 5_000
 """Past this, or `STEPPING_SECONDS`, the rest of the pass is one step."""
@@ -18,5 +17,6 @@ BUFFER_BYTES = 2**30
 """All buffers of one run together."""
 
 
-def rewrite_seconds(lines: int) -> float:
-    return min(REWRITE_SECONDS + lines / 2_000, TASK_SECONDS)
+def pass_seconds(characters: int) -> float:
+    """For a pass, or one visit of the driver. A hang in a small input is reported soon."""
+    return min(PASS_SECONDS + characters / 100_000, TASK_SECONDS)

@@ -91,7 +91,9 @@ CATALOGUE = {
             "fold-memref-alias-ops",
             "Makes loads and stores index the original memref, not a subview or reshape of it.",
         ),
-        PassInfo("lower-affine", "Turns affine loops, maps and accesses into scf, arith and memref."),
+        PassInfo(
+            "lower-affine", "Turns affine loops, maps and accesses into scf, arith and memref."
+        ),
         PassInfo("convert-scf-to-cf", "Turns structured loops and ifs into blocks and branches."),
         PassInfo(
             "gpu-launch-sink-index-computations",

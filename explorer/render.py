@@ -48,7 +48,9 @@ def edit_rows(before: Listing, edits: Sequence[Edit]) -> list[list[DiffRow]]:
     olds = [before[edit.start : edit.start + edit.removed] for edit in edits]
     then = {line.id: line for lines in olds for line in lines}
     now = {line.id: line for edit in edits for line in edit.added}
-    return [list(_paired(old, edit.added, then, now)) for old, edit in zip(olds, edits, strict=True)]
+    return [
+        list(_paired(old, edit.added, then, now)) for old, edit in zip(olds, edits, strict=True)
+    ]
 
 
 def _paired(
@@ -80,7 +82,9 @@ def token_spans(old: str, new: str) -> tuple[Spans, Spans]:
     def spans(side: list[re.Match[str]], ranges: list[tuple[int, ...]]) -> Spans:
         return tuple((side[i].start(), side[end - 1].end()) for i, end in ranges if end > i)
 
-    return spans(tokens[0], [s[:2] for s in stretches]), spans(tokens[1], [s[2:] for s in stretches])
+    return spans(tokens[0], [s[:2] for s in stretches]), spans(
+        tokens[1], [s[2:] for s in stretches]
+    )
 
 
 def diff_rows(before: Listing, edits: Sequence[Edit]) -> list[DiffRow]:

@@ -37,4 +37,6 @@ def samples() -> tuple[Sample, ...]:
         source = path.read_text(encoding="utf-8")
         title = source.partition("\n")[0].removeprefix("//").strip()
         found.append(Sample(path.stem, title, source, written_pipeline(source) or DEFAULT_PIPELINE))
-    return tuple(sorted(found, key=lambda one: (one.name != FIRST_SAMPLE, "SPIR" in one.title, one.title)))
+    return tuple(
+        sorted(found, key=lambda one: (one.name != FIRST_SAMPLE, "SPIR" in one.title, one.title))
+    )

@@ -8,9 +8,7 @@ COMMENT = r"//[^\n]*"
 SUFFIX = r"(?:\d+|[A-Za-z_$.-][\w$.-]*)"
 VALUE = rf"%{SUFFIX}(?:#\d+)?"
 
-CONSTANT_OP = re.compile(
-    r"[\w.]*\.(?:[cC]onstant|poison)|llvm\.mlir\.(?:undef|zero)"
-).fullmatch
+CONSTANT_OP = re.compile(r"[\w.]*\.(?:[cC]onstant|poison)|llvm\.mlir\.(?:undef|zero)").fullmatch
 """Ops that the driver hoists and merges."""
 
 _NOT_CODE = re.compile(f"{STRING}|{COMMENT}")

@@ -39,7 +39,13 @@ def _read(file: str) -> bytes:
 
 
 def _with_flags(launch: Launch, arguments: Namespace) -> Launch:
-    readers = {"kernel": str, "grid": parse_dim3, "block": parse_dim3, "shared": parse_count, "seed": parse_count}
+    readers = {
+        "kernel": str,
+        "grid": parse_dim3,
+        "block": parse_dim3,
+        "shared": parse_count,
+        "seed": parse_count,
+    }
     for flag, reader in readers.items():
         if (text := getattr(arguments, flag)) is not None:
             try:
@@ -87,7 +93,9 @@ def do_compile(arguments: Namespace) -> int:
     stages = {stage.name: stage.content for stage in compiled.stages}
     stages["bundle"] = compiled.bundle.to_bytes()
     if arguments.emit == "spvasm" and "spv" in stages and "spvasm" not in stages:
-        raise UsageError("SPIR-V assembly needs a recent spirv-dis on PATH (conda-forge: spirv-tools)")
+        raise UsageError(
+            "SPIR-V assembly needs a recent spirv-dis on PATH (conda-forge: spirv-tools)"
+        )
     if arguments.emit not in stages:
         kernel = compiled.bundle.kernel
         raise InputError(
@@ -124,7 +132,9 @@ def do_run(arguments: Namespace) -> int:
         _save(result, Path(arguments.save))
     wrong = [one.name for one in result.outputs if one.check and not one.check.matches]
     if wrong:
-        terminal.say(f"{terminal.file_name(arguments)}: error: NumPy disagrees on {', '.join(wrong)}")
+        terminal.say(
+            f"{terminal.file_name(arguments)}: error: NumPy disagrees on {', '.join(wrong)}"
+        )
     return int(bool(wrong))
 
 
@@ -176,10 +186,15 @@ def _result_fields(result: Result) -> dict[str, object]:
 
 def _result_text(bundle: Bundle, result: Result) -> str:
     grid, block = (format_sizes(sizes or ()) for sizes in (bundle.launch.grid, bundle.launch.block))
-    lines = [f"kernel  {bundle.kernel.name}, grid {grid}, block {block}", f"device  {result.device}"]
+    lines = [
+        f"kernel  {bundle.kernel.name}, grid {grid}, block {block}",
+        f"device  {result.device}",
+    ]
     if timing := result.timing:
         low, high = timing.quartiles_us
-        lines.append(f"time    median {timing.median_us:.2f} us, middle half {low:.2f} to {high:.2f} us")
+        lines.append(
+            f"time    median {timing.median_us:.2f} us, middle half {low:.2f} to {high:.2f} us"
+        )
         lines.append(f"        from {timing.method}")
     else:
         lines.append("time    none: this device has no timestamps")
@@ -189,5 +204,7 @@ def _result_text(bundle: Bundle, result: Result) -> str:
         values = output.values
         verdict = f": {output.check}" if output.check else ""
         lines.append(f"output  {output.name}, {format_sizes(values.shape)} {values.dtype}{verdict}")
-        lines.append(np.array2string(values, threshold=64, edgeitems=3, precision=4, max_line_width=100))
+        lines.append(
+            np.array2string(values, threshold=64, edgeitems=3, precision=4, max_line_width=100)
+        )
     return "\n".join(lines) + "\n" + result.stdout

@@ -14,9 +14,13 @@ from explorer.shipped import APP, SOURCE_VARIABLE
 
 def _check_address(host: str, port: int | None) -> None:
     try:
-        socket.create_server((host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        socket.create_server(
+            (host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
     except OSError as error:
-        raise UsageError(f"cannot listen on {host}{f':{port}' if port else ''}: {error.strerror}") from None
+        raise UsageError(
+            f"cannot listen on {host}{f':{port}' if port else ''}: {error.strerror}"
+        ) from None
 
 
 def do_serve(arguments: Namespace) -> int:

@@ -62,7 +62,11 @@ def do_trace(arguments: Namespace) -> int:
 
 def _trace_fields(trace: Trace) -> dict[str, object]:
     texts = map(text_of, trace.listings())
-    fields: dict[str, object] = {"engine": trace.engine, "pipeline": trace.pipeline, "input": next(texts)}
+    fields: dict[str, object] = {
+        "engine": trace.engine,
+        "pipeline": trace.pipeline,
+        "input": next(texts),
+    }
     fields["steps"] = [
         {
             "pass": step.pass_name,
@@ -75,7 +79,9 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
         }
         for step, text in zip(trace.steps, texts, strict=True)
     ]
-    fields["passes"] = [{"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes]
+    fields["passes"] = [
+        {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes
+    ]
     return fields | (terminal.error_fields(trace.error) if trace.error else {})
 
 
@@ -88,13 +94,17 @@ def _print_steps(builder: TraceBuilder, progress: Callable[[str], None]) -> Trac
         for step in builder.steps[steps:]:
             steps += 1
             progress(f"step {steps}")
-            terminal.write(None, _heading(steps, step) + unified(lines, step.edits, 1, colour) + "\n")
+            terminal.write(
+                None, _heading(steps, step) + unified(lines, step.edits, 1, colour) + "\n"
+            )
             apply_edits(lines, step.edits)
         for finished in builder.passes[passes:]:
             passes += 1
             count = f"{finished.steps} step{'s' * (finished.steps > 1)}"
             outcome = count if finished.steps else "changed nothing"
-            terminal.write(None, f"== {finished.name}: {outcome} ({finished.seconds * 1e3:.2f} ms)\n\n")
+            terminal.write(
+                None, f"== {finished.name}: {outcome} ({finished.seconds * 1e3:.2f} ms)\n\n"
+            )
     return builder.trace()
 
 
@@ -103,7 +113,9 @@ def _heading(number: int, step: Step) -> str:
     return f"step {number}  {step.pass_name}  {step.kind}  {step.rule}\n{step.summary}\n{warning}"
 
 
-def traced_to_step(source: str, arguments: Namespace, progress: Callable[[str], None]) -> tuple[Trace, int]:
+def traced_to_step(
+    source: str, arguments: Namespace, progress: Callable[[str], None]
+) -> tuple[Trace, int]:
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
     parse_pipeline(arguments.pipeline)

@@ -20,7 +20,9 @@ _status_line = threading.Event()
 def read_bytes(file: str, most: Callable[[bytes], int]) -> bytes:
     """Reads one byte past the limit that `most` gives for the file's first bytes, and no more."""
     try:
-        with contextlib.nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:
+        with (
+            contextlib.nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream
+        ):
             head = stream.read(4)
             return head + stream.read(most(head))
     except OSError as error:

@@ -97,6 +97,8 @@ def _export_dynamic_shared_memory(ir: Any, module: Any) -> None:
     """Left internal, it becomes a 1-byte static that overlaps the mbarriers."""
     for op in _children(module):
         attributes = op.attributes
-        if "global_type" in attributes and str(attributes["global_type"]).startswith("!llvm.array<0 x"):
+        if "global_type" in attributes and str(attributes["global_type"]).startswith(
+            "!llvm.array<0 x"
+        ):
             attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
             attributes["alignment"] = ir.Attribute.parse("1024 : i64")  # for the 128-byte swizzle

@@ -108,5 +108,7 @@ def _to_spirv(found: _Found, launch: Launch, warnings: list[str]) -> Compiled:
 
 def _spirv_tool(name: str, binary: bytes, *flags: str) -> subprocess.CompletedProcess[bytes] | None:
     if program := shutil.which(name):
-        return subprocess.run([program, *flags, "-"], input=binary, capture_output=True, check=False)
+        return subprocess.run(
+            [program, *flags, "-"], input=binary, capture_output=True, check=False
+        )
     return None

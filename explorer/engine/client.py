@@ -55,7 +55,9 @@ class TraceBuilder:
     def trace(self) -> Trace:
         assert self.start is not None
         passes, steps = tuple(self.passes), tuple(self.steps)
-        return replace(self.start, source=self._source, steps=steps, passes=passes, error=self._error)
+        return replace(
+            self.start, source=self._source, steps=steps, passes=passes, error=self._error
+        )
 
     def grow(self) -> Generator[None]:
         """Yields after each addition. Raises if the source does not parse."""

@@ -128,7 +128,9 @@ class Stepper:
                 if change.edits:
                     yield Rewrite("visit", change, (visited,))
                 # A pattern that the fold enabled is on an op above: look there first.
-                quiet, stride, certain = (1, max(end - 1, 1), True) if pattern_waits else (end, 1, False)
+                quiet, stride, certain = (
+                    (1, max(end - 1, 1), True) if pattern_waits else (end, 1, False)
+                )
                 misses = ceiling = 0
                 continue
             self._remove_stop()
@@ -155,7 +157,7 @@ class Stepper:
                 stride = 2 ** max(misses - _MISSES_BEFORE_GALLOPING, 0)
 
     def _announce(self, visited: str | None) -> None:
-        seconds = limits.rewrite_seconds(len(self._recorder.lines))
+        seconds = limits.pass_seconds(len(self._recorder.tagged))
         doing(f"running {self._pass.name}", seconds, visited or "")
 
     def _visit(self, limit: int | None) -> tuple[_Probe, bool]:

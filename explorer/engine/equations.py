@@ -116,7 +116,11 @@ class Equation:
         bracket = bool(prefix) or _is_infix(line)
         words = [self._value(value, lines, opens, depth + 1, bracket) for value in operands(line)]
         if prefix:
-            return f"{prefix}({words[0]})" if words[0][0] in "-~!" else prefix + words[0]
+            return (
+                f"{prefix}({words[0]})"
+                if re.match(r"[-~!\d]|inf|nan", words[0])
+                else prefix + words[0]
+            )
         if bracket:
             # MLIR prints the bits of a large unsigned number as a negative one.
             is_unsigned = re.fullmatch("U[A-Z].*|.*ui?", mnemonic) and re.search(r"-\d", str(words))

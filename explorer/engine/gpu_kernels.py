@@ -7,7 +7,6 @@ from typing import Any
 from explorer.engine import mlir
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
-from explorer.errors import InputError
 from explorer.kernel import Dim3, Kernel, Parameter, TensorMap
 
 _SCALAR = re.compile(r"b?f16|f32|f64|index|[su]?i(?:8|16|32|64)|i1")

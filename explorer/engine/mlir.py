@@ -105,7 +105,9 @@ def input_error(error: Any, place_of: Callable[[Any], Place], prefix: str = "") 
     if not error.error_diagnostics:
         return InputError(prefix + (error.message or "MLIR gave no reason"))
     first = error.error_diagnostics[0]
-    message = re.sub(r"(failed to legalize operation '.*?').*", r"\1", first.message.strip(), flags=re.DOTALL)
+    message = re.sub(
+        r"(failed to legalize operation '.*?').*", r"\1", first.message.strip(), flags=re.DOTALL
+    )
     for note in first.notes:
         if not note.message.startswith(("see current operation", "Available dialects")):
             line, _ = place_of(note.location)

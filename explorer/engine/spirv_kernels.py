@@ -17,7 +17,9 @@ from explorer.syntax import split_outside_brackets
 _ABI = "spirv.entry_point_abi"
 _SCALAR = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
 _MATRIX = re.compile(r"!spirv\.coopmatrix<(\d+)x(\d+)x(\w+), (\w+), Matrix(\w+)>")
-_TO_SPIRV = "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine)"
+_TO_SPIRV = (
+    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine)"
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ def _require_environment(parsed: Parsed, module: Op) -> None:
         return
     triple = re.search(r"#spirv\.vce<.*?\]>", str(_target_env(module)))
     if triple is None:
-        message = "the spirv.module must say what it needs: `requires #spirv.vce<v1.3, [Shader], []>`"
+        message = (
+            "the spirv.module must say what it needs: `requires #spirv.vce<v1.3, [Shader], []>`"
+        )
         raise InputError(message, *parsed.place(module.location))
     module.attributes["vce_triple"] = ir.Attribute.parse(triple[0])
     if "VulkanMemoryModel" in triple[0]:  # convert-gpu-to-spirv always writes GLSL450
@@ -178,7 +182,11 @@ def _dense_array(text: str) -> tuple[str, tuple[int | None, ...]] | None:
         return None
     element, shape = inner
     bits = int(re.sub(r"\D", "", element)) * math.prod(size or 0 for size in shape)
-    return (element, (int(match[1]) if match[1] else None, *shape)) if bits == 8 * int(match[3]) else None
+    return (
+        (element, (int(match[1]) if match[1] else None, *shape))
+        if bits == 8 * int(match[3])
+        else None
+    )
 
 
 def _matrix_needs(scope: Op) -> Iterator[MatrixNeed]:
@@ -187,7 +195,9 @@ def _matrix_needs(scope: Op) -> Iterator[MatrixNeed]:
         if op.name == "spirv.KHR.CooperativeMatrixMulAdd":
             types = [str(operand.type) for operand in op.operands]
             a, b, c = (_MATRIX.findall(text)[0] for text in types)
-            flags = str(op.attributes["matrix_operands"]) if "matrix_operands" in op.attributes else ""
+            flags = (
+                str(op.attributes["matrix_operands"]) if "matrix_operands" in op.attributes else ""
+            )
             elements = [
                 # The op's flags say what is signed, and the types do not.
                 re.sub(r"^[su]?i", "s" if f"{which}Signed" in flags else "u", matrix[2])

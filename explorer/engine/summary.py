@@ -135,7 +135,9 @@ def _equation(change: Change, root: Line) -> str | None:
     if f"{root.id}.1" in before or f"{root.id}.1" in after:
         return None
     now = after.get(root.id)
-    results = sorted(item for item in _replacements(change, root).items() if tag_of(item[0]) == root.id)
+    results = sorted(
+        item for item in _replacements(change, root).items() if tag_of(item[0]) == root.id
+    )
     if not results and (now is None or now.text.strip() == root.text.strip()):
         return None
     new = {line.id for line in change.added}
@@ -195,7 +197,9 @@ def _operand_changes(change: Change, root: Line | None) -> list[tuple[str, str]]
     for then, now in change.kept:
         old, new = operands(then), operands(now)
         if then.op == now.op and len(old) == len(new) and not (root and then.owner == root.id):
-            pairs |= dict.fromkeys(pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
+            pairs |= dict.fromkeys(
+                pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]
+            )
     return list(pairs)
 
 

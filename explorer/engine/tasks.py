@@ -25,7 +25,7 @@ def optimize(source: str, pipeline: Pipeline) -> str:
         doing("parsing")
         parsed = parse(source)
         for one in pipeline:
-            _run_whole(parsed.top, one, parsed.place)
+            _run_whole(parsed.top, one, parsed.place, len(source))
         doing("printing")
         return mlir.printed(parsed.top).rstrip("\n") + "\n"
 
@@ -42,9 +42,9 @@ def trace(source: str, pipeline: Pipeline, careful_from: int | None) -> Iterator
             yield from tracer.run(one, index)
 
 
-def _run_whole(top: Op, one: Pass, place: Callable[[Any], mlir.Place]) -> float:
+def _run_whole(top: Op, one: Pass, place: Callable[[Any], mlir.Place], size: int) -> float:
     """Run the real pass in place. Returns the seconds that it took."""
-    doing(f"running {one.name}")
+    doing(f"running {one.name}", limits.pass_seconds(size))
     name, options = one.name, one.options
     if name == "fold":
         name, options = "canonicalize", (*options, ("enable-patterns", "none_such"))
@@ -69,6 +69,7 @@ class _Tracer:
 
     def run(self, one: Pass, index: int) -> Iterator[Step | PassRun]:
         first, real, remark = self._count, mlir.clone(self.top), ""
+        size = len(self.recorder.tagged)
         stepped = one.name in _STEPPED and can_step(one)
         if stepped:
             remark = "single steps end elsewhere than the pass run whole, which also: "
@@ -85,7 +86,7 @@ class _Tracer:
             self.top = stepper.top
         elif one.name in _STEPPED:
             remark = "taken whole, as these options rule out single steps: "
-        seconds = _run_whole(real, one, self.recorder.tags.place)
+        seconds = _run_whole(real, one, self.recorder.tags.place, size)
         doing("printing")
         if not (stepped and same_ir(self.top, real)):
             self.top = real

@@ -69,7 +69,9 @@ class _Builder:
             last = next((op for op in reversed(block.ops) if op.mark != "removed"), None)
             targets = re.findall(rf"\^{SUFFIX}", code_only(last.text)) if last else []
             is_choice = last and len(targets) == 2 and "cond" in last.name.lower()
-            for target, label in zip(targets, ("true", "false") if is_choice else [""] * len(targets), strict=True):
+            for target, label in zip(
+                targets, ("true", "false") if is_choice else [""] * len(targets), strict=True
+            ):
                 jumps.append((number, [(node, label) for node, _ in ends], target))
             if not targets and not (last and _RETURN.fullmatch(last.name)):
                 exits += ends

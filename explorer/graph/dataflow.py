@@ -1,5 +1,6 @@
 """Ops as nodes, values as edges, and regions as clusters."""
 
+import itertools
 import re
 
 from explorer.graph import hardware
@@ -43,7 +44,7 @@ def dataflow(tree: Tree) -> Graph:
     graph = Graph()
     for op in outermost(tree):
         _add(graph, tree, op, "")
-    drawn = {node.id for node in graph.nodes}
+    drawn, modules = {node.id for node in graph.nodes}, tree.top.children()
     for op in tree.ops.values():
         uses = [(value, op.mark == "removed") for value in op.operands]
         for value, is_former in dict.fromkeys([*uses, *((v, True) for v in op.former_operands)]):
@@ -52,10 +53,20 @@ def dataflow(tree: Tree) -> Graph:
                 is_constant = source in tree.ops and CONSTANT_OP(tree.ops[source].name)
                 kind = "former" if is_former else "constant" if is_constant else "use"
                 graph.edges.append(Edge(source, op.id, kind, tree.names[value] if result else ""))
-        if op.name.endswith(".func") or op.parent in tree.top.children() and not is_scope(op):
+        if op.name.endswith(".func") or (op.parent in modules and not is_scope(op)):
             orders = dict.fromkeys(hardware.orderings(op, tree))
             graph.edges += [Edge(a.id, b.id, "order", why) for a, b, why in orders]
+            # Unseen edges stack what acts, rather than computes, in the order of the text.
+            acting = [one.id for one in op.walk() if one.id in drawn and _acts(one)]
+            graph.edges += [Edge(*pair, "hidden") for pair in itertools.pairwise(acting)]
+        elif op.name.endswith(".module"):
+            declared = [one.id for one in op.children() if not one.regions and _acts(one)]
+            graph.edges += [Edge(*pair, "hidden") for pair in itertools.pairwise(declared)]
     return graph
+
+
+def _acts(op: Op) -> bool:
+    return not op.results or bool(op.regions)
 
 
 def _add(graph: Graph, tree: Tree, op: Op, cluster: str) -> None:
@@ -67,8 +78,12 @@ def _add(graph: Graph, tree: Tree, op: Op, cluster: str) -> None:
     if not (is_scope(op) and op.children()):
         role = "constant" if CONSTANT_OP(op.name) else hardware.role(op)
         tile = hardware.tile(op, tree) if role not in ("op", "constant") else ""
-        label = (title(op), tile) if tile else (title(op),)
-        graph.nodes.append(Node(op.id, label, lines, cluster, "region" if op.regions else role, op.mark))
+        words = title(op)
+        is_wide = len(words) > 22 and role != "constant"
+        label = tuple(filter(None, [*(words.replace(" = ", " =\n", is_wide).split("\n")), tile]))
+        graph.nodes.append(
+            Node(op.id, label, lines, cluster, "region" if op.regions else role, op.mark)
+        )
     for index, region in enumerate(op.regions):
         inside = cluster
         if len(op.regions) > 1:

@@ -12,22 +12,34 @@ _ROLES: dict[str, dict[str, str]] = {
     "constant": {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
     "tensor": {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
     "tma": {"shape": "component", "fillcolor": "#d5ecff", "color": "#1668b0"},
-    "barrier": {"shape": "octagon", "fillcolor": "#d3f3f0", "color": "#0f7a72", "margin": "0.02"},
+    "barrier": {
+        "style": "filled,diagonals",
+        "fillcolor": "#d3f3f0",
+        "color": "#0f7a72",
+        "margin": "0.16,0.05",
+    },
 }
 _MARKS: dict[str, dict[str, str]] = {
     "": {},
     "added": {"color": "#15803d", "fillcolor": "#d7f5df", "penwidth": "1.5", "peripheries": "2"},
     "changed": {"color": "#b45309", "fillcolor": "#fff0c2", "penwidth": "3"},
-    "removed": {"color": "#c02626", "fillcolor": "#ffe1e1", "penwidth": "2", "style": "filled,dotted"},
+    "removed": {
+        "color": "#c02626",
+        "fillcolor": "#ffe1e1",
+        "penwidth": "2",
+        "style": "filled,dotted",
+    },
 }
 _EDGES: dict[str, dict[str, str]] = {
-    "use": {},
+    "use": {"weight": "3"},
+    "hidden": {"style": "invis", "weight": "12"},
     "flow": {"weight": "4"},
     "back": {"constraint": "false"},
     "constant": {"color": "#c3c9d2", "arrowsize": "0.5"},
     "former": {"color": "#c02626", "style": "dotted"},
     "order": {"color": "#1668b0", "fontcolor": "#1668b0", "style": "dashed", "penwidth": "1.8"},
 }
+_NODES_PLACED_WITH_CARE = 100
 _FONT = {"fontname": "Courier", "fontsize": "11"}
 
 
@@ -37,10 +49,17 @@ def _text(text: str) -> str:
 
 
 def to_dot(graph: Graph) -> str:
-    spacing = {"nodesep": "0.18", "ranksep": "0.32", "newrank": "true", "nslimit": "4"}
+    spacing = {"nodesep": "0.18", "ranksep": "0.26", "newrank": "true"}
+    if len(graph.nodes) > _NODES_PLACED_WITH_CARE:
+        spacing |= {"nslimit": "2", "splines": "line"}
     dot = graphviz.Digraph(
         "step",
-        graph_attr={**_FONT, **spacing, "label": graphviz.nohtml(_text(graph.note)), "labelloc": "t"},
+        graph_attr={
+            **_FONT,
+            **spacing,
+            "label": graphviz.nohtml(_text(graph.note)),
+            "labelloc": "t",
+        },
         node_attr={
             **_FONT,
             "shape": "box",

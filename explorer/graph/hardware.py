@@ -30,7 +30,9 @@ def role(op: Op) -> str:
 
 def tile(op: Op, tree: Tree) -> str:
     text = tree.expanded(op.text)
-    if shape := re.search(r"mmaShape = \[(\d+), (\d+), (\d+)\]|<m = (\d+), n = (\d+), k = (\d+)", text):
+    if shape := re.search(
+        r"mmaShape = \[(\d+), (\d+), (\d+)\]|<m = (\d+), n = (\d+), k = (\d+)", text
+    ):
         return "m{}n{}k{}".format(*filter(None, shape.groups()))
     if tiles := re.search(r"numTiles = (\d+)", text):
         return f"{tiles[1]} tiles of 8x8"
@@ -92,7 +94,9 @@ def orderings(function: Op, tree: Tree) -> Iterator[tuple[Op, Op, str]]:
             waits = [op for op in ops if _awaits(op, copy.operands[barrier : barrier + 2], tree)]
         elif copy.name == "nvgpu.device_async_copy":
             target = _operand_after(copy, r"\], ")
-            waits = [op for op in ops[ops.index(copy) :] if op.name == "nvgpu.device_async_wait"][:1]
+            waits = [op for op in ops[ops.index(copy) :] if op.name == "nvgpu.device_async_wait"][
+                :1
+            ]
         else:
             continue
         written = _memory(copy.operands[target or 0], tree)

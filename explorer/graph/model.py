@@ -26,7 +26,7 @@ class Node:
 class Edge:
     source: str
     target: str
-    kind: Literal["use", "constant", "former", "order", "flow", "back"] = "use"
+    kind: Literal["use", "constant", "former", "order", "flow", "back", "hidden"] = "use"
     label: str = ""
 
 
@@ -51,7 +51,7 @@ def near_the_change(graph: Graph, focus: str) -> Graph:
     if len(graph.nodes) <= _MOST_NODES:
         return graph
     neighbours: dict[str, list[str]] = {}
-    for edge in graph.edges:
+    for edge in (edge for edge in graph.edges if edge.kind != "hidden"):
         neighbours.setdefault(edge.source, []).append(edge.target)
         neighbours.setdefault(edge.target, []).append(edge.source)
     seeds = [node.id for node in graph.nodes if focus in node.lines]

@@ -47,7 +47,9 @@ def _driver() -> Any:
 def _ok(result: tuple[Any, ...], doing_what: str = "CUDA reports an error") -> Any:
     status = result[0].name
     if status != "CUDA_SUCCESS":
-        raise DeviceError(f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), doing_what)} ({status})")
+        raise DeviceError(
+            f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), doing_what)} ({status})"
+        )
     return result[1] if len(result) > 1 else None
 
 
@@ -58,7 +60,9 @@ def _gpus(cu: Any) -> list[tuple[Any, Device, int]]:
         name = _ok(cu.cuDeviceGetName(128, handle)).split(b"\0")[0].decode()
         major, minor = (
             _ok(cu.cuDeviceGetAttribute(getattr(cu.CUdevice_attribute, key), handle))
-            for key in (f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR"))
+            for key in (
+                f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR")
+            )
         )
         found.append((handle, Device("cuda", name, True, f"sm_{major}{minor}"), 10 * major + minor))
     return found

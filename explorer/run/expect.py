@@ -44,7 +44,10 @@ _TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
 
 def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """Floats are computed in float64, and integers in int64."""
-    wide = {f"_{name}": one.astype("f8" if one.dtype.kind == "f" else "i8") for name, one in inputs.items()}
+    wide = {
+        f"_{name}": one.astype("f8" if one.dtype.kind == "f" else "i8")
+        for name, one in inputs.items()
+    }
 
     def value(node: ast.AST) -> Any:
         match node:
@@ -63,9 +66,9 @@ def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
                 | ast.Compare(left=left, ops=[op], comparators=[right])
             ) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](value(left), value(right))
-            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if (
-                _FUNCTIONS.get(name[1:], (None, -1))[1] == len(arguments)
-            ):
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if _FUNCTIONS.get(
+                name[1:], (None, -1)
+            )[1] == len(arguments):
                 return _FUNCTIONS[name[1:]][0](*map(value, arguments))
         raise ValueError(f"it may use operators, .T and {', '.join(_FUNCTIONS)}")
 
@@ -74,7 +77,14 @@ def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         tree = ast.parse(re.sub(r"(?<![\w.])(?=[A-Za-z_])", "_", expression), mode="eval")
         with np.errstate(all="ignore"):
             return np.asarray(value(tree.body))
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError) as error:
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        MemoryError,
+    ) as error:
         raise InputError(f"cannot compute the expectation `{expression[:200]}`: {error}") from None
 
 
@@ -84,7 +94,9 @@ def compare(
     """Integers must be equal once wrapped. A float may be off by the tolerance times the sum of
     its expected size and the output's mean size, since sums cancel."""
     if wanted.size not in (1, actual.size):
-        raise InputError(f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}")
+        raise InputError(
+            f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}"
+        )
     wanted = np.broadcast_to(wanted.reshape(-1), actual.size).reshape(actual.shape)
     with np.errstate(all="ignore"):
         rounded = wanted.astype(actual.dtype)
@@ -92,7 +104,9 @@ def compare(
         if actual.dtype.kind == "f":
             errors = np.where(exact, 0, np.abs(actual - wanted.astype("f8")))
             sizes = np.where(np.isfinite(wanted), np.abs(wanted), 0)
-            allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (sizes + sizes.mean())
+            allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (
+                sizes + sizes.mean()
+            )
             wrong = ~(errors <= allowed)
         else:
             errors, wrong = np.abs(actual.astype("f8") - rounded), ~exact

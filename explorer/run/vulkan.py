@@ -52,7 +52,9 @@ def _explained(vk: Any) -> Iterator[None]:
     except vk.VkErrorDeviceLost:
         raise DeviceError("the kernel faulted or hung, and Vulkan lost the device") from None
     except vk.VkError as error:
-        raise DeviceError(f"the Vulkan driver refuses the kernel ({type(error).__name__})") from None
+        raise DeviceError(
+            f"the Vulkan driver refuses the kernel ({type(error).__name__})"
+        ) from None
 
 
 class _Job:
@@ -103,7 +105,8 @@ class _Job:
         kind = next(
             i
             for i in range(offers.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1 and offers.memoryTypes[i].propertyFlags & flags == flags
+            if needs.memoryTypeBits >> i & 1
+            and offers.memoryTypes[i].propertyFlags & flags == flags
         )
         wish = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
         memory = vk.vkAllocateMemory(device, wish, None)
@@ -120,10 +123,14 @@ class _Job:
             is_uniform = parameter.kind == "uniform"
             most = limits.maxUniformBufferRange if is_uniform else limits.maxStorageBufferRange
             if array.nbytes > most:
-                raise DeviceError(f"{parameter.name} has {array.nbytes} bytes; the device binds {most}")
+                raise DeviceError(
+                    f"{parameter.name} has {array.nbytes} bytes; the device binds {most}"
+                )
             local, _ = self._allocate(array.nbytes, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
             staging, memory = self._allocate(array.nbytes, visible)
-            mapped = np.frombuffer(vk.vkMapMemory(self._device, memory, 0, array.nbytes, 0), array.dtype)
+            mapped = np.frombuffer(
+                vk.vkMapMemory(self._device, memory, 0, array.nbytes, 0), array.dtype
+            )
             mapped[:] = array.reshape(-1)
             self._local.append(local)
             self._staging.append(staging)
@@ -155,7 +162,9 @@ class _Job:
             ]
             layout = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings or None)
             self._set_layouts.append(vk.vkCreateDescriptorSetLayout(device, layout, None))
-        sizes = [vk.VkDescriptorPoolSize(type=k, descriptorCount=len(slots) + 1) for k in kinds.values()]
+        sizes = [
+            vk.VkDescriptorPoolSize(type=k, descriptorCount=len(slots) + 1) for k in kinds.values()
+        ]
         pool = vk.vkCreateDescriptorPool(
             device, vk.VkDescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes), None
         )
@@ -174,7 +183,9 @@ class _Job:
     def _make_pipeline(self, bundle: Bundle, constants: list[tuple[int, np.ndarray]]) -> None:
         vk, device, compute = self._vk, self._device, self._vk.VK_SHADER_STAGE_COMPUTE_BIT
         push = vk.VkPushConstantRange(stageFlags=compute, size=len(self._push))
-        layout = vk.VkPipelineLayoutCreateInfo(pSetLayouts=self._set_layouts, pPushConstantRanges=[push])
+        layout = vk.VkPipelineLayoutCreateInfo(
+            pSetLayouts=self._set_layouts, pPushConstantRanges=[push]
+        )
         self._layout = vk.vkCreatePipelineLayout(device, layout, None)
         code = vk.VkShaderModuleCreateInfo(codeSize=len(bundle.code), pCode=bundle.code)
         data = bytearray(b"".join(value.tobytes().ljust(8, b"\0") for _, value in constants))
@@ -187,7 +198,9 @@ class _Job:
         special = None
         if entries:
             pointer = vk.ffi.from_buffer(data)
-            special = vk.VkSpecializationInfo(dataSize=len(data), pData=pointer, pMapEntries=entries)
+            special = vk.VkSpecializationInfo(
+                dataSize=len(data), pData=pointer, pMapEntries=entries
+            )
         stage = vk.VkPipelineShaderStageCreateInfo(
             stage=compute,
             module=vk.vkCreateShaderModule(device, code, None),
@@ -202,7 +215,10 @@ class _Job:
         vk, device = self._vk, self._device
         wish = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2 * count)
         stamps = vk.vkCreateQueryPool(device, wish, None)
-        everything, compute = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.VK_PIPELINE_BIND_POINT_COMPUTE
+        everything, compute = (
+            vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+            vk.VK_PIPELINE_BIND_POINT_COMPUTE,
+        )
 
         def record(commands: Any) -> None:
             vk.vkCmdResetQueryPool(commands, stamps, 0, 2 * count)
@@ -210,7 +226,9 @@ class _Job:
                 self._copy(commands, self._staging, self._local)
             vk.vkCmdBindPipeline(commands, compute, self._pipeline)
             sets = len(self._set_layouts)
-            vk.vkCmdBindDescriptorSets(commands, compute, self._layout, 0, sets, self._sets, 0, None)
+            vk.vkCmdBindDescriptorSets(
+                commands, compute, self._layout, 0, sets, self._sets, 0, None
+            )
             push, stage = vk.ffi.from_buffer(self._push), vk.VK_SHADER_STAGE_COMPUTE_BIT
             vk.vkCmdPushConstants(commands, self._layout, stage, 0, len(self._push), push)
             for index in range(count):
@@ -256,6 +274,8 @@ class _Job:
     def _barrier(self, commands: Any) -> None:
         vk = self._vk
         write, everything = vk.VK_ACCESS_MEMORY_WRITE_BIT, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
-        barrier = vk.VkMemoryBarrier(srcAccessMask=write, dstAccessMask=write | vk.VK_ACCESS_MEMORY_READ_BIT)
+        barrier = vk.VkMemoryBarrier(
+            srcAccessMask=write, dstAccessMask=write | vk.VK_ACCESS_MEMORY_READ_BIT
+        )
         after = everything | vk.VK_PIPELINE_STAGE_HOST_BIT
         vk.vkCmdPipelineBarrier(commands, everything, after, 0, 1, [barrier], 0, None, 0, None)

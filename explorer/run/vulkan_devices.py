@@ -17,7 +17,9 @@ HOW_TO_GET = (
 )
 
 _MATRIX_EXTENSION = "VK_KHR_cooperative_matrix"
-_COMPONENTS = dict(enumerate(["f16", "f32", "f64", "s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64"]))
+_COMPONENTS = dict(
+    enumerate(["f16", "f32", "f64", "s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64"])
+)
 _COMPONENTS |= {1000141000: "bf16", 1000491002: "f8E4M3FN", 1000491003: "f8E5M2"}
 _SCOPES = {1: "Device", 2: "Workgroup", 3: "Subgroup", 5: "QueueFamily"}
 _FEATURES = {
@@ -49,7 +51,9 @@ class PhysicalDevice:
         vk.vkGetPhysicalDeviceProperties2(handle, self._properties)
         properties = self._properties.properties
         self.limits = properties.limits
-        offered = {one.extensionName for one in vk.vkEnumerateDeviceExtensionProperties(handle, None)}
+        offered = {
+            one.extensionName for one in vk.vkEnumerateDeviceExtensionProperties(handle, None)
+        }
         self.extensions = sorted(offered & {_MATRIX_EXTENSION})
         # Handing this same chain back to the driver enables all that the device has.
         self.features = vk.VkPhysicalDeviceFeatures2()
@@ -97,7 +101,9 @@ class PhysicalDevice:
 
 def _satisfies(shape: MatrixNeed, need: MatrixNeed) -> bool:
     def agrees(has: object, wants: object) -> bool:
-        return wants in (None, has) or (str(wants)[0] == "i" and has in (f"s{str(wants)[1:]}", f"u{str(wants)[1:]}"))
+        return wants in (None, has) or (
+            str(wants)[0] == "i" and has in (f"s{str(wants)[1:]}", f"u{str(wants)[1:]}")
+        )
 
     return all(map(agrees, astuple(shape), astuple(need)))
 

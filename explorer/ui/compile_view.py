@@ -55,7 +55,9 @@ def _show_stages(compiled: Compiled, stem: str) -> None:
             "Stage", stages, default=readable[-1], required=True, label_visibility="collapsed"
         )
         stage = stages[title]
-        st.download_button(f"Download {title}", stage.content, stem + stage.suffix, on_click="ignore")
+        st.download_button(
+            f"Download {title}", stage.content, stem + stage.suffix, on_click="ignore"
+        )
         st.download_button(
             "Download bundle",
             compiled.bundle.to_bytes(),
@@ -74,5 +76,7 @@ def _as_text(stage: Stage) -> str:
     if isinstance(stage.content, str):
         return stage.content
     words = [f"{word:08x}" for word in memoryview(stage.content).cast("I")]
-    rows = (words[start : start + _WORDS_IN_A_ROW] for start in range(0, len(words), _WORDS_IN_A_ROW))
+    rows = (
+        words[start : start + _WORDS_IN_A_ROW] for start in range(0, len(words), _WORDS_IN_A_ROW)
+    )
     return "\n".join(map(" ".join, rows))

@@ -37,7 +37,9 @@ def show_counts(job: TraceJob) -> None:
         st.dataframe(counts.assign(**{"all ops": counts.sum(axis=1)}), height=220)
     with passes:
         st.markdown("**Time of each pass**")
-        named = times.assign(**{"pass": [f"{n}. {name}" for n, name in enumerate(times["pass"], 1)]})
+        named = times.assign(
+            **{"pass": [f"{n}. {name}" for n, name in enumerate(times["pass"], 1)]}
+        )
         chart = {
             "height": 240,
             "mark": {"type": "bar", "tooltip": True},

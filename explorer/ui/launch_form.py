@@ -66,18 +66,22 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
     fields = {
         "grid": ("Grid", format_sizes(start.grid or ()), parse_dim3, True),
         "block": ("Block", format_sizes(start.block or ()), parse_dim3, is_cuda),
-        "shared": ("Dynamic shared bytes", str(start.shared), parse_count, is_cuda),
+        "shared": ("Shared bytes", str(start.shared), parse_count, is_cuda),
         "seed": ("Seed", str(start.seed), parse_count, True),
     }
     launch, problems = written, []
     for column, (name, field) in zip(st.columns(len(fields)), fields.items(), strict=True):
         label, value, reader, is_free = field
-        text = column.text_input(label, value, key=f"{form}_{name}", disabled=not is_free, persist_state="session")
+        text = column.text_input(
+            label, value, key=f"{form}_{name}", disabled=not is_free, persist_state="session"
+        )
         try:
             launch = replace(launch, **{name: reader(text.strip())})
         except InputError as error:
             problems.append(f"{label}: {error}")
-    for index, (parameter, argument) in enumerate(zip(kernel.parameters, start.arguments, strict=True)):
+    for index, (parameter, argument) in enumerate(
+        zip(kernel.parameters, start.arguments, strict=True)
+    ):
         try:
             launch = launch.with_argument(_show_argument(parameter, argument, f"{form}_{index}"))
         except InputError as error:
@@ -89,12 +93,14 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
 
 def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
     name = parameter.name
-    sizes = f"{format_sizes(parameter.shape)} " if parameter.shape else ""
+    sizes = f"{format_sizes(parameter.shape)}x" if parameter.shape else ""
     kind = _KINDS.get(parameter.kind, parameter.kind)
     label = f"{as_code(name)} {kind}, {as_code(sizes + parameter.element)}"
     left, right = st.columns(2)
 
-    def text(column: st.delta_generator.DeltaGenerator, label: str, value: object, part: str) -> str:
+    def text(
+        column: st.delta_generator.DeltaGenerator, label: str, value: object, part: str
+    ) -> str:
         return column.text_input(label, str(value), key=f"{key}_{part}", persist_state="session")
 
     if parameter.kind == "unsupported":
@@ -104,7 +110,12 @@ def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
         return parse_argument(name, text(left, label, value, "value"))
     fills = list(_FILLS)
     fill = left.selectbox(
-        label, fills, fills.index(start.fill), _FILLS.__getitem__, f"{key}_fill", persist_state="session"
+        label,
+        fills,
+        fills.index(start.fill),
+        _FILLS.__getitem__,
+        f"{key}_fill",
+        persist_state="session",
     )
     if fill == "file":
         file = right.file_uploader(f"Data for {as_code(name)}", "npy", key=f"{key}_file")
@@ -112,5 +123,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
             raise InputError("upload a .npy file")
         return Argument(name, "file", npy=file.getvalue())
     shape = text(right, f"Shape of {as_code(name)}", format_sizes(start.shape), "shape")
-    word = text(right, f"Value of {as_code(name)}", start.value, "value") if fill == "value" else fill
+    word = (
+        text(right, f"Value of {as_code(name)}", start.value, "value") if fill == "value" else fill
+    )
     return replace(parse_argument(name, word), shape=parse_sizes(shape))

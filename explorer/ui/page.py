@@ -53,7 +53,9 @@ def _show_steps(state: State, job: TraceJob) -> None:
     if job.error is not state.marked:
         st.rerun()
     step = show_stepper(job)
-    compiling, running, counting = st.tabs(["Compile", "Run", "Counts and times"], key="tab", on_change="rerun")
+    compiling, running, counting = st.tabs(
+        ["Compile", "Run", "Counts and times"], key="tab", on_change="rerun"
+    )
     if compiling.open:
         with compiling:
             show_compile(job, step)

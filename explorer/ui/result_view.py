@@ -34,7 +34,9 @@ def show_result(result: Result) -> None:
 def _show_timing(timing: Timing, is_gpu: bool) -> None:
     figures, chart = st.columns([2, 3])
     low, high = timing.quartiles_us
-    figures.metric(f"Median time on the {'GPU' if is_gpu else 'CPU'}", f"{timing.median_us:,.2f} µs")
+    figures.metric(
+        f"Median time on the {'GPU' if is_gpu else 'CPU'}", f"{timing.median_us:,.2f} µs"
+    )
     figures.caption(
         f"The middle half took {low:,.2f} to {high:,.2f} µs, and all {min(timing.samples_us):,.2f} "
         f"to {max(timing.samples_us):,.2f} µs. From {timing.method}."
@@ -63,7 +65,9 @@ def _show_output(output: Output, index: int) -> None:
     st.markdown(f"**Output** {as_code(output.name)}, {format_sizes(values.shape)} {values.dtype}")
     table, picture = st.columns(2)
     corner = matrix[:_TABLE_ROWS, :_TABLE_COLUMNS]
-    table.dataframe(pd.DataFrame(corner.astype("f4") if corner.dtype == "f2" else corner), height=300)
+    table.dataframe(
+        pd.DataFrame(corner.astype("f4") if corner.dtype == "f2" else corner), height=300
+    )
     if corner.shape != matrix.shape:
         table.caption(f"The first {format_sizes(corner.shape)}. The download has all.")
 
@@ -78,7 +82,10 @@ def _show_output(output: Output, index: int) -> None:
     shown = matrix[rows, columns].astype("f8").ravel()
     finite = np.where(np.isfinite(shown), shown, np.nan)
     cells = pd.DataFrame({"row": rows.ravel(), "column": columns.ravel(), "value": finite})
-    axis = {"type": "ordinal", "axis": {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8}}
+    axis = {
+        "type": "ordinal",
+        "axis": {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8},
+    }
     heat_map = {
         "height": 340,
         "mark": {"type": "rect", "tooltip": True},

@@ -77,7 +77,9 @@ def _step(step: Step, before: Listing) -> dict[str, object]:
         "root": step.root,
         "dead": step.dead,
         "invalid": step.invalid,
-        "edits": [[edit.start, list(map(_row, own))] for edit, own in zip(step.edits, rows, strict=True)],
+        "edits": [
+            [edit.start, list(map(_row, own))] for edit, own in zip(step.edits, rows, strict=True)
+        ],
     }
 
 

@@ -18,6 +18,7 @@ export class DiffView {
       else if (line && getSelection().isCollapsed) onSelect(line);
     });
     this.isSplit = false;
+    new ResizeObserver(() => this.rows && this.arrange(true)).observe(section);
   }
 
   show(rows, root) {

@@ -5,7 +5,8 @@ const MARGIN = 12;
 
 export class GraphView {
   constructor(section, onSelect) {
-    for (const part of ["canvas", "drawing", "note"]) this[part] = section.querySelector(`.${part}`);
+    for (const part of ["canvas", "drawing", "note"])
+      this[part] = section.querySelector(`.${part}`);
     Object.assign(this, { x: 0, y: 0, scale: 1, graph: null, nodes: [], ownScale: null });
     section.querySelector(".fit").addEventListener("click", () => this.fit());
     for (const button of section.querySelectorAll("[data-zoom]")) {
@@ -13,6 +14,7 @@ export class GraphView {
     }
     this.canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.canvas.addEventListener("pointerdown", (event) => this.drag(event, onSelect));
+    new ResizeObserver(() => this.graph && this.showChange()).observe(this.canvas);
   }
 
   /** `graph` is missing while the server draws it. */

@@ -13,7 +13,8 @@ const ASK_AFTER_MS = 70;
 const POLL_MS = 150;
 const KEPT_GRAPHS = 60;
 const ORIGINS = {
-  fold: (rule) => (rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`),
+  fold: (rule) =>
+    rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`,
   pattern: (rule) => rule,
   dce: () => "dead code",
   region: (rule) => rule,

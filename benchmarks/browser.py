@@ -1,0 +1,74 @@
+"""The real app in Chromium, for the browser tests and the page's benchmark."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.sync_api import Browser, Page, Route, sync_playwright
+
+APP = (sys.executable, "-m", "explorer", "--no-browser", "--port")
+
+
+def find_chromium() -> str | None:
+    return next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+
+
+@contextlib.contextmanager
+def served(command: Sequence[object] = APP, **options: Any) -> Iterator[tuple[str, int]]:
+    """Start a server on a free port, which is added to `command`. Gives its address and pid."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen(
+        [*map(str, command), str(port)], stdout=subprocess.DEVNULL, **options
+    ) as server:
+        try:
+            for _ in range(600):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                if server.poll() is not None:
+                    raise RuntimeError(f"the server exited with {server.returncode}")
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}", server.pid
+        finally:
+            server.terminate()
+
+
+@contextlib.contextmanager
+def chromium() -> Iterator[Browser]:
+    flags = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-quic",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+
+
+def new_page(browser: Browser, on_outside_request: Callable[[str], None] | None = None) -> Page:
+    permissions = ["clipboard-read", "clipboard-write"]
+    page = browser.new_page(viewport={"width": 1440, "height": 1000}, permissions=permissions)
+
+    def block(route: Route) -> None:
+        if on_outside_request:
+            on_outside_request(route.request.url)
+        route.abort()
+
+    if on_outside_request:
+        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", block)
+    return page
+
+
+def paste(page: Page, text: str) -> None:
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    page.get_by_label("MLIR source").focus()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.press("ControlOrMeta+v")

@@ -1,0 +1,121 @@
+import re
+import subprocess
+
+import pytest
+
+from explorer import InputError, Launch, compile_step
+from explorer.compile.client import step_kernels
+from tests.support import SAMPLES, compiled, function, program, shared, stage, traced
+
+CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
+VULKAN = [name for name in SAMPLES if name not in CUDA]
+
+
+def assemble(result, tmp_path):
+    (tmp_path / "k.ptx").write_text(stage(result, "ptx"))
+    line = [
+        program("ptxas"),
+        f"-arch={result.bundle.arch}",
+        tmp_path / "k.ptx",
+        "-o",
+        tmp_path / "k.cubin",
+    ]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", CUDA)
+def test_ptxas_accepts_every_step(name, tmp_path):
+    trace = traced(SAMPLES[name].source, SAMPLES[name].pipeline)
+    assert trace.steps
+    for step in range(len(trace.steps) + 1):
+        assemble(result := compile_step(trace, step), tmp_path)
+        assert result.warnings == ()
+    assemble(compile_step(trace, arch="sm_90a"), tmp_path)
+
+
+@pytest.mark.parametrize("name", VULKAN)
+def test_spirv_val_accepts_every_step(name):
+    validator = program("spirv-val")
+    trace = traced(SAMPLES[name].source, SAMPLES[name].pipeline)
+    assert trace.steps
+    for step in range(len(trace.steps) + 1):
+        result = compile_step(trace, step)
+        assert result.warnings == ()
+        done = subprocess.run(
+            [validator, "--target-env", "vulkan1.3", "-"],
+            input=stage(result, "spv"),
+            capture_output=True,
+        )
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_stages_of_a_tma_copy():
+    result = compiled(SAMPLES["tma_copy"].source)
+    assert "nvvm.cp.async.bulk.tensor" in stage(result, "nvvm")
+    assert "llvm.nvvm.cp.async.bulk.tensor" in stage(result, "llvm")
+    assert re.search(r"\.target sm_90a.*\.maxntid 64, 1, 1", stage(result, "ptx"), re.DOTALL)
+
+
+def test_dynamic_shared_memory_is_external_and_aligned():
+    assert ".extern .shared .align 1024" in stage(compiled(SAMPLES["wgmma_gemm"].source), "ptx")
+
+
+def test_compiling_folds_nothing_in_spirv():
+    trace = traced(SAMPLES["spirv_scalar_folds"].source)
+    first, last = (stage(compile_step(trace, step), "spirv") for step in (0, -1))
+    assert (first.count("spirv.IMul"), last.count("spirv.IMul")) == (2, 1)
+
+
+def test_sm_80_refuses_hopper_ops_on_their_source_line():
+    source = SAMPLES["tma_copy"].source
+    assert ".target sm_80" in stage(compiled(SAMPLES["mma_sync"].source), "ptx")
+    with pytest.raises(InputError, match=r"nvvm\.fence\.proxy needs sm_90a") as caught:
+        compiled(source, "canonicalize", arch="sm_80")
+    assert "nvvm.fence.proxy" in source.split("\n")[caught.value.line - 1]
+
+
+TWO_KERNELS = """gpu.module @m {
+  gpu.func @good(%n: i32, %m: memref<4x?xbf16>, %s: memref<4xf32, 3>) kernel { gpu.return }
+  gpu.func @bad() kernel {
+    "test.mystery"() : () -> ()
+    gpu.return
+  }
+}"""
+
+
+def test_one_kernel_of_several_is_compiled():
+    good, _ = step_kernels(traced(TWO_KERNELS, ""))
+    assert [(p.name, p.kind, p.shape) for p in good.parameters] == [
+        ("n", "scalar", ()),
+        ("m", "buffer", (4, None)),
+        ("s", "unsupported", ()),
+    ]
+    assert ".entry good" in stage(compiled(TWO_KERNELS), "ptx")
+    with pytest.raises(InputError, match=r"test\.mystery") as caught:
+        compiled(TWO_KERNELS, launch=Launch(kernel="bad"))
+    assert caught.value.line == 4
+
+
+def test_device_code_in_a_plain_function_is_a_kernel(tmp_path):
+    body = "%t = gpu.thread_id x\nmemref.store %t, %out[%t] : memref<?xindex>\nreturn"
+    assemble(compiled(function("%out: memref<?xindex>", body, "")), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "func.func @f() { return }",
+        'spirv.module Logical GLSL450 { spirv.func @f() "None" { spirv.Return } }',
+    ],
+)
+def test_without_a_kernel_the_message_says_what_one_is(source):
+    with pytest.raises(InputError, match="no kernel to compile"):
+        compiled(source)
+
+
+def test_upstreams_host_programs_compile(tmp_path):
+    paths = sorted(shared("upstream/llvm-21/Integration").rglob("*.mlir"))
+    assert paths
+    for path in paths:
+        assemble(compiled(path.read_text(), "canonicalize"), tmp_path)

@@ -1,0 +1,101 @@
+"""Real runs on lavapipe."""
+
+import io
+
+import numpy as np
+import pytest
+
+from explorer import Argument, Bundle, DeviceError, compile_step, read_launch, run_bundle
+from tests.support import DATA, SAMPLES, compiled, devices, need_lavapipe, traced
+
+
+@pytest.fixture(autouse=True, scope="module")
+def lavapipe():
+    need_lavapipe()
+
+
+def npy(values):
+    np.save(data := io.BytesIO(), values)
+    return data.getvalue()
+
+
+def test_the_8x8x8_gemm_matches_numpy():
+    a, b = np.random.default_rng(1).uniform(-1, 1, (2, 64, 64)).astype("f2")
+    source = SAMPLES["coopmatrix_gemm_8"].source
+    launch = read_launch(source).with_argument(Argument("a", "file", npy=npy(a)))
+    launch = launch.with_argument(Argument("b", "file", npy=npy(np.asfortranarray(b))))
+    result = run_bundle(compiled(source, "canonicalize", launch=launch).bundle)
+    (c,) = result.outputs
+    np.testing.assert_allclose(c.values, a.astype("f4") @ b.astype("f4"), atol=1e-4)
+    assert c.check.matches
+    assert not result.device.is_gpu
+    assert "a CPU, not a GPU" in str(result.device)
+    assert 0 < result.timing.quartiles_us[0] <= result.timing.median_us
+
+
+@pytest.mark.parametrize("name", ["spirv_scalar_folds", "pass_tour"])
+@pytest.mark.parametrize("step", [0, -1])
+def test_samples_check_themselves_before_and_after(name, step):
+    trace = traced(SAMPLES[name].source, SAMPLES[name].pipeline)
+    (output,) = run_bundle(compile_step(trace, step).bundle).outputs
+    assert output.check.matches
+
+
+@pytest.mark.parametrize("name", ["subgroup_mma", "coopmatrix_gemm_blocked"])
+def test_the_16x16_samples_are_right_when_scaled_to_8x8(name):
+    source = (
+        SAMPLES[name]
+        .source.replace("16x16x", "8x8x")
+        .replace("[32, 1, 1]", "[8, 1, 1]")
+        .replace("= 16 : index", "= 8 : index")
+    )
+    for size in (16, 32, 48):
+        source = source.replace(f"Constant {size} :", f"Constant {size // 2} :")
+    source = (
+        source.replace('"LocalSize", 128', '"LocalSize", 32')
+        .replace("1024", "128")
+        .replace("grid=8x8", "grid=2x2")
+    )
+    (output,) = run_bundle(compiled(source, SAMPLES[name].pipeline).bundle).outputs
+    assert output.check.matches
+
+
+def test_a_frozen_bundle_of_format_1_runs():
+    (output,) = run_bundle(Bundle.from_bytes((DATA / "format1-scalar.bundle").read_bytes())).outputs
+    np.testing.assert_array_equal(output.values, np.arange(64, 0, -1) * 20 + 107)
+
+
+def test_an_unlisted_shape_is_refused():
+    if any(device.is_gpu for device in devices("vulkan")):
+        pytest.skip("a GPU may list the shape")
+    with pytest.raises(
+        DeviceError, match=r"does not list the matrix shape 16x16x16.*it lists 8x8x8"
+    ):
+        run_bundle(compiled(SAMPLES["coopmatrix_gemm_16"].source).bundle)
+
+
+def test_a_grid_past_the_devices_limit_is_refused():
+    source = SAMPLES["spirv_scalar_folds"].source.replace("grid=64", "grid=1x100000")
+    with pytest.raises(DeviceError, match="allows a grid"):
+        run_bundle(compiled(source).bundle)
+
+
+def test_a_kernel_that_runs_too_long_is_ended(monkeypatch):
+    from explorer.workers import pool
+
+    receive = pool.Pool._receive
+
+    def impatient(self, worker, activity):
+        is_kernel = activity.label == "waiting for the kernel"
+        return receive(self, worker, pool.Activity(activity.label, 1) if is_kernel else activity)
+
+    monkeypatch.setattr(pool.Pool, "_receive", impatient)
+    source = SAMPLES["coopmatrix_gemm_8"].source.replace("grid=8x8", "grid=60000x60000")
+    with pytest.raises(DeviceError, match=r"did not finish .* endless loop or wait"):
+        run_bundle(compiled(source).bundle)
+
+
+def test_without_a_driver_the_message_says_how_to_get_one(monkeypatch):
+    monkeypatch.setenv("VK_DRIVER_FILES", "/nonexistent")
+    with pytest.raises(DeviceError, match="mesa-lavapipe"):
+        run_bundle(compiled(SAMPLES["spirv_scalar_folds"].source).bundle)

@@ -1,0 +1,84 @@
+"""What many tests share."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import explorer
+from explorer.run.client import find_devices
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+SHARED = ROOT.parent / "shared"
+SAMPLES = {sample.name: sample for sample in explorer.samples()}
+
+
+def missing(what):
+    """CI installs every program, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or missing(names[0])
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs ../shared/{path}")
+    return SHARED / path
+
+
+def devices(api):
+    try:
+        return find_devices(api)
+    except explorer.DeviceError:
+        return ()
+
+
+def need_lavapipe():
+    if not any("llvmpipe" in one.name and "8x8x8" in one.details for one in devices("vulkan")):
+        missing("lavapipe with cooperative matrices (see docs/running.md)")
+
+
+def command(*words, text=None, **options):
+    """Run `ir-explorer`. No use of it may end in a traceback."""
+    line = [sys.executable, "-m", "explorer", *map(str, words)]
+    done = subprocess.run(line, input=text, capture_output=True, text=True, cwd=ROOT, **options)
+    assert "Traceback" not in done.stderr
+    assert "internal error" not in done.stderr
+    return done
+
+
+def function(arguments, body, results="i32"):
+    return f"func.func @f({arguments}) -> ({results}) {{\n{body.strip(chr(10))}\n}}\n"
+
+
+def traced(source, pipeline="canonicalize"):
+    trace = explorer.trace_passes(source, pipeline)
+    assert trace.error is None
+    return trace
+
+
+def summaries(source, pipeline="canonicalize"):
+    return [step.summary for step in traced(source, pipeline).steps]
+
+
+def compiled(source, pipeline="", **options):
+    return explorer.compile_step(traced(source, pipeline), **options)
+
+
+def stage(result, name):
+    return next(one.content for one in result.stages if one.name == name)
+
+
+def same_ir(one, other):
+    """Whether two texts parse to the same ops. This loads MLIR here, so give it no crashers."""
+    from explorer.engine import mlir, recorder
+    from explorer.engine.parse import parse
+
+    with mlir.new_context(), mlir.ir.Location.unknown():
+        return recorder.same_ir(parse(one).top, parse(other).top)

@@ -1,0 +1,41 @@
+"""Rules about the code as a whole."""
+
+import re
+
+import explorer
+from tests.support import ROOT
+
+
+def importers(package):
+    pattern = re.compile(
+        rf"""^\s*(from|import) {package}\b|import_module\("{package}""", re.MULTILINE
+    )
+    sources = [ROOT / "app.py", *(ROOT / "explorer").rglob("*.py")]
+    return {str(path.relative_to(ROOT)) for path in sources if pattern.search(path.read_text())}
+
+
+def test_only_the_page_imports_streamlit():
+    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {"explorer/ui"}
+
+
+def test_each_mlir_wheel_is_touched_in_one_place():
+    assert importers("iree") == {"explorer/engine/mlir.py"}
+    assert importers("numba_cuda_mlir") == {"explorer/compile/nvvm.py"}
+
+
+def test_the_public_names_exist_and_are_documented():
+    manual = (ROOT / "docs" / "library.md").read_text()
+    for name in explorer.__all__:
+        assert getattr(explorer, name).__name__ == name
+        assert f"`{name}" in manual
+
+
+def test_the_librarys_example_runs(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.DOTALL)[
+            0
+        ],
+        {},
+    )
+    assert "arith.muli: 32 * 64 -> 2048" in capsys.readouterr().out
