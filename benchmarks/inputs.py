@@ -15,4 +15,5 @@ def many_folds(ops: int, seed: int = 1) -> str:
             text = f"Constant {choose([0, 1, 2, 3, 7])}"
         names.append(f"%v{index}")
         lines.append(f"  {names[-1]} = spirv.{text} : i32\n")
-    return f"func.func @f(%x: i32, %y: i32) -> i32 {{\n{''.join(lines)}  return {names[-1]} : i32\n}}\n"
+    body = f"{''.join(lines)}  return {names[-1]} : i32"
+    return f"func.func @f(%x: i32, %y: i32) -> i32 {{\n{body}\n}}\n"

@@ -13,7 +13,7 @@ from benchmarks.browser import chromium, new_page, paste, served
 from benchmarks.inputs import many_folds
 from explorer.workers.pool import resident_bytes
 
-PRESSES, BURST = 15, 30
+PASTES, PRESSES, BURST = 5, 15, 30
 PLAIN = (
     *(sys.executable, "-m", "streamlit", "run", Path(__file__).with_name("plain_rerun.py")),
     *("--server.headless=true", "--server.fileWatcherType=none", "--server.port"),
@@ -54,11 +54,18 @@ def measure_app(browser: Browser, ops: int) -> tuple[float, float, int, int]:
         page = new_page(browser)
         page.goto(address)
         page.locator(".drawing:not(.stale) svg").wait_for()
-        time.sleep(2)
-        page.evaluate(WATCH, ["paste", ".summary", r"%v\d"])
-        paste(page, many_folds(ops))
-        first_ms = page.evaluate("window.measured")
-        page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
+        pastes = []
+        for turn in range(PASTES):
+            paste(page, "")
+            page.keyboard.press("Delete")
+            page.get_by_text("Paste MLIR above").wait_for()
+            time.sleep(2)
+            page.evaluate(WATCH, ["paste", ".summary", r"%v\d"])
+            paste(page, many_folds(ops) + "\n" * turn)
+            pastes.append(page.evaluate("window.measured"))
+            page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
+        first_ms = statistics.median(pastes)
+        print([round(p) for p in pastes], "ops")
         page.keyboard.press("Escape")
         key_ms = key_to_paint_ms(page, ".position")
         for _ in range(BURST):

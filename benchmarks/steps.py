@@ -1,4 +1,4 @@
-"""The cost of one step against one `mlir-opt --canonicalize` process: `python -m benchmarks.steps`."""
+"""A step's cost against one `mlir-opt --canonicalize` process: `python -m benchmarks.steps`."""
 
 import shutil
 import statistics

@@ -141,16 +141,11 @@ Pipeline = tuple[Pass, ...]
 
 
 def with_options(name: str, options: Iterable[tuple[str, str]]) -> str:
-    written = [f"{key}={_quoted(key, value)}" for key, value in options]
+    written = [
+        f"{key}={value}" if re.fullmatch(r"[\w-]+", value) else f'{key}="{value}"'
+        for key, value in options
+    ]
     return f"{name}{{{' '.join(written)}}}" if written else name
-
-
-def _quoted(key: str, value: str) -> str:
-    if re.fullmatch(r"[\w-]+", value):
-        return value
-    if key.endswith("-patterns"):
-        return ",".join(f'"{name.strip()}"' for name in re.split(r",(?![^<]*>)", value))
-    return f'"{value}"'
 
 
 def nest(anchors: tuple[str, ...], text: str) -> str:

@@ -1,6 +1,7 @@
 """A step as a diff and as a graph."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from explorer.graph.dataflow import dataflow
 from explorer.graph.dot import to_dot
 from explorer.graph.model import Graph, near_the_change
 from explorer.graph.tree import op_tree
-from explorer.syntax import STRING
+from explorer.syntax import STRING, VALUE
 from explorer.trace import Edit, Line, Listing, Trace
 from explorer.workers.pool import Pool, WorkerLostError
 
@@ -22,6 +23,7 @@ LAYOUTS = Pool("Graphviz", 2, preload=("explorer.graph.layout",))
 Spans = tuple[tuple[int, int], ...]
 
 _TOKEN = re.compile(rf"{STRING}|[%^@!#]?(?:-(?=\d))?[\w$.#]+(?:-[\w$.]+|(?<=\de)\+\d+)*|->|\S")
+_VALUE = re.compile(f"({VALUE})")
 _MOST_TOKENS = 400
 
 
@@ -57,7 +59,11 @@ def _paired(
     old: Listing, new: Listing, then: dict[str, Line], now: dict[str, Line]
 ) -> Iterator[DiffRow]:
     ids = [line.id for line in old], [line.id for line in new]
-    for action, i, i_end, j, j_end in difflib.SequenceMatcher(None, *ids, False).get_opcodes():
+    if ids[0] == ids[1]:
+        stretches = [("equal", 0, len(old), 0, len(new))]
+    else:
+        stretches = difflib.SequenceMatcher(None, *ids, False).get_opcodes()
+    for action, i, i_end, j, j_end in stretches:
         if action == "equal":
             for one, other in zip(old[i:i_end], new[j:j_end], strict=True):
                 yield DiffRow(one, other, *token_spans(one.text, other.text))
@@ -71,6 +77,8 @@ def _paired(
 
 
 def token_spans(old: str, new: str) -> tuple[Spans, Spans]:
+    if renamed := _renamed_values(old, new):
+        return renamed
     tokens = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
     a, b = ([token[0] for token in side] for side in tokens)
     if len(a) == len(b) and (len(a) > _MOST_TOKENS or sum(map(str.__ne__, a, b)) <= 2):
@@ -84,6 +92,19 @@ def token_spans(old: str, new: str) -> tuple[Spans, Spans]:
 
     return spans(tokens[0], [s[:2] for s in stretches]), spans(
         tokens[1], [s[2:] for s in stretches]
+    )
+
+
+def _renamed_values(old: str, new: str) -> tuple[Spans, Spans] | None:
+    """A short cut for the usual change, where only operands differ. A step may have thousands."""
+    a, b = _VALUE.split(old), _VALUE.split(new)
+    if a[::2] != b[::2]:
+        return None
+    differing = [index for index in range(1, len(a), 2) if a[index] != b[index]]
+    old_ends, new_ends = (list(itertools.accumulate(map(len, parts))) for parts in (a, b))
+    return (
+        tuple((old_ends[index - 1], old_ends[index]) for index in differing),
+        tuple((new_ends[index - 1], new_ends[index]) for index in differing),
     )
 
 
@@ -133,14 +154,14 @@ def _marked(sign: str, text: str, spans: Spans, colour: int) -> str:
     return f"\x1b[{colour}m{sign}{text}\x1b[0m"
 
 
-def graph_of(trace: Trace, step: int, view: str, focus: str = "") -> Graph:
+def graph_of(trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = 200) -> Graph:
     """A large graph is cut down to the part round the change, or round the line `focus`."""
     if view not in VIEWS:
         raise UsageError(f"the view can be {' or '.join(VIEWS)}, not '{view}'")
     number = trace.number(step)
     before = trace.listing(number - 1) if number else trace.input
     edits = trace.steps[number - 1].edits if number else ()
-    return near_the_change(VIEWS[view](op_tree(before, edits)), focus)
+    return near_the_change(VIEWS[view](op_tree(before, edits)), focus, most_nodes)
 
 
 def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:

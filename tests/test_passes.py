@@ -30,7 +30,7 @@ def test_pipelines_are_read_and_written(text, passes):
         ("snapshot-op-locations{filename=x}", "there is no pass"),
         ("inline{default-pipeline=snapshot-op-locations}", "no value for inline's"),
         ("inline{op-pipelines=x}", "has no option"),
-        ("canonicalize{disable-patterns=a}b}", "cannot read"),
+        ("canonicalize{disable-patterns=a/b}", "no value for"),
         ("cse{x=1}", "it takes none"),
         ("func.func(cse", "lacks the ')'"),
         ("cse)", "cannot read"),

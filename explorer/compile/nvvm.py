@@ -1,4 +1,4 @@
-"""Lower a gpu.module to NVVM and the LLVM dialect, with passes that only NVIDIA's MLIR wheel has."""
+"""Lower a gpu.module to NVVM and the LLVM dialect, with passes that only NVIDIA's wheel has."""
 
 import importlib
 import re

@@ -1,1 +1,1 @@
-"""MLIR itself. `client` is the way in; the modules that import IREE's wheel load only in workers."""
+"""MLIR itself. `client` is the way in; what imports IREE's wheel loads only in workers."""

@@ -16,6 +16,9 @@ class Aliases:
         self._names: dict[str, list[str]] = {}
         for name, expansion in expansions.items():
             self._names.setdefault(expansion, []).append(name)
+            # Where an op takes only one type, MLIR prints just its parameters.
+            if stripped := re.fullmatch(r"![\w.]+(<\w+ = .*>)", expansion):
+                self._names.setdefault(stripped[1], []).append(name)
         longest_first = sorted(self._names, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first))
         self._pattern = re.compile(rf"(?<![\w.!#$@%^-])({either})(?![\w.$<])|{STRING}")
@@ -36,7 +39,7 @@ class Aliases:
         return lines
 
     def restore(self, text: str, origin: int) -> str:
-        """Where several aliases mean the same, or one means a mere `i32`, the op's source decides."""
+        """Where aliases mean the same, or one means a mere `i32`, the op's source decides."""
         if not self._expansions:
             return text
         mentioned = self._mentions(origin)

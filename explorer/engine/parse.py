@@ -15,6 +15,7 @@ from explorer.syntax import SUFFIX, closing_bracket, code_only
 
 _RESULT = rf"%{SUFFIX}(?:\s*:\s*\d+(?=\s*[,=]))?"
 _RESULTS = re.compile(rf"{_RESULT}(?:\s*,\s*{_RESULT})*+(?P<defines>\s*=\s*)?")
+_GROUP = re.compile(rf"(%{SUFFIX})(?:\s*:\s*(\d+))?")
 _LABEL = re.compile(rf"(\^{SUFFIX})\s*")
 _COLON = re.compile(r"\s*:\s*")
 _ALIAS = re.compile(rf"([!#]{SUFFIX})\s*=(?!=)")
@@ -40,12 +41,12 @@ class Parsed:
 
     def place(self, location: Any) -> mlir.Place:
         """MLIR counts columns in bytes; people count characters."""
-        if not location.is_a_file() or not 0 < location.start_line <= len(self.lines):
+        if not location.is_a_file() or not 0 < (number := location.start_line) <= len(self.lines):
             return None, None
-        line, column = self.lines[location.start_line - 1], location.start_col
+        line, column = self.lines[number - 1], location.start_col
         if not line.isascii():
             column = len(line.encode()[: column - 1].decode(errors="ignore")) + 1
-        return location.start_line, column
+        return number, column
 
     def _offset(self, location: Any) -> int:
         line, column = self.place(location)
@@ -68,15 +69,17 @@ class Parsed:
 
     def result_names(self, location: Any) -> Groups:
         match = self._result_lists.get(self._offset(location))
-        groups = re.findall(rf"(%{SUFFIX})(?:\s*:\s*(\d+))?", match[0] if match else "")
+        groups = _GROUP.findall(match[0] if match else "")
         return tuple((name, int(count or 1)) for name, count in groups)
 
     def argument_name(self, location: Any) -> Groups:
-        match = re.compile(f"%{SUFFIX}").match(self._code, max(self._offset(location), 0))
-        return ((match[0], 1),) if match else ()
+        match = _GROUP.match(self._code, max(self._offset(location), 0))
+        return ((match[1], 1),) if match else ()
 
     def label_before(self, location: Any) -> str | None:
         """The label of the block that this op is the first of."""
+        if not self._labels:
+            return None
         offset = self._offset(location)
         results = self._result_lists.get(offset)
         return self._labels.get(results.start() if results else offset)

@@ -51,7 +51,8 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
     for module in mlir.find(parsed.top, "spirv.module"):
         if any(_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
             if _target_env(module) is None and "vce_triple" in module.attributes:
-                env = f"#spirv.target_env<{module.attributes['vce_triple']}, #spirv.resource_limits<>>"
+                triple = module.attributes["vce_triple"]
+                env = f"#spirv.target_env<{triple}, #spirv.resource_limits<>>"
                 module.attributes["spirv.target_env"] = ir.Attribute.parse(env)
             run(parsed, "spirv-lower-abi-attrs", module)
         for entry in mlir.find(module, "spirv.EntryPoint"):

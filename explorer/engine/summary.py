@@ -1,7 +1,6 @@
 """Say what a step did. All of it is read from the IR, so every op of every dialect gets words."""
 
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -285,14 +284,18 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
 def _rewording(then: Line, now: Line) -> list[str]:
     """The stretch of an op's text that changed."""
     old, new = (re.findall(r"\s*(?:[%\w#.$-]+|\S)", line.text.strip()) for line in (then, now))
-    start = len(os.path.commonprefix([old, new]))
-    end = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
     was, stands = ("".join(words[start : len(words) - end]).strip() for words in (old, new))
     if was == stands or len(was + stands) > _LONGEST_EQUATION:
         return []
     if was and stands:
         return [f"`{was}` becomes `{stands}`"]
     return [f"it loses `{was}`" if was else f"it gains `{stands}`"]
+
+
+def _common_start(one: list[str], other: list[str]) -> int:
+    return sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _reshaping(change: Change, root: Line) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from explorer.graph import hardware
 from explorer.graph.dataflow import block_name, is_scope, outermost, title
 from explorer.graph.model import Cluster, Edge, Graph, Node
-from explorer.graph.tree import Block, Op, Tree
+from explorer.graph.tree import Block, Mark, Op, Tree
 from explorer.syntax import SUFFIX, code_only
 
 _LOOP = re.compile(r"(scf|affine)\.(for|forall|parallel)")
@@ -45,8 +45,8 @@ class _Builder:
         heading = [f"{block_name(block)}:"] if block and block.label else []
         if block and block.label:
             lines.insert(0, block.label.id)
-        marks = {op.mark for op in ops}
-        mark = marks.pop() if len(marks) == 1 else "changed" if marks else ""
+        marks: set[Mark] = {op.mark for op in ops}
+        mark: Mark = marks.pop() if len(marks) == 1 else "changed" if marks else ""
         roles = [one for one in map(hardware.role, ops) if one != "op"]
         role = role or min(roles, key=["tensor", "tma", "barrier"].index, default="block")
         label = (*heading, *_listed(ops))

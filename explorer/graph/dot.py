@@ -39,7 +39,7 @@ _EDGES: dict[str, dict[str, str]] = {
     "former": {"color": "#c02626", "style": "dotted"},
     "order": {"color": "#1668b0", "fontcolor": "#1668b0", "style": "dashed", "penwidth": "1.8"},
 }
-_NODES_PLACED_WITH_CARE = 100
+_NODES_PLACED_WITH_CARE = 110
 _FONT = {"fontname": "Courier", "fontsize": "11"}
 
 

@@ -106,7 +106,8 @@ def orderings(function: Op, tree: Tree) -> Iterator[tuple[Op, Op, str]]:
                 latest = op
                 yield copy, op, "wait"
             elif latest and _READ.match(op.name):
-                if any(_memory(value, tree) == written for value in op.operands):
+                touched = [_memory(value, tree) for value in op.operands]
+                if written in touched:
                     yield latest, op, "read"
 
 

@@ -8,7 +8,7 @@ from explorer.graph.tree import Mark
 
 SIGNS: dict[Mark, str] = {"": "", "added": "+ ", "changed": "~ ", "removed": "\u2212 "}
 
-_MOST_NODES, _NODES_IN_A_PART = 200, 48
+_NODES_IN_A_PART = 48
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Graph:
     note: str = ""
 
 
-def near_the_change(graph: Graph, focus: str) -> Graph:
+def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
     """Layout takes seconds above a few hundred nodes, and nobody could read the result."""
-    if len(graph.nodes) <= _MOST_NODES:
+    if len(graph.nodes) <= most_nodes:
         return graph
     neighbours: dict[str, list[str]] = {}
     for edge in (edge for edge in graph.edges if edge.kind != "hidden"):

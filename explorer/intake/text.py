@@ -1,4 +1,4 @@
-"""Checks and clean-ups of raw text. None of them moves a line, so errors point where they should."""
+"""Checks and clean-ups of raw text. None moves a line, so errors point where they should."""
 
 import re
 

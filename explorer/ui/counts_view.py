@@ -7,12 +7,12 @@ from explorer.ui.job import TraceJob
 
 
 def show_counts(job: TraceJob) -> None:
-    if not job.wait_for_end():
+    if not job.is_finished:
         st.caption("The counts come when the last step has.")
         return
-    if "counts" not in job.results:
-        job.remember("counts", op_counts(job.trace()))
-    counts, times = job.results["counts"], pass_times(job.trace())
+    if ("counts",) not in job.results:
+        job.remember(("counts",), op_counts(job.trace()))
+    counts, times = job.results[("counts",)], pass_times(job.trace())
     ops, passes = st.columns([3, 2], gap="medium")
     with ops:
         st.markdown("**Ops by dialect, after each step**")

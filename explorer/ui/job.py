@@ -18,9 +18,10 @@ class TraceJob:
         self.source, self.pipeline = source, pipeline
         self.refusal: ExplorerError | None = None
         """Why there is not even a step 0."""
-        self.results: dict[object, Any] = {}
+        self.results: dict[tuple[object, ...], Any] = {}
         self._builder: TraceBuilder | None = None
         self._parsed, self._finished = threading.Event(), threading.Event()
+        self._stepped = threading.Event()
         self._cancelled = False
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -30,12 +31,15 @@ class TraceJob:
             with contextlib.closing(self._builder.grow()) as growth:
                 for _ in growth:
                     self._parsed.set()
+                    if self._builder.steps:
+                        self._stepped.set()
                     if self._cancelled:
                         break
         except ExplorerError as error:
             self.refusal = error
         finally:
             self._finished.set()
+            self._stepped.set()
             self._parsed.set()
 
     def cancel(self) -> None:
@@ -44,8 +48,12 @@ class TraceJob:
     def wait_for_parse(self, seconds: float | None = None) -> bool:
         return self._parsed.wait(seconds)
 
-    def wait_for_end(self, seconds: float = 0) -> bool:
-        return self._finished.wait(seconds)
+    def wait_for_a_step(self, seconds: float) -> None:
+        self._stepped.wait(seconds)
+
+    @property
+    def is_finished(self) -> bool:
+        return self._finished.is_set()
 
     def trace(self) -> Trace:
         """As far as it has got."""
@@ -56,7 +64,7 @@ class TraceJob:
     def error(self) -> ExplorerError | None:
         return self.refusal or (self.trace().error if self._parsed.is_set() else None)
 
-    def remember(self, key: object, result: object) -> None:
+    def remember(self, key: tuple[object, ...], result: object) -> None:
         """Keep what was compiled or run for this trace, so that going back to a step shows it."""
         self.results.pop(key, None)
         self.results[key] = result

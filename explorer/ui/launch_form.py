@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explorer.compile.client import step_kernels
 from explorer.errors import ExplorerError, InputError
@@ -76,7 +77,7 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
             label, value, key=f"{form}_{name}", disabled=not is_free, persist_state="session"
         )
         try:
-            launch = replace(launch, **{name: reader(text.strip())})
+            launch = replace(launch, **{name: reader((text or "").strip())})
         except InputError as error:
             problems.append(f"{label}: {error}")
     for index, (parameter, argument) in enumerate(
@@ -98,9 +99,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
     label = f"{as_code(name)} {kind}, {as_code(sizes + parameter.element)}"
     left, right = st.columns(2)
 
-    def text(
-        column: st.delta_generator.DeltaGenerator, label: str, value: object, part: str
-    ) -> str:
+    def text(column: DeltaGenerator, label: str, value: object, part: str) -> str:
         return column.text_input(label, str(value), key=f"{key}_{part}", persist_state="session")
 
     if parameter.kind == "unsupported":

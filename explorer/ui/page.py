@@ -15,7 +15,7 @@ from explorer.ui.state import State, current_state
 from explorer.ui.stepper_view import show_stepper
 from explorer.ui.text import notice
 
-_SHORT_TRACE_SECONDS = 0.1
+_FIRST_STEP_SECONDS = 0.5
 
 
 def show_page() -> None:
@@ -43,14 +43,15 @@ def show_page() -> None:
     elif not state.source.strip():
         notice("info", "Paste MLIR above, or pick a sample.")
     else:
-        job.wait_for_end(_SHORT_TRACE_SECONDS)
+        job.wait_for_a_step(_FIRST_STEP_SECONDS)
         _show_steps(state, job)
 
 
 @st.fragment
 def _show_steps(state: State, job: TraceJob) -> None:
     """A fragment, as the stepper asks for something at nearly every step."""
-    if job.error is not state.marked:
+    # An edit can arrive with a rerun of this fragment alone, and an error can come late.
+    if job is not state.job() or job.error is not state.marked:
         st.rerun()
     step = show_stepper(job)
     compiling, running, counting = st.tabs(

@@ -15,14 +15,15 @@ from explorer.ui.components import component
 from explorer.ui.job import TraceJob
 
 _KEY = "stepper"
-_FIRST_STEPS, _STEPS_AT_ONCE = 40, 400
-_PREFETCH_SECONDS = 0.1
+_MOST_NODES = 110
+"""More would not be readable in the panel, and would slow each step."""
+_FIRST_ANSWER_SECONDS, _ANSWER_SECONDS = 0.02, 0.1
 
 
 def show_stepper(job: TraceJob) -> int:
     """Returns the step on screen."""
     ask = (st.session_state.get(_KEY) or {}).get("ask")
-    is_finished = job.wait_for_end()  # before reading the trace, or its last steps could be missed
+    is_finished = job.is_finished  # before reading the trace, or its last steps could be missed
     trace = job.trace()
     data: dict[str, Any] = {"trace": job.id}
     if not ask or ask["trace"] != job.id or ask["have"] < 0:
@@ -34,7 +35,7 @@ def show_stepper(job: TraceJob) -> int:
             "pipeline": list(map(str, parse_pipeline(job.pipeline))),
         }
     have = ask["have"]
-    steps = _steps(trace, have, _FIRST_STEPS if "start" in data else _STEPS_AT_ONCE)
+    steps = _steps(trace, have, _FIRST_ANSWER_SECONDS if "start" in data else _ANSWER_SECONDS)
     is_finished = is_finished and have + len(steps) == len(trace.steps)
     data |= {
         "answers": ask["number"],
@@ -54,16 +55,20 @@ def _line(line: Line | None) -> tuple[str, str, int] | None:
 
 
 def _row(row: DiffRow) -> list[object]:
-    return [_line(row.old), _line(row.new), row.old_spans, row.new_spans, row.moved]
+    return [row.old is not None, _line(row.new), row.old_spans, row.new_spans, row.moved]
 
 
-def _steps(trace: Trace, first: int, most: int) -> list[dict[str, object]]:
+def _steps(trace: Trace, first: int, seconds: float) -> list[dict[str, object]]:
+    """One step from `first` on, and more while there is time."""
     if first >= len(trace.steps):
         return []
     lines, found = trace.listing(first), []
-    for step in trace.steps[first : first + most]:
+    deadline = time.monotonic() + seconds
+    for step in trace.steps[first:]:
         found.append(_step(step, lines))
         apply_edits(lines, step.edits)
+        if time.monotonic() > deadline:
+            break
     return found
 
 
@@ -86,11 +91,11 @@ def _step(step: Step, before: Listing) -> dict[str, object]:
 def _graphs(trace: Trace, keys: list[str]) -> dict[str, object]:
     """The first graph that was asked for, and the others while there is time."""
     graphs: dict[str, object] = {}
-    deadline = time.monotonic() + _PREFETCH_SECONDS
+    deadline = time.monotonic() + _ANSWER_SECONDS
     for key in keys:
         step, view, focus = key.split(":")
         try:
-            graph = graph_of(trace, int(step), view, focus)
+            graph = graph_of(trace, int(step), view, focus, _MOST_NODES)
             lines = [node.lines for node in graph.nodes]
             graphs[key] = {"svg": laid_out(to_dot(graph)), "lines": lines, "note": graph.note}
         except ExplorerError as error:

@@ -1,5 +1,6 @@
 """The inside of a worker: run one task after another, and tell the parent what is going on."""
 
+import gc
 import importlib
 import inspect
 import resource
@@ -61,6 +62,8 @@ def serve() -> None:
     _parent = Connection(int(sys.argv[1]))
     for module in sys.argv[2:]:
         importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(50_000)  # listings are many small objects, and few of them are in cycles
     while True:
         try:
             task, arguments = _parent.recv()

@@ -16,6 +16,7 @@ def test_the_input_is_shown_as_written():
 !tile = memref<8x8xf32>
 !same = memref<8x8xf32>
 !word = i32
+!bar = !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<workgroup>>
 #shift = affine_map<(d0) -> (d0 + 1)>
 module {
   func.func @f(%in: !tile, %out: !same, %7: !word) -> !word {
@@ -23,6 +24,7 @@ module {
     %next = affine.apply #shift(%c.0)
     %low, %high = arith.mulsi_extended %7, %7 : i32
     %pair:2 = "test.pair"() {note = "%o1 loc(\\22o2\\22) ^bb1 memref<8x8xf32>"} : () -> (i32, i32)
+    %bar = nvgpu.mbarrier.create -> !bar
     memref.copy %in, %out : !tile to !same
     cf.br ^exit(%pair#1 : i32)
   ^exit(%result: i32):

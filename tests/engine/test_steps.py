@@ -146,7 +146,7 @@ def test_a_rare_fold_is_found_among_many_quiet_ops():
         ("%x: i8", "%w = arith.extsi %x : i8 to i32\n%r = arith.trunci %w : i32 to i8", "i8", "arith.trunci: trunci(extsi(x)) -> x, so %r is %x; %w goes with it"),
         ("%x: i32", "%r = arith.cmpi eq, %x, %x : i32", "i1", "arith.cmpi: cmpi(eq, x, x) -> true, so %r is true"),
         ("%x: i32, %y: i32", "%s = arith.addi %x, %y : i32\n%r = arith.subi %s, %y : i32", "i32", "arith.subi: (x + y) - y -> x, so %r is %x; %s goes with it"),
-        ("%x: f32", "%a = spirv.Bitcast %x : f32 to i32\n%r = spirv.Bitcast %a : i32 to vector<2xi16>", "vector<2xi16>", "spirv.Bitcast: Bitcast(Bitcast(x)) -> Bitcast(x); %a goes with it"),
+        ("%x: f32", "%a = spirv.Bitcast %x : f32 to i32\n%r = spirv.Bitcast %a : i32 to vector<2xi16>", "vector<2xi16>", "spirv.Bitcast: Bitcast(Bitcast(x)) -> Bitcast(x)"),
         ("", "%a = spirv.Constant 5 : i32\n%b = spirv.Constant -6 : i32\n%r = spirv.UGreaterThan %a, %b : i32", "i1", "spirv.UGreaterThan: 5 >u -6 -> false, so %r is false; %a and %b go with it"),
         ("", "%a = arith.constant 0x7F800000 : f32\n%r = arith.negf %a : f32", "f32", "arith.negf: -(inf) -> -inf, so %r is -inf; %a goes with it"),
         ("%x: i8, %y: i8", "%a = arith.extsi %x : i8 to i32\n%b = arith.extsi %y : i8 to i32\n%r = arith.andi %a, %b : i32", "i32", "arith.andi: extsi(x) & extsi(y) -> extsi(x & y)"),

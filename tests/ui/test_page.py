@@ -17,7 +17,7 @@ FOLDS = function(
   %zero = spirv.Constant 0 : i32
   %a = spirv.IAdd %x, %zero : i32
   %b = spirv.IMul %a, %a : i32
-  %c = spirv.ISub %b, %zero : i32
+  %c = spirv.BitwiseOr %b, %zero : i32
   return %c : i32""",
 )
 
@@ -50,7 +50,7 @@ def test_paste_step_graph_compile_run(page):
     pasted(page, SAMPLES["coopmatrix_gemm_8"].source, "equal constants merge")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".summary")).to_contain_text("8 * 1 -> 8")
-    expect(drawn(page, ".node.changed")).to_contain_text("%TR = 8")
+    expect(drawn(page, ".node.removed")).to_contain_text("%TR = spirv.IMul")
     page.get_by_role("button", name="Compile step 2").click()
     assert downloaded(page, "Download bundle").startswith(b"PK")
     page.get_by_role("radio", name="SPIR-V binary").click()
@@ -95,7 +95,7 @@ def test_every_way_to_step(page):
     expect(position).to_have_text("Step 1 of 2")
     page.get_by_role("slider", name="Step").fill("0")
     expect(position).to_have_text("Step 0 of 2")
-    page.get_by_role("option", name="x - 0").click()
+    page.get_by_role("option", name="x | 0").click()
     expect(position).to_have_text("Step 2 of 2")
 
 
@@ -110,8 +110,8 @@ def test_no_key_press_is_lost_while_steps_stream_in(page):
 
 def test_the_graph_and_the_diff_select_each_other(page):
     pasted(page, FOLDS, "x + 0")
-    drawn(page, ".node").filter(has_text="%c = spirv.ISub").click()
-    expect(page.locator(".cell.selected")).to_contain_text("%c = spirv.ISub")
+    drawn(page, ".node").filter(has_text="spirv.BitwiseOr").click()
+    expect(page.locator(".cell.selected")).to_contain_text("%c = spirv.BitwiseOr")
     page.locator(".cell", has_text="%a = spirv.IAdd").click()
     expect(drawn(page, ".node.selected.removed")).to_contain_text("%a = spirv.IAdd")
     before = drawn(page, "svg").bounding_box()
@@ -123,7 +123,7 @@ def test_the_graph_and_the_diff_select_each_other(page):
     page.mouse.move(10, 10)
     page.mouse.up()
     assert drawn(page, "svg").bounding_box()["x"] < zoomed["x"] - 100
-    assert b"spirv.ISub" in downloaded(page, "↓ SVG")
+    assert b"spirv.BitwiseOr" in downloaded(page, "↓ SVG")
     page.get_by_role("button", name="Control flow").click()
     expect(drawn(page, ".edge.flow")).to_have_count(1)
 
@@ -132,7 +132,7 @@ def test_an_error_is_marked_and_the_text_stays(page):
     broken = FOLDS.replace("%b, %zero", "%b, %nought")
     paste(page, broken)
     expect(page.locator(".problem")).to_contain_text(
-        "Line 5, column 23: use of undeclared SSA value"
+        "Line 5, column 28: use of undeclared SSA value"
     )
     expect(page.locator(".painted mark")).to_have_text("%nought")
     expect(page.get_by_label("MLIR source")).to_have_value(broken)

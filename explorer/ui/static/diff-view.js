@@ -8,7 +8,10 @@ const LONGEST_SHOWN = 3000;
 
 export class DiffView {
   constructor(section, onSelect) {
-    this.list = new Rows(section.querySelector(".lines"), ROW, (item) => this.drawItem(item));
+    const resized = () => this.rows && this.arrange(true);
+    const draw = (item) => this.drawItem(item);
+    this.list = new Rows(section.querySelector(".lines"), ROW, draw, resized);
+    this.list.space.style.font = "var(--mono)";
     this.all = section.querySelector(".all");
     this.origin = section.querySelector(".origin");
     this.all.addEventListener("change", () => this.arrange(true));
@@ -18,7 +21,7 @@ export class DiffView {
       else if (line && getSelection().isCollapsed) onSelect(line);
     });
     this.isSplit = false;
-    new ResizeObserver(() => this.rows && this.arrange(true)).observe(section);
+    this.nodes = new WeakMap();
   }
 
   show(rows, root) {
@@ -28,6 +31,7 @@ export class DiffView {
 
   setSplit(isSplit) {
     this.isSplit = isSplit;
+    this.nodes = new WeakMap();
     this.arrange(true);
   }
 
@@ -79,7 +83,6 @@ export class DiffView {
     });
     this.digits = String(this.rows.length).length;
     const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 5;
-    this.list.space.style.font = "var(--mono)";
     this.list.space.style.width = `max(100%, ${width}ch + ${this.isSplit ? 50 : 0}%)`;
     this.list.show(items);
     if (shouldScroll) this.scrollToChange(items);
@@ -92,8 +95,8 @@ export class DiffView {
     const last = items.findLastIndex(isChange);
     const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
     if (first < 0) this.list.reveal(0);
-    else if (last - first < this.list.capacity) this.list.reveal(first, last);
-    else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + 4);
+    else if (last - first + 2 < this.list.capacity) this.list.reveal(first - 1, last + 1);
+    else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + CONTEXT);
   }
 
   drawItem({ row, sides, gap }) {
@@ -103,9 +106,24 @@ export class DiffView {
       node.dataset.gap = gap.join(":");
       return node;
     }
-    const node = element("div", "row");
-    node.append(...sides.map((side) => this.drawCell(row, side)));
+    // An unchanged line keeps its node from step to step, which spares most of the layout.
+    let node = row.same && this.nodes.get(row.new);
+    if (!node) {
+      node = element("div", "row");
+      node.append(...sides.map((side) => this.drawCell(row, side)));
+      if (row.same) this.nodes.set(row.new, node);
+    }
+    sides.forEach((side, index) => {
+      if (row[side]) this.updateCell(node.children[index], row, side);
+    });
     return node;
+  }
+
+  updateCell(cell, row, side) {
+    const sign = row.same ? " " : side === "old" ? "−" : "+";
+    const number = `${String(row[`${side}Number`]).padStart(this.digits)} ${sign}`;
+    if (cell.firstChild.textContent !== number) cell.firstChild.textContent = number;
+    cell.classList.toggle("selected", row[side][0] === this.selected);
   }
 
   drawCell(row, side) {
@@ -113,13 +131,10 @@ export class DiffView {
     const [id, text] = row[side];
     const cell = element("div", `cell ${row.same ? "" : side}`);
     cell.dataset.line = id;
-    cell.classList.toggle("selected", id === this.selected);
     if (row.moved) cell.title = "This op moved";
-    const sign = row.same ? " " : side === "old" ? "−" : "+";
-    const number = String(row[`${side}Number`]).padStart(this.digits);
     const shown = text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
     const spans = (row[`${side}Spans`] ?? []).filter(([start]) => start < shown.length);
-    cell.append(element("span", "number", `${number} ${sign}`), highlighted(shown, spans));
+    cell.append(element("span", "number"), highlighted(shown, spans));
     return cell;
   }
 }

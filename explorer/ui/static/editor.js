@@ -44,7 +44,8 @@ class Editor {
     this.mark(null);
     clearTimeout(this.timer);
     const isPaste = /^insertFrom/.test(event.inputType) || event.data?.length > 20;
-    this.timer = setTimeout(() => this.send(), isPaste ? 0 : TYPING_PAUSE_MS);
+    if (isPaste) this.send();
+    else this.timer = setTimeout(() => this.send(), TYPING_PAUSE_MS);
   }
 
   send() {

@@ -17,6 +17,11 @@ export class GraphView {
     new ResizeObserver(() => this.graph && this.showChange()).observe(this.canvas);
   }
 
+  expire() {
+    this.drawing.classList.add("stale");
+    this.current = null;
+  }
+
   /** `graph` is missing while the server draws it. */
   show(graph) {
     const isDrawn = Boolean(graph?.svg);

@@ -10,9 +10,18 @@ export class History {
 
   /** The lines after `count` steps. */
   linesAfter(count) {
-    while (this.applied < count) this.replace(this.steps[this.applied++], 0, 1);
+    while (this.applied < count) this.replace(this.complete(this.steps[this.applied++]), 0, 1);
     while (this.applied > count) this.replace(this.steps[--this.applied], 1, 0);
     return this.lines;
+  }
+
+  /** The server sends only `true` for an old line, as we have it already. */
+  complete(step) {
+    for (const [start, rows] of step.edits) {
+      let index = start;
+      for (const row of rows) if (row[0]) row[0] = this.lines[index++];
+    }
+    return step;
   }
 
   replace(step, from, to) {
@@ -45,7 +54,7 @@ export class History {
     const keepUpTo = (end) => {
       while (oldNumber < end) add(before[oldNumber], before[oldNumber]);
     };
-    for (const [start, edited] of number ? this.steps[number - 1].edits : []) {
+    for (const [start, edited] of number ? this.complete(this.steps[number - 1]).edits : []) {
       keepUpTo(start);
       for (const row of edited) add(...row);
     }

@@ -1,42 +1,71 @@
 // A scrolling list that draws only the rows in view, so its length costs nothing.
+// Sizes are remembered, not read: reading one after a change would force a layout.
 
 import { element } from "./highlight.js";
 
 export const ROW = 20;
+const SPARE_ROWS = 2;
 
 export class Rows {
-  constructor(scroller, height, drawRow) {
-    Object.assign(this, { scroller, height, drawRow, items: [] });
+  constructor(scroller, height, drawRow, onResize = () => this.draw()) {
+    Object.assign(this, { scroller, height, drawRow, items: [], top: 0, left: 0 });
     this.space = scroller.appendChild(element("div", "space"));
     this.window = this.space.appendChild(element("div", "window"));
-    scroller.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(scroller);
+    this.measure();
+    scroller.addEventListener("scroll", () => {
+      const { scrollTop, scrollLeft } = scroller;
+      if (scrollTop === this.top && scrollLeft === this.left) return;
+      Object.assign(this, { top: scrollTop, left: scrollLeft });
+      this.draw();
+    });
+    new ResizeObserver(() => {
+      this.measure();
+      onResize();
+    }).observe(scroller);
   }
 
-  get capacity() {
-    return Math.floor(this.scroller.clientHeight / this.height);
+  measure() {
+    this.viewHeight = this.scroller.clientHeight;
+    this.capacity = Math.floor(this.viewHeight / this.height);
+    this.window.style.width = `${this.scroller.clientWidth}px`;
   }
 
   show(items) {
     this.items = items;
     this.space.style.height = `${items.length * this.height}px`;
+    this.scrollTo(this.top);
   }
 
   /** Scroll only if rows `first` to `last` are not in view. */
   reveal(first, last = first) {
-    const top = this.scroller.scrollTop / this.height;
+    const top = this.top / this.height;
     if (first < top || last + 1 > top + this.capacity) {
-      const spare = Math.max(this.capacity - (last - first + 1), 4);
-      this.scroller.scrollTop = (first - Math.floor(spare / 2)) * this.height;
+      const spare = Math.max(this.capacity - (last - first + 1), 0);
+      this.scrollTo((first - Math.floor(spare / 2)) * this.height);
     }
   }
 
+  scrollTo(wanted) {
+    const top = Math.max(Math.min(wanted, this.items.length * this.height - this.viewHeight), 0);
+    this.mustScroll ||= top !== this.top;
+    this.top = top;
+  }
+
   draw() {
-    const { scrollTop, scrollLeft, clientWidth } = this.scroller;
-    const first = Math.max(Math.floor(scrollTop / this.height) - 4, 0);
-    const visible = this.items.slice(first, first + this.capacity + 10);
-    this.window.style.cssText = `width: ${clientWidth}px; --left: ${-scrollLeft}px;
-      transform: translateY(${first * this.height}px)`;
-    this.window.replaceChildren(...visible.map((item) => this.drawRow(item)));
+    const first = Math.max(Math.floor(this.top / this.height) - SPARE_ROWS, 0);
+    const visible = this.items.slice(first, first + this.capacity + 2 * SPARE_ROWS + 1);
+    this.window.style.setProperty("--left", `${-this.left}px`);
+    this.window.style.transform = `translateY(${first * this.height}px)`;
+    // A row that `drawRow` hands back again stays in place, and keeps its layout.
+    const rows = visible.map((item) => this.drawRow(item));
+    const wanted = new Set(rows);
+    for (const row of [...this.window.children]) if (!wanted.has(row)) row.remove();
+    let next = this.window.firstChild;
+    for (const row of rows) {
+      if (row === next) next = row.nextSibling;
+      else this.window.insertBefore(row, next);
+    }
+    if (this.mustScroll) this.scroller.scrollTop = this.top;
+    this.mustScroll = false;
   }
 }

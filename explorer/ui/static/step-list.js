@@ -7,7 +7,7 @@ const ENTRY_HEIGHT = 24;
 
 export class StepList {
   constructor(scroller, onChoose) {
-    this.list = new Rows(scroller, ENTRY_HEIGHT, (entry) => this.drawEntry(entry));
+    this.list = new Rows(scroller, ENTRY_HEIGHT, (entry) => this.node(entry));
     // Not on click: while steps stream in, the entry may be redrawn between press and release.
     scroller.addEventListener("pointerdown", (event) => {
       const step = event.target.closest("[data-step]")?.dataset.step;
@@ -37,6 +37,12 @@ export class StepList {
     this.list.draw();
   }
 
+  node(entry) {
+    entry.node ??= this.drawEntry(entry);
+    if (!entry.name) entry.node.ariaSelected = entry.number === this.chosen;
+    return entry.node;
+  }
+
   drawEntry({ number, step, name, outcome, end }) {
     const node = element("div", name ? "entry heading" : "entry");
     node.dataset.step = number ?? end;
@@ -48,7 +54,6 @@ export class StepList {
     const kind = step?.kind ?? "input";
     const words = step?.summary.replace(/^[\w.-]+: /, "") ?? "";
     node.role = "option";
-    node.ariaSelected = number === this.chosen;
     node.title = step?.summary ?? "";
     node.append(element("span", "count", number), element("span", `kind ${kind}`, kind));
     node.append(step?.invalid ? element("span", "invalid", "does not verify ") : "", words);

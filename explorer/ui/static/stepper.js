@@ -9,7 +9,8 @@ const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Home: "first", End: "l
 const LIST_KEYS = { ArrowUp: "previous", ArrowDown: "next" };
 const USES_ARROWS =
   "textarea, select, input:not([type=checkbox], .slider), [role=tab], [role=radio], canvas";
-const ASK_AFTER_MS = 70;
+const GRAPH_AFTER_MS = 45;
+const ASK_AFTER_MS = 120;
 const POLL_MS = 150;
 const KEPT_GRAPHS = 60;
 const ORIGINS = {
@@ -57,14 +58,16 @@ class Stepper {
     for (const key of [...this.graphs.keys()].slice(0, -KEPT_GRAPHS)) this.graphs.delete(key);
     this.list.fill(this.start.pipeline, steps, data.passes, this.isFinished);
     this.part("failure").hidden = !data.error;
-    this.part("failure").textContent = `The trace stops after step ${steps.length}. ${data.error}.`;
+    const failure = `The trace stops after step ${steps.length}. ${data.error}.`;
+    this.part("failure").textContent = data.error ? failure : "";
     this.part("slider").max = steps.length;
     if (this.number === null || (this.number < this.wanted && this.number < steps.length)) {
       this.go(this.wanted);
     }
     this.showPosition();
     this.showGraph();
-    if (data.answers === this.asked || data.start) this.askSoon(this.isFinished ? 0 : POLL_MS);
+    if (data.answers === this.asked || data.start)
+      this.askSoon(this.isFinished || data.start ? 0 : POLL_MS);
   }
 
   begin(data) {
@@ -90,9 +93,10 @@ class Stepper {
     this.list.choose(number);
     this.diff.selected = this.selected;
     this.diff.show(this.history.diff(number), steps[number - 1]?.root);
-    this.graph.show(null);
     // The diff paints first; putting in an SVG can take longer than a frame.
-    requestAnimationFrame(() => setTimeout(() => this.showGraph()));
+    this.graph.expire();
+    clearTimeout(this.graphTimer);
+    this.graphTimer = setTimeout(() => this.showGraph(), GRAPH_AFTER_MS);
     this.askSoon(ASK_AFTER_MS);
   }
 
