@@ -65,7 +65,6 @@ def measure_app(browser: Browser, ops: int) -> tuple[float, float, int, int]:
             pastes.append(page.evaluate("window.measured"))
             page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
         first_ms = statistics.median(pastes)
-        print([round(p) for p in pastes], "ops")
         page.keyboard.press("Escape")
         key_ms = key_to_paint_ms(page, ".position")
         for _ in range(BURST):

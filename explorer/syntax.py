@@ -27,7 +27,7 @@ def code_only(text: str) -> str:
 
 
 def value_names(line: str) -> list[str]:
-    return [name for name in _VALUE_IN_CODE.findall(line) if name]
+    return list(filter(None, _VALUE_IN_CODE.findall(line)))
 
 
 def replace_values(line: str, replacement: Callable[[str], str]) -> str:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from explorer.compile.stages import ARCHES, Compiled
+from explorer.compile.stages import ARCHES, NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.kernel import Kernel
 from explorer.launch import Launch, read_launch
 from explorer.trace import Trace, text_of
 from explorer.workers.pool import Pool, Progress, WorkerLostError
+
+_DEVICE_OPS = ("gpu.", "nvgpu.", "nvvm.", "spirv.module")
 
 POOL = Pool("MLIR", 2)
 
@@ -39,6 +41,8 @@ def _on_step(
     if number and (complaint := trace.steps[number - 1].invalid):
         raise InputError(f"step {number} does not verify, so it cannot be compiled: {complaint}")
     lines = trace.listing(number)
+    if not any(line.op.startswith(_DEVICE_OPS) for line in lines):
+        raise InputError(NO_KERNEL)  # known without waking a worker
     try:
         task = f"explorer.compile.tasks:{task}"
         return POOL.call(task, text_of(lines), *arguments, progress=progress)

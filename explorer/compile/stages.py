@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from explorer.bundle import Bundle
 
 ARCHES = ("sm_80", "sm_90a")
+NO_KERNEL = (
+    "there is no kernel to compile: that takes a `gpu.func ... kernel`, a gpu.launch, "
+    "or a spirv.module with a spirv.EntryPoint"
+)
 
 
 @dataclass(frozen=True)

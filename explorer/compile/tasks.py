@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from explorer.bundle import Bundle
 from explorer.compile import nvvm
-from explorer.compile.stages import Compiled, Stage
+from explorer.compile.stages import NO_KERNEL, Compiled, Stage
 from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels
 from explorer.engine.parse import Parsed, parse
 from explorer.errors import InputError
@@ -34,10 +34,7 @@ def _find(parsed: Parsed) -> list[_Found]:
     ]
     found += [_Found(e.kernel, e.module) for e in spirv_kernels.entry_points(parsed, for_vulkan)]
     if not found:
-        raise InputError(
-            "there is no kernel to compile: that takes a `gpu.func ... kernel`, a gpu.launch, "
-            "or a spirv.module with a spirv.EntryPoint"
-        )
+        raise InputError(NO_KERNEL)
     return found
 
 

@@ -90,9 +90,9 @@ def argument_names(parsed: Parsed, function: Op) -> list[str]:
     passed = list(launch.operands)[-count:] if launch is not None and count else []
     names: list[str] = []
     for index, argument in enumerate(arguments[:count]):
-        groups = parsed.argument_name(argument.location)
+        groups = parsed.argument_name(parsed.place(argument.location))
         if not groups and passed:
-            place = passed[index].location
+            place = parsed.place(passed[index].location)
             groups = parsed.argument_name(place) or parsed.result_names(place)
         name = groups[0][0][1:] if len(groups) == 1 else ""
         names.append(name if name and name not in names else f"arg{index}")

@@ -113,6 +113,8 @@ class ValueNames:
         self.assign(tag, tuple((self.unused("%r") if "#" in n else n, 1) for n in names))
 
     def spell(self, value: str) -> str:
+        if (groups := self._groups.get(value)) and groups[0][1] == 1:
+            return groups[0][0]
         tag, _, number = value.partition("#")
         index = int(number or 0)
         for name, count in self._groups.get(tag, ()):
@@ -124,6 +126,8 @@ class ValueNames:
     def definition(self, tag: str) -> tuple[str, tuple[str, ...]]:
         """The text before ` = `, and the value that each name in it stands for."""
         groups = self._groups[tag]
+        if groups[0][1] == len(groups) == 1:
+            return groups[0][0], (tag,)
         text = ", ".join(f"{name}:{count}" if count > 1 else name for name, count in groups)
         if len(groups) == 1:
             return text, (tag,)

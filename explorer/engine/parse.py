@@ -48,8 +48,8 @@ class Parsed:
             column = len(line.encode()[: column - 1].decode(errors="ignore")) + 1
         return number, column
 
-    def _offset(self, location: Any) -> int:
-        line, column = self.place(location)
+    def _offset(self, place: mlir.Place) -> int:
+        line, column = place
         return self._line_starts[line - 1] + column - 1 if line and column else -1
 
     @cached_property
@@ -67,20 +67,20 @@ class Parsed:
                 labels[colon.end()] = match[1]
         return labels
 
-    def result_names(self, location: Any) -> Groups:
-        match = self._result_lists.get(self._offset(location))
+    def result_names(self, place: mlir.Place) -> Groups:
+        match = self._result_lists.get(self._offset(place))
         groups = _GROUP.findall(match[0] if match else "")
         return tuple((name, int(count or 1)) for name, count in groups)
 
-    def argument_name(self, location: Any) -> Groups:
-        match = _GROUP.match(self._code, max(self._offset(location), 0))
+    def argument_name(self, place: mlir.Place) -> Groups:
+        match = _GROUP.match(self._code, max(self._offset(place), 0))
         return ((match[1], 1),) if match else ()
 
-    def label_before(self, location: Any) -> str | None:
+    def label_before(self, place: mlir.Place) -> str | None:
         """The label of the block that this op is the first of."""
         if not self._labels:
             return None
-        offset = self._offset(location)
+        offset = self._offset(place)
         results = self._result_lists.get(offset)
         return self._labels.get(results.start() if results else offset)
 

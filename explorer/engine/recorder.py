@@ -31,14 +31,15 @@ class Recorder:
             written = op.location
             tag = self.tags.give_op(op)
             record = self.tags.records[tag]
-            record.line, record.column = (number or 0 for number in parsed.place(written))
-            groups = parsed.result_names(written)
-            if groups and sum(count for _, count in groups) == len(op.results):
+            line, column = place = parsed.place(written)
+            record.line, record.column = line or 0, column or 0
+            groups = parsed.result_names(place)
+            if groups and sum(count for _, count in groups) == len(record.types):
                 self.names.assign(tag, groups)
-            if label := parsed.label_before(written):
+            if label := parsed.label_before(place):
                 self._blocks.assign(tag, label)
             for argument in arguments_of(op):
-                groups = parsed.argument_name(argument.location)
+                groups = parsed.argument_name(parsed.place(argument.location))
                 argument_tag = self.tags.give_argument(argument, op.name)
                 if groups:
                     self.names.assign(argument_tag, groups)
@@ -120,7 +121,7 @@ class Recorder:
         if row.results:
             words[0], defined = self.names.definition(row.id)
             values = defined + values[1:]
-        text = "".join(part + word for part, word in zip(row.parts, [*words, ""], strict=True))
+        text = "".join(map(str.__add__, row.parts, words)) + row.parts[-1]
         has_blocks = "^" in text
         if has_blocks:
             text = names.with_block_names(text, row.region, blocks)

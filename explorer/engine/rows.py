@@ -8,7 +8,8 @@ from explorer.syntax import CONSTANT_OP, STRING
 from explorer.trace import Line
 
 _LOCATION = re.compile(r' loc\("([oa]\d+)"\)')
-_TOKEN = re.compile(rf"{STRING}|%([oa]\d+(?:#\d+)?)")
+_VALUE = re.compile(r"%([oa]\d+(?:#\d+)?)")
+_VALUE_OUTSIDE_STRINGS = re.compile(f"{STRING}|{_VALUE.pattern}")
 _DEFINITION = re.compile(r" *%(o\d+)(?::(\d+))? = (\S*)")
 _SEPARATE_RESULTS = re.compile(r"^( *)(%o\d+(?::\d+)?(?:, %o\d+_\d+(?::\d+)?)+) = ", re.MULTILINE)
 
@@ -44,23 +45,29 @@ def _read(text: str) -> Row:
     is_label = text.lstrip().startswith("^")
     if is_label:
         text = text.partition("  // ")[0]
-    locations = list(_LOCATION.finditer(text))
-    tag = locations[-1][1] if locations and locations[-1][1][0] == "o" else ""
-    text = _LOCATION.sub("", text).rstrip()
+    pieces = _LOCATION.split(text)
+    tag = pieces[-2] if len(pieces) > 1 and pieces[-2][0] == "o" else ""
+    text = "".join(pieces[::2]).rstrip()
     results, is_constant = 0, False
     if definition := _DEFINITION.match(text):
         results = int(definition[2] or 1)
         is_constant = bool(tag and CONSTANT_OP(definition[3]))
         if results > 1:
             text = text.replace(f":{results} = ", " = ", 1)
-    parts, values, start = [], [], 0
-    for token in _TOKEN.finditer(text):
-        if token[1]:
-            parts.append(text[start : token.start()])
-            values.append(token[1])
-            start = token.end()
+    pieces = _split_at_values(text)
     indent = len(text) - len(text.lstrip(" "))
-    return Row((*parts, text[start:]), tuple(values), indent, tag, results, is_constant, is_label)
+    return Row(tuple(pieces[::2]), tuple(pieces[1::2]), indent, tag, results, is_constant, is_label)
+
+
+def _split_at_values(text: str) -> list[str]:
+    if '"' not in text:
+        return _VALUE.split(text)
+    pieces, start = [], 0
+    for token in _VALUE_OUTSIDE_STRINGS.finditer(text):
+        if token[1]:
+            pieces += [text[start : token.start()], token[1]]
+            start = token.end()
+    return [*pieces, text[start:]]
 
 
 def _grouped_results(text: str) -> str:

@@ -4,6 +4,7 @@ import { element, highlighted } from "./highlight.js";
 import { ROW } from "./rows.js";
 
 const TYPING_PAUSE_MS = 600;
+const LARGE_PASTE = 20_000;
 
 class Editor {
   constructor(root) {
@@ -13,12 +14,14 @@ class Editor {
     this.area = root.querySelector("textarea");
     this.lines = [];
     this.area.addEventListener("input", (event) => this.changed(event));
+    this.area.addEventListener("paste", (event) => this.pasted(event));
     this.area.addEventListener("scroll", () => this.draw());
     this.area.addEventListener("blur", () => this.send());
     this.area.addEventListener("keydown", (event) => {
       event.stopPropagation(); // Streamlit takes plain letters as shortcuts
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.send();
       if (event.key === "Escape") this.area.blur();
+      if (event.key === "z" && (event.ctrlKey || event.metaKey)) this.undoPaste(event);
     });
     this.problem.addEventListener("click", () => this.goToError());
     new ResizeObserver(() => this.draw()).observe(this.area);
@@ -39,6 +42,30 @@ class Editor {
     if (this.checked.text === this.area.value) this.mark(data.error);
   }
 
+  /** A textarea takes long to lay out much text, so that goes to the server first. */
+  pasted(event) {
+    const pasted = event.clipboardData.getData("text").replace(/\r\n?/g, "\n");
+    if (pasted.length < LARGE_PASTE) return;
+    event.preventDefault();
+    const { value, selectionStart, selectionEnd } = this.area;
+    const text = value.slice(0, selectionStart) + pasted + value.slice(selectionEnd);
+    if (!this.send(text)) return;
+    setTimeout(() => {
+      this.area.value = text;
+      this.area.setSelectionRange(selectionStart, selectionStart);
+      this.beforePaste = { text, value };
+      this.changed({ inputType: "insertFromPaste" });
+    }, 10);
+  }
+
+  /** The browser cannot undo a paste that it did not make. */
+  undoPaste(event) {
+    if (this.beforePaste?.text !== this.area.value) return;
+    event.preventDefault();
+    this.area.value = this.beforePaste.value;
+    this.changed({ inputType: "historyUndo" });
+  }
+
   changed(event) {
     this.lines = this.area.value.split("\n");
     this.mark(null);
@@ -48,17 +75,20 @@ class Editor {
     else this.timer = setTimeout(() => this.send(), TYPING_PAUSE_MS);
   }
 
-  send() {
+  /** Returns whether the text is within the limit. */
+  send(text = this.area.value) {
     clearTimeout(this.timer);
-    const text = this.area.value;
-    if (new Blob([text]).size > this.mostBytes) {
+    if (new TextEncoder().encode(text).length > this.mostBytes) {
       this.mark({ message: `the input is larger than the limit of ${this.mostBytes / 1e6} MB` });
-    } else if (text !== this.sent) {
+      return false;
+    }
+    if (text !== this.sent) {
       this.sent = text;
       this.setStateValue("edit", { revision: this.revision, text });
     } else if (text === this.checked.text) {
       this.mark(this.checked.error);
     }
+    return true;
   }
 
   mark(error) {
