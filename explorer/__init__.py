@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from explorer.analysis.client import lint
     from explorer.bundle import Bundle
     from explorer.compile.client import compile_step
     from explorer.counts import op_counts, pass_times
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Imported on first use: running a bundle must work where only NumPy and a binding are installed.
 _HOMES = {
+    "analysis.client": "lint",
     "bundle": "Bundle",
     "compile.client": "compile_step",
     "counts": "op_counts pass_times",
@@ -41,6 +43,7 @@ __all__ = [
     "Trace",
     "UsageError",
     "compile_step",
+    "lint",
     "op_counts",
     "pass_times",
     "read_launch",

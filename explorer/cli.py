@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from explorer.commands.terminal import report
-from explorer.compile.stages import ARCHES
+from explorer.compile.stages import ARCHES, TENSOR_MAPS
 from explorer.errors import ExplorerError
 from explorer.passes import CATALOGUE, DEFAULT_PIPELINE
 
@@ -16,6 +16,7 @@ _COMMANDS = {
     "opt": ("stepping", "run the passes and print the result, as mlir-opt does"),
     "trace": ("stepping", "print every step, with its rule and its diff"),
     "graph": ("stepping", "draw one step as SVG or DOT"),
+    "lint": ("lint", "say what a driver would reject, and what would hang a GPU"),
     "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),
     "run": ("kernels", "run one step, or a bundle, on a device and time it"),
     "doctor": ("doctor", "say what is installed, which devices there are, and what is missing"),
@@ -58,10 +59,17 @@ def _parser() -> argparse.ArgumentParser:
     add("serve", "--port", type=_port, help="default: 8501, or the next free one")
     add("serve", "--no-browser", action="store_true", help="only print the address")
     on_ir = "opt trace graph compile run"
-    add(on_ir, "file", metavar="FILE", help="MLIR text, or - for standard input")
+    add(f"{on_ir} lint", "file", metavar="FILE", help="MLIR text, or - for standard input")
     add(on_ir, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
-    add("opt trace", "--split-input-file", action="store_true", help="split at `// -----` lines")
-    add("trace run", "--json", action="store_true", help="print JSON, one object a line")
+    add(
+        "opt trace lint",
+        "--split-input-file",
+        action="store_true",
+        help="split at `// -----` lines",
+    )
+    add("trace lint run", "--json", action="store_true", help="print JSON, one object a line")
+    add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
+    add("lint", "--device", help="auto or vulkan: also check matrix shapes against the devices")
     add("graph compile run", "--step", type=int, metavar="N", help="0 is the input; default: last")
     add("graph", "--view", choices=("dataflow", "control"), default="dataflow")
     add("graph", "-o", "--output", required=True, metavar="OUT", help="a .svg or .dot file")
@@ -69,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add("opt compile", "-o", "--output", metavar="OUT", help="default: standard output")
     launching = "compile run"
     add(launching, "--arch", choices=ARCHES, help="default: the oldest that has the kernel's ops")
+    add(launching, "--tensor-maps", choices=TENSOR_MAPS, help="default: pointer")
     add(launching, "--kernel", metavar="NAME", help="default: the first")
     add(launching, "--grid", metavar="XxYxZ", help="blocks in the grid")
     add(launching, "--block", metavar="XxYxZ", help="threads in a block")

@@ -1,6 +1,6 @@
 """What a kernel asks of its caller, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 Target = Literal["cuda", "vulkan"]
@@ -27,13 +27,13 @@ class Parameter:
     shape: tuple[int | None, ...] = ()
     """None for a size that the type leaves open."""
     slot: tuple[int, ...] = ()
-    """In Vulkan: a buffer's set and binding, a push constant's offset, a spec constant's id."""
+    """In Vulkan: set and binding, then an offset in a block, as far as they apply; or a spec id."""
     default: float | None = None
     tensor_map: TensorMap | None = None
 
     @property
     def is_array(self) -> bool:
-        return self.kind in ("buffer", "uniform", "tensor_map")
+        return self.kind in ("buffer", "tensor_map")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,14 @@ class MatrixNeed:
     b: str | None
     c: str | None
     scope: str
+
+    def is_met_by(self, shape: "MatrixNeed") -> bool:
+        """A signless `i8` is met by `s8` and by `u8`."""
+        return all(
+            wanted in (None, has)
+            or (str(wanted)[0] == "i" and str(wanted)[1:] == str(has).lstrip("su"))
+            for wanted, has in zip(astuple(self), astuple(shape), strict=True)
+        )
 
     def __str__(self) -> str:
         sizes = "x".join(str(size or "?") for size in (self.m, self.n, self.k))
@@ -68,3 +76,6 @@ class Kernel:
     """The first op that sm_80 lacks."""
     matrices: tuple[MatrixNeed, ...] = ()
     capabilities: tuple[str, ...] = ()
+    maps_by_value: bool = False
+    refusal: str = ""
+    """Why it must not run: it would hang, or crash the driver."""

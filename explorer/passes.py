@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from explorer import limits
 from explorer.errors import UsageError
 
-DEFAULT_PIPELINE = "canonicalize,canonicalize,cse"
+DEFAULT_PIPELINE = "canonicalize,nvgpu-fold,coopmatrix-fold,canonicalize,cse"
+OURS = "not in upstream MLIR"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class PassInfo:
     """The ops that the pass runs on, where it cannot run on a whole module."""
     needs: str = ""
     """Said when the pass fails."""
+    rules: str = ""
+    """For a pass of ours, its module in `explorer/rules/`."""
+    triggers: tuple[str, ...] = ()
+    """Without one of these in the text, a pass of ours has nothing to do."""
 
 
 _SWITCH = ("true", "false")
@@ -60,13 +65,31 @@ CATALOGUE = {
     for info in (
         PassInfo(
             "canonicalize",
-            "Folds ops, applies each op's patterns and removes dead code, until nothing changes.",
+            "Folds, applies patterns and removes dead code, to a fixed point.",
             _DRIVER + _PATTERNS,
         ),
         PassInfo(
             "fold",
             "Folding alone: an op becomes a constant or a value that exists. No pattern runs.",
             _DRIVER,
+        ),
+        PassInfo(
+            "nvgpu-fold",
+            f"Static TMA boxes, constant predicates ({OURS}).",
+            rules="tma",
+            triggers=("nvgpu.tma.create", "predicate"),
+        ),
+        PassInfo(
+            "coopmatrix-fold",
+            f"Matrix algebra, such as m - m ({OURS}).",
+            rules="coopmatrix",
+            triggers=("coopmatrix<",),
+        ),
+        PassInfo(
+            "coopmatrix-nv-to-khr",
+            f"Turns NV cooperative matrices into KHR ones, inferring their use ({OURS}).",
+            rules="nv_to_khr",
+            triggers=("NV.coopmatrix<", "CooperativeMatrixNV"),
         ),
         PassInfo("cse", "Merges ops that compute the same value from the same operands."),
         PassInfo(

@@ -38,5 +38,13 @@ def samples() -> tuple[Sample, ...]:
         title = source.partition("\n")[0].removeprefix("//").strip()
         found.append(Sample(path.stem, title, source, written_pipeline(source) or DEFAULT_PIPELINE))
     return tuple(
-        sorted(found, key=lambda one: (one.name != FIRST_SAMPLE, "SPIR" in one.title, one.title))
+        sorted(
+            found,
+            key=lambda one: (
+                one.name != FIRST_SAMPLE,
+                one.name.startswith("fold_"),
+                "SPIR" in one.title,
+                one.title,
+            ),
+        )
     )

@@ -60,6 +60,14 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Finding:
+    severity: Literal["error", "warning"]
+    message: str
+    line: int | None = None
+    column: int | None = None
+
+
+@dataclass(frozen=True)
 class PassRun:
     """A finished pass. `seconds` is the real pass run whole, without the cost of stepping."""
 
@@ -79,6 +87,7 @@ class Trace:
     steps: tuple[Step, ...] = ()
     passes: tuple[PassRun, ...] = ()
     error: ExplorerError | None = None
+    warnings: tuple[Finding, ...] = ()
 
     def ir(self, step: int = -1) -> str:
         """The IR after a step; by default, after the last."""
@@ -92,9 +101,10 @@ class Trace:
 
     def place(self, origin: int) -> tuple[int | None, int | None]:
         """Line and column of the op on a line of the source."""
-        if not origin:
+        lines = re.split(r"\r\n?|\n", self.source)
+        if not 0 < origin <= len(lines):
             return None, None
-        written = re.split(r"\r\n?|\n", self.source)[origin - 1]
+        written = lines[origin - 1]
         return origin, len(written) - len(written.lstrip()) + 1
 
     def listing(self, step: int = -1) -> list[Line]:

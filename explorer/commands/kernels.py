@@ -80,7 +80,14 @@ def _compile(data: bytes, arguments: Namespace, progress: Callable[[str], None])
     source = decode(data)
     launch = _with_flags(read_launch(source), arguments)
     trace, step = traced_to_step(source, arguments, progress)
-    compiled = compile_step(trace, step, launch=launch, arch=arguments.arch, progress=progress)
+    compiled = compile_step(
+        trace,
+        step,
+        launch=launch,
+        arch=arguments.arch,
+        tensor_maps=arguments.tensor_maps or "pointer",
+        progress=progress,
+    )
     _check_flag_names(compiled.bundle, arguments)
     for warning in compiled.warnings:
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
@@ -109,8 +116,11 @@ def do_compile(arguments: Namespace) -> int:
 def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
     launch = _with_flags(bundle.launch, arguments)
     fixed = (launch.kernel, launch.block, arguments.arch or bundle.arch, arguments.step)
-    if fixed != (bundle.launch.kernel, bundle.launch.block, bundle.arch, None):
-        raise UsageError("a bundle's kernel, block, arch and step were fixed when it was compiled")
+    if (
+        fixed != (bundle.launch.kernel, bundle.launch.block, bundle.arch, None)
+        or arguments.tensor_maps
+    ):
+        raise UsageError("a bundle's kernel, block, arch, step and tensor maps are fixed")
     _check_flag_names(bundle, arguments)
     return replace(bundle, launch=completed(launch, bundle.kernel))
 

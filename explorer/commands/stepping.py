@@ -4,11 +4,12 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 from explorer import limits
 from explorer.commands import terminal
-from explorer.engine.client import TraceBuilder, run_passes, trace_passes
+from explorer.engine.client import TraceBuilder, run_passes_with_warnings, trace_passes
 from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode, split_cases
 from explorer.passes import parse_pipeline
@@ -22,8 +23,8 @@ def read_source(file: str) -> str:
     return decode(terminal.read_bytes(file, lambda _: limits.SOURCE_BYTES))
 
 
-def _cases(arguments: Namespace) -> list[str]:
-    parse_pipeline(arguments.pipeline)
+def read_cases(arguments: Namespace) -> list[str]:
+    parse_pipeline(getattr(arguments, "pipeline", ""))
     source = read_source(arguments.file)
     return split_cases(source) if arguments.split_input_file else [source]
 
@@ -31,9 +32,13 @@ def _cases(arguments: Namespace) -> list[str]:
 def do_opt(arguments: Namespace) -> int:
     status, results = 0, []
     with terminal.progress() as progress:
-        for case in _cases(arguments):
+        for case in read_cases(arguments):
             try:
-                results.append(run_passes(case, arguments.pipeline, progress=progress))
+                text, warnings = run_passes_with_warnings(
+                    case, arguments.pipeline, arguments.upstream, progress
+                )
+                terminal.say_findings(warnings, arguments)
+                results.append(text)
             except ExplorerError as error:
                 status = max(status, terminal.report(error, arguments))
                 results.append("")
@@ -45,7 +50,7 @@ def do_opt(arguments: Namespace) -> int:
 def do_trace(arguments: Namespace) -> int:
     status = 0
     with terminal.progress() as progress:
-        for number, case in enumerate(_cases(arguments)):
+        for number, case in enumerate(read_cases(arguments)):
             try:
                 if arguments.json:
                     trace = trace_passes(case, arguments.pipeline, progress=progress)
@@ -53,6 +58,7 @@ def do_trace(arguments: Namespace) -> int:
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
                     trace = _print_steps(TraceBuilder(case, arguments.pipeline), progress)
+                terminal.say_findings(trace.warnings, arguments)
                 if trace.error:
                     status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
             except ExplorerError as error:
@@ -82,6 +88,7 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
     fields["passes"] = [
         {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes
     ]
+    fields["warnings"] = list(map(asdict, trace.warnings))
     return fields | (terminal.error_fields(trace.error) if trace.error else {})
 
 

@@ -6,10 +6,11 @@ import sys
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.trace import Finding
 
 JSON_FORMAT = 1
 
@@ -64,6 +65,12 @@ def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True)
     if in_json_too and getattr(arguments, "json", False) and not is_usage:
         write_json(error_fields(error))
     return error.exit_status
+
+
+def say_findings(findings: Iterable[Finding], arguments: Namespace) -> None:
+    for one in findings:
+        place = f":{one.line}:{one.column or 1}" if one.line else ""
+        say(f"{file_name(arguments)}{place}: {one.severity}: {one.message}")
 
 
 def say(message: str) -> None:

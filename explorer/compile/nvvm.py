@@ -1,6 +1,7 @@
 """Lower a gpu.module to NVVM and the LLVM dialect, with passes that only NVIDIA's wheel has."""
 
 import importlib
+import itertools
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,9 @@ _TO_LLVM = (
     "convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,expand-strided-metadata,"
     "lower-affine,convert-gpu-to-nvvm,canonicalize,cse,reconcile-unrealized-casts"
 )
+_BY_VALUE_MARK = "llvm.align = 64 : i64"
+# Without grid_constant, taking the descriptor's address would copy it to local memory.
+_BY_VALUE = f"{_BY_VALUE_MARK}, llvm.byval = !llvm.array<128 x i8>, nvvm.grid_constant"
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Lowered:
     """The ops of `llvm_dialect`, without the gpu.module round them."""
 
 
-def lower(module_text: str) -> Lowered:
+def lower(module_text: str, maps_by_value: bool) -> Lowered:
     """`module_text` carries locations, so that errors can name lines."""
     try:
         ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
@@ -39,7 +43,7 @@ def lower(module_text: str) -> Lowered:
                 passmanager.PassManager.parse(f"gpu.module({pipeline})").run(module)
 
             run("convert-nvgpu-to-nvvm")
-            _pass_tensor_maps_by_pointer(ir, module)
+            _convert_tensor_maps(ir, module, maps_by_value)
             run("reconcile-unrealized-casts,cse")
             nvvm = module.get_asm(use_local_scope=True)
             run(_TO_LLVM)
@@ -49,6 +53,10 @@ def lower(module_text: str) -> Lowered:
             raise InputError(message, *_place(first.location if first else "")) from None
         _refuse_leftovers(ir, module)
         _export_dynamic_shared_memory(ir, module)
+        for op in _children(module) if maps_by_value else ():
+            if "nvvm.kernel" in op.attributes and "arg_attrs" in op.attributes:
+                marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
+                op.attributes["arg_attrs"] = ir.Attribute.parse(marked)
         body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
         return Lowered(nvvm, module.get_asm(use_local_scope=True), body)
 
@@ -62,16 +70,19 @@ def _place(location: Any) -> tuple[int | None, int | None]:
     return (int(match[1]), int(match[2])) if match else (None, None)
 
 
-def _pass_tensor_maps_by_pointer(ir: Any, module: Any) -> None:
+def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
     """No upstream pass converts a tensor map in the signature of a gpu.func."""
     for function in _children(module):
         if function.name != "gpu.func":
             continue
         signature = function.attributes["function_type"].value
         arguments = list(function.regions[0].blocks[0].arguments)[: len(signature.inputs)]
-        for argument in arguments:
-            if str(argument.type).startswith("!nvgpu.tensormap"):
-                argument.set_type(ir.Type.parse("!llvm.ptr"))
+        is_map = [str(one.type).startswith("!nvgpu.tensormap") for one in arguments]
+        for argument in itertools.compress(arguments, is_map):
+            argument.set_type(ir.Type.parse("!llvm.ptr"))
+        if by_value and any(is_map):  # only a mark for now: lowering a gpu.func drops llvm.byval
+            marks = ", ".join(f"{{{_BY_VALUE_MARK}}}" if one else "{}" for one in is_map)
+            function.attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]")
         signature = ir.FunctionType.get([one.type for one in arguments], signature.results)
         function.attributes["function_type"] = ir.TypeAttr.get(signature)
 

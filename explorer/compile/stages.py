@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from explorer.bundle import Bundle
 
 ARCHES = ("sm_80", "sm_90a")
+TENSOR_MAPS = ("pointer", "value")
 NO_KERNEL = (
-    "there is no kernel to compile: that takes a `gpu.func ... kernel`, a gpu.launch, "
+    "there is no kernel to compile: that takes a gpu.func kernel, a gpu.launch, "
     "or a spirv.module with a spirv.EntryPoint"
 )
 

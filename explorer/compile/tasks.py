@@ -3,19 +3,22 @@
 import math
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from explorer.analysis.lint import barrier_findings
 from explorer.bundle import Bundle
 from explorer.compile import nvvm
 from explorer.compile.stages import NO_KERNEL, Compiled, Stage
-from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels
+from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels, upstream
 from explorer.engine.parse import Parsed, parse
 from explorer.errors import InputError
+from explorer.intake.disguise import RCP_MODE
 from explorer.kernel import Kernel
 from explorer.launch import Launch, completed, doubts, format_sizes
 from explorer.workers.child import doing
 
 _MOST_THREADS = 1024
+_BEFORE_NVVM = "convert-linalg-to-loops,lower-affine"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class _Found:
 
 
 def _find(parsed: Parsed) -> list[_Found]:
+    upstream.convert_own_forms(parsed)
     functions = gpu_kernels.gpu_kernels(parsed)
     for_vulkan = [op for op in functions if spirv_kernels.targets_spirv(op)]
     found = [
@@ -44,7 +48,7 @@ def kernels(text: str) -> tuple[Kernel, ...]:
         return tuple(found.kernel for found in _find(parse(text)))
 
 
-def compile_kernel(text: str, launch: Launch, arch: str | None) -> Compiled:
+def compile_kernel(text: str, launch: Launch, arch: str | None, by_value: bool) -> Compiled:
     with mlir.new_context(), mlir.ir.Location.unknown():
         doing("looking for kernels")
         parsed = parse(text)
@@ -56,7 +60,12 @@ def compile_kernel(text: str, launch: Launch, arch: str | None) -> Compiled:
         kernel = chosen.kernel
         warnings, launch = doubts(launch, kernel), completed(launch, kernel)
         if kernel.target == "cuda":
-            return _to_ptx(parsed, chosen, launch, arch, warnings)
+            gpu_kernels.drop_other_kernels(chosen.module, kernel.name)
+            hazards = barrier_findings(parsed, chosen.module)
+            warnings += [one.message for one in hazards]
+            refusal = next((one.message for one in hazards if one.severity == "error"), "")
+            kernel = replace(kernel, maps_by_value=by_value, refusal=refusal)
+            return _to_ptx(parsed, replace(chosen, kernel=kernel), launch, arch, warnings)
         return _to_spirv(chosen, launch, warnings)
 
 
@@ -71,10 +80,16 @@ def _to_ptx(
     if math.prod(block) > _MOST_THREADS or block[2] > 64:
         limit = f"CUDA allows {_MOST_THREADS} threads in all, and 64 along z"
         raise InputError(f"a block of {format_sizes(block)} is too large: {limit}")
+    for op in mlir.find(found.module, "nvgpu.rcp"):
+        if RCP_MODE in op.attributes:
+            mode = op.attributes[RCP_MODE].value
+            message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
+            raise InputError(message, *parsed.place(op.location))
     doing("lowering to NVVM")
-    gpu_kernels.drop_other_kernels(found.module, kernel.name)
-    gpu_kernels.run(parsed, "convert-linalg-to-loops,lower-affine", found.module)
-    lowered = nvvm.lower(mlir.printed(found.module, use_local_scope=True, enable_debug_info=True))
+    gpu_kernels.lower_vector_transfers(found.module)
+    gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
+    text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
+    lowered = nvvm.lower(text, kernel.maps_by_value)
     doing("generating PTX")
     llvm, ptx = backends.ptx(lowered.body, kernel.name, block, arch)
     stages = (

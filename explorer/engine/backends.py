@@ -24,8 +24,29 @@ def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]
     """Optimized LLVM IR and PTX for one kernel."""
     sizes = ", ".join(f"{size} : index" for size in block)
     export = f"attributes {{workgroup_size = [{sizes}]}}"
-    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, llvm_dialect)
+    files = _serialize(
+        "cuda", _CUDA_TARGET.format(arch=arch), name, export, _inlined(llvm_dialect, name)
+    )
     return files[".optimized.ll"].decode(), files[".ptx"].decode()
+
+
+def _inlined(body: str, kernel: str) -> str:
+    """The back end crashes on any function with a body but the kernel."""
+    if len(re.findall(r"^llvm\.func .*\{$", body, re.MULTILINE)) < 2:
+        return body
+    module = mlir.ir.Module.parse(body)
+    mlir.manager("inline{default-pipeline=cse}").run(module.operation)
+    functions = {
+        op.attributes["sym_name"].value: op for op in mlir.find(module.operation, "llvm.func")
+    }
+    calls = [op.attributes for op in mlir.find(functions.pop(kernel), "llvm.call")]
+    for name, function in functions.items():
+        if function.regions[0].blocks:
+            if any("callee" in call and call["callee"].value == name for call in calls):
+                raise InputError(f"@{name} cannot be inlined, as PTX here needs; is it recursive?")
+            function.erase()
+    ops = (op for op in mlir.walk(module.operation)[1:] if op.parent == module.operation)
+    return "\n".join(mlir.printed(op, use_local_scope=True) for op in ops)
 
 
 def spirv_binary(module: str, name: str) -> bytes:

@@ -8,19 +8,30 @@ from dataclasses import replace
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import clean
 from explorer.passes import DEFAULT_PIPELINE, Pipeline, parse_pipeline
-from explorer.trace import PassRun, Step, Trace
+from explorer.trace import Finding, PassRun, Step, Trace
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 
 POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 4), 3), preload=("explorer.engine.tasks",))
 
 
 def run_passes(
-    source: str, pipeline: str = DEFAULT_PIPELINE, *, progress: Progress | None = None
+    source: str,
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    upstream: bool = False,
+    progress: Progress | None = None,
 ) -> str:
-    """The result of the real passes, each run whole, as MLIR prints it."""
-    passes = parse_pipeline(pipeline)
+    """The result of the real passes, each run whole, as MLIR prints it. With `upstream`, none of
+    our own forms is left in it."""
+    return run_passes_with_warnings(source, pipeline, upstream, progress)[0]
+
+
+def run_passes_with_warnings(
+    source: str, pipeline: str, upstream: bool, progress: Progress | None
+) -> tuple[str, list[Finding]]:
+    arguments = clean(source), parse_pipeline(pipeline), upstream
     try:
-        return POOL.call("explorer.engine.tasks:optimize", clean(source), passes, progress=progress)
+        return POOL.call("explorer.engine.tasks:optimize", *arguments, progress=progress)
     except WorkerLostError as lost:
         if lost.activity.label not in ("running canonicalize", "running fold"):
             raise EngineError(lost.message) from None

@@ -124,7 +124,13 @@ class Equation:
         if bracket:
             # MLIR prints the bits of a large unsigned number as a negative one.
             is_unsigned = re.fullmatch("U[A-Z].*|.*ui?", mnemonic) and re.search(r"-\d", str(words))
-            return f" {_INFIX[mnemonic.lower()]}{'u' if is_unsigned else ''} ".join(words)
+            flags = re.search(r"(?:overflow|fastmath)(<[^>]*>)", line.text)  # often the very reason
+            symbol = (
+                _INFIX[mnemonic.lower()]
+                + ("u" if is_unsigned else "")
+                + (flags[1] if flags else "")
+            )
+            return f" {symbol} ".join(words)
         remaining = iter(words)
         text = replace_values(_arguments(line), lambda name: next(remaining, name))
         text = re.sub(r" : \w+", "", text)

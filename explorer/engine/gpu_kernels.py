@@ -7,7 +7,9 @@ from typing import Any
 from explorer.engine import mlir
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
-from explorer.kernel import Dim3, Kernel, Parameter, TensorMap
+from explorer.intake.disguise import restored
+from explorer.kernel import Dim3, Kernel, Parameter
+from explorer.tensor_map import read_descriptor
 
 _SCALAR = re.compile(r"b?f16|f32|f64|index|[su]?i(?:8|16|32|64)|i1")
 _SM_90 = re.compile(
@@ -90,9 +92,9 @@ def argument_names(parsed: Parsed, function: Op) -> list[str]:
     passed = list(launch.operands)[-count:] if launch is not None and count else []
     names: list[str] = []
     for index, argument in enumerate(arguments[:count]):
-        groups = parsed.argument_name(parsed.place(argument.location))
+        groups = parsed.argument_name(parsed.position(argument.location))
         if not groups and passed:
-            place = parsed.place(passed[index].location)
+            place = parsed.position(passed[index].location)
             groups = parsed.argument_name(place) or parsed.result_names(place)
         name = groups[0][0][1:] if len(groups) == 1 else ""
         names.append(name if name and name not in names else f"arg{index}")
@@ -146,16 +148,13 @@ def _launch_shared_bytes(top: Op, function: Op) -> Iterator[int]:
 
 
 def _parameter(name: str, type_: Any) -> Parameter:
-    text = str(type_)
+    text = restored(str(type_))
     if _SCALAR.fullmatch(text):
         return Parameter(name, "scalar", text)
-    if tile := re.match(r"!nvgpu\.tensormap\.descriptor<tensor = memref<((?:\d+x)+)(\w+)", text):
-        box = tuple(map(int, tile[1].split("x")[:-1]))
-        settings = dict(re.findall(r"(\w+) = (\w+)", text))
-        options = (settings[key] for key in ("swizzle", "l2promo", "oob", "interleave"))
-        if _SCALAR.fullmatch(tile[2]):
-            tensor_map = TensorMap(box, *options)
-            return Parameter(name, "tensor_map", tile[2], (None,) * len(box), tensor_map=tensor_map)
+    if (descriptor := read_descriptor(text)) and _SCALAR.fullmatch(descriptor[1]):
+        tensor_map, element = descriptor
+        shape = (None,) * len(tensor_map.box)
+        return Parameter(name, "tensor_map", element, shape, tensor_map=tensor_map)
     # Only global memory, laid out by rows; open strides are filled in as rows too.
     layout = r"(?:, strided<\[(?:\?, )*[?1]\](?:, offset: \?)?>)?"
     space = r"(?:, (?:1|#gpu\.address_space<global>))?"
@@ -163,6 +162,17 @@ def _parameter(name: str, type_: Any) -> Parameter:
         shape = tuple(None if size == "?" else int(size) for size in memref[1].split("x")[:-1])
         return Parameter(name, "buffer", memref[2], shape)
     return Parameter(name, "unsupported", text)
+
+
+def lower_vector_transfers(module: Op) -> None:
+    """NVIDIA's MLIR crashes on these ops. IREE's has the patterns, but no pass for them."""
+    if any(op.name.startswith("vector.transfer_") for op in mlir.walk(module)):
+        mlir.apply_patterns(
+            module,
+            "transfer_permutation_patterns",
+            "transfer_to_scf max_transfer_rank = 1 full_unroll = true",
+        )
+        mlir.apply_patterns(module, "materialize_masks", "lower_transfer max_transfer_rank = 1")
 
 
 def drop_other_kernels(module: Op, name: str) -> None:

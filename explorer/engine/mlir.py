@@ -14,6 +14,7 @@ from iree.compiler import ir as _ir
 from iree.compiler import passmanager as _passmanager
 
 from explorer.errors import InputError
+from explorer.intake.disguise import restored
 
 # The wheel's type stubs do not match its bindings.
 ir: Any = _ir
@@ -72,6 +73,18 @@ def manager(pipeline: str, verify: bool = True) -> Any:
     return passes
 
 
+def apply_patterns(op: Op, *vector_patterns: str) -> None:
+    """Sets of the vector dialect's patterns, as the transform dialect names them."""
+    from iree.compiler.dialects.transform import interpreter
+
+    sets = "\n".join(f"transform.apply_patterns.vector.{name}" for name in vector_patterns)
+    script = ir.Module.parse(f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @main(%op: !transform.any_op {{transform.readonly}}) {{
+        transform.apply_patterns to %op {{ {sets} }} : !transform.any_op
+        transform.yield }} }}""")
+    interpreter.apply_named_sequence(op, walk(script.operation)[1], script.operation)
+
+
 @functools.cache
 def _scratch() -> Any:
     return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")
@@ -93,7 +106,7 @@ def complaint(op: Op) -> str | None:
     try:
         op.verify()
     except ir.MLIRError as error:
-        return error.error_diagnostics[0].message
+        return restored(error.error_diagnostics[0].message)
     return None
 
 
@@ -112,7 +125,7 @@ def input_error(error: Any, place_of: Callable[[Any], Place], prefix: str = "") 
         if not note.message.startswith(("see current operation", "Available dialects")):
             line, _ = place_of(note.location)
             message += f" ({note.message.strip()}{f': line {line}' if line else ''})"
-    return InputError(prefix + message[:2_000], *place_of(first.location))
+    return InputError(prefix + restored(message)[:2_000], *place_of(first.location))
 
 
 def iree_opt(text: str, *flags: str) -> subprocess.CompletedProcess[str]:

@@ -40,7 +40,12 @@ def heirs(rows: list[Row], before: Mapping[str, Line], fresh: Mapping[str, str])
     def is_twin(old: str, new: str) -> bool:
         return new in texts and old in before and before[old].text.endswith(texts[new])
 
-    pairs = [(tag_of(old), tag_of(new)) for old, new in substitutions(rows, before)]
+    # One result of several does not stand for the whole op.
+    pairs = [
+        (tag_of(old), tag_of(new))
+        for old, new in substitutions(rows, before)
+        if "#" in new or "#" not in old
+    ]
     order = {tag: index for index, tag in enumerate(before)}
     pairs.sort(key=lambda pair: (not is_twin(*pair), order.get(pair[0], 0)))
     for old, new in itertools.chain(pairs, _first_arguments(rows, before)):
@@ -105,12 +110,12 @@ class ValueNames:
     def recount(self, tag: str, count: int, moves: Mapping[str, str]) -> None:
         """An op was rebuilt with another number of results. `moves` has each one's old self."""
         groups = self._groups[tag]
-        if len(groups) == 1:
-            self._groups[tag] = ((groups[0][0], count),)
-            return
         olds = [moves.get(f"{tag}#{i}" if count > 1 else tag, "") for i in range(count)]
-        names = [self.spell(old) if tag_of(old) == tag else "#" for old in olds]
-        self.assign(tag, tuple((self.unused("%r") if "#" in n else n, 1) for n in names))
+        names = [self.spell(old) if tag_of(old) in self._groups else "#" for old in olds]
+        if len(groups) == 1 and any("#" in name for name in names):
+            self._groups[tag] = ((groups[0][0], count),)
+        else:
+            self.assign(tag, tuple((self.unused("%r") if "#" in n else n, 1) for n in names))
 
     def spell(self, value: str) -> str:
         if (groups := self._groups.get(value)) and groups[0][1] == 1:

@@ -2,16 +2,23 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from explorer.engine import mlir
 from explorer.engine.aliases import Aliases
+from explorer.engine.fragment import is_fragment, wrapped
 from explorer.engine.mlir import Op, ir
 from explorer.engine.names import Groups
+from explorer.errors import InputError
+from explorer.intake.disguise import DISGUISED_NV_OP, disguise, restored
+from explorer.intake.patching import Source, original_column
+from explorer.intake.respell import respell
 from explorer.intake.text import without_locations
+from explorer.intake.unwrap import other_language, without_transform_scripts
 from explorer.syntax import SUFFIX, closing_bracket, code_only
+from explorer.trace import Finding
 
 _RESULT = rf"%{SUFFIX}(?:\s*:\s*\d+(?=\s*[,=]))?"
 _RESULTS = re.compile(rf"{_RESULT}(?:\s*,\s*{_RESULT})*+(?P<defines>\s*=\s*)?")
@@ -25,7 +32,13 @@ _RESOURCES = re.compile(r"\{-#.*?#-\}", re.DOTALL)
 @dataclass
 class Parsed:
     text: str
+    """What MLIR read. It has the lines of `written`, but not always its columns."""
+    written: str
     top: Op = None
+    respelled: dict[str, list[int]] = field(default_factory=dict)
+    helpers: list[str] = field(default_factory=list)
+    is_disguised: bool = False
+    warnings: list[Finding] = field(default_factory=list)
 
     @cached_property
     def _code(self) -> str:
@@ -39,7 +52,23 @@ class Parsed:
     def _line_starts(self) -> list[int]:
         return [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
 
+    @cached_property
+    def _written_lines(self) -> list[str]:
+        return self.written.split("\n")
+
     def place(self, location: Any) -> mlir.Place:
+        """Where the user wrote it."""
+        return self.as_written(self.position(location))
+
+    def as_written(self, position: mlir.Place) -> mlir.Place:
+        line, column = position
+        if not (line and column) or self.text is self.written:
+            return position
+        if line > len(self._written_lines):
+            return len(self._written_lines), 1
+        return line, original_column(self._written_lines[line - 1], self.lines[line - 1], column)
+
+    def position(self, location: Any) -> mlir.Place:
         """MLIR counts columns in bytes; people count characters."""
         if not location.is_a_file() or not 0 < (number := location.start_line) <= len(self.lines):
             return None, None
@@ -96,17 +125,41 @@ class Parsed:
             probe = f'"explorer.aliases"() {{all = [{", ".join(names)}]}} : () -> ()'
             try:
                 module = ir.Module.parse(f"{self.text}\n{probe}")
-                expansions = [str(one) for one in mlir.walk(module.operation)[-1].attributes["all"]]
+                listed = mlir.walk(module.operation)[-1].attributes["all"]
+                expansions = [restored(str(one)) for one in listed]
             except ir.MLIRError:  # `#x = ...` inside an unknown dialect's attribute is no alias
                 pass
         return Aliases(dict(zip(names, expansions, strict=False)), self._code.split("\n"))
 
 
 def parse(source: str) -> Parsed:
-    parsed = Parsed(without_locations(source))
+    written, scripts = without_transform_scripts(without_locations(source))
+    patched = Source(written)
+    respelled = respell(patched)
+    is_disguised = disguise(patched)
+    parsed = Parsed(patched.text, written, None, respelled, patched.helpers, is_disguised)
+    notice = "this transform script is set aside; choose passes instead"
+    parsed.warnings = [Finding("warning", notice, line, 1) for line in scripts]
+    try:
+        _read(parsed)
+    except InputError:
+        if language := other_language(written):
+            message = f"this seems to be {language}, not MLIR; paste IR from before that stage"
+            raise InputError(message, 1, 1) from None
+        if not is_fragment(patched.text):
+            raise
+        parsed = replace(parsed, text=wrapped(patched.text))
+        _read(parsed)
+    if DISGUISED_NV_OP in parsed.text or (is_disguised and "spirv.KHR.Coop" in parsed.text):
+        from explorer.engine.mirror import Mirror  # loads xDSL
+
+        Mirror(parsed.top).verify(parsed.place)
+    return parsed
+
+
+def _read(parsed: Parsed) -> None:
     try:
         module = ir.Module.parse(parsed.text)
     except ir.MLIRError as error:
         raise mlir.input_error(error, parsed.place) from None
     parsed.top = mlir.clone(module.operation)
-    return parsed

@@ -7,6 +7,7 @@ from explorer.engine.parse import Parsed
 from explorer.engine.placement import keep_constants_in_place
 from explorer.engine.rows import Row, RowReader, structure
 from explorer.engine.tags import Tags, arguments_of, tagged_text
+from explorer.intake.disguise import real_op_name, restored
 from explorer.syntax import CONSTANT_OP
 from explorer.trace import Line
 
@@ -31,7 +32,8 @@ class Recorder:
             written = op.location
             tag = self.tags.give_op(op)
             record = self.tags.records[tag]
-            line, column = place = parsed.place(written)
+            place = parsed.position(written)
+            line, column = parsed.as_written(place)
             record.line, record.column = line or 0, column or 0
             groups = parsed.result_names(place)
             if groups and sum(count for _, count in groups) == len(record.types):
@@ -39,7 +41,7 @@ class Recorder:
             if label := parsed.label_before(place):
                 self._blocks.assign(tag, label)
             for argument in arguments_of(op):
-                groups = parsed.argument_name(parsed.place(argument.location))
+                groups = parsed.argument_name(parsed.position(argument.location))
                 argument_tag = self.tags.give_argument(argument, op.name)
                 if groups:
                     self.names.assign(argument_tag, groups)
@@ -96,6 +98,8 @@ class Recorder:
         is_outlined = row is None or (replaced.startswith("a") and record.op.startswith("gpu."))
         if self._is_copy(tag, row) and self.names.count(record.model) == count:
             self.names.assign(tag, self.names.groups(record.model))
+        elif "#" in replaced and count == 1 and "#" not in self.names.spell(replaced):
+            self.names.assign(tag, ((self.names.spell(replaced), 1),))
         elif is_outlined and self.names.count(replaced) == count == 1:
             self.names.assign(tag, self.names.groups(replaced))
         else:
@@ -125,7 +129,8 @@ class Recorder:
         has_blocks = "^" in text
         if has_blocks:
             text = names.with_block_names(text, row.region, blocks)
-        op = record.op if record and "." not in row.id else ""
+        text = restored(text)
+        op = real_op_name(record.op, text) if record and "." not in row.id else ""
         line = Line(row.id, self._aliases.restore(text, origin), op, values, origin)
         row.line = None if has_blocks else line
         return line

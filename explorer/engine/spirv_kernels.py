@@ -46,7 +46,11 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
     if pending := [op for op in gpu_functions if symbol(op) not in written]:
         for function in pending:
             _give_abi(parsed, function)
-        run(parsed, f"{_TO_SPIRV},convert-gpu-to-spirv")
+        try:
+            run(parsed, f"{_TO_SPIRV},convert-gpu-to-spirv")
+        except InputError as error:
+            hint = "Does the spirv.target_env list all that it uses, such as Int64 or Float64?"
+            raise InputError(f"{error}. {hint}", error.line, error.column) from None
     found = []
     for module in mlir.find(parsed.top, "spirv.module"):
         if any(_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
@@ -68,6 +72,7 @@ class _Hints:
 
     names: list[str]
     shapes: list[tuple[int, ...]]
+    elements: list[str]
     grid: Dim3
 
     @classmethod
@@ -75,8 +80,9 @@ class _Hints:
         types = function.attributes["function_type"].value.inputs
         static = [isinstance(one, ir.MemRefType) and one.has_static_shape for one in types]
         shapes = [tuple(one.shape) if ok else () for one, ok in zip(types, static, strict=True)]
+        elements = [str(getattr(one, "element_type", one)) for one in types]
         grid = known_sizes(function, "grid") or (1, 1, 1)
-        return cls(argument_names(parsed, function), shapes, grid)
+        return cls(argument_names(parsed, function), shapes, elements, grid)
 
 
 def _give_abi(parsed: Parsed, function: Op) -> None:
@@ -104,7 +110,7 @@ def _require_environment(parsed: Parsed, module: Op) -> None:
 
 
 def _kernel(module: Op, name: str, hints: _Hints) -> Kernel:
-    block = (1, 1, 1)
+    block = None
     for mode in mlir.find(module, "spirv.ExecutionMode"):
         attributes = mode.attributes
         if attributes["fn"].value == name and "<LocalSize>" in str(attributes["execution_mode"]):
@@ -132,9 +138,10 @@ def _kernel(module: Op, name: str, hints: _Hints) -> Kernel:
         name,
         "vulkan",
         tuple(parameters),
-        block,
+        block or (1, 1, 1),
         hints.grid,
         matrices=tuple(dict.fromkeys(_matrix_needs(scope))),
+        refusal="" if block else "it has no spirv.ExecutionMode with a LocalSize",
         capabilities=tuple(re.findall(r"\w+", capabilities)),
     )
 
@@ -144,6 +151,14 @@ def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter
     if not match or int(match[1]) >= len(hints.shapes):
         return parameter
     shape = hints.shapes[int(match[1])]
+    written = hints.elements[int(match[1])]
+    if re.fullmatch(f"{_SCALAR}|i1", written) and written.lstrip("su") != parameter.element.lstrip(
+        "su"
+    ):
+        why = (
+            f"{written}, which became {parameter.element} as the target_env lacks its capabilities"
+        )
+        return Parameter(hints.names[int(match[1])], "unsupported", why)
     is_same_size = shape and parameter.shape == (math.prod(shape),)
     return replace(
         parameter, name=hints.names[int(match[1])], shape=shape if is_same_size else parameter.shape
@@ -155,22 +170,28 @@ def _parameters(variable: Op) -> Iterator[Parameter]:
     pointee, storage = text.removeprefix("!spirv.ptr<").removesuffix(">").rsplit(", ", 1)
     struct = re.match(r"!spirv\.struct<(?:[\w.]+, )?\((.*)\)(?:, \w+)*>", pointee)
     members = split_outside_brackets(struct[1], ", ") if struct else []
-    if storage == "PushConstant":
-        fields = [re.fullmatch(rf"({_SCALAR}) \[(\d+).*\]", member) for member in members]
-        if not fields or None in fields:
-            yield Parameter(name, "unsupported", text)
-            return
-        for index, field in enumerate(filter(None, fields)):
-            own = f"{name}_{index}" if len(fields) > 1 else name
-            yield Parameter(own, "push", field[1], (), (int(field[2]),))
-    elif "binding" in attributes:
-        slot = attributes["descriptor_set"].value, attributes["binding"].value
-        layout = _dense_array(members[0].rpartition(" [0")[0]) if len(members) == 1 else None
-        if layout is None or storage not in ("StorageBuffer", "Uniform"):
-            yield Parameter(name, "unsupported", text)
-        else:
-            is_uniform = storage == "Uniform" and "BufferBlock" not in pointee
-            yield Parameter(name, "uniform" if is_uniform else "buffer", *layout, slot)
+    is_bound = "binding" in attributes and "descriptor_set" in attributes
+    slot = (attributes["descriptor_set"].value, attributes["binding"].value) if is_bound else ()
+    offsets = [re.fullmatch(r"(.*) \[(\d+).*\]", member) for member in members]
+    layouts = [offset and _dense_array(offset[1]) for offset in offsets]
+    is_uniform = storage == "Uniform" and "BufferBlock" not in pointee
+    if storage not in ("PushConstant", "StorageBuffer", "Uniform") and not is_bound:
+        return
+    if storage != "PushConstant" and not is_bound:
+        yield Parameter(name, "unsupported", "a buffer with no bind(set, binding)")
+    elif not layouts or None in layouts:
+        yield Parameter(name, "unsupported", text)
+    elif storage == "PushConstant" or is_uniform:
+        for index, (offset, layout) in enumerate(zip(offsets, layouts, strict=True)):
+            assert offset and layout
+            own = f"{name}_{index}" if len(members) > 1 else name
+            yield Parameter(
+                own, "uniform" if is_uniform else "push", *layout, (*slot, int(offset[2]))
+            )
+    elif layouts[0] and len(members) == 1 and members[0].rpartition("[")[2][0] == "0":
+        yield Parameter(name, "buffer", *layouts[0], slot)
+    else:
+        yield Parameter(name, "unsupported", text)
 
 
 def _dense_array(text: str) -> tuple[str, tuple[int | None, ...]] | None:

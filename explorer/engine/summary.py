@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from explorer.engine.change import Change
 from explorer.engine.equations import Equation, leads_to, literal, operands, speaks_for_itself
 from explorer.engine.names import tag_of
+from explorer.passes import OURS
 from explorer.syntax import CONSTANT_OP, value_names
 from explorer.trace import Kind, Line
 
@@ -63,11 +64,25 @@ def of_regions(change: Change) -> Account:
     return Account("region", "region simplification", _sentence(_overview(change)), dead=dead)
 
 
-def of_pass(change: Change, name: str, remark: str = "") -> Account:
+def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True) -> Account:
     # Only in cse is every changed operand a value that stands in for another.
-    facts = [_few(_replacement_facts(change))] if name == "cse" else []
+    facts = [_few(_replacement_facts(change))] if name == "cse" and has_facts else []
     words = _sentence([*filter(None, facts), *_overview(change)])
     return Account("pass", name, f"{name}: {remark}{words}")
+
+
+def of_rule(change: Change, kind: Kind, name: str, equation: str, root_tag: str) -> Account:
+    """One of our own rules, which brings its equation."""
+    root = change.before[root_tag]
+    if root.op == "builtin.module":
+        return Account(kind, name, f"{equation} ({OURS})")
+    dead = _dead(change, root)
+    facts = _replacement_facts(change, root)
+    if now := change.after.get(root.id):
+        constant = literal(now)
+        facts += [f"{label(root)} is {constant}"] if constant else _rewording(root, now)
+    words = f"{equation}, so {_few(facts)}" if facts else equation
+    return Account(kind, name, f"{root.op}: {words}{_with_dead(dead)} ({OURS})", root.id, dead)
 
 
 def label(line: Line) -> str:
@@ -122,7 +137,8 @@ def _rewrite(kind: Kind, rule: str, change: Change, root: Line) -> Account:
         words = _sentence(_overview(change, root))
         return Account(kind, rule, f"{root.op}: {words}", root.id, dead)
     facts = _replacement_facts(change, root)
-    if (constant := literal(change.after.get(root.id))) is not None:
+    is_single = root.id in root.values
+    if is_single and (constant := literal(change.after.get(root.id))) is not None:
         facts.insert(0, f"{label(root)} is {constant}")
     words = f"{equation}, so {_few(facts)}" if facts else equation
     return Account(kind, rule, f"{root.op}: {words}{_with_dead(dead)}", root.id, dead)
@@ -265,7 +281,9 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     same = [(then, now) for then, now in change.kept if now.op and then.op == now.op]
     if root and root.id in change.after and not reshaped and not became:
         parts += _rewording(root, change.after[root.id])
-    if moved := [now for then, now in same if then.indent != now.indent or then == now]:
+    if root and _swaps_regions(change, root):
+        parts.append("its two regions change places")
+    elif moved := [now for then, now in same if then.indent != now.indent or then == now]:
         parts.append(f"moves {_few(map(label, moved))}")
     blocks = sum(line.id[0] == "b" for line in change.old if line.id not in change.after)
     if blocks:
@@ -281,13 +299,26 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     return parts
 
 
+def _swaps_regions(change: Change, root: Line) -> bool:
+    def regions(lines: Mapping[str, Line]) -> list[list[str]]:
+        ids = list(lines)
+        marks = [
+            ids.index(one) for one in (root.id, f"{root.id}.1", f"{root.id}.2") if one in lines
+        ]
+        return [ids[start + 1 : end] for start, end in itertools.pairwise(marks)]
+
+    then = regions(change.before)
+    return len(then) == 2 and any(then) and then[::-1] == regions(change.after)
+
+
 def _rewording(then: Line, now: Line) -> list[str]:
     """The stretch of an op's text that changed."""
     old, new = (re.findall(r"\s*(?:[%\w#.$-]+|\S)", line.text.strip()) for line in (then, now))
     start = _common_start(old, new)
     end = _common_start(old[start:][::-1], new[start:][::-1])
     was, stands = ("".join(words[start : len(words) - end]).strip() for words in (old, new))
-    if was == stands or len(was + stands) > _LONGEST_EQUATION:
+    is_cut = any(re.search(r"^[^(\[<]*[)\]]|[(\[][^)\]]*$", words) for words in (was, stands))
+    if was == stands or is_cut or len(was + stands) > _LONGEST_EQUATION:
         return []
     if was and stands:
         return [f"`{was}` becomes `{stands}`"]

@@ -103,7 +103,11 @@ class Tags:
             return now.types == record.types, now.op == record.op, now.parent == record.parent
 
         keeper = max(reversed(claimants), key=likeness) if record else None
-        if record and keeper is not None and any(likeness(keeper)[:2]):
+        if (
+            record
+            and keeper is not None
+            and (any(likeness(keeper)[:2]) or _is_ported(keeper, record))
+        ):
             now = _describe(keeper)
             record.op, record.parent, record.types = now.op, now.parent, now.types
         else:
@@ -131,6 +135,12 @@ class Tags:
             _set(self._fresh.pop(new), old)
             now, record = self.records.pop(new), self.records[old]
             record.op, record.parent, record.types = now.op, now.parent, now.types
+
+
+def _is_ported(op: Op, record: Record) -> bool:
+    """The same op in another dialect or extension, such as an NV load that became a KHR one."""
+    same_name = op.name.rpartition(".")[2] == record.op.rpartition(".")[2]
+    return same_name and len(op.results) == len(record.types)
 
 
 def _set(holder: Any, tag: str) -> None:

@@ -73,7 +73,7 @@ class _Builder:
                 targets, ("true", "false") if is_choice else [""] * len(targets), strict=True
             ):
                 jumps.append((number, [(node, label) for node, _ in ends], target))
-            if not targets and not (last and _RETURN.fullmatch(last.name)):
+            if not targets and not (_RETURN.fullmatch(last.name) if last else number):
                 exits += ends
         for number, ends, target in jumps:
             if target in starts:

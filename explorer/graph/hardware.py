@@ -36,6 +36,8 @@ def tile(op: Op, tree: Tree) -> str:
         return "m{}n{}k{}".format(*filter(None, shape.groups()))
     if tiles := re.search(r"numTiles = (\d+)", text):
         return f"{tiles[1]} tiles of 8x8"
+    if op.name == "nvgpu.device_async_copy" and (count := re.search(r"\], (\d+)", text)):
+        return f"{count[1]} elements"
     if role(op) == "barrier":
         return _barrier_facts(op, tree, text)
     shapes = [f"{sizes} {element}" for sizes, element in _SHAPE.findall(text)]

@@ -167,6 +167,8 @@ def _put_back(former: Op, tree: Tree) -> None:
     blocks = parent.regions[min(region, len(parent.regions) - 1)]
     label = former.block.label
     block = next((b for b in blocks if label and b.label and b.label.id == label.id), blocks[0])
+    if label and former.block is not former.parent.regions[region][0] and block is blocks[0]:
+        blocks.append(block := Block(label))  # the block is gone as well
     place = former.block.ops.index(former)
     above = tree.ops.get(former.block.ops[place - 1].id) if place else None
     op = Op(former.lines, parent, block, shells, former.operands, mark="removed")

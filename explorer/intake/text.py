@@ -4,6 +4,7 @@ import re
 
 from explorer import limits
 from explorer.errors import InputError
+from explorer.intake.unwrap import without_markdown
 from explorer.syntax import blanked, closing_bracket, code_only, position_of
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
@@ -34,6 +35,7 @@ def clean(source: str) -> str:
     if unreadable := re.search("[\0\ud800-\udfff]", text):
         message = "this is not UTF-8 text; save it as UTF-8"
         raise InputError(message, *position_of(text, unreadable.start()))
+    text = without_markdown(text)
     code = code_only(text)
     _check_depth(code)
     return _ODD_SPACE.sub(lambda m: " " if code[m.start()] == m[0] else m[0], text)

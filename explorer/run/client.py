@@ -2,7 +2,7 @@
 
 from explorer import limits
 from explorer.bundle import Bundle
-from explorer.errors import DeviceError
+from explorer.errors import DeviceError, InputError
 from explorer.run.result import Device, Result
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 
@@ -20,6 +20,8 @@ def check_device_name(device: str) -> None:
 def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
     """Launch the kernel once for its outputs, then time it."""
     check_device_name(device)
+    if bundle.kernel.refusal:
+        raise InputError(f"{bundle.kernel.name} is not run: {bundle.kernel.refusal}")
     target = bundle.kernel.target
     if device not in ("auto", target):
         raise DeviceError(f"{bundle.kernel.name} runs on {target}; no {device} device can run it")

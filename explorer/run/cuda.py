@@ -99,7 +99,11 @@ def run(bundle: Bundle, arrays: list[np.ndarray]) -> tuple[Device, Callable[[], 
             continue
         addresses[index] = address = _upload(cu, array)
         if parameter.kind == "tensor_map":
-            words = [_upload(cu, _tensor_map(cu, parameter, address, array))]
+            encoded = _tensor_map(cu, parameter, address, array)
+            if bundle.kernel.maps_by_value:
+                arguments.append((ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded))
+                continue
+            words = [_upload(cu, encoded)]
         else:
             words = memref_words(address, array)
         arguments += map(ctypes.c_uint64, words)
@@ -146,8 +150,7 @@ def _tensor_map(cu: Any, parameter: Parameter, address: int, array: np.ndarray) 
     if status != cu.CUresult.CUDA_SUCCESS:
         raise InputError(
             f"the driver rejects the tensor map of {parameter.name}: a {format_sizes(wanted.box)} "
-            f"box over {format_sizes(array.shape)} {parameter.element} ({status.name}). Box sizes "
-            "go up to 256, and rows of the box and of the tensor must be multiples of 16 bytes"
+            f"box over {format_sizes(array.shape)} {parameter.element} ({status.name})"
         )
     return np.frombuffer(ctypes.string_at(encoded.getPtr(), _TENSOR_MAP_BYTES), np.uint8)
 

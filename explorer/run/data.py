@@ -12,6 +12,7 @@ from explorer.bundle import Bundle
 from explorer.errors import InputError
 from explorer.kernel import Parameter
 from explorer.launch import Argument, check_shape
+from explorer.tensor_map import objections
 
 
 def dtype_of(element: str) -> np.dtype:
@@ -42,8 +43,8 @@ def make_inputs(bundle: Bundle) -> list[np.ndarray]:
     for parameter, _ in pairs:
         if parameter.kind == "unsupported":
             raise InputError(
-                f"{parameter.name} cannot be supplied: its type is {parameter.element}. A run "
-                "can pass scalars, tensor maps, and dense arrays of scalars in global memory"
+                f"{parameter.name} cannot be supplied: it is {parameter.element}. "
+                "A run can pass only scalars, and arrays of them with no gaps"
             )
     size = sum(math.prod(a.shape) * dtype_of(p.element).itemsize + len(a.npy) for p, a in pairs)
     if size > limits.BUFFER_BYTES:
@@ -52,6 +53,12 @@ def make_inputs(bundle: Bundle) -> list[np.ndarray]:
     for parameter, argument in pairs:
         values = np.asarray(_values(parameter, argument, bundle.launch.seed), order="C")
         check_shape(parameter, values.shape, bundle.kernel.target == "vulkan")
+        if parameter.tensor_map and (
+            problems := objections(parameter.tensor_map, parameter.element, values.shape)
+        ):
+            raise InputError(
+                f"the driver rejects the tensor map of {parameter.name}: {problems[0]}"
+            )
         inputs.append(from_device(to_device(values, parameter.element), parameter.element))
     return inputs
 

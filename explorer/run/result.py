@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from explorer.kernel import MatrixNeed
+
 
 @dataclass(frozen=True)
 class Device:
@@ -12,6 +14,14 @@ class Device:
     name: str
     is_gpu: bool
     details: str = ""
+    shapes: tuple[MatrixNeed, ...] = ()
+
+    def lists(self, need: MatrixNeed) -> bool:
+        return any(map(need.is_met_by, self.shapes))
+
+    @property
+    def listed_shapes(self) -> str:
+        return ", ".join(map(str, self.shapes)) or "none"
 
     def __str__(self) -> str:
         return self.name if self.is_gpu else f"{self.name} (a CPU, not a GPU)"

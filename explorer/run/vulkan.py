@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,15 @@ def _explained(vk: Any) -> Iterator[None]:
         ) from None
 
 
+def _block(members: list[tuple[int, np.ndarray]]) -> bytearray:
+    """A struct's bytes, from each member's offset and value."""
+    size = max((offset + value.nbytes for offset, value in members), default=1)
+    block = bytearray(-(-size // 4) * 4)
+    for offset, value in members:
+        block[offset : offset + value.nbytes] = value.tobytes()
+    return block
+
+
 class _Job:
     def __init__(
         self, vk: Any, physical: PhysicalDevice, bundle: Bundle, arrays: list[np.ndarray]
@@ -65,12 +75,11 @@ class _Job:
         self._open_device()
         inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
         self._buffers = [(p, array) for p, array in inputs if p.is_array]
-        self._push = bytearray(4)
-        for parameter, value in inputs:
-            if parameter.kind == "push":
-                start, end = parameter.slot[0], parameter.slot[0] + value.nbytes
-                self._push = self._push.ljust(-(-end // 4) * 4, b"\0")
-                self._push[start:end] = value.tobytes()
+        self._push = _block([(p.slot[0], value) for p, value in inputs if p.kind == "push"])
+        uniforms = [(p, value) for p, value in inputs if p.kind == "uniform"]
+        for slot, first in {p.slot[:2]: p for p, _ in uniforms}.items():
+            block = _block([(p.slot[2], value) for p, value in uniforms if p.slot[:2] == slot])
+            self._buffers.append((replace(first, slot=slot), np.frombuffer(block, np.uint8)))
         self._make_buffers()
         self._make_descriptor_sets()
         self._make_pipeline(bundle, [(p.slot[0], value) for p, value in inputs if p.kind == "spec"])

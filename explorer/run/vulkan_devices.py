@@ -2,7 +2,6 @@
 
 import importlib
 import math
-from dataclasses import astuple
 from typing import Any
 
 from explorer.bundle import Bundle
@@ -63,23 +62,24 @@ class PhysicalDevice:
         for link, following in zip([self.features, *self._chain], self._chain, strict=False):
             link.pNext = vk.ffi.addressof(following)
         vk.vkGetPhysicalDeviceFeatures2(handle, self.features)
-        self.shapes = _shapes(vk, instance, handle) if self.extensions else []
+        shapes = _shapes(vk, instance, handle) if self.extensions else []
         self.device = Device(
             "vulkan",
             vk.ffi.string(properties.deviceName).decode(),
             properties.deviceType != vk.VK_PHYSICAL_DEVICE_TYPE_CPU,
-            f"subgroups of {self._v11.subgroupSize}; matrix shapes: {self._listed_shapes()}",
+            f"subgroups of {self._v11.subgroupSize}; "
+            f"matrix shapes: {', '.join(map(str, shapes)) or 'none'}",
+            tuple(shapes),
         )
-
-    def _listed_shapes(self) -> str:
-        return ", ".join(map(str, self.shapes)) or "none"
 
     def objection(self, bundle: Bundle) -> str | None:
         """Vulkan checks none of this: it would run the kernel and give wrong numbers."""
         kernel, grid = bundle.kernel, bundle.launch.grid or (1, 1, 1)
         for need in kernel.matrices:
-            if not any(_satisfies(shape, need) for shape in self.shapes):
-                return f"does not list the matrix shape {need}; it lists {self._listed_shapes()}"
+            if not self.device.lists(need):
+                return (
+                    f"does not list the matrix shape {need}; it lists {self.device.listed_shapes}"
+                )
         if kernel.matrices and kernel.block[0] % self._v11.subgroupSize:
             return (
                 f"has subgroups of {self._v11.subgroupSize}, and cooperative matrices need whole "
@@ -97,15 +97,6 @@ class PhysicalDevice:
             if any(size > limit for size, limit in zip(sizes, most, strict=True)):
                 return f"allows a {what} of {format_sizes(most)}, not {format_sizes(sizes)}"
         return None
-
-
-def _satisfies(shape: MatrixNeed, need: MatrixNeed) -> bool:
-    def agrees(has: object, wants: object) -> bool:
-        return wants in (None, has) or (
-            str(wants)[0] == "i" and has in (f"s{str(wants)[1:]}", f"u{str(wants)[1:]}")
-        )
-
-    return all(map(agrees, astuple(shape), astuple(need)))
 
 
 def _shapes(vk: Any, instance: Any, handle: Any) -> list[MatrixNeed]:

@@ -6,7 +6,7 @@ from explorer.compile.client import compile_step
 from explorer.compile.stages import ARCHES, Compiled, Stage
 from explorer.errors import ExplorerError
 from explorer.ui.job import TraceJob
-from explorer.ui.launch_form import choose_kernel
+from explorer.ui.launch_form import choose_kernel, choose_tensor_maps
 from explorer.ui.text import file_stem, notice, show_error
 
 _MOST_CHARACTERS = 300_000
@@ -28,11 +28,14 @@ def show_compile(job: TraceJob, step: int) -> None:
                 horizontal=True,
                 label_visibility="collapsed",
             )
-    key = "compiled", step, arch, kernel.name
+        maps = choose_tensor_maps(kernel, "compile")
+    key = "compiled", step, arch, maps, kernel.name
     if asked:
         with st.spinner("Compiling", show_time=True):
             try:
-                job.remember(key, compile_step(job.trace(), step, launch=launch, arch=arch))
+                job.remember(
+                    key, compile_step(job.trace(), step, launch=launch, arch=arch, tensor_maps=maps)
+                )
             except ExplorerError as error:
                 job.remember(key, error)
     match job.results.get(key):

@@ -1,15 +1,27 @@
 """A trace that grows in the background while the page shows its first steps."""
 
 import contextlib
+import functools
 import threading
 import uuid
 from typing import Any
 
+from explorer.analysis.client import lint
 from explorer.engine.client import TraceBuilder
 from explorer.errors import ExplorerError
-from explorer.trace import Trace
+from explorer.run.client import find_devices
+from explorer.trace import Finding, Trace
 
 _KEPT_RESULTS = 24
+
+
+@functools.cache
+def devices(api: str) -> tuple[bool, str]:
+    """Whether there is one; and their names, or what is missing."""
+    try:
+        return True, "; ".join(map(str, find_devices(api)))
+    except ExplorerError as error:
+        return False, error.message
 
 
 class TraceJob:
@@ -23,6 +35,7 @@ class TraceJob:
         self._parsed, self._finished = threading.Event(), threading.Event()
         self._stepped = threading.Event()
         self._cancelled = False
+        self._findings: tuple[Finding, ...] = ()
         threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
@@ -34,13 +47,22 @@ class TraceJob:
                     if self._builder.steps:
                         self._stepped.set()
                     if self._cancelled:
-                        break
+                        return
+            self._findings = self._lint()
         except ExplorerError as error:
             self.refusal = error
         finally:
             self._finished.set()
             self._stepped.set()
             self._parsed.set()
+
+    def _lint(self) -> tuple[Finding, ...]:
+        has_matrices = "CooperativeMatrix" in self.source or "subgroup_mma" in self.source
+        if has_matrices or "nvgpu" in self.source:
+            # A source that crashes MLIR, or has a bad launch comment, is reported elsewhere.
+            with contextlib.suppress(ExplorerError):
+                return lint(self.source, "auto" if has_matrices and devices("vulkan")[0] else None)
+        return self.trace().warnings
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -61,8 +83,11 @@ class TraceJob:
         return self._builder.trace()
 
     @property
-    def error(self) -> ExplorerError | None:
-        return self.refusal or (self.trace().error if self._parsed.is_set() else None)
+    def marks(self) -> tuple[Finding, ...]:
+        """What the editor shows."""
+        error = self.refusal or (self.trace().error if self._parsed.is_set() else None)
+        own = (Finding("error", error.message, error.line, error.column),) if error else ()
+        return (*own, *self._findings)
 
     def remember(self, key: tuple[object, ...], result: object) -> None:
         """Keep what was compiled or run for this trace, so that going back to a step shows it."""

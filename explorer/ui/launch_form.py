@@ -57,6 +57,13 @@ def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] |
     return kernels[index], replace(launch, kernel=names[index])
 
 
+def choose_tensor_maps(kernel: Kernel, key: str) -> str:
+    if not any(parameter.tensor_map for parameter in kernel.parameters):
+        return "pointer"
+    why = "As a 128-byte grid constant, not as a pointer to global memory."
+    return "value" if st.toggle("Tensor maps by value", key=f"{key}_maps", help=why) else "pointer"
+
+
 def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch | None:
     """The launch as the form has it; or None, after saying what is wrong with it."""
     start = completed(written, kernel)

@@ -37,7 +37,7 @@ def show_page() -> None:
             with st.spinner("Parsing", show_time=True):
                 job.wait_for_parse()
         with editor:
-            show_editor(state, job.error)
+            show_editor(state, job.marks)
     if job.refusal:
         notice("info", "The steps will be here once the text parses.")
     elif not state.source.strip():
@@ -50,8 +50,8 @@ def show_page() -> None:
 @st.fragment
 def _show_steps(state: State, job: TraceJob) -> None:
     """A fragment, as the stepper asks for something at nearly every step."""
-    # An edit can arrive with a rerun of this fragment alone, and an error can come late.
-    if job is not state.job() or job.error is not state.marked:
+    # An edit can arrive with a rerun of this fragment alone, and marks can come late.
+    if job is not state.job() or job.marks != state.marked:
         st.rerun()
     step = show_stepper(job)
     compiling, running, counting = st.tabs(

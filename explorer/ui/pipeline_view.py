@@ -1,6 +1,7 @@
 """Choose, order and set up the passes."""
 
 import html
+import importlib
 
 import streamlit as st
 
@@ -74,6 +75,10 @@ def _show_pass(state: State, index: int, one: Pass) -> None:
             with st.popover("Options", type="tertiary"):
                 for option in info.options:
                     _show_option(state, index, one, option)
+        if info.rules:
+            rules = st.popover("Rules", type="tertiary", key=f"rules_{index}", on_change="rerun")
+            if rules.open:  # only then, as xDSL takes a second to load
+                rules.markdown(_rules(info.rules))
         for icon, hint, to, is_off in (
             ("arrow_upward", "Earlier", index - 1, index == 0),
             ("arrow_downward", "Later", index + 1, index == len(state.pipeline) - 1),
@@ -88,6 +93,14 @@ def _show_pass(state: State, index: int, one: Pass) -> None:
                 on_click=move,
                 args=(to,),
             )
+
+
+def _rules(module: str) -> str:
+    return "\n".join(
+        f"- **{rule.name}**: `{rule.equation}`. It declines when "
+        f"{'; or '.join(rule.reasons.values())}."
+        for rule in importlib.import_module(f"explorer.rules.{module}").RULES
+    )
 
 
 def _show_option(state: State, index: int, one: Pass, option: Option) -> None:

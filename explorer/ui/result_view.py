@@ -49,7 +49,10 @@ def _show_timing(timing: Timing, is_gpu: bool) -> None:
             "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
         },
     }
-    chart.vega_lite_chart(pd.DataFrame({"us": timing.samples_us}), histogram)
+    usual = [one for one in timing.samples_us if one <= high + 10 * (high - low)]
+    chart.vega_lite_chart(pd.DataFrame({"us": usual}), histogram)
+    if outliers := len(timing.samples_us) - len(usual):
+        chart.caption(f"Not drawn: {outliers} far slower. The median and the spread count them.")
 
 
 def _as_matrix(values: np.ndarray) -> np.ndarray:

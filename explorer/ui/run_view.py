@@ -4,20 +4,12 @@ import streamlit as st
 
 from explorer.compile.client import compile_step
 from explorer.errors import ExplorerError
-from explorer.run.client import find_devices, run_bundle
+from explorer.run.client import run_bundle
 from explorer.run.result import Result
-from explorer.ui.job import TraceJob
-from explorer.ui.launch_form import choose_kernel, show_launch_form
+from explorer.ui.job import TraceJob, devices
+from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, show_launch_form
 from explorer.ui.result_view import show_result
 from explorer.ui.text import notice, show_error
-
-
-@st.cache_data(ttl=300, show_spinner="Looking for devices")
-def _devices(api: str) -> tuple[bool, str]:
-    try:
-        return True, "; ".join(map(str, find_devices(api)))
-    except ExplorerError as error:
-        return False, error.message
 
 
 def show_run(job: TraceJob, step: int) -> None:
@@ -28,20 +20,21 @@ def show_run(job: TraceJob, step: int) -> None:
     with form:
         launch = show_launch_form(job, kernel, written)
     with outcome:
-        exists, devices = _devices(kernel.target)
+        exists, names = devices(kernel.target)
         can_run = exists and launch is not None
         asked = st.button(f"Run step {step}", type="primary", key="run", disabled=not can_run)
         if not exists:
             elsewhere = "To run it elsewhere, download a bundle under Compile."
-            notice("warning", f"No device can run this: {devices}. {elsewhere}")
-        key = "ran", step, launch
+            notice("warning", f"No device can run this: {names}. {elsewhere}")
+        maps = choose_tensor_maps(kernel, "run")
+        key = "ran", step, launch, maps
         if asked:
             # Outputs can be large, so only the latest few runs are kept.
             for old in [one for one in job.results if one[0] == "ran"][:-2]:
                 del job.results[old]
             with st.spinner("Compiling and running", show_time=True):
                 try:
-                    compiled = compile_step(job.trace(), step, launch=launch)
+                    compiled = compile_step(job.trace(), step, launch=launch, tensor_maps=maps)
                     job.remember(key, (compiled.warnings, run_bundle(compiled.bundle)))
                 except ExplorerError as error:
                     job.remember(key, error)
@@ -53,4 +46,4 @@ def show_run(job: TraceJob, step: int) -> None:
                     notice("warning", warning)
                 show_result(result)
             case _ if exists:
-                notice("info", f"Device: {devices}")
+                notice("info", f"Device: {names}")

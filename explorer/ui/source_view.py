@@ -1,16 +1,24 @@
 """Pick, upload or edit the source."""
 
+import re
+from dataclasses import asdict
+
 import streamlit as st
 
 from explorer import limits
 from explorer.errors import ExplorerError
 from explorer.intake.text import decode
+from explorer.intake.unwrap import run_line_pipeline
+from explorer.passes import format_pipeline, parse_pipeline
 from explorer.shipped import samples
+from explorer.syntax import code_only
+from explorer.trace import Finding
 from explorer.ui.components import component
 from explorer.ui.state import State
-from explorer.ui.text import show_error
+from explorer.ui.text import as_code, show_error
 
-_EDITOR, _SAMPLE, _UPLOAD = "editor", "sample", "upload"
+_EDITOR, _SAMPLE, _UPLOAD, _CASE = "editor", "sample", "upload", "case"
+_MOST_MARKS = 50
 
 
 def show_source_bar(state: State) -> None:
@@ -49,20 +57,53 @@ def show_source_bar(state: State) -> None:
         st.file_uploader("An MLIR file", key=_UPLOAD, on_change=upload, max_upload_size=most)
     if state.set_aside:
         st.button("Back to my text", icon=":material/undo:", on_click=restore)
+    _show_test_file(state)
 
 
-def show_editor(state: State, error: ExplorerError | None) -> None:
+def _show_test_file(state: State) -> None:
+    """Pick a case of a split file, and offer the pipeline of its RUN line."""
+    cases = state.cases()
+
+    def title(index: int) -> str:
+        symbol = re.search(r"@[\w$.-]+", code_only(cases[index]))
+        return f"Case {index + 1} of {len(cases)}: {symbol[0] if symbol else ''}"
+
+    def pick() -> None:
+        state.case = st.session_state[_CASE]
+
+    def use(pipeline: str) -> None:
+        state.pipeline, state.pipeline_problem = parse_pipeline(pipeline), None
+
+    if len(cases) > 1:
+        st.session_state[_CASE] = state.case
+        options = range(len(cases))
+        st.selectbox(
+            "Case",
+            options,
+            format_func=title,
+            key=_CASE,
+            on_change=pick,
+            label_visibility="collapsed",
+            width=340,
+        )
+    pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
+    if pipeline and pipeline != format_pipeline(state.pipeline):
+        st.button(
+            "Use the RUN line's passes", help=as_code(pipeline), on_click=use, args=(pipeline,)
+        )
+
+
+def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
     def edited() -> None:
         edit = st.session_state[_EDITOR]["edit"]
         if edit and edit["revision"] == state.revision and edit["text"] != state.source:
             state.source, state.sample, state.input_problem = edit["text"], None, None
 
-    state.marked = error
-    mark = error and {"message": error.message, "line": error.line, "column": error.column}
+    state.marked = marks
     data = {
         "revision": state.revision,
         "text": state.source,
-        "error": mark,
+        "marks": list(map(asdict, marks[:_MOST_MARKS])),
         "mostBytes": limits.SOURCE_BYTES,
     }
     component("editor")(key=_EDITOR, data=data, on_edit_change=edited)

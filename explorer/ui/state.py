@@ -1,5 +1,7 @@
 """All that the page remembers for one visitor."""
 
+import contextlib
+import functools
 import os
 from dataclasses import dataclass
 
@@ -7,9 +9,20 @@ import streamlit as st
 
 from explorer import limits
 from explorer.errors import ExplorerError
+from explorer.intake.text import split_cases
 from explorer.passes import DEFAULT_PIPELINE, Pipeline, format_pipeline, parse_pipeline
 from explorer.shipped import SOURCE_VARIABLE, Sample, samples
+from explorer.syntax import code_only
+from explorer.trace import Finding
 from explorer.ui.job import TraceJob
+
+
+@functools.lru_cache(8)
+def _cases(source: str) -> list[str]:
+    with contextlib.suppress(ExplorerError):  # the trace will say what is wrong
+        if "-----" in source and len(cases := split_cases(source)) > 1:
+            return [case for case in cases if code_only(case).strip()] or [source]
+    return [source]
 
 
 @dataclass
@@ -23,8 +36,9 @@ class State:
     """The user's own work, which a sample or an upload replaced."""
     input_problem: ExplorerError | None = None
     pipeline_problem: ExplorerError | None = None
-    marked: ExplorerError | None = None
-    """The error that the editor was last given."""
+    case: int = 0
+    marked: tuple[Finding, ...] = ()
+    """What the editor was last given."""
     _job: TraceJob | None = None
 
     def load(self, source: str, pipeline: Pipeline, sample: str | None = None) -> None:
@@ -32,13 +46,19 @@ class State:
             self.set_aside = self.source, self.pipeline
         self.source, self.pipeline, self.sample = source, pipeline, sample
         self.input_problem = self.pipeline_problem = None
-        self.revision += 1
+        self.revision, self.case = self.revision + 1, 0
 
     def load_sample(self, sample: Sample) -> None:
         self.load(sample.source, parse_pipeline(sample.pipeline), sample.name)
 
+    def cases(self) -> list[str]:
+        """The parts of a file that `// -----` lines split."""
+        return _cases(self.source)
+
     def job(self) -> TraceJob:
-        wanted = self.source, format_pipeline(self.pipeline)
+        cases = self.cases()
+        self.case = min(self.case, len(cases) - 1)
+        wanted = cases[self.case], format_pipeline(self.pipeline)
         if self._job is None or (self._job.source, self._job.pipeline) != wanted:
             if self._job:
                 self._job.cancel()

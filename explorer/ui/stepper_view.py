@@ -5,10 +5,13 @@ from typing import Any
 
 import streamlit as st
 
+from explorer.engine.client import run_passes
 from explorer.errors import ExplorerError
 from explorer.graph.dot import to_dot
+from explorer.intake.disguise import disguise
+from explorer.intake.patching import Source
 from explorer.launch import launch_comments
-from explorer.passes import parse_pipeline
+from explorer.passes import OURS, parse_pipeline
 from explorer.render import DiffRow, edit_rows, graph_of, laid_out
 from explorer.trace import Line, Listing, Step, Trace, apply_edits
 from explorer.ui.components import component
@@ -31,7 +34,6 @@ def show_stepper(job: TraceJob) -> int:
         data["start"] = {
             "engine": trace.engine,
             "lines": list(map(_line, trace.input)),
-            "launch": launch_comments(job.source),
             "pipeline": list(map(str, parse_pipeline(job.pipeline))),
         }
     have = ask["have"]
@@ -44,10 +46,22 @@ def show_stepper(job: TraceJob) -> int:
         "passes": [one.steps for one in trace.passes],
         "finished": is_finished,
         "error": trace.error.message if is_finished and trace.error else None,
+        "file": None if ask.get("file") is None else _file(trace, ask["file"]),
         "graphs": _graphs(trace, ask["graphs"]),
     }
     component("stepper")(key=_KEY, data=data, on_ask_change=lambda: None)
     return min(ask["step"], len(trace.steps))
+
+
+def _file(trace: Trace, step: int) -> dict[str, object]:
+    """Our own forms are turned back. Where that cannot be done, the step comes as it is shown."""
+    text, warning = trace.ir(step), None
+    try:
+        if disguise(Source(text)):
+            text = run_passes(text, "", upstream=True)
+    except ExplorerError as error:
+        warning = f"The download is in our own form: {error}"
+    return {"step": step, "text": launch_comments(trace.source) + text, "warning": warning}
 
 
 def _line(line: Line | None) -> tuple[str, str, int] | None:
@@ -55,7 +69,7 @@ def _line(line: Line | None) -> tuple[str, str, int] | None:
 
 
 def _row(row: DiffRow) -> list[object]:
-    return [row.old is not None, _line(row.new), row.old_spans, row.new_spans, row.moved]
+    return [row.old and True, _line(row.new), row.old_spans, row.new_spans, row.moved]
 
 
 def _steps(trace: Trace, first: int, seconds: float) -> list[dict[str, object]]:
@@ -79,6 +93,7 @@ def _step(step: Step, before: Listing) -> dict[str, object]:
         "kind": step.kind,
         "rule": step.rule,
         "summary": step.summary,
+        "ours": step.summary.endswith(f"({OURS})"),
         "root": step.root,
         "dead": step.dead,
         "invalid": step.invalid,

@@ -119,3 +119,43 @@ def test_upstreams_host_programs_compile(tmp_path):
     assert paths
     for path in paths:
         assemble(compiled(path.read_text(), "canonicalize"), tmp_path)
+
+
+@pytest.mark.parametrize("tensor_maps", ["pointer", "value"])
+@pytest.mark.parametrize("rank", range(1, 6))
+def test_tma_of_every_rank_reaches_its_intrinsics(rank, tensor_maps, tmp_path):
+    source = SAMPLES["tma_static_box"].source.partition("module attributes")
+    kernels = "gpu.module" + source[2].partition("gpu.module")[2].removesuffix("}\n")
+    shape = "x".join(["2"] * (rank - 1) + ["32"])
+    text = (source[0].replace("16x32", shape) + kernels).replace(
+        "[%c0, %c0]", f"[{', '.join(['%c0'] * rank)}]"
+    )
+    result = compiled(text, "nvgpu-fold", tensor_maps=tensor_maps)
+    assemble(result, tmp_path)
+    llvm, ptx = stage(result, "llvm"), stage(result, "ptx")
+    assert all(
+        f"llvm.nvvm.cp.async.bulk.tensor.{way}.tile.{rank}d" in llvm for way in ("g2s", "s2g")
+    )
+    assert ptx.count(f"cp.async.bulk.tensor.{rank}d") == 2
+    assert len(re.findall(r"\.param \.align 64 \.b8 \w+\[128\]", ptx)) == 2 * (
+        tensor_maps == "value"
+    )
+    assert ".local" not in ptx
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%x = memref.load %a[%t] : memref<64xf32>\n%y = func.call @square(%x) : (f32) -> f32\nmemref.store %y, %a[%t] : memref<64xf32>",
+        "%p = arith.constant 0.0 : f32\n%v = vector.transfer_read %a[%t], %p : memref<64xf32>, vector<2xf32>\n%w = arith.mulf %v, %v : vector<2xf32>\n"
+        "vector.transfer_write %w, %a[%t] {in_bounds = [true]} : vector<2xf32>, memref<64xf32>",
+    ],
+    ids=["call", "transfer"],
+)
+def test_calls_and_vector_transfers_compile(body, tmp_path):
+    square = "func.func @square(%x: f32) -> f32 {\n%y = arith.mulf %x, %x : f32\nreturn %y : f32\n}"
+    result = compiled(
+        f"gpu.module @m {{\n{square}\ngpu.func @k(%a: memref<64xf32>) kernel {{\n%t = gpu.thread_id x\n{body}\ngpu.return\n}}\n}}"
+    )
+    assemble(result, tmp_path)
+    assert re.search(r"mul(\.rn)?\.f32", stage(result, "ptx"))

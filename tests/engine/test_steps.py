@@ -1,12 +1,15 @@
 """What single steps are, and what they say."""
 
+import subprocess
+import sys
+
 import pytest
 
 from explorer import limits, run_passes
 from explorer.engine import tasks
 from explorer.passes import parse_pipeline
 from explorer.trace import Step
-from tests.support import function, same_ir, summaries, traced
+from tests.support import ROOT, function, same_ir, summaries, traced
 
 CHAIN = function(
     "%x: i32",
@@ -155,3 +158,24 @@ def test_a_rare_fold_is_found_among_many_quiet_ops():
 )  # fmt: skip
 def test_summaries_are_true_equations(arguments, body, result, summary):
     assert summaries(function(arguments, f"{body}\nreturn %r : {result}", result))[0] == summary
+
+
+def test_each_result_of_a_fold_gets_its_own_fact_and_keeps_its_name():
+    body = "%z = arith.constant 0 : i32\n%sum, %carry = arith.addui_extended %x, %z : i32, i1\nreturn %sum, %carry : i32, i1"
+    trace = traced(function("%x: i32", body, "i32, i1"))
+    assert "so %sum is %x and %carry is false;" in trace.steps[0].summary
+    assert "%carry = arith.constant false" in trace.ir()
+
+
+def test_a_swap_of_branches_is_said():
+    body = '%t = arith.constant true\n%n = arith.xori %p, %t : i1\nscf.if %n {\n"test.a"() : () -> ()\n} else {\n"test.b"() : () -> ()\n}\nreturn'
+    assert (
+        summaries(function("%p: i1", body, ""))[0]
+        == "scf.if: `%n` becomes `%p`; its two regions change places"
+    )
+
+
+def test_ir_with_no_op_of_ours_never_loads_xdsl():
+    script = "import sys; from explorer.engine import tasks; from explorer.passes import *\n"
+    script += f"list(tasks.trace({CHAIN!r}, parse_pipeline(DEFAULT_PIPELINE), None)); sys.exit('xdsl' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

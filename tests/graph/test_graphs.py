@@ -132,3 +132,9 @@ def test_every_step_of_upstreams_loops_has_both_graphs():
                 assert {end for edge in drawn.edges for end in (edge.source, edge.target)} <= set(
                     ids
                 )
+
+
+def test_the_ops_of_a_removed_block_stay_in_it():
+    body = '%t = arith.constant true\ncf.cond_br %t, ^then, ^else\n^then:\nreturn\n^else:\n"test.never"() : () -> ()\nreturn'
+    drawn = graph(function("", body, ""), 1, "control")
+    assert [node.label[0] for node in drawn.nodes if "test.never" in words(node)] == ["^else:"]

@@ -52,3 +52,23 @@ def test_failures_are_explained(fake_cuda):
         fake_cuda(bundle("tma_copy"), fault=700)
     with pytest.raises(InputError, match="rejects the tensor map of src"):
         fake_cuda(bundle("tma_copy", Argument("src", "random", (100, 201))))
+
+
+def test_all_four_attributes_reach_the_driver_by_value_too(fake_cuda):
+    source = (
+        SAMPLES["tma_static_box"]
+        .source.replace("16x32", "2x8x8")
+        .replace("[%c0, %c0]", "[%c0, %c0, %c0]")
+        .replace("2048", "512")
+    )
+    source = (
+        source.replace("box[", "box[2, ")
+        .replace("swizzle_128b", "swizzle_32b")
+        .replace("= zero", "= nan")
+        .replace("interleave = none", "interleave = interleave_32b")
+    )
+    _, log = fake_cuda(compiled(source, tensor_maps="value").bundle)
+    assert log[1:] == [
+        "map type 7 sizes 8 8 2 strides 32 256 box 8 8 2 interleave 2 swizzle 1 l2 2 oob 1",
+        "launch 1x1x1 1x1x1 shared 0 words map-by-value map-by-value",
+    ]

@@ -5,7 +5,15 @@ import io
 import numpy as np
 import pytest
 
-from explorer import Argument, Bundle, DeviceError, compile_step, read_launch, run_bundle
+from explorer import (
+    Argument,
+    Bundle,
+    DeviceError,
+    InputError,
+    compile_step,
+    read_launch,
+    run_bundle,
+)
 from tests.support import DATA, SAMPLES, compiled, devices, need_lavapipe, traced
 
 
@@ -99,3 +107,44 @@ def test_without_a_driver_the_message_says_how_to_get_one(monkeypatch):
     monkeypatch.setenv("VK_DRIVER_FILES", "/nonexistent")
     with pytest.raises(DeviceError, match="mesa-lavapipe"):
         run_bundle(compiled(SAMPLES["spirv_scalar_folds"].source).bundle)
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.startswith("fold_")])
+def test_each_fold_sample_folds_its_op_and_keeps_its_result(name):
+    sample = SAMPLES[name]
+    trace = traced(sample.source, sample.pipeline)
+    op = sample.title.split()[3]
+    assert sum(step.summary.startswith((f"{op}:", "equal constants")) for step in trace.steps) >= 2
+    for step in (0, -1):
+        assert run_bundle(compile_step(trace, step).bundle).outputs[0].check.matches
+
+
+@pytest.mark.parametrize("storage", ["PushConstant", "Uniform"])
+def test_the_members_of_a_block_are_parameters(storage):
+    source = SAMPLES["spirv_scalar_folds"].source.replace(
+        "(i32 [0]), Block>, Push", "(vector<2xf32> [0], i32 [12]), Block>, Push"
+    )
+    source = source.replace("%pc[%c0]", "%pc[%c1]").replace(
+        "    %c2 =", "    %c1 = spirv.Constant 1 : i32\n    %c2 ="
+    )
+    source = (
+        source.replace("@bias: 7", "@bias_1: 7")
+        .replace("+ bias +", "+ bias_1 +")
+        .replace("PushConstant", storage)
+    )
+    if storage == "Uniform":
+        source = source.replace("GlobalVariable @bias", "GlobalVariable @bias bind(1, 0)")
+    assert run_bundle(compiled(source).bundle).outputs[0].check.matches
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("spirv_scalar_folds", " bind(0, 1)", "", "no bind"),
+        ("spirv_scalar_folds", "spirv.ExecutionMode", "//", "LocalSize"),
+        ("pass_tour", "f32", "f16", "f16, which became f32"),
+    ],
+)
+def test_what_would_be_launched_wrongly_is_refused(name, old, new, words):
+    with pytest.raises(InputError, match=words):
+        run_bundle(compiled(SAMPLES[name].source.replace(old, new)).bundle)

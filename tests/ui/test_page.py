@@ -182,3 +182,48 @@ def test_an_upload_with_markup_in_it_stays_text(page):
     expect(page.locator(".lines")).to_contain_text(name)
     expect(drawn(page, "svg")).to_contain_text(name)
     assert page.locator("img[src=x]").count() == 0
+
+
+def test_every_step_of_a_sample_shows_its_own_lines(page):
+    sample = SAMPLES["pass_tour"]
+    page.get_by_role("combobox", name="Sample").click()
+    page.get_by_role("option", name="A tour of the passes").click()
+    trace = traced(sample.source, sample.pipeline)
+    expect(page.locator(".position")).to_have_text(f"Step 1 of {len(trace.steps)}")
+    for number in [*range(len(trace.steps) + 1), *reversed(range(len(trace.steps)))]:
+        page.get_by_role("slider", name="Step").fill(str(number))
+        shown = page.locator(".stepper").evaluate(
+            "e => e.stepper.diff.rows.filter(r => r.new).map(r => r.new[1])"
+        )
+        assert shown == trace.ir(number).splitlines()
+
+
+def test_our_rules_lint_marks_hover_and_the_upstream_download(page):
+    pasted(page, (DATA / "tma-box-disagrees-with-type.mlir").read_text(), "100 * 3")
+    expect(page.locator(".problem.error").first).to_contain_text(
+        "Line 7, column 8: the box is 300x3"
+    )
+    page.get_by_role("button", name="Last step").click()
+    expect(page.locator(".summary")).to_contain_text("not in upstream MLIR")
+    expect(page.locator(".cell.new")).to_contain_text("box[300, 3]")
+    assert b"box[%c300, %c3]" in downloaded(page, "↓ IR")
+    line = page.locator(".cell code", has_text="!map = ").first
+    line.dispatch_event(
+        "mousemove", {"clientX": line.get_by_text("memref").bounding_box()["x"] + 7.8 * 24}
+    )
+    expect(line).to_have_attribute("title", re.compile("^No swizzle"))
+    page.get_by_role("button", name="Rules").first.click()
+    expect(page.get_by_text("It declines when the descriptor is used")).to_be_visible()
+
+
+def test_a_test_file_offers_its_cases_and_its_pipeline(page):
+    pasted(
+        page,
+        f"// RUN: mlir-opt %s -cse\n{FOLDS}// -----\n{FOLDS.replace('@f', '@second')}",
+        "x + 0",
+    )
+    page.get_by_role("combobox", name="Case").click()
+    page.get_by_role("option", name="Case 2 of 2: @second").click()
+    expect(page.locator(".lines")).to_contain_text("@second")
+    page.get_by_role("button", name="Use the RUN line's passes").click()
+    expect(page.get_by_label("The pipeline as text")).to_have_value("cse")

@@ -1,9 +1,11 @@
 // One step's diff, unified or side by side. Far from any change, lines fold away.
 
+import { columnAt, meaningAt } from "./glossary.js";
 import { element, highlighted } from "./highlight.js";
 import { ROW, Rows } from "./rows.js";
 
 const CONTEXT = 3;
+const CHARACTER = 7.8; // pixels
 const LONGEST_SHOWN = 3000;
 
 export class DiffView {
@@ -19,6 +21,10 @@ export class DiffView {
       const { line, gap } = event.target.closest("[data-line], [data-gap]")?.dataset ?? {};
       if (gap) this.unfold(...gap.split(":").map(Number));
       else if (line && getSelection().isCollapsed) onSelect(line);
+    });
+    this.list.scroller.addEventListener("mousemove", (event) => {
+      const code = event.target.closest("code");
+      if (code) code.title = meaningAt(code.textContent, columnAt(code, event.clientX));
     });
     this.isSplit = false;
     this.nodes = new WeakMap();
@@ -94,6 +100,11 @@ export class DiffView {
     const first = items.findIndex(isChange);
     const last = items.findLastIndex(isChange);
     const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
+    const span = items.find((item) => item.row?.newSpans?.length)?.row.newSpans[0];
+    const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / CHARACTER - this.digits - 4;
+    this.list.scrollAcross(
+      span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) * CHARACTER : 0,
+    );
     if (first < 0) this.list.reveal(0);
     else if (last - first + 2 < this.list.capacity) this.list.reveal(first - 1, last + 1);
     else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + CONTEXT);

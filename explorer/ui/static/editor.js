@@ -1,5 +1,6 @@
 // A textarea with a gutter, colours and an error mark painted behind it.
 
+import { columnAt, meaningAt } from "./glossary.js";
 import { element, highlighted } from "./highlight.js";
 import { ROW } from "./rows.js";
 
@@ -8,11 +9,12 @@ const LARGE_PASTE = 20_000;
 
 class Editor {
   constructor(root) {
-    for (const part of ["gutter", "painted", "problem"]) {
+    for (const part of ["gutter", "painted", "problems"]) {
       this[part] = root.querySelector(`.${part}`);
     }
     this.area = root.querySelector("textarea");
     this.lines = [];
+    this.marks = [];
     this.area.addEventListener("input", (event) => this.changed(event));
     this.area.addEventListener("paste", (event) => this.pasted(event));
     this.area.addEventListener("scroll", () => this.draw());
@@ -23,7 +25,7 @@ class Editor {
       if (event.key === "Escape") this.area.blur();
       if (event.key === "z" && (event.ctrlKey || event.metaKey)) this.undoPaste(event);
     });
-    this.problem.addEventListener("click", () => this.goToError());
+    this.area.addEventListener("mousemove", (event) => this.explain(event));
     new ResizeObserver(() => this.draw()).observe(this.area);
   }
 
@@ -38,8 +40,8 @@ class Editor {
       this.lines = this.sent.split("\n");
     }
     // An answer about older text would mark the wrong place.
-    this.checked = { text: data.text.replace(/\r\n?/g, "\n"), error: data.error };
-    if (this.checked.text === this.area.value) this.mark(data.error);
+    this.checked = { text: data.text.replace(/\r\n?/g, "\n"), marks: data.marks };
+    if (this.checked.text === this.area.value) this.mark(data.marks);
   }
 
   /** A textarea takes long to lay out much text, so that goes to the server first. */
@@ -68,7 +70,7 @@ class Editor {
 
   changed(event) {
     this.lines = this.area.value.split("\n");
-    this.mark(null);
+    this.mark([]);
     clearTimeout(this.timer);
     const isPaste = /^insertFrom/.test(event.inputType) || event.data?.length > 20;
     if (isPaste) this.send();
@@ -79,28 +81,42 @@ class Editor {
   send(text = this.area.value) {
     clearTimeout(this.timer);
     if (new TextEncoder().encode(text).length > this.mostBytes) {
-      this.mark({ message: `the input is larger than the limit of ${this.mostBytes / 1e6} MB` });
+      const message = `the input is larger than the limit of ${this.mostBytes / 1e6} MB`;
+      this.mark([{ severity: "error", message }]);
       return false;
     }
     if (text !== this.sent) {
       this.sent = text;
       this.setStateValue("edit", { revision: this.revision, text });
     } else if (text === this.checked.text) {
-      this.mark(this.checked.error);
+      this.mark(this.checked.marks);
     }
     return true;
   }
 
-  mark(error) {
-    const isNew = JSON.stringify(error) !== JSON.stringify(this.error);
-    this.error = error;
-    this.problem.hidden = !error;
-    if (error) {
-      const place = error.line ? `Line ${error.line}, column ${error.column}: ` : "";
-      this.problem.textContent = place + error.message;
-      if (isNew && error.line) this.revealLine(error.line);
+  mark(marks) {
+    const isNew = JSON.stringify(marks) !== JSON.stringify(this.marks);
+    this.marks = marks;
+    if (isNew) {
+      this.problems.replaceChildren(...marks.map((mark) => this.message(mark)));
+      if (marks[0]?.line && marks[0].severity === "error") this.revealLine(marks[0].line);
     }
     this.draw();
+  }
+
+  message(mark) {
+    const place = mark.line ? `Line ${mark.line}, column ${mark.column}: ` : "";
+    const button = element("button", `problem ${mark.severity}`, place + mark.message);
+    button.addEventListener("click", () => mark.line && this.goTo(mark));
+    return button;
+  }
+
+  explain({ clientX, clientY }) {
+    const code = [...this.painted.children].find(
+      (row) => clientY < row.getBoundingClientRect().bottom,
+    );
+    const meaning = code && meaningAt(code.textContent, columnAt(code, clientX));
+    this.area.title = meaning || code?.title || "";
   }
 
   revealLine(number) {
@@ -112,18 +128,17 @@ class Editor {
   }
 
   /** Python counts code points, and JavaScript halves of them. */
-  errorColumn() {
-    const line = this.lines[this.error.line - 1] ?? "";
-    return [...line].slice(0, this.error.column - 1).join("").length;
+  columnOf(mark) {
+    const line = this.lines[mark.line - 1] ?? "";
+    return [...line].slice(0, mark.column - 1).join("").length;
   }
 
-  goToError() {
-    if (!this.error?.line) return;
-    const above = this.lines.slice(0, this.error.line - 1);
-    const offset = above.reduce((sum, line) => sum + line.length + 1, this.errorColumn());
+  goTo(mark) {
+    const above = this.lines.slice(0, mark.line - 1);
+    const offset = above.reduce((sum, line) => sum + line.length + 1, this.columnOf(mark));
     this.area.focus();
     this.area.setSelectionRange(offset, offset);
-    this.revealLine(this.error.line);
+    this.revealLine(mark.line);
   }
 
   draw() {
@@ -133,13 +148,15 @@ class Editor {
     const numbers = [];
     const rows = visible.map((text, index) => {
       const number = first + index + 1;
-      const isWrong = number === this.error?.line;
-      numbers.push(element("div", isWrong ? "wrong" : "", isWrong ? `✕ ${number}` : number));
-      if (!isWrong) return highlighted(text);
-      const start = this.errorColumn();
+      const mark = this.marks.find((one) => one.line === number);
+      const look = mark ? `wrong ${mark.severity}` : "";
+      const sign = mark?.severity === "error" ? "✕" : "!";
+      numbers.push(element("div", look, mark ? `${sign} ${number}` : number));
+      if (!mark) return highlighted(text);
+      const start = this.columnOf(mark);
       const length = /^[%@!#^]?[\w$.]+/.exec(text.slice(start))?.[0].length ?? 1;
       const row = highlighted(`${text} `, [[start, start + length]]);
-      row.className = "wrong";
+      Object.assign(row, { className: look, title: mark.message });
       return row;
     });
     const up = first * ROW - scrollTop;

@@ -27,7 +27,8 @@ export class Rows {
   measure() {
     this.viewHeight = this.scroller.clientHeight;
     this.capacity = Math.floor(this.viewHeight / this.height);
-    this.window.style.width = `${this.scroller.clientWidth}px`;
+    this.viewWidth = this.scroller.clientWidth;
+    this.window.style.width = `${this.viewWidth}px`;
   }
 
   show(items) {
@@ -51,6 +52,12 @@ export class Rows {
     this.top = top;
   }
 
+  scrollAcross(wanted) {
+    const left = Math.max(Math.round(wanted), 0);
+    this.mustScroll ||= left !== this.left;
+    this.left = left;
+  }
+
   draw() {
     const first = Math.max(Math.floor(this.top / this.height) - SPARE_ROWS, 0);
     const visible = this.items.slice(first, first + this.capacity + 2 * SPARE_ROWS + 1);
@@ -65,7 +72,7 @@ export class Rows {
       if (row === next) next = row.nextSibling;
       else this.window.insertBefore(row, next);
     }
-    if (this.mustScroll) this.scroller.scrollTop = this.top;
+    if (this.mustScroll) this.scroller.scrollTo(this.left, this.top);
     this.mustScroll = false;
   }
 }

@@ -19,6 +19,7 @@ export class StepList {
   fill(pipeline, steps, counts, isFinished) {
     const entries = [{ number: 0 }];
     let next = 0;
+    for (; steps[next]?.pass < 0; next++) entries.push({ number: next + 1, step: steps[next] });
     pipeline.forEach((name, index) => {
       const heading = { name, outcome: outcome(counts, index, isFinished) };
       entries.push(heading);

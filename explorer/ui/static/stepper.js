@@ -64,6 +64,7 @@ class Stepper {
     if (this.number === null || (this.number < this.wanted && this.number < steps.length)) {
       this.go(this.wanted);
     }
+    if (data.file) this.receiveFile(data.file);
     this.showPosition();
     this.showGraph();
     if (data.answers === this.asked || data.start)
@@ -73,6 +74,7 @@ class Stepper {
   begin(data) {
     this.trace = data.trace;
     this.start = data.start;
+    this.wantsFile = null;
     this.history = new History(data.start.lines);
     this.graphs = new Map();
     Object.assign(this, { number: null, wanted: 1, told: null, selected: "", isFinished: false });
@@ -145,9 +147,16 @@ class Stepper {
       download(`step${this.number}.svg`, this.graph.current.svg, "image/svg+xml");
     }
     if (button.matches(".save-ir")) {
-      const lines = this.history.linesAfter(this.number).map((line) => `${line[1]}\n`);
-      download(`step${this.number}.mlir`, this.start.launch + lines.join(""), "text/plain");
+      this.wantsFile = this.number;
+      this.askSoon(0);
     }
+  }
+
+  receiveFile({ step, text, warning }) {
+    if (step !== this.wantsFile) return;
+    this.wantsFile = null;
+    download(`step${step}.mlir`, text, "text/plain");
+    if (warning) this.part("account .invalid").textContent = warning;
   }
 
   select(line, from) {
@@ -164,12 +173,13 @@ class Stepper {
   showAccount(step) {
     const kind = step?.kind ?? "input";
     const pass = step && this.start.pipeline[step.pass];
+    const origin = step?.ours ? `our rule ${step.rule}` : step && ORIGINS[kind](step.rule);
     const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
     this.part("summary").textContent = step?.summary ?? "The input, as MLIR reads it";
     this.part("account .kind").className = `kind ${kind}`;
     this.part("account .kind").textContent = kind;
     this.part("rule").textContent = step
-      ? `${ORIGINS[kind](step.rule)}, in ${pass}${dead}`
+      ? `${origin}, ${pass ? `in ${pass}` : "before the pipeline"}${dead}`
       : this.start.engine;
     this.part("account .invalid").textContent = step?.invalid
       ? `This IR does not verify, so it cannot be compiled: ${step.invalid}`
@@ -205,9 +215,17 @@ class Stepper {
         .filter((offset) => this.number + offset >= 0 && this.number + offset <= have)
         .map((offset) => this.graphKey(offset))
         .filter((key) => !this.graphs.has(key));
-      if (graphs.length || !this.isFinished || this.told !== this.number) {
+      const file = this.wantsFile ?? null;
+      if (graphs.length || file !== null || !this.isFinished || this.told !== this.number) {
         this.told = this.number;
-        this.send({ trace: this.trace, number: ++this.asked, have, step: this.number, graphs });
+        this.send({
+          trace: this.trace,
+          number: ++this.asked,
+          have,
+          step: this.number,
+          graphs,
+          file,
+        });
       }
     }, delay);
   }

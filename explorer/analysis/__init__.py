@@ -1,0 +1,1 @@
+"""Questions about IR. `client` is the way in; the rest runs in workers."""

@@ -1,0 +1,44 @@
+"""Lint, as its callers see it."""
+
+from collections.abc import Iterator
+
+from explorer.compile.client import step_kernels
+from explorer.engine.client import POOL, trace_passes
+from explorer.errors import EngineError, InputError
+from explorer.intake.text import clean
+from explorer.launch import read_launch
+from explorer.run.client import check_device_name, find_devices
+from explorer.trace import Finding
+from explorer.workers.pool import WorkerLostError
+
+
+def lint(source: str, device: str | None = None) -> tuple[Finding, ...]:
+    """What a driver would reject, what would hang, and what upstream MLIR refuses. With a `device`,
+    also the matrix shapes that it does not list. Raises if the source does not parse."""
+    shapes = {argument.name: argument.shape for argument in read_launch(source).arguments}
+    try:
+        findings = POOL.call("explorer.analysis.lint:lint", clean(source), shapes)
+    except WorkerLostError as lost:
+        raise EngineError(lost.message) from None
+    if device is not None:
+        check_device_name(device)
+        findings += _unlisted_shapes(source) if device != "cuda" else ()
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0))
+
+
+def _unlisted_shapes(source: str) -> Iterator[Finding]:
+    trace = trace_passes(source, "")
+    try:
+        needs = [need for kernel in step_kernels(trace) for need in kernel.matrices]
+    except InputError:  # no kernel, so nothing would be asked of a device
+        return
+    devices = find_devices("vulkan") if needs else ()
+    lines = [
+        line for line in trace.listing() if "CooperativeMatrix" in line.op or "_mma_" in line.op
+    ]
+    first = min(lines, key=lambda line: not line.op.endswith(("MulAdd", "compute")), default=None)
+    for need in needs:
+        if not any(device.lists(need) for device in devices):
+            listed = "; ".join(f"{one.name} lists {one.listed_shapes}" for one in devices)
+            message = f"no device here lists the matrix shape {need}: {listed}"
+            yield Finding("error", message, *trace.place(first.origin if first else 0))

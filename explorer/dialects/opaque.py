@@ -1,0 +1,70 @@
+"""MLIR's types, attributes and ops as xDSL carries them: unread.
+
+xDSL's own parser changes some constants (minus infinity, -0.0, NaN payloads), and its own dialects
+reject valid MLIR. So a type or an attribute is the text that MLIR printed.
+"""
+
+from xdsl.ir import Attribute, Data, Operation, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    prop_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+    var_successor_def,
+)
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+
+@irdl_attr_definition
+class Text(Data[str], TypeAttribute):
+    name = "mlir.text"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        with parser.in_angle_brackets():
+            return parser.parse_str_literal()
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_string_literal(self.data)
+
+
+@irdl_op_definition
+class OpaqueOp(IRDLOperation):
+    """Any op that has no class of its own here."""
+
+    name = "mlir.op"
+
+    mlir_name = prop_def(Text)
+    inputs = var_operand_def()
+    outputs = var_result_def()
+    bodies = var_region_def()
+    targets = var_successor_def()
+
+
+def opaque(name: str, operands: list[SSAValue], types: list[str], **attributes: str) -> OpaqueOp:
+    return OpaqueOp.create(
+        operands=operands,
+        result_types=[Text(type_) for type_ in types],
+        properties={"mlir_name": Text(name)},
+        attributes={key: Text(value) for key, value in attributes.items()},
+    )
+
+
+def name_of(op: Operation) -> str:
+    return op.mlir_name.data if isinstance(op, OpaqueOp) else op.name
+
+
+def text(attribute: Attribute | None) -> str:
+    return attribute.data if isinstance(attribute, Text) else ""
+
+
+def constant_text(value: SSAValue) -> str | None:
+    """The value of the constant that defines `value`, as MLIR prints it, without its type."""
+    op = value.owner
+    is_constant = isinstance(op, Operation) and name_of(op).lower().endswith(".constant")
+    return text(op.attributes.get("value")).split(" : ")[0] if is_constant else None

@@ -1,0 +1,297 @@
+"""Carry our own forms through MLIR: disguised on the way in, and restored in all that is printed.
+
+- A static box is a discardable array on the op, which keeps only its dynamic sizes as operands.
+- An NV matrix is a KHR one in a scope that no matrix can have, so `spirv.IAdd` accepts it. Its four
+  ops are unregistered, and its capability is another that no compute shader uses. A
+  spirv.module may hold no unregistered op, so one with these ops is a gpu.module meanwhile.
+- A descriptor that the verifier refuses loses its swizzle and interleave. They go, as a number,
+  into the offset of its memref.
+- An `nvgpu.rcp` that the verifier refuses is `approx, ftz`, with its real mode in a string.
+"""
+
+import re
+
+from explorer.errors import InputError
+from explorer.intake.patching import START, TYPE, Hit, Source, inside
+from explorer.syntax import STRING, VALUE, position_of, split_outside_brackets
+from explorer.tensor_map import INTERLEAVES, SWIZZLES, element_bytes
+
+DYNAMIC = -(2**63)
+"""In a static box: take the next operand. It is MLIR's `ShapedType::kDynamic`."""
+BOX, RCP_MODE = "explorer.box", "explorer.rcp"
+NV_OP, DISGUISED_NV_OP = "spirv.NV.CooperativeMatrix", "explorer_nv.CooperativeMatrix"
+
+NAMELESS = "explorer_nameless"
+
+_SCOPES = {"Subgroup": "Invocation", "Workgroup": "ShaderCallKHR", "Device": "CrossDevice"}
+_CAPABILITY = "CooperativeMatrixNV", "FragmentShaderShadingRateInterlockEXT"
+_MASK = 770_700
+_NV_TYPE = "!spirv.NV.coopmatrix"
+_DESCRIPTOR = (
+    rf"<\s*tensor\s*=\s*(?P<tensor>{TYPE})\s*,\s*swizzle\s*=\s*(?P<swizzle>\w+)"
+    r"(?P<middle>\s*,[^<>]*?)interleave\s*=\s*(?P<interleave>\w+)\s*>"
+)
+_NV_TAIL = r"\s*(?P<access>\[[^\]]*\])?\s*(?:\{(?P<attributes>[^{}]*)\})?\s*:\s*"
+_NV_FORMS = {
+    "Load": (
+        rf"({TYPE})\s*as\s*({TYPE})",
+        "({0}, i32, i1) -> {1}",
+        "%ptr, %stride, %columnmajor : POINTER as MATRIX",
+    ),
+    "Store": (
+        rf"({TYPE})\s*,\s*({TYPE})",
+        "({0}, {1}, i32, i1) -> ()",
+        "%ptr, %matrix, %stride, %columnmajor : POINTER, MATRIX",
+    ),
+    "MulAdd": (
+        rf"({TYPE})\s*,\s*({TYPE})\s*->\s*({TYPE})",
+        "({0}, {1}, {2}) -> {2}",
+        "%a, %b, %c : A_TYPE, B_TYPE -> C_TYPE",
+    ),
+    "Length": (f"({TYPE})", "() -> i32", ": MATRIX"),
+}
+
+
+def _refuse(hit: Hit, message: str) -> InputError:
+    return InputError(message, *position_of(hit.source.text, hit.match.start()))
+
+
+def _nv_type(hit: Hit) -> str | None:
+    parts = [part.strip() for part in split_outside_brackets(inside(hit[0]), ",")]
+    if len(parts) == 4:  # the orders that old documentation showed
+        sizes = [part for part in parts if part.isdigit()]
+        scope = next((part for part in parts if part[:1].isupper()), "Subgroup")
+        element = next((part for part in parts if part[:1].islower()), "i32")
+        right = f"{_NV_TYPE}<{'x'.join([*sizes, element])}, {scope}>"
+        raise _refuse(hit, f"old documentation showed this order, but the spelling is {right}")
+    if not hit[0].startswith(_NV_TYPE):
+        if len(parts) == 3 and parts[1] in _SCOPES.values():
+            raise _refuse(hit, f"a matrix cannot have {parts[1]} scope; use Subgroup or Workgroup")
+        return None
+    if len(parts) != 2 or parts[1] not in _SCOPES:
+        scopes = " or ".join(_SCOPES)
+        raise _refuse(hit, f"write {_NV_TYPE}<8x16xi32, Subgroup>; the scope can be {scopes}")
+    return f"!spirv.coopmatrix<{parts[0]}, {_SCOPES[parts[1]]}, MatrixAcc>"
+
+
+def _nv_op(hit: Hit) -> str:
+    name = hit["name"]
+    types, signature, spelling = _NV_FORMS[name]
+    operands, written = hit["operands"].strip(), re.fullmatch(types, hit["types"].strip())
+    if written is None or operands.count("%") != spelling.count("%") or operands.endswith(","):
+        raise _refuse(hit, f"the spelling is `{NV_OP}{name} {spelling}`")
+    attributes = [hit["attributes"]]
+    if access := re.match(r'\[\s*"([^"]*)"\s*(?:,\s*(\d+))?', hit["access"]):
+        attributes.append(f"memory_access = #spirv.memory_access<{access[1]}>")
+        attributes.append(f"alignment = {access[2]} : i32" if access[2] else "")
+    if name == "Length":
+        attributes.append(f"cooperative_matrix_type = {written[1]}")
+    listed = ", ".join(filter(None, attributes))
+    signature = signature.format(*written.groups())
+    return f'"{DISGUISED_NV_OP}{name}"({operands}) {{{listed}}} : {signature}'
+
+
+def _spirv_module(hit: Hit) -> str:
+    attributes = [
+        f"addressing_model = #spirv.addressing_model<{hit['addressing']}>",
+        f"memory_model = #spirv.memory_model<{hit['memory']}>",
+        f"vce_triple = {hit['vce']}" if hit["vce"] else "",
+    ]
+    name = hit["name"] or f"@{NAMELESS}{hit.match.start()}"
+    listed = ", ".join(filter(None, attributes))
+    return f"gpu.module {name} attributes {{{listed}" + (", " if hit["more"] else "} ")
+
+
+def _box(hit: Hit) -> str | None:
+    sizes = [size.strip() for size in hit["sizes"].split(",")]
+    if sizes == [""]:
+        raise _refuse(hit, "the box is empty; give a size for each dimension, as in box[64, %n]")
+    if all(size.startswith("%") for size in sizes):
+        return None
+    if not all(re.fullmatch(rf"{VALUE}|\d{{1,18}}", size) for size in sizes):
+        raise _refuse(hit, "a box size is a value or a whole number, as in box[64, %n]")
+    static = ", ".join(str(DYNAMIC) if size[0] == "%" else size for size in sizes)
+    attributes = ", ".join(filter(None, [f"{BOX} = array<i64: {static}>", hit["rest"].strip()]))
+    return f"{hit['head']}[{', '.join(s for s in sizes if s[0] == '%')}] {{{attributes}}}"
+
+
+def _descriptor(hit: Hit) -> str | None:
+    swizzle, interleave = hit["swizzle"], hit["interleave"]
+    memref = re.fullmatch(
+        r"memref<\s*((?:\d+\s*x\s*)+)(\w+)\s*(,.*)>", hit.source.resolve(hit["tensor"]), re.DOTALL
+    )
+    if not memref or swizzle not in SWIZZLES or interleave not in INTERLEAVES:
+        return None
+    sizes, has_layout = (
+        re.findall(r"\d+", memref[1]),
+        len(split_outside_brackets(memref[3], ",")) > 2,
+    )
+    odd_row = len(sizes) > 1 and int(sizes[-1]) * element_bytes(memref[2]) != SWIZZLES[swizzle]
+    if has_layout or not (interleave != "none" or (swizzle != "none" and odd_row)):
+        return None
+    code = _MASK + 10 * list(SWIZZLES).index(swizzle) + INTERLEAVES.index(interleave)
+    layout = f"strided<[{', '.join('?' * len(sizes))}], offset: {code}>"
+    tensor = f"memref<{memref[1]}{memref[2]}, {layout}{memref[3]}>"
+    return f"<tensor = {tensor}, swizzle = none{hit['middle']}interleave = none>"
+
+
+def _rcp(hit: Hit) -> str | None:
+    mode = f"{hit['mode']}{', ftz' if hit['ftz'] else ''}"
+    if mode == "approx, ftz":
+        return None
+    attributes = ", ".join(filter(None, [f'{RCP_MODE} = "{mode}"', hit["rest"].strip()]))
+    return f"{hit['head']} {{rounding = approx, ftz}} {{{attributes}}}"
+
+
+def _generic_rcp(hit: Hit) -> str | None:
+    mode = f"{hit['mode']}{', ftz' if hit['ftz'] else ''}"
+    plain = "<{ftz, rounding = #nvgpu<rcp_rounding_mode approx>}>"
+    return None if mode == "approx, ftz" else f'{plain} {{{RCP_MODE} = "{mode}"}}'
+
+
+def disguise(source: Source) -> bool:
+    """Returns whether there was anything to disguise."""
+    changed: list[int] = []
+    if "NV" in source.text or "coopmatrix" in source.text:
+        changed += source.patch(rf"(?=!spirv\.(?:NV\.)?coopmatrix<){TYPE}", _nv_type)
+        changed += source.patch(rf"{START}{_CAPABILITY[0]}\b", lambda _: _CAPABILITY[1])
+        changed += source.patch(
+            rf"{START}{re.escape(NV_OP)}(?P<name>{'|'.join(_NV_FORMS)})\b(?P<operands>[^:\[{{]*)"
+            rf"{_NV_TAIL}(?P<types>{TYPE}(?:\s*(?:as\b|,|->)\s*{TYPE})*)",
+            _nv_op,
+        )
+        changed += source.patch(
+            r'" +"(?=\s*\()',  # the name of an op in generic form
+            lambda hit: hit[0].replace(f'"{NV_OP}', f'"{DISGUISED_NV_OP}'),
+        )
+    if DISGUISED_NV_OP in source.text:
+        source.patch(
+            rf"{START}spirv\.module\s+(?P<name>@[\w$.-]+)?\s*(?P<addressing>\w+)\s+(?P<memory>\w+)"
+            rf"\s*(?:requires\s+(?P<vce>#{TYPE})\s*)?(?P<more>attributes\s*\{{)?",
+            _spirv_module,
+        )
+    if "nvgpu" in source.text:
+        changed += source.patch(
+            rf"(?P<head>nvgpu\.tma\.create\.descriptor\s+{VALUE}\s+box)\s*\[(?P<sizes>[^\]]*)\]"
+            r"(?:\s*\{(?P<rest>[^{}]*)\})?",
+            _box,
+        )
+        modes = "(?P<mode>approx|r[nzmp])"
+        changed += source.patch(_DESCRIPTOR, _descriptor)
+        changed += source.patch(
+            rf"(?P<head>nvgpu\.rcp\s+{VALUE})\s*\{{\s*rounding\s*=\s*{modes}\s*(?P<ftz>,\s*ftz\s*)?\}}"
+            r"(?:\s*\{(?P<rest>[^{}]*)\})?",
+            _rcp,
+        )
+        changed += source.patch(
+            rf"<\{{(?P<ftz>ftz, )?rounding = #nvgpu<rcp_rounding_mode {modes}>\}}>", _generic_rcp
+        )
+    return bool(changed)
+
+
+def disguised(text: str) -> str:
+    """For one type or attribute."""
+    disguise(source := Source(text))
+    return source.text
+
+
+def _restore_nv_op(match: re.Match[str]) -> str:
+    name, operands, signature = match["name"], match["operands"], match["signature"]
+    entries = split_outside_brackets(
+        f"{match['properties'] or ''}, {match['attributes'] or ''}", ", "
+    )
+    attributes = {entry.partition(" = ")[0]: entry for entry in entries if entry}
+    taken = {
+        key: attributes.pop(key, "").partition(" = ")[2]
+        for key in ("memory_access", "alignment", "cooperative_matrix_type")
+    }
+    inputs, result = split_outside_brackets(signature, " -> ")[:2]
+    types = [*split_outside_brackets(inputs[1:-1], ", "), ""]
+    written = {
+        "Load": f"{types[0]} as {result}",
+        "Store": f"{types[0]}, {types[1]}",
+        "MulAdd": f"{types[0]}, {types[1]} -> {result}",
+        "Length": taken["cooperative_matrix_type"],
+    }[name]
+    words = [f"{NV_OP}{name}", operands]
+    if taken["memory_access"]:
+        alignment = f", {taken['alignment'].split()[0]}" if taken["alignment"] else ""
+        words.append(f'["{inside(taken["memory_access"])}"{alignment}]')
+    words.append(f"{{{', '.join(attributes.values())}}}" if attributes else "")
+    return " ".join(filter(None, [*words, ":", written]))
+
+
+def _restore_spirv_module(match: re.Match[str]) -> str:
+    entries = dict(entry.partition(" = ")[::2] for entry in split_outside_brackets(match[2], ", "))
+    words = ["spirv.module", "" if NAMELESS in match[1] else match[1]]
+    words += [inside(entries.pop(key)) for key in ("addressing_model", "memory_model")]
+    words += ["requires", entries.pop("vce_triple")] if "vce_triple" in entries else []
+    others = ", ".join(" = ".join(filter(None, entry)) for entry in entries.items())
+    return " ".join(filter(None, [*words, others and f"attributes {{{others}}}", "{"]))
+
+
+def _rest(before: str, after: str) -> str:
+    others = ", ".join(filter(None, [before.removesuffix(", "), after.removeprefix(", ")]))
+    return f" {{{others}}}" if others else ""
+
+
+def _restore_box(match: re.Match[str]) -> str:
+    values = iter(match[1].split(", "))
+    sizes = [next(values, "?") if size == str(DYNAMIC) else size for size in match[3].split(", ")]
+    return f"box[{', '.join(sizes)}]{_rest(match[2], match[4])}"
+
+
+def _restore_descriptor(match: re.Match[str]) -> str:
+    swizzle, interleave = list(SWIZZLES)[int(match[1])], INTERLEAVES[int(match[2])]
+    return f"{match[3]}swizzle = {swizzle}{match[4]}interleave = {interleave}"
+
+
+_REAL_SCOPES = {mark: scope for scope, mark in _SCOPES.items()}
+MASKED = re.compile(
+    rf", strided<\[[?, ]+\], offset: {_MASK // 100}([0-3])([0-2])>"
+    r"(.*?)swizzle = none(.*?)interleave = none"
+)
+_RESTORATIONS = (
+    (
+        re.compile(
+            rf'"{DISGUISED_NV_OP}(?P<name>{"|".join(_NV_FORMS)})"\((?P<operands>[^()]*)\)'
+            r"(?: <\{(?P<properties>.*?)\}>)?(?: \{(?P<attributes>.*)\})?"
+            r" : (?P<signature>\(.* -> .*)"
+        ),
+        _restore_nv_op,
+    ),
+    (
+        re.compile(rf"box\[([^\]]*)\] \{{(.*?){BOX} = array<i64: ([^>]*)>(.*?)\}}(?= :)"),
+        _restore_box,
+    ),
+    (MASKED, _restore_descriptor),
+    (
+        re.compile(r"gpu\.module (@\S+) attributes \{(.*#spirv\.addressing_model<.*)\} \{"),
+        _restore_spirv_module,
+    ),
+    (
+        re.compile(rf'\{{rounding = approx, ftz\}} \{{(.*?){RCP_MODE} = "([^"]*)"(.*?)\}}(?= :)'),
+        lambda match: f"{{rounding = {match[2]}}}{_rest(match[1], match[3])}",
+    ),
+    (
+        re.compile(rf"!spirv\.coopmatrix<(\w+), ({'|'.join(_REAL_SCOPES)}), MatrixAcc>"),
+        lambda match: f"{_NV_TYPE}<{match[1]}, {_REAL_SCOPES[match[2]]}>",
+    ),
+    (re.compile(f"{STRING}|({_CAPABILITY[1]})"), lambda m: _CAPABILITY[0] if m[1] else m[0]),
+)
+_MARKS = re.compile(f"explorer[._]|{_MASK // 100}|MatrixAcc|addressing_model|{_CAPABILITY[1]}")
+
+
+def restored(text: str) -> str:
+    """MLIR's print, or a message of its, in the forms that users write."""
+    if not _MARKS.search(text):
+        return text
+    for pattern, replacement in _RESTORATIONS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def real_op_name(name: str, restored_line: str = "") -> str:
+    if name == "gpu.module" and restored_line.lstrip().startswith("spirv.module"):
+        return "spirv.module"
+    return name.replace(DISGUISED_NV_OP, NV_OP)
