@@ -40,7 +40,17 @@ def compare(opt: str, ops: int) -> None:
     )
 
 
+def cost_of_our_passes(ops: int) -> None:
+    """On IR with no op of ours. The two pipelines take turns, so that drift hits both alike."""
+    source, ratios = many_folds(ops), []
+    for _ in range(4 * ROUNDS):
+        without = seconds(lambda: trace_passes(source, "canonicalize,canonicalize,cse"))
+        ratios.append(seconds(lambda: trace_passes(source)) / without)
+    print(f"{ops} ops: our passes add {statistics.median(ratios) - 1:+.1%} (goal 10%)")
+
+
 if __name__ == "__main__":
     program = shutil.which("mlir-opt-22") or sys.exit("needs mlir-opt-22 (Debian: mlir-22-tools)")
     for size in GOALS:
         compare(program, size)
+    cost_of_our_passes(200)

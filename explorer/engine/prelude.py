@@ -5,10 +5,12 @@ import re
 from collections import Counter
 
 from explorer.engine.change import compare
-from explorer.engine.parse import Parsed
+from explorer.engine.parse import Parsed, parse
+from explorer.engine.recorder import same_ir
 from explorer.engine.summary import of_pass
+from explorer.errors import InputError
 from explorer.syntax import code_only, value_names
-from explorer.trace import Line, Listing, Step
+from explorer.trace import Line, Listing, Step, text_of
 
 PRELUDE = -1
 """The `pass_index` of these steps."""
@@ -48,11 +50,18 @@ def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
             )
             text = _statement(written, start, start + 20)[0] if start else None
         before.append(_as_written(line, text, lines) if text else line)
-    if any(name in parsed.helpers for line in before for name in value_names(line.text)):
-        before = list(lines)  # an op that needs a helper shares its line with others
+    if not _means_the_same(before, parsed):  # the old op had another shape, or shared its line
+        before = list(lines)
     change = compare(_by_id(before), _by_id(lines))
     summary = "respelled for the engine: " + "; ".join(parsed.respelled)
     return before, Step("upgrade", "upgrade", "respelling", summary, change.edits, PRELUDE)
+
+
+def _means_the_same(lines: Listing, parsed: Parsed) -> bool:
+    try:
+        return same_ir(parse(text_of(lines)).top, parsed.top)
+    except InputError:
+        return False
 
 
 def _is_helper(line: Line, parsed: Parsed) -> bool:

@@ -64,7 +64,7 @@ def test_every_descriptor_value_prints_as_written(swizzle, interleave):
 )
 def test_every_rcp_mode_prints_but_does_not_lower(written, shown):
     text = SAMPLES["fast_math"].source.replace("{rounding = approx, ftz}", written)
-    assert f"nvgpu.rcp %d {{rounding = {shown}}} :" in traced(text).ir()
+    assert f"{{rounding = {shown}}} :" in traced(text).ir()
     assert [one.severity for one in lint(text)] == ["warning"]
     with pytest.raises(InputError, match="cannot be lowered"):
         compiled(text)

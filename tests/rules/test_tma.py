@@ -5,6 +5,7 @@ import re
 import pytest
 
 from explorer import InputError, run_passes
+from explorer.launch import launch_comments
 from explorer.rules.tma import RULES
 from tests.support import DATA, SAMPLES, command, compiled, stage, traced
 
@@ -91,7 +92,7 @@ def test_both_forms_compile_alike():
     assert static.count("box[16, 32]") == 2
     one, other = (
         compiled(text.replace(host, re.sub(r"box\[16, \S*\]", "box[%rows, %columns]", host))),
-        compiled(static),
+        compiled(launch_comments(text) + static),
     )
     assert stage(one, "ptx") == stage(other, "ptx")
     assert one.bundle.kernel == other.bundle.kernel
