@@ -26,6 +26,7 @@ class _Phase:
     """Ops on one slot that run together: in one loop, under the same conditions, between waits."""
 
     slot: Any
+    block: Any
     expects: list[Op] = field(default_factory=list)
     expected: int | None = 0
     copied: int = 0
@@ -66,14 +67,14 @@ def _phases(users: list[Op]) -> list[_Phase] | None:
         slot = value if constant(value) is None else constant(value)
         block, guards = _conditions(op)
         count = constant(operands[1]) if op.name == _EXPECT else None
-        if count == 0:
+        if count == 0 or (str(operands[-1].type) == "i1" and constant(operands[-1]) == 0):
             continue
         times = 1
         is_alone = not any(one.name != _LOAD and _conditions(one)[0] == block for one in users)
         if is_alone and (trips := _trips(block, slot)) is not None:
             outer, more = _conditions(block.owner.operation)
             block, guards, times = outer, guards | more, trips
-        phase = phases.setdefault((block, guards, slot, waits), _Phase(slot))
+        phase = phases.setdefault((block, guards, slot, waits), _Phase(slot, block))
         if op.name == _EXPECT:
             phase.expects.append(op)
             phase.expected = (
@@ -102,6 +103,17 @@ def mismatches(top: Op) -> Iterator[tuple[Op, int, int]]:
                 sign = phase.expected > phase.copied
                 if all(r.expected is not None and (r.expected > r.copied) == sign for r in rivals):
                     yield phase.expects[0], phase.expected, phase.copied
+                elif sign and phase.expected > (most := _most_bytes(phase, phases)):
+                    yield phase.expects[0], phase.expected, int(most)
+
+
+def _most_bytes(phase: _Phase, phases: list[_Phase]) -> float:
+    """What arrives if every conditional copy runs. Copies in another loop have no bound."""
+    others = [one for one in phases if one.copied and _may_alias(one.slot, phase.slot)]
+    is_bounded = all(
+        one.block == phase.block for one in others
+    ) and phase.block.owner.operation.name.endswith(".func")
+    return sum(one.copied for one in others) if is_bounded else math.inf
 
 
 def _may_alias(slot: Any, other: Any) -> bool:

@@ -11,7 +11,7 @@ from explorer.engine.parse import Parsed, parse
 from explorer.intake.disguise import BOX, DYNAMIC, restored
 from explorer.intake.unwrap import last_state
 from explorer.launch import format_sizes
-from explorer.tensor_map import objections, read_descriptor
+from explorer.tensor_map import element_bytes, objections, read_descriptor
 from explorer.trace import Finding
 from explorer.workers.child import doing
 
@@ -89,9 +89,17 @@ def _creation(op: Op) -> Iterator[str]:
         tensor = tensor.owner.operands[0]
     shape: tuple[int | None, ...] = ()
     if isinstance(tensor.type, ir.MemRefType):
-        sizes, (strides, _) = tensor.type.shape, tensor.type.get_strides_and_offset()
+        sizes = tensor.type.shape
         if len(sizes) != len(wanted.box):
             yield f"the tensor has rank {len(sizes)}, but the box has rank {len(wanted.box)}"
-        elif len(sizes) > 1:  # a row reaches to the start of the next
-            shape = (None, strides[-2] if strides[-2] > 0 else None)
+        elif not isinstance(tensor.type.layout, ir.StridedLayoutAttr):
+            is_plain = "affine_map" not in str(tensor.type)
+            shape = tuple(size if size > 0 and is_plain else None for size in sizes)
+        else:
+            *outer, inner = tensor.type.layout.strides
+            gaps = [n * element_bytes(element) for n in outer if n > 0]
+            if inner > 1:
+                yield f"the tensor's last stride is {inner}; TMA needs its rows contiguous"
+            elif odd := [gap for gap in gaps if gap % 16]:
+                yield f"a stride of the tensor is {odd[0]} bytes; TMA needs a multiple of 16"
     yield from objections(wanted, element, shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DenseArrayBase, i64
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -25,7 +25,7 @@ class CreateDescriptorOp(IRDLOperation):
 
     tensor = operand_def()
     dynamic_box = var_operand_def()
-    static_box = prop_def(DenseArrayBase)
+    static_box = prop_def(DenseArrayBase[IntegerType])
     descriptor = result_def()
 
     def __init__(

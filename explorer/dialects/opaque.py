@@ -66,5 +66,6 @@ def text(attribute: Attribute | None) -> str:
 def constant_text(value: SSAValue) -> str | None:
     """The value of the constant that defines `value`, as MLIR prints it, without its type."""
     op = value.owner
-    is_constant = isinstance(op, Operation) and name_of(op).lower().endswith(".constant")
-    return text(op.attributes.get("value")).split(" : ")[0] if is_constant else None
+    if isinstance(op, Operation) and name_of(op).lower().endswith(".constant"):
+        return text(op.attributes.get("value")).split(" : ")[0]
+    return None

@@ -1,6 +1,7 @@
 """Put a function round loose ops, as in documentation. Undefined values become its arguments."""
 
 import re
+from typing import Any
 
 from explorer.engine import mlir
 from explorer.engine.mlir import ir
@@ -9,6 +10,8 @@ from explorer.syntax import SUFFIX, code_only, value_names
 
 _UNKNOWN = "!explorer.unknown"
 _ALIASES = re.compile(rf"(?:\s*[!#]{SUFFIX}\s*=\s*#?{TYPE})*\s*")
+_RESULT = rf"%{SUFFIX}(?::\d+)?"
+_RESULTS = re.compile(rf"((?:{_RESULT}\s*,\s*)*{_RESULT})\s*=\s*$")
 _MOST_ARGUMENTS = 200
 
 
@@ -38,7 +41,6 @@ def wrapped(text: str) -> str:
         control = ' "None"' if is_spirv else ""
         return f"{text[:start]}{head}{control} {{ {text[start:]}\n{last_op} }}"
 
-    lines = code.split("\n")
     while len(arguments) <= _MOST_ARGUMENTS:
         candidate = function((ending[1] or "") if ending else "", "" if ending else "func.return")
         try:
@@ -49,7 +51,9 @@ def wrapped(text: str) -> str:
             return candidate
         if ending:
             return candidate
-        unused = _unused_results(mlir.find(module.operation, "func.func")[0], lines)
+        unused = _unused_results(
+            mlir.find(module.operation, "func.func")[0], code_only(candidate).split("\n")
+        )
         types = ", ".join(unused.values())
         return (
             function(types, f"func.return {', '.join(unused)} : {types}") if unused else candidate
@@ -57,7 +61,7 @@ def wrapped(text: str) -> str:
     return text
 
 
-def _learn(error: ir.MLIRError, lines: list[str], arguments: dict[str, str]) -> bool:
+def _learn(error: Any, lines: list[str], arguments: dict[str, str]) -> bool:
     known = dict(arguments)
     for diagnostic in error.error_diagnostics:
         mismatch = re.match(
@@ -77,10 +81,14 @@ def _unused_results(function: mlir.Op, lines: list[str]) -> dict[str, str]:
     for op in mlir.walk(function)[1:]:
         if op.parent != function or not len(op.results):
             continue
-        heads = (
-            re.match(r"\s*(%[^=]*)=", line) for line in lines[op.location.start_line - 1 :: -1]
+        at = op.location
+        before = "".join(
+            [
+                *lines[max(at.start_line - 2, 0) : at.start_line - 1],
+                lines[at.start_line - 1][: at.start_col - 1],
+            ]
         )
-        head = next(filter(None, heads), None)
+        head = _RESULTS.search(before[-2_000:])
         groups = re.findall(rf"(%{SUFFIX})(?::(\d+))?", head[1] if head else "")
         names = [
             f"{name}#{i}" if count else name

@@ -121,6 +121,8 @@ def input_error(error: Any, place_of: Callable[[Any], Place], prefix: str = "") 
     message = re.sub(
         r"(failed to legalize operation '.*?').*", r"\1", first.message.strip(), flags=re.DOTALL
     )
+    if "dimensions between 1 and 256" in message:
+        message += "; the driver has the same limit, so copy a larger tile in parts"
     for note in first.notes:
         if not note.message.startswith(("see current operation", "Available dialects")):
             line, _ = place_of(note.location)

@@ -12,7 +12,7 @@ from explorer.engine.fragment import is_fragment, wrapped
 from explorer.engine.mlir import Op, ir
 from explorer.engine.names import Groups
 from explorer.errors import InputError
-from explorer.intake.disguise import DISGUISED_NV_OP, disguise, restored
+from explorer.intake.disguise import BOX, DISGUISED_NV_OP, disguise, restored
 from explorer.intake.patching import Source, original_column
 from explorer.intake.respell import respell
 from explorer.intake.text import without_locations
@@ -150,11 +150,21 @@ def parse(source: str) -> Parsed:
             raise
         parsed = replace(parsed, text=wrapped(patched.text))
         _read(parsed)
+    _refuse_empty_boxes(parsed)
     if DISGUISED_NV_OP in parsed.text or (is_disguised and "spirv.KHR.Coop" in parsed.text):
         from explorer.engine.mirror import Mirror  # loads xDSL
 
         Mirror(parsed.top).verify(parsed.place)
     return parsed
+
+
+def _refuse_empty_boxes(parsed: Parsed) -> None:
+    """MLIR accepts one, and lowers it to garbage."""
+    name = "nvgpu.tma.create.descriptor"
+    for op in mlir.find(parsed.top, name) if name in parsed.text else ():
+        if len(op.operands) == 1 and BOX not in op.attributes:
+            message = "the box is empty; give a size for each dimension, as in box[64, %n]"
+            raise InputError(message, *parsed.place(op.location))
 
 
 def _read(parsed: Parsed) -> None:

@@ -13,7 +13,7 @@ import re
 
 from explorer.errors import InputError
 from explorer.intake.patching import START, TYPE, Hit, Source, inside
-from explorer.syntax import STRING, VALUE, position_of, split_outside_brackets
+from explorer.syntax import STRING, VALUE, closing_bracket, position_of, split_outside_brackets
 from explorer.tensor_map import INTERLEAVES, SWIZZLES, element_bytes
 
 DYNAMIC = -(2**63)
@@ -27,10 +27,7 @@ _SCOPES = {"Subgroup": "Invocation", "Workgroup": "ShaderCallKHR", "Device": "Cr
 _CAPABILITY = "CooperativeMatrixNV", "FragmentShaderShadingRateInterlockEXT"
 _MASK = 770_700
 _NV_TYPE = "!spirv.NV.coopmatrix"
-_DESCRIPTOR = (
-    rf"<\s*tensor\s*=\s*(?P<tensor>{TYPE})\s*,\s*swizzle\s*=\s*(?P<swizzle>\w+)"
-    r"(?P<middle>\s*,[^<>]*?)interleave\s*=\s*(?P<interleave>\w+)\s*>"
-)
+_DESCRIPTOR = rf"<\s*tensor\s*=\s*(?P<tensor>{TYPE})(?P<settings>(?:\s*,\s*\w+\s*=\s*\w+){{4}})\s*>"
 _NV_TAIL = r"\s*(?P<access>\[[^\]]*\])?\s*(?:\{(?P<attributes>[^{}]*)\})?\s*:\s*"
 _NV_FORMS = {
     "Load": (
@@ -82,6 +79,8 @@ def _nv_op(hit: Hit) -> str:
         raise _refuse(hit, f"the spelling is `{NV_OP}{name} {spelling}`")
     attributes = [hit["attributes"]]
     if access := re.match(r'\[\s*"([^"]*)"\s*(?:,\s*(\d+))?', hit["access"]):
+        if ("Aligned" in access[1]) != bool(access[2]):
+            raise _refuse(hit, 'an aligned access, and no other, has a size: ["Aligned", 16]')
         attributes.append(f"memory_access = #spirv.memory_access<{access[1]}>")
         attributes.append(f"alignment = {access[2]} : i32" if access[2] else "")
     if name == "Length":
@@ -102,11 +101,22 @@ def _spirv_module(hit: Hit) -> str:
     return f"gpu.module {name} attributes {{{listed}" + (", " if hit["more"] else "} ")
 
 
+def _generic_spirv_modules(source: Source) -> None:
+    """Its properties become attributes, which stand after its region."""
+    while start := re.search(r'"spirv\.module"\(\)\s*(?:<\{(.*?)\}>\s*)?\(', source.text):
+        end = closing_bracket(source.code, start.end() - 1)
+        others = re.compile(r"\s*\{(.*?)\}(?=\s*:)|").match(source.text, end)
+        assert others is not None
+        entries = ", ".join(filter(None, [start[1], others[1]]))
+        name = "" if "sym_name" in entries else f', sym_name = "{NAMELESS}{start.start()}"'
+        region = source.text[start.end() - 1 : end]
+        whole = f'"gpu.module"() {region} {{{entries}{name}}}'
+        source.replace(start.start(), others.end(), whole)
+
+
 def _box(hit: Hit) -> str | None:
     sizes = [size.strip() for size in hit["sizes"].split(",")]
-    if sizes == [""]:
-        raise _refuse(hit, "the box is empty; give a size for each dimension, as in box[64, %n]")
-    if all(size.startswith("%") for size in sizes):
+    if sizes == [""] or all(size.startswith("%") for size in sizes):
         return None
     if not all(re.fullmatch(rf"{VALUE}|\d{{1,18}}", size) for size in sizes):
         raise _refuse(hit, "a box size is a value or a whole number, as in box[64, %n]")
@@ -116,7 +126,8 @@ def _box(hit: Hit) -> str | None:
 
 
 def _descriptor(hit: Hit) -> str | None:
-    swizzle, interleave = hit["swizzle"], hit["interleave"]
+    settings = dict(re.findall(r"(\w+)\s*=\s*(\w+)", hit["settings"]))
+    swizzle, interleave = settings.get("swizzle"), settings.get("interleave")
     memref = re.fullmatch(
         r"memref<\s*((?:\d+\s*x\s*)+)(\w+)\s*(,.*)>", hit.source.resolve(hit["tensor"]), re.DOTALL
     )
@@ -132,7 +143,8 @@ def _descriptor(hit: Hit) -> str | None:
     code = _MASK + 10 * list(SWIZZLES).index(swizzle) + INTERLEAVES.index(interleave)
     layout = f"strided<[{', '.join('?' * len(sizes))}], offset: {code}>"
     tensor = f"memref<{memref[1]}{memref[2]}, {layout}{memref[3]}>"
-    return f"<tensor = {tensor}, swizzle = none{hit['middle']}interleave = none>"
+    plain = settings | {"swizzle": "none", "interleave": "none"}
+    return f"<tensor = {tensor}, {', '.join(map(' = '.join, plain.items()))}>"
 
 
 def _rcp(hit: Hit) -> str | None:
@@ -165,6 +177,7 @@ def disguise(source: Source) -> bool:
             lambda hit: hit[0].replace(f'"{NV_OP}', f'"{DISGUISED_NV_OP}'),
         )
     if DISGUISED_NV_OP in source.text:
+        _generic_spirv_modules(source)
         source.patch(
             rf"{START}spirv\.module\s+(?P<name>@[\w$.-]+)?\s*(?P<addressing>\w+)\s+(?P<memory>\w+)"
             rf"\s*(?:requires\s+(?P<vce>#{TYPE})\s*)?(?P<more>attributes\s*\{{)?",
@@ -222,7 +235,8 @@ def _restore_nv_op(match: re.Match[str]) -> str:
 
 
 def _restore_spirv_module(match: re.Match[str]) -> str:
-    entries = dict(entry.partition(" = ")[::2] for entry in split_outside_brackets(match[2], ", "))
+    pairs = (entry.partition(" = ") for entry in split_outside_brackets(match[2], ", "))
+    entries = {key: value for key, _, value in pairs}
     words = ["spirv.module", "" if NAMELESS in match[1] else match[1]]
     words += [inside(entries.pop(key)) for key in ("addressing_model", "memory_model")]
     words += ["requires", entries.pop("vce_triple")] if "vce_triple" in entries else []
@@ -247,10 +261,8 @@ def _restore_descriptor(match: re.Match[str]) -> str:
 
 
 _REAL_SCOPES = {mark: scope for scope, mark in _SCOPES.items()}
-MASKED = re.compile(
-    rf", strided<\[[?, ]+\], offset: {_MASK // 100}([0-3])([0-2])>"
-    r"(.*?)swizzle = none(.*?)interleave = none"
-)
+_MASK_LAYOUT = rf", strided<\[[?, ]+\], offset: {_MASK // 100}([0-3])([0-2])>"
+MASKED = re.compile(rf"{_MASK_LAYOUT}([^'\n]*?)swizzle = none(.*?)interleave = none")
 _RESTORATIONS = (
     (
         re.compile(
@@ -265,6 +277,7 @@ _RESTORATIONS = (
         _restore_box,
     ),
     (MASKED, _restore_descriptor),
+    (re.compile(_MASK_LAYOUT), ""),  # a message may quote the memref alone
     (
         re.compile(r"gpu\.module (@\S+) attributes \{(.*#spirv\.addressing_model<.*)\} \{"),
         _restore_spirv_module,
@@ -274,8 +287,8 @@ _RESTORATIONS = (
         lambda match: f"{{rounding = {match[2]}}}{_rest(match[1], match[3])}",
     ),
     (
-        re.compile(rf"!spirv\.coopmatrix<(\w+), ({'|'.join(_REAL_SCOPES)}), MatrixAcc>"),
-        lambda match: f"{_NV_TYPE}<{match[1]}, {_REAL_SCOPES[match[2]]}>",
+        re.compile(rf"{STRING}|!spirv\.coopmatrix<(\w+), ({'|'.join(_REAL_SCOPES)}), MatrixAcc>"),
+        lambda match: f"{_NV_TYPE}<{match[1]}, {_REAL_SCOPES[match[2]]}>" if match[1] else match[0],
     ),
     (re.compile(f"{STRING}|({_CAPABILITY[1]})"), lambda m: _CAPABILITY[0] if m[1] else m[0]),
 )

@@ -84,10 +84,13 @@ class Source:
             lines.append(line)
             line, done = line + breaks, match.end()
         if lines:
-            self.text = "".join(parts) + self.text[done:]
-            del self.code
-            self.__dict__.pop("_aliases", None)
+            self.replace(0, done, "".join(parts))
         return lines
+
+    def replace(self, start: int, end: int, new: str) -> None:
+        self.text = self.text[:start] + new + self.text[end:]
+        for cached in ("code", "_aliases"):
+            self.__dict__.pop(cached, None)
 
 
 def inside(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from explorer.intake.disguise import DYNAMIC
 from explorer.intake.patching import RESULTS, START, TYPE, Hit, Source, inside
 from explorer.syntax import VALUE, closing_bracket, split_outside_brackets
 
@@ -65,7 +66,7 @@ def _first_slot(hit: Hit) -> str:
 
 def _parity(hit: Hit) -> str | None:
     definition = hit.definition(hit["phase"])
-    is_index = re.search(r"\bindex$|^= (gpu\.\w+_(id|dim)|index\.|affine\.|%)", definition)
+    is_index = re.search(r"\bindex$|^= (gpu\.\w+_(id|dim)|index\.|affine\.|%\S+ to )", definition)
     if not is_index or re.match(r"= \w+\.(cmp|bool)", definition) or definition.endswith("i1"):
         return None
     phase = hit.source.fresh("parity")
@@ -89,7 +90,7 @@ def _element(hit: Hit) -> str | None:
     index, cast = hit["index"], ""
     if index and hit["width"] != "index":
         index = hit.source.fresh("at")
-        cast = f"{index} = arith.index_cast {hit['index']} : {hit['width']} to index "
+        cast = f"{index} = arith.index_castui {hit['index']} : {hit['width']} to index "
     word = "from" if hit["op"] == "extract" else "into"
     op = f"vector.{hit['op']}{hit['operands']}[{index}]"
     return f"{cast}{hit['results']}{op} : {parts[1]} {word} {hit['type']}"
@@ -174,6 +175,27 @@ def _khr_access(hit: Hit) -> str:
     return f"{hit['head']}{options} : {hit['pointer']}, {types}"
 
 
+def _generic_name(hit: Hit) -> str | None:
+    return {
+        '"arith.maxf"': '"arith.maximumf"',
+        '"arith.minf"': '"arith.minimumf"',
+        '"vector.splat"': '"vector.broadcast"',
+    }.get(hit[0])
+
+
+def _generic_position(hit: Hit) -> str | None:
+    """In generic form, the position of an extract or insert is a dense array."""
+    name, dynamic = hit["name"].strip('"'), hit["position"] == ""
+    if not re.fullmatch(r"vector\.(extract|insert)" + "element" * dynamic, name):
+        return None
+    if dynamic and not re.search(r"\bindex\s*\)$", hit["inputs"]):
+        return None
+    position = str(DYNAMIC) if dynamic else re.sub(r" : i64|[\[\]]", "", hit["position"])
+    array = f"array<i64: {position}>" if position else "array<i64>"
+    op = name.removesuffix("element")
+    return f'"{op}"{hit["operands"]} <{{static_position = {array}}}> : {hit["inputs"]}'
+
+
 _BARRIER_OPS = r"nvgpu\.mbarrier\.(?:init|arrive|test\.wait|try_wait\.parity)[\w.]*\s+"
 _TMA_LOAD = rf"nvgpu\.tma\.async\.load\s+{VALUE}\s*\[[^\]]*\]\s*,\s*"
 _WMMA = {"leadDimension": "index", "transpose": ""}
@@ -237,6 +259,35 @@ RESPELLINGS = (
         rf"{START}(?P<head>vector\.extract\s+{VALUE})\s*\[(?P<indices>[^\]]*)\]\s*:\s*"
         rf"(?P<type>{TYPE})(?!\s*from\b)",
         _extract,
+    ),
+    Respelling("an op in generic form has a new name", '"', r'" +"(?=\s*\()', _generic_name),
+    Respelling(
+        "vector.extract and insert have a static_position",
+        '"vector.',
+        r'(?P<name>" +")(?P<operands>\([^()]*\))\s*(?:<?\{position = (?P<position>\[[^\]]*\])\}>?)?'
+        r"\s*:\s*(?P<inputs>\([^()]*\))",
+        _generic_position,
+    ),
+    Respelling(
+        "gpu.printf has a comma after its format",
+        "gpu.printf",
+        rf'({START}gpu\.printf\s*" *")[ \t]*(?={VALUE}\s*[,:](?!\d))',
+        lambda hit: f"{hit[1]}, ",
+    ),
+    Respelling(
+        "nvvm.vote.ballot.sync is nvvm.vote.sync ballot",
+        "nvvm.vote.ballot",
+        rf"{START}nvvm\.vote\.ballot\.sync([^:]*):",
+        lambda hit: f"nvvm.vote.sync ballot{hit[1]}->",
+    ),
+    Respelling(
+        "nvvm.ldmatrix names its shape and its element",
+        "nvvm.ldmatrix",
+        rf"({START}nvvm\.ldmatrix\s+{VALUE}\s*\{{)(?![^{{}}]*eltType)",
+        lambda hit: (
+            f"{hit[1]}eltType = #nvvm.ld_st_matrix_elt_type<b16>, "
+            "shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, "
+        ),
     ),
     _renamed("arith.maxf", "arith.maximumf"),
     _renamed("arith.minf", "arith.minimumf"),

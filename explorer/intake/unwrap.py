@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 
 from explorer.errors import ExplorerError
@@ -20,10 +21,10 @@ _SCRIPT = re.compile(
     r"|transform\.(?:sequence|with_pdl_patterns)[^{}]*)\s*\{"
 )
 _LANGUAGES = {
-    "PTX": r"^\s*\.(version \d|target sm_|visible \.entry)",
+    "PTX": r"^\s*\.(version \d|target sm_|visible \.entry)|^\s*(ld|st|mov|add|mul)\.[\w.]+\s.*;",
     "SPIR-V assembly": r"^\s*(%\w+ = )?Op(Capability|Type\w+|EntryPoint|Function|Label|[IF]Add)\b",
     "LLVM IR": r"^\s*(define|declare) .*@|^target (triple|datalayout)|^; ModuleID"
-    r"|= (add|load) (nsw )?i\d",
+    r"|= (f?add|f?mul|f?sub|load) (nsw |nuw )*(i\d|float|double|half)",
     "GLSL": r"^\s*#version \d",
     "C++ or CUDA": r"^\s*#include|__global__|^\s*(template\s*<|using namespace)"
     r"|\b(void|int|\w+Result) [\w:]+\(.*\)\s*\{|;\s*$",
@@ -33,6 +34,8 @@ _LANGUAGES = {
 
 def without_markdown(text: str) -> str:
     """Keep only what is in fences, in its place. Blocks of MLIR win over other blocks."""
+    if re.match(r"\s*>", text):  # quoted in a mail
+        text = re.sub(r"(?m)^[ \t]*>[> ]*", lambda quote: " " * len(quote[0]), text)
     blocks = list(_FENCE.finditer(text)) if "```" in text or "~~~" in text else []
     parts, done = [], 0
     for block in [block for block in blocks if block[2].lower() == "mlir"] or blocks:
@@ -70,6 +73,7 @@ def dumps(text: str) -> list[Dump]:
     in the state before it."""
     headers = list(_DUMP.finditer(text)) if "IR Dump" in text else []
     found: list[Dump] = []
+    turns: Counter[tuple[str, str, str]] = Counter()
     previous = "an earlier pass"
     for header, following in zip(headers, [*headers[1:], None], strict=False):
         body = text[header.end() : following.start() if following else len(text)]
@@ -78,12 +82,16 @@ def dumps(text: str) -> list[Dump]:
         body = body[: end.end()] if end else body
         flag = re.search(r"\(([\w-]+)\)", header[2])
         name = flag[1] if flag else header[2].split(" (")[0]
+        symbol = re.search(r"^([\w.]+) (?:\w+ )?(@[\w$.-]+)", body, re.M)
         if (
             found
-            and (symbol := re.search(r"^([\w.]+) (?:\w+ )?(@[\w$.-]+)", body, re.M))
-            and symbol[1] != "module"
+            and symbol
+            and (symbol[1] != "module" or f"  module {symbol[2]} " in found[-1].text)
         ):
-            body = _spliced(found[-1].text, body, symbol)
+            # Nested ops of one name are dumped in order, once for each pass.
+            turn = turns[header[1], name, symbol[0]]
+            turns[header[1], name, symbol[0]] += 1
+            body = _spliced(found[-1].text, body, symbol, turn)
         else:
             body = "\n" * text.count("\n", 0, header.end()) + body
         found.append(Dump(name if header[1] == "After" else previous, body))
@@ -97,12 +105,13 @@ def last_state(text: str) -> str:
     return log[-1].text if log else text
 
 
-def _spliced(whole: str, part: str, symbol: re.Match[str]) -> str:
+def _spliced(whole: str, part: str, symbol: re.Match[str], turn: int) -> str:
     head = rf"^( *){re.escape(symbol[1])} (?:\w+ )?{re.escape(symbol[2])}(?![\w$.-])"
-    old = re.search(rf"{head}(?:.*[^{{\n]$|.*\n(?s:.*?)^\1\}}.*)", whole, re.M)
+    olds = list(re.finditer(rf"{head}(?:.*[^{{\n]$|.*\n(?s:.*?)^\1\}}.*)", whole, re.M))
     part = part.strip("\n")
-    if old is None:
+    if not olds:
         return f"{whole}\n{part}"
+    old = olds[turn % len(olds)]
     indented = "\n".join(old[1] + line for line in part.split("\n"))
     return whole[: old.start()] + indented + whole[old.end() :]
 

@@ -18,8 +18,9 @@ _FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
 def fill_of(value: SSAValue) -> SSAValue | None:
     """The scalar that a CompositeConstruct spreads over a matrix."""
     op = value.owner
-    is_fill = isinstance(op, Operation) and name_of(op) == "spirv.CompositeConstruct"
-    return op.operands[0] if is_fill and matrix_of(value.type) else None
+    if isinstance(op, Operation) and name_of(op) == "spirv.CompositeConstruct":
+        return op.operands[0] if matrix_of(value.type) else None
+    return None
 
 
 def number(value: SSAValue) -> float | None:

@@ -101,7 +101,9 @@ def run(bundle: Bundle, arrays: list[np.ndarray]) -> tuple[Device, Callable[[], 
         if parameter.kind == "tensor_map":
             encoded = _tensor_map(cu, parameter, address, array)
             if bundle.kernel.maps_by_value:
-                arguments.append((ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded))
+                arguments.append(
+                    (ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())
+                )
                 continue
             words = [_upload(cu, encoded)]
         else:

@@ -1,6 +1,5 @@
 """Choose a kernel of the step, and how to launch it."""
 
-import hashlib
 from dataclasses import replace
 
 import streamlit as st
@@ -22,7 +21,7 @@ from explorer.launch import (
     read_launch,
 )
 from explorer.ui.job import TraceJob
-from explorer.ui.text import as_code, notice, show_error
+from explorer.ui.text import as_code, key_for, notice, show_error
 
 _FILLS = {
     "random": "seeded random",
@@ -68,8 +67,9 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
     """The launch as the form has it; or None, after saying what is wrong with it."""
     start = completed(written, kernel)
     # What was typed lasts from step to step, until the comments or the signature change.
-    identity = repr((launch_comments(job.source), kernel.name, kernel.parameters, kernel.block))
-    form = hashlib.sha256(identity.encode()).hexdigest()[:12]
+    form = key_for(
+        "launch", launch_comments(job.source), kernel.name, kernel.parameters, kernel.block
+    )
     is_cuda = kernel.target == "cuda"
     fields = {
         "grid": ("Grid", format_sizes(start.grid or ()), parse_dim3, True),

@@ -9,20 +9,27 @@ from explorer import limits
 from explorer.errors import ExplorerError
 from explorer.passes import CATALOGUE, Option, Pass, checked_pass, format_pipeline, parse_pipeline
 from explorer.ui.state import State
-from explorer.ui.text import show_error
-
-_ADD, _TEXT = "add_pass", "pipeline_text"
+from explorer.ui.text import key_for, show_error
 
 
 def show_pipeline(state: State) -> None:
+    add_key, text_key = (key_for(name, state.pipeline) for name in ("add", "pipeline"))
+
+    shown = state.pipeline
+
     def add() -> None:
-        if (name := st.session_state[_ADD]) and len(state.pipeline) < limits.PIPELINE_PASSES:
+        if (
+            state.pipeline == shown
+            and (name := st.session_state[add_key])
+            and len(state.pipeline) < limits.PIPELINE_PASSES
+        ):
             _set(state, [*state.pipeline, checked_pass(name)])
-        st.session_state[_ADD] = None
 
     def typed() -> None:
+        if state.pipeline != shown:
+            return
         try:
-            _set(state, list(parse_pipeline(st.session_state[_TEXT])))
+            _set(state, list(parse_pipeline(st.session_state[text_key])))
         except ExplorerError as error:
             state.pipeline_problem = error
 
@@ -37,15 +44,14 @@ def show_pipeline(state: State) -> None:
             CATALOGUE,
             index=None,
             placeholder="Add a pass",
-            key=_ADD,
+            key=add_key,
             on_change=add,
             label_visibility="collapsed",
         )
-        if not state.pipeline_problem:
-            st.session_state[_TEXT] = format_pipeline(state.pipeline)
         st.text_input(
             "The pipeline as text",
-            key=_TEXT,
+            format_pipeline(state.pipeline),
+            key=text_key,
             on_change=typed,
             placeholder="canonicalize,cse",
             label_visibility="collapsed",
@@ -104,9 +110,12 @@ def _rules(module: str) -> str:
 
 
 def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
-    key = f"option_{index}_{one.name}_{option.name}"
+    value = one.option(option.name)
+    key = key_for("option", index, one.name, option.name, value)
 
     def changed() -> None:
+        if state.pipeline[index : index + 1] != (one,):
+            return
         options = dict(one.options) | {option.name: st.session_state[key].strip()}
         passes = list(state.pipeline)
         try:
@@ -115,16 +124,16 @@ def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
         except ExplorerError as error:
             state.pipeline_problem = error
 
-    st.session_state[key] = one.option(option.name)
     label = f"**{option.name}** {option.explanation}"
     if option.choices:
         st.radio(
             label,
             option.choices,
+            option.choices.index(value),
             format_func=lambda choice: choice or "nothing",
             key=key,
             on_change=changed,
             horizontal=True,
         )
     else:
-        st.text_input(label, key=key, on_change=changed)
+        st.text_input(label, value, key=key, on_change=changed)

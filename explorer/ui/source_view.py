@@ -15,17 +15,20 @@ from explorer.syntax import code_only
 from explorer.trace import Finding
 from explorer.ui.components import component
 from explorer.ui.state import State
-from explorer.ui.text import as_code, show_error
+from explorer.ui.text import as_code, key_for, show_error
 
-_EDITOR, _SAMPLE, _UPLOAD, _CASE = "editor", "sample", "upload", "case"
+_EDITOR, _UPLOAD = "editor", "upload"
 _MOST_MARKS = 50
 
 
 def show_source_bar(state: State) -> None:
     by_name = {sample.name: sample for sample in samples()}
 
+    key = key_for("sample", state.revision, state.sample)
+
     def pick() -> None:
-        if name := st.session_state[_SAMPLE]:
+        is_current = key == key_for("sample", state.revision, state.sample)
+        if is_current and (name := st.session_state[key]) not in (None, state.sample):
             state.load_sample(by_name[name])
 
     def upload() -> None:
@@ -40,14 +43,13 @@ def show_source_bar(state: State) -> None:
             state.set_aside = None
             state.load(*earlier)
 
-    st.session_state[_SAMPLE] = state.sample
     st.selectbox(
         "Sample",
         by_name,
-        index=None,
+        index=list(by_name).index(state.sample) if state.sample else None,
         format_func=lambda name: by_name[name].title,
         placeholder="Your own IR. Or pick a sample",
-        key=_SAMPLE,
+        key=key,
         on_change=pick,
         label_visibility="collapsed",
         width=460,
@@ -63,25 +65,27 @@ def show_source_bar(state: State) -> None:
 def _show_test_file(state: State) -> None:
     """Pick a case of a split file, and offer the pipeline of its RUN line."""
     cases = state.cases()
+    key = key_for("case", state.revision, len(cases))
 
     def title(index: int) -> str:
         symbol = re.search(r"@[\w$.-]+", code_only(cases[index]))
         return f"Case {index + 1} of {len(cases)}: {symbol[0] if symbol else ''}"
 
     def pick() -> None:
-        state.case = st.session_state[_CASE]
+        if key == key_for("case", state.revision, len(state.cases())):
+            state.case = st.session_state[key]
 
     def use(pipeline: str) -> None:
         state.pipeline, state.pipeline_problem = parse_pipeline(pipeline), None
 
     if len(cases) > 1:
-        st.session_state[_CASE] = state.case
         options = range(len(cases))
         st.selectbox(
             "Case",
             options,
+            index=state.case,
             format_func=title,
-            key=_CASE,
+            key=key,
             on_change=pick,
             label_visibility="collapsed",
             width=340,

@@ -66,6 +66,14 @@ def test_the_launchs_tensor_is_checked():
         (LOAD, "", ["error"]),
         (EXPECT, f"{EXPECT}\n}}\nscf.if %leader {{", []),
         (LOAD, f"scf.for %k = %c0 to %c4 step %c1 {{\n{LOAD}\n}}", ["warning"]),
+        (LOAD, LOAD + "\n" + EXPECT.replace("%bytes", "%bytes, predicate = %false"), []),
+        (LOAD, LOAD.replace("to %tile", "to %tile, predicate = %false"), ["error"]),
+        (
+            EXPECT,
+            EXPECT.replace("%bytes", "%ticks")
+            + "\n}\n%odd = arith.cmpi eq, %tid, %c1 : index\nscf.if %odd {",
+            ["error"],
+        ),
         # Nothing is provable in these.
         (LOAD, f"scf.for %k = %c0 to %bx step %c1 {{\n{LOAD}\n}}", []),
         (EXPECT, EXPECT.replace("%bytes", "%bx"), []),

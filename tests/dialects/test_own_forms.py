@@ -134,3 +134,29 @@ def test_to_xdsl_and_back_changes_nothing(patterns):
                 op.erase()
             mirror.write_back(changes.origins, {})
             assert mlir.printed(top, print_generic_op_form=True) == before
+
+
+def test_nv_in_generic_form():
+    nv = SAMPLES["nv_matrices"].source
+    with mlir.new_context(), mlir.ir.Location.unknown():
+        generic = mlir.printed(parse(nv).top, print_generic_op_form=True)
+    generic = generic.replace("explorer_nv.", "spirv.NV.").replace(
+        "FragmentShaderShadingRateInterlockEXT", "CooperativeMatrixNV"
+    )
+    generic = re.sub(
+        r"coopmatrix<(\w+), Invocation, MatrixAcc>", r"NV.coopmatrix<\1, Subgroup>", generic
+    )
+    generic = re.sub(r'"gpu.module"\(\) <\{.*?\}>', '"spirv.module"()', generic)
+    assert run_passes(generic, "") == run_passes(nv, "")
+
+
+def test_no_disguise_shows_in_a_message_or_touches_a_string():
+    source = (
+        SAMPLES["tma_static_box"]
+        .source.replace("swizzle_128b", "swizzle_64b")
+        .replace("tensor = !tile", "tensor = memref<8x32xf32, 3>")
+    )
+    with pytest.raises(InputError, match="memref<8x32xf32, 3>"):
+        run_passes(source)
+    note = '"!spirv.coopmatrix<8x8xf32, Invocation, MatrixAcc>"'
+    assert note in run_passes(f'"a.b"() {{s = {note}}} : () -> ()')

@@ -25,8 +25,11 @@ PAIRS = [
      "%0 = nvgpu.ldmatrix %h[%i, %i] {numTiles = 4 : i32, transpose = true, note} : memref<16x16xf16, 3> -> vector<4x2xf16>"),
     ("%0 = nvgpu.mbarrier.arrive %mb : !nvgpu.mbarrier.barrier<memorySpace = #gpu.address_space<workgroup>> -> !nvgpu.mbarrier.token",
      "%z = arith.constant 0 : index\n%0 = nvgpu.mbarrier.arrive %mb[%z] : <memorySpace = #gpu.address_space<workgroup>> -> !nvgpu.mbarrier.token"),
-    ("%0 = vector.extractelement %v[%n : i32] : vector<4xf32>", "%z = arith.index_cast %n : i32 to index\n%0 = vector.extract %v[%z] : f32 from vector<4xf32>"),
+    ("%0 = vector.extractelement %v[%n : i32] : vector<4xf32>", "%z = arith.index_castui %n : i32 to index\n%0 = vector.extract %v[%z] : f32 from vector<4xf32>"),
     ("%0 = vector.extract %tc[1] : vector<2x2xf32>", "%0 = vector.extract %tc[1] : vector<2xf32> from vector<2x2xf32>"),
+    ('%0 = "vector.extract"(%v) {position = [1]} : (vector<4xf32>) -> f32\n%1 = "vector.insertelement"(%0, %v, %i) : (f32, vector<4xf32>, index) -> vector<4xf32>\n%2 = "arith.maxf"(%f, %f) : (f32, f32) -> f32',
+     "%0 = vector.extract %v[1] : f32 from vector<4xf32>\n%1 = vector.insert %0, %v[%i] : f32 into vector<4xf32>\n%2 = arith.maximumf %f, %f : f32"),
+    ('gpu.printf "%f" %f : f32\n%0 = nvvm.vote.ballot.sync %n, %p : i32', 'gpu.printf "%f", %f : f32\n%0 = nvvm.vote.sync ballot %n, %p -> i32'),
     ("%0 = arith.minf %f, %f : f32 // arith.maxf", "%0 = arith.minimumf %f, %f : f32"),
     ("%0:2 = scf.parallel (%k) = (%i) to (%i) step (%i) init (%f, %n) -> (f32, i32) {\nscf.reduce(%f) : f32 {\n^b(%x: f32, %y: f32):\nscf.reduce.return %x : f32\n}\n"
      "scf.reduce(%n) : i32 {\n^b(%x: i32, %y: i32):\nscf.reduce.return %y : i32\n}\nscf.yield\n}",
@@ -95,3 +98,10 @@ def test_respelling_is_idempotent_and_keeps_lines(pieces):
     respell(once := Source(text := wrapped("\n".join(pieces))))
     assert once.text.count("\n") == text.count("\n")
     assert respell(Source(once.text)) == {}
+
+
+def test_a_phase_that_a_loop_carries_is_left_alone():
+    wait = "nvgpu.mbarrier.try_wait.parity %mb[%i], {}, %i : <memorySpace = #gpu.address_space<workgroup>>"
+    loop = "%r = scf.for %k = %i to %i step %i iter_args(%phase = %p) -> i1 {{\n{}\nscf.yield %phase : i1\n}}"
+    assert traced(wrapped(loop.format(wait.format("%phase"))), "").steps == ()
+    assert "arith.index_cast %k" in traced(wrapped(loop.format(wait.format("%k"))), "").ir()

@@ -116,3 +116,21 @@ def test_a_transform_script_is_set_aside():
 )
 def test_run_lines(line, pipeline):
     assert run_line_pipeline(f"// RUN: {line}\n") == pipeline
+
+
+def test_a_quoted_mail_and_ops_on_one_line():
+    assert run_passes("".join(f"> > {line}\n" for line in CLEAN.splitlines())) == run_passes(CLEAN)
+    assert "return %b" in traced("%a = arith.addi %x, %y : i32 %b = arith.muli %a, %y : i32").ir()
+
+
+@pytest.mark.parametrize("nested", ["canonicalize", "func.func(canonicalize)"])
+def test_a_log_of_nested_modules(nested):
+    source = f"module @a {{\n{CLEAN}}}\nmodule @b {{\n{CLEAN.replace('addi', 'muli')}}}"
+    line = [
+        program("mlir-opt-22"),
+        f"--pass-pipeline=builtin.module(cse,builtin.module({nested}))",
+        "--mlir-print-ir-after-all",
+        "--mlir-disable-threading",
+    ]
+    done = subprocess.run(line, input=source, text=True, capture_output=True, check=True)
+    assert run_passes(done.stderr, "") == run_passes(done.stdout, "")

@@ -155,7 +155,7 @@ def test_after_a_crash_or_a_hang_the_user_goes_straight_on(page):
 
 
 def test_passes_are_added_ordered_and_set_up(page):
-    text = page.get_by_label("The pipeline as text")
+    text = page.get_by_label("The pipeline as text").last
     text.fill("cse")
     text.press("Enter")
     expect(page.locator(".entry.heading")).to_have_text(["changed nothingcse"])
@@ -163,6 +163,7 @@ def test_passes_are_added_ordered_and_set_up(page):
     page.get_by_role("option", name="fold", exact=True).click()
     page.locator(".st-key-earlier_1 button:visible").click()
     expect(text).to_have_value("fold,cse")
+    expect(page.locator(".entry.heading").first).to_contain_text("fold")
     page.get_by_role("button", name="Options").click()
     page.get_by_text("aggressive", exact=True).last.click()
     expect(text).to_have_value("fold{region-simplify=aggressive},cse")
@@ -226,4 +227,4 @@ def test_a_test_file_offers_its_cases_and_its_pipeline(page):
     page.get_by_role("option", name="Case 2 of 2: @second").click()
     expect(page.locator(".lines")).to_contain_text("@second")
     page.get_by_role("button", name="Use the RUN line's passes").click()
-    expect(page.get_by_label("The pipeline as text")).to_have_value("cse")
+    expect(page.get_by_label("The pipeline as text").last).to_have_value("cse")

@@ -109,7 +109,7 @@ class Stepper {
     const ends = () => [0, ...steps.flatMap((step, i) => (endsPass(step, i) ? [i + 1] : []))];
     return {
       first: () => 0,
-      previous: () => Math.min(from, steps.length) - 1,
+      previous: () => (Number.isFinite(from) ? from : steps.length) - 1,
       next: () => from + 1,
       last: () => Number.POSITIVE_INFINITY,
       previousPass: () => ends().findLast((end) => end < this.number) ?? 0,
