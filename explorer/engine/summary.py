@@ -79,7 +79,8 @@ def of_rule(change: Change, kind: Kind, name: str, equation: str, root_tag: str)
     dead = _dead(change, root)
     facts = _replacement_facts(change, root)
     if now := change.after.get(root.id):
-        constant = literal(now)
+        is_splat = now.op == "spirv.CompositeConstruct" != root.op
+        constant = literal(change.after.get(operands(now)[0]) if is_splat else now)
         facts += [f"{label(root)} is {constant}"] if constant else _rewording(root, now)
     words = f"{equation}, so {_few(facts)}" if facts else equation
     return Account(kind, name, f"{root.op}: {words}{_with_dead(dead)} ({OURS})", root.id, dead)

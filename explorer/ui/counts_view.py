@@ -50,4 +50,4 @@ def show_counts(job: TraceJob) -> None:
         }
         st.vega_lite_chart(named, chart)
         st.dataframe(named.round(3), hide_index=True)
-        st.caption("Each real pass, run whole and once on this machine's CPU, with its verifier.")
+        st.caption("MLIR's passes run whole, once, with the verifier. Ours run in Python.")

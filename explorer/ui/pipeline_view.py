@@ -114,7 +114,7 @@ def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
     key = key_for("option", index, one.name, option.name, value)
 
     def changed() -> None:
-        if state.pipeline[index : index + 1] != (one,):
+        if state.pipeline[index : index + 1] != (one,) or st.session_state[key] == value:
             return
         options = dict(one.options) | {option.name: st.session_state[key].strip()}
         passes = list(state.pipeline)

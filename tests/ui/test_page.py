@@ -57,8 +57,12 @@ def test_paste_step_graph_compile_run(page):
     assert downloaded(page, "Download SPIR-V binary").startswith(b"\x03\x02\x23\x07")
 
     page.get_by_role("tab", name="Run").click()
-    page.get_by_role("combobox", name=re.compile("`a` buffer")).click()
+    fill = page.get_by_role("combobox", name=re.compile("`a` buffer"))
+    fill.scroll_into_view_if_needed()
+    expect(page.get_by_text("Device: ")).to_be_visible()  # the page has stopped moving
+    fill.click()
     page.get_by_role("option", name="a .npy file").click()
+    expect(page.get_by_text("a: upload a .npy file")).to_be_visible()
     np.save(data := io.BytesIO(), np.zeros((64, 64)))
     page.locator("input[type=file]").last.set_input_files(
         {"name": "a.npy", "mimeType": "x/y", "buffer": data.getvalue()}
@@ -168,6 +172,8 @@ def test_passes_are_added_ordered_and_set_up(page):
     page.get_by_text("aggressive", exact=True).last.click()
     expect(text).to_have_value("fold{region-simplify=aggressive},cse")
     page.keyboard.press("Escape")
+    expect(page.locator(".entry.heading").first).to_contain_text("aggressive")
+    expect(page.get_by_label("The pipeline as text")).to_have_count(1)
     text.fill("sccp")
     text.press("Enter")
     expect(page.get_by_text("there is no pass 'sccp'")).to_be_visible()

@@ -99,8 +99,14 @@ export class GraphView {
       this.centre(shapes.slice(1));
       return;
     }
-    const across = (view.left + view.right - left - right) / 2;
-    this.move(this.x + across, this.y + (view.top + view.bottom - top - bottom) / 2);
+    // Show no emptiness on one side while part of the graph is hidden on the other.
+    const within = (wanted, room) => (room < 0 ? Math.min(Math.max(wanted, room), 0) : room / 2);
+    const x = this.x + (view.left + view.right - left - right) / 2;
+    const y = this.y + (view.top + view.bottom - top - bottom) / 2;
+    this.move(
+      within(x, view.width - this.drawing.offsetWidth * this.scale),
+      within(y, view.height - this.drawing.offsetHeight * this.scale),
+    );
   }
 
   move(x, y) {
