@@ -57,7 +57,7 @@ def do_trace(arguments: Namespace) -> int:
                     terminal.write_json(_trace_fields(trace))
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
-                    trace = _print_steps(TraceBuilder(case, arguments.pipeline), progress)
+                    trace = _print_steps(TraceBuilder(case, arguments.pipeline, progress))
                 terminal.say_findings(trace.warnings, arguments)
                 if trace.error:
                     status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
@@ -92,7 +92,7 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
     return fields | (terminal.error_fields(trace.error) if trace.error else {})
 
 
-def _print_steps(builder: TraceBuilder, progress: Callable[[str], None]) -> Trace:
+def _print_steps(builder: TraceBuilder) -> Trace:
     colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
     lines: list[Line] = []
     steps = passes = 0
@@ -100,7 +100,6 @@ def _print_steps(builder: TraceBuilder, progress: Callable[[str], None]) -> Trac
         lines = lines or list(builder.trace().input)
         for step in builder.steps[steps:]:
             steps += 1
-            progress(f"step {steps}")
             terminal.write(
                 None, _heading(steps, step) + unified(lines, step.edits, 1, colour) + "\n"
             )

@@ -44,18 +44,17 @@ def trace_passes(
     source: str, pipeline: str = DEFAULT_PIPELINE, *, progress: Progress | None = None
 ) -> Trace:
     """Every step of a pipeline. A failure after parsing ends the trace, and is its `error`."""
-    builder = TraceBuilder(source, pipeline)
+    builder = TraceBuilder(source, pipeline, progress)
     for _ in builder.grow():
-        if progress:
-            progress(f"step {len(builder.steps)}")
+        pass
     return builder.trace()
 
 
 class TraceBuilder:
     """A trace in the making. Another thread may read it while `grow` runs."""
 
-    def __init__(self, source: str, pipeline: str) -> None:
-        self._source = source
+    def __init__(self, source: str, pipeline: str, progress: Progress | None = None) -> None:
+        self._source, self._progress = source, progress
         self._pipeline: Pipeline = parse_pipeline(pipeline)
         self._text = clean(source)
         self.start: Trace | None = None
@@ -89,7 +88,13 @@ class TraceBuilder:
 
     def _receive(self, careful_from: int | None) -> Generator[None]:
         steps = passes = 0
-        items = POOL.stream("explorer.engine.tasks:trace", self._text, self._pipeline, careful_from)
+        items = POOL.stream(
+            "explorer.engine.tasks:trace",
+            self._text,
+            self._pipeline,
+            careful_from,
+            progress=self._report,
+        )
         with contextlib.closing(items):
             for item in items:
                 if isinstance(item, Step):
@@ -101,6 +106,10 @@ class TraceBuilder:
                 else:
                     self.start = item
                 yield
+
+    def _report(self, doing: str) -> None:
+        if self._progress:
+            self._progress(f"{doing}, {len(self.steps)} steps so far")
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
         subject = lost.activity.subject

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import os
 import re
 import subprocess
 import tempfile
@@ -87,7 +88,8 @@ def apply_patterns(op: Op, *vector_patterns: str) -> None:
 
 @functools.cache
 def _scratch() -> Any:
-    return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace")
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", dir=in_memory)
 
 
 def printed(op: Op, **flags: bool) -> str:

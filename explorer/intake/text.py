@@ -32,8 +32,9 @@ def clean(source: str) -> str:
     check_size(len(source))
     check_size(len(source.encode(errors="replace")))
     text = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff"))
+    text = re.sub(r"\x1b\[[\d;]*[mK]", "", text)  # a terminal's colours
     if unreadable := re.search("[\0\ud800-\udfff]", text):
-        message = "this is not UTF-8 text; save it as UTF-8"
+        message = "here is a NUL or a broken character; save the text as UTF-8"
         raise InputError(message, *position_of(text, unreadable.start()))
     text = without_markdown(text)
     code = code_only(text)

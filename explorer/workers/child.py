@@ -3,9 +3,11 @@
 import gc
 import importlib
 import inspect
+import os
 import resource
 import signal
 import sys
+import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
@@ -13,7 +15,12 @@ from explorer import limits
 from explorer.errors import EngineError, ExplorerError
 
 _ORPHAN_GRACE_SECONDS = 10.0
+_ANNOUNCE_SECONDS = 0.2
+SUBJECT_BYTES = 32
+
 _parent: Connection | None = None
+_subject_file = -1
+_announced = "", 0.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,15 @@ class Activity:
 
 def doing(label: str, seconds: float = limits.TASK_SECONDS, subject: str | None = None) -> None:
     """Announce the next piece of work and start its clock."""
-    _send("doing", Activity(label, seconds, subject), seconds)
+    global _announced
+    if _parent is None:
+        return
+    # Waking the parent costs more than a fold. So the subject goes in a file, which it reads only
+    # after a failure, and work under one label is announced just now and then.
+    os.pwrite(_subject_file, (subject or "").encode().ljust(SUBJECT_BYTES), 0)
+    if subject is None or _announced[0] != label or time.monotonic() > _announced[1]:
+        _send("doing", Activity(label, seconds, subject), seconds)
+        _announced = label if subject is not None else "", time.monotonic() + _ANNOUNCE_SECONDS
 
 
 def _send(kind: str, value: object, seconds: float | None = limits.TASK_SECONDS) -> None:
@@ -57,10 +72,10 @@ def _perform(task: str, arguments: tuple[object, ...]) -> None:
 
 
 def serve() -> None:
-    global _parent
+    global _parent, _subject_file
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _parent = Connection(int(sys.argv[1]))
-    for module in sys.argv[2:]:
+    _parent, _subject_file = Connection(int(sys.argv[1])), int(sys.argv[2])
+    for module in sys.argv[3:]:
         importlib.import_module(module)
     gc.freeze()
     gc.set_threshold(50_000)  # listings are many small objects, and few of them are in cycles

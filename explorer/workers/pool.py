@@ -6,16 +6,18 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
 from explorer import limits
 from explorer.errors import EngineError
-from explorer.workers.child import Activity
+from explorer.workers.child import SUBJECT_BYTES, Activity
 
 Progress = Callable[[str], None]
 
@@ -35,13 +37,15 @@ class WorkerLostError(EngineError):
 class _Worker:
     def __init__(self, preload: tuple[str, ...]) -> None:
         self.channel, theirs = Pipe()
+        self._subject = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `kill`)
+        files = [theirs.fileno(), self._subject.fileno()]
         # Not multiprocessing: its children import the caller's main script again.
         start = "from explorer.workers.child import serve; serve()"
         paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", start, str(theirs.fileno()), *preload],
-                pass_fds=[theirs.fileno()],
+                [sys.executable, "-P", "-c", start, *map(str, files), *preload],
+                pass_fds=files,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -55,6 +59,13 @@ class _Worker:
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         self.channel.close()
+        self._subject.close()
+
+    def latest(self, activity: Activity) -> Activity:
+        if activity.subject is None or self._subject.closed:
+            return activity
+        subject = os.pread(self._subject.fileno(), SUBJECT_BYTES, 0).decode().strip()
+        return replace(activity, subject=subject)
 
     def death(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -137,6 +148,7 @@ class Pool:
                     elif kind == "error":
                         raise value
             except (EOFError, ConnectionError):
+                activity = worker.latest(activity)
                 raise WorkerLostError(self._who, worker.death(), activity) from None
             finally:
                 self._release(worker, finished and self._reuse)
@@ -146,10 +158,10 @@ class Pool:
         while not worker.channel.poll(_WATCH_SECONDS):
             if resident_bytes(worker.process.pid) > self._memory:
                 how = f"needed more than {self._memory / 2**30:.3g} GiB of memory"
-                raise WorkerLostError(self._who, how, activity)
+                raise WorkerLostError(self._who, how, worker.latest(activity))
             if time.monotonic() > deadline:
                 how = f"did not finish in {activity.seconds:.0f} s"
-                raise WorkerLostError(self._who, how, activity)
+                raise WorkerLostError(self._who, how, worker.latest(activity))
         return worker.channel.recv()
 
     def _take(self) -> _Worker:

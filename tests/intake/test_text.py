@@ -9,8 +9,8 @@ SOURCE = SAMPLES["spirv_scalar_folds"].source
 
 @pytest.mark.parametrize(
     "saved",
-    ["\ufeff" + SOURCE, SOURCE.replace("\n", "\r\n"), SOURCE.replace("\n", "\r"), SOURCE.replace("  ", "\u00a0 "), SOURCE.replace("  ", "\t")],
-    ids=["bom", "crlf", "cr", "nbsp", "tabs"],
+    ["\ufeff" + SOURCE, SOURCE.replace("\n", "\r\n"), SOURCE.replace("\n", "\r"), SOURCE.replace("  ", "\u00a0 "), SOURCE.replace("  ", "\x1b[0m\t")],
+    ids=["bom", "crlf", "cr", "nbsp", "tabs and colours"],
 )  # fmt: skip
 def test_text_as_people_save_it_gives_the_same_trace(saved):
     assert traced(saved).steps == traced(SOURCE).steps
