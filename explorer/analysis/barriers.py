@@ -1,6 +1,7 @@
 """Compare the bytes that a barrier is told to expect with the bytes that are copied on it."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,6 +82,8 @@ def _phases(users: list[Op]) -> list[_Phase] | None:
                 None if count is None or phase.expected is None else phase.expected + count
             )
         elif descriptor := read_descriptor(restored(str(operands[2].type))):
+            if re.search(r"(?<!\d)[1-7](?!\d)", descriptor[1][:3]):
+                return None  # elements below a byte may be packed or padded
             phase.copied += times * math.prod(descriptor[0].box) * element_bytes(descriptor[1])
     return list(phases.values())
 

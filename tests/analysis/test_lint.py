@@ -85,6 +85,12 @@ def test_expected_bytes(old, new, found):
     assert severities(COPY.replace(old, new)) == found
 
 
+def test_bytes_are_not_guessed_for_elements_below_a_byte():
+    source = SAMPLES["tma_static_box"].source
+    assert severities(source.replace("f32", "i8").replace("swizzle_128b", "none")) == ["error"]
+    assert severities(source.replace("f32", "i4").replace("swizzle_128b", "none")) == []
+
+
 def test_run_refuses_a_kernel_that_would_hang():
     with pytest.raises(InputError, match=r"waits for 16384 bytes.*bring 8192"):
         run_bundle(
