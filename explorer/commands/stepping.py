@@ -29,6 +29,14 @@ def read_cases(arguments: Namespace) -> list[str]:
     return split_cases(source) if arguments.split_input_file else [source]
 
 
+def traced(
+    source: str, arguments: Namespace, progress: Callable[[str], None], pipeline: str | None = None
+) -> Trace:
+    """The trace that the flags of `flags.stepping.add_pipeline` ask for."""
+    pipeline = arguments.pipeline if pipeline is None else pipeline
+    return trace_passes(source, pipeline, progress=progress)
+
+
 def do_opt(arguments: Namespace) -> int:
     status, results = 0, []
     with terminal.progress() as progress:
@@ -53,7 +61,7 @@ def do_trace(arguments: Namespace) -> int:
         for number, case in enumerate(read_cases(arguments)):
             try:
                 if arguments.json:
-                    trace = trace_passes(case, arguments.pipeline, progress=progress)
+                    trace = traced(case, arguments, progress)
                     terminal.write_json(_trace_fields(trace))
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
@@ -125,7 +133,7 @@ def traced_to_step(
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
     parse_pipeline(arguments.pipeline)
-    trace = trace_passes(source, pipeline, progress=progress)
+    trace = traced(source, arguments, progress, pipeline)
     step = -1 if arguments.step is None else arguments.step
     if trace.error and not 0 <= step <= len(trace.steps):
         raise trace.error

@@ -1,0 +1,40 @@
+"""The app, and the commands that run passes."""
+
+import argparse
+
+from explorer.commands.flags import Add, add_file, add_json, add_split, add_step
+from explorer.passes import DEFAULT_PIPELINE
+
+COMMANDS = {
+    "serve": ("serve", "open the app in a browser (the default command)"),
+    "opt": ("stepping", "run the passes and print the result, as mlir-opt does"),
+    "trace": ("stepping", "print every step, with its rule and its diff"),
+    "graph": ("stepping", "draw one step as SVG or DOT"),
+}
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a port from 1 to 65535")
+    return int(text)
+
+
+def add_pipeline(add: Add, commands: str) -> None:
+    """What `commands.stepping.traced` reads."""
+    add(commands, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
+
+
+def add_flags(add: Add) -> None:
+    add("serve", "file", metavar="FILE", nargs="?", help="open this instead of a sample")
+    add("serve", "--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    add("serve", "--port", type=_port, help="default: 8501, or the next free one")
+    add("serve", "--no-browser", action="store_true", help="only print the address")
+    add_file(add, "opt trace graph")
+    add_pipeline(add, "opt trace graph")
+    add_split(add, "opt trace")
+    add_json(add, "trace")
+    add_step(add, "graph")
+    add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
+    add("opt", "-o", "--output", metavar="OUT", help="default: standard output")
+    add("graph", "--view", choices=("dataflow", "control"), default="dataflow")
+    add("graph", "-o", "--output", required=True, metavar="OUT", help="a .svg or .dot file")
