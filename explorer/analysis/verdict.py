@@ -1,0 +1,50 @@
+"""What `check` found, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Inputs on which the IR before a step and the IR after it differ. Values are in words."""
+
+    function: str
+    inputs: tuple[tuple[str, str], ...]
+    what: str
+    """The thing that differs: `result 0`, or `write 2`."""
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        inputs = ", ".join(f"{name} = {value}" for name, value in self.inputs)
+        given = f" with {inputs}" if inputs else ""
+        return f"in {self.function}{given}, {self.what} was {self.before} and is now {self.after}"
+
+
+@dataclass(frozen=True)
+class StepVerdict:
+    step: int
+    verdict: Literal["agrees", "wrong", "unchecked", "skipped"]
+    """A step is skipped if its IR does not verify. The next that does answers for it."""
+    inputs: int = 0
+    """On how many inputs the two sides were compared."""
+    reason: str = ""
+    """Why it is unchecked or skipped."""
+    counterexample: Counterexample | None = None
+
+    def __str__(self) -> str:
+        if self.verdict == "agrees":
+            return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}"
+        return f"{self.verdict}: {self.counterexample or self.reason}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A whole trace. `step` is the first that is wrong, or else the first that is unchecked."""
+
+    verdict: Literal["agrees", "wrong", "unchecked"]
+    summary: str
+    step: int | None = None
+    rule: str | None = None
+    counterexample: Counterexample | None = None
+    steps: tuple[StepVerdict, ...] = ()
