@@ -4,9 +4,11 @@ import streamlit as st
 
 from explorer.engine.client import POOL
 from explorer.render import LAYOUTS
+from explorer.ui.compare_view import show_compare
 from explorer.ui.compile_view import show_compile
 from explorer.ui.components import STATIC
 from explorer.ui.counts_view import show_counts
+from explorer.ui.export_view import show_command, show_export
 from explorer.ui.job import TraceJob
 from explorer.ui.pipeline_view import show_pipeline
 from explorer.ui.run_view import show_run
@@ -54,15 +56,16 @@ def _show_steps(state: State, job: TraceJob) -> None:
     if job is not state.job() or job.marks != state.marked:
         st.rerun()
     step = show_stepper(job)
-    compiling, running, counting = st.tabs(
-        ["Compile", "Run", "Counts and times"], key="tab", on_change="rerun"
-    )
-    if compiling.open:
-        with compiling:
-            show_compile(job, step)
-    if running.open:
-        with running:
-            show_run(job, step)
-    if counting.open:
-        with counting:
-            show_counts(job)
+    show_command(state, job, step)
+    views = {
+        "Export a test": lambda: show_export(state, job, step),
+        "Compare": lambda: show_compare(state, job),
+        "Compile": lambda: show_compile(job, step),
+        "Run": lambda: show_run(job, step),
+        "Counts and times": lambda: show_counts(job),
+    }
+    tabs = st.tabs(list(views), default="Compile", key="tab", on_change="rerun")
+    for tab, show in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
