@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from explorer.errors import ExplorerError, UsageError
+from explorer.toolchain import Toolchain
 
 Kind = Literal["fold", "pattern", "dce", "region", "upgrade", "pass"]
 
@@ -88,6 +89,7 @@ class Trace:
     passes: tuple[PassRun, ...] = ()
     error: ExplorerError | None = None
     warnings: tuple[Finding, ...] = ()
+    toolchain: Toolchain = field(default_factory=Toolchain)
 
     def ir(self, step: int = -1) -> str:
         """The IR after a step; by default, after the last."""

@@ -14,6 +14,7 @@ from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode, split_cases
 from explorer.passes import parse_pipeline
 from explorer.render import step_dot, step_svg, unified
+from explorer.toolchain import Toolchain, toolchain_of
 from explorer.trace import Line, Step, Trace, apply_edits, text_of
 
 _SEPARATOR = "// -----\n"
@@ -34,7 +35,16 @@ def traced(
 ) -> Trace:
     """The trace that the flags of `flags.stepping.add_pipeline` ask for."""
     pipeline = arguments.pipeline if pipeline is None else pipeline
-    return trace_passes(source, pipeline, progress=progress)
+    tools = toolchain(arguments)
+    return trace_passes(
+        source, pipeline, mlir_opt=tools.mlir_opt, rules=tools.rules, progress=progress
+    )
+
+
+def toolchain(arguments: Namespace) -> Toolchain:
+    if len(arguments.mlir_opt) > 1:
+        raise UsageError("this command takes one --mlir-opt; `compare` and `serve` take several")
+    return toolchain_of(next(iter(arguments.mlir_opt), None), arguments.rules)
 
 
 def do_opt(arguments: Namespace) -> int:

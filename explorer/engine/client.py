@@ -2,12 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import clean
 from explorer.passes import DEFAULT_PIPELINE, Pipeline, parse_pipeline
+from explorer.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.trace import Finding, PassRun, Step, Trace
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 
@@ -19,15 +20,22 @@ def run_passes(
     pipeline: str = DEFAULT_PIPELINE,
     *,
     upstream: bool = False,
+    mlir_opt: StrPath | None = None,
+    rules: Iterable[StrPath] = (),
     progress: Progress | None = None,
 ) -> str:
     """The result of the real passes, each run whole, as MLIR prints it. With `upstream`, none of
     our own forms is left in it."""
-    return run_passes_with_warnings(source, pipeline, upstream, progress)[0]
+    toolchain = toolchain_of(mlir_opt, rules)
+    return run_passes_with_warnings(source, pipeline, upstream, progress, toolchain)[0]
 
 
 def run_passes_with_warnings(
-    source: str, pipeline: str, upstream: bool, progress: Progress | None
+    source: str,
+    pipeline: str,
+    upstream: bool,
+    progress: Progress | None,
+    toolchain: Toolchain | None = None,
 ) -> tuple[str, list[Finding]]:
     arguments = clean(source), parse_pipeline(pipeline), upstream
     try:
@@ -41,10 +49,15 @@ def run_passes_with_warnings(
 
 
 def trace_passes(
-    source: str, pipeline: str = DEFAULT_PIPELINE, *, progress: Progress | None = None
+    source: str,
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    mlir_opt: StrPath | None = None,
+    rules: Iterable[StrPath] = (),
+    progress: Progress | None = None,
 ) -> Trace:
     """Every step of a pipeline. A failure after parsing ends the trace, and is its `error`."""
-    builder = TraceBuilder(source, pipeline, progress)
+    builder = TraceBuilder(source, pipeline, progress, toolchain_of(mlir_opt, rules))
     for _ in builder.grow():
         pass
     return builder.trace()
@@ -53,7 +66,14 @@ def trace_passes(
 class TraceBuilder:
     """A trace in the making. Another thread may read it while `grow` runs."""
 
-    def __init__(self, source: str, pipeline: str, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        source: str,
+        pipeline: str,
+        progress: Progress | None = None,
+        toolchain: Toolchain | None = None,
+    ) -> None:
+        self._toolchain = toolchain or Toolchain()
         self._source, self._progress = source, progress
         self._pipeline: Pipeline = parse_pipeline(pipeline)
         self._text = clean(source)
@@ -66,7 +86,12 @@ class TraceBuilder:
         assert self.start is not None
         passes, steps = tuple(self.passes), tuple(self.steps)
         return replace(
-            self.start, source=self._source, steps=steps, passes=passes, error=self._error
+            self.start,
+            source=self._source,
+            steps=steps,
+            passes=passes,
+            error=self._error,
+            toolchain=self._toolchain,
         )
 
     def grow(self) -> Generator[None]:

@@ -16,7 +16,8 @@ def has_work(one: Pass, text: str) -> bool:
     return any(word in text for word in CATALOGUE[one.name].triggers)
 
 
-def load(one: Pass) -> tuple[Any, ...]:
+def load(one: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
+    """The rules of a pass of ours. `rule_files` are those of `Toolchain.rules`."""
     doing(f"running {one.name}")
     importlib.import_module("explorer.engine.mirror")
     return importlib.import_module(f"explorer.rules.{CATALOGUE[one.name].rules}").RULES

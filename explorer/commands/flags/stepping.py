@@ -22,6 +22,13 @@ def _port(text: str) -> int:
 def add_pipeline(add: Add, commands: str) -> None:
     """What `commands.stepping.traced` reads."""
     add(commands, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
+    add_toolchain(add, commands)
+
+
+def add_toolchain(add: Add, commands: str) -> None:
+    many = {"action": "append", "default": []}
+    add(commands, "--mlir-opt", **many, metavar="PATH", help="another build of MLIR as the engine")
+    add(commands, "--rules", **many, metavar="FILE.py", help="your own rules, in Python")
 
 
 def add_flags(add: Add) -> None:
@@ -29,6 +36,7 @@ def add_flags(add: Add) -> None:
     add("serve", "--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     add("serve", "--port", type=_port, help="default: 8501, or the next free one")
     add("serve", "--no-browser", action="store_true", help="only print the address")
+    add_toolchain(add, "serve")
     add_file(add, "opt trace graph")
     add_pipeline(add, "opt trace graph")
     add_split(add, "opt trace")
