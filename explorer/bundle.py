@@ -15,6 +15,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.kernel import Kernel, MatrixNeed, Parameter, TensorMap
 from explorer.launch import Argument, Launch
+from explorer.sizes import Size
 
 FORMAT = 1
 MAGIC = b"PK\x03\x04"
@@ -72,9 +73,10 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
     for index, argument in enumerate(arguments):
         if argument.fill == "file":
             arguments[index] = replace(argument, npy=archive.read(f"inputs/{index}.npy"))
+    sizes = tuple(_build(Size, one) for one in head["launch"].get("sizes", ()))
     return Bundle(
         replace(kernel, parameters=tuple(parameters), matrices=matrices),
-        replace(_build(Launch, head["launch"]), arguments=tuple(arguments)),
+        replace(_build(Launch, head["launch"]), arguments=tuple(arguments), sizes=sizes),
         archive.read("code"),
         head["arch"],
     )

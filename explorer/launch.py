@@ -4,19 +4,25 @@
 // arg %src: random 256x512
 // arg %n: 256
 // expect: dst = src + 1
+
+Numbers may follow a named size: see `sizes`.
 """
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from explorer.errors import InputError
 from explorer.kernel import Dim3, Kernel, Parameter
+from explorer.sizes import FORMULA, Size, filled, parse_size, parse_value
 
 Fill = Literal["random", "ramp", "zeros", "value", "file"]
 
 _DIRECTIVE = re.compile(r"\s*//\s*(launch|expect|arg\s+[%@]?([\w$.-]+))\s*:\s*(.*?)\s*")
+_SIZE = re.compile(r"\s*//\s*size\s+([A-Za-z_]\w*)\s*:\s*(.*?)\s*")
+_MAY_FOLLOW = ("grid", "shared", "flops", "bytes")
 _SIZES = re.compile(r"\d{1,10}(?:[x,]\d{1,10})*")
 _OPEN_SIZE = 256
 
@@ -44,6 +50,12 @@ class Launch:
     arguments: tuple[Argument, ...] = ()
     expectations: tuple[tuple[str, str], ...] = ()
     """An output's name, and a NumPy expression for it in terms of the inputs."""
+    flops: float | None = None
+    bytes: float | None = None
+    """The work of one launch, where the comments state it."""
+    sizes: tuple[Size, ...] = ()
+    formulas: tuple[tuple[str, str], ...] = ()
+    """What follows the sizes (`grid`, or `shape A` or `value A` of an argument), and its text."""
 
     def with_argument(self, argument: Argument) -> "Launch":
         """A new fill that names no shape keeps the shape that was given before."""
@@ -53,6 +65,52 @@ class Launch:
         others = tuple(one for one in self.arguments if one is not old)
         return replace(self, arguments=(*others, argument))
 
+    def resized(self, values: Mapping[str, int]) -> "Launch":
+        """With new values for named sizes, and for all that follows them."""
+        names = [size.name for size in self.sizes]
+        if unknown := values.keys() - set(names):
+            have = f"there is {', '.join(names)}" if names else "name one with `// size n: 256`"
+            raise InputError(f"the launch has no size '{min(unknown)[:40]}'; {have}")
+        if stuck := self.set_by_hand():
+            raise InputError(f"{stuck[0]} was set by hand, so it cannot follow a size")
+        sizes = tuple(
+            replace(size, value=parse_value(str(values[size.name])), cpu=None)
+            if size.name in values
+            else size
+            for size in self.sizes
+        )
+        launch = replace(self, sizes=sizes)
+        for subject, text in self.formulas:
+            launch = _following(launch, subject, text)
+        return launch
+
+    def for_cpu(self) -> "Launch":
+        """At the sizes for the CPU reference, unless a user chose sizes or what follows them."""
+        values = {size.name: size.cpu for size in self.sizes if size.cpu}
+        return self.resized(values) if values and not self.set_by_hand() else self
+
+    def set_by_hand(self) -> list[str]:
+        """What no longer has the value that its formula gives."""
+        return [
+            "the " + subject.replace(" ", " of ")
+            for subject, text in self.formulas
+            if _following(self, subject, text) != self
+        ]
+
+
+def _following(launch: Launch, subject: str, formula: str) -> Launch:
+    text = filled(formula, {size.name: size.value for size in launch.sizes})
+    part, _, name = subject.partition(" ")
+    if not name:
+        return _with_settings(launch, f"{part}={text}")
+    change = (
+        {"shape": parse_sizes(text)}
+        if part == "shape"
+        else {"fill": "value", "value": _number(text)}
+    )
+    arguments = (replace(one, **change) if one.name == name else one for one in launch.arguments)
+    return replace(launch, arguments=tuple(arguments))
+
 
 def read_launch(source: str) -> Launch:
     """The launch in a source's comments. Without a `// launch:` line, all comments are prose."""
@@ -61,28 +119,52 @@ def read_launch(source: str) -> Launch:
     launch = Launch()
     if not any(match[1] == "launch" for _, match in found):
         return launch
-    for number, match in found:
+    # A `// size` line is prose, too, unless a formula uses it.
+    formulas = (formula for _, match in found for formula in FORMULA.findall(match[3]))
+    used = set(re.findall(r"\w+", " ".join(formulas)))
+    sizes = [(n, m) for n, line in enumerate(lines, 1) if (m := _SIZE.fullmatch(line))]
+    for number, match in [*(one for one in sizes if one[1][1] in used), *found]:
         try:
-            if match[1] == "launch":
-                launch = _with_settings(launch, match[3])
-            elif match[1] == "expect":
-                name, equals, expression = (part.strip() for part in match[3].partition("="))
-                if not (equals and name and expression):
-                    raise InputError("write an expectation as `// expect: c = a @ b`")
-                expectation = name.lstrip("%@"), expression
-                launch = replace(launch, expectations=(*launch.expectations, expectation))
-            else:
-                launch = launch.with_argument(parse_argument(match[2], match[3]))
+            launch = _with_comment(launch, match)
         except InputError as error:
-            raise InputError(error.message, number, match.start(3) + 1) from None
+            raise InputError(error.message, number, match.start(match.re.groups) + 1) from None
     return launch
+
+
+def _with_comment(launch: Launch, match: re.Match[str]) -> Launch:
+    if match.re is _SIZE:
+        others = (size for size in launch.sizes if size.name != match[1])
+        return replace(launch, sizes=(*others, parse_size(match[1], match[2])))
+    if match[1] == "expect":
+        name, equals, expression = (part.strip() for part in match[3].partition("="))
+        if not (equals and name and expression):
+            raise InputError("write an expectation as `// expect: c = a @ b`")
+        return replace(launch, expectations=(*launch.expectations, (name.lstrip("%@"), expression)))
+    text = FORMULA.sub(lambda formula: "".join(formula[0].split()), match[3])
+    plain = filled(text, {size.name: size.value for size in launch.sizes})
+    if match[1] == "launch":
+        launch, parts = _with_settings(launch, plain), dict(_settings(text))
+        if any("{" in value and key not in _MAY_FOLLOW for key, value in parts.items()):
+            raise InputError(f"only {', '.join(_MAY_FOLLOW)} and arguments can follow a size")
+    else:
+        launch = launch.with_argument(parse_argument(match[2], plain))
+        value, shape = _fill_and_shape(text)
+        parts = {f"value {match[2]}": value} | ({f"shape {match[2]}": shape} if shape else {})
+    formulas = (dict(launch.formulas) | parts).items()
+    return replace(launch, formulas=tuple(one for one in formulas if "{" in one[1]))
 
 
 def launch_comments(source: str) -> str:
     """The lines that `read_launch` reads, to go along with IR that has lost its comments."""
     return "".join(
-        f"{line.strip()}\n" for line in source.splitlines() if _DIRECTIVE.fullmatch(line)
+        f"{line.strip()}\n"
+        for line in source.splitlines()
+        if _DIRECTIVE.fullmatch(line) or _SIZE.fullmatch(line)
     )
+
+
+def _settings(text: str) -> list[tuple[str, str]]:
+    return [one.partition("=")[::2] for one in re.sub(r"\s*([=,])\s*", r"\1", text).split()]
 
 
 def _with_settings(launch: Launch, text: str) -> Launch:
@@ -93,11 +175,13 @@ def _with_settings(launch: Launch, text: str) -> Launch:
         "shared": parse_count,
         "seed": parse_count,
         "tolerance": _number,
+        "flops": _amount,
+        "bytes": _amount,
     }
-    for setting in re.sub(r"\s*([=,])\s*", r"\1", text).split():
-        key, _, value = setting.partition("=")
+    for key, value in _settings(text):
         if key not in readers or not value:
             known = ", ".join(f"{name}=" for name in readers)
+            setting = f"{key}={value}" if value else key
             raise InputError(f"'{setting[:40]}' is no launch setting; there are {known}")
         launch = replace(launch, **{key: readers[key](value)})
     return launch
@@ -134,10 +218,21 @@ def _number(text: str) -> float:
         raise InputError(f"'{text[:40]}' is not a number") from None
 
 
+def _amount(text: str) -> float:
+    if not 0 < (amount := _number(text)) < 1e30:
+        raise InputError(f"'{text[:40]}' is not an amount of work above 0")
+    return amount
+
+
+def _fill_and_shape(text: str) -> tuple[str, str]:
+    word, _, sizes = text.strip().replace(":", " ", 1).partition(" ")
+    return word, sizes.strip()
+
+
 def parse_argument(name: str, text: str) -> Argument:
     """`random 16x8`, `ramp`, `zeros 64`, or a number, which fills a buffer as well."""
-    word, _, sizes = text.strip().replace(":", " ", 1).partition(" ")
-    shape = parse_sizes(sizes) if sizes.strip() else ()
+    word, sizes = _fill_and_shape(text)
+    shape = parse_sizes(sizes) if sizes else ()
     if word in ("random", "ramp", "zeros"):
         return Argument(name, word, shape)
     try:

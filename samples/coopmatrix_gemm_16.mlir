@@ -2,11 +2,12 @@
 // Each subgroup of 32 computes one tile of C = A * B.
 // The indexing allows for %R tiles in each of %W subgroups; both are 1 here, so most of it folds.
 //
-// launch: grid=64x64
-// arg @a: random 1024x1024
-// arg @b: random 1024x1024
-// arg @c: zeros 1024x1024
-// arg @N: 1024
+// size n: 1024 cpu=64 sweep=256,512,1024,2048,4096
+// launch: grid={n/16}x{n/16}
+// arg @a: random {n}x{n}
+// arg @b: random {n}x{n}
+// arg @c: zeros {n}x{n}
+// arg @N: {n}
 // expect: c = a @ b
 !A = !spirv.coopmatrix<16x16xf16, Subgroup, MatrixA>
 !B = !spirv.coopmatrix<16x16xf16, Subgroup, MatrixB>

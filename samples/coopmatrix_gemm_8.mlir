@@ -2,11 +2,12 @@
 // Each subgroup of 8 computes one tile of C = A * B, in the only shape that lavapipe lists.
 // The indexing allows for %R tiles in each of %W subgroups; both are 1 here, so most of it folds.
 //
-// launch: grid=8x8
-// arg @a: random 64x64
-// arg @b: random 64x64
-// arg @c: zeros 64x64
-// arg @N: 64
+// size n: 64 sweep=32,64,128,256
+// launch: grid={n/8}x{n/8}
+// arg @a: random {n}x{n}
+// arg @b: random {n}x{n}
+// arg @c: zeros {n}x{n}
+// arg @N: {n}
 // expect: c = a @ b
 !A = !spirv.coopmatrix<8x8xf16, Subgroup, MatrixA>
 !B = !spirv.coopmatrix<8x8xf16, Subgroup, MatrixB>

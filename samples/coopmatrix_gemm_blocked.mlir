@@ -1,11 +1,12 @@
 // Blocked cooperative-matrix GEMM (SPIR-V, NVIDIA GPUs)
 // Each of four subgroups keeps 4x4 tiles of 16x16 in registers, so a workgroup computes 128x128.
 //
-// launch: grid=8x8
-// arg @a: random 1024x1024
-// arg @b: random 1024x1024
-// arg @c: zeros 1024x1024
-// arg @N: 1024
+// size n: 1024 cpu=128 sweep=256,512,1024,2048,4096
+// launch: grid={n/128}x{n/128}
+// arg @a: random {n}x{n}
+// arg @b: random {n}x{n}
+// arg @c: zeros {n}x{n}
+// arg @N: {n}
 // expect: c = a @ b
 !A = !spirv.coopmatrix<16x16xf16, Subgroup, MatrixA>
 !B = !spirv.coopmatrix<16x16xf16, Subgroup, MatrixB>

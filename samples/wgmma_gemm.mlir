@@ -2,11 +2,12 @@
 // One warpgroup computes a 128x128 tile of C = A * B. TMA fills a ring of three 32 KiB stages while
 // wgmma multiplies. The offsets within a stage fold. %n must be a multiple of 128, at least 256.
 //
-// launch: grid=8x8 block=128 shared=98304
-// arg %A: random 1024x1024
-// arg %B: random 1024x1024
-// arg %C: zeros 1024x1024
-// arg %n: 1024
+// size n: 1024 cpu=256 sweep=256,512,1024,2048,4096
+// launch: grid={n/128}x{n/128} block=128 shared=98304
+// arg %A: random {n}x{n}
+// arg %B: random {n}x{n}
+// arg %C: zeros {n}x{n}
+// arg %n: {n}
 // expect: C = A @ B
 !a = memref<128x64xf16, #gpu.address_space<workgroup>>
 !b = memref<64x128xf16, #gpu.address_space<workgroup>>

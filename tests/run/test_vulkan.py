@@ -62,7 +62,7 @@ def test_the_16x16_samples_are_right_when_scaled_to_8x8(name):
     source = (
         source.replace('"LocalSize", 128', '"LocalSize", 32')
         .replace("1024", "128")
-        .replace("grid=8x8", "grid=2x2")
+        .replace("n/128", "n/64")
     )
     (output,) = run_bundle(compiled(source, SAMPLES[name].pipeline).bundle).outputs
     assert output.check.matches
@@ -98,7 +98,7 @@ def test_a_kernel_that_runs_too_long_is_ended(monkeypatch):
         return receive(self, worker, pool.Activity(activity.label, 1) if is_kernel else activity)
 
     monkeypatch.setattr(pool.Pool, "_receive", impatient)
-    source = SAMPLES["coopmatrix_gemm_8"].source.replace("grid=8x8", "grid=60000x60000")
+    source = SAMPLES["coopmatrix_gemm_8"].source.replace("{n/8}", "60000")
     with pytest.raises(DeviceError, match=r"did not finish .* endless loop or wait"):
         run_bundle(compiled(source).bundle)
 
