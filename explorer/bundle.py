@@ -13,7 +13,7 @@ from typing import Any
 
 from explorer import limits
 from explorer.errors import InputError
-from explorer.kernel import Kernel, MatrixNeed, Parameter, TensorMap
+from explorer.kernel import Kernel, MatrixNeed, Parameter, Resources, TensorMap
 from explorer.launch import Argument, Launch
 from explorer.sizes import Size
 
@@ -28,6 +28,9 @@ class Bundle:
     code: bytes = field(repr=False)
     """PTX or a SPIR-V binary."""
     arch: str = ""
+    sass_digest: str = ""
+    resources: Resources | None = None
+    """These two are known if the PTX was assembled. A run takes the PTX all the same."""
 
     def to_bytes(self) -> bytes:
         launch = asdict(self.launch)
@@ -40,6 +43,8 @@ class Bundle:
             "arch": self.arch,
             "kernel": asdict(self.kernel),
             "launch": launch,
+            "sass_digest": self.sass_digest,
+            "resources": self.resources and asdict(self.resources),
         }
         data = io.BytesIO()
         with zipfile.ZipFile(data, "w") as archive:
@@ -79,6 +84,8 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
         replace(_build(Launch, head["launch"]), arguments=tuple(arguments), sizes=sizes),
         archive.read("code"),
         head["arch"],
+        head.get("sass_digest", ""),
+        _build(Resources, head["resources"]) if head.get("resources") else None,
     )
 
 

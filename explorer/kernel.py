@@ -63,6 +63,18 @@ class MatrixNeed:
 
 
 @dataclass(frozen=True)
+class Resources:
+    """What machine code takes. Shared memory is the static part, for a block; the rest is for a
+    thread. None where `source` does not say."""
+
+    source: str
+    registers: int | None = None
+    shared_bytes: int | None = None
+    local_bytes: int | None = None
+    spill_bytes: int | None = None
+
+
+@dataclass(frozen=True)
 class Kernel:
     name: str
     target: Target

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from explorer.compile.stages import ARCHES, NO_KERNEL, TENSOR_MAPS, Compiled
+from explorer.compile.stages import ARCHES, NO_KERNEL, TENSOR_MAPS, Compiled, Options
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.kernel import Kernel
 from explorer.launch import Launch, read_launch
@@ -21,18 +21,20 @@ def compile_step(
     launch: Launch | None = None,
     arch: str | None = None,
     tensor_maps: str = "pointer",
+    sass: bool = False,
+    origins: bool = False,
     progress: Progress | None = None,
 ) -> Compiled:
     """Compile one kernel of a step. By default the launch is that of the source's comments, and
-    the architecture is the oldest that has the kernel's ops."""
+    the architecture is the oldest that has the kernel's ops. For a CUDA kernel, `sass` adds that
+    stage if the extra is installed, and `origins` traces instructions to the step's lines."""
     if arch not in (None, *ARCHES):
         raise UsageError(f"the architecture can be {' or '.join(ARCHES)}, not '{arch}'")
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
-    return _on_step(
-        "compile_kernel", trace, step, launch, arch, tensor_maps == "value", progress=progress
-    )
+    options = Options(arch, tensor_maps == "value", sass, origins)
+    return _on_step("compile_kernel", trace, step, launch, options, progress=progress)
 
 
 def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:

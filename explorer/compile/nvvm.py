@@ -23,9 +23,11 @@ class Lowered:
     llvm_dialect: str
     body: str
     """The ops of `llvm_dialect`, without the gpu.module round them."""
+    located_body: str
+    """The same with locations, if asked for."""
 
 
-def lower(module_text: str, maps_by_value: bool) -> Lowered:
+def lower(module_text: str, maps_by_value: bool, with_locations: bool) -> Lowered:
     """`module_text` carries locations, so that errors can name lines."""
     try:
         ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
@@ -58,7 +60,10 @@ def lower(module_text: str, maps_by_value: bool) -> Lowered:
                 marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
                 op.attributes["arg_attrs"] = ir.Attribute.parse(marked)
         body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
-        return Lowered(nvvm, module.get_asm(use_local_scope=True), body)
+        # In generic form, as `nvvm.barrier loc(...)` does not parse.
+        flags = {"use_local_scope": True, "enable_debug_info": True, "print_generic_op_form": True}
+        located = "\n".join(op.get_asm(**flags) for op in _children(module) if with_locations)
+        return Lowered(nvvm, module.get_asm(use_local_scope=True), body, located)
 
 
 def _children(module: Any) -> list[Any]:

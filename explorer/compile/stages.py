@@ -13,11 +13,21 @@ NO_KERNEL = (
 
 
 @dataclass(frozen=True)
+class Options:
+    arch: str | None
+    maps_by_value: bool
+    sass: bool
+    origins: bool
+
+
+@dataclass(frozen=True)
 class Stage:
     name: str
     title: str
     suffix: str
     content: str | bytes = field(repr=False)
+    origins: tuple[int, ...] = field(default=(), repr=False)
+    """For each line, the line of the step's IR that it came from, or 0. Empty if not known."""
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 
 from explorer.analysis.lint import barrier_findings
 from explorer.bundle import Bundle
-from explorer.compile import nvvm
-from explorer.compile.stages import NO_KERNEL, Compiled, Stage
+from explorer.compile import nvvm, sass
+from explorer.compile.origins import origins
+from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels, upstream
 from explorer.engine.parse import Parsed, parse
-from explorer.errors import InputError
+from explorer.errors import EngineError, InputError
 from explorer.intake.disguise import RCP_MODE
-from explorer.kernel import Kernel
+from explorer.kernel import Dim3, Kernel
 from explorer.launch import Launch, completed, doubts, format_sizes
 from explorer.workers.child import doing
 
@@ -48,7 +49,7 @@ def kernels(text: str) -> tuple[Kernel, ...]:
         return tuple(found.kernel for found in _find(parse(text)))
 
 
-def compile_kernel(text: str, launch: Launch, arch: str | None, by_value: bool) -> Compiled:
+def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
     with mlir.new_context(), mlir.ir.Location.unknown():
         doing("looking for kernels")
         parsed = parse(text)
@@ -64,16 +65,16 @@ def compile_kernel(text: str, launch: Launch, arch: str | None, by_value: bool) 
             hazards = barrier_findings(parsed, chosen.module)
             warnings += [one.message for one in hazards]
             refusal = next((one.message for one in hazards if one.severity == "error"), "")
-            kernel = replace(kernel, maps_by_value=by_value, refusal=refusal)
-            return _to_ptx(parsed, replace(chosen, kernel=kernel), launch, arch, warnings)
+            kernel = replace(kernel, maps_by_value=options.maps_by_value, refusal=refusal)
+            return _to_ptx(parsed, replace(chosen, kernel=kernel), launch, options, warnings)
         return _to_spirv(chosen, launch, warnings)
 
 
 def _to_ptx(
-    parsed: Parsed, found: _Found, launch: Launch, arch: str | None, warnings: list[str]
+    parsed: Parsed, found: _Found, launch: Launch, options: Options, warnings: list[str]
 ) -> Compiled:
     kernel, block = found.kernel, launch.block or found.kernel.block
-    arch = arch or ("sm_90a" if kernel.needs_sm_90 else "sm_80")
+    arch = options.arch or ("sm_90a" if kernel.needs_sm_90 else "sm_80")
     if kernel.needs_sm_90 and arch != "sm_90a":
         place = parsed.place(mlir.find(found.module, kernel.needs_sm_90)[0].location)
         raise InputError(f"{kernel.needs_sm_90} needs sm_90a; {arch} does not have it", *place)
@@ -89,16 +90,43 @@ def _to_ptx(
     gpu_kernels.lower_vector_transfers(found.module)
     gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
     text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
-    lowered = nvvm.lower(text, kernel.maps_by_value)
+    lowered = nvvm.lower(text, kernel.maps_by_value, options.origins)
     doing("generating PTX")
     llvm, ptx = backends.ptx(lowered.body, kernel.name, block, arch)
-    stages = (
+    stages = [
         Stage("nvvm", "NVVM", ".nvvm.mlir", lowered.nvvm),
         Stage("llvm-dialect", "LLVM dialect", ".llvm.mlir", lowered.llvm_dialect),
         Stage("llvm", "LLVM IR", ".ll", llvm),
         Stage("ptx", "PTX", ".ptx", ptx),
-    )
-    return Compiled(stages, Bundle(kernel, launch, ptx.encode(), arch), tuple(warnings))
+    ]
+    bundle = Bundle(kernel, launch, ptx.encode(), arch)
+    if options.sass and sass.is_installed():
+        doing("assembling SASS")
+        try:
+            assembled = sass.assemble(ptx, arch)
+            stages.append(Stage("sass", "SASS", ".sass", assembled.text))
+            bundle = replace(bundle, sass_digest=assembled.digest, resources=assembled.resources)
+        except EngineError as error:  # the other stages still stand, and may show why
+            warnings.append(error.message)
+    if options.origins:
+        doing("tracing instructions to their lines")
+        located = _located(lowered, bundle, block)
+        stages = [
+            replace(one, origins=origins(one.name, str(one.content), located[one.name]))
+            if one.name in located
+            else one
+            for one in stages
+        ]
+    return Compiled(tuple(stages), bundle, tuple(warnings))
+
+
+def _located(lowered: nvvm.Lowered, bundle: Bundle, block: Dim3) -> dict[str, str]:
+    """The stages once more, with line tables."""
+    llvm, ptx = backends.located_ptx(lowered.located_body, bundle.kernel.name, block, bundle.arch)
+    located = {"llvm": llvm, "ptx": ptx}
+    if bundle.sass_digest:
+        located["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text
+    return located
 
 
 def _to_spirv(found: _Found, launch: Launch, warnings: list[str]) -> Compiled:

@@ -18,23 +18,44 @@ _CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gp
   subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
   max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
   max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
+_FILE = '#llvm.di_file<"step.mlir" in "">'
+_SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = distinct[0]<>,
+  sourceLanguage = DW_LANG_C, file = {_FILE}, isOptimized = true,
+  emissionKind = DebugDirectivesOnly>, scope = {_FILE}, name = "kernel", file = {_FILE},
+  subprogramFlags = "Definition|Optimized", type = <>>"""
 
 
 def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
     """Optimized LLVM IR and PTX for one kernel."""
+    if len(re.findall(r"^llvm\.func .*\{$", llvm_dialect, re.MULTILINE)) > 1:
+        module = mlir.ir.Module.parse(llvm_dialect)
+        _inline(module, name)
+        llvm_dialect = _body(module)
+    return _ptx(llvm_dialect, name, block, arch)
+
+
+def located_ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
+    """The same with line tables. LLVM keeps locations only in a function that has a subprogram."""
+    module = mlir.ir.Module.parse(llvm_dialect)
+    if sum(bool(op.regions[0].blocks) for op in mlir.find(module.operation, "llvm.func")) > 1:
+        _inline(module, name)
+    for op in mlir.find(module.operation, "llvm.func"):
+        if op.regions[0].blocks:
+            subprogram = mlir.ir.Attribute.parse(_SUBPROGRAM)
+            op.location = mlir.ir.Location.fused([op.location], subprogram)
+    body = _body(module, enable_debug_info=True, print_generic_op_form=True)
+    return _ptx(body, name, block, arch)
+
+
+def _ptx(body: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
     sizes = ", ".join(f"{size} : index" for size in block)
     export = f"attributes {{workgroup_size = [{sizes}]}}"
-    files = _serialize(
-        "cuda", _CUDA_TARGET.format(arch=arch), name, export, _inlined(llvm_dialect, name)
-    )
+    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, body)
     return files[".optimized.ll"].decode(), files[".ptx"].decode()
 
 
-def _inlined(body: str, kernel: str) -> str:
+def _inline(module: mlir.Op, kernel: str) -> None:
     """The back end crashes on any function with a body but the kernel."""
-    if len(re.findall(r"^llvm\.func .*\{$", body, re.MULTILINE)) < 2:
-        return body
-    module = mlir.ir.Module.parse(body)
     mlir.manager("inline{default-pipeline=cse}").run(module.operation)
     functions = {
         op.attributes["sym_name"].value: op for op in mlir.find(module.operation, "llvm.func")
@@ -45,8 +66,11 @@ def _inlined(body: str, kernel: str) -> str:
             if any("callee" in call and call["callee"].value == name for call in calls):
                 raise InputError(f"@{name} cannot be inlined, as PTX here needs; is it recursive?")
             function.erase()
+
+
+def _body(module: mlir.Op, **flags: bool) -> str:
     ops = (op for op in mlir.walk(module.operation)[1:] if op.parent == module.operation)
-    return "\n".join(mlir.printed(op, use_local_scope=True) for op in ops)
+    return "\n".join(mlir.printed(op, use_local_scope=True, **flags) for op in ops)
 
 
 def spirv_binary(module: str, name: str) -> bytes:

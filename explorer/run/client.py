@@ -1,44 +1,85 @@
-"""Runs as their callers see them. Each has a fresh process, and waits for the one before."""
+"""Runs as their callers see them, on this machine or another."""
 
-from explorer import limits
+from collections.abc import Iterable
+from typing import Any
+
 from explorer.bundle import Bundle
-from explorer.errors import DeviceError, InputError
-from explorer.run.result import Device, Result
-from explorer.workers.pool import Pool, Progress, WorkerLostError
+from explorer.errors import DeviceError, InputError, UsageError
+from explorer.run import local, remote
+from explorer.run.hosts import is_remote, parse_host
+from explorer.run.result import Comparison, Device, Point, Result
+from explorer.sizes import MOST_POINTS
+from explorer.workers.pool import Progress
 
 APIS = ("cuda", "vulkan")
 
-_RUNS = Pool("the run", 1, memory=limits.RUN_BYTES, reuse=False)
-_QUESTIONS = Pool("the driver", 2, reuse=False)
-
 
 def check_device_name(device: str) -> None:
-    if device not in ("auto", *APIS):
-        raise DeviceError(f"there is no device '{device}'; it can be auto, {' or '.join(APIS)}")
+    if is_remote(device):
+        parse_host(device)
+    elif device not in ("auto", *APIS):
+        names = ", ".join(APIS)
+        raise DeviceError(f"there is no device '{device}'; it can be auto, {names} or ssh://HOST")
 
 
-def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
-    """Launch the kernel once for its outputs, then time it."""
+def _check(bundle: Bundle, device: str) -> None:
     check_device_name(device)
     if bundle.kernel.refusal:
         raise InputError(f"{bundle.kernel.name} is not run: {bundle.kernel.refusal}")
     target = bundle.kernel.target
-    if device not in ("auto", target):
+    if device in APIS and device != target:
         raise DeviceError(f"{bundle.kernel.name} runs on {target}; no {device} device can run it")
-    try:
-        return _RUNS.call("explorer.run.tasks:run", bundle, progress=progress)
-    except WorkerLostError as lost:
-        hint = ""
-        if "kernel" in lost.activity.label:
-            is_crash = lost.how.startswith("crashed")
-            cause = "an access outside a buffer" if is_crash else "an endless loop or wait"
-            hint = f". Look for {cause}, or too large a grid"
-        raise DeviceError(lost.message + hint) from None
 
 
-def find_devices(api: str) -> tuple[Device, ...]:
+def _ask(
+    device: str, progress: Progress | None, request: str, *arguments: object
+) -> tuple[Any, ...]:
+    progress = progress or (lambda _: None)
+    if is_remote(device):
+        return tuple(remote.ask(parse_host(device), progress, request, *arguments))
+    return tuple(local.REQUESTS[request](progress, *arguments))
+
+
+def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
+    """Launch the kernel once for its outputs, then time it."""
+    _check(bundle, device)
+    return _ask(device, progress, "run", bundle)[0]
+
+
+def compare_bundles(
+    before: Bundle, after: Bundle, device: str = "auto", *, progress: Progress | None = None
+) -> Comparison:
+    """Launch both on the inputs of `after`, then time them in turns."""
+    if before.kernel.target != after.kernel.target:
+        raise InputError(
+            f"one kernel runs on {before.kernel.target} and the other on {after.kernel.target}, "
+            "whose times are taken in different ways; run each by itself"
+        )
+    _check(before, device)
+    _check(after, device)
+    return _ask(device, progress, "compare", before, after)[0]
+
+
+def sweep_bundle(
+    bundle: Bundle,
+    name: str,
+    sizes: Iterable[int] | None = None,
+    device: str = "auto",
+    *,
+    progress: Progress | None = None,
+) -> tuple[Point, ...]:
+    """Run at several values of a named size; by default, those in its comment."""
+    _check(bundle, device)
+    if sizes is None:
+        sizes = next((one.points for one in bundle.launch.sizes if one.name == name), (1,))
+    sizes = tuple(map(int, sizes))
+    if not 0 < len(sizes) <= MOST_POINTS:
+        raise UsageError(f"a sweep takes 1 to {MOST_POINTS} sizes, not {len(sizes)}")
+    for size in sizes:
+        bundle.launch.resized({name: size})  # refuses a bad size before any time is spent
+    return _ask(device, progress, "sweep", bundle, name, sizes)
+
+
+def find_devices(api: str, device: str = "auto") -> tuple[Device, ...]:
     """Raises a `DeviceError` that says what is missing, if there is none."""
-    try:
-        return tuple(_QUESTIONS.call("explorer.run.tasks:devices", api))
-    except WorkerLostError as lost:
-        raise DeviceError(lost.message) from None
+    return _ask(device, None, "devices", api)

@@ -2,14 +2,14 @@
 
 import ctypes
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
-from explorer.kernel import Parameter
+from explorer.kernel import Parameter, Resources
 from explorer.launch import format_sizes
 from explorer.run.result import Device, Timing
 from explorer.workers.child import doing
@@ -78,49 +78,62 @@ def memref_words(address: int, array: np.ndarray) -> list[int]:
     return [address, address, 0, *array.shape, *strides]
 
 
-def run(bundle: Bundle, arrays: list[np.ndarray]) -> tuple[Device, Callable[[], Timing]]:
-    """Launch once and write the results into `arrays`. The callable times further launches."""
+def choose(bundles: Sequence[Bundle]) -> "_Gpu":
     cu = _driver()
     gpus = _gpus(cu)
+    arch = "sm_90a" if any(bundle.arch == "sm_90a" for bundle in bundles) else bundles[0].arch
     # Code for sm_90a runs on Hopper alone. Code for sm_80 runs on all that came later, too.
-    able = [gpu for gpu in gpus if (gpu[2] == 90 if bundle.arch == "sm_90a" else gpu[2] >= 80)]
+    able = [gpu for gpu in gpus if (gpu[2] == 90 if arch == "sm_90a" else gpu[2] >= 80)]
     if not able:
         have = ", ".join(f"{device.name} ({device.details})" for _, device, _ in gpus) or "no GPU"
-        need = "a Hopper GPU (H100, H200)" if bundle.arch == "sm_90a" else "an Ampere GPU or later"
-        raise DeviceError(f"code for {bundle.arch} needs {need}; this machine has {have}")
-    handle, device, _ = able[0]
-    _ok(cu.cuCtxSetCurrent(_ok(cu.cuDevicePrimaryCtxRetain(handle))))
-    stream = _ok(cu.cuStreamCreate(0))
-    addresses: dict[int, int] = {}
-    arguments: list[Any] = []
-    for index, (parameter, array) in enumerate(zip(bundle.kernel.parameters, arrays, strict=True)):
-        if not parameter.is_array:
-            arguments.append((ctypes.c_char * 8).from_buffer_copy(array.tobytes().ljust(8, b"\0")))
-            continue
-        addresses[index] = address = _upload(cu, array)
-        if parameter.kind == "tensor_map":
-            encoded = _tensor_map(cu, parameter, address, array)
-            if bundle.kernel.maps_by_value:
-                arguments.append(
-                    (ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())
-                )
-                continue
-            words = [_upload(cu, encoded)]
-        else:
-            words = memref_words(address, array)
-        arguments += map(ctypes.c_uint64, words)
-    doing("loading the PTX")
-    launch = _launcher(cu, bundle, arguments, stream)
-    doing("waiting for the kernel")
-    first_us = _elapsed_us(cu, stream, launch)
-    _ok(cu.cuCtxSynchronize())
-    for index, address in addresses.items():
-        _ok(cu.cuMemcpyDtoH(arrays[index].ctypes.data, address, arrays[index].nbytes))
-    return device, lambda: _time(cu, stream, launch, first_us)
+        need = "a Hopper GPU (H100, H200)" if arch == "sm_90a" else "an Ampere GPU or later"
+        raise DeviceError(f"code for {arch} needs {need}; this machine has {have}")
+    return _Gpu(cu, *able[0][:2])
 
 
-def _upload(cu: Any, array: np.ndarray) -> int:
-    address = int(_ok(cu.cuMemAlloc(array.nbytes)))
+class _Gpu:
+    def __init__(self, cu: Any, handle: Any, device: Device) -> None:
+        self._cu, self._handle, self.device = cu, handle, device
+        self.identity = bytes(_ok(cu.cuDeviceGetUuid(handle)).bytes).hex()
+        self._stream: Any = None
+        self._buffers: dict[tuple[str, int], int] = {}
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
+        cu = self._cu
+        if self._stream is None:
+            _ok(cu.cuCtxSetCurrent(_ok(cu.cuDevicePrimaryCtxRetain(self._handle))))
+            self._stream = _ok(cu.cuStreamCreate(0))
+        addresses: dict[int, int] = {}
+        arguments: list[Any] = []
+        for index, (parameter, array) in enumerate(
+            zip(bundle.kernel.parameters, arrays, strict=True)
+        ):
+            if parameter.is_array:
+                key = parameter.name, array.nbytes
+                self._buffers[key] = addresses[index] = _upload(cu, array, self._buffers.get(key))
+            arguments += _words(cu, bundle, parameter, array, addresses.get(index, 0))
+        kernel = _Kernel(cu, self._stream, bundle, arguments, self.device)
+        for index, address in addresses.items():
+            _ok(cu.cuMemcpyDtoH(arrays[index].ctypes.data, address, arrays[index].nbytes))
+        return kernel
+
+
+def _words(
+    cu: Any, bundle: Bundle, parameter: Parameter, array: np.ndarray, address: int
+) -> list[Any]:
+    """What the PTX takes for one parameter."""
+    if not parameter.is_array:
+        return [(ctypes.c_char * 8).from_buffer_copy(array.tobytes().ljust(8, b"\0"))]
+    if parameter.kind != "tensor_map":
+        return list(map(ctypes.c_uint64, memref_words(address, array)))
+    encoded = _tensor_map(cu, parameter, address, array)
+    if bundle.kernel.maps_by_value:
+        return [(ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())]
+    return [ctypes.c_uint64(_upload(cu, encoded))]
+
+
+def _upload(cu: Any, array: np.ndarray, address: int | None = None) -> int:
+    address = address or int(_ok(cu.cuMemAlloc(array.nbytes)))
     _ok(cu.cuMemcpyHtoD(address, array.ctypes.data, array.nbytes))
     return address
 
@@ -157,9 +170,9 @@ def _tensor_map(cu: Any, parameter: Parameter, address: int, array: np.ndarray) 
     return np.frombuffer(ctypes.string_at(encoded.getPtr(), _TENSOR_MAP_BYTES), np.uint8)
 
 
-def _launcher(cu: Any, bundle: Bundle, arguments: list[Any], stream: Any) -> Callable[[], None]:
-    module = _ok(cu.cuModuleLoadData(bundle.code + b"\0"), "the driver cannot compile the PTX")
-    function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
+def _launcher(
+    cu: Any, function: Any, bundle: Bundle, arguments: list[Any], stream: Any
+) -> Callable[[], None]:
     grid, block, shared = bundle.launch.grid, bundle.launch.block, bundle.launch.shared
     assert grid and block
     most_shared = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
@@ -184,18 +197,63 @@ def _elapsed_us(cu: Any, stream: Any, work: Callable[[], None]) -> float:
     return _ok(cu.cuEventElapsedTime(start, end)) * 1e3
 
 
-def _time(cu: Any, stream: Any, launch: Callable[[], None], first_us: float) -> Timing:
-    """One launch between two events mostly measures the launch, so replay a graph of many."""
-    one_us = max(_elapsed_us(cu, stream, launch) if first_us < _TIMING_US else first_us, 1)
-    count = int(np.clip(_REPLAY_US // one_us, 1, _LAUNCHES_IN_A_GRAPH))
-    replays = int(np.clip(_TIMING_US // (one_us * count), 1, _REPLAYS))
-    _ok(cu.cuStreamBeginCapture(stream, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED))
-    for _ in range(count):
-        launch()
-    graph = _ok(cu.cuGraphInstantiate(_ok(cu.cuStreamEndCapture(stream)), 0))
-    warm = _WARM_REPLAYS if replays == _REPLAYS else 0
-    samples = [
-        _elapsed_us(cu, stream, lambda: _ok(cu.cuGraphLaunch(graph, stream))) / count
-        for _ in range(warm + replays)
-    ]
-    return Timing(tuple(samples[warm:]), f"{replays} replays of a CUDA graph of {count} launches")
+def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resources:
+    registers, shared, local = (
+        _ok(cu.cuFuncGetAttribute(getattr(cu.CUfunction_attribute, key), function))
+        for key in (
+            f"CU_FUNC_ATTRIBUTE_{part}"
+            for part in ("NUM_REGS", "SHARED_SIZE_BYTES", "LOCAL_SIZE_BYTES")
+        )
+    )
+    # The driver does not count spills, but they lie in local memory. Another assembler's count
+    # holds only if its code has the same footprint on the same architecture.
+    source, spills, known = "the CUDA driver", None if local else 0, bundle.resources
+    is_alike = known and (known.registers, known.local_bytes) == (registers, local)
+    if known and local and is_alike and bundle.arch.startswith(device.details):
+        source, spills = f"{source}, with spills from {known.source}", known.spill_bytes
+    return Resources(source, registers, shared, local, spills)
+
+
+class _Kernel:
+    def __init__(
+        self, cu: Any, stream: Any, bundle: Bundle, arguments: list[Any], device: Device
+    ) -> None:
+        self._cu, self._stream = cu, stream
+        doing("loading the PTX")
+        module = _ok(cu.cuModuleLoadData(bundle.code + b"\0"), "the driver cannot compile the PTX")
+        function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
+        self._launch = _launcher(cu, function, bundle, arguments, stream)
+        self.resources: Resources | None = _resources(cu, function, bundle, device)
+        doing("waiting for the kernel")
+        self._first_us = _elapsed_us(cu, stream, self._launch)
+        _ok(cu.cuCtxSynchronize())
+
+    def rough_us(self) -> float:
+        if self._first_us >= _TIMING_US:
+            return self._first_us
+        return max(_elapsed_us(self._cu, self._stream, self._launch), 1)
+
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        """One launch between two events mostly measures the launch, so replay a graph of many."""
+        cu, stream, count = self._cu, self._stream, _graph_size(rough_us)
+        _ok(cu.cuStreamBeginCapture(stream, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED))
+        for _ in range(count):
+            self._launch()
+        graph = _ok(cu.cuGraphInstantiate(_ok(cu.cuStreamEndCapture(stream)), 0))
+
+        def sample() -> float:
+            return _elapsed_us(cu, stream, lambda: _ok(cu.cuGraphLaunch(graph, stream))) / count
+
+        return sample, f"replays of a CUDA graph of {count} launches"
+
+    def timing(self) -> Timing:
+        rough_us = self.rough_us()
+        replays = int(np.clip(_TIMING_US // (rough_us * _graph_size(rough_us)), 1, _REPLAYS))
+        sample, method = self.sampler(rough_us)
+        warm = _WARM_REPLAYS if replays == _REPLAYS else 0
+        samples = [sample() for _ in range(warm + replays)]
+        return Timing(tuple(samples[warm:]), f"{replays} {method}")
+
+
+def _graph_size(rough_us: float) -> int:
+    return int(np.clip(_REPLAY_US // rough_us, 1, _LAUNCHES_IN_A_GRAPH))

@@ -40,10 +40,35 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "where": (np.where, 3),
 }
 _TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
+_NAME = r"(?<![\w.])(?=[A-Za-z_])"
 
 
 def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """Floats are computed in float64, and integers in int64."""
+    return _evaluate(expression, inputs, _OPERATORS)
+
+
+def names_in(expression: str) -> set[str]:
+    return set(re.findall(rf"{_NAME}\w+", expression))
+
+
+def product_flops(expression: str, inputs: Mapping[str, np.ndarray]) -> int:
+    """2MNK for each product of floats, which is counted and not computed."""
+    counts = []
+
+    def count(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        empty = left[..., :0] @ (right[..., :0, :] if right.ndim > 1 else right[:0])
+        counts.append(2 * empty.size * left.shape[-1] * (empty.dtype.kind == "f"))
+        return empty
+
+    if "@" in expression:
+        _evaluate(expression, inputs, _OPERATORS | {ast.MatMult: count})
+    return sum(counts)
+
+
+def _evaluate(
+    expression: str, inputs: Mapping[str, np.ndarray], operators: Mapping[type, Callable[..., Any]]
+) -> np.ndarray:
     wide = {
         f"_{name}": one.astype("f8" if one.dtype.kind == "f" else "i8")
         for name, one in inputs.items()
@@ -59,13 +84,13 @@ def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
                 raise ValueError(f"'{name[1:]}' is no parameter; there are {', '.join(inputs)}")
             case ast.Attribute(value=array, attr="T"):
                 return value(array).T
-            case ast.UnaryOp(op=op, operand=one) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](value(one))
+            case ast.UnaryOp(op=op, operand=one) if type(op) in operators:
+                return operators[type(op)](value(one))
             case (
                 ast.BinOp(left=left, op=op, right=right)
                 | ast.Compare(left=left, ops=[op], comparators=[right])
-            ) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](value(left), value(right))
+            ) if type(op) in operators:
+                return operators[type(op)](value(left), value(right))
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if _FUNCTIONS.get(
                 name[1:], (None, -1)
             )[1] == len(arguments):
@@ -74,11 +99,12 @@ def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
 
     try:
         # The underscore lets a parameter be called `in`.
-        tree = ast.parse(re.sub(r"(?<![\w.])(?=[A-Za-z_])", "_", expression), mode="eval")
+        tree = ast.parse(re.sub(_NAME, "_", expression), mode="eval")
         with np.errstate(all="ignore"):
             return np.asarray(value(tree.body))
     except (
         SyntaxError,
+        IndexError,
         ValueError,
         TypeError,
         OverflowError,

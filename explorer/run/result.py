@@ -2,10 +2,15 @@
 
 import statistics
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from explorer.kernel import MatrixNeed
+from explorer.kernel import MatrixNeed, Resources
+
+CONFIDENCE = 0.99
+SMALLEST_DIFFERENCE = 0.02
+"""Where code lies in memory can change its time a little, in every round alike."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,8 @@ class Device:
     is_gpu: bool
     details: str = ""
     shapes: tuple[MatrixNeed, ...] = ()
+    host: str = ""
+    """The machine, if it is not this one."""
 
     def lists(self, need: MatrixNeed) -> bool:
         return any(map(need.is_met_by, self.shapes))
@@ -24,7 +31,8 @@ class Device:
         return ", ".join(map(str, self.shapes)) or "none"
 
     def __str__(self) -> str:
-        return self.name if self.is_gpu else f"{self.name} (a CPU, not a GPU)"
+        name = f"{self.name} at {self.host}" if self.host else self.name
+        return name if self.is_gpu else f"{name} (a CPU, not a GPU)"
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,15 @@ class Output:
     check: Check | None = None
 
 
+@dataclass(frozen=True)
+class Work:
+    """What one launch has to do, at the least, and how that was counted."""
+
+    flops: float | None = None
+    bytes: float | None = None
+    method: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """`outputs` has the buffers that one launch changed, and those with an expectation."""
@@ -73,3 +90,116 @@ class Result:
     outputs: tuple[Output, ...]
     timing: Timing | None
     stdout: str = ""
+    resources: Resources | None = None
+    work: Work = Work()
+    """Empty if an output is wrong, as the kernel then did other work."""
+
+    @property
+    def tflops(self) -> float | None:
+        return self._rate(self.work.flops, 1e6)
+
+    @property
+    def gbytes_per_s(self) -> float | None:
+        return self._rate(self.work.bytes, 1e3)
+
+    def _rate(self, amount: float | None, unit: float) -> float | None:
+        if amount and self.timing and self.timing.median_us > 0:
+            return amount / self.timing.median_us / unit
+        return None
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Time after over time before: the median of the rounds, and its interval at `CONFIDENCE`."""
+
+    value: float
+    interval: tuple[float, float] | None
+    """None if there were too few rounds."""
+    rounds: int
+
+    @property
+    def verdict(self) -> Literal["faster", "slower", "no difference", "unknown"]:
+        if self.interval is None:
+            return "unknown"
+        low, high = self.interval
+        most = 1 + SMALLEST_DIFFERENCE
+        return "slower" if low > most else "faster" if high < 1 / most else "no difference"
+
+    def __str__(self) -> str:
+        rounds = f"{self.rounds} round{'s' * (self.rounds > 1)}"
+        if self.interval is None:
+            return f"{self.value:.3f} ({rounds}, too few for an interval)"
+        low, high = self.interval
+        return f"{self.value:.3f} ({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f}, {rounds})"
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """An output before against the same output after."""
+
+    name: str
+    verdict: Literal["identical", "close", "different", "unpaired"]
+    largest_difference: float = 0
+    different: int = 0
+
+    def __str__(self) -> str:
+        largest = f"(largest difference {self.largest_difference:.3g})"
+        how = f" in {self.different} values {largest}" if self.different else ""
+        return {
+            "identical": f"{self.name} is identical",
+            "close": f"{self.name} agrees within the tolerance {largest}",
+            "different": f"{self.name} differs{how}",
+            "unpaired": f"only one of the kernels has {self.name}",
+        }[self.verdict]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Two kernels, run in turns on the same inputs."""
+
+    before: Result
+    after: Result
+    outputs: tuple[Agreement, ...]
+    ratio: Ratio | None
+    same_code: str = ""
+    """What was found equal, if anything: `PTX`, `SPIR-V binary`, or `SASS, from ...`."""
+    same_launch: bool = True
+
+    @property
+    def outputs_agree(self) -> bool:
+        return all(one.verdict in ("identical", "close") for one in self.outputs)
+
+    @property
+    def verdict(self) -> Literal["same code", "faster", "slower", "no difference", "unknown"]:
+        if self.same_code and self.same_launch:
+            return "same code"
+        return self.ratio.verdict if self.ratio else "unknown"
+
+    @property
+    def summary(self) -> str:
+        if self.verdict == "same code":
+            return f"both compile to the same machine code: the same {self.same_code}"
+        if self.ratio is None:
+            return "the device's clock cannot time these kernels"
+        return {
+            "faster": f"after is {1 / self.ratio.value:.2f} times as fast as before",
+            "slower": f"after takes {self.ratio.value:.2f} times as long as before",
+            "no difference": "no measurable difference",
+            "unknown": "the kernels are too slow for enough rounds to tell",
+        }[self.verdict]
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One size of a sweep. It keeps the checks of its outputs, but not their values."""
+
+    size: int
+    result: Result | None
+    error: str = ""
+
+    @property
+    def matches(self) -> bool | None:
+        """None if no output was checked."""
+        outputs = self.result.outputs if self.result else ()
+        checks = [one.check.matches for one in outputs if one.check]
+        return all(checks) if checks else None

@@ -1,19 +1,45 @@
-"""What a worker does for `client`: list devices, or make one run."""
+"""What a worker does for `local`: list devices, make one run, or compare two kernels."""
 
 import contextlib
 import ctypes
 import os
+import random
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from explorer.bundle import Bundle
-from explorer.errors import InputError
-from explorer.run import cuda, expect, vulkan
+from explorer.errors import DeviceError, InputError
+from explorer.run import cuda, expect, pairing, ratio, vulkan
 from explorer.run.data import from_device, make_inputs, to_device
-from explorer.run.result import Device, Output, Result
+from explorer.run.driver import Chosen, Loaded
+from explorer.run.pairing import Arrays
+from explorer.run.result import Comparison, Device, Output, Result, Timing, Work
+from explorer.run.turns import turn
+from explorer.run.work import work_of
 from explorer.workers.child import doing
 
+SWEEP_CHECK_FLOPS = 3e11
+"""A point of a sweep is not checked if its expectation takes more."""
+COMPARING_SECONDS, MOST_COMPARING_SECONDS = 5, 60
+
 _APIS = {"cuda": cuda, "vulkan": vulkan}
+
+
+@dataclass(frozen=True)
+class _Launched:
+    """A kernel after its first launch."""
+
+    bundle: Bundle
+    device: Device
+    kernel: Loaded
+    inputs: Arrays
+    finals: Arrays
+    sizes: dict[str, int]
+    stdout: str
 
 
 def devices(api: str) -> list[Device]:
@@ -21,30 +47,107 @@ def devices(api: str) -> list[Device]:
     return _APIS[api].devices()
 
 
-def run(bundle: Bundle) -> Result:
+def run(bundle: Bundle, is_point: bool = False) -> Result:
+    """A point of a sweep keeps no values, and skips a check that costs too much."""
+    with _device_for(bundle) as chosen:
+        launched = _launch(chosen, bundle, _inputs(bundle))
+        doing("timing the kernel")
+        result = _result(launched, launched.kernel.timing(), is_point)
+    if is_point:
+        outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
+        return replace(result, outputs=tuple(outputs))
+    return result
+
+
+def compare(before: Bundle, after: Bundle) -> Comparison:
+    with _device_for(before, after) as chosen:
+        inputs = _inputs(after)
+        old = _launch(chosen, before, pairing.same_inputs(before, after, _inputs(before), inputs))
+        new = _launch(chosen, after, inputs)
+        old_time, new_time = _timed_in_turns(old.kernel, new.kernel) or (None, None)
+        results = _result(old, old_time), _result(new, new_time)
+    return Comparison(
+        *results,
+        pairing.agreements((before, after), results, (old.finals, new.finals)),
+        old_time and new_time and ratio.ratio_of(old_time.samples_us, new_time.samples_us),
+        pairing.same_code(before, after),
+        pairing.same_launch(before, after),
+    )
+
+
+@contextlib.contextmanager
+def _device_for(*bundles: Bundle) -> Iterator[Chosen]:
+    """Inputs are made after the wait, so that a long queue takes little memory."""
+    doing("opening the device")
+    try:
+        chosen = _APIS[bundles[0].kernel.target].choose(bundles)
+    except DeviceError:
+        for bundle in bundles:
+            _inputs(bundle)  # a fault of the input would be one on any machine, so it comes first
+        raise
+    with turn(chosen.identity, chosen.device.name):
+        yield chosen
+
+
+def _inputs(bundle: Bundle) -> Arrays:
     doing("making the inputs")
-    parameters, launch = bundle.kernel.parameters, bundle.launch
+    parameters = bundle.kernel.parameters
     inputs = dict(zip((one.name for one in parameters), make_inputs(bundle), strict=True))
-    for name, _ in launch.expectations:
+    for name, _ in bundle.launch.expectations:
         if not any(one.name == name and one.is_array for one in parameters):
             raise InputError(f"an expectation names '{name}', which is no buffer of the kernel")
-    stored = [to_device(inputs[one.name], one.element) for one in parameters]
+    return inputs
+
+
+def _launch(chosen: Chosen, bundle: Bundle, inputs: Arrays) -> _Launched:
+    stored = {one: to_device(inputs[one.name], one.element) for one in bundle.kernel.parameters}
     doing("opening the device")
     with _captured_stdout() as printed:
-        device, measure = _APIS[bundle.kernel.target].run(bundle, stored)
+        kernel = chosen.load(bundle, list(stored.values()))
         stdout = printed()
-    doing("timing the kernel")
-    timing = measure()
+    finals = {one.name: from_device(array, one.element) for one, array in stored.items()}
+    sizes = {one.name: array.nbytes for one, array in stored.items() if one.is_array}
+    return _Launched(bundle, chosen.device, kernel, inputs, finals, sizes, stdout)
+
+
+def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | None:
+    doing("timing the kernels")
+    rough = before.rough_us(), after.rough_us()
+    if rough[0] is None or rough[1] is None:
+        return None
+    # One method for both, so that what a sample costs besides its launches is the same too.
+    (old, method), (new, _) = (one.sampler(max(rough[0], rough[1])) for one in (before, after))
+
+    def watched(sample: Callable[[], float]) -> Callable[[], float]:
+        return lambda: doing("timing the kernels") or sample()
+
+    start = time.monotonic()
+    ratio.interleaved(watched(old), watched(new), 1, coin := random.Random())  # to warm up
+    seconds = time.monotonic() - start
+    rounds = np.clip(COMPARING_SECONDS // seconds, ratio.FEWEST_ROUNDS, ratio.MOST_ROUNDS)
+    rounds = int(np.clip(MOST_COMPARING_SECONDS // seconds, 1, rounds))
+    samples = ratio.interleaved(watched(old), watched(new), rounds, coin)
+    method = f"{2 * rounds} {method}, in turns with the other kernel"
+    return Timing(samples[0], method), Timing(samples[1], method)
+
+
+def _result(launched: _Launched, timing: Timing | None, is_point: bool = False) -> Result:
     doing("checking the outputs")
-    outputs = []
-    for parameter, array in zip(parameters, stored, strict=True):
-        values, check = from_device(array, parameter.element), None
-        if expression := dict(launch.expectations).get(parameter.name):
-            wanted = expect.evaluate(expression, inputs)
-            check = expect.compare(expression, wanted, values, parameter.element, launch.tolerance)
+    bundle, inputs, outputs = launched.bundle, launched.inputs, []
+    for parameter in bundle.kernel.parameters:
+        values, check = launched.finals[parameter.name], None
+        expression = dict(bundle.launch.expectations).get(parameter.name)
+        if expression and not (
+            is_point and expect.product_flops(expression, inputs) > SWEEP_CHECK_FLOPS
+        ):
+            wanted, tolerance = expect.evaluate(expression, inputs), bundle.launch.tolerance
+            check = expect.compare(expression, wanted, values, parameter.element, tolerance)
         if check or values.tobytes() != inputs[parameter.name].tobytes():
             outputs.append(Output(parameter.name, values, check))
-    return Result(device, tuple(outputs), timing, stdout)
+    is_wrong = any(one.check and not one.check.matches for one in outputs)
+    work = Work() if is_wrong else work_of(bundle, inputs, launched.sizes)
+    resources = launched.kernel.resources
+    return Result(launched.device, tuple(outputs), timing, launched.stdout, resources, work)
 
 
 @contextlib.contextmanager

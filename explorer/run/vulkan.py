@@ -1,49 +1,78 @@
-"""Run SPIR-V through Vulkan. Nothing is freed: a process makes one run."""
+"""Run and time SPIR-V through Vulkan."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import statistics
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError
+from explorer.kernel import Resources
 from explorer.run.result import Device, Timing
-from explorer.run.vulkan_devices import PhysicalDevice, binding, choose, physical_devices
+from explorer.run.vulkan_devices import PhysicalDevice, binding, first_able, physical_devices
+from explorer.run.vulkan_jobs import Job, Session
 from explorer.workers.child import doing
 
 _DISPATCHES, _WARM_DISPATCHES = 30, 3
 _TIMING_US = 2_000_000
-_FOREVER = 2**64 - 1  # the worker's clock ends a kernel that hangs
+_DISPATCHES_IN_A_SAMPLE, _SAMPLE_US = 9, 10_000
 
 
 def devices() -> list[Device]:
     return [physical.device for physical in physical_devices(binding())]
 
 
-def run(bundle: Bundle, arrays: list[np.ndarray]) -> tuple[Device, Callable[[], Timing | None]]:
-    """Dispatch once and write the results into `arrays`. The callable times further dispatches."""
+def choose(bundles: Sequence[Bundle]) -> "_Chosen":
     vk = binding()
-    physical = choose(vk, bundle)
-    with _explained(vk):
-        doing("building the pipeline")
-        job = _Job(vk, physical, bundle, arrays)
+    return _Chosen(vk, first_able(vk, bundles))
+
+
+class _Chosen:
+    def __init__(self, vk: Any, physical: PhysicalDevice) -> None:
+        self._vk, self._physical = vk, physical
+        self.device, self.identity = physical.device, physical.identity
+        self._session: Session | None = None
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
+        with _explained(self._vk):
+            doing("building the pipeline")
+            self._session = self._session or Session(self._vk, self._physical)
+            return _Kernel(self._vk, Job(self._session, bundle, arrays))
+
+
+class _Kernel:
+    resources: Resources | None = None
+
+    def __init__(self, vk: Any, job: Job) -> None:
+        self._vk, self._job = vk, job
         doing("waiting for the kernel")
-        first = job.dispatch(1, with_copies=True)
+        self._first = job.dispatch(1, with_copies=True)
 
-    def measure() -> Timing | None:
-        if not first:
+    def _dispatch(self, count: int) -> list[float]:
+        with _explained(self._vk):
+            return self._job.dispatch(count, with_copies=False)
+
+    def rough_us(self) -> float | None:
+        if not self._first:
             return None
-        with _explained(vk):
-            # The first dispatch may include the driver's own compiling.
-            (one_us,) = job.dispatch(1, with_copies=False) if first[0] < _TIMING_US else first
-            count = int(np.clip(_TIMING_US // max(one_us, 1), 1, _DISPATCHES))
-            warm = _WARM_DISPATCHES if count == _DISPATCHES else 0
-            samples = job.dispatch(warm + count, with_copies=False)[warm:]
-        return Timing(tuple(samples), f"{count} dispatches between Vulkan timestamps")
+        # The first dispatch may include the driver's own compiling.
+        return max(*(self._dispatch(1) if self._first[0] < _TIMING_US else self._first), 1)
 
-    return physical.device, measure
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        """The first dispatch of a submission finds the device idle, so take a median of several."""
+        count = int(np.clip(_SAMPLE_US // rough_us, 1, _DISPATCHES_IN_A_SAMPLE))
+        each = f"medians of {count} dispatches" if count > 1 else "dispatches"
+        return lambda: statistics.median(self._dispatch(count)), f"{each} between Vulkan timestamps"
+
+    def timing(self) -> Timing | None:
+        if (rough_us := self.rough_us()) is None:
+            return None
+        count = int(np.clip(_TIMING_US // rough_us, 1, _DISPATCHES))
+        warm = _WARM_DISPATCHES if count == _DISPATCHES else 0
+        samples = self._dispatch(warm + count)[warm:]
+        return Timing(tuple(samples), f"{count} dispatches between Vulkan timestamps")
 
 
 @contextlib.contextmanager
@@ -56,235 +85,3 @@ def _explained(vk: Any) -> Iterator[None]:
         raise DeviceError(
             f"the Vulkan driver refuses the kernel ({type(error).__name__})"
         ) from None
-
-
-def _block(members: list[tuple[int, np.ndarray]]) -> bytearray:
-    """A struct's bytes, from each member's offset and value."""
-    size = max((offset + value.nbytes for offset, value in members), default=1)
-    block = bytearray(-(-size // 4) * 4)
-    for offset, value in members:
-        block[offset : offset + value.nbytes] = value.tobytes()
-    return block
-
-
-class _Job:
-    def __init__(
-        self, vk: Any, physical: PhysicalDevice, bundle: Bundle, arrays: list[np.ndarray]
-    ) -> None:
-        self._vk, self._physical, self._grid = vk, physical, bundle.launch.grid
-        self._open_device()
-        inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
-        self._buffers = [(p, array) for p, array in inputs if p.is_array]
-        self._push = _block([(p.slot[0], value) for p, value in inputs if p.kind == "push"])
-        uniforms = [(p, value) for p, value in inputs if p.kind == "uniform"]
-        for slot, first in {p.slot[:2]: p for p, _ in uniforms}.items():
-            block = _block([(p.slot[2], value) for p, value in uniforms if p.slot[:2] == slot])
-            self._buffers.append((replace(first, slot=slot), np.frombuffer(block, np.uint8)))
-        self._make_buffers()
-        self._make_descriptor_sets()
-        self._make_pipeline(bundle, [(p.slot[0], value) for p, value in inputs if p.kind == "spec"])
-
-    def _open_device(self) -> None:
-        vk, physical = self._vk, self._physical
-        families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical.handle)
-        able = [
-            (index, family.timestampValidBits)
-            for index, family in enumerate(families)
-            if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT
-        ]
-        index, self._stamp_bits = max(able, key=lambda family: family[1])
-        queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=index, pQueuePriorities=[1.0])
-        wishes = vk.VkDeviceCreateInfo(
-            pNext=physical.features,
-            pQueueCreateInfos=[queue],
-            ppEnabledExtensionNames=physical.extensions,
-        )
-        self._device = vk.vkCreateDevice(physical.handle, wishes, None)
-        self._queue = vk.vkGetDeviceQueue(self._device, index, 0)
-        commands = vk.VkCommandPoolCreateInfo(queueFamilyIndex=index)
-        self._commands = vk.vkCreateCommandPool(self._device, commands, None)
-
-    def _allocate(self, size: int, flags: int) -> tuple[Any, Any]:
-        vk, device = self._vk, self._device
-        uses = ("STORAGE_BUFFER", "UNIFORM_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
-        usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in uses)
-        buffer = vk.vkCreateBuffer(device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
-        needs = vk.vkGetBufferMemoryRequirements(device, buffer)
-        offers = vk.vkGetPhysicalDeviceMemoryProperties(self._physical.handle)
-        kind = next(
-            i
-            for i in range(offers.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1
-            and offers.memoryTypes[i].propertyFlags & flags == flags
-        )
-        wish = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
-        memory = vk.vkAllocateMemory(device, wish, None)
-        vk.vkBindBufferMemory(device, buffer, memory, 0)
-        return buffer, memory
-
-    def _make_buffers(self) -> None:
-        """The kernel works in the device's own memory; data goes there through mapped copies."""
-        vk = self._vk
-        visible = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        self._local, self._staging, self._mapped = [], [], []
-        for parameter, array in self._buffers:
-            limits = self._physical.limits
-            is_uniform = parameter.kind == "uniform"
-            most = limits.maxUniformBufferRange if is_uniform else limits.maxStorageBufferRange
-            if array.nbytes > most:
-                raise DeviceError(
-                    f"{parameter.name} has {array.nbytes} bytes; the device binds {most}"
-                )
-            local, _ = self._allocate(array.nbytes, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-            staging, memory = self._allocate(array.nbytes, visible)
-            mapped = np.frombuffer(
-                vk.vkMapMemory(self._device, memory, 0, array.nbytes, 0), array.dtype
-            )
-            mapped[:] = array.reshape(-1)
-            self._local.append(local)
-            self._staging.append(staging)
-            self._mapped.append(mapped)
-
-    def _make_descriptor_sets(self) -> None:
-        vk, device = self._vk, self._device
-        kinds = {
-            "buffer": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-            "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-        }
-        slots = {parameter.slot: kinds[parameter.kind] for parameter, _ in self._buffers}
-        if len(slots) < len(self._buffers):
-            raise DeviceError("two variables share a binding, and a run gives each its own buffer")
-        count = 1 + max((number for number, _ in slots), default=0)
-        if count > self._physical.limits.maxBoundDescriptorSets:
-            raise DeviceError(f"the device has no descriptor set {count - 1}")
-        self._set_layouts = []
-        for number in range(count):
-            bindings = [
-                vk.VkDescriptorSetLayoutBinding(
-                    binding=slot[1],
-                    descriptorType=kind,
-                    descriptorCount=1,
-                    stageFlags=vk.VK_SHADER_STAGE_COMPUTE_BIT,
-                )
-                for slot, kind in slots.items()
-                if slot[0] == number
-            ]
-            layout = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings or None)
-            self._set_layouts.append(vk.vkCreateDescriptorSetLayout(device, layout, None))
-        sizes = [
-            vk.VkDescriptorPoolSize(type=k, descriptorCount=len(slots) + 1) for k in kinds.values()
-        ]
-        pool = vk.vkCreateDescriptorPool(
-            device, vk.VkDescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes), None
-        )
-        wish = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self._set_layouts)
-        self._sets = vk.vkAllocateDescriptorSets(device, wish)
-        for (parameter, array), buffer in zip(self._buffers, self._local, strict=True):
-            write = vk.VkWriteDescriptorSet(
-                dstSet=self._sets[parameter.slot[0]],
-                dstBinding=parameter.slot[1],
-                descriptorCount=1,
-                descriptorType=slots[parameter.slot],
-                pBufferInfo=[vk.VkDescriptorBufferInfo(buffer=buffer, range=array.nbytes)],
-            )
-            vk.vkUpdateDescriptorSets(device, 1, [write], 0, None)
-
-    def _make_pipeline(self, bundle: Bundle, constants: list[tuple[int, np.ndarray]]) -> None:
-        vk, device, compute = self._vk, self._device, self._vk.VK_SHADER_STAGE_COMPUTE_BIT
-        push = vk.VkPushConstantRange(stageFlags=compute, size=len(self._push))
-        layout = vk.VkPipelineLayoutCreateInfo(
-            pSetLayouts=self._set_layouts, pPushConstantRanges=[push]
-        )
-        self._layout = vk.vkCreatePipelineLayout(device, layout, None)
-        code = vk.VkShaderModuleCreateInfo(codeSize=len(bundle.code), pCode=bundle.code)
-        data = bytearray(b"".join(value.tobytes().ljust(8, b"\0") for _, value in constants))
-        entries = [
-            vk.VkSpecializationMapEntry(
-                constantID=number, offset=8 * i, size=4 if value.dtype == bool else value.nbytes
-            )
-            for i, (number, value) in enumerate(constants)
-        ]
-        special = None
-        if entries:
-            pointer = vk.ffi.from_buffer(data)
-            special = vk.VkSpecializationInfo(
-                dataSize=len(data), pData=pointer, pMapEntries=entries
-            )
-        stage = vk.VkPipelineShaderStageCreateInfo(
-            stage=compute,
-            module=vk.vkCreateShaderModule(device, code, None),
-            pName=bundle.kernel.name,
-            pSpecializationInfo=special,
-        )
-        wish = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
-        self._pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [wish], None)[0]
-
-    def dispatch(self, count: int, with_copies: bool) -> list[float]:
-        """Microseconds for each dispatch; none if the device keeps no time."""
-        vk, device = self._vk, self._device
-        wish = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2 * count)
-        stamps = vk.vkCreateQueryPool(device, wish, None)
-        everything, compute = (
-            vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-            vk.VK_PIPELINE_BIND_POINT_COMPUTE,
-        )
-
-        def record(commands: Any) -> None:
-            vk.vkCmdResetQueryPool(commands, stamps, 0, 2 * count)
-            if with_copies:
-                self._copy(commands, self._staging, self._local)
-            vk.vkCmdBindPipeline(commands, compute, self._pipeline)
-            sets = len(self._set_layouts)
-            vk.vkCmdBindDescriptorSets(
-                commands, compute, self._layout, 0, sets, self._sets, 0, None
-            )
-            push, stage = vk.ffi.from_buffer(self._push), vk.VK_SHADER_STAGE_COMPUTE_BIT
-            vk.vkCmdPushConstants(commands, self._layout, stage, 0, len(self._push), push)
-            for index in range(count):
-                if self._stamp_bits:
-                    vk.vkCmdWriteTimestamp(commands, everything, stamps, 2 * index)
-                vk.vkCmdDispatch(commands, *self._grid or ())
-                if self._stamp_bits:
-                    vk.vkCmdWriteTimestamp(commands, everything, stamps, 2 * index + 1)
-                self._barrier(commands)
-            if with_copies:
-                self._copy(commands, self._local, self._staging)
-
-        self._submit(record)
-        if with_copies:
-            for (_, array), mapped in zip(self._buffers, self._mapped, strict=True):
-                array[...] = mapped.reshape(array.shape)
-        if not self._stamp_bits:
-            return []
-        ticks = np.zeros(2 * count, np.uint64)
-        flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        target = vk.ffi.from_buffer(ticks)
-        vk.vkGetQueryPoolResults(device, stamps, 0, 2 * count, ticks.nbytes, target, 8, flags)
-        spans = (ticks[1::2] - ticks[::2]) & np.uint64(2**self._stamp_bits - 1)
-        return (spans * (self._physical.limits.timestampPeriod / 1e3)).tolist()
-
-    def _submit(self, record: Callable[[Any], None]) -> None:
-        vk, device = self._vk, self._device
-        wish = vk.VkCommandBufferAllocateInfo(commandPool=self._commands, commandBufferCount=1)
-        commands = vk.vkAllocateCommandBuffers(device, wish)[0]
-        vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
-        record(commands)
-        vk.vkEndCommandBuffer(commands)
-        fence = vk.vkCreateFence(device, vk.VkFenceCreateInfo(), None)
-        vk.vkQueueSubmit(self._queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], fence)
-        vk.vkWaitForFences(device, 1, [fence], True, _FOREVER)
-
-    def _copy(self, commands: Any, sources: list[Any], targets: list[Any]) -> None:
-        for (_, array), source, target in zip(self._buffers, sources, targets, strict=True):
-            region = self._vk.VkBufferCopy(size=array.nbytes)
-            self._vk.vkCmdCopyBuffer(commands, source, target, 1, [region])
-        self._barrier(commands)
-
-    def _barrier(self, commands: Any) -> None:
-        vk = self._vk
-        write, everything = vk.VK_ACCESS_MEMORY_WRITE_BIT, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
-        barrier = vk.VkMemoryBarrier(
-            srcAccessMask=write, dstAccessMask=write | vk.VK_ACCESS_MEMORY_READ_BIT
-        )
-        after = everything | vk.VK_PIPELINE_STAGE_HOST_BIT
-        vk.vkCmdPipelineBarrier(commands, everything, after, 0, 1, [barrier], 0, None, 0, None)

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from explorer.bundle import Bundle
@@ -71,6 +72,8 @@ class PhysicalDevice:
             f"matrix shapes: {', '.join(map(str, shapes)) or 'none'}",
             tuple(shapes),
         )
+        # CUDA knows a card by the same UUID. All drivers for the CPU share one device.
+        self.identity = bytes(list(self._v11.deviceUUID)).hex() if self.device.is_gpu else "cpu"
 
     def objection(self, bundle: Bundle) -> str | None:
         """Vulkan checks none of this: it would run the kernel and give wrong numbers."""
@@ -131,10 +134,10 @@ def physical_devices(vk: Any) -> list[PhysicalDevice]:
     return sorted(found, key=lambda one: not one.device.is_gpu)
 
 
-def choose(vk: Any, bundle: Bundle) -> PhysicalDevice:
+def first_able(vk: Any, bundles: Sequence[Bundle]) -> PhysicalDevice:
     objections = []
     for physical in physical_devices(vk):
-        if (objection := physical.objection(bundle)) is None:
+        if (objection := next(filter(None, map(physical.objection, bundles)), None)) is None:
             return physical
         objections.append(f"{physical.device.name} {objection}")
     raise DeviceError(". ".join(objections))

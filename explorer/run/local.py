@@ -1,0 +1,80 @@
+"""Requests on this machine's devices. Each run has a fresh process, which waits for its turn.
+
+A request is a generator in `REQUESTS`. It takes `progress` and plain data, and yields plain data,
+so `remote` can have it done on another machine.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any
+
+from explorer import limits
+from explorer.bundle import Bundle
+from explorer.errors import DeviceError, ExplorerError
+from explorer.run import turns
+from explorer.run.result import Comparison, Device, Point, Result
+from explorer.workers.pool import Pool, Progress, WorkerLostError
+
+MOST_RUNS = 32
+"""That wait or run at once in one process. More wait too, but are told no place."""
+
+_RUNS = Pool("the run", MOST_RUNS, memory=limits.RUN_BYTES, reuse=False)
+_QUESTIONS = Pool("the driver", 2, reuse=False)
+
+
+def _in_worker(task: str, *arguments: object, progress: Progress) -> Any:
+    try:
+        return _RUNS.call(f"explorer.run.tasks:{task}", *arguments, progress=progress)
+    except WorkerLostError as lost:
+        hint = ""
+        if "kernel" in lost.activity.label:
+            is_crash = lost.how.startswith("crashed")
+            cause = "an access outside a buffer" if is_crash else "an endless loop or wait"
+            hint = f". Look for {cause}, or too large a grid"
+        raise DeviceError(lost.message + hint) from None
+    finally:
+        turns.tidy()
+
+
+def _devices(_: Progress, api: str) -> Generator[Device]:
+    try:
+        yield from _QUESTIONS.call("explorer.run.tasks:devices", api)
+    except WorkerLostError as lost:
+        raise DeviceError(lost.message) from None
+
+
+def _run(progress: Progress, bundle: Bundle) -> Generator[Result]:
+    yield _in_worker("run", bundle, progress=progress)
+
+
+def _compare(progress: Progress, before: Bundle, after: Bundle) -> Generator[Comparison]:
+    yield _in_worker("compare", before, after, progress=progress)
+
+
+def _sweep(
+    progress: Progress, bundle: Bundle, name: str, sizes: tuple[int, ...]
+) -> Generator[Point]:
+    """A size that fails spoils no other. If all do, the first failure is the sweep's."""
+    failures = []
+    for size in sizes:
+        resized = replace(bundle, launch=bundle.launch.resized({name: size}))
+
+        def report(words: str, size: int = size) -> None:
+            progress(f"{words} ({name} = {size})")
+
+        try:
+            point = Point(size, _in_worker("run", resized, True, progress=report))
+        except ExplorerError as error:
+            failures.append(error)
+            point = Point(size, None, error.message)
+        yield point
+    if len(failures) == len(sizes):
+        raise failures[0]
+
+
+REQUESTS: dict[str, Callable[..., Generator[Any]]] = {
+    "devices": _devices,
+    "run": _run,
+    "compare": _compare,
+    "sweep": _sweep,
+}

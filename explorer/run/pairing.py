@@ -1,0 +1,83 @@
+"""Two kernels side by side: the same inputs for both, and whether their outputs and code agree."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from explorer.bundle import Bundle
+from explorer.errors import InputError
+from explorer.kernel import Kernel
+from explorer.run import expect
+from explorer.run.result import Agreement, Result
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def partners(before: Kernel, after: Kernel) -> dict[str, str]:
+    """The name that each parameter has afterwards. Lowering may rename one, but keeps its place."""
+    old, new = ([one.name for one in kernel.parameters] for kernel in (before, after))
+    found = {name: name for name in old if name in new}
+    if len(old) == len(new):
+        found |= {a: b for a, b in zip(old, new, strict=True) if a not in new and b not in old}
+    return found
+
+
+def same_inputs(before: Bundle, after: Bundle, own: Arrays, theirs: Arrays) -> Arrays:
+    """The inputs of `before`, with the data of `after` in each buffer that both have."""
+    inputs = dict(own)
+    for old, new in partners(before.kernel, after.kernel).items():
+        mine, wanted = own[old], theirs[new]
+        # A scalar is not replaced, as it may say how far the kernel reads.
+        if _kind(before, old, mine) != _kind(after, new, wanted):
+            raise InputError(
+                f"the two cannot run on the same inputs: {new} is {_kind(before, old, mine)} "
+                f"before and {_kind(after, new, wanted)} after"
+            )
+        inputs[old] = wanted.reshape(mine.shape)
+    return inputs
+
+
+def _kind(bundle: Bundle, name: str, values: np.ndarray) -> str:
+    parameter = next(one for one in bundle.kernel.parameters if one.name == name)
+    element = parameter.element.removeprefix("s")
+    return f"{values.size} values of {element}" if parameter.is_array else str(values.tolist())
+
+
+def agreements(
+    bundles: tuple[Bundle, Bundle], results: tuple[Result, Result], finals: tuple[Arrays, Arrays]
+) -> tuple[Agreement, ...]:
+    """For each output of either kernel. `finals` has every buffer after the launch."""
+    names = partners(bundles[0].kernel, bundles[1].kernel)
+    old_outputs, new_outputs = ({one.name for one in result.outputs} for result in results)
+    elements = {one.name: one.element for one in bundles[1].kernel.parameters}
+    found = []
+    for old, new in names.items():
+        if old in old_outputs or new in new_outputs:
+            was, now = finals[0][old], finals[1][new]
+            check = expect.compare(new, was, now, elements[new], bundles[1].launch.tolerance)
+            verdict = "close" if check.matches else "different"
+            verdict = "identical" if was.tobytes() == now.tobytes() else verdict
+            found.append(Agreement(new, verdict, check.largest_error, check.wrong))
+    alone = (old_outputs - names.keys()) | (new_outputs - set(names.values()))
+    found += [Agreement(name, "unpaired") for name in sorted(alone)]
+    if any(result.stdout for result in results):
+        # Threads print in any order.
+        was, now = (sorted(result.stdout.splitlines()) for result in results)
+        found.append(Agreement("the printed text", "identical" if was == now else "different"))
+    return tuple(found)
+
+
+def same_code(before: Bundle, after: Bundle) -> str:
+    """What was found equal, if anything."""
+    if before.kernel.name != after.kernel.name:
+        return ""
+    if before.code == after.code:
+        return "PTX" if after.kernel.target == "cuda" else "SPIR-V binary"
+    if after.resources and after.sass_digest and before.sass_digest == after.sass_digest:
+        return f"SASS, from {after.resources.source}"
+    return ""
+
+
+def same_launch(before: Bundle, after: Bundle) -> bool:
+    old, new = before.launch, after.launch
+    return (old.grid, old.block, old.shared) == (new.grid, new.block, new.shared)
