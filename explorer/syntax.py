@@ -7,6 +7,8 @@ STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 COMMENT = r"//[^\n]*"
 SUFFIX = r"(?:\d+|[A-Za-z_$.-][\w$.-]*)"
 VALUE = rf"%{SUFFIX}(?:#\d+)?"
+RESULT_LIST = re.compile(rf"%{SUFFIX}(?:\s*:\s*\d+)?(?:\s*,\s*%{SUFFIX}(?:\s*:\s*\d+)?)*+\s*=\s*")
+"""All that stands before the name of an op with results."""
 
 CONSTANT_OP = re.compile(r"[\w.]*\.(?:[cC]onstant|poison)|llvm\.mlir\.(?:undef|zero)").fullmatch
 """Ops that the driver hoists and merges."""
@@ -28,6 +30,11 @@ def code_only(text: str) -> str:
 
 def value_names(line: str) -> list[str]:
     return list(filter(None, _VALUE_IN_CODE.findall(line)))
+
+
+def whole_name(name: str) -> str:
+    """A pattern for this value and no longer one: `%x`, but not `%x1` or `%x#0`."""
+    return re.escape(name) + (r"(?![\d#])" if name[1:].isdigit() else r"(?![\w$.#]|-(?!>))")
 
 
 def replace_values(line: str, replacement: Callable[[str], str]) -> str:

@@ -1,4 +1,5 @@
-"""Ask MLIR which pattern made a step. Only a tool can log actions, so the step is run again."""
+"""Ask MLIR which pattern made a step, and which it tried on an op. Only a tool can log actions, so
+the step or the pass is run again."""
 
 import itertools
 import re
@@ -10,7 +11,19 @@ from pathlib import Path
 from explorer.engine import mlir
 
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
+_LOGGED = re.compile(
+    r"Action `apply-pattern pattern: (.*?) \((?:%[^=]*= )?\"?([a-z_]\w*(?:\.\w+)*)[ \"]"
+)
 _MOST_SUSPECTS = 300
+LOG_FLAGS = ("--log-actions-to=-", "--log-mlir-actions-filter=suspect:1:1")
+SUSPECT = '"suspect":1:1'
+"""The location of the ops that those flags log."""
+_UNVERIFIED = (
+    "--allow-unregistered-dialect",
+    "--mlir-very-unsafe-disable-verifier-on-parsing",
+    "--verify-each=false",
+    "--mlir-print-assume-verified",
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
     logged_tags = set(itertools.islice(dict.fromkeys(suspects), _MOST_SUSPECTS))
 
     def relocate(match: re.Match[str]) -> str:
-        return f'loc("{match[1]}"("suspect":1:1))' if match[1] in logged_tags else match[0]
+        return f'loc("{match[1]}"({SUSPECT}))' if match[1] in logged_tags else match[0]
 
     text = re.sub(r'loc\("(o\d+)"\)', relocate, tagged)
     with tempfile.TemporaryDirectory() as folder:
@@ -37,14 +50,10 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
         done = mlir.iree_opt(
             f"{mlir.OPT_PRELUDE}\n{text}",
             f"--pass-pipeline=builtin.module({pipeline})",
-            "--allow-unregistered-dialect",
-            "--mlir-very-unsafe-disable-verifier-on-parsing",
-            "--verify-each=false",
-            "--mlir-print-assume-verified",
+            *_UNVERIFIED,
             "--mlir-print-debuginfo",
             f"--profile-actions-to={profile}",
-            "--log-actions-to=-",
-            "--log-mlir-actions-filter=suspect:1:1",
+            *LOG_FLAGS,
         )
         tried = _PROFILED.findall(profile.read_text()) if done.returncode == 0 else []
     if not tried:
@@ -52,3 +61,17 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
     logged = done.stdout.rpartition("Action `apply-pattern pattern: ")[2]  # name (op loc(...))
     root = re.findall(r'loc\("(o\d+)"\("suspect"', logged) if logged.startswith(tried[-1]) else []
     return Applied(tried[-1].strip(), root[-1] if root else "")
+
+
+def tried_patterns(tagged: str, pipeline: str, tag: str, op: str) -> tuple[str, ...] | None:
+    """The patterns that `pipeline` tries on one op of this tagged IR, or None if the tool fails."""
+    text = tagged.replace(f'loc("{tag}")', f'loc("{tag}"({SUSPECT}))')
+    flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *LOG_FLAGS
+    done = mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
+    return patterns_in_log(done.stdout, op) if done.returncode == 0 else None
+
+
+def patterns_in_log(log: str, op: str) -> tuple[str, ...]:
+    """Ops that were made from the suspect have its location too. Some print without a dialect."""
+    tried = (name.strip() for name, root in _LOGGED.findall(log) if f".{op}".endswith(f".{root}"))
+    return tuple(dict.fromkeys(name or "unnamed patterns" for name in tried))

@@ -1,0 +1,224 @@
+"""Why an op did not fold: what looked at it, what keeps it, and what would make it fold."""
+
+import contextlib
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from explorer.analysis.answer import Answer, Effects
+from explorer.analysis.effects import effects_of
+from explorer.analysis.fate import Ending, ending_of
+from explorer.analysis.probing import Search
+from explorer.analysis.subject import (
+    Subject,
+    check_spelling,
+    first_step,
+    home_of,
+    label_of,
+    subjects,
+    users_of,
+)
+from explorer.engine.client import POOL, trace_passes
+from explorer.engine.names import tag_of
+from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.intake.text import clean
+from explorer.intake.unwrap import dumps
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, format_pipeline, parse_pipeline
+from explorer.probe import Site, Survey
+from explorer.syntax import CONSTANT_OP
+from explorer.toolchain import StrPath, Toolchain
+from explorer.trace import Line, Listing, Trace, text_of
+from explorer.workers.pool import Progress
+
+_GONE = {
+    "folded": "did fold",
+    "rewritten": "was rewritten by a pattern",
+    "replaced": "was replaced",
+    "removed": "was removed",
+}
+_KEPT_BY: dict[Effects | None, str] = {
+    "some": "It has side effects, so MLIR keeps it even if nothing uses it.",
+    "unknown": "MLIR does not know this op, so it must assume that it has side effects.",
+    "terminator": "It ends its block, so it is never dead code.",
+    "symbol": "It defines a symbol, which only symbol-dce removes.",
+}
+_SIMPLIFYING = ("canonicalize", "fold", "cse")
+
+
+def why(
+    source: str,
+    where: str | int,
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    mlir_opt: StrPath | None = None,
+    rules: Iterable[StrPath] = (),
+    progress: Progress | None = None,
+) -> tuple[Answer, ...]:
+    """Why `%name`, or the op on `LINE[:COL]`, did not fold; or the step in which it did. There is
+    an answer for each function that has the name."""
+    check_spelling(where := str(where))
+    pipeline = format_pipeline(parse_pipeline(pipeline))
+    start = trace_passes(source, "", mlir_opt=mlir_opt, rules=rules, progress=progress)
+    tools = {"mlir_opt": start.toolchain.mlir_opt, "rules": start.toolchain.rules}
+    traced = functools.cache(lambda: trace_passes(source, pipeline, progress=progress, **tools))
+    try:
+        asked = subjects(start, where)
+    except UsageError:
+        if not where.startswith("%"):
+            raise
+        return tuple(why_in(traced(), one, progress) for one in subjects(traced(), where))
+    return tuple(
+        _without_steps(replace(start, pipeline=pipeline), one, progress)
+        or why_in(traced(), one, progress)
+        for one in asked
+    )
+
+
+def _without_steps(start: Trace, subject: Subject, progress: Progress | None) -> Answer | None:
+    """Running the passes whole is enough for an op that they leave alone, and far quicker."""
+    site = _source_site(start, tag_of(subject.id))
+    if site is None or start.toolchain.mlir_opt or CONSTANT_OP(site.op) or _holds_code(site.op):
+        return None
+    asker = _Asker(start.source, start.pipeline, site, start.toolchain, progress)
+    with contextlib.suppress(ExplorerError):  # the steps will show what went wrong
+        survey = asker.survey()
+        index = home_of(survey.result, tag_of(subject.id))
+        if survey.is_untouched and index is not None:
+            answer = Answer(subject, "stays", "", survey.result[index].text.strip())
+            probed = asker.probed(answer, survey)
+            return probed and _summed_up(probed, survey.result, index, start.toolchain)
+    return None
+
+
+def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> Answer:
+    """The same for an op or a value of any step of a finished trace."""
+    ending = ending_of(trace, subject)
+    step = trace.steps[ending.step - 1] if ending.step else None
+    answer = Answer(subject, ending.fate, "", ending.line.text.strip(), ending.step)
+    answer = replace(answer, rule=step.rule if step else None)
+    if step and ending.fate in _GONE:
+        words = f"{subject.name} {_GONE[ending.fate]}, in step {ending.step}. {step.summary}"
+        return replace(answer, summary=words)
+    lines = trace.listing()
+    index = lines.index(ending.line)
+    if ending.fate != "stays":
+        return _nothing_to_fold(answer, ending, lines)
+    if trace.error:
+        error = trace.error
+        message = f"{subject.name} is still there when the trace stops, at step {len(trace.steps)}: {error}"
+        raise type(error)(message, error.line, error.column)
+    if _holds_code(ending.line.op):
+        words = f"{subject.name} holds code, and computes nothing itself. Ask about an op in it."
+        return replace(answer, fate="container", summary=words)
+    answer = _summed_up(
+        _probed(trace, answer, lines, index, progress), lines, index, trace.toolchain
+    )
+    if step:
+        words = f"Step {ending.step} rewrote it ({step.summary})."
+        return replace(answer, notes=(words, *answer.notes))
+    return answer
+
+
+def _holds_code(op: str) -> bool:
+    return op.endswith((".func", ".module"))
+
+
+def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
+    name, users = answer.subject.name, users_of(lines, answer.subject.id)
+    if ending.fate == "constant":
+        words = f"{name} is a constant already, so there is nothing to fold."
+    else:
+        is_parameter = ending.line.op.endswith(".func")
+        owner = answer.subject.function if is_parameter else ending.line.op or "a block"
+        words = f"{name} is an argument of {owner}: no op computes it, so there is nothing to fold."
+    return replace(answer, summary=f"{words} {_used_by(users)}", users=_texts(users))
+
+
+def _source_site(trace: Trace, id_: str) -> Site | None:
+    """A log's last state is put together from its dumps, so the user wrote no such text."""
+    lines = trace.listing(first_step(trace))
+    line = next((line for line in lines if line.id == id_ and line.origin), None)
+    if line is None or dumps(clean(trace.source)):
+        return None
+    twins = [one for one in lines if (one.origin, one.op) == (line.origin, line.op)]
+    return Site(line.origin, line.op, twins.index(line))
+
+
+def _probed(
+    trace: Trace, answer: Answer, lines: Listing, index: int, progress: Progress | None
+) -> Answer:
+    """On the source if the op is there; else on the result, with the passes that simplify."""
+    line, tools = lines[index], trace.toolchain
+    site = _source_site(trace, line.id)
+    passes = parse_pipeline(trace.pipeline)
+    kept = tuple(one for one in passes if one.name in _SIMPLIFYING or CATALOGUE[one.name].rules)
+    kept = tuple(one for one in kept if "-to-" not in one.name)
+    askers = [
+        _Asker(text_of(lines), format_pipeline(kept), Site(index + 1, line.op), tools, progress)
+    ]
+    if site and site.op == line.op:
+        askers.insert(0, _Asker(trace.source, trace.pipeline, site, tools, progress))
+    for asker in askers:
+        try:
+            probed = asker.probed(answer, asker.survey())
+        except InputError as error:
+            words = f"No what-if could be written, as the built-in MLIR cannot read this: {error}"
+            return replace(answer, patterns=None, notes=(words,))
+        if probed:
+            return replace(probed, probes_edit_result=asker is askers[-1])
+    words = "The passes would change it if they ran once more."
+    return replace(answer, patterns=None, notes=(words,))
+
+
+@dataclass(frozen=True)
+class _Asker:
+    source: str
+    pipeline: str
+    site: Site
+    toolchain: Toolchain
+    progress: Progress | None
+
+    def survey(self) -> Survey:
+        arguments = clean(self.source), self.site, parse_pipeline(self.pipeline), self.toolchain
+        return POOL.call("explorer.engine.survey:survey", *arguments, progress=self.progress)
+
+    def probed(self, answer: Answer, survey: Survey) -> Answer | None:
+        search = Search(self.source, self.pipeline, survey.written, self.toolchain, self.progress)
+        if not search.run():
+            return None
+        return replace(
+            answer,
+            patterns=survey.patterns,
+            rules=survey.declined,
+            probes=tuple(search.probes),
+            in_vain=tuple(search.in_vain),
+            notes=tuple(search.notes),
+        )
+
+
+def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain) -> Answer:
+    line, effects = lines[index], effects_of(lines, index, toolchain)
+    users = users_of(lines, line.id)
+    words = [f"{answer.subject.name} stays.", _KEPT_BY.get(effects, "")]
+    if users:
+        words.append(_used_by(users))
+    elif effects == "none":
+        words.append("It is dead code, but no pass removes dead code after it becomes so.")
+    if answer.probes:
+        count = len(answer.probes)
+        words.append(f"{count} change{'s' * (count > 1)} would make it fold.")
+    elif answer.in_vain:
+        words.append("No what-if changes it.")
+    summary = " ".join(filter(None, words))
+    return replace(answer, summary=summary, users=_texts(users), effects=effects)
+
+
+def _texts(lines: list[Line]) -> tuple[str, ...]:
+    return tuple(line.text.strip() for line in lines)
+
+
+def _used_by(users: list[Line]) -> str:
+    names = list(dict.fromkeys(map(label_of, users)))
+    names[3:] = [f"{len(names) - 3} more"] if names[4:] else names[3:]
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f"It is still used by {listed}." if users else "Nothing uses it."

@@ -1,0 +1,76 @@
+"""The command `history`."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+
+from explorer.analysis.history import History, history
+from explorer.analysis.step_filter import matching_steps
+from explorer.commands import terminal
+from explorer.commands.questions import ask_each_case, subject_fields
+from explorer.commands.stepping import traced
+from explorer.trace import Trace
+
+
+def do_history(arguments: Namespace) -> int:
+    def ask(case: str, progress: Callable[[str], None]) -> int:
+        trace = traced(case, arguments, progress)
+        steps = matching_steps(trace, arguments.op, arguments.rule, arguments.function)
+        if arguments.where is None:
+            fields = {"steps": [_step_fields(trace, number) for number in steps]}
+            text = _list(trace, steps)
+        else:
+            found = [_filtered(one, steps) for one in history(trace, arguments.where)]
+            if function := arguments.function.removeprefix("@"):
+                found = [one for one in found if one.subject.function == f"@{function}"]
+            fields = {"histories": [_history_fields(trace, one) for one in found]}
+            text = "\n".join(_told(trace, one) for one in found)
+            text = text or f"@{function} has no {arguments.where}\n"
+        if arguments.json:
+            failure = terminal.error_fields(trace.error) if trace.error else {}
+            terminal.write_json({"engine": trace.engine, **fields, **failure})
+        else:
+            terminal.write(None, text)
+        return terminal.report(trace.error, arguments, in_json_too=False) if trace.error else 0
+
+    return ask_each_case(arguments, ask)
+
+
+def _filtered(found: History, steps: list[int]) -> History:
+    return replace(found, events=tuple(one for one in found.events if one.step in {0, *steps}))
+
+
+def _step_fields(trace: Trace, number: int) -> dict[str, object]:
+    if number == 0:
+        return {"step": 0}
+    step = trace.steps[number - 1]
+    named = {"pass": step.pass_name, "kind": step.kind, "rule": step.rule, "summary": step.summary}
+    return {"step": number, **named}
+
+
+def _history_fields(trace: Trace, found: History) -> dict[str, object]:
+    events = [
+        _step_fields(trace, one.step)
+        | {"what": one.what, "value": one.value, "words": one.words, "text": one.text}
+        for one in found.events
+    ]
+    return subject_fields(found.subject) | {"events": events, "result": found.result}
+
+
+def _list(trace: Trace, numbers: list[int]) -> str:
+    steps = [(number, trace.steps[number - 1]) for number in numbers]
+    rows = [f"step {n}  {s.pass_name}  {s.kind}  {s.rule}\n  {s.summary}\n" for n, s in steps]
+    return "".join(rows) + f"{len(numbers)} of {len(trace.steps)} steps\n"
+
+
+def _told(trace: Trace, found: History) -> str:
+    rows = [str(found.subject)]
+    for event in found.events:
+        if event.step == 0:
+            rows.append(f"  input: {event.text}")
+            continue
+        step = trace.steps[event.step - 1]
+        rows += [f"  step {event.step} ({step.pass_name}): {event.words}", f"      {step.summary}"]
+        rows += [f"      {event.text}"] * (event.what not in ("removed", "used"))
+    end = f"after step {len(trace.steps)}, where the trace stops" if trace.error else "result"
+    return "\n".join([*rows, f"  {end}: {found.result or 'nothing is left of it'}\n"])

@@ -1,0 +1,42 @@
+"""What `why` and `history` share: both ask about one value or place."""
+
+from argparse import Namespace
+from collections.abc import Callable
+
+from explorer.analysis.subject import Subject, check_spelling
+from explorer.commands import terminal
+from explorer.commands.stepping import read_cases
+from explorer.errors import ExplorerError
+from explorer.syntax import code_only, value_names
+
+Ask = Callable[[str, Callable[[str], None]], int]
+
+
+def ask_each_case(arguments: Namespace, ask: Ask) -> int:
+    """Of a split file, only the cases that have the value or the line are asked."""
+    where = arguments.where
+    if where is not None:
+        check_spelling(where)
+    cases = read_cases(arguments)
+    if where and len(cases) > 1:
+        cases = _holding(cases, where)
+    status = 0
+    with terminal.progress() as progress:
+        for case in cases:
+            try:
+                status = max(status, ask(case, progress))
+            except ExplorerError as error:
+                status = max(status, terminal.report(error, arguments))
+    return status
+
+
+def _holding(cases: list[str], where: str) -> list[str]:
+    if where.startswith("%"):
+        name = where.partition("#")[0]
+        return [case for case in cases if name in value_names(code_only(case))] or cases[:1]
+    line = int(where.partition(":")[0])
+    return [case for case in cases if case.count("\n") >= line][:1] or cases[-1:]
+
+
+def subject_fields(subject: Subject) -> dict[str, object]:
+    return {"value": subject.name, "function": subject.function or None, "line": subject.line}

@@ -1,0 +1,158 @@
+"""In a worker: how one op is written, and what looked at it while the pipeline ran."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.engine import mlir, rule_driver
+from explorer.engine.aliases import Aliases
+from explorer.engine.mlir import Op, ir
+from explorer.engine.parse import Parsed, parse
+from explorer.engine.patterns import tried_patterns
+from explorer.engine.probes import (
+    SEALED,
+    WITNESS,
+    Runner,
+    op_at,
+    plant_witness,
+    printed_line,
+    written_name,
+)
+from explorer.engine.recorder import Recorder
+from explorer.engine.tags import tag_in, tagged_text
+from explorer.intake.disguise import real_op_name, restored
+from explorer.passes import CATALOGUE, Pass, Pipeline
+from explorer.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
+from explorer.syntax import CONSTANT_OP, split_outside_brackets
+from explorer.toolchain import Toolchain
+from explorer.workers.child import doing
+
+
+def survey(source: str, site: Site, pipeline: Pipeline, toolchain: Toolchain) -> Survey:
+    rule_files = toolchain.rules
+    with mlir.new_context(), ir.Location.unknown():
+        doing("parsing")
+        parsed, runner = parse(source), Runner(rule_files)
+        op = op_at(parsed, site)
+        written = _Reader(parsed).written(op, site)
+        recorder = Recorder(parsed)
+        tag, looks, start = tag_in(op.location), _looks(op), mlir.clone(parsed.top)
+        last = max((i for i, one in enumerate(pipeline) if one.name == "canonicalize"), default=-1)
+        patterns: tuple[str, ...] | None = ()
+        declined: dict[tuple[str, str], Declined] = {}
+        for index, one in enumerate(pipeline):
+            if index == last:
+                doing("logging patterns")
+                patterns = tried_patterns(tagged_text(parsed.top), str(one), tag, site.op)
+            runner.run(parsed.top, one, source)
+            if CATALOGUE[one.name].rules and (op := _tagged(parsed.top, tag, site.op)) is not None:
+                found = _declined(parsed.top, op, one, rule_files)
+                declined |= {(each.pass_name, each.rule): each for each in found}
+        op = _tagged(parsed.top, tag, site.op)
+        is_untouched = op is not None and _looks(op) == looks
+        is_untouched = is_untouched and _keeps_operands(start, tag, site, pipeline, runner, source)
+        doing("printing")
+        recorder.capture(parsed.top)
+        result = tuple(recorder.lines.values())
+        return Survey(written, result, is_untouched, patterns, tuple(declined.values()))
+
+
+def _tagged(top: Op, tag: str, name: str) -> Op:
+    named = (op for op in mlir.walk(top) if real_op_name(op.name) == name)
+    return next((op for op in named if f'"{tag}"' in str(op.location)), None)
+
+
+def _looks(op: Op) -> object:
+    attributes = {key: op.attributes[key] for key in op.attributes}
+    return op.location, attributes, len(op.operands), list(op.results.types)
+
+
+def _keeps_operands(
+    top: Op, tag: str, site: Site, pipeline: Pipeline, runner: Runner, source: str
+) -> bool:
+    """Whether its operands change only as they do for a witness, which nothing rewrites."""
+    op = _tagged(top, tag, site.op)
+    if len(op.regions) or op.parent.name in SEALED:
+        return False
+    plant_witness(op, list(op.operands), after=False)
+    for one in pipeline:
+        runner.run(top, one, source)
+    op, witnesses = _tagged(top, tag, site.op), mlir.find(top, WITNESS)
+    if op is None or len(witnesses) != 1:
+        return False
+    return sorted(map(hash, op.operands)) == sorted(map(hash, witnesses[0].operands))
+
+
+def _declined(top: Op, op: Op, one: Pass, rule_files: tuple[str, ...]) -> Iterator[Declined]:
+    """Each rule sees a copy in xDSL that is never written back."""
+    function = _function_of(op)
+    text = restored(mlir.printed(top if function is None else function, use_local_scope=True))
+    is_in_reach = any(_is_inside(op, root) for root in mlir.nested(top, one.anchors))
+    if not (is_in_reach and rule_driver.has_work(one, text)):
+        return
+    rules = [
+        rule for rule in rule_driver.load(one, rule_files) if real_op_name(op.name) in rule.ops
+    ]
+    if not rules:
+        return
+    from explorer.engine.mirror import Mirror
+    from explorer.rules.rule import Changes
+
+    mirror = Mirror(top, lambda candidate: _is_inside(op, candidate))
+    copy = next(copy for copy, handle in mirror.handles.items() if handle == op)
+    for rule in rules:
+        if (key := rule.apply(copy, Changes())) is None:
+            return  # it is switched off, and has now spoilt the copy
+        yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), one.name)
+
+
+def _is_inside(op: Op, outer: Op) -> bool:
+    while op is not None and op != outer:
+        op = op.parent
+    return op is not None
+
+
+def _function_of(op: Op) -> Op:
+    while op is not None and not op.name.endswith(".func"):
+        op = op.parent
+    return op
+
+
+class _Reader:
+    def __init__(self, parsed: Parsed) -> None:
+        self._parsed, self._ops = parsed, mlir.walk(parsed.top)
+        self._aliases: Aliases = parsed.aliases()
+
+    def written(self, op: Op, site: Site) -> WrittenOp:
+        function = _function_of(op)
+        return WrittenOp(
+            site,
+            self._statement(op),
+            tuple(self._value(value, site.line) for value in op.operands),
+            tuple(self._value(value, site.line) for value in op.results),
+            None if function is None else self._statement(function, len(mlir.walk(function))),
+        )
+
+    def _place(self, op: Op) -> Place:
+        line, column = self._parsed.place(op.location)
+        return line or 0, column or 1
+
+    def _statement(self, op: Op, size: int = 1) -> Statement:
+        """A terminator that is left out of the text has the place of the op round it."""
+        start = self._place(op)
+        later = map(self._place, self._ops[self._ops.index(op) + size :])
+        return Statement(start, next((place for place in later if place > start), None))
+
+    def _value(self, value: Any, line: int) -> Value:
+        type_ = restored(str(value.type))
+        maker = None if isinstance(value.owner, ir.Block) else value.owner.operation
+        constant = None
+        if maker is not None and CONSTANT_OP(maker.name):
+            text = printed_line(maker).text.partition(maker.name)[2]
+            constant = split_outside_brackets(text, " : ")[0].strip()
+        return Value(
+            written_name(self._parsed, value) or "",
+            type_,
+            self._aliases.restore(type_, line),
+            constant,
+            None if maker is None or constant is not None else self._statement(maker),
+        )
