@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 StrPath = str | os.PathLike[str]
 
+BUILT_IN = "built-in"
+"""Names the built-in engine wherever a program can be named."""
+
 
 @dataclass(frozen=True)
 class Toolchain:
@@ -20,5 +23,7 @@ class Toolchain:
 def toolchain_of(mlir_opt: StrPath | None, rules: StrPath | Iterable[StrPath]) -> Toolchain:
     """With whole paths, as a worker may have started in another folder."""
     files = [rules] if isinstance(rules, str | os.PathLike) else rules
-    program = None if mlir_opt is None else os.fspath(mlir_opt)
-    return Toolchain(program, tuple(dict.fromkeys(map(os.path.abspath, files))))
+    program = None if mlir_opt in (None, BUILT_IN) else os.fspath(mlir_opt or "")
+    if program and os.sep in program:
+        program = os.path.abspath(program)
+    return Toolchain(program, tuple(dict.fromkeys(os.path.abspath(file) for file in files)))

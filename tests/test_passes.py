@@ -59,4 +59,4 @@ def test_every_pass_changes_some_sample():
     busy |= {
         step.pass_name for step in traced(SAMPLES["tma_copy"].source, "convert-scf-to-cf").steps
     }
-    assert busy - {"upgrade"} == set(CATALOGUE)
+    assert busy - {"upgrade"} == set(CATALOGUE) - {"user-rules"}

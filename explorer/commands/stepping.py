@@ -9,10 +9,9 @@ from pathlib import Path
 
 from explorer import limits
 from explorer.commands import terminal
-from explorer.engine.client import TraceBuilder, run_passes_with_warnings, trace_passes
+from explorer.engine.client import TraceBuilder, planned, run_passes_with_warnings, trace_with
 from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode, split_cases
-from explorer.passes import parse_pipeline
 from explorer.render import step_dot, step_svg, unified
 from explorer.toolchain import Toolchain, toolchain_of
 from explorer.trace import Line, Step, Trace, apply_edits, text_of
@@ -25,7 +24,8 @@ def read_source(file: str) -> str:
 
 
 def read_cases(arguments: Namespace) -> list[str]:
-    parse_pipeline(getattr(arguments, "pipeline", ""))
+    if hasattr(arguments, "pipeline"):
+        planned(arguments.pipeline, toolchain(arguments))
     source = read_source(arguments.file)
     return split_cases(source) if arguments.split_input_file else [source]
 
@@ -34,16 +34,15 @@ def traced(
     source: str, arguments: Namespace, progress: Callable[[str], None], pipeline: str | None = None
 ) -> Trace:
     """The trace that the flags of `flags.stepping.add_pipeline` ask for."""
-    pipeline = arguments.pipeline if pipeline is None else pipeline
-    tools = toolchain(arguments)
-    return trace_passes(
-        source, pipeline, mlir_opt=tools.mlir_opt, rules=tools.rules, progress=progress
-    )
+    passes: str = arguments.pipeline if pipeline is None else pipeline
+    return trace_with(source, passes, toolchain(arguments), progress)
 
 
 def toolchain(arguments: Namespace) -> Toolchain:
     if len(arguments.mlir_opt) > 1:
         raise UsageError("this command takes one --mlir-opt; `compare` and `serve` take several")
+    for file in arguments.rules:
+        terminal.read_bytes(os.path.abspath(file), lambda _: 0)
     return toolchain_of(next(iter(arguments.mlir_opt), None), arguments.rules)
 
 
@@ -53,7 +52,7 @@ def do_opt(arguments: Namespace) -> int:
         for case in read_cases(arguments):
             try:
                 text, warnings = run_passes_with_warnings(
-                    case, arguments.pipeline, arguments.upstream, progress
+                    case, arguments.pipeline, arguments.upstream, progress, toolchain(arguments)
                 )
                 terminal.say_findings(warnings, arguments)
                 results.append(text)
@@ -75,7 +74,9 @@ def do_trace(arguments: Namespace) -> int:
                     terminal.write_json(_trace_fields(trace))
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
-                    trace = _print_steps(TraceBuilder(case, arguments.pipeline, progress))
+                    trace = _print_steps(
+                        TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
+                    )
                 terminal.say_findings(trace.warnings, arguments)
                 if trace.error:
                     status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
@@ -142,7 +143,7 @@ def traced_to_step(
 ) -> tuple[Trace, int]:
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
-    parse_pipeline(arguments.pipeline)
+    planned(arguments.pipeline, toolchain(arguments))
     trace = traced(source, arguments, progress, pipeline)
     step = -1 if arguments.step is None else arguments.step
     if trace.error and not 0 <= step <= len(trace.steps):

@@ -2,12 +2,22 @@
 
 import contextlib
 import os
-from collections.abc import Generator, Iterable
+import re
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
+from explorer.engine.builds import catalogue_of, open_build
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import clean
-from explorer.passes import DEFAULT_PIPELINE, Pipeline, parse_pipeline
+from explorer.passes import (
+    DEFAULT_PIPELINE,
+    USER_ACTIVITY,
+    USER_PASS,
+    Pipeline,
+    parse_pipeline,
+    with_user_rules,
+)
 from explorer.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.trace import Finding, PassRun, Step, Trace
 from explorer.workers.pool import Pool, Progress, WorkerLostError
@@ -30,6 +40,34 @@ def run_passes(
     return run_passes_with_warnings(source, pipeline, upstream, progress, toolchain)[0]
 
 
+def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
+    """The passes that will run. The user's rules join in, and ours need the built-in engine."""
+    passes = parse_pipeline(pipeline, catalogue_of(toolchain.mlir_opt))
+    if toolchain.rules:
+        passes = with_user_rules(passes)
+    if toolchain.mlir_opt:
+        return tuple(one for one in passes if one.name == USER_PASS or not one.is_ours)
+    return passes
+
+
+def _left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
+    """Said only of passes that the user asked for."""
+    asked = () if pipeline == DEFAULT_PIPELINE else parse_pipeline(pipeline, None)
+    return [
+        Finding("warning", f"{name} has no rules to run; give them with --rules FILE.py")
+        if name == USER_PASS
+        else Finding("warning", f"{name} is left out, as it runs only on the built-in engine")
+        for name in dict.fromkeys(one.name for one in asked if one.is_ours)
+        if (not toolchain.rules if name == USER_PASS else toolchain.mlir_opt)
+    ]
+
+
+def _task(name: str, toolchain: Toolchain) -> tuple[Any, ...]:
+    if toolchain.mlir_opt:
+        return f"explorer.engine.foreign.tasks:{name}", open_build(toolchain.mlir_opt)
+    return (f"explorer.engine.tasks:{name}",)
+
+
 def run_passes_with_warnings(
     source: str,
     pipeline: str,
@@ -37,15 +75,18 @@ def run_passes_with_warnings(
     progress: Progress | None,
     toolchain: Toolchain | None = None,
 ) -> tuple[str, list[Finding]]:
-    arguments = clean(source), parse_pipeline(pipeline), upstream
+    tools = toolchain or Toolchain()
+    arguments = clean(source), planned(pipeline, tools), upstream, tools.rules
     try:
-        return POOL.call("explorer.engine.tasks:optimize", *arguments, progress=progress)
-    except WorkerLostError as lost:
-        if lost.activity.label not in ("running canonicalize", "running fold"):
-            raise EngineError(lost.message) from None
+        text, warnings = POOL.call(*_task("optimize", tools), *arguments, progress=progress)
+    except EngineError as lost:
+        label = lost.activity.label if isinstance(lost, WorkerLostError) else ""
+        if not (tools.mlir_opt or label in ("running canonicalize", "running fold", USER_ACTIVITY)):
+            raise EngineError(lost.message, lost.line, lost.column) from None
         # Only single steps can tell which op is to blame.
-        error = trace_passes(source, pipeline, progress=progress).error
+        error = trace_with(source, pipeline, tools, progress).error
         raise error or EngineError(lost.message) from None
+    return text, [*_left_out(pipeline, tools), *warnings]
 
 
 def trace_passes(
@@ -57,7 +98,13 @@ def trace_passes(
     progress: Progress | None = None,
 ) -> Trace:
     """Every step of a pipeline. A failure after parsing ends the trace, and is its `error`."""
-    builder = TraceBuilder(source, pipeline, progress, toolchain_of(mlir_opt, rules))
+    return trace_with(source, pipeline, toolchain_of(mlir_opt, rules), progress)
+
+
+def trace_with(
+    source: str, pipeline: str, toolchain: Toolchain, progress: Progress | None = None
+) -> Trace:
+    builder = TraceBuilder(source, pipeline, progress, toolchain)
     for _ in builder.grow():
         pass
     return builder.trace()
@@ -75,7 +122,8 @@ class TraceBuilder:
     ) -> None:
         self._toolchain = toolchain or Toolchain()
         self._source, self._progress = source, progress
-        self._pipeline: Pipeline = parse_pipeline(pipeline)
+        self.pipeline = planned(pipeline, self._toolchain)
+        self._left_out = _left_out(pipeline, self._toolchain)
         self._text = clean(source)
         self.start: Trace | None = None
         self.steps: list[Step] = []
@@ -91,8 +139,24 @@ class TraceBuilder:
             steps=steps,
             passes=passes,
             error=self._error,
+            warnings=(*self._left_out, *self.start.warnings, *self._still_firing(steps)),
             toolchain=self._toolchain,
         )
+
+    def _still_firing(self, steps: tuple[Step, ...]) -> Iterator[Finding]:
+        """MLIR says nothing when a name in `disable-patterns` matches no pattern."""
+        for index, one in enumerate(self.pipeline):
+            for name in () if one.is_ours else one.switched_off:
+                fired = {step.rule: step.kind for step in steps if step.pass_index == index}
+                like = re.compile(rf"(?:.*::)?{re.escape(name)}(?:<.*)?")
+                for rule in filter(like.fullmatch, fired):
+                    if fired[rule] != "pattern":
+                        why = "MLIR can switch off only patterns, and this is not one"
+                    elif rule != name and rule not in one.switched_off:
+                        why = f"MLIR needs the whole name, not '{name}'"
+                    else:
+                        why = "this build of MLIR does not accept its name"
+                    yield Finding("warning", f"{rule} still fires: {why}")
 
     def grow(self) -> Generator[None]:
         """Yields after each addition. Raises if the source does not parse."""
@@ -114,10 +178,11 @@ class TraceBuilder:
     def _receive(self, careful_from: int | None) -> Generator[None]:
         steps = passes = 0
         items = POOL.stream(
-            "explorer.engine.tasks:trace",
+            *_task("trace", self._toolchain),
             self._text,
-            self._pipeline,
+            self.pipeline,
             careful_from,
+            self._toolchain.rules,
             progress=self._report,
         )
         with contextlib.closing(items):
@@ -138,6 +203,10 @@ class TraceBuilder:
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
         subject = lost.activity.subject
+        if lost.activity.label == USER_ACTIVITY:
+            return EngineError(
+                f"{subject}: the rule {lost.how}" if subject else f"your file of rules {lost.how}"
+            )
         lines = self.trace().listing() if self.start and subject else []
         line = next((line for line in lines if line.id == subject), None)
         if line is None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from explorer.dialects.coopmatrix import NV, verify_khr_op
@@ -28,10 +28,6 @@ _CLASSES = {kind.name: kind for kind in NV.operations}
 _State = tuple[tuple[SSAValue, ...], dict[str, Any]]
 
 
-def _text(printable: object) -> Text:
-    return Text(restored(str(printable)))
-
-
 class Mirror:
     def __init__(self, top: Op, is_wanted: Callable[[Op], bool] = lambda _: True) -> None:
         """A function that is not wanted is copied without its body."""
@@ -53,8 +49,8 @@ class Mirror:
         name = real_op_name(op.name)
         skips = name.endswith(".func") and not is_wanted(op)
         regions = [] if skips else [self._copy_region(one, is_wanted) for one in op.regions]
-        attributes: dict[str, Any] = {key: _text(op.attributes[key]) for key in op.attributes}
-        types = [_text(type_) for type_ in op.results.types]
+        attributes: dict[str, Any] = {key: self._read(op.attributes[key]) for key in op.attributes}
+        types = [self._read(type_) for type_ in op.results.types]
         if name == CreateDescriptorOp.name:
             sizes = (
                 list(op.attributes[BOX])
@@ -64,19 +60,27 @@ class Mirror:
             copy = CreateDescriptorOp.create(result_types=types, attributes=attributes)
             copy.set_static_sizes(sizes)
         else:
-            properties = {} if name in _CLASSES else {"mlir_name": Text(name)}
-            copy = _CLASSES.get(name, OpaqueOp).create(
-                result_types=types, properties=properties, attributes=attributes, regions=regions
-            )
+            copy = self._build(name, types, attributes, regions)
         self.handles[copy] = op
         self._link(copy.results, op.results)
         return copy
+
+    def _read(self, printable: object) -> Attribute:
+        return Text(restored(str(printable)))
+
+    def _build(
+        self, name: str, types: list[Attribute], attributes: dict[str, Any], regions: list[Region]
+    ) -> Operation:
+        properties = {} if name in _CLASSES else {"mlir_name": Text(name)}
+        return _CLASSES.get(name, OpaqueOp).create(
+            result_types=types, properties=properties, attributes=attributes, regions=regions
+        )
 
     def _copy_region(self, region: Any, is_wanted: Callable[[Op], bool]) -> Region:
         blocks = []
         for block in region.blocks:
             copy = self._blocks[block] = Block(
-                arg_types=[_text(one.type) for one in block.arguments]
+                arg_types=[self._read(one.type) for one in block.arguments]
             )
             self._link(copy.args, block.arguments)
             copy.add_ops([self._copy(op, is_wanted) for op in self._children.get(block, ())])

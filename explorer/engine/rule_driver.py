@@ -6,26 +6,43 @@ from typing import Any
 
 from explorer.engine import mlir
 from explorer.engine.mlir import Op
-from explorer.errors import InputError
+from explorer.errors import InputError, UsageError
 from explorer.intake.disguise import NAMELESS, restored
-from explorer.passes import CATALOGUE, Pass
+from explorer.passes import CATALOGUE, USER_PASS, Pass, offer
 from explorer.workers.child import doing
 
 
 def has_work(one: Pass, text: str) -> bool:
-    return any(word in text for word in CATALOGUE[one.name].triggers)
+    """A pass with a rule switched off is loaded in any case, to check the rule's name."""
+    return bool(one.options) or any(word in text for word in CATALOGUE[one.name].triggers)
 
 
 def load(one: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
-    """The rules of a pass of ours. `rule_files` are those of `Toolchain.rules`."""
+    """The rules of a pass of ours, less those switched off. `rule_files` are the user's."""
     doing(f"running {one.name}")
     importlib.import_module("explorer.engine.mirror")
-    return importlib.import_module(f"explorer.rules.{CATALOGUE[one.name].rules}").RULES
+    module = importlib.import_module(f"explorer.rules.{CATALOGUE[one.name].rules}")
+    if one.name == USER_PASS:
+        rules = [rule for file in rule_files for rule in module.load_file(file)]
+    else:
+        rules = module.RULES
+    names = [rule.name for rule in rules]
+    for name in one.switched_off:
+        if name not in names:
+            raise UsageError(f"{one.name} has no rule '{name}'; {offer(name, names)}")
+    return tuple(rule for rule in rules if rule.name not in one.switched_off)
 
 
-def rewrites(top: Op, one: Pass, place: Callable[[Any], mlir.Place]) -> Iterator[tuple[Any, Any]]:
+def rewrites(
+    top: Op, one: Pass, place: Callable[[Any], mlir.Place], rules: tuple[Any, ...] | None = None
+) -> Iterator[tuple[Any, Any]]:
     """Changes `top` in place. After each rewrite, yields its rule and its root's location."""
-    rules = load(one)
+    rules = load(one) if rules is None else rules
+    if one.name == USER_PASS:
+        from explorer.engine.user_driver import UserDriver
+
+        yield from UserDriver(top, one.anchors, place).rewrites(rules)
+        return
     from explorer.dialects.opaque import name_of
     from explorer.engine.mirror import Mirror
     from explorer.rules.rule import Changes, RefusalError
@@ -77,6 +94,8 @@ def _restore_spirv_modules(top: Op) -> None:
         old.erase()
 
 
-def run_whole(top: Op, one: Pass, place: Callable[[Any], mlir.Place]) -> None:
-    for _ in rewrites(top, one, place):
+def run_whole(
+    top: Op, one: Pass, place: Callable[[Any], mlir.Place], rule_files: tuple[str, ...] = ()
+) -> None:
+    for _ in rewrites(top, one, place, load(one, rule_files)):
         pass

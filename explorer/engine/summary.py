@@ -71,11 +71,17 @@ def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True)
     return Account("pass", name, f"{name}: {remark}{words}")
 
 
-def of_rule(change: Change, kind: Kind, name: str, equation: str, root_tag: str) -> Account:
-    """One of our own rules, which brings its equation."""
-    root = change.before[root_tag]
-    if root.op == "builtin.module":
-        return Account(kind, name, f"{equation} ({OURS})")
+def of_rule(
+    change: Change, kind: Kind, name: str, equation: str, root_tag: str, place: str = ""
+) -> Account:
+    """One of our own rules, which brings its equation. A user's has its `place` in their file."""
+    root = change.before.get(root_tag)
+    credit = f"; your rule at {place} ({OURS})" if place else f" ({OURS})"
+    if root is None or root.op == "builtin.module":
+        return Account(kind, name, equation + credit)
+    if place and (f"{root.id}.1" in change.before or label(root) == root.op):
+        words = _sentence([equation, *_overview(change, root)])
+        return Account(kind, name, f"{root.op}: {words}{credit}", root.id, _dead(change, root))
     dead = _dead(change, root)
     facts = _replacement_facts(change, root)
     if now := change.after.get(root.id):
@@ -83,7 +89,7 @@ def of_rule(change: Change, kind: Kind, name: str, equation: str, root_tag: str)
         constant = literal(change.after.get(operands(now)[0]) if is_splat else now)
         facts += [f"{label(root)} is {constant}"] if constant else _rewording(root, now)
     words = f"{equation}, so {_few(facts)}" if facts else equation
-    return Account(kind, name, f"{root.op}: {words}{_with_dead(dead)} ({OURS})", root.id, dead)
+    return Account(kind, name, f"{root.op}: {words}{_with_dead(dead)}{credit}", root.id, dead)
 
 
 def label(line: Line) -> str:

@@ -1,13 +1,16 @@
 """What a rule is, and what it may do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from explorer.dialects.opaque import name_of
+from explorer.dialects.opaque import Text, name_of
 from explorer.trace import Kind
+
+Operand = SSAValue | Operation
 
 
 @dataclass
@@ -16,21 +19,52 @@ class Changes:
 
     origins: dict[Operation, Operation] = field(default_factory=dict)
     retyped: dict[SSAValue, str] = field(default_factory=dict)
+    is_used: bool = False
 
     def insert(self, new: Operation, before: Operation) -> Operation:
+        """New ops among its operands are inserted first."""
+        self._insert_makers(new.operands, before)
         Rewriter.insert_op(new, InsertPoint.before(before))
         self.origins[new] = before
         return new
 
-    def replace(self, op: Operation, new: Operation | SSAValue) -> None:
-        """By a value, or by an op that is not inserted yet."""
-        values = [new] if isinstance(new, SSAValue) else self.insert(new, op).results
+    def _insert_makers(self, values: Sequence[SSAValue], before: Operation) -> None:
+        self.is_used = True
+        for value in values:
+            if isinstance(value.owner, Operation) and value.owner.parent is None:
+                self.insert(value.owner, before)
+
+    def replace(self, op: Operation, new: Operand | Sequence[Operand]) -> None:
+        """By an op, which may be new, or by a value for each result."""
+        if isinstance(new, Operation):
+            values = (new if new.parent else self.insert(new, op)).results
+        else:
+            values = list(map(SSAValue.get, [new] if isinstance(new, SSAValue) else new))
+            self._insert_makers(values, op)
+        if len(values) != len(op.results):
+            raise ValueError(f"{name_of(op)} has {len(op.results)} results, not {len(values)}")
         for old, value in zip(op.results, values, strict=True):
             old.replace_all_uses_with(value)
         self.erase(op)
 
+    def move(self, op: Operation, before: Operation) -> None:
+        op.detach()
+        self.insert(op, before)
+
+    def set_operands(self, op: Operation, operands: Sequence[Operand]) -> None:
+        op.operands = list(map(SSAValue.get, operands))
+        self._insert_makers(op.operands, op)
+
+    def set_attribute(self, op: Operation, name: str, value: str | None) -> None:
+        """`value` is as the generic form has it. None removes the attribute."""
+        self.is_used = True
+        op.attributes.pop(name, None)
+        if value is not None:
+            op.attributes[name] = Text(str(value))
+
     def erase(self, op: Operation) -> None:
         """The constants that only this op used die with it."""
+        self.is_used = True
         makers = dict.fromkeys(value.owner for value in op.operands)
         Rewriter.erase_op(op)
         for maker in makers:

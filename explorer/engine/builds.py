@@ -1,0 +1,146 @@
+"""Other builds of MLIR: find each `mlir-opt`, and learn its passes from its own help."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from explorer import limits
+from explorer.errors import ExplorerError, UsageError
+from explorer.passes import CATALOGUE, Catalogue, Option, PassInfo
+from explorer.toolchain import BUILT_IN
+
+_PROGRAM = re.compile(r"mlir-opt(?:-(\d+))?")
+_ENTRY = re.compile(r"( {6}| {8})--?([\w-]+)(?:[= ]<([\w-]+)>)? +- +(.*)")
+_CHOICE = re.compile(r" +=([\w-]+) +- ")
+# Nothing in a build says what a pass touches, so its name and its help must tell.
+_UNSAFE_PASS = re.compile(
+    r"snapshot|interpreter|preload|composite-fixed|dynamic-pipeline|reduction-tree|opt-reduction"
+    r"|to-(binary|cubin|hsaco)|serializ|lower-to-(nvvm|xevm|rocdl)|sparsifier|sparse-compiler"
+    r"|runner|\bjit\b|\bdump\b|link-executables|substitute-executables|preprocess-executables"
+    r"|(im|ex)port-parameters"
+)
+_UNSAFE_OPTION = re.compile(
+    r"\b(file|path|dir\b|director|folder|librar|toolkit|command|cmd|plugin|pipeline|script)", re.I
+)
+_WRITES = re.compile(r"\b(files?|disk|director(y|ies))\b", re.I)
+_REACHES_OUT = "it can read or write files, or run other passes or programs"
+_NUMBERS = r"-?[\d.]+(?:,-?[\d.]+)*"
+_WORDS = r"[\w:<>(), +?-]*(?:\w\.\w[\w:<>(), +?-]*)*"
+
+
+@dataclass(frozen=True)
+class Build:
+    program: str
+    """The whole path."""
+    version: str
+    catalogue: Catalogue
+    flags: frozenset[str]
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.program)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.version})"
+
+
+def open_build(program: str) -> Build:
+    path = shutil.which(program) or shutil.which(os.path.join(".", program))
+    if path is None:
+        raise UsageError(f"--mlir-opt: there is no program '{program}'")
+    return _read(os.path.abspath(path), os.stat(path).st_mtime_ns)
+
+
+def find_builds(given: Iterable[str] = ()) -> list[Build]:
+    """Those given, then each other working `mlir-opt` and `mlir-opt-NN` on PATH."""
+    builds = [open_build(program) for program in given if program != BUILT_IN]
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+        for name in sorted(filter(_PROGRAM.fullmatch, names)):
+            try:
+                builds.append(open_build(os.path.join(folder, name)))
+            except ExplorerError:
+                continue
+    unique: dict[str, Build] = {}
+    for build in builds:
+        unique.setdefault(os.path.realpath(build.program), build)
+    return list(unique.values())
+
+
+def catalogue_of(program: str | None) -> Catalogue:
+    return CATALOGUE if program is None else open_build(program).catalogue
+
+
+def _ask(program: str, flag: str) -> str:
+    try:
+        return subprocess.run(
+            [program, flag],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=limits.TASK_SECONDS,
+            check=False,
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UsageError(f"--mlir-opt: cannot run {program}: {error}") from None
+
+
+@functools.cache
+def _read(program: str, _modified: int) -> Build:
+    manual = _ask(program, "--help")
+    passes = read_passes(manual)
+    if not passes:
+        raise UsageError(f"--mlir-opt: {program} is no mlir-opt, as its --help lists no passes")
+    version = re.search(r"LLVM version (\S+)", _ask(program, "--version"))
+    flags = frozenset(re.findall(r"^  --([\w-]+)", manual, re.MULTILINE))
+    return Build(program, f"LLVM {version[1]}" if version else "unknown version", passes, flags)
+
+
+def read_passes(manual: str) -> dict[str, PassInfo]:
+    """The passes in the text of `--help`, with `fold` and our own."""
+    section = re.search(r"^ +Passes:\n(.*?)(?=^  --|\Z)", manual, re.MULTILINE | re.DOTALL)
+    found: list[tuple[str, str, list[Option]]] = []
+    for line in section[1].split("\n") if section else ():
+        if (entry := _ENTRY.match(line)) and len(entry[1]) == 6:
+            found.append((entry[2], entry[4], []))
+        elif entry and found:
+            found[-1][2].append(_option(entry[2], entry[3], entry[4]))
+        elif (choice := _CHOICE.match(line)) and found and found[-1][2]:
+            last = found[-1][2].pop()
+            found[-1][2].append(replace(last, choices=(*last.choices, choice[1])))
+    passes = {name: _pass(name, words, options) for name, words, options in found}
+    if "canonicalize" in passes:
+        shared = {option.name for option in CATALOGUE["fold"].options}
+        options = tuple(one for one in passes["canonicalize"].options if one.name in shared)
+        passes["fold"] = replace(CATALOGUE["fold"], options=options)
+        passes |= {
+            name: info for name, info in CATALOGUE.items() if info.rules and name not in passes
+        }
+    return dict(sorted(passes.items(), key=lambda item: (item[0] not in CATALOGUE, item[0])))
+
+
+def _option(name: str, kind: str | None, words: str) -> Option:
+    if kind is None:
+        return Option(name, words, "", ("true", "false"))
+    is_text = kind in ("string", "value", "pass-manager")
+    refusal = _REACHES_OUT if is_text and _UNSAFE_OPTION.search(f"{name} {words}") else ""
+    return Option(name, words, "", (), _WORDS if is_text else _NUMBERS, refusal)
+
+
+def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
+    ours = CATALOGUE.get(name, PassInfo(name, words))
+    known = {option.name: option for option in ours.options}
+    # Our rows know the defaults, and which values of a refused option are safe.
+    merged = [
+        known[one.name]
+        if one.name in known and set(one.choices) <= set(known[one.name].choices)
+        else one
+        for one in options
+    ]
+    refusal = _REACHES_OUT if _UNSAFE_PASS.search(name) or _WRITES.search(words) else ""
+    return replace(ours, options=tuple(merged), refusal=refusal)

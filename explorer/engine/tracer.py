@@ -1,0 +1,123 @@
+"""Turn passes into steps. What is here holds for every engine; a subclass runs its own."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from explorer import limits
+from explorer.engine import rule_driver, summary
+from explorer.engine.change import Change
+from explorer.engine.cycles import Cycles, names_in_words
+from explorer.engine.driver import can_step
+from explorer.engine.recorder import Recorder
+from explorer.engine.tags import tag_in
+from explorer.passes import USER_PASS, Pass, Pipeline
+from explorer.shape import shape_of
+from explorer.trace import PassRun, Step
+
+_STEPPED = ("canonicalize", "fold")
+_RECENT = 20
+_UNWATCHED = 3
+
+Accounts = Iterator[tuple[summary.Account, Change]]
+
+
+class Tracer:
+    def __init__(self, recorder: Recorder, count: int, rule_files: tuple[str, ...]) -> None:
+        self.recorder = recorder
+        self.count = count
+        """The steps so far."""
+        self._rule_files = rule_files
+
+    def begin(self) -> Any:
+        """A copy of the IR, on which the real pass will run."""
+        raise NotImplementedError
+
+    def single_steps(self, one: Pass) -> Accounts:
+        raise NotImplementedError
+
+    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+        """Run the real pass and go on from its result. Also returns the seconds that it took."""
+        raise NotImplementedError
+
+    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+        """As `rule_driver.rewrites`. `capture` records each."""
+        raise NotImplementedError
+
+    def capture(self) -> Change:
+        raise NotImplementedError
+
+    def complaint(self) -> str | None:
+        return None
+
+    def has_work(self, one: Pass) -> bool:
+        return True
+
+    def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
+        users = {
+            one: rule_driver.load(one, self._rule_files)
+            for one in dict.fromkeys(pipeline)
+            if one.name == USER_PASS
+        }
+        for index, one in enumerate(pipeline):
+            if not one.is_ours:
+                yield from self._run(one, index)
+            elif self.has_work(one):
+                yield from self._run_rules(
+                    one, index, users[one] if one in users else rule_driver.load(one)
+                )
+            else:
+                yield PassRun(one.name, 0.0, 0)
+
+    def _run(self, one: Pass, index: int) -> Iterator[Step | PassRun]:
+        first, copy, remark, label = self.count, self.begin(), "", f"running {one.name}"
+        stepped = one.name in _STEPPED and can_step(one)
+        if stepped:
+            remark = "single steps end elsewhere than the pass run whole, which also: "
+            deadline = time.monotonic() + limits.STEPPING_SECONDS
+            cycles, rules = Cycles(None), []
+            for account, change in self.single_steps(one):
+                yield self._step(one, index, account, change)
+                rules.append(account.rule)
+                # A state is costly to compare. No cycle is missed, as it comes round again.
+                is_watched = account.kind == "pattern" and len(rules) > _UNWATCHED
+                state = shape_of(list(change.after.values())) if is_watched else len(rules)
+                if cycle := cycles.after(account.rule, state):
+                    words = f"{names_in_words(cycle)} bring the IR back to what it was"
+                    remark = f"the rewrites go round in a cycle: {words}; so the rest at once: "
+                    label += f", whose rewrites go round in a cycle: {words}"
+                    break
+                if len(rules) >= limits.STEPS_IN_A_PASS or time.monotonic() > deadline:
+                    remark = "too many rewrites to step one by one, so the rest at once: "
+                    label += f", whose last rewrites were by {names_in_words(rules[-_RECENT:])}"
+                    break
+        elif one.name in _STEPPED:
+            remark = "taken whole, as these options rule out single steps: "
+        change, seconds = self.finish(one, copy, label, stepped)
+        if change.edits:
+            yield self._step(one, index, summary.of_pass(change, one.name, remark), change)
+        yield PassRun(one.name, seconds, self.count - first)
+
+    def _run_rules(self, one: Pass, index: int, rules: tuple[Any, ...]) -> Iterator[Step | PassRun]:
+        first, seconds, start = self.count, 0.0, time.perf_counter()
+        for rule, location in self.rule_steps(one, rules):
+            seconds += time.perf_counter() - start
+            change, place = self.capture(), getattr(rule, "place", "")
+            parts = rule.kind, rule.name, rule.equation, tag_in(location), place
+            yield self._step(one, index, summary.of_rule(change, *parts), change)
+            start = time.perf_counter()
+        yield PassRun(one.name, seconds + time.perf_counter() - start, self.count - first)
+
+    def _step(self, one: Pass, index: int, account: summary.Account, change: Change) -> Step:
+        self.count += 1
+        return Step(
+            one.name,
+            account.kind,
+            account.rule,
+            account.summary,
+            change.edits,
+            index,
+            account.root,
+            account.dead,
+            self.complaint(),
+        )
