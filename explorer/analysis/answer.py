@@ -25,6 +25,14 @@ class Probe:
     """Where the op is in `source`."""
     lines: tuple[tuple[int, str], ...] = ()
     """The number of each line that changes, and what takes its place."""
+    passes: str = ""
+    """Those that it adds to the pipeline."""
+
+    def changes(self, most: int) -> list[str]:
+        """What it writes, cut short after `most` lines of the source."""
+        rows = [row.strip() for _, text in self.lines[:most] for row in text.split("\n")]
+        rows += [f"// and {len(self.lines) - most} more lines"] if self.lines[most:] else []
+        return rows + [f"// adds the passes {self.passes}"] * bool(self.passes)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Whether an op has side effects. The engine is asked: it removes an unused copy of one with none."""
+"""Whether an op has side effects. The engine tells, by keeping or removing an unused copy."""
 
 import re
 

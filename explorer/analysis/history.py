@@ -31,7 +31,7 @@ class Event:
     """Its name at the time. After `replaced`, events are about the replacement."""
     words: str
     text: str
-    """Its line after the step; for `replaced`, the replacement's; for `removed`, the last it had."""
+    """Its line after the step; for `replaced`, the replacement's; for `removed`, its last."""
     id: str
     """The id of that line."""
 
@@ -41,7 +41,7 @@ class History:
     subject: Subject
     events: tuple[Event, ...]
     result: str | None
-    """The line that defines it, or its last replacement, after the last step. None if it is gone."""
+    """The line that defines it, or what replaced it, after the last step. None if it is gone."""
 
 
 def history(trace: Trace, where: str | int) -> tuple[History, ...]:

@@ -45,7 +45,7 @@ class Search:
         self._known: dict[Trial, Outcome] = {}
 
     def run(self) -> bool:
-        """Returns False if the op changes even with no edit, so that every edit would seem to work."""
+        """Returns False if the op changes with no edit at all: every edit would seem to work."""
         editor, plain = self._editor, Variant("", (), self.op.site)
         values = [(editor.special_values(one), editor.any_constant(one)) for one in editor.operands]
         constant, scalars = editor.all_constant(), list(editor.scalars())
@@ -100,7 +100,8 @@ class Search:
         if outcome.works:
             summary = _SENTENCES[outcome.kind].format(outcome.words, condition)
             source = with_lines(self.source, variant.lines)
-            where = trial.pipeline, variant.site, variant.lines
+            added = trial.pipeline.removeprefix(self.pipeline).lstrip(",")
+            where = trial.pipeline, variant.site, variant.lines, added
             self.probes.append(Probe(summary, condition, outcome.words, source, *where))
         elif outcome.kind == "stays":
             name, _, value = condition.partition(" is ")

@@ -37,7 +37,7 @@ _GONE = {
     "removed": "was removed",
 }
 _KEPT_BY: dict[Effects | None, str] = {
-    "some": "It has side effects, so MLIR keeps it even if nothing uses it.",
+    "some": "To MLIR it has side effects, so it is kept even if nothing uses it.",
     "unknown": "MLIR does not know this op, so it must assume that it has side effects.",
     "terminator": "It ends its block, so it is never dead code.",
     "symbol": "It defines a symbol, which only symbol-dce removes.",
@@ -105,7 +105,7 @@ def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> 
         return _nothing_to_fold(answer, ending, lines)
     if trace.error:
         error = trace.error
-        message = f"{subject.name} is still there when the trace stops, at step {len(trace.steps)}: {error}"
+        message = f"{subject.name} is still there when the trace stops: {error}"
         raise type(error)(message, error.line, error.column)
     if _holds_code(ending.line.op):
         words = f"{subject.name} holds code, and computes nothing itself. Ask about an op in it."

@@ -1,6 +1,5 @@
 """The command `why`."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
@@ -10,19 +9,17 @@ from explorer.analysis.why import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
-from explorer.passes import format_pipeline, parse_pipeline
 
 
 def do_why(arguments: Namespace) -> int:
     tools = asdict(toolchain(arguments))
-    pipeline = format_pipeline(parse_pipeline(arguments.pipeline))
 
     def ask(case: str, progress: Callable[[str], None]) -> int:
-        answers = why(case, arguments.where, pipeline, progress=progress, **tools)
+        answers = why(case, arguments.where, arguments.pipeline, progress=progress, **tools)
         if arguments.json:
             terminal.write_json({"answers": list(map(_fields, answers))})
         else:
-            terminal.write(None, "".join(_told(answer, pipeline) for answer in answers))
+            terminal.write(None, "".join(_told(answer) for answer in answers))
         return 0
 
     return ask_each_case(arguments, ask)
@@ -48,20 +45,17 @@ def _section(title: str, rows: Iterable[str]) -> str:
     return f"\n{title}:\n{body}" if body else ""
 
 
-def _probe_rows(probe: Probe, pipeline: str) -> list[str]:
-    edits = [f"    {row.strip()}" for _, text in probe.lines[:4] for row in text.split("\n")]
-    edits += [f"    and {len(probe.lines) - 4} more lines"] if probe.lines[4:] else []
-    passes = [f"    -p {shlex.quote(probe.pipeline)}"] if probe.pipeline != pipeline else []
-    return [probe.summary, *edits, *passes]
+def _probe_rows(probe: Probe) -> list[str]:
+    return [probe.summary, *(f"    {row}" for row in probe.changes(most=4))]
 
 
-def _told(answer: Answer, pipeline: str) -> str:
+def _told(answer: Answer) -> str:
     parts = [f"{answer.subject}\n  {answer.text}\n{answer.summary}\n"]
     parts += [f"{note}\n" for note in answer.notes]
     if answer.fate == "stays":
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result
         parts += [
-            _section(title, (row for one in answer.probes for row in _probe_rows(one, pipeline))),
+            _section(title, (row for one in answer.probes for row in _probe_rows(one))),
             _section("It stays too", answer.in_vain),
             _section("Patterns that MLIR tried on it", answer.pattern_words()),
             _section(

@@ -10,6 +10,7 @@ import streamlit as st
 
 STATIC = Path(__file__).parent / "static"
 
+_MORE_STYLES = {"stepper": ("inspector",)}
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 
 
@@ -25,7 +26,8 @@ def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
 @functools.cache
 def _assets(name: str) -> dict[str, str]:
     """A component takes one script, so its modules are joined, each after those it imports."""
-    styles = ((STATIC / sheet).read_text(encoding="utf-8") for sheet in ("code.css", f"{name}.css"))
+    sheets = "code", name, *_MORE_STYLES.get(name, ())
+    styles = ((STATIC / f"{sheet}.css").read_text(encoding="utf-8") for sheet in sheets)
     return {
         "html": (STATIC / f"{name}.html").read_text(encoding="utf-8"),
         "css": "\n".join(styles),

@@ -9,6 +9,7 @@ from explorer.ui.compile_view import show_compile
 from explorer.ui.components import STATIC
 from explorer.ui.counts_view import show_counts
 from explorer.ui.export_view import show_command, show_export
+from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob
 from explorer.ui.pipeline_view import show_pipeline
 from explorer.ui.run_view import show_run
@@ -27,6 +28,7 @@ def show_page() -> None:
     st.html(STATIC / "page.css")
     state = current_state()
     job = state.job()
+    inquiry_into(job)
     with st.container(horizontal=True, vertical_alignment="center", key="top"):
         st.title("IR Explorer", anchor=False, width="content")
         show_source_bar(state)
@@ -55,7 +57,7 @@ def _show_steps(state: State, job: TraceJob) -> None:
     # An edit can arrive with a rerun of this fragment alone, and marks can come late.
     if job is not state.job() or job.marks != state.marked:
         st.rerun()
-    step = show_stepper(job)
+    step = show_stepper(state, job)
     show_command(state, job, step)
     views = {
         "Export a test": lambda: show_export(state, job, step),

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from explorer.analysis.step_filter import touched_by
 from explorer.engine.client import run_passes
 from explorer.errors import ExplorerError
 from explorer.graph.dot import to_dot
@@ -15,7 +16,10 @@ from explorer.passes import OURS, parse_pipeline
 from explorer.render import DiffRow, edit_rows, graph_of, laid_out
 from explorer.trace import Line, Listing, Step, Trace, apply_edits
 from explorer.ui.components import component
+from explorer.ui.inquiry import inquiry_into
+from explorer.ui.inspector_view import act, applied_fields, inspection
 from explorer.ui.job import TraceJob
+from explorer.ui.state import State
 
 _KEY = "stepper"
 _MOST_NODES = 110
@@ -23,7 +27,7 @@ _MOST_NODES = 110
 _FIRST_ANSWER_SECONDS, _ANSWER_SECONDS = 0.02, 0.1
 
 
-def show_stepper(job: TraceJob) -> int:
+def show_stepper(state: State, job: TraceJob) -> int:
     """Returns the step on screen."""
     ask = (st.session_state.get(_KEY) or {}).get("ask")
     is_finished = job.is_finished  # before reading the trace, or its last steps could be missed
@@ -36,7 +40,9 @@ def show_stepper(job: TraceJob) -> int:
             "lines": list(map(_line, trace.input)),
             "pipeline": list(map(str, parse_pipeline(job.pipeline))),
         }
-    have = ask["have"]
+    inquiry, have = inquiry_into(job), ask["have"]
+    if ask.get("action"):
+        act(state, inquiry, ask["action"])
     steps = _steps(trace, have, _FIRST_ANSWER_SECONDS if "start" in data else _ANSWER_SECONDS)
     is_finished = is_finished and have + len(steps) == len(trace.steps)
     data |= {
@@ -48,7 +54,12 @@ def show_stepper(job: TraceJob) -> int:
         "error": trace.error.message if is_finished and trace.error else None,
         "file": None if ask.get("file") is None else _file(trace, ask["file"]),
         "graphs": _graphs(trace, ask["graphs"]),
+        "jump": inquiry.jump,
     }
+    if is_finished:
+        data["applied"] = applied_fields(inquiry)
+        data["inspection"] = ask.get("question") and inspection(inquiry, ask["question"])
+        data["check"] = {"first": 0, "verdicts": [], "verdict": "unchecked", "summary": ""}
     component("stepper")(key=_KEY, data=data, on_ask_change=lambda: None)
     return min(ask["step"], len(trace.steps))
 
@@ -87,7 +98,7 @@ def _steps(trace: Trace, first: int, seconds: float) -> list[dict[str, object]]:
 
 
 def _step(step: Step, before: Listing) -> dict[str, object]:
-    rows = edit_rows(before, step.edits)
+    rows, touched = edit_rows(before, step.edits), touched_by(step, before)
     return {
         "pass": step.pass_index,
         "kind": step.kind,
@@ -95,6 +106,8 @@ def _step(step: Step, before: Listing) -> dict[str, object]:
         "summary": step.summary,
         "ours": step.summary.endswith(f"({OURS})"),
         "root": step.root,
+        "ops": touched.ops,
+        "functions": touched.functions,
         "dead": step.dead,
         "invalid": step.invalid,
         "edits": [
@@ -111,8 +124,13 @@ def _graphs(trace: Trace, keys: list[str]) -> dict[str, object]:
         step, view, focus = key.split(":")
         try:
             graph = graph_of(trace, int(step), view, focus, _MOST_NODES)
-            lines = [node.lines for node in graph.nodes]
-            graphs[key] = {"svg": laid_out(to_dot(graph)), "lines": lines, "note": graph.note}
+            nodes = list(enumerate(graph.nodes))
+            graphs[key] = {
+                "svg": laid_out(to_dot(graph)),
+                "lines": [node.lines for node in graph.nodes],
+                "arguments": {index: node.id for index, node in nodes if node.role == "argument"},
+                "note": graph.note,
+            }
         except ExplorerError as error:
             graphs[key] = {"error": error.message}
         if time.monotonic() > deadline:

@@ -20,7 +20,8 @@ export class DiffView {
     this.list.scroller.addEventListener("click", (event) => {
       const { line, gap } = event.target.closest("[data-line], [data-gap]")?.dataset ?? {};
       if (gap) this.unfold(...gap.split(":").map(Number));
-      else if (line && getSelection().isCollapsed) onSelect(line);
+      else if (line && getSelection().isCollapsed)
+        onSelect(line, event.target.closest(".t-value")?.textContent);
     });
     this.list.scroller.addEventListener("mousemove", (event) => {
       const code = event.target.closest("code");

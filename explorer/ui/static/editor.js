@@ -6,6 +6,7 @@ import { ROW } from "./rows.js";
 
 const TYPING_PAUSE_MS = 600;
 const LARGE_PASTE = 20_000;
+const LINE_EVENT = "ir-explorer-line"; // from the stepper
 
 class Editor {
   constructor(root) {
@@ -26,6 +27,9 @@ class Editor {
       if (event.key === "z" && (event.ctrlKey || event.metaKey)) this.undoPaste(event);
     });
     this.area.addEventListener("mousemove", (event) => this.explain(event));
+    const onLine = ({ detail }) =>
+      root.isConnected ? this.point(detail) : document.removeEventListener(LINE_EVENT, onLine);
+    document.addEventListener(LINE_EVENT, onLine);
     new ResizeObserver(() => this.draw()).observe(this.area);
   }
 
@@ -36,6 +40,7 @@ class Editor {
       this.revision = data.revision;
       this.area.value = data.text;
       this.area.scrollTo(0, 0);
+      this.pointed = null;
       this.sent = this.area.value;
       this.lines = this.sent.split("\n");
     }
@@ -70,6 +75,7 @@ class Editor {
 
   changed(event) {
     this.lines = this.area.value.split("\n");
+    this.pointed = null;
     this.mark([]);
     clearTimeout(this.timer);
     const isPaste = /^insertFrom/.test(event.inputType) || event.data?.length > 20;
@@ -141,6 +147,14 @@ class Editor {
     this.revealLine(mark.line);
   }
 
+  /** The keys stay with the stepper. */
+  point({ line, shouldGoThere }) {
+    this.pointed = line;
+    this.revealLine(line);
+    if (shouldGoThere) this.area.scrollIntoView({ block: "nearest" });
+    this.draw();
+  }
+
   draw() {
     const { scrollTop, scrollLeft, clientHeight } = this.area;
     const first = Math.max(Math.floor(scrollTop / ROW) - 1, 0);
@@ -149,14 +163,15 @@ class Editor {
     const rows = visible.map((text, index) => {
       const number = first + index + 1;
       const mark = this.marks.find((one) => one.line === number);
+      const pointed = number === this.pointed ? "pointed" : "";
       const look = mark ? `wrong ${mark.severity}` : "";
       const sign = mark?.severity === "error" ? "✕" : "!";
       numbers.push(element("div", look, mark ? `${sign} ${number}` : number));
-      if (!mark) return highlighted(text);
+      if (!mark) return Object.assign(highlighted(text), { className: pointed });
       const start = this.columnOf(mark);
       const length = /^[%@!#^]?[\w$.]+/.exec(text.slice(start))?.[0].length ?? 1;
       const row = highlighted(`${text} `, [[start, start + length]]);
-      Object.assign(row, { className: look, title: mark.message });
+      Object.assign(row, { className: `${look} ${pointed}`, title: mark.message });
       return row;
     });
     const up = first * ROW - scrollTop;

@@ -39,6 +39,7 @@ export class GraphView {
     this.nodes = [...svg.querySelectorAll(".node")].map((shape) => ({
       shape,
       lines: graph.lines[Number(shape.id.slice(1))],
+      value: graph.arguments[shape.id.slice(1)],
     }));
     this.showChange();
   }
@@ -141,7 +142,8 @@ export class GraphView {
       if (hasMoved) this.move(x + across, y + along);
     });
     listen("pointerup", () => {
-      if (shape && !hasMoved) onSelect(this.nodes.find((node) => node.shape === shape).lines[0]);
+      const node = this.nodes.find((one) => one.shape === shape);
+      if (node && !hasMoved) onSelect({ line: node.lines[0], value: node.value });
     });
     listen("lostpointercapture", () => done.abort());
   }

@@ -16,16 +16,19 @@ export class StepList {
   }
 
   /** `counts` has the number of steps of each pass that has ended. */
-  fill(pipeline, steps, counts, isFinished) {
+  fill(pipeline, steps, counts, isFinished, accepts) {
     const entries = [{ number: 0 }];
     let next = 0;
-    for (; steps[next]?.pass < 0; next++) entries.push({ number: next + 1, step: steps[next] });
+    const addSteps = (pass) => {
+      for (; steps[next]?.pass === pass; next++) {
+        if (accepts(steps[next])) entries.push({ number: next + 1, step: steps[next] });
+      }
+    };
+    addSteps(-1);
     pipeline.forEach((name, index) => {
       const heading = { name, outcome: outcome(counts, index, isFinished) };
       entries.push(heading);
-      for (; steps[next]?.pass === index; next++) {
-        entries.push({ number: next + 1, step: steps[next] });
-      }
+      addSteps(index);
       heading.end = next;
     });
     this.list.show(entries);
@@ -34,7 +37,8 @@ export class StepList {
 
   choose(number) {
     this.chosen = number;
-    this.list.reveal(this.list.items.findIndex((entry) => entry.number === number));
+    const index = this.list.items.findIndex((entry) => entry.number === number);
+    if (index >= 0) this.list.reveal(index);
     this.list.draw();
   }
 
@@ -57,6 +61,10 @@ export class StepList {
     node.role = "option";
     node.title = step?.summary ?? "";
     node.append(element("span", "count", number), element("span", `kind ${kind}`, kind));
+    if (step?.check?.[0] === "wrong") {
+      node.classList.add("wrong");
+      node.append(element("b", "", "✕ wrong "));
+    }
     node.append(step?.invalid ? element("span", "invalid", "does not verify ") : "", words);
     return node;
   }

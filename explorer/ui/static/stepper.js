@@ -1,8 +1,11 @@
 // Walks a trace. All steps are here in the browser; only graphs are fetched, ahead of need.
 
+import { CheckMarks } from "./check-marks.js";
 import { DiffView } from "./diff-view.js";
 import { GraphView } from "./graph-view.js";
 import { History } from "./history.js";
+import { Questions } from "./questions.js";
+import { StepFilter } from "./step-filter.js";
 import { StepList } from "./step-list.js";
 
 const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Home: "first", End: "last" };
@@ -12,6 +15,7 @@ const USES_ARROWS =
 const GRAPH_AFTER_MS = 45;
 const ASK_AFTER_MS = 120;
 const POLL_MS = 150;
+const CHECK_POLL_MS = 500;
 const KEPT_GRAPHS = 60;
 const ORIGINS = {
   fold: (rule) =>
@@ -27,9 +31,16 @@ class Stepper {
   constructor(root) {
     this.root = root;
     this.part = (name) => root.querySelector(`.${name}`);
-    this.diff = new DiffView(this.part("diff"), (line) => this.select(line, "diff"));
-    this.graph = new GraphView(this.part("graph"), (line) => this.select(line, "graph"));
+    this.diff = new DiffView(this.part("diff"), (line, name) => this.pick({ line, name }, "diff"));
+    this.graph = new GraphView(this.part("graph"), (node) => this.pick(node, "graph"));
     this.list = new StepList(this.part("list"), (number) => this.go(number));
+    this.filter = new StepFilter(
+      this.part("steps"),
+      () => this.fillList(),
+      () => this.go(this.filter.next(0, 1) || this.number),
+    );
+    this.marks = new CheckMarks(this.part, (number) => this.go(number));
+    this.questions = new Questions(this);
     this.view = "dataflow";
     this.asked = Date.now();
     this.part("slider").addEventListener("input", (event) => this.go(event.target.valueAsNumber));
@@ -56,7 +67,9 @@ class Stepper {
       if (!this.graphs.has(key)) this.graphs.set(key, graph);
     }
     for (const key of [...this.graphs.keys()].slice(0, -KEPT_GRAPHS)) this.graphs.delete(key);
-    this.list.fill(this.start.pipeline, steps, data.passes, this.isFinished);
+    this.passes = data.passes;
+    this.marks.update(data.check, steps);
+    this.fillList();
     this.part("failure").hidden = !data.error;
     const failure = `The trace stops after step ${steps.length}. ${data.error}.`;
     this.part("failure").textContent = data.error ? failure : "";
@@ -65,10 +78,30 @@ class Stepper {
       this.go(this.wanted);
     }
     if (data.file) this.receiveFile(data.file);
+    if (data.jump && data.jump[0] !== this.jumps) {
+      [this.jumps] = data.jump;
+      this.go(data.jump[1]);
+      this.root.scrollIntoView({ block: "nearest" });
+    }
+    this.questions.update(data);
+    this.marks.show(steps[this.number - 1]);
     this.showPosition();
     this.showGraph();
-    if (data.answers === this.asked || data.start)
-      this.askSoon(this.isFinished || data.start ? 0 : POLL_MS);
+    if (data.answers === this.asked || data.start) this.askSoon(data.start ? 0 : this.pause());
+  }
+
+  /** How long the server is left alone before it is asked again. */
+  pause() {
+    if (!this.isFinished) return POLL_MS;
+    if (this.missingGraphs().length || this.told !== this.number) return 0;
+    return this.questions.open ? POLL_MS : CHECK_POLL_MS;
+  }
+
+  fillList() {
+    const { steps } = this.history;
+    this.filter.update(steps);
+    const accepts = (step) => this.filter.accepts(step);
+    this.list.fill(this.start.pipeline, steps, this.passes, this.isFinished, accepts);
   }
 
   begin(data) {
@@ -78,7 +111,9 @@ class Stepper {
     this.history = new History(data.start.lines);
     this.graphs = new Map();
     Object.assign(this, { number: null, wanted: 1, told: null, selected: "", isFinished: false });
-    this.graph.ownScale = null;
+    this.graph.ownScale = this.jumps = null;
+    this.marks.begin();
+    this.questions.begin();
   }
 
   /** A step that has not arrived yet stays wanted, so that no key press is lost. */
@@ -91,6 +126,8 @@ class Stepper {
     this.focus = "";
     this.root.dataset.step = number;
     this.showAccount(steps[number - 1]);
+    this.marks.show(steps[number - 1]);
+    this.questions.inspector.markStep(number);
     this.showPosition();
     this.list.choose(number);
     this.diff.selected = this.selected;
@@ -105,6 +142,8 @@ class Stepper {
   destination(name) {
     const { steps } = this.history;
     const from = this.isFinished ? this.number : this.wanted;
+    const direction = { previous: -1, next: 1 }[name];
+    if (direction && this.filter.isOn) return this.filter.next(this.number, direction);
     const endsPass = (step, index) => step.pass !== steps[index + 1]?.pass;
     const ends = () => [0, ...steps.flatMap((step, i) => (endsPass(step, i) ? [i + 1] : []))];
     return {
@@ -121,6 +160,7 @@ class Stepper {
     const target = event.composedPath()[0];
     const isOurs = event.composedPath().includes(this.root);
     const name = (target === this.part("list") && LIST_KEYS[event.key]) || KEYS[event.key];
+    if (event.key === "Escape" && (isOurs || target === document.body)) this.questions.close();
     const isPlain = !(event.ctrlKey || event.altKey || event.metaKey);
     if (!name || !isPlain || !this.history || target.matches?.(USES_ARROWS)) return;
     const isArrow = event.key.startsWith("Arrow");
@@ -159,10 +199,22 @@ class Stepper {
     if (warning) this.part("account .invalid").textContent = warning;
   }
 
+  /** A click on a line or a node asks about it. */
+  pick(question, from) {
+    this.select(question.line, from);
+    this.part("views").dataset.picked = from;
+    this.questions.ask({ ...question, step: this.number });
+  }
+
+  showLine(step, line) {
+    this.go(step);
+    this.select(line, "inspector");
+  }
+
   select(line, from) {
     this.selected = line;
-    this.diff.select(line, from === "graph");
-    this.graph.select(line, from === "diff");
+    this.diff.select(line, from !== "diff");
+    this.graph.select(line, from !== "graph");
     if (this.graph.current?.note && !this.graph.has(line)) {
       this.focus = line;
       this.showGraph();
@@ -207,24 +259,36 @@ class Stepper {
     this.graph.select(this.selected, Boolean(this.focus) && before !== this.graph.graph);
   }
 
+  missingGraphs() {
+    const have = this.history.steps.length;
+    return (this.isFinished ? [0, 1, 2, -1, 3] : [0])
+      .filter((offset) => this.number + offset >= 0 && this.number + offset <= have)
+      .map((offset) => this.graphKey(offset))
+      .filter((key) => !this.graphs.has(key));
+  }
+
   askSoon(delay) {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      const have = this.history.steps.length;
-      const graphs = (this.isFinished ? [0, 1, 2, -1, 3] : [0])
-        .filter((offset) => this.number + offset >= 0 && this.number + offset <= have)
-        .map((offset) => this.graphKey(offset))
-        .filter((key) => !this.graphs.has(key));
+      const graphs = this.missingGraphs();
       const file = this.wantsFile ?? null;
-      if (graphs.length || file !== null || !this.isFinished || this.told !== this.number) {
+      const { open: question, action } = this.questions;
+      const isWaiting = !this.isFinished || this.marks.isRunning || question || action;
+      if (
+        this.root.isConnected &&
+        (graphs.length || file !== null || isWaiting || this.told !== this.number)
+      ) {
         this.told = this.number;
         this.send({
           trace: this.trace,
           number: ++this.asked,
-          have,
+          have: this.history.steps.length,
+          checked: this.marks.count,
           step: this.number,
           graphs,
           file,
+          question,
+          action,
         });
       }
     }, delay);
