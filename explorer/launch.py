@@ -164,7 +164,8 @@ def launch_comments(source: str) -> str:
 
 
 def _settings(text: str) -> list[tuple[str, str]]:
-    return [one.partition("=")[::2] for one in re.sub(r"\s*([=,])\s*", r"\1", text).split()]
+    words = re.sub(r"\s*([=,])\s*", r"\1", text).split()
+    return [(key, value) for key, _, value in (word.partition("=") for word in words)]
 
 
 def _with_settings(launch: Launch, text: str) -> Launch:

@@ -48,7 +48,7 @@ def parse_points(text: str) -> tuple[int, ...]:
 def parse_size(name: str, text: str) -> Size:
     """`1024 cpu=256 sweep=256,512`."""
     value, *settings = re.sub(r"\s*([=,])\s*", r"\1", text).split() or [""]
-    given = dict(setting.partition("=")[::2] for setting in settings)
+    given = {key: text for key, _, text in (setting.partition("=") for setting in settings)}
     if unknown := given.keys() - {"cpu", "sweep"}:
         raise InputError(f"'{min(unknown)[:40]}' is no setting of a size; there are cpu=, sweep=")
     return Size(

@@ -6,9 +6,12 @@ import shutil
 from argparse import Namespace
 
 from explorer.commands import terminal
+from explorer.compile import sass
 from explorer.engine.client import trace_passes
-from explorer.errors import ExplorerError
-from explorer.run.client import APIS, find_devices
+from explorer.errors import DeviceError, ExplorerError
+from explorer.run.client import APIS, check_device_name, find_devices
+from explorer.run.hosts import is_remote, parse_host
+from explorer.run.remote import NAME_A_PYTHON, facts_of
 
 _PACKAGES = {
     "iree-base-compiler": "stepping and compiling",
@@ -17,6 +20,12 @@ _PACKAGES = {
     "pygraphviz": "graphs",
 }
 _PROGRAMS = {"spirv-val": "checks SPIR-V binaries", "spirv-dis": "shows SPIR-V assembly"}
+_FAR_PACKAGES = {
+    "numpy": "every run",
+    "xdsl": "evaluating IR",
+    "cuda-bindings": "running PTX",
+    "vulkan": "running SPIR-V",
+}
 _ONE_FOLD = """func.func @f(%x: i32) -> i32 {
   %0 = arith.subi %x, %x : i32
   return %0 : i32
@@ -39,8 +48,41 @@ def _row(works: bool, name: str, words: str) -> None:
     terminal.write(None, f"{'ok' if works else 'missing':8}{name:20}{words}\n")
 
 
-def do_doctor(_: Namespace) -> int:
-    """Only a broken engine is a failure; no device is needed to step or to compile."""
+def _list_devices(machine: str) -> bool:
+    """Whether there is any."""
+    found = False
+    for api in APIS:
+        try:
+            for device in find_devices(api, machine):
+                _row(True, api, f"{device}; {device.details}")
+                found = True
+        except ExplorerError as error:
+            _row(False, api, error.message)
+    return found
+
+
+def _examine_host(machine: str) -> bool:
+    """Whether anything can run there."""
+    host = parse_host(machine)
+    try:
+        facts = facts_of(host)
+    except DeviceError as error:
+        _row(False, "ssh", error.message)
+        return False
+    _row(True, "ssh", host.name)
+    advice = "" if facts.is_recent else f" is too old. {NAME_A_PYTHON}"
+    _row(facts.is_recent, "python", f"{facts.python} at {facts.path}{advice}")
+    for package, job in _FAR_PACKAGES.items():
+        how = f"needed for {job}: {facts.path} -m pip install {package}"
+        _row(facts.packages[package], package, "installed" if facts.packages[package] else how)
+    return facts.is_recent and facts.packages["numpy"] and _list_devices(machine)
+
+
+def do_doctor(arguments: Namespace) -> int:
+    """Here, only a broken engine is a failure; no device is needed to step or to compile."""
+    check_device_name(machine := arguments.device or "auto")
+    if is_remote(machine):
+        return 0 if _examine_host(machine) else DeviceError.exit_status
     _row(True, "python", platform.python_version())
     for package, job in _PACKAGES.items():
         version = _version(package)
@@ -57,10 +99,9 @@ def do_doctor(_: Namespace) -> int:
     for program, job in _PROGRAMS.items():
         path = shutil.which(program)
         _row(bool(path), program, path or f"optional; it {job}. Install conda-forge's spirv-tools")
-    for api in APIS:
-        try:
-            for device in find_devices(api):
-                _row(True, api, f"{device}; {device.details}")
-        except ExplorerError as error:
-            _row(False, api, error.message)
+    has_sass = sass.is_installed()
+    _row(has_sass, "sass", "nvJitLink and nvdisasm" if has_sass else f"optional. {sass.HOW_TO_GET}")
+    ssh = shutil.which("ssh")
+    _row(bool(ssh), "ssh", ssh or "optional; it runs on other machines. Install OpenSSH's client")
+    _list_devices(machine)
     return status

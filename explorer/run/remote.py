@@ -28,6 +28,7 @@ from explorer.run.result import Device
 from explorer.workers.pool import Progress
 
 OLDEST_PYTHON = (3, 11)
+NAME_A_PYTHON = "Name a Python of 3.11 or later, as in ssh://HOST/path/to/python"
 LOGIN_SECONDS = 60
 ANSWER_SECONDS = 600
 """Between two messages. The far side keeps the usual limits itself, and ssh watches the line."""
@@ -140,10 +141,7 @@ class _Connection:
         if self._has_answered:
             return f"lost the connection to {name}: {said}"
         if self._ssh.returncode in _NOT_FOUND:
-            return (
-                f"{name} cannot start {self._host.python} ({said}). "
-                "Name its Python as in ssh://HOST/path/to/python"
-            )
+            return f"{name} cannot start {self._host.python} ({said}). {NAME_A_PYTHON}"
         hints = [hint for words, hint in _HINTS.items() if words in said]
         return ". ".join([f"cannot run on {name}: {said}", *hints])
 
@@ -188,10 +186,7 @@ def ask(host: Host, progress: Progress, request: str, *arguments: object) -> Gen
     progress(f"connecting to {host.name}")
     with _connected(host, wire.encode((request, *arguments))) as (connection, facts):
         if not facts.is_recent:
-            raise DeviceError(
-                f"{host.name} has Python {facts.python}, and a run needs 3.{OLDEST_PYTHON[1]} or "
-                "later. Name another as in ssh://HOST/path/to/python"
-            )
+            raise DeviceError(f"{host.name} has Python {facts.python}. {NAME_A_PYTHON}")
         if not facts.packages["numpy"]:
             raise DeviceError(f"{host.name} lacks NumPy: {facts.path} -m pip install numpy")
         while True:

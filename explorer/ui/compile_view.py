@@ -2,12 +2,16 @@
 
 import streamlit as st
 
+from explorer.compile import sass
 from explorer.compile.client import compile_step
 from explorer.compile.stages import ARCHES, Compiled, Stage
 from explorer.errors import ExplorerError
+from explorer.run.report import resource_figures
+from explorer.ui.components import component
+from explorer.ui.figures import show_figures, show_notes
 from explorer.ui.job import TraceJob
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps
-from explorer.ui.text import file_stem, notice, show_error
+from explorer.ui.text import file_stem, key_for, notice, show_error
 
 _MOST_CHARACTERS = 300_000
 _WORDS_IN_A_ROW = 8
@@ -34,7 +38,16 @@ def show_compile(job: TraceJob, step: int) -> None:
         with st.spinner("Compiling", show_time=True):
             try:
                 job.remember(
-                    key, compile_step(job.trace(), step, launch=launch, arch=arch, tensor_maps=maps)
+                    key,
+                    compile_step(
+                        job.trace(),
+                        step,
+                        launch=launch,
+                        arch=arch,
+                        tensor_maps=maps,
+                        sass=True,
+                        origins=True,
+                    ),
                 )
             except ExplorerError as error:
                 job.remember(key, error)
@@ -42,17 +55,21 @@ def show_compile(job: TraceJob, step: int) -> None:
         case ExplorerError() as error:
             show_error(error)
         case Compiled() as compiled:
-            _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}")
+            _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}", job.trace().ir(step))
         case _:
             goal = "NVVM, LLVM IR and PTX" if kernel.target == "cuda" else "a SPIR-V binary"
             st.caption(f"Compiles this step to {goal}. No GPU is needed.")
 
 
-def _show_stages(compiled: Compiled, stem: str) -> None:
+def _show_stages(compiled: Compiled, stem: str, ir: str) -> None:
     for warning in compiled.warnings:
         notice("warning", warning)
     stages = {stage.title: stage for stage in compiled.stages}
-    readable = [title for title, stage in stages.items() if isinstance(stage.content, str)]
+    readable = [
+        title
+        for title, stage in stages.items()
+        if isinstance(stage.content, str) and stage.name != "sass"
+    ]
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.segmented_control(
             "Stage", stages, default=readable[-1], required=True, label_visibility="collapsed"
@@ -68,6 +85,29 @@ def _show_stages(compiled: Compiled, stem: str) -> None:
             help="All that a run needs. On a machine with a GPU: `ir-explorer run FILE`.",
             on_click="ignore",
         )
+    if stage.origins:
+        _show_origins(stage, ir)
+    else:
+        _show_text(stage)
+    if resources := compiled.bundle.resources:
+        show_figures({"": resource_figures(resources, compiled.bundle.launch.shared)})
+        show_notes([f"from {resources.source}; a GPU's driver assembles the PTX itself"])
+    elif compiled.bundle.kernel.target == "cuda" and not sass.is_installed():
+        show_notes([sass.HOW_TO_GET])
+
+
+def _show_origins(stage: Stage, ir: str) -> None:
+    data = {
+        "id": key_for("origins", ir, stage.content),
+        "ir": ir,
+        "title": stage.title,
+        "code": stage.content,
+        "origins": stage.origins,
+    }
+    component("origins")(key="origins", data=data)
+
+
+def _show_text(stage: Stage) -> None:
     text = _as_text(stage)
     if len(text) > _MOST_CHARACTERS:
         st.caption("This shows the start. The download has all of it.")

@@ -20,6 +20,7 @@ from explorer.launch import (
     parse_sizes,
     read_launch,
 )
+from explorer.sizes import parse_value
 from explorer.ui.job import TraceJob
 from explorer.ui.text import as_code, key_for, notice, show_error
 
@@ -65,11 +66,18 @@ def choose_tensor_maps(kernel: Kernel, key: str) -> str:
 
 def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch | None:
     """The launch as the form has it; or None, after saying what is wrong with it."""
-    start = completed(written, kernel)
     # What was typed lasts from step to step, until the comments or the signature change.
     form = key_for(
         "launch", launch_comments(job.source), kernel.name, kernel.parameters, kernel.block
     )
+    try:
+        written = _show_sizes(written, form)
+    except InputError as error:
+        notice("error", error.message)
+        return None
+    start = completed(written, kernel)
+    # A field that may follow a size starts anew when that changes.
+    sized = key_for(form, [size.value for size in written.sizes])
     is_cuda = kernel.target == "cuda"
     fields = {
         "grid": ("Grid", format_sizes(start.grid or ()), parse_dim3, True),
@@ -80,8 +88,9 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
     launch, problems = written, []
     for column, (name, field) in zip(st.columns(len(fields)), fields.items(), strict=True):
         label, value, reader, is_free = field
+        key = f"{sized if name in dict(written.formulas) else form}_{name}"
         text = column.text_input(
-            label, value, key=f"{form}_{name}", disabled=not is_free, persist_state="session"
+            label, value, key=key, disabled=not is_free, persist_state="session"
         )
         try:
             launch = replace(launch, **{name: reader((text or "").strip())})
@@ -91,7 +100,9 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
         zip(kernel.parameters, start.arguments, strict=True)
     ):
         try:
-            launch = launch.with_argument(_show_argument(parameter, argument, f"{form}_{index}"))
+            launch = launch.with_argument(
+                _show_argument(parameter, argument, f"{form}_{index}", f"{sized}_{index}")
+            )
         except InputError as error:
             problems.append(f"{parameter.name}: {error}")
     for problem in problems:
@@ -99,7 +110,22 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
     return None if problems else launch
 
 
-def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
+def _show_sizes(launch: Launch, form: str) -> Launch:
+    chosen = {}
+    for size in launch.sizes:
+        text = st.text_input(
+            f"Size {as_code(size.name)}",
+            str(size.value),
+            key=f"{form}_size_{size.name}",
+            help="The grid, shapes and scalars below follow it, as the launch comments say.",
+            persist_state="session",
+        )
+        if (value := parse_value(text or "")) != size.value:
+            chosen[size.name] = value
+    return launch.resized(chosen) if chosen else launch
+
+
+def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: str) -> Argument:
     name = parameter.name
     sizes = f"{format_sizes(parameter.shape)}x" if parameter.shape else ""
     kind = _KINDS.get(parameter.kind, parameter.kind)
@@ -107,7 +133,9 @@ def _show_argument(parameter: Parameter, start: Argument, key: str) -> Argument:
     left, right = st.columns(2)
 
     def text(column: DeltaGenerator, label: str, value: object, part: str) -> str:
-        return column.text_input(label, str(value), key=f"{key}_{part}", persist_state="session")
+        return column.text_input(
+            label, str(value), key=f"{sized_key}_{part}", persist_state="session"
+        )
 
     if parameter.kind == "unsupported":
         raise InputError(f"a run cannot supply a {parameter.element}")

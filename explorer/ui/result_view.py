@@ -6,21 +6,28 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from explorer.bundle import Bundle
 from explorer.launch import format_sizes
+from explorer.run import report
 from explorer.run.result import Output, Result, Timing
+from explorer.ui.figures import offer_csv, show_figures, show_notes
 from explorer.ui.text import as_code, file_stem, notice
 
 _MOST_CELLS = 64
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 
-def show_result(result: Result) -> None:
+def show_result(bundle: Bundle, result: Result, label: str) -> None:
     notice("info", f"Ran on {result.device}")
     for output in result.outputs:
         if output.check:
             notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
     if result.timing:
         _show_timing(result.timing, result.device.is_gpu)
+        if figures := report.figures(bundle, result):
+            show_figures({"": figures})
+            show_notes(report.sources(result))
+        offer_csv(report.runs_csv({label: (bundle, result)}), bundle)
     else:
         notice("warning", "This device has no timestamps, so there is no time to show.")
     if result.stdout:

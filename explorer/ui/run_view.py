@@ -1,15 +1,118 @@
-"""Run the step on screen, and show what the device gave."""
+"""Run the step on screen, two steps against one another, or a sweep of a size."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
+from explorer.bundle import Bundle
 from explorer.compile.client import compile_step
-from explorer.errors import ExplorerError
-from explorer.run.client import run_bundle
-from explorer.run.result import Result
+from explorer.errors import ExplorerError, InputError
+from explorer.launch import Launch
+from explorer.run.client import compare_bundles, run_bundle, sweep_bundle
+from explorer.run.hosts import HOSTS_VARIABLE
+from explorer.sizes import parse_points
+from explorer.trace import Trace
+from explorer.ui.errand import Errand, show_progress
 from explorer.ui.job import TraceJob, devices
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, show_launch_form
 from explorer.ui.result_view import show_result
-from explorer.ui.text import notice, show_error
+from explorer.ui.text import as_code, key_for, notice, show_error
+from explorer.ui.timing_view import show_comparison, show_sweep
+from explorer.workers.pool import Progress
+
+_View = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What the button would do. `run` takes a bundle for each step, and gives what to draw."""
+
+    button: str
+    steps: tuple[int, ...]
+    run: Callable[[list[Bundle], str, Progress], _View]
+    settings: object = None
+
+
+def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
+    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
+        result = run_bundle(bundles[0], device, progress=progress)
+        return partial(show_result, bundles[0], result, f"step {step}")
+
+    return _Plan(f"Run step {step}", (step,), run)
+
+
+def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
+    last = len(job.trace().steps)
+    starts = {"Before: step": 0, "After: step": step or last}
+    before, after = (
+        column.number_input(label, 0, last, start, key=key_for("pair", job.id, label, start, last))
+        for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
+    )
+
+    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
+        comparison = compare_bundles(bundles[0], bundles[1], device, progress=progress)
+        labels = f"Before (step {before})", f"After (step {after})"
+        return partial(show_comparison, dict(zip(labels, bundles, strict=True)), comparison)
+
+    return _Plan(f"Run step {before} against step {after}", (before, after), run)
+
+
+def _sweep(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
+    if not launch.sizes:
+        notice("info", "A sweep needs a named size, which the GEMM samples have. For example:")
+        example = "// size n: 1024\n// launch: grid={n/64}\n// arg %x: random {n}\n// arg %n: {n}"
+        st.code(example, None)
+        return None
+    size = launch.sizes[0]
+    if len(launch.sizes) > 1:
+        size = st.selectbox("Size to sweep", launch.sizes, format_func=lambda one: one.name)
+    start = ", ".join(map(str, size.points))
+    label, key = f"Values of {as_code(size.name)}", key_for("sweep", size.name, start)
+    try:
+        sizes = parse_points(st.text_input(label, start, key=key, persist_state="session") or "")
+    except InputError as error:
+        show_error(error)
+        return None
+
+    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
+        points = sweep_bundle(bundles[0], size.name, sizes, device, progress=progress)
+        return partial(show_sweep, bundles[0], f"step {step}", size.name, points)
+
+    return _Plan(f"Sweep step {step}", (step,), run, (size.name, sizes))
+
+
+_MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
+
+
+def _choose_device(exists_here: bool) -> str:
+    """Hosts come only from the server's command line."""
+    choices = ["auto", *dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines())]
+    if len(choices) == 1:
+        return "auto"
+    names = ["This machine", *choices[1:]]
+    index = st.selectbox(
+        "Device",
+        range(len(choices)),
+        int(not exists_here),
+        names.__getitem__,
+        "run_device",
+        persist_state="session",
+    )
+    return choices[index]
+
+
+def _carry_out(
+    plan: _Plan, trace: Trace, launch: Launch | None, maps: str, device: str, progress: Progress
+) -> tuple[tuple[str, ...], _View]:
+    compiled = [
+        compile_step(trace, step, launch=launch, tensor_maps=maps, sass=True, progress=progress)
+        for step in plan.steps
+    ]
+    warnings = dict.fromkeys(warning for one in compiled for warning in one.warnings)
+    return tuple(warnings), plan.run([one.bundle for one in compiled], device, progress)
 
 
 def show_run(job: TraceJob, step: int) -> None:
@@ -18,32 +121,61 @@ def show_run(job: TraceJob, step: int) -> None:
     kernel, written = chosen
     form, outcome = st.columns([2, 3], gap="medium")
     with form:
-        launch = show_launch_form(job, kernel, written)
-    with outcome:
         exists, names = devices(kernel.target)
-        can_run = exists and launch is not None
-        asked = st.button(f"Run step {step}", type="primary", key="run", disabled=not can_run)
-        if not exists:
-            elsewhere = "To run it elsewhere, download a bundle under Compile."
-            notice("warning", f"No device can run this: {names}. {elsewhere}")
+        device = _choose_device(exists)
+        launch = show_launch_form(job, kernel, written)
         maps = choose_tensor_maps(kernel, "run")
-        key = "ran", step, launch, maps
-        if asked:
-            # Outputs can be large, so only the latest few runs are kept.
-            for old in [one for one in job.results if one[0] == "ran"][:-2]:
-                del job.results[old]
-            with st.spinner("Compiling and running", show_time=True):
-                try:
-                    compiled = compile_step(job.trace(), step, launch=launch, tensor_maps=maps)
-                    job.remember(key, (compiled.warnings, run_bundle(compiled.bundle)))
-                except ExplorerError as error:
-                    job.remember(key, error)
-        match job.results.get(key):
-            case ExplorerError() as error:
-                show_error(error)
-            case (warnings, Result() as result):
-                for warning in warnings:
-                    notice("warning", warning)
-                show_result(result)
-            case _ if exists:
+    with outcome:
+        mode = st.segmented_control(
+            "What to run",
+            _MODES,
+            default="One step",
+            required=True,
+            key="run_mode",
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+        if plan := _MODES[mode](job, step, launch or written):
+            exists, names = (exists, names) if device == "auto" else (True, device)
+            key = "ran", plan.button, plan.settings, launch, maps, device
+            work = partial(_carry_out, plan, job.trace(), launch, maps, device)
+            can_run = exists and launch is not None
+            if st.button(plan.button, type="primary", key="run", disabled=not can_run):
+                _start(job, key, work)
+            if not exists:
+                elsewhere = (
+                    "To run it elsewhere, download a bundle under Compile, or start the app "
+                    "with --device ssh://HOST."
+                )
+                notice("warning", f"No device can run this: {names}. {elsewhere}")
+            elif not _show_errand(job.results.get(key)):
                 notice("info", f"Device: {names}")
+
+
+def _start(job: TraceJob, key: tuple[object, ...], work: Callable[[Progress], object]) -> None:
+    """A visitor has one place in the queue. Outputs can be large, so few runs are kept."""
+    if key in job.results and not job.results[key].is_finished:
+        return
+    if earlier := st.session_state.get("errand"):
+        earlier.stop()
+    for old in [one for one in job.results if one[0] == "ran"][:-2]:
+        del job.results[old]
+    st.session_state["errand"] = errand = Errand(work)
+    job.remember(key, errand)
+
+
+def _show_errand(errand: Errand | None) -> bool:
+    """Whether there was anything to show."""
+    if errand and not errand.is_finished:
+        show_progress(errand)
+        return True
+    match errand and errand.outcome:
+        case ExplorerError() as error:
+            show_error(error)
+        case (warnings, view):
+            for warning in warnings:
+                notice("warning", warning)
+            view()
+        case _:
+            return False
+    return True

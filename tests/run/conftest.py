@@ -19,15 +19,30 @@ def fake_library(tmp_path_factory):
 
 
 @pytest.fixture
-def fake_cuda(fake_library, tmp_path, monkeypatch):
+def fake_driver(fake_library, tmp_path, monkeypatch):
+    """Puts the stand-in driver in the way of new processes, with a queue of this test's own."""
+    (tmp_path / "queue").mkdir()
+    settings = {
+        "LD_LIBRARY_PATH": str(fake_library),
+        "FAKE_SM": "90",
+        "FAKE_LOG": str(tmp_path / "log"),
+        "FAKE_HOLD": str(tmp_path / "hold"),
+        "IR_EXPLORER_QUEUE_DIR": str(tmp_path / "queue"),
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    return settings
+
+
+@pytest.fixture
+def fake_cuda(fake_driver, monkeypatch):
     """Runs a bundle against the stand-in driver. Gives the result and the driver's log."""
 
     def run(bundle, sm=90, fault=0):
         words = len(re.findall(r"^\s*\.param .*_param_\d+", bundle.code.decode(), re.MULTILINE))
-        log = tmp_path / "log"
+        log = Path(fake_driver["FAKE_LOG"])
         log.write_text("")
-        settings = {"FAKE_SM": sm, "FAKE_FAULT": fault, "FAKE_WORDS": words, "FAKE_LOG": log}
-        for name, value in (settings | {"LD_LIBRARY_PATH": fake_library}).items():
+        for name, value in {"FAKE_SM": sm, "FAKE_FAULT": fault, "FAKE_WORDS": words}.items():
             monkeypatch.setenv(name, str(value))
         return run_bundle(bundle), log.read_text().splitlines()
 

@@ -1,0 +1,175 @@
+"""What `run` prints, as text and as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from explorer.bundle import Bundle
+from explorer.launch import format_sizes
+from explorer.run import report
+from explorer.run.result import CONFIDENCE, Comparison, Output, Point, Result
+
+_MOST_JSON_VALUES = 2**20
+_BAR_CHARACTERS = 24
+
+
+def _plain(values: np.ndarray) -> object:
+    """JSON has no NaN and no infinity, so these are strings."""
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()
+    return values.tolist()
+
+
+def _output_fields(output: Output) -> dict[str, object]:
+    values, check = output.values, output.check
+    return {
+        "dtype": values.dtype.name,
+        "shape": values.shape,
+        "values": _plain(values) if values.size <= _MOST_JSON_VALUES else None,
+        "expect": check and check.expression,
+        "matches": check and check.matches,
+        "largest_error": check and _plain(np.array(check.largest_error)),
+    }
+
+
+def result_fields(result: Result) -> dict[str, object]:
+    timing = result.timing and {
+        "median_us": result.timing.median_us,
+        "quartiles_us": result.timing.quartiles_us,
+        "samples_us": result.timing.samples_us,
+        "method": result.timing.method,
+    }
+    return {
+        "device": result.device.name,
+        "is_gpu": result.device.is_gpu,
+        "stdout": result.stdout,
+        "outputs": {output.name: _output_fields(output) for output in result.outputs},
+        "timing": timing,
+        "host": result.device.host or None,
+        "resources": result.resources and asdict(result.resources),
+        "tflops": result.tflops,
+        "gbytes_per_s": result.gbytes_per_s,
+        "work": asdict(result.work) if result.work.method else None,
+    }
+
+
+def _launch_text(bundle: Bundle) -> str:
+    grid, block = (format_sizes(sizes or ()) for sizes in (bundle.launch.grid, bundle.launch.block))
+    return f"{bundle.kernel.name}, grid {grid}, block {block}"
+
+
+def result_text(bundle: Bundle, result: Result) -> str:
+    lines = [f"kernel  {_launch_text(bundle)}", f"device  {result.device}"]
+    if timing := result.timing:
+        low, high = timing.quartiles_us
+        lines.append(
+            f"time    median {timing.median_us:.2f} us, middle half {low:.2f} to {high:.2f} us"
+        )
+        lines.append(f"        from {timing.method}")
+    else:
+        lines.append("time    none: this device has no timestamps")
+    if figures := report.figures(bundle, result):
+        lines.append("figures " + ", ".join(f"{name} {text}" for name, text in figures.items()))
+        lines += [f"        {source}" for source in report.sources(result)]
+    if not result.outputs:
+        lines.append("output  none: the kernel changed no buffer")
+    for output in result.outputs:
+        values = output.values
+        verdict = f": {output.check}" if output.check else ""
+        lines.append(f"output  {output.name}, {format_sizes(values.shape)} {values.dtype}{verdict}")
+        lines.append(
+            np.array2string(values, threshold=64, edgeitems=3, precision=4, max_line_width=100)
+        )
+    return "\n".join(lines) + "\n" + result.stdout
+
+
+def comparison_fields(comparison: Comparison) -> dict[str, object]:
+    """The fields of the run after, so that what reads one run reads this too."""
+    ratio = comparison.ratio and asdict(comparison.ratio) | {"confidence": CONFIDENCE}
+    outputs = {
+        one.name: {
+            "verdict": one.verdict,
+            "largest_difference": _plain(np.array(one.largest_difference)),
+        }
+        for one in comparison.outputs
+    }
+    return result_fields(comparison.after) | {
+        "comparison": {
+            "verdict": comparison.verdict,
+            "summary": comparison.summary,
+            "ratio": ratio,
+            "same_code": comparison.same_code or None,
+            "outputs_agree": comparison.outputs_agree,
+            "outputs": outputs,
+            "before": result_fields(comparison.before),
+        }
+    }
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _time_figures(result: Result) -> dict[str, str]:
+    if (timing := result.timing) is None:
+        return {}
+    spans = timing.quartiles_us, (min(timing.samples_us), max(timing.samples_us))
+    middle, whole = (f"{low:.2f} to {high:.2f} us" for low, high in spans)
+    return {"Median": f"{timing.median_us:.2f} us", "Middle half": middle, "All": whole}
+
+
+def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
+    """`bundles` has before and after, by their labels."""
+    results = comparison.before, comparison.after
+    lines = [f"{label}: {_launch_text(bundle)}" for label, bundle in bundles.items()]
+    lines.append(f"device  {comparison.after.device}")
+    lines += [f"output  {one}" for one in comparison.outputs] or ["output  none in either kernel"]
+    for side, result in zip(("before", "after"), results, strict=True):
+        lines += [f"        {side}, {one.name}: {one.check}" for one in result.outputs if one.check]
+    old, new = (
+        _time_figures(result) | report.figures(bundle, result)
+        for bundle, result in zip(bundles.values(), results, strict=True)
+    )
+    if rows := [(name, old.get(name, "?"), new.get(name, "?")) for name in old | new]:
+        lines += ["", *_table([("", "before", "after"), *rows])]
+    timing = comparison.after.timing
+    lines += [f"times from {timing.method}"] if timing else []
+    lines += [*report.sources(*results), ""]
+    lines += [f"ratio   after / before = {comparison.ratio}"] if comparison.ratio else []
+    lines.append(
+        "verdict " + "; ".join(filter(None, [comparison.summary, report.caveat(comparison)]))
+    )
+    return "\n".join(lines) + "\n"
+
+
+def point_fields(name: str, point: Point) -> dict[str, object]:
+    if point.result is None:
+        return {"size": {name: point.size}, "error": point.error}
+    dropped = {"shape": None, "values": None}
+    outputs = {one.name: _output_fields(one) | dropped for one in point.result.outputs}
+    return {"size": {name: point.size}} | result_fields(point.result) | {"outputs": outputs}
+
+
+def sweep_text(bundle: Bundle, name: str, points: Sequence[Point]) -> str:
+    """The bars show the first of FLOP/s, bytes/s and time that is known."""
+    results = [one.result for one in points if one.result]
+    columns = {
+        "TFLOP/s": [one.result and one.result.tflops for one in points],
+        "GB/s": [one.result and one.result.gbytes_per_s for one in points],
+        "median us": [
+            one.result and one.result.timing and one.result.timing.median_us for one in points
+        ],
+    }
+    columns = {title: values for title, values in columns.items() if any(values)}
+    plotted, bars = next(iter(columns.items()), ("", [None] * len(points)))
+    most = max(one or 0 for one in bars)
+    rows = [(name, *columns, plotted, "outputs")]
+    for index, point in enumerate(points):
+        cells = (report.rate(n) if (n := values[index]) else "" for values in columns.values())
+        bar = "#" * max(round(_BAR_CHARACTERS * n / most), 1) if (n := bars[index]) else ""
+        rows.append((str(point.size), *cells, bar, report.checked(point)))
+    lines = [f"kernel  {bundle.kernel.name}", f"device  {results[0].device}", *_table(rows)]
+    methods = dict.fromkeys(one.work.method for one in results if one.work.method)
+    return "\n".join([*lines, *methods]) + "\n"

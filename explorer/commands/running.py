@@ -1,0 +1,188 @@
+"""The command `run`: one run, two against one another, or a sweep."""
+
+import io
+import re
+from argparse import Namespace
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from explorer.bundle import MAGIC, Bundle
+from explorer.commands import run_output, terminal
+from explorer.commands.kernels import (
+    check_flag_names,
+    compile_source,
+    read_input,
+    usage,
+    with_flags,
+)
+from explorer.errors import DeviceError, InputError, UsageError
+from explorer.launch import completed
+from explorer.run import report
+from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
+from explorer.run.result import Result
+from explorer.run.turns import IN_QUEUE
+from explorer.sizes import parse_points
+from explorer.workers.pool import Progress
+
+
+def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
+    launch = with_flags(bundle.launch, arguments)
+    fixed = (launch.kernel, launch.block, arguments.arch or bundle.arch, arguments.step)
+    if (
+        fixed != (bundle.launch.kernel, bundle.launch.block, bundle.arch, None)
+        or arguments.tensor_maps
+    ):
+        raise UsageError("a bundle's kernel, block, arch, step and tensor maps are fixed")
+    check_flag_names(bundle, arguments)
+    return replace(bundle, launch=completed(launch, bundle.kernel))
+
+
+def _bundles(
+    file: str, arguments: Namespace, progress: Progress, against: int | None = None
+) -> list[Bundle]:
+    """The bundle that the flags ask for, after that of the step `against`."""
+    data = read_input(file)
+    if not data.startswith(MAGIC):
+        return [
+            one.bundle
+            for one in compile_source(data, arguments, progress, sass=True, against=against)
+        ]
+    if against is not None:
+        raise UsageError("--against: a bundle has no steps; name another bundle")
+    return [_relaunched(Bundle.from_bytes(data), arguments)]
+
+
+def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, Bundle]:
+    step = "the last step" if arguments.step is None else f"step {arguments.step}"
+    if re.fullmatch(r"-?\d{1,9}", other := arguments.against):
+        before, after = _bundles(arguments.file, arguments, progress, int(other))
+        return {f"before (step {other})": before, f"after ({step})": after}
+    (after,) = _bundles(arguments.file, arguments, progress)
+    try:
+        (before,) = _bundles(
+            other, Namespace(**vars(arguments) | {"file": other, "step": None}), progress
+        )
+    except InputError as error:
+        place = f"{other}:{error.line}" if error.line else other
+        raise InputError(f"--against {place}: {error.message}") from None
+    return {f"before ({other})": before, f"after ({terminal.file_name(arguments)})": after}
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    objects: list[dict[str, object]]
+    """For JSON, if that was asked for."""
+    text: str
+    csv: str
+    problems: list[str]
+    saved: Result | None = None
+    status: int = 1
+    """If there are problems."""
+
+
+def _disagreements(result: Result, where: str = "") -> list[str]:
+    wrong = [one.name for one in result.outputs if one.check and not one.check.matches]
+    return [f"NumPy disagrees on {', '.join(wrong)}{where}"] if wrong else []
+
+
+def _run_once(arguments: Namespace, progress: Progress) -> _Outcome:
+    (bundle,) = _bundles(arguments.file, arguments, progress)
+    result = run_bundle(bundle, arguments.device, progress=progress)
+    return _Outcome(
+        [run_output.result_fields(result)] if arguments.json else [],
+        run_output.result_text(bundle, result),
+        report.runs_csv({terminal.file_name(arguments): (bundle, result)}),
+        _disagreements(result),
+        result,
+    )
+
+
+def _run_against(arguments: Namespace, progress: Progress) -> _Outcome:
+    bundles = _before_and_after(arguments, progress)
+    before, after = bundles.values()
+    found = compare_bundles(before, after, arguments.device, progress=progress)
+    runs = (before, found.before), (after, found.after)
+    problems = _disagreements(found.before, " before") + _disagreements(found.after, " after")
+    return _Outcome(
+        [run_output.comparison_fields(found)] if arguments.json else [],
+        run_output.comparison_text(bundles, found),
+        report.runs_csv(dict(zip(bundles, runs, strict=True))),
+        problems + ([] if found.outputs_agree else ["the outputs before and after disagree"]),
+        found.after,
+    )
+
+
+def _run_sweep(arguments: Namespace, progress: Progress) -> _Outcome:
+    name, has_sizes, listed = arguments.sweep.partition("=")
+    with usage("--sweep"):
+        sizes = parse_points(listed) if has_sizes else None
+    (bundle,) = _bundles(arguments.file, arguments, progress)
+    name = name or next((size.name for size in bundle.launch.sizes), "n")
+    points = sweep_bundle(bundle, name, sizes, arguments.device, progress=progress)
+    wrong = [
+        problem
+        for one in points
+        if one.result
+        for problem in _disagreements(one.result, f" at {name} = {one.size}")
+    ]
+    return _Outcome(
+        [run_output.point_fields(name, one) for one in points] if arguments.json else [],
+        run_output.sweep_text(bundle, name, points),
+        report.sweep_csv(bundle, terminal.file_name(arguments), name, points),
+        wrong + [f"at {name} = {one.size}: {one.error}" for one in points if one.error],
+        status=1 if wrong else DeviceError.exit_status,
+    )
+
+
+def _saying_places(progress: Progress) -> Progress:
+    """A place in the queue is said at once, and again when it changes."""
+    last = ""
+
+    def report_progress(words: str) -> None:
+        nonlocal last
+        if words.startswith(IN_QUEUE) and words != last:
+            terminal.say(f"ir-explorer: {words}")
+        last = words
+        progress(words)
+
+    return report_progress
+
+
+def do_run(arguments: Namespace) -> int:
+    check_device_name(arguments.device)
+    is_sweep = arguments.sweep is not None
+    if is_sweep and (arguments.against is not None or arguments.save):
+        raise UsageError("--sweep goes with neither --against nor --save")
+    if arguments.csv == "-" and arguments.json:
+        raise UsageError("--csv - and --json cannot both go to standard output")
+    work = _run_sweep if is_sweep else _run_once if arguments.against is None else _run_against
+    try:
+        with terminal.progress() as progress:
+            outcome = work(arguments, _saying_places(progress))
+    except KeyboardInterrupt:
+        terminal.say("ir-explorer: interrupted; the run was stopped")
+        raise
+    for fields in outcome.objects:
+        terminal.write_json(fields)
+    if not arguments.json and arguments.csv != "-":
+        terminal.write(None, outcome.text)
+    if arguments.csv:
+        terminal.write(arguments.csv, outcome.csv)
+    if arguments.save and outcome.saved:
+        _save(outcome.saved, Path(arguments.save))
+    for problem in outcome.problems:
+        terminal.say(f"{terminal.file_name(arguments)}: error: {problem}")
+    return outcome.status if outcome.problems else 0
+
+
+def _save(result: Result, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make {folder}: {error.strerror}") from None
+    for output in result.outputs:
+        np.save(data := io.BytesIO(), output.values)
+        name = re.sub(r"[^\w.-]", "_", output.name)
+        terminal.write(str(folder / f"{name}.npy"), data.getvalue())

@@ -1,0 +1,103 @@
+"""A result's figures in words and as CSV, for the terminal and the page alike."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+
+from explorer.bundle import Bundle
+from explorer.kernel import Resources
+from explorer.run.result import Comparison, Point, Result
+
+_CSV_COLUMNS = ("kernel", "device", "run", "size", "sample", "time_us", "method")
+
+
+def rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def resource_figures(resources: Resources | None, dynamic_shared: int | None) -> dict[str, str]:
+    """Only what is known."""
+    if resources is None:
+        return {}
+    dynamic = f" + {dynamic_shared:,} dynamic" if dynamic_shared else ""
+    amounts = {
+        "Registers": (resources.registers, ""),
+        "Shared memory": (resources.shared_bytes, f"{dynamic} bytes"),
+        "Local memory": (resources.local_bytes, " bytes"),
+        "Spills": (resources.spill_bytes, " bytes"),
+    }
+    return {name: f"{n:,}{unit}" for name, (n, unit) in amounts.items() if n is not None}
+
+
+def figures(bundle: Bundle, result: Result) -> dict[str, str]:
+    """Only what is known."""
+    rates = {"TFLOP/s": result.tflops, "GB/s": result.gbytes_per_s}
+    known = {name: rate(value) for name, value in rates.items() if value}
+    return known | resource_figures(result.resources, bundle.launch.shared)
+
+
+def sources(*results: Result) -> list[str]:
+    """Where the figures come from."""
+    rates = [one.work.method for one in results if one.tflops or one.gbytes_per_s]
+    memory = [
+        f"registers and memory from {one.resources.source}" for one in results if one.resources
+    ]
+    return list(dict.fromkeys(rates + memory))
+
+
+def caveat(comparison: Comparison) -> str:
+    """What the verdict alone would hide."""
+    if comparison.same_code and not comparison.same_launch:
+        return f"both have the same {comparison.same_code}, but their launches differ"
+    if comparison.verdict == "same code":
+        return "any difference in time is noise"
+    interval = comparison.ratio and comparison.ratio.interval
+    if comparison.verdict == "no difference" and interval and not interval[0] <= 1 <= interval[1]:
+        return "the difference may be so small that where the code lies in memory explains it"
+    return ""
+
+
+def checked(point: Point) -> str:
+    return point.error or {True: "matches", False: "wrong", None: "not checked"}[point.matches]
+
+
+def runs_csv(runs: Mapping[str, tuple[Bundle, Result]]) -> str:
+    """Runs by their labels."""
+    return _csv(
+        (bundle, label, _sizes(bundle, {}), result) for label, (bundle, result) in runs.items()
+    )
+
+
+def sweep_csv(bundle: Bundle, label: str, name: str, points: Iterable[Point]) -> str:
+    return _csv(
+        (bundle, label, _sizes(bundle, {name: one.size}), one.result)
+        for one in points
+        if one.result
+    )
+
+
+def _sizes(bundle: Bundle, swept: Mapping[str, int]) -> int | str:
+    """A lone size is a number, so that a spreadsheet can plot it."""
+    sizes = {size.name: size.value for size in bundle.launch.sizes} | dict(swept)
+    if not swept and bundle.launch.set_by_hand():
+        return ""
+    if len(sizes) == 1:
+        return next(iter(sizes.values()))
+    return " ".join(f"{name}={value}" for name, value in sizes.items())
+
+
+def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(_CSV_COLUMNS)
+    for bundle, label, size, result in runs:
+        if timing := result.timing:
+            for number, time_us in enumerate(timing.samples_us, 1):
+                row = bundle.kernel.name, str(result.device), label, size, number, time_us
+                writer.writerow(map(_inert, (*row, timing.method)))
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would take such text for a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
