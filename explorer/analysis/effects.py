@@ -25,8 +25,7 @@ def effects_of(lines: Listing, index: int, toolchain: Toolchain) -> Effects | No
     copy = [line._replace(text=margin + text), *lines[index + 1 : end]]
 
     def size(listing: Listing) -> int:
-        tools = {"mlir_opt": toolchain.mlir_opt, "rules": toolchain.rules}
-        return run_passes(text_of(listing), "fold", **tools).count("\n")
+        return run_passes(text_of(listing), "fold", mlir_opt=toolchain.mlir_opt).count("\n")
 
     try:
         is_kept = size([*lines[:end], *copy, *lines[end:]]) > size(lines)

@@ -34,6 +34,8 @@ class Event:
     """Its line after the step; for `replaced`, the replacement's; for `removed`, its last."""
     id: str
     """The id of that line."""
+    heir: str = ""
+    """For `replaced`, the name of the replacement."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,8 @@ class _Touch:
             other = _name(home, heir) + (f", which is {literal(home)}" if literal(home) else "")
             if tag_of(heir) == tag_of(self.value):
                 return event("rewritten", f"its op is rebuilt, and {name} is {other}", home), heir
-            return event("replaced", f"{name} is replaced by {other}", home), heir
+            replaced = event("replaced", f"{name} is replaced by {other}", home)
+            return replace(replaced, heir=_name(home, heir)), heir
         is_dropped = is_reshaped and self.value[0] == "o" and not users_of(self.after, self.value)
         if now is None or (is_dropped and results_of(then)):
             is_dead = self.step.kind == "dce" or label_of(then) in self.step.dead

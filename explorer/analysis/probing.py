@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from explorer.analysis.answer import Probe
 from explorer.analysis.trials import outcomes
 from explorer.analysis.what_if import FLAGS, Editor, Flag, Variant, with_lines
+from explorer.engine.builds import catalogue_of
 from explorer.intake.text import clean
-from explorer.passes import CATALOGUE, parse_pipeline
+from explorer.passes import parse_pipeline
 from explorer.probe import Outcome, Trial, WrittenOp
 from explorer.toolchain import Toolchain
 from explorer.workers.pool import Progress
@@ -19,6 +20,7 @@ PROBING_SECONDS = 30.0
 
 _HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": ("memref",)}
 """Passes that can open the way for a fold, if the source has one of the words."""
+_OUR_FOLDS = ("nvgpu-fold", "coopmatrix-fold")
 _SENTENCES = {
     "folds": "folds to {} {}",
     "rewritten": "is rewritten to {} {}",
@@ -41,12 +43,13 @@ class Search:
     def __post_init__(self) -> None:
         self._text = clean(self.source)
         self._editor = Editor(self._text, self.op)
+        self._plain = Variant("", (), self.op.site)
         self._deadline = time.monotonic() + PROBING_SECONDS
         self._known: dict[Trial, Outcome] = {}
 
     def run(self) -> bool:
         """Returns False if the op changes with no edit at all: every edit would seem to work."""
-        editor, plain = self._editor, Variant("", (), self.op.site)
+        editor, plain = self._editor, self._plain
         values = [(editor.special_values(one), editor.any_constant(one)) for one in editor.operands]
         constant, scalars = editor.all_constant(), list(editor.scalars())
         same = list(editor.same_operands())
@@ -57,7 +60,7 @@ class Search:
         self._ask(
             [self._trial(one) for one in first if one] + list(self._pass_trials().values())[:1]
         )
-        if self._outcome(plain).works:
+        if self._outcome(plain).kind != "stays":
             return False
         self._try_passes()
         for word, missing in flags.items():
@@ -70,7 +73,7 @@ class Search:
             self._report(variant)
         for variant in any_will_do:  # last, as it is the least of a surprise
             self._report(variant, variant.condition.replace(" is ", " is a constant, such as "))
-        if constant and not any_will_do:
+        if constant and not any(usual and self._outcome(usual).works for _, usual in values):
             self._report(constant)
         if time.monotonic() > self._deadline:
             self.notes.append(f"Some what-ifs were left out, after {PROBING_SECONDS:.0f} s.")
@@ -82,7 +85,8 @@ class Search:
     def _ask(self, trials: Sequence[Trial]) -> list[Outcome]:
         new = [trial for trial in dict.fromkeys(trials) if trial not in self._known]
         if new and time.monotonic() < self._deadline:
-            with contextlib.closing(outcomes(new, self.toolchain)) as answers:
+            answers = outcomes(new, self._trial(self._plain), self.toolchain)
+            with contextlib.closing(answers):
                 for index, outcome in enumerate(answers):
                     self._known[new[index]] = outcome
                     if self.progress:
@@ -146,11 +150,14 @@ class Search:
 
     def _pass_trials(self) -> dict[str, Trial]:
         """Passes to add, by their condition. The first is plain `canonicalize`."""
-        names = [one.name for one in parse_pipeline(self.pipeline)]
-        ours = {info.name: info.triggers for info in CATALOGUE.values() if "-fold" in info.name}
+        names = [one.name for one in parse_pipeline(self.pipeline, None)]
+        known = catalogue_of(self.toolchain.mlir_opt)
+        helpful = {name: words for name, words in _HELPFUL_PASSES.items() if name in known}
+        if not self.toolchain.mlir_opt:
+            helpful |= {name: known[name].triggers for name in _OUR_FOLDS}
         again = "with canonicalize" if "canonicalize" not in names else "with canonicalize again"
         tails = {f"{again} after {names[-1]}" if names else again: "canonicalize"}
-        for name, words in (_HELPFUL_PASSES | ours).items():
+        for name, words in helpful.items():
             if names[-1:] != [name] and any(word in self._text for word in words):
                 tails[f"after {name}"] = f"{name},canonicalize"
         head = [self.pipeline] if self.pipeline else []

@@ -116,7 +116,7 @@ def _argument_line(source: str, lines: Listing, index: int, name: str) -> int:
     code, is_label = code_only(clean(source)).split("\n"), lines[index].id[0] == "b"
     origin = next((line.origin for line in lines[index : index + 1 + is_label] if line.origin), 0)
     numbers = range(origin, 0, -1) if is_label else range(origin, min(origin + 64, len(code)) + 1)
-    named = re.compile(whole_name(name) + (r"\s*:" if is_label else "")).search
+    named = re.compile((r"^\s*\^.*" if is_label else "") + whole_name(name)).search
     found = (number for number in numbers if 0 < number <= len(code) and named(code[number - 1]))
     return next(found, origin) if origin else 0
 

@@ -1,13 +1,14 @@
 """Ask the engine whether an op folds in a text. A text that kills MLIR is one more outcome."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
+from dataclasses import asdict
 
-from explorer.analysis.fate import ending_of
 from explorer.analysis.history import history_of, values_of
 from explorer.analysis.subject import first_step, results_of, subject_at
-from explorer.engine.client import POOL, run_passes, trace_passes
+from explorer.engine.client import POOL, run_passes, trace_with
 from explorer.engine.equations import literal, operands
 from explorer.errors import EngineError, InputError
 from explorer.probe import Outcome, Site, Trial
@@ -17,14 +18,14 @@ from explorer.trace import Line, Listing, Trace
 from explorer.workers.pool import WorkerLostError
 
 
-def outcomes(batch: Sequence[Trial], toolchain: Toolchain) -> Generator[Outcome]:
-    """One for each trial, in order."""
-    if toolchain.mlir_opt:
-        yield from _on_another_engine(batch, toolchain)
+def outcomes(batch: Sequence[Trial], plain: Trial, toolchain: Toolchain) -> Generator[Outcome]:
+    """One for each trial, in order. `plain` is the text and the pipeline as they are."""
+    if toolchain != Toolchain():
+        yield from (_by_steps(trial, plain, toolchain) for trial in batch)
         return
     done = 0
     while done < len(batch):
-        stream = POOL.stream("explorer.engine.probes:trials", batch[done:], toolchain.rules)
+        stream = POOL.stream("explorer.engine.probes:trials", batch[done:])
         try:
             with contextlib.closing(stream):
                 for outcome in stream:
@@ -35,31 +36,30 @@ def outcomes(batch: Sequence[Trial], toolchain: Toolchain) -> Generator[Outcome]
             yield Outcome("fatal", f"MLIR {lost.how}")
 
 
-def _on_another_engine(batch: Sequence[Trial], toolchain: Toolchain) -> Iterator[Outcome]:
-    """Steps cost a process each there, so only a result that has lost such an op is traced."""
-    tools = {"mlir_opt": toolchain.mlir_opt, "rules": toolchain.rules}
-    for trial in batch:
-        try:
-            result = run_passes(trial.source, trial.pipeline, **tools)
-            if not _may_have_folded(trial, result):
-                yield Outcome("stays")
-                continue
-            trace = trace_passes(trial.source, trial.pipeline, **tools)
-            if trace.error:
-                raise trace.error
-            yield outcome_in(trace, trial)
-        except InputError as error:
-            yield Outcome("invalid", error.message)
-        except EngineError as error:
-            yield Outcome("fatal", error.message)
+def _by_steps(trial: Trial, plain: Trial, toolchain: Toolchain) -> Outcome:
+    """Another engine and a user's rules verify all that they make, so no witness can be planted.
+    Steps are slow, so only a result in which such ops differ is traced."""
+    try:
+        if trial != plain and _sizes(trial, toolchain) == _plain_sizes(plain, toolchain):
+            return Outcome("stays")
+        trace = trace_with(trial.source, trial.pipeline, toolchain)
+        if trace.error:
+            raise trace.error
+        return outcome_in(trace, trial)
+    except InputError as error:
+        return Outcome("invalid", error.message)
+    except EngineError as error:
+        return Outcome("fatal", error.message.removesuffix("."))
 
 
-def _may_have_folded(trial: Trial, result: str) -> bool:
-    def sizes(text: str) -> list[int]:
-        lines = re.findall(rf"{re.escape(trial.site.op)}(?![\w.])(.*)", text)
-        return sorted(line.count("%") for line in lines)
+def _sizes(trial: Trial, toolchain: Toolchain) -> list[int]:
+    """How many values each op of the name has in the result. Some print without their dialect."""
+    result = run_passes(trial.source, trial.pipeline, **asdict(toolchain))
+    name = re.escape(trial.site.op.removeprefix("func."))
+    return sorted(rest.count("%") for rest in re.findall(rf"{name}(?![\w.])(.*)", result))
 
-    return sizes(result) != sizes(trial.source) or not sizes(result)
+
+_plain_sizes = functools.lru_cache(1)(_sizes)
 
 
 def line_at(lines: Listing, site: Site) -> Line | None:
@@ -72,28 +72,32 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
     start = first_step(trace)
     if (line := line_at(trace.listing(start), trial.site)) is None:
         return Outcome("invalid")
-    subject = subject_at(trace, start, line.id)
-    ending = ending_of(trace, subject)
-    step = trace.steps[ending.step - 1] if ending.step else None
-    if step is None or (ending.fate == "stays" and _size(ending.line) >= _size(line)):
-        is_other_op = step is not None and ending.line.op != line.op
-        return Outcome("rewritten", _words(ending.line)) if is_other_op else Outcome("stays")
-    if ending.fate == "stays":
-        return Outcome("rewritten", _words(ending.line))
-    is_pass_asked_for = ending.fate == "replaced" and step.kind == "pass" and trial.may_merge
-    if not results_of(line):
-        return Outcome("goes", "nothing") if step.root == line.id else Outcome("stays")
-    if ending.fate not in ("folded", "rewritten") and not is_pass_asked_for:
-        return Outcome("stays")
-    after = {line.id: line for line in trace.listing(ending.step or 0)}
-    words = []
-    for value in values_of(trace, subject):
-        events = [one for one in history_of(trace, value).events if one.step == ending.step]
-        if events and events[0].what != "removed":
-            name = events[0].words.partition(" replaced by ")[2].partition(",")[0]
-            home = after[events[0].id]
-            words.append(literal(home) or name or _words(home))
-    return Outcome("merges" if step.pass_name == "cse" else "folds", ", ".join(words))
+    subject, listings = subject_at(trace, start, line.id), list(trace.listings())
+    for number, step in enumerate(trace.steps[start:], start + 1):
+        after = {one.id: one for one in listings[number]}
+        now = after.get(line.id)
+        if now and now.op == line.op and _size(now) >= _size(line):
+            continue
+        is_asked_for = trial.may_merge and step.kind == "pass"
+        is_dead = step.kind == "dce" and bool(results_of(line))
+        if is_dead or not (step.root == line.id or is_asked_for):
+            break
+        if now:
+            return Outcome("folds" if literal(now) else "rewritten", literal(now) or _words(now))
+        if not results_of(line):
+            is_inlined = f"{line.id}.1" in {one.id for one in listings[number - 1]} and any(
+                edit.added for edit in step.edits
+            )
+            return (
+                Outcome("rewritten", "the ops in it") if is_inlined else Outcome("goes", "nothing")
+            )
+        events = (one for v in values_of(trace, subject) for one in history_of(trace, v).events)
+        heirs = [one for one in events if (one.step, one.what) == (number, "replaced")]
+        if heirs:
+            words = ", ".join(literal(after[one.id]) or one.heir for one in heirs)
+            return Outcome("merges" if step.pass_name == "cse" else "folds", words)
+        break
+    return Outcome("stays")
 
 
 def _size(line: Line) -> int:

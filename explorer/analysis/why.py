@@ -3,12 +3,12 @@
 import contextlib
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from explorer.analysis.answer import Answer, Effects
+from explorer.analysis.asker import Asker, patterns_of_build
 from explorer.analysis.effects import effects_of
 from explorer.analysis.fate import Ending, ending_of
-from explorer.analysis.probing import Search
 from explorer.analysis.subject import (
     Subject,
     check_spelling,
@@ -18,15 +18,15 @@ from explorer.analysis.subject import (
     subjects,
     users_of,
 )
-from explorer.engine.client import POOL, trace_passes
+from explorer.engine.client import planned, trace_with
 from explorer.engine.names import tag_of
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps
-from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, format_pipeline, parse_pipeline
-from explorer.probe import Site, Survey
+from explorer.passes import DEFAULT_PIPELINE, USER_PASS, format_pipeline, parse_pipeline
+from explorer.probe import Site
 from explorer.syntax import CONSTANT_OP
-from explorer.toolchain import StrPath, Toolchain
+from explorer.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.trace import Line, Listing, Trace, text_of
 from explorer.workers.pool import Progress
 
@@ -42,7 +42,7 @@ _KEPT_BY: dict[Effects | None, str] = {
     "terminator": "It ends its block, so it is never dead code.",
     "symbol": "It defines a symbol, which only symbol-dce removes.",
 }
-_SIMPLIFYING = ("canonicalize", "fold", "cse")
+_SIMPLIFYING = ("canonicalize", "fold", "cse", "nvgpu-fold", "coopmatrix-fold", USER_PASS)
 
 
 def why(
@@ -57,36 +57,40 @@ def why(
     """Why `%name`, or the op on `LINE[:COL]`, did not fold; or the step in which it did. There is
     an answer for each function that has the name."""
     check_spelling(where := str(where))
-    pipeline = format_pipeline(parse_pipeline(pipeline))
-    start = trace_passes(source, "", mlir_opt=mlir_opt, rules=rules, progress=progress)
-    tools = {"mlir_opt": start.toolchain.mlir_opt, "rules": start.toolchain.rules}
-    traced = functools.cache(lambda: trace_passes(source, pipeline, progress=progress, **tools))
+    tools = toolchain_of(mlir_opt, rules)
+    start = trace_with(source, "", Toolchain(tools.mlir_opt), progress)
+    start = replace(start, pipeline=format_pipeline(planned(pipeline, tools)), toolchain=tools)
+    traced = functools.cache(lambda: trace_with(source, pipeline, tools, progress))
     try:
         asked = subjects(start, where)
     except UsageError:
         if not where.startswith("%"):
             raise
         return tuple(why_in(traced(), one, progress) for one in subjects(traced(), where))
+    quick = (_without_a_whole_trace(start, one, progress) for one in asked)
     return tuple(
-        _without_steps(replace(start, pipeline=pipeline), one, progress)
-        or why_in(traced(), one, progress)
-        for one in asked
+        answer or why_in(traced(), one, progress) for one, answer in zip(asked, quick, strict=True)
     )
 
 
-def _without_steps(start: Trace, subject: Subject, progress: Progress | None) -> Answer | None:
-    """Running the passes whole is enough for an op that they leave alone, and far quicker."""
-    site = _source_site(start, tag_of(subject.id))
-    if site is None or start.toolchain.mlir_opt or CONSTANT_OP(site.op) or _holds_code(site.op):
+def _without_a_whole_trace(
+    start: Trace, subject: Subject, progress: Progress | None
+) -> Answer | None:
+    """An op that the passes leave alone needs no steps, and one that goes needs no later ones."""
+    id_, tools = tag_of(subject.id), start.toolchain
+    site = _source_site(start, id_)
+    if site is None or tools.mlir_opt or CONSTANT_OP(site.op) or _holds_code(site.op):
         return None
-    asker = _Asker(start.source, start.pipeline, site, start.toolchain, progress)
-    with contextlib.suppress(ExplorerError):  # the steps will show what went wrong
+    asker = Asker(start.source, start.pipeline, site, tools, progress)
+    with contextlib.suppress(ExplorerError):  # the whole trace will show what went wrong
         survey = asker.survey()
-        index = home_of(survey.result, tag_of(subject.id))
-        if survey.is_untouched and index is not None:
+        if not survey.result:
+            trace = replace(start, steps=asker.steps_until_gone(id_))
+            return why_in(trace, subject, progress)
+        if survey.is_untouched and (index := home_of(survey.result, id_)) is not None:
             answer = Answer(subject, "stays", "", survey.result[index].text.strip())
             probed = asker.probed(answer, survey)
-            return probed and _summed_up(probed, survey.result, index, start.toolchain)
+            return probed and _summed_up(probed, survey.result, index, tools)
     return None
 
 
@@ -115,6 +119,8 @@ def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> 
     )
     if step:
         words = f"Step {ending.step} rewrote it ({step.summary})."
+        if answer.probes and not answer.probes_edit_result:
+            words += " The what-ifs change it as it is written in the source."
         return replace(answer, notes=(words, *answer.notes))
     return answer
 
@@ -150,50 +156,24 @@ def _probed(
     """On the source if the op is there; else on the result, with the passes that simplify."""
     line, tools = lines[index], trace.toolchain
     site = _source_site(trace, line.id)
-    passes = parse_pipeline(trace.pipeline)
-    kept = tuple(one for one in passes if one.name in _SIMPLIFYING or CATALOGUE[one.name].rules)
-    kept = tuple(one for one in kept if "-to-" not in one.name)
-    askers = [
-        _Asker(text_of(lines), format_pipeline(kept), Site(index + 1, line.op), tools, progress)
-    ]
+    kept = [one for one in parse_pipeline(trace.pipeline, None) if one.name in _SIMPLIFYING]
+    result = text_of(lines), format_pipeline(tuple(kept)), Site(index + 1, line.op)
+    askers = [Asker(*result, tools, progress)]
     if site and site.op == line.op:
-        askers.insert(0, _Asker(trace.source, trace.pipeline, site, tools, progress))
+        askers.insert(0, Asker(trace.source, trace.pipeline, site, tools, progress))
+    words = "No what-if was tried, as the passes would change it if they ran once more."
     for asker in askers:
         try:
-            probed = asker.probed(answer, asker.survey())
+            survey = asker.survey()
         except InputError as error:
             words = f"No what-if could be written, as the built-in MLIR cannot read this: {error}"
-            return replace(answer, patterns=None, notes=(words,))
-        if probed:
-            return replace(probed, probes_edit_result=asker is askers[-1])
-    words = "The passes would change it if they ran once more."
-    return replace(answer, patterns=None, notes=(words,))
-
-
-@dataclass(frozen=True)
-class _Asker:
-    source: str
-    pipeline: str
-    site: Site
-    toolchain: Toolchain
-    progress: Progress | None
-
-    def survey(self) -> Survey:
-        arguments = clean(self.source), self.site, parse_pipeline(self.pipeline), self.toolchain
-        return POOL.call("explorer.engine.survey:survey", *arguments, progress=self.progress)
-
-    def probed(self, answer: Answer, survey: Survey) -> Answer | None:
-        search = Search(self.source, self.pipeline, survey.written, self.toolchain, self.progress)
-        if not search.run():
-            return None
-        return replace(
-            answer,
-            patterns=survey.patterns,
-            rules=survey.declined,
-            probes=tuple(search.probes),
-            in_vain=tuple(search.in_vain),
-            notes=tuple(search.notes),
-        )
+            continue
+        if probed := asker.probed(answer, survey):
+            answer = replace(probed, probes_edit_result=asker is askers[-1])
+            break
+    else:
+        answer = replace(answer, patterns=None, notes=(words,))
+    return replace(answer, patterns=patterns_of_build(trace, line)) if tools.mlir_opt else answer
 
 
 def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain) -> Answer:

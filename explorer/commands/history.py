@@ -52,6 +52,7 @@ def _history_fields(trace: Trace, found: History) -> dict[str, object]:
     events = [
         _step_fields(trace, one.step)
         | {"what": one.what, "value": one.value, "words": one.words, "text": one.text}
+        | {"replaced_by": one.heir or None}
         for one in found.events
     ]
     return subject_fields(found.subject) | {"events": events, "result": found.result}

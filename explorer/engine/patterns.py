@@ -2,21 +2,24 @@
 the step or the pass is run again."""
 
 import itertools
+import os
 import re
+import subprocess
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from explorer.engine import mlir
+from explorer.trace import Line, Listing
 
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
 _LOGGED = re.compile(
     r"Action `apply-pattern pattern: (.*?) \((?:%[^=]*= )?\"?([a-z_]\w*(?:\.\w+)*)[ \"]"
 )
 _MOST_SUSPECTS = 300
-LOG_FLAGS = ("--log-actions-to=-", "--log-mlir-actions-filter=suspect:1:1")
-SUSPECT = '"suspect":1:1'
+_LOG_FLAGS = ("--log-actions-to=-", "--log-mlir-actions-filter=suspect:1:1")
+_SUSPECT = '"suspect":1:1'
 """The location of the ops that those flags log."""
 _UNVERIFIED = (
     "--allow-unregistered-dialect",
@@ -42,7 +45,7 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
     logged_tags = set(itertools.islice(dict.fromkeys(suspects), _MOST_SUSPECTS))
 
     def relocate(match: re.Match[str]) -> str:
-        return f'loc("{match[1]}"({SUSPECT}))' if match[1] in logged_tags else match[0]
+        return f'loc("{match[1]}"({_SUSPECT}))' if match[1] in logged_tags else match[0]
 
     text = re.sub(r'loc\("(o\d+)"\)', relocate, tagged)
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +56,7 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
             *_UNVERIFIED,
             "--mlir-print-debuginfo",
             f"--profile-actions-to={profile}",
-            *LOG_FLAGS,
+            *_LOG_FLAGS,
         )
         tried = _PROFILED.findall(profile.read_text()) if done.returncode == 0 else []
     if not tried:
@@ -65,13 +68,25 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
 
 def tried_patterns(tagged: str, pipeline: str, tag: str, op: str) -> tuple[str, ...] | None:
     """The patterns that `pipeline` tries on one op of this tagged IR, or None if the tool fails."""
-    text = tagged.replace(f'loc("{tag}")', f'loc("{tag}"({SUSPECT}))')
-    flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *LOG_FLAGS
+    text = tagged.replace(f'loc("{tag}")', f'loc("{tag}"({_SUSPECT}))')
+    flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *_LOG_FLAGS
     done = mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
-    return patterns_in_log(done.stdout, op) if done.returncode == 0 else None
+    return _patterns_in_log(done.stdout, op) if done.returncode == 0 else None
 
 
-def patterns_in_log(log: str, op: str) -> tuple[str, ...]:
+def tried_by_build(program: str, lines: Listing, op: Line, pipeline: str) -> tuple[str, ...] | None:
+    """The same for another `mlir-opt`, and a listing that it printed."""
+    end = [line for line in lines if line.owner == op.id][-1]
+    text = "".join(f"{line.text}{f' loc({_SUSPECT})' * (line is end)}\n" for line in lines)
+    flags = f"--pass-pipeline=builtin.module({pipeline})", "--allow-unregistered-dialect"
+    command = [program, "--mlir-disable-threading", "-o", os.devnull, *flags, *_LOG_FLAGS]
+    done = subprocess.run(
+        command, input=text, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    return _patterns_in_log(done.stdout, op.op) if done.returncode == 0 else None
+
+
+def _patterns_in_log(log: str, op: str) -> tuple[str, ...]:
     """Ops that were made from the suspect have its location too. Some print without a dialect."""
     tried = (name.strip() for name, root in _LOGGED.findall(log) if f".{op}".endswith(f".{root}"))
     return tuple(dict.fromkeys(name or "unnamed patterns" for name in tried))

@@ -15,7 +15,7 @@ from explorer.engine.parse import Parsed, parse
 from explorer.engine.tags import tag_in
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.passes import CATALOGUE, Pass, nest, parse_pipeline, with_options
+from explorer.passes import Pass, for_mlir, parse_pipeline
 from explorer.probe import Outcome, Site, Trial
 from explorer.syntax import CONSTANT_OP, RESULT_LIST, replace_values, split_outside_brackets
 from explorer.trace import Line
@@ -31,23 +31,18 @@ SEALED = ("vector.mask", "scf.forall.in_parallel", "spirv.SpecConstantOperation"
 class Runner:
     """Runs passes without the verifier, which would refuse a witness in a spirv.module."""
 
-    def __init__(self, rule_files: tuple[str, ...]) -> None:
-        self.rule_files = rule_files
+    def __init__(self, rule_files: tuple[str, ...] = ()) -> None:
+        self._rule_files = rule_files
         self._managers: dict[Pass, Any] = {}
 
     def run(self, top: Op, one: Pass, source: str) -> None:
         doing(f"running {one.name}", limits.pass_seconds(len(source)), "")
-        if CATALOGUE[one.name].rules:
+        if one.is_ours:
             if rule_driver.has_work(one, source) or "matrix<" in source:
-                rule_driver.run_whole(top, one, lambda _: (None, None))
+                rule_driver.run_whole(top, one, lambda _: (None, None), self._rule_files)
             return
         if one not in self._managers:  # collecting the patterns costs more than a run
-            name, options = one.name, one.options
-            if name == "fold":
-                name, options = "canonicalize", (*options, ("enable-patterns", "none_such"))
-            self._managers[one] = mlir.manager(
-                nest(one.anchors, with_options(name, options)), False
-            )
+            self._managers[one] = mlir.manager(for_mlir(one), verify=False)
         try:
             self._managers[one].run(top)
         except ir.MLIRError as error:
@@ -67,9 +62,9 @@ def plant_witness(op: Op, values: Sequence[Any], after: bool) -> None:
     ir.Operation.create(WITNESS, operands=list(values), ip=point)
 
 
-def trials(batch: Sequence[Trial], rule_files: tuple[str, ...]) -> Iterator[Outcome]:
+def trials(batch: Sequence[Trial]) -> Iterator[Outcome]:
     with mlir.new_context(), ir.Location.unknown():
-        runner = Runner(rule_files)
+        runner = Runner()
         for trial in batch:
             try:
                 yield _outcome(trial, runner)
@@ -85,6 +80,8 @@ def _outcome(trial: Trial, runner: Runner) -> Outcome:
         return Outcome("invalid")
     name, size = op.name, _size(op)
     body = {str(inner.location) for inner in mlir.walk(op)[1:]} - {str(op.location)}
+    if len(op.results) and not any(True for result in op.results for _ in result.uses):
+        return Outcome("stays")  # without the witness, it would die before it could fold
     op.location = ir.Location.name(_MARK)
     plant_witness(op, list(op.results), after=bool(len(op.results)))
     outcome = None

@@ -1,9 +1,11 @@
 """In a worker: how one op is written, and what looked at it while the pipeline ran."""
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.engine import mlir, rule_driver
+from explorer.engine import mlir, rule_driver, tasks
 from explorer.engine.aliases import Aliases
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed, parse
@@ -19,16 +21,16 @@ from explorer.engine.probes import (
 )
 from explorer.engine.recorder import Recorder
 from explorer.engine.tags import tag_in, tagged_text
+from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.passes import CATALOGUE, Pass, Pipeline
+from explorer.passes import USER_PASS, Pass, Pipeline
 from explorer.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
 from explorer.syntax import CONSTANT_OP, split_outside_brackets
-from explorer.toolchain import Toolchain
+from explorer.trace import Line, Step, Trace, apply_edits
 from explorer.workers.child import doing
 
 
-def survey(source: str, site: Site, pipeline: Pipeline, toolchain: Toolchain) -> Survey:
-    rule_files = toolchain.rules
+def survey(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, ...]) -> Survey:
     with mlir.new_context(), ir.Location.unknown():
         doing("parsing")
         parsed, runner = parse(source), Runner(rule_files)
@@ -36,24 +38,44 @@ def survey(source: str, site: Site, pipeline: Pipeline, toolchain: Toolchain) ->
         written = _Reader(parsed).written(op, site)
         recorder = Recorder(parsed)
         tag, looks, start = tag_in(op.location), _looks(op), mlir.clone(parsed.top)
-        last = max((i for i, one in enumerate(pipeline) if one.name == "canonicalize"), default=-1)
-        patterns: tuple[str, ...] | None = ()
+        replay = None
         declined: dict[tuple[str, str], Declined] = {}
-        for index, one in enumerate(pipeline):
-            if index == last:
-                doing("logging patterns")
-                patterns = tried_patterns(tagged_text(parsed.top), str(one), tag, site.op)
+        for one in pipeline:
+            if one.name == "canonicalize":
+                replay = mlir.clone(parsed.top), str(one)
             runner.run(parsed.top, one, source)
-            if CATALOGUE[one.name].rules and (op := _tagged(parsed.top, tag, site.op)) is not None:
+            if one.is_ours and (op := _tagged(parsed.top, tag, site.op)) is not None:
                 found = _declined(parsed.top, op, one, rule_files)
                 declined |= {(each.pass_name, each.rule): each for each in found}
-        op = _tagged(parsed.top, tag, site.op)
-        is_untouched = op is not None and _looks(op) == looks
+        if (op := _tagged(parsed.top, tag, site.op)) is None:
+            return Survey(written, (), False, None, ())
+        is_untouched = _looks(op) == looks
         is_untouched = is_untouched and _keeps_operands(start, tag, site, pipeline, runner, source)
-        doing("printing")
+        doing("logging patterns")
+        patterns = tried_patterns(tagged_text(replay[0]), replay[1], tag, site.op) if replay else ()
         recorder.capture(parsed.top)
         result = tuple(recorder.lines.values())
         return Survey(written, result, is_untouched, patterns, tuple(declined.values()))
+
+
+def steps_until_gone(
+    source: str, pipeline: Pipeline, rule_files: tuple[str, ...], id_: str
+) -> tuple[Step, ...]:
+    """A trace, as far as the step after which an op is gone or a constant."""
+    lines: list[Line] = []
+    steps: list[Step] = []
+    items: Any = tasks.trace(source, pipeline, None, rule_files)
+    with contextlib.closing(items):
+        for item in items:
+            if isinstance(item, Trace):
+                lines = list(item.input)
+            elif isinstance(item, Step):
+                steps.append(item)
+                apply_edits(lines, item.edits)
+                is_there = any(line.id == id_ and not CONSTANT_OP(line.op) for line in lines)
+                if item.pass_index >= 0 and not is_there:
+                    break
+    return tuple(steps)
 
 
 def _tagged(top: Op, tag: str, name: str) -> Op:
@@ -74,8 +96,11 @@ def _keeps_operands(
     if len(op.regions) or op.parent.name in SEALED:
         return False
     plant_witness(op, list(op.operands), after=False)
-    for one in pipeline:
-        runner.run(top, one, source)
+    try:
+        for one in pipeline:
+            runner.run(top, one, source)
+    except InputError:  # a conversion has no use for a witness
+        return False
     op, witnesses = _tagged(top, tag, site.op), mlir.find(top, WITNESS)
     if op is None or len(witnesses) != 1:
         return False
@@ -89,20 +114,21 @@ def _declined(top: Op, op: Op, one: Pass, rule_files: tuple[str, ...]) -> Iterat
     is_in_reach = any(_is_inside(op, root) for root in mlir.nested(top, one.anchors))
     if not (is_in_reach and rule_driver.has_work(one, text)):
         return
-    rules = [
-        rule for rule in rule_driver.load(one, rule_files) if real_op_name(op.name) in rule.ops
-    ]
-    if not rules:
-        return
+    name = real_op_name(op.name)
+    rules = [rule for rule in rule_driver.load(one, rule_files) if name in (rule.ops or [name])]
+    from explorer.engine.free_mirror import FreeMirror, TypedMirror
     from explorer.engine.mirror import Mirror
     from explorer.rules.rule import Changes
 
-    mirror = Mirror(top, lambda candidate: _is_inside(op, candidate))
-    copy = next(copy for copy, handle in mirror.handles.items() if handle == op)
+    @functools.cache
+    def copy_in(kind: type[Mirror]) -> Any:
+        mirror = Mirror(top, lambda outer: _is_inside(op, outer)) if kind is Mirror else kind(top)
+        return next(copy for copy, handle in mirror.handles.items() if handle == op)
+
     for rule in rules:
-        if (key := rule.apply(copy, Changes())) is None:
-            return  # it is switched off, and has now spoilt the copy
-        yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), one.name)
+        theirs = one.name == USER_PASS and (TypedMirror if rule.is_xdsl_pattern else FreeMirror)
+        if (key := rule.apply(copy_in(theirs or Mirror), Changes())) is not None:
+            yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), one.name)
 
 
 def _is_inside(op: Op, outer: Op) -> bool:

@@ -23,7 +23,8 @@ _MOST_ROWS = 200
 
 def inspection(inquiry: Inquiry, question: dict[str, Any]) -> dict[str, object]:
     """`why` is missing until it is known. The trace must be finished."""
-    trace, fields = inquiry.job.trace(), {"number": question["number"]}
+    trace = inquiry.job.trace()
+    fields: dict[str, object] = {"number": question["number"]}
     try:
         subject = _subject(trace, question)
     except ExplorerError:
@@ -114,10 +115,12 @@ def _apply(state: State, answer: Answer, index: int, is_again: bool) -> None:
         state.load(*before)
         state.case, state.set_aside = case, set_aside
 
+    is_same = not (probe.passes or answer.probes_edit_result)
+    pipeline = state.pipeline if is_same else parse_pipeline(probe.pipeline, None)
     if answer.probes_edit_result:
-        state.load(probe.source, parse_pipeline(probe.pipeline))
+        state.load(probe.source, pipeline)
     else:  # by its lines, as the trace may be of one case of the file
-        state.load(with_lines(state.source, probe.lines), parse_pipeline(probe.pipeline))
+        state.load(with_lines(state.source, probe.lines), pipeline)
         state.case = case
     if is_again and set_aside:  # "my text" is still what the user wrote
         state.set_aside = set_aside

@@ -1,0 +1,68 @@
+"""Put the questions about one op to the workers."""
+
+from dataclasses import dataclass, replace
+
+from explorer.analysis.answer import Answer
+from explorer.analysis.probing import Search
+from explorer.engine.builds import open_build
+from explorer.engine.client import POOL
+from explorer.errors import EngineError
+from explorer.intake.text import clean
+from explorer.passes import USER_PASS, parse_pipeline
+from explorer.probe import Site, Survey
+from explorer.toolchain import Toolchain
+from explorer.trace import Line, Step, Trace
+from explorer.workers.pool import Progress
+
+
+@dataclass(frozen=True)
+class Asker:
+    source: str
+    pipeline: str
+    site: Site
+    toolchain: Toolchain
+    progress: Progress | None
+
+    def survey(self) -> Survey:
+        """With another engine, the built-in one only reads the text and holds it for the rules."""
+        passes = parse_pipeline(self.pipeline, None)
+        if self.toolchain.mlir_opt:
+            passes = tuple(one for one in passes if one.name == USER_PASS)[:1]
+        arguments = clean(self.source), self.site, passes, self.toolchain.rules
+        return POOL.call("explorer.engine.survey:survey", *arguments, progress=self.progress)
+
+    def steps_until_gone(self, id_: str) -> tuple[Step, ...]:
+        arguments = clean(self.source), parse_pipeline(self.pipeline), self.toolchain.rules, id_
+        task = "explorer.engine.survey:steps_until_gone"
+        return POOL.call(task, *arguments, progress=self.progress)
+
+    def probed(self, answer: Answer, survey: Survey) -> Answer | None:
+        search = Search(self.source, self.pipeline, survey.written, self.toolchain, self.progress)
+        if not search.run():
+            return None
+        return replace(
+            answer,
+            patterns=survey.patterns,
+            rules=survey.declined,
+            probes=tuple(search.probes),
+            in_vain=tuple(search.in_vain),
+            notes=tuple(search.notes),
+        )
+
+
+def patterns_of_build(trace: Trace, op: Line) -> tuple[str, ...] | None:
+    """Those that another engine tries, when its last `canonicalize` is run again."""
+    passes = parse_pipeline(trace.pipeline, None)
+    last = max((i for i, one in enumerate(passes) if one.name == "canonicalize"), default=None)
+    if last is None:
+        return ()
+    build = open_build(trace.toolchain.mlir_opt or "")
+    before = trace.listing(sum(step.pass_index < last for step in trace.steps))
+    lines = before if any(line.id == op.id for line in before) else trace.listing()
+    if "log-actions-to" not in build.flags:
+        return None
+    try:
+        arguments = build.program, lines, op, str(passes[last])
+        return POOL.call("explorer.engine.patterns:tried_by_build", *arguments)
+    except EngineError:
+        return None

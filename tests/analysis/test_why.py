@@ -1,0 +1,325 @@
+"""Every probe that a test here sees is also applied, and must fold its op in a real trace."""
+
+import re
+
+import pytest
+
+from explorer import EngineError, UsageError
+from explorer.analysis.subject import subject_at
+from explorer.analysis.trials import outcome_in
+from explorer.analysis.why import why, why_in
+from explorer.engine.client import trace_passes
+from explorer.passes import DEFAULT_PIPELINE
+from explorer.probe import Trial
+from explorer.syntax import CONSTANT_OP
+from tests.support import DATA, SAMPLES, function, shared, traced
+
+ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
+MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, MatrixAcc>"
+
+
+def verified(answer, **tools):
+    for probe in answer.probes:
+        trace = trace_passes(probe.source, probe.pipeline, **tools)
+        assert trace.error is None
+        trial = Trial(probe.source, probe.site, probe.pipeline, may_merge=bool(probe.passes))
+        assert outcome_in(trace, trial).works, probe.summary
+    return answer
+
+
+def asked(source, where, pipeline=DEFAULT_PIPELINE, **tools):
+    (answer,) = why(source, where, pipeline, **tools)
+    return verified(answer, **tools)
+
+
+def probes(*arguments, **tools):
+    return [probe.summary for probe in asked(*arguments, **tools).probes]
+
+
+def one_op(op, type_="i32", result=None):
+    result = result or type_
+    return function(f"%x: {type_}, %y: {type_}", f"  %r = {op}\n  return %r : {result}", result)
+
+
+def test_the_zeros_of_floats():
+    added = asked(ZEROS, "%a")
+    assert (added.fate, added.effects) == ("stays", "none")
+    assert added.users == ("return %a, %b, %c, %z : f16, f16, f16, f16",)
+    assert added.probes[0].summary == "folds to %x if %z is -0.0"
+    assert {"with every fastmath flag", "if %z is 0.0, 1.0 or -1.0"} <= set(added.in_vain)
+    assert probes(ZEROS, "%b")[0] == "folds to 0.0 with fastmath<nnan,nsz>"
+    assert not any("fastmath" in words for words in probes(ZEROS, 6))
+    folded = asked(ZEROS, "%d")
+    assert (folded.fate, folded.step, folded.rule) == ("folded", 1, "arith.mulf")
+    assert folded.probes == ()
+
+
+def test_a_store_stays_for_its_side_effects():
+    answer = asked((DATA / "tma-store-is-not-dead.mlir").read_text(), 4)
+    assert (answer.fate, answer.effects, answer.probes) == ("stays", "some", ())
+    assert "side effects" in answer.summary
+    assert "No what-if changes it" in answer.summary
+    assert {one.rule: one.reason for one in answer.rules} == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "effects"),
+    [
+        ("%r = memref.load %m[] : memref<i32>", "none"),
+        ("%r = memref.atomic_rmw addi %x, %m[] : (i32, memref<i32>) -> i32", "some"),
+        ('%r = "mine.op"(%x) : (i32) -> i32', "unknown"),
+    ],
+)
+def test_side_effects_are_asked_of_the_engine(body, effects):
+    source = function("%m: memref<i32>, %x: i32", f"{body}\nreturn %r : i32")
+    assert asked(source, "%r").effects == effects
+    assert asked(source, 3).effects == "terminator"
+
+
+def test_integer_probes_and_the_patterns_that_were_tried():
+    source = one_op("arith.andi %x, %y : i32")
+    answer = asked(source, "%r")
+    assert [probe.summary for probe in answer.probes] == [
+        "folds to 0 if %x is 0",
+        "folds to %y if %x is -1 (all ones)",
+        "folds to 0 if %y is 0",
+        "folds to %x if %y is -1 (all ones)",
+        "folds to %x if both operands are the same, %x",
+        "folds to 2 if all operands are constants, such as %x = 3, %y = 2",
+    ]
+    assert "(anonymous namespace)::AndOfExtSI" in answer.patterns
+    assert "if %x is 1 or 3" in answer.in_vain  # which only swaps the operands
+    off = 'canonicalize{disable-patterns="(anonymous namespace)::AndOfExtSI"}'
+    assert set(answer.patterns) - set(asked(source, "%r", off).patterns) == {
+        "(anonymous namespace)::AndOfExtSI"
+    }
+    assert asked(source, "%r", "fold").patterns == ()
+
+
+def test_an_op_that_only_dies_has_not_folded():
+    body = """
+  %c = arith.constant 5 : i32
+  %inner = arith.addi %x, %y : i32
+  %outer = arith.addi %inner, %c : i32
+  return %outer : i32"""
+    assert "if %y is 1, -1 (all ones) or 3" in asked(function("%x: i32, %y: i32", body), 3).in_vain
+
+
+def test_a_probe_keeps_comments_names_and_line_ends():
+    source = function(
+        "%x: i32, %zero: i32",
+        "\t// %x, %zero\n\t%r = arith.addi %x,\n\t    %zero : i32 // %zero\n\treturn %r : i32",
+    ).replace("\n", "\r\n")
+    (probe,) = (one for one in asked(source, 4).probes if one.condition == "if %zero is 0")
+    constant = "\t%zero_2 = arith.constant 0 : i32\r\n"
+    assert probe.source == source.replace("\t%r", f"{constant}\t%r").replace(
+        " %zero :", " %zero_2 :"
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            function(
+                "%x: i32, %y: i32",
+                "%m = arith.muli %x, %y : i32\n%r = arith.divui %m, %y : i32\nreturn %r : i32",
+            ),
+            "folds to %x with overflow<nuw> on %m",
+        ),
+        (
+            function(
+                "%x: f32",
+                '%z = arith.constant 0.0 : f32 %r = "arith.mulf"(%x, %z) : (f32, f32) -> f32 '
+                "return %r : f32",
+                "f32",
+            ),
+            "folds to 0.0 with fastmath<nnan,nsz>",
+        ),
+        (
+            function(
+                "%x: i32, %y: i32",
+                "%a = arith.muli %x, %y : i32\n%b = arith.muli %x, %y : i32\n"
+                "%r = arith.subi %a, %b : i32\nreturn %r : i32",
+            ),
+            "folds to 0 with canonicalize again after cse",
+        ),
+        ("%r = arith.maxsi %x, %y : i8", "folds to %x if %y is -128"),
+        (one_op("spirv.IMul %x, %y : vector<3xui8>", "vector<3xui8>"), "folds to %x if %y is 1"),
+        (one_op("spirv.LogicalOr %x, %y : i1", "i1"), "folds to %x if %y is false"),
+        (
+            one_op(f"spirv.ISub %x, %y : {MATRIX}", MATRIX),
+            "folds to 0 if both operands are the same, %x",
+        ),
+        (
+            "!m = !spirv.NV.coopmatrix<8x8xi32, Subgroup>\n"
+            + one_op("spirv.IMul %x, %y : !m", "!m"),
+            "folds to %x if %y is 1",
+        ),
+        (
+            function(
+                "%c: i1, %x: i32, %m: memref<i32>",
+                "%r = scf.if %c -> i32 {\nmemref.store %x, %m[] : memref<i32>\nscf.yield %x : i32\n"
+                "} else {\n%l = memref.load %m[] : memref<i32>\nscf.yield %l : i32\n}\n"
+                "return %r : i32",
+            ),
+            "folds to %l if %c is false",
+        ),
+    ],
+)
+def test_kinds_of_probe(source, expected):
+    assert expected in probes(source, "%r")
+
+
+def test_another_pass_is_offered():
+    source = one_op(f"spirv.IAdd %x, %x : {MATRIX}", MATRIX).replace("IAdd", "ISub")
+    (probe,) = (one for one in asked(source, "%r", "cse").probes if one.passes)
+    assert (probe.summary, probe.source) == ("folds to 0 after coopmatrix-fold", source)
+
+
+@pytest.mark.parametrize("splat", ["spirv.Constant dense<1> : !m", "spirv.CompositeConstruct %one"])
+def test_a_scalar_folds_where_a_matrix_does_not(splat):
+    splat = splat.replace("%one", "%one : (i32) -> !m")
+    body = f"%one = spirv.Constant 1 : i32\n%k = {splat}\n%r = spirv.SDiv %x, %k : !m // mine"
+    source = f"!m = {MATRIX}\n" + function("%x: !m", f"{body}\nreturn %r : !m", "!m")
+    (probe,) = (
+        one for one in asked(source, "%r", "nvgpu-fold,fold").probes if "scalar" in one.summary
+    )
+    assert probe.condition == "for a scalar, but not for a matrix"
+    assert ": i32 // mine" in probe.source
+
+
+def test_our_rules_say_why_they_declined():
+    matrix = MATRIX.replace("i32", "f32")
+    answer = asked(one_op(f"spirv.FSub %x, %x : {matrix}", matrix), "%r")
+    reasons = {one.rule: one.reason for one in answer.rules}
+    assert reasons["subtract-self"] == "for floats, m - m is NaN where m is infinite"
+    assert reasons["splat-arithmetic"] == "an operand is not a constant"
+    source = (DATA / "tma-store-is-not-dead.mlir").read_text()
+    source = source.replace("%y: index", "%y: index, %p: i1").replace("%y]", "%y], predicate = %p")
+    answer = asked(source, 4)
+    assert answer.rules[0].reason == "the predicate is not a constant"
+    assert [one.summary for one in answer.probes] == [
+        "is rewritten to nvgpu.tma.async.store %tile to %d[%x, %y] if %p is true",
+        "is removed if %p is false",
+    ]
+
+
+def test_a_probe_that_crashes_mlir_is_reported_and_the_rest_go_on():
+    source = (DATA / "umod-chain-zero-divisor.mlir").read_text()
+    answer = asked(source.replace("Constant 0", "Constant 7"), "%outer")
+    assert answer.notes == ("If %none is 0, MLIR crashed (SIGFPE).",)
+    assert "folds to 0 if %none is 1" in [probe.summary for probe in answer.probes]
+    with pytest.raises(EngineError, match=r"%inner is still there.*SIGFPE"):
+        why(source, "%inner")
+
+
+PLACES = """\
+// two functions
+func.func @f(%x: i32,
+             %c: i1) -> i32 {
+  %dead = arith.muli %x, %x : i32
+  %a = arith.addi %x, %x : i32 %b = arith.addi %x, %x : i32
+
+  %r = scf.if %c -> i32 {
+    %s = arith.muli %a, %b : i32
+    scf.yield %s : i32
+  } else {
+    scf.yield %x : i32
+  }
+  return %r : i32
+}
+func.func @g(%x: i32) -> i32 {
+  %one = arith.constant 1 : i32
+  %a = arith.muli %x, %one : i32
+  return %a : i32
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("%a", [("%a in @f (line 5)", "stays"), ("%a in @g (line 17)", "folded")]),
+        ("%dead", [("%dead in @f (line 4)", "removed")]),
+        ("5", [("%a in @f (line 5)", "stays"), ("%b in @f (line 5)", "replaced")]),
+        ("5:32", [("%b in @f (line 5)", "replaced")]),
+        ("5:30", [("%a in @f (line 5)", "stays")]),
+        ("%c", [("%c in @f (line 3)", "argument")]),
+        ("2:14", [("%x in @f (line 2)", "argument")]),
+        ("12", [("%r in @f (line 7)", "stays")]),
+        ("10", [("%r in @f (line 7)", "stays")]),
+        ("14", [("@f (line 2)", "container")]),
+        ("16", [("%one in @g (line 16)", "removed")]),
+    ],
+)
+def test_what_a_name_or_a_place_means(where, expected):
+    assert [(str(one.subject), one.fate) for one in why(PLACES, where)] == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("1", "line 1 is a comment; the nearest op is func.func, on line 2"),
+        ("6", "line 6 has no op; the nearest op is %r, on line 7"),
+        ("99", "there is no line 99: the source has 19"),
+        ("%deed", "there is no value %deed; did you mean %dead"),
+        ("a", "name a value"),
+    ],
+)
+def test_a_place_with_no_op(where, message):
+    with pytest.raises(UsageError, match=message):
+        why(PLACES, where)
+
+
+def test_an_op_that_a_step_made_is_probed_in_the_result():
+    body = "%e = spirv.IEqual %x, %y : i32\n%r = spirv.LogicalNot %e : i1\nreturn %r : i1"
+    answer = asked(function("%x: i32, %y: i32", body, "i1"), "%r")
+    assert (answer.fate, answer.step, answer.probes_edit_result) == ("stays", 1, True)
+    assert answer.probes[0].summary == "folds to false if both operands are the same, %x"
+
+
+def test_a_fold_in_place_is_told():
+    body = "%a = arith.extui %x : i8 to i16\n%r = arith.extui %a : i16 to i32\nreturn %r : i32"
+    answer = asked(function("%x: i8", body), "%r")
+    assert (answer.fate, answer.step) == ("stays", 1)
+    assert answer.text == "%r = arith.extui %x : i8 to i32"
+
+
+RULES = """
+from explorer.rules import Rule
+
+class Twice(Rule):
+    name, equation, ops = "twice", "max(x, x * x) -> x", ("arith.remui",)
+
+    def apply(self, op, changes):
+        if op.operands[0] is not op.operands[1]:
+            return "the operands differ"
+        return changes.replace(op, op.operands[0])
+"""
+
+
+def test_a_users_rules_give_their_reasons_and_are_probed(tmp_path):
+    (file := tmp_path / "mine.py").write_text(RULES)
+    answer = asked(one_op("arith.remui %x, %y : i32"), "%r", rules=[file])
+    assert [(one.rule, one.reason) for one in answer.rules] == [("twice", "the operands differ")]
+    assert "folds to %x if both operands are the same, %x" in [p.summary for p in answer.probes]
+
+
+def sweep(source, pipeline=DEFAULT_PIPELINE):
+    """Returns how many probes were verified, on one surviving op of each name."""
+    trace = traced(source, pipeline)
+    ops = {line.op: line.id for line in trace.listing() if line.op and not CONSTANT_OP(line.op)}
+    subjects = [subject_at(trace, len(trace.steps), id_) for id_ in ops.values()]
+    return sum(len(verified(why_in(trace, subject)).probes) for subject in subjects)
+
+
+def test_every_probe_on_a_sample_folds():
+    assert sweep(SAMPLES["tma_static_box"].source) > 2
+
+
+def test_every_probe_on_some_of_upstreams_cases_folds():
+    text = shared("upstream/llvm-21/Dialect/Arith/canonicalize.mlir").read_text()
+    functions = re.findall(r"^func\.func .*?^\}", text, re.DOTALL | re.MULTILINE)
+    readable = [one for one in functions if not re.search(r"\bi0\b|test\.", one)]
+    assert sum(map(sweep, readable[::24])) > 10
