@@ -315,7 +315,7 @@ def sweep(source, pipeline=DEFAULT_PIPELINE):
 
 
 def test_every_probe_on_a_sample_folds():
-    assert sweep(SAMPLES["tma_static_box"].source) > 2
+    assert sweep(SAMPLES["tma_copy"].source) > 5
 
 
 def test_every_probe_on_some_of_upstreams_cases_folds():
