@@ -1,0 +1,68 @@
+"""Affine maps and integer sets, applied to arrays of int64."""
+
+import functools
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.syntax import split_outside_brackets
+
+Expression = Callable[[Sequence[np.ndarray]], Any]
+
+_HEAD = re.compile(r"affine_(?:map|set)<\((.*?)\)(?:\[(.*?)\])? (?:->|:) \((.*)\)>")
+_LEVELS: tuple[dict[str, Callable[[Any, Any], Any]], ...] = (
+    {">=": operator.ge, "==": operator.eq},
+    {"+": operator.add, "-": operator.sub},
+    {
+        "*": operator.mul,
+        "floordiv": operator.floordiv,
+        "ceildiv": lambda a, b: -(-a // b),
+        "mod": operator.mod,
+    },
+)
+
+
+def _expression(tokens: list[str], names: list[str], level: int = 0) -> Expression:
+    if level == len(_LEVELS):
+        token = tokens.pop(0)
+        if token == "-":
+            inner = _expression(tokens, names, level)
+            return lambda values: -inner(values)
+        if token == "(":
+            inner = _expression(tokens, names)
+            tokens.pop(0)
+            return inner
+        if token in names:
+            return operator.itemgetter(names.index(token))
+        number = np.array([int(token)], "u8").view("i8")
+        return lambda _: number
+    left = _expression(tokens, names, level + 1)
+    while tokens and tokens[0] in _LEVELS[level]:
+        left = _joined(_LEVELS[level][tokens.pop(0)], left, _expression(tokens, names, level + 1))
+    return left
+
+
+def _joined(function: Callable[[Any, Any], Any], left: Expression, right: Expression) -> Expression:
+    return lambda values: function(left(values), right(values))
+
+
+@functools.lru_cache(1024)
+def parts(text: str) -> tuple[list[str], list[str]]:
+    """The names of the dimensions and symbols, and the text of each result."""
+    match = _HEAD.fullmatch(text)
+    assert match is not None, text
+    results = split_outside_brackets(match[3], ", ") if match[3] else []
+    return re.findall(r"\w+", f"{match[1]} {match[2] or ''}"), results
+
+
+@functools.lru_cache(1024)
+def _compiled(text: str) -> list[Expression]:
+    names, results = parts(text)
+    return [_expression(re.findall(r"\w+|[>=]=|\S", result), names) for result in results]
+
+
+def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [expression(values) for expression in _compiled(text)]

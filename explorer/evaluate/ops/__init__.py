@@ -1,0 +1,26 @@
+"""The table of op semantics. Importing a module here adds its rows."""
+
+from explorer.evaluate.ops import (
+    accesses,
+    composites,
+    integers,
+    matrices,
+    memrefs,
+    pointers,
+    reals,
+    vectors,
+)
+from explorer.evaluate.ops.table import HANDLERS, PURE
+
+__all__ = [
+    "HANDLERS",
+    "PURE",
+    "accesses",
+    "composites",
+    "integers",
+    "matrices",
+    "memrefs",
+    "pointers",
+    "reals",
+    "vectors",
+]

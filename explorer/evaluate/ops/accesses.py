@@ -1,0 +1,183 @@
+"""Loads, stores and copies through memrefs."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.evaluate import affine
+from explorer.evaluate.attributes import integers, segments
+from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate, outside, scalar_of, spread
+from explorer.evaluate.ops.table import effect
+from explorer.evaluate.ops.vectors import broadcast
+from explorer.evaluate.program import Op
+from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.values import (
+    Value,
+    also_tainted,
+    chosen,
+    lane_taint,
+    per_lane,
+    signed,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
+
+Array = np.ndarray
+
+
+def _indices(op: Op, indices: Sequence[Value]) -> Sequence[Value]:
+    if "map" not in op.attributes:
+        return indices
+    results = affine.apply(op.attributes["map"], [one.signed for one in indices])
+    return [also_tainted(Value(wrap(one, 64)), lane_taint(*indices)) for one in results]
+
+
+@effect("memref.load affine.load")
+def _load(machine: Machine, op: Op, whole: Value, *indices: Value) -> Value:
+    addresses = locate(machine, op.operand_types[0], whole, _indices(op, indices))
+    return machine.load(spread(addresses, op.types[0]), scalar_of(op.operand_types[0]))
+
+
+@effect("memref.store affine.store")
+def _store(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value) -> None:
+    addresses = locate(machine, op.operand_types[1], whole, _indices(op, indices))
+    machine.store(spread(addresses, op.operand_types[0]), scalar_of(op.operand_types[1]), value)
+
+
+_ATOMICS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxsi", "maxui", "minimumf"),
+    *("minnumf", "minsi", "minui", "mulf", "muli", "ori", "xori"),
+)
+
+
+@effect("memref.atomic_rmw")
+def _atomic(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value) -> Value:
+    kind = _ATOMICS[integers(op, "kind")[0]]
+    return machine.atomically(
+        locate(machine, op.operand_types[1], whole, indices),
+        op.types[0],
+        None if kind == "assign" else f"arith.{kind}",
+        value,
+    )
+
+
+def _window(
+    machine: Machine, op: Op, at: int, shape: tuple[int, ...], values: Sequence[Value]
+) -> tuple[Memref, list[Array], Type]:
+    """The indices of each element of a vector in the memref `values[0]`, operand `at`."""
+    type_ = op.operand_types[at]
+    if type_.kind != "memref" or type_.element.kind != "scalar":
+        raise NoSemanticsError(f"{op.name} on {type_.text}")
+    whole, indices = values[0], _indices(op, values[1:])
+    machine.rely_on("the address", whole, *indices)
+    arrays = [per_lane(index.signed, len(shape) + 1) for index in indices]
+    if written := op.attributes.get("permutation_map"):
+        names, results = affine.parts(written)
+        axes = [names.index(one) if one in names else None for one in results]
+    else:
+        axes = range(len(arrays) - len(shape), len(arrays))
+    for axis, steps in zip(axes, np.indices(shape), strict=True):
+        if axis is not None and axis >= 0 and arrays:
+            arrays[axis] = arrays[axis] + steps
+    return Memref.of(whole), [one + np.zeros(shape, "i8") for one in arrays], type_.element
+
+
+def _vector_addresses(
+    machine: Machine, op: Op, at: int, vector: Type, values: Sequence[Value], mask: Value | None
+) -> tuple[Array, Type, Array | None]:
+    """Addresses, the element type, and which elements take part."""
+    memref, indices, element = _window(machine, op, at, vector.shape, values)
+    rank = len(vector.shape) + 1
+    where = None if mask is None else mask.bits != 0
+    if "transfer" in op.name:
+        names, results = affine.parts(op.attributes["permutation_map"])
+        if mask is not None and results != names[len(names) - len(results) :]:
+            raise NoSemanticsError(f"{op.name} with a mask and a permutation")
+        is_outside = outside(memref, indices, rank)
+        promises = re.findall("true|false", op.attributes["in_bounds"])
+        for result, promise in zip(results, promises, strict=True):
+            if promise == "false" and result in names:
+                inside = ~is_outside[names.index(result)]
+                where = inside if where is None else where & inside
+    check_bounds(machine, memref, indices, where)
+    addresses = memref.addresses(indices, element.size, rank) + np.zeros(vector.shape, "i8")
+    return addresses, element, where
+
+
+@effect("vector.load affine.vector_load vector.maskedload vector.transfer_read")
+def _vector_load(machine: Machine, op: Op, *values: Value) -> Value:
+    mask = rest = None
+    if op.name == "vector.maskedload":
+        values, (mask, rest) = values[:-2], values[-2:]
+    elif op.name == "vector.transfer_read":
+        whole, indices, (padding,), masks = segments(op, values)
+        values, mask = (*whole, *indices), next(iter(masks), None)
+        rest = broadcast(padding, op.types[0].shape)
+    addresses, element, where = _vector_addresses(machine, op, 0, op.types[0], values, mask)
+    loaded = machine.load(addresses, element, where)
+    return loaded if where is None or rest is None else chosen(where, loaded, rest)
+
+
+@effect("vector.store affine.vector_store vector.maskedstore vector.transfer_write")
+def _vector_store(machine: Machine, op: Op, *values: Value) -> None:
+    if op.name == "vector.maskedstore":
+        value, mask, place, at, vector = (
+            values[-1],
+            values[-2],
+            values[:-2],
+            0,
+            op.operand_types[-1],
+        )
+    else:
+        value, mask, place, at, vector = values[0], None, values[1:], 1, op.operand_types[0]
+    if op.name == "vector.transfer_write" and segments(op, values)[-1]:
+        place, mask = place[:-1], place[-1]
+    addresses, element, where = _vector_addresses(machine, op, at, vector, place, mask)
+    machine.store(addresses, element, value, where)
+
+
+@effect("vector.gather vector.scatter")
+def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | None:
+    *indices, steps, mask, other = values
+    type_, where = op.operand_types[0], mask.bits != 0
+    if type_.kind != "memref":
+        raise NoSemanticsError(f"{op.name} on {type_.text}")
+    start = Memref.of(whole).addresses([one.signed for one in indices], type_.element.size)
+    distance = signed(steps.bits, op.operand_types[-3].bits) * type_.element.size
+    addresses = per_lane(start, distance.ndim) + distance
+    if op.name == "vector.gather":
+        return chosen(where, machine.load(addresses, type_.element, where), other)
+    return machine.store(addresses, type_.element, other, where)
+
+
+def every_element(machine: Machine, whole: Value, type_: Type) -> tuple[Array, Array]:
+    """The addresses of all scalars, and which of them each lane's memref has."""
+    memref = Memref.of(whole)
+    shape = memref.shape(machine)
+    machine.afford(math.prod(shape))
+    indices, rank = [one[None] for one in np.indices(shape, sparse=True)], len(shape) + 1
+    addresses = memref.addresses(indices, type_.element.size, rank) + np.zeros(shape, "i8")
+    is_outside = functools.reduce(np.logical_or, outside(memref, indices, rank), np.zeros(1, bool))
+    addresses = spread(addresses, type_.element)
+    return addresses, per_lane(~is_outside, addresses.ndim)
+
+
+@effect("memref.copy")
+def copy(machine: Machine, op: Op, source: Value, target: Value) -> None:
+    machine.rely_on("the address", source, target)
+    pairs = zip(Memref.of(source).sizes, Memref.of(target).sizes, strict=True)
+    for one, other in pairs:
+        machine.fault(one != other, lambda _: "the two memrefs of a copy differ in size")
+    type_ = op.operand_types[-1]
+    (origins, where), (places, _) = (every_element(machine, v, type_) for v in (source, target))
+    if origins.shape[1:] == places.shape[1:]:
+        element = scalar_of(type_)
+        machine.store(places, element, machine.load(origins, element, where), where)

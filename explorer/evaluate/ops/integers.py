@@ -1,0 +1,277 @@
+"""Integer, logical and bit ops of arith, index, math, affine and SPIR-V."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from explorer.evaluate import affine
+from explorer.evaluate.attributes import flags, integer, integers, is_set, word
+from explorer.evaluate.control import Handler
+from explorer.evaluate.ops.table import pure
+from explorer.evaluate.program import Op
+from explorer.evaluate.values import (
+    POISON,
+    UNKNOWN,
+    Value,
+    flat,
+    per_lane,
+    rearranged,
+    signed,
+    taint_of,
+    tainted,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
+
+Array = np.ndarray
+Function = Callable[..., Any]
+
+
+def _read(op: Op, values: tuple[Value, ...], is_signed: bool) -> list[Array]:
+    if not is_signed:
+        return [one.bits for one in values]
+    pairs = zip(values, op.operand_types, strict=True)
+    return [signed(one.bits, type_.bits) for one, type_ in pairs]
+
+
+def _exactly(function: Function, arrays: list[Array], bits: int) -> Array:
+    return function(*(one.astype("i8" if bits < 32 else object) for one in arrays))
+
+
+def _overflows(op: Op, function: Function, values: tuple[Value, ...], result: Array) -> Array:
+    """Where a promise of no wrapping is broken."""
+    bits, broken = op.types[0].bits, np.zeros((), bool)
+    promised = flags(op, "overflowFlags")
+    for flag, decoration in (("nsw", "no_signed_wrap"), ("nuw", "no_unsigned_wrap")):
+        if flag in promised or decoration in op.attributes:
+            exact = _exactly(function, _read(op, values, flag == "nsw"), op.operand_types[0].bits)
+            broken = broken | (exact != (signed(result, bits) if flag == "nsw" else result))
+    return broken
+
+
+def _plain(function: Function, is_signed: bool = False) -> Handler:
+    def handler(machine: Machine, op: Op, *values: Value) -> Value:
+        result = wrap(function(*_read(op, values, is_signed)), op.types[0].bits)
+        taint = taint_of(*values)
+        if op.attributes and machine.is_strict:
+            taint = tainted(taint, _overflows(op, function, values, result), POISON)
+            if is_set(op, "nonNeg"):
+                taint = tainted(taint, _read(op, values, True)[0] < 0, POISON)
+        return Value(result, taint)
+
+    return handler
+
+
+def _truncated(a: Array, b: Array) -> Array:
+    return a // b + ((a % b != 0) & ((a < 0) != (b < 0)))
+
+
+def _ceiling(a: Array, b: Array) -> Array:
+    return a // b + (a % b != 0)
+
+
+def _division(function: Function, is_signed: bool, may_overflow: bool = False) -> Handler:
+    def handler(machine: Machine, op: Op, x: Value, y: Value) -> Value:
+        (a, b), bits, taint = _read(op, (x, y), is_signed), op.types[0].bits, taint_of(x, y)
+        machine.rely_on("the divisor", y)
+        if (by_zero := b == 0).any():
+            machine.undefined(by_zero, "division by zero")
+            b = b + by_zero
+        if is_signed and (b == -1).any():
+            overflows = (a == -(1 << bits >> 1)) & (b == -1)
+            if may_overflow:
+                taint = tainted(taint, overflows, UNKNOWN)
+            else:
+                machine.undefined(overflows, "the lowest integer is divided by -1")
+        if is_set(op, "isExact"):
+            taint = tainted(taint, a % b != 0, POISON)
+        return Value(wrap(function(a, b), bits), taint)
+
+    return handler
+
+
+def _shift(function: Function, is_signed: bool = False) -> Handler:
+    def handler(machine: Machine, op: Op, x: Value, y: Value) -> Value:
+        bits = op.types[0].bits
+        a, is_too_far = signed(x.bits, bits) if is_signed else x.bits, y.bits >= bits
+        by = np.where(is_too_far, 0, y.bits)
+        result = wrap(function(a, by.astype(a.dtype)), bits)
+        taint = tainted(taint_of(x, y), is_too_far, POISON)
+        if machine.is_strict and op.attributes:
+            broken = _overflows(op, lambda a, _: a << by.astype(a.dtype), (x, y), result)
+            if is_set(op, "isExact"):
+                broken = wrap(result << by, bits) != x.bits
+            taint = tainted(taint, broken, POISON)
+        return Value(
+            np.where(is_too_far, wrap(a >> max(bits - 1, 0), bits) * is_signed, result), taint
+        )
+
+    return handler
+
+
+def _python(function: Callable[[int, int], int], is_signed: bool = False) -> Handler:
+    """For rare ops that are clearest on one Python integer and its width."""
+
+    def handler(_: Machine, op: Op, x: Value) -> Value:
+        bits = op.operand_types[0].bits
+        each = np.frompyfunc(lambda one: function(int(one), bits), 1, 1)
+        return Value(wrap(np.asarray(each(*_read(op, (x,), is_signed))), op.types[0].bits), x.taint)
+
+    return handler
+
+
+def _clamp(is_signed: bool) -> Handler:
+    def handler(_: Machine, op: Op, *values: Value) -> Value:
+        x, low, high = _read(op, values, is_signed)
+        result = wrap(np.minimum(np.maximum(x, low), high), op.types[0].bits)
+        return Value(result, tainted(taint_of(*values), low > high, POISON))
+
+    return handler
+
+
+_ROWS: dict[str, Handler] = {
+    "arith.addi index.add spirv.IAdd llvm.add": _plain(operator.add),
+    "arith.subi index.sub spirv.ISub llvm.sub": _plain(operator.sub),
+    "arith.muli index.mul spirv.IMul llvm.mul": _plain(operator.mul),
+    "spirv.SNegate": _plain(operator.neg),
+    "arith.andi index.and spirv.BitwiseAnd spirv.LogicalAnd": _plain(operator.and_),
+    "arith.ori index.or spirv.BitwiseOr spirv.LogicalOr": _plain(operator.or_),
+    "arith.xori index.xor spirv.BitwiseXor": _plain(operator.xor),
+    "spirv.Not spirv.LogicalNot": _plain(operator.invert),
+    "arith.maxsi index.maxs spirv.GL.SMax spirv.CL.s_max": _plain(np.maximum, True),
+    "arith.minsi index.mins spirv.GL.SMin spirv.CL.s_min": _plain(np.minimum, True),
+    "arith.maxui index.maxu spirv.GL.UMax spirv.CL.u_max": _plain(np.maximum),
+    "arith.minui index.minu spirv.GL.UMin spirv.CL.u_min": _plain(np.minimum),
+    "math.absi spirv.GL.SAbs spirv.CL.s_abs": _plain(abs, True),
+    "spirv.GL.SSign": _plain(np.sign, True),
+    "spirv.GL.SClamp": _clamp(True),
+    "spirv.GL.UClamp": _clamp(False),
+    "arith.extsi arith.index_cast index.casts spirv.SConvert": _plain(lambda a: a, True),
+    "arith.extui arith.trunci arith.index_castui index.castu spirv.UConvert": _plain(lambda a: a),
+    "arith.divui index.divu spirv.UDiv": _division(operator.floordiv, False),
+    "arith.remui index.remu spirv.UMod": _division(operator.mod, False),
+    "arith.ceildivui index.ceildivu": _division(_ceiling, False),
+    "arith.divsi index.divs spirv.SDiv": _division(_truncated, True),
+    "arith.floordivsi index.floordivs": _division(operator.floordiv, True),
+    "arith.ceildivsi index.ceildivs": _division(_ceiling, True),
+    # MLIR does not say what the remainder of the lowest integer by -1 is. SPIR-V does: undefined.
+    "arith.remsi index.rems": _division(lambda a, b: a - _truncated(a, b) * b, True, True),
+    "spirv.SRem": _division(lambda a, b: a - _truncated(a, b) * b, True),
+    "spirv.SMod": _division(operator.mod, True),
+    "arith.shli index.shl spirv.ShiftLeftLogical": _shift(operator.lshift),
+    "arith.shrui index.shru spirv.ShiftRightLogical": _shift(operator.rshift),
+    "arith.shrsi index.shrs spirv.ShiftRightArithmetic": _shift(operator.rshift, True),
+    "math.ctpop spirv.BitCount": _python(lambda x, _: x.bit_count()),
+    "math.ctlz": _python(lambda x, bits: bits - x.bit_length()),
+    "math.cttz": _python(lambda x, bits: (x & -x).bit_length() - 1 if x else bits),
+    "spirv.BitReverse": _python(lambda x, bits: int(f"{x:0{bits}b}"[::-1], 2)),
+    "spirv.GL.FindILsb": _python(lambda x, _: (x & -x).bit_length() - 1),
+    "spirv.GL.FindUMsb": _python(lambda x, _: x.bit_length() - 1),
+    "spirv.GL.FindSMsb": _python(lambda x, _: max(x, ~x).bit_length() - 1, True),
+}
+_ORDERS = {"lt": "LessThan", "le": "LessThanEqual", "gt": "GreaterThan", "ge": "GreaterThanEqual"}
+# In the order of arith.cmpi's predicates.
+_COMPARISONS = {
+    "eq": _plain(operator.eq),
+    "ne": _plain(operator.ne),
+    **{s + name: _plain(getattr(operator, name), s == "s") for s in "su" for name in _ORDERS},
+}
+_PREDICATES = list(_COMPARISONS.values())
+_ROWS |= {
+    "spirv.IEqual spirv.LogicalEqual": _COMPARISONS["eq"],
+    "spirv.INotEqual spirv.LogicalNotEqual": _COMPARISONS["ne"],
+    **{
+        f"spirv.{s.upper()}{_ORDERS[name]}": _COMPARISONS[s + name]
+        for s in "su"
+        for name in _ORDERS
+    },
+    "arith.cmpi": lambda machine, op, *xs: _PREDICATES[integer(op, "predicate")](machine, op, *xs),
+    "index.cmp": lambda machine, op, *xs: _COMPARISONS[word(op, "pred")](machine, op, *xs),
+}
+for _names, _handler in _ROWS.items():
+    pure(_names)(_handler)
+
+
+def _extended(function: Function, is_signed: bool = False) -> Handler:
+    """The low half of an exact result, then its high half."""
+
+    def handler(_: Machine, op: Op, *values: Value) -> Value | tuple[Value, Value]:
+        bits, taint = op.operand_types[0].bits, taint_of(*values)
+        exact = _exactly(function, _read(op, values, is_signed), bits)
+        high = exact < 0 if function is operator.sub else exact >> bits
+        pair = Value(wrap(exact, bits), taint), Value(wrap(high, max(bits, 1)), taint)
+        if len(op.results) == 2:
+            return pair
+        return rearranged(lambda *halves: np.concatenate(halves, 1), *map(flat, pair))
+
+    return handler
+
+
+pure("arith.addui_extended spirv.IAddCarry")(_extended(operator.add))
+pure("spirv.ISubBorrow")(_extended(operator.sub))
+pure("arith.mului_extended spirv.UMulExtended")(_extended(operator.mul))
+pure("arith.mulsi_extended spirv.SMulExtended")(_extended(operator.mul, True))
+
+
+@pure("spirv.BitFieldInsert spirv.BitFieldSExtract spirv.BitFieldUExtract")
+def _bit_field(_: Machine, op: Op, *values: Value) -> Value:
+    bits, base = op.types[0].bits, values[0].bits.astype(object)
+    spread = [rearranged(lambda a: per_lane(a, base.ndim), one) for one in values]
+    offset, count = (one.bits.astype(object) for one in spread[-2:])
+    is_outside = offset + count > bits
+    offset, count = (np.where(is_outside, 0, one) for one in (offset, count))
+    mask = (1 << count) - 1
+    if op.name.endswith("Insert"):
+        result = base & ~(mask << offset) | (values[1].bits.astype(object) & mask) << offset
+    else:
+        half = (1 << count >> 1) * op.name.endswith("SExtract")
+        result = (base >> offset & mask ^ half) - half
+    return Value(wrap(result, bits), tainted(taint_of(*spread), is_outside, POISON))
+
+
+@pure("math.ipowi")
+def _power(machine: Machine, op: Op, x: Value, y: Value) -> Value:
+    (a, b), bits = _read(op, (x, y), True), op.types[0].bits
+    machine.undefined((a == 0) & (b < 0), "zero to a negative power")
+
+    def power(a: int, b: int) -> int:
+        return pow(int(a), abs(int(b)), 1 << bits) if b >= 0 or abs(int(a)) == 1 else 0
+
+    return Value(wrap(np.asarray(np.frompyfunc(power, 2, 1)(a, b)), bits), taint_of(x, y))
+
+
+@pure("affine.apply affine.min affine.max")
+def _affine(_: Machine, op: Op, *values: Value) -> Value:
+    """Affine arithmetic is on ideal integers, so it has no meaning where 64 bits overflow."""
+    arrays, taint = [one.signed for one in values], taint_of(*values)
+    results = affine.apply(op.attributes["map"], arrays)
+    for one in arrays:
+        taint = tainted(taint, (one > 2**31) | (one < -(2**31)), UNKNOWN)
+    pick = np.minimum if op.name == "affine.min" else np.maximum
+    return Value(*_full(wrap(functools.reduce(pick, results), 64), taint))
+
+
+def _full(bits: Array, taint: Array | None) -> tuple[Array, Array | None]:
+    return (bits if taint is None else np.broadcast_arrays(bits, taint)[0]), taint
+
+
+@pure("affine.delinearize_index")
+def _delinearize(machine: Machine, op: Op, index: Value, *dynamic: Value) -> list[Value]:
+    rest = iter(dynamic)
+    basis = [next(rest).signed if n < 0 else n for n in integers(op, "static_basis")]
+    left, digits = index.signed, []
+    taint = tainted(taint_of(index, *dynamic), left < 0, UNKNOWN)
+    for size in reversed(basis[len(basis) - len(op.results) + 1 :]):
+        machine.undefined(np.atleast_1d(size <= 0), "a size in the basis is not positive")
+        left, digit = np.divmod(left, size)
+        digits.insert(0, digit)
+    if len(basis) == len(op.results):
+        taint = tainted(taint, left >= basis[0], POISON)
+    return [Value(*_full(wrap(one, 64), taint)) for one in (left, *digits)]

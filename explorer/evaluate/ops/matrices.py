@@ -1,0 +1,173 @@
+"""Cooperative matrices, NV and KHR, and gpu.subgroup_mma, of any shape.
+
+Which lane holds which element is the driver's secret. Here the lanes of a subgroup share the
+elements out in row order.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.evaluate import floats
+from explorer.evaluate.attributes import flags, integer, is_set, word
+from explorer.evaluate.ops.memrefs import locate
+from explorer.evaluate.ops.pointers import address_of
+from explorer.evaluate.ops.table import effect, pure
+from explorer.evaluate.program import Op
+from explorer.evaluate.types import NoSemanticsError, Type, type_of
+from explorer.evaluate.values import (
+    UNKNOWN,
+    Value,
+    also_tainted,
+    lane_taint,
+    numbers,
+    signed,
+    tainted,
+    uniform,
+    words,
+)
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
+
+Array = np.ndarray
+COLLECTIVE = (
+    *(f"spirv.{one}.CooperativeMatrix{op}" for one in ("NV", "KHR") for op in ("Load", "Store")),
+    *(f"spirv.{one}.CooperativeMatrixMulAdd" for one in ("NV", "KHR")),
+    *(f"gpu.subgroup_mma_{op}" for op in ("load_matrix", "store_matrix", "compute")),
+)
+
+
+def gathered(machine: Machine, array: Array, shape: tuple[int, ...], sharers: int) -> Array:
+    """One matrix for each group of `sharers` lanes."""
+    each = np.broadcast_to(array, (machine.lanes, *array.shape[1:]))
+    return each.reshape(machine.lanes // sharers, -1)[:, : math.prod(shape)].reshape(-1, *shape)
+
+
+def shared_out(matrices: Array, sharers: int) -> Array:
+    rows = matrices.reshape(len(matrices), -1)
+    if padding := -rows.shape[1] % sharers:
+        rows = np.pad(rows, ((0, 0), (0, padding)))
+    return rows.reshape(len(rows) * sharers, -1)
+
+
+def own_elements(machine: Machine, type_: Type, sharers: int) -> tuple[Array, Array, Array | None]:
+    """The row and the column of each element of each lane, and which of them exist."""
+    (count,), (rows, columns) = machine.shape(type_), type_.shape
+    index = (np.arange(machine.lanes) % sharers * count)[:, None] + np.arange(count)
+    row, column = np.divmod(index, columns)
+    return row, column, None if rows * columns == count * sharers else row < rows
+
+
+def _addresses(
+    machine: Machine, type_: Type, start: Array, stride: Array, by_columns: Array | bool
+) -> tuple[Array, Array | None]:
+    if machine.subgroup > 1:
+        for one in (start, stride):
+            first = np.repeat(one[:: machine.subgroup], machine.subgroup) if len(one) > 1 else one
+            machine.undefined(one != first, "the lanes of a subgroup give different addresses")
+    row, column, where = own_elements(machine, type_, machine.subgroup)
+    turned = np.reshape(by_columns, (-1, 1))
+    major, minor = np.where(turned, column, row), np.where(turned, row, column)
+    return start[:, None] + major * stride[:, None] + minor * type_.element.size, where
+
+
+def _spirv_addresses(
+    machine: Machine, op: Op, type_: Type, pointer: Value, stride: Value, *by_columns: Value
+) -> tuple[Array, Array | None]:
+    """The stride counts what the pointer points to, which need not be the matrix's element."""
+    machine.rely_on("the stride", stride, *by_columns)
+    steps = signed(stride.bits, op.operand_types[-1 - len(by_columns)].bits)
+    machine.undefined(steps < (not op.results), "the stride is negative, or 0 in a store")
+    turned = by_columns[0].bits != 0 if by_columns else word(op, "matrix_layout") == "ColumnMajor"
+    size = op.operand_types[0].element.size
+    return _addresses(machine, type_, address_of(machine, pointer), steps * size, turned)
+
+
+@effect("spirv.KHR.CooperativeMatrixLoad spirv.NV.CooperativeMatrixLoad")
+def _load(machine: Machine, op: Op, *values: Value) -> Value:
+    addresses, where = _spirv_addresses(machine, op, op.types[0], *values)
+    return machine.load(addresses, op.types[0].element, where)
+
+
+@effect("spirv.KHR.CooperativeMatrixStore spirv.NV.CooperativeMatrixStore")
+def _store(machine: Machine, op: Op, pointer: Value, matrix: Value, *rest: Value) -> None:
+    addresses, where = _spirv_addresses(machine, op, op.operand_types[1], pointer, *rest)
+    machine.store(addresses, op.operand_types[1].element, matrix, where)
+
+
+def _gpu_addresses(
+    machine: Machine, op: Op, type_: Type, memref: Type, whole: Value, *indices: Value
+) -> tuple[Array, Array | None]:
+    stride = np.array([integer(op, "leadDimension") * memref.element.size])
+    start = locate(machine, memref, whole, indices)
+    return _addresses(machine, type_, start, stride, is_set(op, "transpose"))
+
+
+@effect("gpu.subgroup_mma_load_matrix")
+def _gpu_load(machine: Machine, op: Op, *values: Value) -> Value:
+    addresses, where = _gpu_addresses(machine, op, op.types[0], op.operand_types[0], *values)
+    return machine.load(addresses, op.types[0].element, where)
+
+
+@effect("gpu.subgroup_mma_store_matrix")
+def _gpu_store(machine: Machine, op: Op, matrix: Value, *values: Value) -> None:
+    type_, memref = op.operand_types[:2]
+    addresses, where = _gpu_addresses(machine, op, type_, memref, *values)
+    machine.store(addresses, type_.element, matrix, where)
+
+
+@pure("spirv.KHR.CooperativeMatrixLength spirv.NV.CooperativeMatrixLength")
+def _length(machine: Machine, op: Op) -> Value:
+    return uniform(machine.shape(type_of(op.attributes["cooperative_matrix_type"]))[0])
+
+
+@pure("spirv.KHR.CooperativeMatrixMulAdd spirv.NV.CooperativeMatrixMulAdd gpu.subgroup_mma_compute")
+def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
+    """NV and gpu take signedness from the types; KHR, from its operands alone."""
+    given, type_, sharers = flags(op, "matrix_operands"), op.types[0], machine.subgroup
+
+    def is_signed(role: str, one: Type) -> bool:
+        if "KHR" in op.name:
+            return f"{role}Signed" in given
+        return one.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
+
+    def matrices(role: str, value: Value, one: Type) -> Array:
+        found = gathered(machine, numbers(value, one, is_signed(role, one)), one.shape, sharers)
+        return found if one.is_float else found.astype("i8")
+
+    a, b, c = map(matrices, "ABC", values, op.operand_types)
+    exact, taint, slack = a @ b + c, lane_taint(*values), None
+    if "AccSat" in given:
+        low = -(1 << type_.bits >> 1) * is_signed("Result", type_)
+        exact = np.clip(exact, low, min(low + (1 << type_.bits), 2**63) - 1)
+    if machine.is_strict and type_.is_float:  # neither the order nor the precision is specified
+        sizes = abs(a) @ abs(b) + abs(c)
+        is_safe = sizes < floats.format_of(type_.scalar).largest
+        slack = np.where(is_safe, (b.shape[1] + 1) * floats.spacing(sizes, type_.scalar), np.inf)
+        slack = shared_out(slack, sharers)
+        for value in values:
+            if value.slack is not None:
+                taint = tainted(taint, (value.slack > 0).any(1), UNKNOWN)
+    return also_tainted(Value(shared_out(words(exact, type_), sharers), None, slack), taint)
+
+
+_ELEMENTWISE = {
+    "maxf": "maxnumf",
+    "minf": "minnumf",
+    "divs": "divsi",
+    "divu": "divui",
+    "negatef": "negf",
+}
+
+
+@pure("gpu.subgroup_mma_elementwise")
+def _elementwise(machine: Machine, op: Op, *values: Value) -> Value:
+    kind = word(op, "opType")
+    name = "spirv.SNegate" if kind == "negates" else f"arith.{_ELEMENTWISE.get(kind, kind)}"
+    if name not in machine.handlers:
+        raise NoSemanticsError(f"{op.name} {kind}")
+    return machine.handlers[name](machine, op, *values)

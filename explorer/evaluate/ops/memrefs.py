@@ -1,0 +1,262 @@
+"""Memrefs and their views. A memref's value is its base address, offset, sizes and strides."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from explorer.evaluate import affine
+from explorer.evaluate.attributes import integer_lists, integers, segments
+from explorer.evaluate.ops.table import effect, pure
+from explorer.evaluate.program import Op
+from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.values import (
+    Value,
+    also_tainted,
+    lane_taint,
+    per_lane,
+    rearranged,
+    uniform,
+)
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
+
+Array = np.ndarray
+DYNAMIC = -(2**63)
+
+
+@dataclass(frozen=True)
+class Memref:
+    base: Any
+    offset: Any
+    sizes: Sequence[Any]
+    strides: Sequence[Any]
+
+    @classmethod
+    def of(cls, value: Value) -> Memref:
+        base, offset, *rest = value.signed.T
+        return cls(base, offset, rest[: len(rest) // 2], rest[len(rest) // 2 :])
+
+    @classmethod
+    def dense(cls, base: Any, sizes: Sequence[Any]) -> Memref:
+        return cls(base, 0, sizes, [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))])
+
+    @classmethod
+    def laid_out(cls, base: Any, sizes: Sequence[Any], type_: Type) -> Memref:
+        """As the type says; by rows where it leaves that open."""
+        dense = cls.dense(base, sizes)
+        if not type_.layout:
+            return dense
+        if not (match := re.fullmatch(r"strided<\[(.*)\](?:, offset: (.*))?>", type_.layout)):
+            raise NoSemanticsError(f"the layout {type_.layout}")
+        written = zip(re.findall(r"-?\d+|\?", match[1]), dense.strides, strict=True)
+        strides = [own if one == "?" else int(one) for one, own in written]
+        return cls(base, int((match[2] or "0").replace("?", "0")), sizes, strides)
+
+    def value(self, *sources: Value) -> Value:
+        fields = map(np.atleast_1d, (self.base, self.offset, *self.sizes, *self.strides))
+        bits = np.stack(np.broadcast_arrays(*fields), 1).astype("u8")
+        return also_tainted(Value(bits), lane_taint(*sources))
+
+    def addresses(self, indices: Sequence[Array], size: int, rank: int = 1) -> Array:
+        """The indices have `rank` dimensions, lanes first."""
+        position = per_lane(self.offset, rank)
+        for index, stride in zip(indices, self.strides, strict=True):
+            position = position + index * per_lane(stride, rank)
+        return per_lane(self.base, rank) + position * size
+
+    def shape(self, machine: Machine) -> tuple[int, ...]:
+        """The largest among the running lanes."""
+        return tuple(int(np.max(size * machine.mask, initial=0)) for size in self.sizes)
+
+
+def at_lane(array: Array, lane: int) -> Any:
+    return array[lane if len(array) > 1 else 0]
+
+
+def outside(memref: Memref, indices: Sequence[Array], rank: int) -> list[Array]:
+    pairs = zip(indices, memref.sizes, strict=True)
+    return [(index < 0) | (index >= per_lane(size, rank)) for index, size in pairs]
+
+
+def check_bounds(
+    machine: Machine, memref: Memref, indices: Sequence[Array], where: Array | None = None
+) -> None:
+    if not indices:
+        return
+    is_outside = functools.reduce(np.logical_or, outside(memref, indices, indices[0].ndim))
+    is_outside = is_outside if where is None else is_outside & where
+    if is_outside.any():
+
+        def reason(lane: int) -> str:
+            first = int(np.argmax(at_lane(is_outside, lane)))
+            whole = (np.broadcast_to(one, is_outside.shape) for one in indices)
+            index = ", ".join(str(np.ravel(at_lane(one, lane))[first]) for one in whole)
+            sizes = "x".join(str(at_lane(size, lane)) for size in memref.sizes)
+            return f"an access out of bounds: [{index}] in a memref of {sizes}"
+
+        machine.fault(is_outside, reason)
+
+
+def locate(machine: Machine, type_: Type, whole: Value, indices: Sequence[Value]) -> Array:
+    """The address of one element, which must be inside the memref."""
+    machine.rely_on("the address", whole, *indices)
+    memref, arrays = Memref.of(whole), [index.signed for index in indices]
+    check_bounds(machine, memref, arrays)
+    return memref.addresses(arrays, type_.element.size)
+
+
+def spread(addresses: Array, type_: Type) -> Array:
+    """The address of each scalar of a vector that starts at each address."""
+    if not type_.shape:
+        return addresses
+    steps = np.arange(math.prod(type_.shape)).reshape(type_.shape) * type_.element.size
+    return per_lane(addresses, addresses.ndim + steps.ndim) + steps
+
+
+def scalar_of(type_: Type) -> Type:
+    """What a memref is made of."""
+    element = type_.element
+    if element.kind not in ("scalar", "vector"):
+        raise NoSemanticsError(type_.text)
+    return element.element
+
+
+def mixed(static: Sequence[int], dynamic: Sequence[Value], hole: int = DYNAMIC) -> list[Any]:
+    rest = iter(dynamic)
+    return [next(rest).signed if one == hole else one for one in static]
+
+
+@effect("memref.alloc memref.alloca")
+def allocate(machine: Machine, op: Op, *dynamic: Value) -> Value:
+    type_ = op.types[0]
+    machine.rely_on("a size", *dynamic)
+    sizes = [np.atleast_1d(size) for size in mixed(type_.shape, dynamic, -1)]
+    for size in sizes:
+        machine.fault((size < 0) | (size > 2**32), lambda _: "a size is negative or huge")
+    memref = Memref.laid_out(0, sizes, type_)
+    pairs = zip(sizes, memref.strides, strict=True)
+    count = sum(((size - 1.0) * stride for size, stride in pairs), np.ones(1) + memref.offset)
+    size = np.clip(count * type_.element.size, 0, 2**62).astype("i8")
+    return replace(memref, base=machine.allocate(size, type_)).value()
+
+
+@effect("memref.dealloc")
+def _dealloc(machine: Machine, _: Op, whole: Value) -> None:
+    machine.free(Memref.of(whole).base)
+
+
+@effect("memref.get_global")
+def _global(machine: Machine, op: Op) -> Value:
+    definition = op.find(op.attributes["name"])
+    if definition is None:
+        raise NoSemanticsError(f"the undefined global {op.attributes['name']}")
+    return Memref.dense(machine.variable(definition, op.types[0]), op.types[0].shape).value()
+
+
+@pure("memref.cast memref.memory_space_cast memref.assume_alignment")
+def _cast(machine: Machine, op: Op, whole: Value) -> Value:
+    sizes, wanted = Memref.of(whole).sizes, op.types[0].shape
+    if "*" not in op.types[0].text:
+        if len(sizes) != len(wanted):
+            machine.fault(np.ones(1, bool), lambda _: "the memref has another rank")
+            return Memref.dense(Memref.of(whole).base, wanted).value()
+        for size, one in zip(sizes, wanted, strict=True):
+            machine.fault((size != one) & (one >= 0), lambda _: "the memref has other sizes")
+    return whole
+
+
+@pure("memref.dim")
+def _dim(machine: Machine, _: Op, whole: Value, axis: Value) -> Value:
+    rank = whole.bits.shape[1] // 2 - 1
+    machine.undefined(axis.bits >= rank, "the memref has no such dimension")
+    column = np.minimum(2 + axis.bits, whole.bits.shape[1] - 1).astype("i8")
+    return also_tainted(rearranged(lambda a: a[np.arange(len(a)), column], whole), axis.taint)
+
+
+@pure("memref.rank")
+def _rank(_: Machine, __: Op, whole: Value) -> Value:
+    return uniform(whole.bits.shape[1] // 2 - 1)
+
+
+def _ranges(op: Op, values: Sequence[Value]) -> list[list[Any]]:
+    keys = ("static_offsets", "static_sizes", "static_strides")
+    groups = zip(keys, segments(op, values)[1:], strict=True)
+    return [mixed(integers(op, key), group) for key, group in groups]
+
+
+@pure("memref.subview")
+def _subview(machine: Machine, op: Op, *values: Value) -> Value:
+    source, (offsets, sizes, steps) = Memref.of(values[0]), _ranges(op, values)
+    for start, size, step, limit in zip(offsets, sizes, steps, source.sizes, strict=True):
+        last = start + (size - 1.0) * step
+        is_outside = (start < 0) | (last < 0) | (start >= limit) | (last >= limit)
+        is_bad = np.atleast_1d((size < 0) | (size > 0) & is_outside)
+        machine.undefined(is_bad, "the subview reaches outside its memref")
+    offset = source.offset + sum(a * b for a, b in zip(offsets, source.strides, strict=True))
+    strides = [a * b for a, b in zip(steps, source.strides, strict=True)]
+    # A dropped dimension has size 1, so which of several it is matters only to `strides`.
+    wanted, kept = list(op.types[0].shape), []
+    for axis, size in enumerate(integers(op, "static_sizes")):
+        if wanted and (size != 1 or wanted[0] == 1):
+            kept.append(axis)
+            wanted.pop(0)
+    return Memref(source.base, offset, [sizes[i] for i in kept], [strides[i] for i in kept]).value(
+        *values
+    )
+
+
+@pure("memref.reinterpret_cast")
+def _reinterpret(_: Machine, op: Op, *values: Value) -> Value:
+    (offset,), sizes, strides = _ranges(op, values)
+    return Memref(Memref.of(values[0]).base, offset, sizes, strides).value(*values)
+
+
+@pure("memref.view")
+def _view(_: Machine, op: Op, whole: Value, shift: Value, *dynamic: Value) -> Value:
+    sizes = mixed(op.types[0].shape, dynamic, -1)
+    return Memref.dense(Memref.of(whole).base + shift.signed, sizes).value(whole, shift, *dynamic)
+
+
+@pure("memref.transpose")
+def _transpose(_: Machine, op: Op, whole: Value) -> Value:
+    source, order = Memref.of(whole), op.attributes["permutation"]
+    sizes, strides = affine.apply(order, source.sizes), affine.apply(order, source.strides)
+    return replace(source, sizes=sizes, strides=strides).value(whole)
+
+
+@pure("memref.collapse_shape")
+def _collapse(_: Machine, op: Op, whole: Value) -> Value:
+    source, sizes, strides = Memref.of(whole), [], []
+    for group in integer_lists(op, "reassociation"):
+        sizes.append(math.prod(source.sizes[axis] for axis in group))
+        stride = source.strides[group[0]]
+        for axis in group[1:]:
+            stride = np.where(source.sizes[axis] == 1, stride, source.strides[axis])
+        strides.append(stride)
+    return replace(source, sizes=sizes, strides=strides).value(whole)
+
+
+@pure("memref.expand_shape")
+def _expand(machine: Machine, op: Op, whole: Value, *dynamic: Value) -> Value:
+    source, sizes = Memref.of(whole), mixed(integers(op, "static_output_shape"), dynamic)
+    strides: list[Any] = [1] * len(sizes)
+    for old, group in enumerate(integer_lists(op, "reassociation")):
+        stride, count = source.strides[old], math.prod(sizes[axis] for axis in group)
+        machine.undefined(source.sizes[old] != count, "the sizes do not multiply to the old one")
+        for axis in reversed(group):
+            strides[axis], stride = stride, stride * sizes[axis]
+    return replace(source, sizes=sizes, strides=strides).value(whole, *dynamic)
+
+
+@pure("memref.extract_strided_metadata")
+def _metadata(_: Machine, __: Op, whole: Value) -> list[Value]:
+    fields = [rearranged(lambda a, i=i: a[:, i], whole) for i in range(1, whole.bits.shape[1])]
+    return [Memref.dense(Memref.of(whole).base, ()).value(whole), *fields]

@@ -1,0 +1,226 @@
+"""The vector dialect's ops on values."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.evaluate import affine, floats
+from explorer.evaluate.attributes import integers, word
+from explorer.evaluate.ops.reals import binary
+from explorer.evaluate.ops.table import pure
+from explorer.evaluate.program import Op
+from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.values import (
+    POISON,
+    Value,
+    also_tainted,
+    chosen,
+    lane_taint,
+    numbers,
+    per_lane,
+    rearranged,
+    shaped,
+    signed,
+    tainted,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
+
+_DYNAMIC = -(2**63)
+
+
+def broadcast(value: Value, shape: tuple[int, ...]) -> Value:
+    padded = shaped(value, (1,) * (len(shape) + 1 - value.bits.ndim) + value.bits.shape[1:])
+    return rearranged(lambda a: np.broadcast_to(a, (len(a), *shape)), padded)
+
+
+@pure("vector.broadcast vector.splat tensor.splat")
+def _broadcast(_: Machine, op: Op, value: Value, *__: Value) -> Value:
+    return broadcast(value, op.types[0].shape)
+
+
+@pure("vector.shape_cast")
+def _shape_cast(_: Machine, op: Op, value: Value) -> Value:
+    return shaped(value, op.types[0].shape)
+
+
+@pure("vector.transpose")
+def _transpose(_: Machine, op: Op, value: Value) -> Value:
+    order = [0, *(axis + 1 for axis in integers(op, "permutation"))]
+    return rearranged(lambda a: a.transpose(order), value)
+
+
+def _position(
+    op: Op, sizes: tuple[int, ...], dynamic: Sequence[Value]
+) -> tuple[np.ndarray, np.ndarray | None, int]:
+    """The position as one number, its taint, and how many dimensions it covers."""
+    types = op.operand_types[len(op.operands) - len(dynamic) :]
+    rest = (signed(one.bits, type_.bits) for one, type_ in zip(dynamic, types, strict=True))
+    static = integers(op, "static_position") or (_DYNAMIC,) * len(dynamic)
+    position, taint = np.zeros(1, "i8"), lane_taint(*dynamic)
+    for size, written in zip(sizes, static, strict=False):
+        index = next(rest) if written == _DYNAMIC else np.array([written])
+        taint = tainted(taint, (index < 0) | (index >= size), POISON)
+        position = position * size + index % size
+    return position, taint, len(static)
+
+
+@pure("vector.extract spirv.VectorExtractDynamic")
+def _extract(_: Machine, op: Op, whole: Value, *dynamic: Value) -> Value:
+    sizes = op.operand_types[0].shape
+    position, taint, depth = _position(op, sizes, dynamic)
+    rows = shaped(whole, (math.prod(sizes[:depth]), *sizes[depth:]))
+    part = rearranged(lambda a: a[np.arange(len(a)), position], rows)
+    return also_tainted(shaped(part, op.types[0].shape), taint)
+
+
+@pure("vector.insert spirv.VectorInsertDynamic")
+def _insert(_: Machine, op: Op, new: Value, whole: Value, *dynamic: Value) -> Value:
+    if op.name.startswith("spirv"):
+        new, whole = whole, new
+    sizes = op.types[0].shape
+    position, taint, depth = _position(op, sizes, dynamic)
+    count = math.prod(sizes[:depth])
+    is_here = position[:, None] == np.arange(count)
+    rows = chosen(is_here, shaped(new, (1, *sizes[depth:])), shaped(whole, (count, *sizes[depth:])))
+    return also_tainted(shaped(rows, sizes), taint)
+
+
+@pure("vector.to_elements")
+def _to_elements(_: Machine, op: Op, whole: Value) -> list[Value]:
+    row = shaped(whole, (len(op.results),))
+    return [rearranged(lambda a, i=i: a[:, i], row) for i in range(len(op.results))]
+
+
+def _window(op: Op, sizes: Sequence[int]) -> tuple[slice, ...]:
+    if set(integers(op, "strides")) - {1}:
+        raise NoSemanticsError(f"{op.name} with strides")
+    pairs = zip(integers(op, "offsets"), sizes, strict=False)
+    return slice(None), *(slice(start, start + size) for start, size in pairs)
+
+
+@pure("vector.extract_strided_slice")
+def _extract_slice(_: Machine, op: Op, whole: Value) -> Value:
+    return rearranged(lambda a: a[_window(op, op.types[0].shape)], whole)
+
+
+@pure("vector.insert_strided_slice")
+def _insert_slice(_: Machine, op: Op, new: Value, whole: Value) -> Value:
+    sizes = (1,) * (whole.bits.ndim - new.bits.ndim) + new.bits.shape[1:]
+
+    def insert(part: np.ndarray, into: np.ndarray) -> np.ndarray:
+        result = into.copy()
+        result[_window(op, sizes)] = part
+        return result
+
+    return rearranged(insert, shaped(new, sizes), whole)
+
+
+@pure("vector.interleave")
+def _interleave(_: Machine, op: Op, even: Value, odd: Value) -> Value:
+    return shaped(rearranged(lambda *both: np.stack(both, -1), even, odd), op.types[0].shape)
+
+
+@pure("vector.deinterleave")
+def _deinterleave(_: Machine, __: Op, whole: Value) -> list[Value]:
+    return [rearranged(lambda a, i=i: a[..., i::2], whole) for i in (0, 1)]
+
+
+@pure("vector.step")
+def _step(_: Machine, op: Op) -> Value:
+    return Value(np.arange(op.types[0].shape[0], dtype="u8")[None])
+
+
+@pure("vector.create_mask vector.constant_mask")
+def _mask(_: Machine, op: Op, *dynamic: Value) -> Value:
+    shape = op.types[0].shape or (1,)
+    if "[" in op.types[0].text:
+        raise NoSemanticsError(f"{op.name} of a scalable vector")
+    limits = [one.signed for one in dynamic] or np.array(integers(op, "mask_dim_sizes"))[:, None]
+    inside = np.ones((1, *shape), bool)
+    for limit, index in zip(limits, np.indices(shape), strict=True):
+        inside = inside & (index < per_lane(limit, inside.ndim))
+    return also_tainted(shaped(Value(wrap(inside, 1)), op.types[0].shape), lane_taint(*dynamic))
+
+
+def combiner(kind: str, type_: Type) -> str:
+    """The arith op for a kind of reduction."""
+    if kind in ("add", "mul", "and", "or", "xor"):
+        return f"arith.{kind}{'f' if type_.is_float else 'i'}"
+    return f"arith.{kind}"
+
+
+def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | None) -> Value:
+    """Along the last dimension. A sum of floats may be taken in any order."""
+    type_, count = op.types[0], rows.bits.shape[-1]
+    parts = [rearranged(lambda a, i=i: a[..., i], rows) for i in range(count)]
+    total, *rest = parts if first is None else [first, *parts]
+    sizes = abs(numbers(total, type_)) if type_.is_float else np.zeros(())
+    for part in rest:
+        total = binary(machine, combiner(kind, type_), op, total, part)
+        if type_.is_float and machine.is_strict:
+            sizes = (
+                sizes + abs(numbers(part, type_)) if kind == "add" else abs(numbers(total, type_))
+            )
+    if type_.is_float and machine.is_strict and kind in ("add", "mul"):
+        is_safe = sizes < floats.format_of(type_.scalar).largest
+        own = np.where(is_safe, (count + 1) * floats.spacing(sizes, type_.scalar), np.inf)
+        return Value(total.bits, total.taint, own if total.slack is None else own + total.slack)
+    return total
+
+
+@pure("vector.reduction")
+def _reduction(machine: Machine, op: Op, whole: Value, first: Value | None = None) -> Value:
+    return _reduced(machine, op, word(op, "kind"), shaped(whole, (whole.bits[0].size,)), first)
+
+
+@pure("spirv.Dot")
+def _dot(machine: Machine, op: Op, a: Value, b: Value) -> Value:
+    return _reduced(machine, op, "add", binary(machine, "arith.mulf", op, a, b), None)
+
+
+@pure("vector.multi_reduction")
+def _multi_reduction(machine: Machine, op: Op, whole: Value, first: Value) -> Value:
+    axes = [axis + 1 for axis in integers(op, "reduction_dims")]
+    moved = rearranged(lambda a: np.moveaxis(a, axes, range(-len(axes), 0)), whole)
+    return _reduced(machine, op, word(op, "kind"), shaped(moved, (*op.types[0].shape, -1)), first)
+
+
+@pure("vector.outerproduct")
+def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = None) -> Value:
+    a, b = (
+        rearranged(lambda x: per_lane(x, b.bits.ndim + 1), a),
+        rearranged(lambda x: x[:, None], b),
+    )
+    product = binary(machine, combiner("mul", op.types[0]), op, a, b)
+    rows = rearranged(lambda x: x[..., None], product)
+    return (
+        product if first is None else _reduced(machine, op, word(op, "kind") or "add", rows, first)
+    )
+
+
+@pure("vector.contract")
+def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Value:
+    maps = re.findall(r"affine_map<.*?\)>", op.attributes["indexing_maps"])
+    axes, result = [affine.parts(one)[1] for one in maps], op.types[0]
+    order = [*axes[2], *(name for name in affine.parts(maps[0])[0] if name not in axes[2])]
+    factors = []
+    for value, type_, own in zip((a, b), op.operand_types, axes, strict=False):
+        if type_.scalar != result.scalar:
+            widening = op.on(())
+            widening.operand_types = (type_,)
+            name = "arith.extf" if result.is_float else "arith.extsi"
+            value = machine.handlers[name](machine, widening, value)
+        turn = [0, *(own.index(name) + 1 for name in order if name in own)]
+        sizes = tuple(type_.shape[own.index(name)] if name in own else 1 for name in order)
+        factors.append(shaped(rearranged(lambda x, turn=turn: x.transpose(turn), value), sizes))
+    product = binary(machine, combiner("mul", result), op, *factors)
+    rows = shaped(product, (*result.shape, -1))
+    return _reduced(machine, op, word(op, "kind") or "add", rows, first)
