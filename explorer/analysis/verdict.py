@@ -11,7 +11,7 @@ class Counterexample:
     function: str
     inputs: tuple[tuple[str, str], ...]
     what: str
-    """The thing that differs: `result 0`, or `write 2`."""
+    """The thing that differs: `result 0`, or `%out[3] at the end`."""
     before: str
     after: str
 
@@ -29,11 +29,11 @@ class StepVerdict:
     inputs: int = 0
     """On how many inputs the two sides were compared."""
     reason: str = ""
-    """Why it is unchecked or skipped."""
+    """Why it is unchecked or skipped, or agrees with no input tried."""
     counterexample: Counterexample | None = None
 
     def __str__(self) -> str:
-        if self.verdict == "agrees":
+        if self.verdict == "agrees" and self.inputs:
             return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}"
         return f"{self.verdict}: {self.counterexample or self.reason}"
 

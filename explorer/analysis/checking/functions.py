@@ -1,0 +1,235 @@
+"""The verdict on one function that a step changed."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from explorer.analysis.checking.compare import Names, differences
+from explorer.analysis.checking.experiment import Experiment, Side, inputs_for
+from explorer.analysis.checking.slices import Slices, rewritten_uses
+from explorer.analysis.checking.trial import MODELLED, Trial, is_event, is_unknown
+from explorer.analysis.verdict import StepVerdict
+from explorer.evaluate.control import CALLS
+from explorer.evaluate.ops import PURE
+from explorer.evaluate.program import FUNCTIONS, Op, function_types, place_of
+from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.values import Value
+from explorer.syntax import VALUE, value_names
+
+
+@dataclass
+class Version:
+    """A function as it is at one step. `lines` is the text that its locations point into."""
+
+    op: Op
+    lines: Sequence[str]
+    trial: Trial | None = field(default=None, repr=False)
+
+    @functools.cached_property
+    def ops(self) -> list[Op]:
+        """With those of the functions that it calls or launches."""
+        found, seen = list(self.op.walk()), {self.op}
+        for op in found:
+            if op.name in CALLS or op.name == "gpu.launch_func":
+                callee = op.find(op.attributes.get("callee") or op.attributes.get("kernel", ""))
+                if callee and callee not in seen:
+                    seen.add(callee)
+                    found += callee.walk()
+        return found
+
+    @functools.cached_property
+    def events(self) -> list[Op]:
+        return list(filter(is_event, self.ops[1:]))
+
+    @property
+    def unknown(self) -> list[str]:
+        return [op.name for op in self.events if is_unknown(op)]
+
+    @property
+    def is_kernel(self) -> bool:
+        parent, symbol = self.op.parent, f"@{self.op.symbol}"
+        siblings = parent.body.ops if parent else ()
+        return (
+            (parent is not None and parent.name == "gpu.module" and self.op.name != "spirv.func")
+            or "spirv.entry_point_abi" in self.op.attributes
+            or any(
+                op.name == "spirv.EntryPoint" and op.attributes["fn"] == symbol for op in siblings
+            )
+            or any(
+                name.startswith(("gpu.", "nvgpu.", "nvvm."))
+                for name in {op.name for op in self.ops}
+            )
+        )
+
+    @functools.cached_property
+    def slices(self) -> Slices:
+        return Slices.of(self.op)
+
+    def name(self, value: str) -> str:
+        """What the user calls a value."""
+        for op in self.op.walk():
+            if value in op.results:
+                written = (
+                    value_names(self.lines[op.line - 1].partition(" = ")[0]) if op.line else []
+                )
+                index = op.results.index(value)
+                if len(written) == len(op.results):
+                    return written[index]
+                return f"{written[0]}#{index}" if written else f"a result of {op.name}"
+            for one in (
+                one for region in op.regions for block in region for one in block.arguments
+            ):
+                if one.name == value:
+                    line, column = place_of(one.location)
+                    match = re.match(VALUE, self.lines[line - 1][column - 1 :]) if line else None
+                    return match[0] if match else f"an argument of {op.name}"
+        return value
+
+    def call(self, trial: Trial) -> Sequence[Value]:
+        arguments = [trial.given(f"v{i}", one.type) for i, one in enumerate(self.op.body.arguments)]
+        return trial.call(self.op, arguments)
+
+
+def _layout(type_: Type) -> object:
+    """NV and KHR matrices of one shape hold the same values."""
+    return (type_.shape, type_.bits, type_.is_float) if type_.kind == "matrix" else type_.text
+
+
+def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
+    results = (
+        function_types(function.attributes["function_type"])[1]
+        if function.name != "llvm.func"
+        else ()
+    )
+    return [one.type for one in function.body.arguments], results
+
+
+class FunctionCheck:
+    """Follows one function through a trace, so that each version is evaluated once."""
+
+    def __init__(self, name: str, constants: tuple[float, ...]) -> None:
+        self._name, self._constants = name, constants
+        self._experiment: Experiment | None = None
+
+    def judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """`root` is the name of the op that was rewritten, or empty for a whole pass."""
+        unknown = [*before.unknown, *after.unknown]
+        is_function = before.op.name in FUNCTIONS
+        lacking = StepVerdict(step, "unchecked", reason=f"no semantics for {''.join(unknown[:1])}")
+        try:
+            sliced = None
+            if unknown or not is_function or before.is_kernel:
+                sliced = self._by_slices(step, root, before, after)
+                if sliced and (sliced.verdict == "wrong" or before.is_kernel or not unknown):
+                    return sliced
+            if sliced or not is_function:
+                return (
+                    lacking
+                    if unknown
+                    else StepVerdict(step, "unchecked", reason="it is outside any function")
+                )
+            whole = self._whole(step, root, before, after)
+            if whole.verdict == "unchecked" and not unknown:
+                return self._by_slices(step, root, before, after) or whole
+            return lacking if unknown and whole.verdict != "wrong" else whole
+        except NoSemanticsError as error:
+            return StepVerdict(step, "unchecked", reason=f"no semantics for {error}")
+
+    def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        then, now = _signature(before.op), _signature(after.op)
+        if [list(map(_layout, one)) for one in then] != [list(map(_layout, one)) for one in now]:
+            return StepVerdict(step, "unchecked", reason=f"the signature of {self._name} changes")
+        if self._experiment is None or before.trial is None:
+            self._experiment = Experiment(inputs_for(before.ops, self._constants))
+            before.trial = self._experiment.trial(before.call)
+        after.trial = self._experiment.trial(after.call)
+        outputs = [
+            (f"result {i}" if len(then[1]) > 1 else "the result", t) for i, t in enumerate(then[1])
+        ]
+
+        def names(key: str) -> str:
+            return _named(key, lambda number: before.name(before.op.body.names[number]))
+
+        trials, sides = (before.trial, after.trial), (before.call, after.call)
+        verdict = self._verdict(step, self._experiment, trials, sides, outputs, names)
+        if verdict.verdict == "wrong" and (name := _unmodelled_change(root, before, after)):
+            return StepVerdict(step, "unchecked", reason=f"no semantics for {name}")
+        return verdict
+
+    def _by_slices(
+        self, step: int, root: str, before: Version, after: Version
+    ) -> StepVerdict | None:
+        """None where slices cannot tell."""
+        then, now = before.slices, after.slices
+        if (uses := rewritten_uses(then, now)) is None:
+            return None
+        if not uses:
+            return StepVerdict(
+                step, "agrees", reason="every value that is used is computed as before"
+            )
+        experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
+        sides = (
+            (lambda trial: then.evaluate(trial, uses)),
+            (lambda trial: now.evaluate(trial, uses)),
+        )
+        outputs = [
+            (f"{before.name(op.operands[index])}, which {op.name} uses,", op.operand_types[index])
+            for op, index in map(then.uses.__getitem__, uses)
+        ]
+
+        def names(key: str) -> str:
+            return _named(key, lambda number: before.name(list(then.leaves)[number]))
+
+        trials = experiment.trial(sides[0]), experiment.trial(sides[1])
+        verdict = self._verdict(step, experiment, trials, sides, outputs, names)
+        # Any other rewrite may use what the branches and loops round it imply, which slices ignore.
+        is_local = root in PURE and not root.startswith("affine.")
+        return (
+            verdict
+            if verdict.verdict == "agrees" or (verdict.counterexample and is_local)
+            else None
+        )
+
+    def _verdict(
+        self,
+        step: int,
+        experiment: Experiment,
+        trials: tuple[Trial, Trial],
+        sides: tuple[Side, Side],
+        outputs: Sequence[tuple[str, Type]],
+        names: Names,
+    ) -> StepVerdict:
+        before, after = trials
+        if found := differences(before, after, outputs):
+            example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
+            return StepVerdict(step, "wrong", experiment.count(before, after), "", example)
+        if count := experiment.count(before, after):
+            return StepVerdict(step, "agrees", count)
+        if not before.faulted.all():
+            return StepVerdict(step, "unchecked", reason=f"{self._name} runs too long to evaluate")
+        lanes, op, reason = before.faults[0]
+        why = f"{op.name}: {reason(int(lanes.argmax()))}"
+        if before.always_faults:
+            return StepVerdict(
+                step,
+                "agrees",
+                reason=f"{self._name} is always undefined ({why}), so it may become anything",
+            )
+        return StepVerdict(
+            step, "unchecked", reason=f"{self._name} is undefined on every input tried ({why})"
+        )
+
+
+def _named(key: str, value_name: Callable[[int], str]) -> str:
+    match = re.fullmatch(r"v(\d+)(\[\d+\])?", key)
+    return value_name(int(match[1])) + (match[2] or "") if match else key
+
+
+def _unmodelled_change(root: str, before: Version, after: Version) -> str | None:
+    """An op that may have been rewritten by rules that we do not know."""
+    then, now = (Counter((op.name, op.signature) for op in one.events) for one in (before, after))
+    changed = [name for name, _ in (then - now) + (now - then)]
+    changed += [op.name for op in before.events if op.name == root or (not root and is_unknown(op))]
+    return next((name for name in changed if name not in MODELLED), None)

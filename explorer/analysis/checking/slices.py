@@ -1,0 +1,95 @@
+"""The pure part of a function that a step rewrote.
+
+The *anchors* of a function are its ops that are not pure. If a step leaves them as they are, it can
+only have changed how their operands are computed from their results and from block arguments.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from explorer.analysis.checking.trial import Trial
+from explorer.evaluate.ops import PURE
+from explorer.evaluate.program import Op
+from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.values import Value
+
+
+@dataclass
+class Slices:
+    skeleton: list[Hashable] = field(default_factory=list)
+    leaves: dict[str, tuple[str, Type]] = field(default_factory=dict)
+    """For each value that no pure op makes: a key that both sides share, and its type."""
+    makers: dict[str, Op] = field(default_factory=dict)
+    uses: list[tuple[Op, int]] = field(default_factory=list)
+    """Every operand of every anchor."""
+
+    @classmethod
+    def of(cls, function: Op) -> "Slices":
+        found = cls()
+        found._add(function)
+        return found
+
+    def _add(self, op: Op) -> None:
+        if op.name in PURE:
+            self.makers |= dict.fromkeys(op.results, op)
+            return
+        self.skeleton.append((op.name, op.signature, op.successors))
+        self.uses += [(op, index) for index in range(len(op.operands))]
+        for name, type_ in zip(op.results, op.types, strict=True):
+            self.leaves[name] = f"v{len(self.leaves)}", type_
+        for region in op.regions:
+            for block in region:
+                self.skeleton.append((block.label, *(one.type.text for one in block.arguments)))
+                for one in block.arguments:
+                    self.leaves[one.name] = f"v{len(self.leaves)}", one.type
+                for inner in block.ops:
+                    self._add(inner)
+            self.skeleton.append("end")
+
+    def ops_behind(self, names: Sequence[str]) -> list[Op]:
+        """Each after those that it uses."""
+        done: dict[Op, None] = {}
+        entered, todo = set(), [self.makers[name] for name in names if name in self.makers]
+        while todo:
+            op = todo[-1]
+            needed = [self.makers[name] for name in op.operands if name in self.makers]
+            if not (needed := [one for one in needed if one not in done]):
+                done[todo.pop()] = None
+            elif op in entered:
+                raise NoSemanticsError("a value that depends on itself")
+            else:
+                entered.add(op)
+                todo += needed
+        return list(done)
+
+    def numbered(self, table: dict[Hashable, int]) -> list[Hashable]:
+        """A number for each use. Operands that are computed alike get the same from one table."""
+        used = [op.operands[index] for op, index in self.uses]
+        numbers: dict[str, Hashable] = {name: key for name, (key, _) in self.leaves.items()}
+        for op in self.ops_behind(used):
+            operands = tuple(numbers[name] for name in op.operands)
+            for index, name in enumerate(op.results):
+                numbers[name] = table.setdefault(
+                    (op.name, op.signature, index, operands), len(table)
+                )
+        return [numbers[name] for name in used]
+
+    def names(self, uses: Sequence[int]) -> list[str]:
+        return [op.operands[index] for op, index in map(self.uses.__getitem__, uses)]
+
+    def evaluate(self, trial: Trial, uses: Sequence[int]) -> list[Value]:
+        names = self.names(uses)
+        ops = self.ops_behind(names)
+        wanted = dict.fromkeys([*(name for op in ops for name in op.operands), *names])
+        env = {name: trial.given(*self.leaves[name]) for name in wanted if name in self.leaves}
+        trial.perform([(trial.handler(op), op) for op in ops], env)
+        return [env[name] for name in names]
+
+
+def rewritten_uses(before: Slices, after: Slices) -> list[int] | None:
+    """None if the step changed an anchor."""
+    if before.skeleton != after.skeleton:
+        return None
+    table: dict[Hashable, int] = {}
+    pairs = zip(before.numbered(table), after.numbered(table), strict=True)
+    return [index for index, (then, now) in enumerate(pairs) if then != now]

@@ -1,0 +1,318 @@
+"""One evaluation of a function on all the inputs of a check.
+
+An op that is not evaluated is an *event*: the two sides must perform the same events with the same
+operands, and its results are arbitrary. A kernel is evaluated for one arbitrary thread.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from explorer.analysis.checking.inputs import Inputs, mix
+from explorer.analysis.checking.memory import (
+    BUFFER_BITS,
+    FIRST_LOCAL,
+    MIDDLE,
+    Access,
+    Memory,
+    is_local,
+)
+from explorer.evaluate.attributes import constant, integers, segments, word
+from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler, Lowering
+from explorer.evaluate.machine import Group, Machine
+from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.memrefs import Memref, mixed
+from explorer.evaluate.program import FUNCTIONS, Op
+from explorer.evaluate.types import NoSemanticsError, Type, type_of
+from explorer.evaluate.values import (
+    UNKNOWN,
+    Value,
+    also_tainted,
+    chosen,
+    flat,
+    numbers,
+    per_lane,
+    rearranged,
+    uniform,
+    wrap,
+)
+from explorer.intake.disguise import BOX
+
+Array = np.ndarray
+
+_PATIENCE, _MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
+_INDEX = type_of("index")
+_PREDICATED = {
+    "nvgpu.mbarrier.init": 3,
+    "nvgpu.mbarrier.arrive.expect_tx": 3,
+    "nvgpu.tma.prefetch.descriptor": 1,
+    "nvgpu.tma.async.load": -1,
+    "nvgpu.tma.async.store": -1,
+}
+"""How many operands come before the predicate, or -1 where the segments say."""
+_DESCRIPTOR = "nvgpu.tma.create.descriptor"
+MODELLED = {*_PREDICATED, *CALLS, _DESCRIPTOR, "vector.print", "gpu.printf"}
+"""Events that no right rewrite adds, drops or changes."""
+_KNOWN_EVENT = re.compile(r"(nv)?gpu\.|nvvm\.|spirv\.(Group|\w+Barrier)").match
+_WITHOUT_EFFECT = re.compile(
+    r"nvgpu\.(tma\.create|mma|ldmatrix|mbarrier\.(create|get)|warpgroup\.(generate|mma\.init))"
+    r"|nvvm\.read\.ptx|gpu\.(\w+_id|\w+_dim|num_subgroups|subgroup_size|dynamic_shared_memory)$"
+).match
+_IDS = {"gpu.block_id": "gpu.grid_dim", "gpu.thread_id": "gpu.block_dim"}
+
+
+@dataclass(frozen=True)
+class Event:
+    op: Op
+    mask: Array
+    ordinal: Array
+    digest: Array
+    doubt: Array
+    """The taint of its operands; UNKNOWN if they are inexact."""
+    values: Sequence[Value]
+
+
+@dataclass
+class Buffers:
+    """Numbers for the memory that outlives a call. Both sides of a check share them."""
+
+    numbers: dict[str, int] = field(default_factory=dict)
+    types: dict[str, Type] = field(default_factory=dict)
+
+    def address(self, key: str, type_: Type) -> Array:
+        if self.numbers.setdefault(key, len(self.numbers) + 1) >= FIRST_LOCAL:
+            raise NoSemanticsError("so many buffers")
+        self.types.setdefault(key, type_)
+        return np.array([(self.numbers[key] << BUFFER_BITS) + MIDDLE])
+
+
+def _start_launch(trial: "Trial", op: Op, *sizes: Value) -> None:
+    """Pick one thread of the launch."""
+    for index, size in enumerate(sizes):
+        name, axis = list(_IDS)[index // 3], "xyz"[index % 3]
+        trial.undefined(size.signed <= 0, "a size of the launch is not positive")
+        wished = trial.inputs.get(f"{name} {axis}", _INDEX, ())
+        own = {f"{name} {axis}": Value(wished % size.bits), f"{_IDS[name]} {axis}": size}
+        for key, value in own.items():
+            trial.registers[key] = chosen(trial.mask, value, trial.registers.get(key, value))
+
+
+def _register(trial: "Trial", op: Op, key: str = "") -> Value:
+    key = key or f"{op.name} {word(op, 'dimension')}"
+    if not trial.registers:
+        function = next(one for one in op.ancestors() if one.name in FUNCTIONS)
+        sizes = [
+            uniform(known[axis])
+            if known
+            else Value(trial.inputs.get(f"{name} {'xyz'[axis]}", _INDEX, ()) % 1024 + 1)
+            for name, what in (("gpu.grid_dim", "grid"), ("gpu.block_dim", "block"))
+            for known in [
+                integers(function, f"known_{what}_size")
+                or integers(function, f"gpu.known_{what}_size")
+            ]
+            for axis in range(3)
+        ]
+        mask, trial.mask = trial.mask, np.ones(trial.lanes, bool)
+        _start_launch(trial, op, *sizes)
+        trial.mask = mask
+    return trial.registers[key]
+
+
+def _launch(code: Lowering, op: Op) -> None:
+    sizes = tuple(name for group in segments(op, op.operands)[1:7] for name in group)
+    code.run.steps.append((_start_launch, op.on(sizes)))
+    if op.name == "gpu.launch":
+        keys = [f"{name} {axis}" for name in (*_IDS, *_IDS.values()) for axis in "xyz"]
+        for key, name in zip(keys, op.body.names, strict=False):
+            code.run.steps.append((lambda t, o, key=key: _register(t, o, key), op.on((), (name,))))
+        _define_rest(code, op, op.body.arguments[len(keys) :])
+        code.inline(op.regions[0], ())
+    elif kernel := op.find(op.attributes["kernel"]):
+        if len(kernel.body.names) != len(arguments := segments(op, op.operands)[-2]):
+            raise NoSemanticsError("a kernel's memory attributions")
+        code.call(op.on(tuple(arguments)), kernel)
+    for token in op.results:
+        code.run.steps.append((lambda *_: uniform(0), op.on((), (token,))))
+
+
+def _define_rest(code: Lowering, op: Op, arguments: Sequence) -> None:
+    for index, one in enumerate(arguments):
+        code.run.steps.append(
+            (
+                lambda trial, _, key=f"launch {index}", type_=one.type: trial.given(key, type_),
+                op.on((), (one.name,)),
+            )
+        )
+
+
+class Trial(Machine):
+    handlers = {**HANDLERS, **dict.fromkeys((*_IDS, *_IDS.values()), _register)}  # noqa: RUF012
+    lowerings = {**LOWERINGS, "gpu.launch": _launch, "gpu.launch_func": _launch}  # noqa: RUF012
+    is_strict = True
+
+    def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
+        super().__init__(len(inputs.seeds))
+        self.inputs, self.buffers, self.memory = inputs, buffers, Memory(inputs)
+        self.results: Sequence[Value] = ()
+        self.events: list[Event] = []
+        self.counts = np.zeros(self.lanes, "i8")
+        self.registers: dict[str, Value] = {}
+        self.faulted, self.abandoned = np.zeros(self.lanes, bool), np.zeros(self.lanes, bool)
+        self.faults: list[tuple[Array, Op, Callable[[int], str]]] = []
+        self.always_faults = self.uses_seeds = False
+        self._locals = FIRST_LOCAL
+        self._patience = _PATIENCE
+
+    def handler(self, op: Op) -> Handler:
+        return self.handlers.get(op.name) or Trial._event
+
+    def undefined(self, where: Array, reason: str) -> None:
+        self.fault(where, lambda _: reason)
+
+    def fault(self, where: Array, reason: Callable[[int], str]) -> None:
+        if where.any() and (lanes := self.active(where) & self.alive).any():
+            self.always_faults |= len(where) == 1 and bool(self.mask.all())
+            self.faults.append((lanes, self.op, reason))
+            self.faulted, self.alive = self.faulted | lanes, self.alive & ~lanes
+
+    def abandon(self, where: Array) -> None:
+        lanes = self.active(where) & self.alive
+        self.abandoned, self.alive = self.abandoned | lanes, self.alive & ~lanes
+
+    def spend(self, group: Group, others: int) -> bool:
+        """Lanes that loop for long are given up, unless they are all that there is."""
+        if self.executed < (self._patience if others else _MOST_OPS):
+            return True
+        self.mask = group.mask
+        self.abandon(np.ones(1, bool))
+        self._patience = min(self.executed + _PATIENCE, _MOST_OPS)
+        return False
+
+    def afford(self, elements: int) -> None:
+        self.executed += elements * self.lanes // 64
+        if elements * self.lanes > _MOST_ELEMENTS:
+            raise NoSemanticsError(f"{self.op.name} of {elements} elements")
+
+    def allocate(self, size: Array, type_: Type) -> Array:
+        self._locals += 1
+        if self._locals >= 8 * FIRST_LOCAL:
+            raise NoSemanticsError("so many allocations")
+        return np.array([(self._locals << BUFFER_BITS) + MIDDLE])
+
+    def free(self, address: Array) -> None:
+        pass
+
+    def variable(self, definition: Op, type_: Type) -> Array:
+        key = f"@{definition.symbol}"
+        address = self.buffers.address(key, type_)
+        if "constant" in definition.attributes and type_.kind == "memref":
+            words = constant(definition.attributes["initial_value"], type_)
+            steps = np.arange(np.prod(type_.shape, dtype=int)) * type_.element.size
+            self.store((address + steps)[None], type_.element, Value(words[None]))
+        return address
+
+    def specialized(self, definition: Op, type_: Type) -> Value:
+        return self.given(f"@{definition.symbol}", type_)
+
+    def _access(self, addresses: Array, type_: Type, where: Array | None) -> Access:
+        self.afford(addresses[0].size)
+        running = per_lane(self.mask & self.alive, addresses.ndim)
+        whole = np.broadcast_arrays(addresses, running if where is None else running & where)
+        return Access(whole[0], type_, whole[1])
+
+    def load(self, addresses: Array, type_: Type, where: Array | None = None) -> Value:
+        self.uses_seeds = True
+        return self.memory.load(self._access(addresses, type_, where))
+
+    def store(
+        self, addresses: Array, type_: Type, value: Value, where: Array | None = None
+    ) -> None:
+        self.memory.store(self._access(addresses, type_, where), value)
+
+    def given(self, key: str, type_: Type) -> Value:
+        """An input. In one lane of eight, buffers of one type are the same buffer."""
+        if type_.kind not in ("memref", "pointer"):
+            return self._made(
+                type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
+            )
+        first = next((name for name, one in self.buffers.types.items() if one is type_), key)
+        base = self.buffers.address(key, type_)
+        if first != key and first[0] != "@":
+            base = np.where(self.inputs.seeds % 16 >= 14, self.buffers.address(first, type_), base)
+        if type_.kind == "pointer":
+            return Value(wrap(base, 64))
+        open_size = (8 - (self.inputs.seeds >> 4) % 4 * 2).astype("i8")
+        sizes = [open_size if size < 0 else size for size in type_.shape]
+        return Memref.laid_out(base, sizes, type_).value()
+
+    def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
+        if type_.kind in ("struct", "array"):
+            self.afford(len(type_.leaves))
+            parts = [Value(draw(f"[{i}]", leaf, ())) for i, (leaf, _) in enumerate(type_.leaves)]
+            return rearranged(lambda *each: np.concatenate(each, 1), *map(flat, parts))
+        shape = self.shape(type_)
+        self.afford(int(np.prod(shape)))
+        return Value(draw("", type_.element if type_.scalar else _INDEX, shape))
+
+    def _arbitrary(self, op: Op, index: int, noise: Array) -> Value:
+        type_ = op.types[index]
+        if type_.kind in ("memref", "pointer"):
+            return self.given(f"{op.name} {type_.text}", type_)
+
+        def draw(part: str, one: Type, shape: tuple[int, ...]) -> Array:
+            places = np.arange(np.prod(shape, dtype=int)).reshape(1, *shape)
+            return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), one)
+
+        self.uses_seeds = True
+        return self._made(type_, draw) if type_.kind != "opaque" else Value(mix(noise, index))
+
+    def _event(self, op: Op, *values: Value) -> list[Value]:
+        mask, types = self.mask & self.alive, op.operand_types
+        count = _PREDICATED.get(op.name, len(values))
+        if len(values) > (
+            len(values) - integers(op, "operandSegmentSizes")[-1] if count < 0 else count
+        ):
+            self.rely_on("the predicate", values[-1])
+            mask, values = mask & self.alive & (values[-1].bits != 0), values[:-1]
+        if op.name == _DESCRIPTOR and BOX in op.attributes:
+            box = mixed(integers(op, BOX), values[1:])
+            values = values[0], *(Value(wrap(np.atleast_1d(size), 64)) for size in box)
+            types = (types[0], *[_INDEX] * len(box))
+        said = {k: v for k, v in op.attributes.items() if k not in (BOX, "operandSegmentSizes")}
+        digest, doubt = mix(self.inputs.seeds * 0, op.name, str(said)), np.zeros(self.lanes, "u1")
+        for value, type_ in zip(values, types, strict=False):
+            row = flat(replace(value, bits=_canonical(value, type_)))
+            digest = mix(digest, mix(row.bits, np.arange(row.bits.shape[1])).sum(1))
+            if row.taint is not None:
+                doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
+            if row.slack is not None:
+                doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
+        noise = digest
+        if not _WITHOUT_EFFECT(op.name):
+            self.events.append(Event(op, mask, self.counts, digest, doubt, values))
+            noise, self.counts = self.counts.astype("u8"), self.counts + mask
+        unknown = (doubt > 0) * UNKNOWN if doubt.any() else None
+        return [also_tainted(self._arbitrary(op, i, noise), unknown) for i in range(len(op.types))]
+
+
+def _canonical(value: Value, type_: Type) -> Array:
+    """All NaNs are one, and so are all the function's own buffers."""
+    bits = wrap(value.bits, 64)
+    if type_.is_float:
+        return np.where(np.isnan(numbers(value, type_)), 2**64 - 1, bits)
+    if type_.kind in ("memref", "pointer"):
+        return np.where(is_local(bits), bits % (1 << BUFFER_BITS), bits)
+    return bits
+
+
+_EVALUATED = {*Trial.handlers, *Trial.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
+
+
+def is_event(op: Op) -> bool:
+    return op.name not in _EVALUATED
+
+
+def is_unknown(op: Op) -> bool:
+    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or _KNOWN_EVENT(op.name)))

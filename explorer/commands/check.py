@@ -1,0 +1,88 @@
+"""The command `check`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from explorer.analysis.check import check
+from explorer.analysis.verdict import Counterexample, Verdict
+from explorer.commands import terminal
+from explorer.commands.stepping import read_cases, traced
+from explorer.errors import ExplorerError
+from explorer.render import unified
+from explorer.trace import Finding, Trace
+
+_MOST_LISTED = 10
+
+
+def do_check(arguments: Namespace) -> int:
+    status = 0
+    with terminal.progress() as progress:
+        for number, case in enumerate(read_cases(arguments)):
+            try:
+                trace = traced(case, arguments, progress)
+                verdict = check(trace, progress=progress)
+            except ExplorerError as error:
+                status = max(status, terminal.report(error, arguments))
+                continue
+            if arguments.json:
+                failure = terminal.error_fields(trace.error) if trace.error else {}
+                terminal.write_json(_fields(trace, verdict) | failure)
+            else:
+                terminal.write(None, "// -----\n" * bool(number) + _text(trace, verdict))
+            if verdict.step and verdict.verdict == "wrong":
+                finding = Finding("error", verdict.summary, *_place(trace, verdict.step))
+                terminal.say_findings([finding], arguments)
+                status = max(status, 1)
+            if trace.error:
+                status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
+    return status
+
+
+def _place(trace: Trace, step: int) -> tuple[int | None, int | None]:
+    root = trace.steps[step - 1].root
+    return trace.place(next((one.origin for one in trace.listing(step - 1) if one.id == root), 0))
+
+
+def _example(example: Counterexample | None) -> dict[str, object] | None:
+    return example and asdict(example) | {"inputs": dict(example.inputs)}
+
+
+def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "engine": trace.engine,
+        "verdict": verdict.verdict,
+        "summary": verdict.summary,
+    }
+    if verdict.verdict == "wrong":
+        fields |= {
+            "step": verdict.step,
+            "rule": verdict.rule,
+            "counterexample": _example(verdict.counterexample),
+        }
+    steps = [
+        asdict(one) | {"counterexample": _example(one.counterexample)} for one in verdict.steps
+    ]
+    return fields | {"steps": steps}
+
+
+def _text(trace: Trace, verdict: Verdict) -> str:
+    if not (verdict.step and (example := verdict.counterexample)):
+        rest = [
+            one for one in verdict.steps if one.verdict != "agrees" and one.step != verdict.step
+        ]
+        listed = (f"  step {one.step} {one}\n" for one in rest[:_MOST_LISTED])
+        return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
+    step = trace.steps[verdict.step - 1]
+    inputs = ", ".join(f"{name} = {value}" for name, value in example.inputs)
+    later = [str(one.step) for one in verdict.steps if one.verdict == "wrong"][1:]
+    lines = [
+        f"wrong: step {verdict.step}  {step.pass_name}  {step.kind}  {step.rule}",
+        step.summary,
+        unified(trace.listing(verdict.step - 1), step.edits, 1, False),
+        f"counterexample in {example.function}: {inputs or 'any input'}",
+        f"  {example.what.rstrip(',')}",
+        f"    before the step: {example.before}",
+        f"    after the step:  {example.after}",
+        *([f"later steps that are wrong too: {', '.join(later)}"] if later else []),
+    ]
+    return "\n".join(lines) + "\n"
