@@ -11,7 +11,7 @@ _LLVM_NOISE = re.compile(r",? !dbg !\d+|(?<=!)\d+")
 # For each stage: what marks an instruction, and what says where the next ones came from.
 _INSTRUCTION = {
     "llvm": re.compile(r"\s+\S"),
-    "ptx": re.compile(r"\s*(?![\s.$]|//).*;"),
+    "ptx": re.compile(r"\s*(?![.$)]|//|[{}]\s*$)\S"),
     "sass": re.compile(r"\s*/\*[0-9a-f]+\*/"),
 }
 _MARKER = {

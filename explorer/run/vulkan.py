@@ -16,7 +16,7 @@ from explorer.run.vulkan_jobs import Job, Session
 from explorer.workers.child import doing
 
 _DISPATCHES, _WARM_DISPATCHES = 30, 3
-_TIMING_US = 2_000_000
+_TIMING_US, _RETRY_US = 2_000_000, 10_000_000
 _DISPATCHES_IN_A_SAMPLE, _SAMPLE_US = 9, 10_000
 
 
@@ -58,7 +58,7 @@ class _Kernel:
         if not self._first:
             return None
         # The first dispatch may include the driver's own compiling.
-        return max(*(self._dispatch(1) if self._first[0] < _TIMING_US else self._first), 1)
+        return max(*(self._dispatch(1) if self._first[0] < _RETRY_US else self._first), 1)
 
     def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
         """The first dispatch of a submission finds the device idle, so take a median of several."""

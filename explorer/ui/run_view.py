@@ -46,9 +46,11 @@ def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
 
 def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
     last = len(job.trace().steps)
-    starts = {"Before: step": 0, "After: step": step or last}
+    starts = {"Before: step": 0, "After: step": last}
     before, after = (
-        column.number_input(label, 0, last, start, key=key_for("pair", job.id, label, start, last))
+        column.number_input(
+            label, 0, last, start, key=key_for("pair", job.id, label, last), persist_state="session"
+        )
         for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
     )
 

@@ -65,6 +65,7 @@ def _show_distributions(timings: dict[str, Timing]) -> list[str]:
     samples = pd.DataFrame(rows, columns=["run", "us", "median", "low", "high"])
     usual = samples[samples["us"] <= samples["high"] + 10 * (samples["high"] - samples["low"])]
     x = {"type": "quantitative", "scale": {"zero": False}, "title": "µs for one launch"}
+    x["axis"] = {"tickCount": 8}
     colour = {"field": "run", "legend": None, "scale": {"domain": list(timings), "range": _COLOURS}}
     chart = {
         "height": 170,

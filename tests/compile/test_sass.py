@@ -34,7 +34,7 @@ def sources_of(ir, stage, instruction):
         (
             SAMPLES["tma_static_box"].source,
             "tma.async.store",
-            ("global.shared", "global.shared", "UTMASTG"),
+            ("tensor.s2g", "global.shared", "UTMASTG"),
         ),
         (CALLS, "call @twice", ("fmul", "mul.rn.f32", "FMUL")),
     ],
