@@ -1,0 +1,65 @@
+"""The checks that need a Hopper GPU.
+
+    python -m benchmarks.hardware make DIR     # where the compiler is
+    python -m benchmarks.hardware check DIR    # there; it needs NumPy, the bindings and PyTorch
+
+A section is a module with `make(folder)`, which writes bundles, and `check(folder)`, which yields
+whether each of its claims holds, and a line that says what was found.
+"""
+
+import argparse
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from explorer import ExplorerError
+
+SECTIONS = ("samples", "timing", "gemm")
+
+
+def section(name: str) -> ModuleType:
+    return importlib.import_module(f"benchmarks.hardware_{name}")
+
+
+def make(folder: Path, names: list[str]) -> int:
+    for name in names:
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        section(name).make(folder / name)
+    return 0
+
+
+def check(folder: Path, names: list[str]) -> int:
+    if len(names) > 1:  # a process each, since a kernel that faults spoils CUDA for its process
+        command = [sys.executable, "-m", "benchmarks.hardware", "check", folder, "--only"]
+        failed = [name for name in names if subprocess.call([*command, name])]
+        print(f"\nFailed: {', '.join(failed)}" if failed else "\nAll passed")
+        return bool(failed)
+    (name,) = names
+    if not any((folder / name).glob("*.bundle")):
+        sys.exit(f"{folder / name} has no bundles; `make` writes them")
+    print(f"\n{section(name).__doc__}", flush=True)
+    failures = 0
+    for holds, line in section(name).check(folder / name):
+        print("ok  " if holds else "FAIL", line, flush=True)
+        failures += not holds
+    return bool(failures)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.hardware")
+    parser.add_argument("action", choices=("make", "check"))
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", choices=SECTIONS, action="append", help="a section; may repeat")
+    options = parser.parse_args()
+    try:
+        return {"make": make, "check": check}[options.action](
+            options.folder, options.only or list(SECTIONS)
+        )
+    except ExplorerError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
