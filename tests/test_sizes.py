@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from explorer import Argument, Bundle, InputError, read_launch
-from tests.support import SAMPLES, compiled
+from tests.support import DATA, SAMPLES, compiled
 
 SOURCE = """// launch: grid={n / 8}x{(m+7)//8} shared={4*n} flops={2*n*n*m}
 // arg %a: random {n}x{m}
@@ -71,3 +71,9 @@ def test_a_bundle_keeps_its_formulas():
     launch = bundle.launch.resized({"n": 128})
     assert launch.grid == (16, 16, 1)
     assert [one.shape or one.value for one in launch.arguments] == [(128, 128)] * 3 + [128]
+
+
+def test_a_frozen_bundle_with_sizes_and_resources_opens():
+    bundle = Bundle.from_bytes((DATA / "format1-sized.bundle").read_bytes())
+    assert (bundle.launch.grid, bundle.launch.for_cpu().grid) == ((8, 8, 1), (2, 2, 1))
+    assert (bundle.resources.registers, len(bundle.sass_digest)) == (154, 64)

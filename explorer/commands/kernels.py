@@ -22,6 +22,7 @@ from explorer.launch import (
     read_launch,
 )
 from explorer.sizes import parse_value
+from explorer.trace import Trace
 from explorer.workers.pool import Progress
 
 
@@ -103,9 +104,23 @@ def compile_source(
         for step in steps
     ]
     check_flag_names(found[-1].bundle, arguments)
-    for warning in dict.fromkeys(warning for one in found for warning in one.warnings):
+    warnings = [warning for one in found for warning in one.warnings]
+    warnings += _wrong_step(trace, max(map(trace.number, steps)), progress)
+    for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
     return found
+
+
+def _wrong_step(trace: Trace, used: int, progress: Progress) -> list[str]:
+    """A warning, if a step up to `used` changes what the program computes."""
+    from explorer.analysis.check import step_verdicts, verdict_of
+
+    progress("checking the steps")
+    with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:used]))) as verdicts:
+        if wrong := next((one for one in verdicts if one.verdict == "wrong"), None):
+            where = "is wrong" if wrong.step == used else "comes after a wrong step"
+            return [f"step {used} {where}: {verdict_of(trace, [wrong]).summary}"]
+    return []
 
 
 def do_compile(arguments: Namespace) -> int:

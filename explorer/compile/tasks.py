@@ -1,5 +1,6 @@
 """What a worker does for `client`: list a module's kernels, or compile one."""
 
+import contextlib
 import math
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ from explorer.compile.origins import origins
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels, upstream
 from explorer.engine.parse import Parsed, parse
-from explorer.errors import EngineError, InputError
+from explorer.errors import EngineError, ExplorerError, InputError
 from explorer.intake.disguise import RCP_MODE
 from explorer.kernel import Dim3, Kernel
 from explorer.launch import Launch, completed, doubts, format_sizes
@@ -121,11 +122,13 @@ def _to_ptx(
 
 
 def _located(lowered: nvvm.Lowered, bundle: Bundle, block: Dim3) -> dict[str, str]:
-    """The stages once more, with line tables."""
-    llvm, ptx = backends.located_ptx(lowered.located_body, bundle.kernel.name, block, bundle.arch)
-    located = {"llvm": llvm, "ptx": ptx}
-    if bundle.sass_digest:
-        located["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text
+    """The stages once more, with line tables. Those that fail are shown without them."""
+    located, name = {}, bundle.kernel.name
+    with contextlib.suppress(ExplorerError, mlir.ir.MLIRError):
+        llvm, ptx = backends.located_ptx(lowered.located_body, name, block, bundle.arch)
+        located = {"llvm": llvm, "ptx": ptx}
+        if bundle.sass_digest:
+            located["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text
     return located
 
 

@@ -73,7 +73,8 @@ class PhysicalDevice:
             tuple(shapes),
         )
         # CUDA knows a card by the same UUID. All drivers for the CPU share one device.
-        self.identity = bytes(list(self._v11.deviceUUID)).hex() if self.device.is_gpu else "cpu"
+        uuid = bytes(list(self._v11.deviceUUID)).hex()
+        self.identity = uuid if self.device.is_gpu else "cpu"
 
     def objection(self, bundle: Bundle) -> str | None:
         """Vulkan checks none of this: it would run the kernel and give wrong numbers."""

@@ -89,6 +89,8 @@ def _show_stages(compiled: Compiled, stem: str, ir: str) -> None:
         _show_origins(stage, ir)
     else:
         _show_text(stage)
+        if stage.name in ("llvm", "ptx", "sass"):
+            show_notes(["this code could not be traced to the step's lines"])
     if resources := compiled.bundle.resources:
         show_figures({"": resource_figures(resources, compiled.bundle.launch.shared)})
         show_notes([f"from {resources.source}; a GPU's driver assembles the PTX itself"])
