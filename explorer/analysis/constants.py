@@ -52,10 +52,8 @@ def choices(value: Value, op: str) -> list[Choice]:
         ones = Choice(str(2**bits - 1), "all ones", "ones")
     found = [_plain("0", "zero"), _plain("1", "one"), ones]
     if _ORDERS(op) and element[0] != "u" and bits:
-        found += [
-            _plain(str(2 ** (bits - 1) - 1), "most"),
-            _plain(str(-(2 ** (bits - 1))), "least"),
-        ]
+        found.append(Choice(str(2 ** (bits - 1) - 1), f"the largest {element}", "most"))
+        found.append(Choice(str(-(2 ** (bits - 1))), f"the smallest {element}", "least"))
     return found
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from explorer.analysis.answer import Fate
-from explorer.analysis.history import history_of, values_of
-from explorer.analysis.subject import Subject, home_of, label_of, results_of
+from explorer.analysis.history import history_of, is_reordering, values_of
+from explorer.analysis.subject import Subject, first_step, home_of, label_of, results_of
 from explorer.engine.names import tag_of
 from explorer.syntax import CONSTANT_OP
 from explorer.trace import Line, Trace
@@ -19,32 +19,24 @@ class Ending:
 
 
 def ending_of(trace: Trace, subject: Subject) -> Ending:
-    id_, last = tag_of(subject.id), None
+    """For an op that stays, the step is the last that rewrote it."""
+    id_, last, rewritten = tag_of(subject.id), None, None
+    start = min(subject.step, first_step(trace))
     for number, lines in enumerate(trace.listings()):
-        if number < subject.step:
+        if number < start:
             continue
         index = home_of(lines, id_)
         now = None if index is None else lines[index]
         if last and (now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(last.op))):
             return Ending(_fate(trace, subject, last, number, now), last, number)
-        last = now
+        last, then = now, last
+        if now and then and not subject.is_argument and not is_reordering(then, now):
+            is_root = trace.steps[number - 1].root == id_
+            rewritten = number if is_root or now.op != then.op else rewritten
     assert last is not None
     if subject.is_argument:
         return Ending("argument", last, None)
-    rewrites = [step for step, what in _events(trace, subject) if what == "rewritten"]
-    return Ending(
-        "constant" if CONSTANT_OP(last.op) else "stays", last, max(rewrites, default=None)
-    )
-
-
-def _events(trace: Trace, subject: Subject) -> list[tuple[int, str]]:
-    """Those of the op itself, not of what replaced one of its results."""
-    return [
-        (event.step, event.what)
-        for value in values_of(trace, subject)
-        for event in history_of(trace, value).events
-        if event.id == tag_of(subject.id) or event.what == "replaced"
-    ]
+    return Ending("constant" if CONSTANT_OP(last.op) else "stays", last, rewritten)
 
 
 def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | None) -> Fate:
@@ -53,4 +45,6 @@ def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | N
         return "removed"
     if step.root == line.id and not subject.is_argument:
         return "folded" if step.kind == "fold" else "rewritten"
-    return "replaced" if now or (number, "replaced") in _events(trace, subject) else "removed"
+    events = (one for value in values_of(trace, subject) for one in history_of(trace, value).events)
+    is_replaced = any((one.step, one.what) == (number, "replaced") for one in events)
+    return "replaced" if now or is_replaced else "removed"

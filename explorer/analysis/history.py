@@ -89,6 +89,11 @@ def history_of(trace: Trace, subject: Subject) -> History:
     return History(subject, tuple(events), home.text.strip() if home else None)
 
 
+def is_reordering(then: Line, now: Line) -> bool:
+    old, new = (line.text.replace(",", "").split() for line in (then, now))
+    return old != new and sorted(old) == sorted(new)
+
+
 def _home(lines: Listing, value: str) -> Line | None:
     index = home_of(lines, value)
     return None if index is None else lines[index]
@@ -126,13 +131,18 @@ class _Touch:
         is_root = self.step.root == then.owner or self.step.kind == "region"
         heir = self._heir() if now is None or is_root or is_reshaped else None
         if heir and (home := _home(self.after, heir)):
-            other = _name(home, heir) + (f", which is {literal(home)}" if literal(home) else "")
+            twin = "another " * (_name(home, heir) == name and tag_of(heir) != tag_of(self.value))
+            other = (
+                twin + _name(home, heir) + (f", which is {literal(home)}" if literal(home) else "")
+            )
             if tag_of(heir) == tag_of(self.value):
                 return event("rewritten", f"its op is rebuilt, and {name} is {other}", home), heir
             replaced = event("replaced", f"{name} is replaced by {other}", home)
             return replace(replaced, heir=_name(home, heir)), heir
-        is_dropped = is_reshaped and self.value[0] == "o" and not users_of(self.after, self.value)
-        if now is None or (is_dropped and results_of(then)):
+        has_fewer = now is not None and len(results_of(now)) < len(results_of(then))
+        if has_fewer and self.value[0] == "o" and not users_of(self.before, self.value):
+            return event("removed", f"nothing uses {name}, and its op loses results", then), ""
+        if now is None:
             is_dead = self.step.kind == "dce" or label_of(then) in self.step.dead
             why = ", as nothing uses it" if is_dead and name.startswith("%") else ""
             return event("removed", f"{name} is removed{why}", then), ""
@@ -145,9 +155,7 @@ class _Touch:
             is_same = then.text.strip() == now.text.strip()
             if then.op != now.op:
                 yield "rewritten", f"{name} becomes {literal(now) or now.op}"
-            if not is_same and sorted(then.text.replace(",", "").split()) == sorted(
-                now.text.replace(",", "").split()
-            ):
+            if is_reordering(then, now):
                 yield "changed", f"the operands of {name} change places"
             if self.step.root == then.id:
                 yield "rewritten", f"{name} is rewritten"

@@ -18,7 +18,8 @@ from explorer.workers.pool import Progress
 PROBING_SECONDS = 30.0
 """For one op. The answer says so if some what-ifs were left out."""
 
-_HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": ("memref",)}
+_VIEWS = ("subview", "expand_shape", "collapse_shape")
+_HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": _VIEWS}
 """Passes that can open the way for a fold, if the source has one of the words."""
 _OUR_FOLDS = ("nvgpu-fold", "coopmatrix-fold")
 _SENTENCES = {

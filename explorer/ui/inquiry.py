@@ -11,6 +11,7 @@ from explorer.analysis.answer import Answer, Probe
 from explorer.analysis.subject import Subject
 from explorer.analysis.why import why_in
 from explorer.errors import ExplorerError
+from explorer.ui.checking import Checking
 from explorer.ui.job import TraceJob
 
 _KEY = "inquiry"
@@ -28,6 +29,7 @@ class Inquiry:
     def __init__(self, job: TraceJob) -> None:
         self.job = job
         self.applied: Applied | None = None
+        self.checking: Checking | None = None
         self.jump: tuple[int, int] | None = None
         """How many jumps the page has asked the stepper for, and the step of the last."""
         self._cancelled = threading.Event()
@@ -37,6 +39,11 @@ class Inquiry:
     def cancel(self) -> None:
         self._cancelled.set()
         self._asker.shutdown(wait=False, cancel_futures=True)
+
+    def check(self) -> Checking:
+        """Starts it, the first time. The trace must be finished."""
+        self.checking = self.checking or Checking(self.job.trace(), self._cancelled)
+        return self.checking
 
     def go_to(self, step: int) -> None:
         self.jump = (self.jump[0] + 1 if self.jump else 1), step

@@ -4,6 +4,7 @@ import streamlit as st
 
 from explorer.engine.client import POOL
 from explorer.render import LAYOUTS
+from explorer.ui.check_view import show_check, warn_if_wrong
 from explorer.ui.compare_view import show_compare
 from explorer.ui.compile_view import show_compile
 from explorer.ui.components import STATIC
@@ -59,7 +60,9 @@ def _show_steps(state: State, job: TraceJob) -> None:
         st.rerun()
     step = show_stepper(state, job)
     show_command(state, job, step)
+    inquiry = inquiry_into(job)
     views = {
+        "Check": lambda: show_check(inquiry),
         "Export a test": lambda: show_export(state, job, step),
         "Compare": lambda: show_compare(state, job),
         "Compile": lambda: show_compile(job, step),
@@ -67,7 +70,9 @@ def _show_steps(state: State, job: TraceJob) -> None:
         "Counts and times": lambda: show_counts(job),
     }
     tabs = st.tabs(list(views), default="Compile", key="tab", on_change="rerun")
-    for tab, show in zip(tabs, views.values(), strict=True):
+    for tab, (name, show) in zip(tabs, views.items(), strict=True):
         if tab.open:
             with tab:
+                if name in ("Compile", "Run"):
+                    warn_if_wrong(inquiry, step)
                 show()

@@ -15,6 +15,7 @@ from explorer.launch import launch_comments
 from explorer.passes import OURS, parse_pipeline
 from explorer.render import DiffRow, edit_rows, graph_of, laid_out
 from explorer.trace import Line, Listing, Step, Trace, apply_edits
+from explorer.ui.check_view import check_fields
 from explorer.ui.components import component
 from explorer.ui.inquiry import inquiry_into
 from explorer.ui.inspector_view import act, applied_fields, inspection
@@ -59,7 +60,7 @@ def show_stepper(state: State, job: TraceJob) -> int:
     if is_finished:
         data["applied"] = applied_fields(inquiry)
         data["inspection"] = ask.get("question") and inspection(inquiry, ask["question"])
-        data["check"] = {"first": 0, "verdicts": [], "verdict": "unchecked", "summary": ""}
+        data["check"] = check_fields(inquiry.check(), ask.get("checked", 0))
     component("stepper")(key=_KEY, data=data, on_ask_change=lambda: None)
     return min(ask["step"], len(trace.steps))
 

@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import streamlit as st
@@ -13,6 +14,14 @@ from explorer.errors import ExplorerError
 def notice(kind: Literal["error", "warning", "success", "info"], text: str) -> None:
     role = "alert" if kind == "error" else "status"
     st.html(f'<div class="notice {kind}" role="{role}">{html.escape(text)}</div>')
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "".join(row("td", cells) for cells in rows)
+    st.html(f'<div class="plain-table"><table>{row("th", head)}{body}</table></div>')
 
 
 def show_error(error: ExplorerError) -> None:

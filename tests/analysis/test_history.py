@@ -63,8 +63,8 @@ def test_arguments_and_results_of_a_loop():
     trace = traced(function("%x: i32, %n: index, %m: index", body))
     first, second = history(trace, "%r")
     assert [one.heir for one in first.events if one.heir] == ["%x"]
-    assert first.result.startswith("func.func @f(%x")
-    assert second.result.startswith("%r = scf.for")
+    assert str(first.result).startswith("func.func @f(%x")
+    assert str(second.result).startswith("%r = scf.for")
     assert not any(one.heir for one in second.events)
     assert history(trace, "%same")[0].events[1].words == "%same is replaced by %x"
 

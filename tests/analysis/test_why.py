@@ -87,12 +87,11 @@ def test_integer_probes_and_the_patterns_that_were_tried():
         "folds to %x if both operands are the same, %x",
         "folds to 2 if all operands are constants, such as %x = 3, %y = 2",
     ]
-    assert "(anonymous namespace)::AndOfExtSI" in answer.patterns
     assert "if %x is 1 or 3" in answer.in_vain  # which only swaps the operands
-    off = 'canonicalize{disable-patterns="(anonymous namespace)::AndOfExtSI"}'
-    assert set(answer.patterns) - set(asked(source, "%r", off).patterns) == {
-        "(anonymous namespace)::AndOfExtSI"
-    }
+    signed, unsigned = (f"(anonymous namespace)::AndOfExt{kind}" for kind in ("SI", "UI"))
+    assert sorted(answer.pattern_words()) == [signed, unsigned]
+    off = f'canonicalize{{disable-patterns="{signed}"}}'
+    assert asked(source, "%r", off).patterns == (unsigned,)
     assert asked(source, "%r", "fold").patterns == ()
 
 
@@ -144,7 +143,7 @@ def test_a_probe_keeps_comments_names_and_line_ends():
             ),
             "folds to 0 with canonicalize again after cse",
         ),
-        ("%r = arith.maxsi %x, %y : i8", "folds to %x if %y is -128"),
+        ("%r = arith.maxsi %x, %y : i8", "folds to %x if %y is the smallest i8"),
         (one_op("spirv.IMul %x, %y : vector<3xui8>", "vector<3xui8>"), "folds to %x if %y is 1"),
         (one_op("spirv.LogicalOr %x, %y : i1", "i1"), "folds to %x if %y is false"),
         (

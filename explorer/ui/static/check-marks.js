@@ -15,7 +15,7 @@ export class CheckMarks {
     this.badge.hidden = true;
   }
 
-  /** Each verdict is kept on its step, as [verdict, words, counterexample]. */
+  /** Each verdict is kept on its step, as [verdict, words]. */
   update(check, steps) {
     if (!check || check.first > this.count) return;
     for (const [number, ...verdict] of check.verdicts) steps[number - 1].check = verdict;
@@ -26,7 +26,7 @@ export class CheckMarks {
     this.target = wrong || check.step;
     const words = {
       wrong: `Step ${wrong} is wrong`,
-      agrees: "Results agree",
+      agrees: "Agrees on the inputs tried",
       unchecked: this.target ? `Step ${this.target} is unchecked` : "Not checked",
     };
     this.badge.hidden = !steps.length;

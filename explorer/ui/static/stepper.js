@@ -16,6 +16,7 @@ const GRAPH_AFTER_MS = 45;
 const ASK_AFTER_MS = 120;
 const POLL_MS = 150;
 const CHECK_POLL_MS = 500;
+const ROOM_FOR_A_TAB = 340; // pixels
 const KEPT_GRAPHS = 60;
 const ORIGINS = {
   fold: (rule) =>
@@ -45,9 +46,13 @@ class Stepper {
     this.asked = Date.now();
     this.part("slider").addEventListener("input", (event) => this.go(event.target.valueAsNumber));
     root.addEventListener("click", (event) => this.clicked(event.target.closest("button")));
-    const onKey = (event) =>
-      root.isConnected ? this.pressed(event) : document.removeEventListener("keydown", onKey);
-    document.addEventListener("keydown", onKey);
+    const listen = (type, action) => {
+      const listener = (event) =>
+        root.isConnected ? action(event) : document.removeEventListener(type, listener);
+      document.addEventListener(type, listener);
+    };
+    listen("keydown", (event) => this.pressed(event));
+    listen("click", (event) => makeRoomBelow(event.target.closest?.(".st-key-tab [role=tab]")));
   }
 
   update(data, setStateValue) {
@@ -160,7 +165,7 @@ class Stepper {
     const target = event.composedPath()[0];
     const isOurs = event.composedPath().includes(this.root);
     const name = (target === this.part("list") && LIST_KEYS[event.key]) || KEYS[event.key];
-    if (event.key === "Escape" && (isOurs || target === document.body)) this.questions.close();
+    if (event.key === "Escape" && !target.matches?.("textarea, input")) this.questions.close();
     const isPlain = !(event.ctrlKey || event.altKey || event.metaKey);
     if (!name || !isPlain || !this.history || target.matches?.(USES_ARROWS)) return;
     const isArrow = event.key.startsWith("Arrow");
@@ -293,6 +298,13 @@ class Stepper {
       }
     }, delay);
   }
+}
+
+/** The tabs are at the foot of the window, where what they open would be out of sight. */
+function makeRoomBelow(tab) {
+  if (!tab) return;
+  const lacking = tab.getBoundingClientRect().bottom + ROOM_FOR_A_TAB - window.innerHeight;
+  if (lacking > 0) tab.closest("[data-testid=stMain]")?.scrollBy(0, lacking);
 }
 
 function download(name, text, type) {

@@ -1,0 +1,89 @@
+"""Whether any step changes what the program computes."""
+
+import itertools
+
+import streamlit as st
+
+from explorer.analysis.verdict import Counterexample, StepVerdict
+from explorer.ui.checking import Checking
+from explorer.ui.inquiry import Inquiry
+from explorer.ui.text import notice, table
+
+
+def check_fields(checking: Checking, first: int) -> dict[str, object]:
+    """For the stepper, which has the verdicts of `first` steps already."""
+    verdict = checking.verdict  # before the steps, or the last of them could be missed
+    return {
+        "first": first,
+        "verdicts": [[one.step, one.verdict, _words(one)] for one in checking.steps[first:]],
+        "verdict": verdict and verdict.verdict,
+        "step": verdict and verdict.step,
+        "summary": verdict.summary if verdict else "",
+    }
+
+
+def _words(one: StepVerdict) -> str:
+    if one.counterexample is None:
+        return str(one)
+    return str(one.counterexample) + (f" ({one.reason})" if one.reason else "")
+
+
+def warn_if_wrong(inquiry: Inquiry, step: int) -> None:
+    """Above the views that use a step's IR."""
+    wrong = inquiry.checking and inquiry.checking.first_wrong
+    place = st.empty()  # in any case, or the widgets below would move when the verdict comes
+    if wrong and wrong.step <= step:
+        after = f"comes after step {wrong.step}, which " * (wrong.step < step)
+        with place:
+            notice(
+                "warning",
+                f"Step {step} {after}is wrong: {_words(wrong)}. So this may not compute what your "
+                f"source does. Use step {wrong.step - 1}, or an earlier one.",
+            )
+
+
+def show_check(inquiry: Inquiry) -> None:
+    checking, trace = inquiry.checking, inquiry.job.trace()
+    if checking is None:
+        notice("info", "The check starts when the last step is here.")
+        return
+    verdict, wrong = checking.verdict, checking.first_wrong
+    if wrong:
+        step = trace.steps[wrong.step - 1]
+        words = f"Step {wrong.step} ({step.rule}) is the first that changes a result."
+        notice("error", f"{words} {step.summary}")
+        _jump(inquiry, wrong.step, "the first wrong step")
+    elif verdict is None:
+        notice("info", f"Checking: {len(checking.steps)} of {len(trace.steps)} steps so far.")
+    else:
+        kind = "success" if verdict.verdict == "agrees" else "warning"
+        notice(kind, f"{verdict.summary[:1].upper()}{verdict.summary[1:]}.")
+        if verdict.step:
+            _jump(inquiry, verdict.step, "the first unchecked step")
+    with st.container(horizontal=True, gap="large"):
+        if wrong and wrong.counterexample:
+            _show_counterexample(wrong.counterexample, wrong.step)
+        if checking.steps:
+            table(["Steps", "Verdict"], _rows(checking.steps[:]))
+    st.caption(
+        "Each function is evaluated before and after each step, on edge values and random ones. "
+        "That a step agrees on them says nothing of other inputs."
+    )
+
+
+def _jump(inquiry: Inquiry, step: int, words: str) -> None:
+    st.button(f"Go to step {step}, {words}", type="primary", on_click=inquiry.go_to, args=(step,))
+
+
+def _show_counterexample(example: Counterexample, step: int) -> None:
+    results = [
+        (f"{example.what}, before step {step}", example.before),
+        (f"{example.what}, after step {step}", example.after),
+    ]
+    table([f"Counterexample in {example.function}", "Value"], [*example.inputs, *results])
+
+
+def _rows(verdicts: list[StepVerdict]) -> list[tuple[str, str]]:
+    """Steps in a row with the same verdict share a row."""
+    runs = ((words, [one.step for one in run]) for words, run in itertools.groupby(verdicts, str))
+    return [(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]), words) for words, run in runs]

@@ -1,0 +1,121 @@
+"""Why, history and the check, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import DATA, function
+from tests.ui.test_page import drawn, pasted
+
+ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
+CHAIN = function(
+    "%x: i32, %y: i32",
+    """
+  %zero = arith.constant 0 : i32
+  %p = arith.muli %x, %y : i32
+  %q = arith.muli %x, %y : i32
+  %a = arith.addi %q, %zero : i32
+  %b = arith.remui %p, %a : i32
+  return %b : i32""",
+)
+
+
+def click_line(page, text):
+    page.locator(".cell", has_text=text).first.locator(".number").click()
+
+
+@pytest.mark.parametrize("size", [(1440, 900), (1280, 720)])
+def test_one_click_says_why_and_one_applies_a_probe(page, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    source = f"{CHAIN}// -----\n{ZEROS}"
+    pasted(page, source, "x + 0")
+    page.get_by_role("combobox", name="Case").click()
+    page.get_by_role("option", name="@zeros").click()
+    click_line(page, "%b = arith.mulf")
+    expect(page.locator(".verdict")).to_contain_text("%b stays. It is still used by func.return")
+    expect(page.locator(".evidence")).to_contain_text("MulFOfNegF")
+    apply = page.get_by_role("button", name="Apply: folds to 0.0 with fastmath<nnan,nsz>")
+    expect(apply).to_be_in_viewport(ratio=1)
+    apply.click()
+    editor = page.get_by_label("MLIR source")
+    expect(editor).to_have_value(
+        source.replace("mulf %x, %z :", "mulf %x, %z fastmath<nnan,nsz> :")
+    )
+    expect(page.locator(".verdict")).to_contain_text("%b did fold, in step 1")
+    expect(page.locator(".summary")).to_contain_text("so %b is 0.0")
+    expect(page.locator(".painted .pointed")).to_contain_text("%b = arith.mulf")
+    page.get_by_role("button", name="Undo", exact=True).click()
+    expect(editor).to_have_value(source)
+    expect(page.locator(".summary")).to_contain_text("so %d is 0.0")
+
+
+def test_a_node_is_asked_about_and_an_argument_too(page):
+    pasted(page, (DATA / "tma-store-is-not-dead.mlir").read_text(), "The input")
+    drawn(page, ".node.tma").click()
+    expect(page.locator(".verdict")).to_contain_text("it has side effects")
+    expect(page.locator(".probe")).to_have_count(0)
+    drawn(page, ".node.argument").filter(has_text="%y").click()
+    expect(page.locator(".verdict")).to_contain_text("%y is an argument of @flush")
+    page.locator(".cell", has_text="func.func").get_by_text("%tile").click()
+    expect(page.locator(".subject")).to_have_text("%tile in @flush")
+    page.keyboard.press("Escape")
+    expect(page.locator(".inspector")).to_be_hidden()
+
+
+def test_a_history_leads_to_its_steps_and_to_the_source(page):
+    pasted(page, CHAIN, "x + 0")
+    click_line(page, "%a = arith.addi")
+    expect(page.locator(".event > b")).to_have_text(["Line 5", "Step 0", "Step 1", "Step 2"])
+    page.locator(".event", has_text="%q is replaced by %p").click()
+    expect(page.locator(".position")).to_have_text("Step 2 of 2")
+    expect(page.locator(".cell.selected")).to_contain_text("%p = arith.muli")
+    page.locator(".event", has_text="Line 5").click()
+    expect(page.locator(".painted .pointed")).to_contain_text("%a = arith.addi")
+
+
+def test_the_list_and_the_keys_follow_the_filter(page):
+    other = CHAIN.replace("@f", "@g").replace("addi", "subi")
+    pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
+    position, listed = page.locator(".position"), page.locator(".entry .count")
+    expect(position).to_have_text("Step 1 of 4")
+    box = page.get_by_label("Filter the steps")
+    for words, steps in {"@g": "024", "cse": "04", "addi @h": "03", "ADDI": "013"}.items():
+        box.fill(words)
+        expect(listed).to_have_text(list(steps))
+    box.press("Enter")
+    for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
+        page.keyboard.press(key)
+        expect(position).to_have_text(f"Step {step} of 4")
+
+
+CARRY = function(
+    "%n: i32",
+    """
+  %zero = spirv.Constant 0 : i32
+  %m = spirv.IAdd %n, %zero : i32
+  %pair = spirv.IAddCarry %m, %zero : !spirv.struct<(i32, i32)>
+  %sum = spirv.CompositeExtract %pair[0 : i32] : !spirv.struct<(i32, i32)>
+  return %sum : i32""",
+)
+
+
+def test_a_wrong_step_is_marked_and_warned_of(page):
+    pasted(page, CARRY, "x + 0")
+    expect(page.locator(".entry.wrong .count")).to_have_text("2")
+    expect(page.locator(".step-verdict")).to_contain_text("agrees on")
+    warning = page.locator(".notice.warning")
+    expect(warning).to_have_count(0)
+    page.get_by_role("button", name="Step 2 is wrong").click()
+    expect(page.locator(".wrong-step")).to_contain_text("%n = 1, result 0 was 1 and is now 0")
+    expect(warning).to_contain_text("Step 2 is wrong")
+    page.get_by_role("button", name="Last step").click()
+    page.get_by_role("tab", name="Run").click()
+    expect(warning).to_contain_text("Step 3 comes after step 2, which is wrong")
+    page.get_by_role("tab", name="Check").click()
+    expect(page.locator(".notice.error")).to_be_in_viewport()
+    expect(page.get_by_role("row", name="result 0, after step 2 0")).to_be_visible()
+    page.get_by_role("button", name="the first wrong step").click()
+    expect(page.locator(".position")).to_have_text("Step 2 of 3")
+
+    pasted(page, CHAIN, "arith.addi")
+    expect(page.locator(".notice.success")).to_contain_text("Each of 2 steps agrees on")
+    expect(page.locator(".entry.wrong, .wrong-step:visible")).to_have_count(0)
