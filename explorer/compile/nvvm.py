@@ -23,11 +23,11 @@ class Lowered:
     llvm_dialect: str
     body: str
     """The ops of `llvm_dialect`, without the gpu.module round them."""
-    located_body: str
-    """The same with locations, if asked for."""
+    lines: tuple[int, ...]
+    """If asked for: the line that each op of `body` came from, or 0, in the order of the text."""
 
 
-def lower(module_text: str, maps_by_value: bool, with_locations: bool) -> Lowered:
+def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
     """`module_text` carries locations, so that errors can name lines."""
     try:
         ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
@@ -60,10 +60,21 @@ def lower(module_text: str, maps_by_value: bool, with_locations: bool) -> Lowere
                 marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
                 op.attributes["arg_attrs"] = ir.Attribute.parse(marked)
         body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
-        # In generic form, as `nvvm.barrier loc(...)` does not parse.
-        flags = {"use_local_scope": True, "enable_debug_info": True, "print_generic_op_form": True}
-        located = "\n".join(op.get_asm(**flags) for op in _children(module) if with_locations)
-        return Lowered(nvvm, module.get_asm(use_local_scope=True), body, located)
+        lines = _lines(ir, module) if with_lines else ()
+        return Lowered(nvvm, module.get_asm(use_local_scope=True), body, lines)
+
+
+def _lines(ir: Any, module: Any) -> tuple[int, ...]:
+    """They go beside the text: `nvvm.barrier loc(...)` does not parse, and the two wheels differ
+    in their generic forms."""
+    found: list[int] = []
+
+    def visit(op: Any) -> Any:
+        found.append(_place(op.location)[0] or 0)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return tuple(found[1:])
 
 
 def _children(module: Any) -> list[Any]:

@@ -124,8 +124,8 @@ def _to_ptx(
 def _located(lowered: nvvm.Lowered, bundle: Bundle, block: Dim3) -> dict[str, str]:
     """The stages once more, with line tables. Those that fail are shown without them."""
     located, name = {}, bundle.kernel.name
-    with contextlib.suppress(ExplorerError, mlir.ir.MLIRError):
-        llvm, ptx = backends.located_ptx(lowered.located_body, name, block, bundle.arch)
+    with contextlib.suppress(ExplorerError):
+        llvm, ptx = backends.located_ptx(lowered.body, lowered.lines, name, block, bundle.arch)
         located = {"llvm": llvm, "ptx": ptx}
         if bundle.sass_digest:
             located["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text

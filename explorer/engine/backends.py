@@ -34,13 +34,17 @@ def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]
     return _ptx(llvm_dialect, name, block, arch)
 
 
-def located_ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
-    """The same with line tables. LLVM keeps locations only in a function that has a subprogram."""
+def located_ptx(
+    llvm_dialect: str, lines: tuple[int, ...], name: str, block: Dim3, arch: str
+) -> tuple[str, str]:
+    """The same with line tables, from a line for each op."""
     module = mlir.ir.Module.parse(llvm_dialect)
+    for op, line in zip(mlir.walk(module.operation)[1:], lines, strict=True):
+        op.location = mlir.ir.Location.file("-", line, 1) if line else mlir.ir.Location.unknown()
     if sum(bool(op.regions[0].blocks) for op in mlir.find(module.operation, "llvm.func")) > 1:
         _inline(module, name)
     for op in mlir.find(module.operation, "llvm.func"):
-        if op.regions[0].blocks:
+        if op.regions[0].blocks:  # LLVM keeps locations only in a function with a subprogram
             subprogram = mlir.ir.Attribute.parse(_SUBPROGRAM)
             op.location = mlir.ir.Location.fused([op.location], subprogram)
     body = _body(module, enable_debug_info=True, print_generic_op_form=True)

@@ -144,7 +144,11 @@ class Agreement:
 
     def __str__(self) -> str:
         largest = f"(largest difference {self.largest_difference:.3g})"
-        how = f" in {self.different} value{'s' * (self.different > 1)} {largest}" if self.different else ""
+        how = (
+            f" in {self.different} value{'s' * (self.different > 1)} {largest}"
+            if self.different
+            else ""
+        )
         return {
             "identical": f"{self.name} is identical",
             "close": f"{self.name} agrees within the tolerance {largest}",

@@ -20,6 +20,7 @@ CALLS = """gpu.module @m {
     gpu.return
   }
 }"""
+PRINTS = CALLS.replace("gpu.return", 'gpu.printf "%f", %y : f32\n    gpu.return')
 
 
 def sources_of(ir, stage, instruction):
@@ -36,9 +37,10 @@ def sources_of(ir, stage, instruction):
             "tma.async.store",
             ("tensor.s2g", "global.shared", "UTMASTG"),
         ),
+        (PRINTS, "gpu.printf", ("call i32 @vprintf", "call.uni", "CALL")),
         (CALLS, "call @twice", ("fmul", "mul.rn.f32", "FMUL")),
     ],
-    ids=["mma", "tma", "call"],
+    ids=["mma", "tma", "printf", "call"],
 )
 def test_instructions_are_traced_to_their_op_and_the_code_is_unchanged(source, op, instructions):
     trace = traced(source, "canonicalize,nvgpu-fold")

@@ -10,7 +10,7 @@ import pytest
 
 from explorer import Argument, Bundle, InputError, compile_step, run_bundle
 from explorer.kernel import Resources
-from explorer.run import report, tasks
+from explorer.run import report
 from explorer.run.client import compare_bundles, sweep_bundle
 from explorer.run.expect import product_flops
 from explorer.run.result import Device, Result, Timing
@@ -96,9 +96,7 @@ def test_both_get_the_inputs_of_after_under_any_names():
     after = compiled(GEMM.replace("@a: random", "@a: 2")).bundle
     found = compare_bundles(before, after)
     assert list(map(str, found.outputs)) == ["c is identical"]
-    with pytest.raises(
-        InputError, match="4096 values of f16 before and 64 values of f16 after"
-    ):
+    with pytest.raises(InputError, match="4096 values of f16 before and 64 values of f16 after"):
         compare_bundles(before, replace(after, launch=after.launch.resized({"n": 8})))
     with pytest.raises(InputError, match="different ways"):
         compare_bundles(fake_bundle(), after)
@@ -133,7 +131,12 @@ def test_flops_are_counted_from_shapes():
     }
     assert product_flops("(a @ b.T + 1) @ v", inputs) == 2 * 5 * 3 * 4 * 7 + 2 * 5 * 3 * 7
     assert product_flops("i @ i", inputs) == product_flops("a + 1", inputs) == 0
-    assert tasks.SWEEP_CHECK_FLOPS > 2 * 4096**3  # the samples' sweeps are checked whole
+
+
+def test_a_size_too_large_to_check_says_so(fake_driver):
+    source = SAMPLES["wgmma_gemm"].source.replace("random", "zeros")
+    small, large = sweep_bundle(compiled(source).bundle, "n", [256, 5376])
+    assert (report.checked(small), report.checked(large)) == ("matches", "not checked")
 
 
 def test_text_in_csv_is_no_formula():
