@@ -15,7 +15,9 @@ from explorer.run.client import compare_bundles, run_bundle, sweep_bundle
 from explorer.run.hosts import HOSTS_VARIABLE
 from explorer.sizes import parse_points
 from explorer.trace import Trace
+from explorer.ui.check_view import warn_if_wrong
 from explorer.ui.errand import Errand, show_progress
+from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob, devices
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, show_launch_form
 from explorer.ui.result_view import show_result
@@ -53,6 +55,8 @@ def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
         )
         for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
     )
+    if max(before, after) > step:  # the page warns only of the step on screen
+        warn_if_wrong(inquiry_into(job), max(before, after))
 
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         comparison = compare_bundles(bundles[0], bundles[1], device, progress=progress)
