@@ -52,7 +52,7 @@ Catalogue = Mapping[str, PassInfo]
 
 _SWITCH = ("true", "false")
 _COUNT = r"-1|[1-9]\d{0,5}"
-_PATTERN_NAMES = r"[\w:<>(), &*.-]*"
+_PATTERN_NAMES = r"(?:[\w:<>(), &*.-]|\{anonymous\})*"
 _DRIVER = (
     Option(
         "region-simplify",
@@ -220,7 +220,8 @@ def _quoted(key: str, value: str) -> str:
     names = _names(value) if key.endswith("-patterns") else []
     if any("," in name for name in names):
         return '{"' + '","'.join(names) + '"}'
-    return value if re.fullmatch(r"[\w-]+", value) else f'"{value}"'
+    # Up to LLVM 17, the quotes would become part of a name.
+    return value if re.fullmatch(r"(?:[\w:<>,.-]|\{anonymous\})+", value) else f'"{value}"'
 
 
 def for_mlir(one: Pass) -> str:
@@ -293,7 +294,12 @@ def _options(name: str, text: str) -> Iterator[tuple[str, str]]:
     while position < len(text):
         if not (match := _OPTION.match(text, position)):
             raise UsageError(f"cannot read the options of {name} from '{text[position:][:40]}' on")
-        yield match[1], "true" if match[2] is None else re.sub("[\"'{}]", "", match[2])
+        yield (
+            match[1],
+            "true"
+            if match[2] is None
+            else re.sub("[\"']|^{(?=.*}$)|(?<!{anonymous)}$", "", match[2]),
+        )
         position = match.end()
 
 

@@ -27,7 +27,7 @@ _STOP_PATTERN = (
     "mlir::iree_compiler::IREE::Stream::(anonymous namespace)::FoldDuplicateTimepointJoinOperands"
 )
 # MLIR crashes on a foreign op in these.
-_SEALED = {"vector.mask", "scf.forall.in_parallel", "spirv.SpecConstantOperation"}
+SEALED = {"vector.mask", "scf.forall.in_parallel", "spirv.SpecConstantOperation"}
 _ONCE = {"max-iterations": "1", "max-num-rewrites": "1", "region-simplify": "disabled"}
 _LOOK_AHEAD = 12
 _MISSES_BEFORE_GALLOPING = 4
@@ -252,7 +252,7 @@ class Stepper:
             if index >= len(self._ops):
                 return None
             op = self._ops[index]
-            if not CONSTANT_OP(op.name) and op.parent.name not in _SEALED:
+            if not CONSTANT_OP(op.name) and op.parent.name not in SEALED:
                 return index
             index += 1
 

@@ -69,10 +69,15 @@ class Parsed:
         return line, original_column(self._written_lines[line - 1], self.lines[line - 1], column)
 
     def position(self, location: Any) -> mlir.Place:
-        """MLIR counts columns in bytes; people count characters."""
-        if not location.is_a_file() or not 0 < (number := location.start_line) <= len(self.lines):
+        if not location.is_a_file():
             return None, None
-        line, column = self.lines[number - 1], location.start_col
+        return self.position_at(location.start_line, location.start_col)
+
+    def position_at(self, number: int, column: int) -> mlir.Place:
+        """MLIR counts columns in bytes; people count characters."""
+        if not 0 < number <= len(self.lines):
+            return None, None
+        line = self.lines[number - 1]
         if not line.isascii():
             column = len(line.encode()[: column - 1].decode(errors="ignore")) + 1
         return number, column
@@ -120,16 +125,17 @@ class Parsed:
 
     def aliases(self) -> Aliases:
         names = [name for name in dict.fromkeys(_ALIAS.findall(self._code)) if "." not in name]
-        expansions: list[str] = []
-        if names:
-            probe = f'"explorer.aliases"() {{all = [{", ".join(names)}]}} : () -> ()'
-            try:
-                module = ir.Module.parse(f"{self.text}\n{probe}")
-                listed = mlir.walk(module.operation)[-1].attributes["all"]
-                expansions = [restored(str(one)) for one in listed]
-            except ir.MLIRError:  # `#x = ...` inside an unknown dialect's attribute is no alias
-                pass
+        probe = f'"explorer.aliases"() {{all = [{", ".join(names)}]}} : () -> ()'
+        expansions = self.expansions(probe) if names else []
         return Aliases(dict(zip(names, expansions, strict=False)), self._code.split("\n"))
+
+    def expansions(self, probe: str) -> list[str]:
+        """What the aliases in the op `probe` stand for."""
+        try:
+            module = ir.Module.parse(f"{self.text}\n{probe}")
+        except ir.MLIRError:  # `#x = ...` inside an unknown dialect's attribute is no alias
+            return []
+        return [restored(str(one)) for one in mlir.walk(module.operation)[-1].attributes["all"]]
 
 
 def parse(source: str) -> Parsed:

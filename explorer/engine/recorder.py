@@ -13,8 +13,8 @@ from explorer.trace import Line
 
 
 class Recorder:
-    def __init__(self, parsed: Parsed) -> None:
-        self.tags = Tags()
+    def __init__(self, parsed: Parsed, tags: Tags | None = None) -> None:
+        self.tags = tags or Tags()
         self.names = names.ValueNames()
         self.lines: dict[str, Line] = {}
         self.tagged = ""
@@ -29,27 +29,35 @@ class Recorder:
 
     def _tag_source(self, parsed: Parsed) -> None:
         for op in mlir.walk(parsed.top):
-            written = op.location
-            tag = self.tags.give_op(op)
-            record = self.tags.records[tag]
-            place = parsed.position(written)
-            line, column = parsed.as_written(place)
-            record.line, record.column = line or 0, column or 0
-            groups = parsed.result_names(place)
-            if groups and sum(count for _, count in groups) == len(record.types):
-                self.names.assign(tag, groups)
-            if label := parsed.label_before(place):
-                self._blocks.assign(tag, label)
+            place = parsed.position(op.location)
+            self._adopt(parsed, self.tags.give_op(op), place)
             for argument in arguments_of(op):
                 groups = parsed.argument_name(parsed.position(argument.location))
                 argument_tag = self.tags.give_argument(argument, op.name)
                 if groups:
                     self.names.assign(argument_tag, groups)
 
+    def _adopt(self, parsed: Parsed, tag: str, place: mlir.Place) -> None:
+        """Give an op the line and the names that it has in the source."""
+        record = self.tags.records[tag]
+        line, column = parsed.as_written(place)
+        record.line, record.column = line or 0, column or 0
+        groups = parsed.result_names(place)
+        if groups and sum(count for _, count in groups) == len(record.types):
+            self.names.assign(tag, groups)
+        if label := parsed.label_before(place):
+            self._blocks.assign(tag, label)
+
+    def _ops(self, top: Op) -> list[Op]:
+        return mlir.walk(top)
+
+    def _tagged_text(self, top: Op) -> str:
+        return tagged_text(top)
+
     def capture(self, top: Op, touched: list[Op] | None = None) -> Change:
         """Record `top`. A fold makes new ops only among `touched`, which saves a walk of all."""
         whole = touched is None
-        fresh = self.tags.refresh(mlir.walk(top) if touched is None else touched, whole)
+        fresh = self.tags.refresh(self._ops(top) if touched is None else touched, whole)
         rows = self._print(top)
         ops = {tag: self.tags.records[tag].op for tag in fresh}
         if fresh and (heirs := names.heirs(rows, self.lines, ops)):
@@ -67,7 +75,7 @@ class Recorder:
         return compare(before, self.lines)
 
     def _print(self, top: Op) -> list[Row]:
-        self.tagged = tagged_text(top)
+        self.tagged = self._tagged_text(top)
         return self._reader.read(self.tagged)
 
     def _name_new_values(self, rows: list[Row]) -> bool:

@@ -42,16 +42,27 @@ def arguments_of(op: Op) -> Iterator[Any]:
             yield from block.arguments
 
 
-def _describe(op: Op) -> Record:
-    parent = op.parent
-    return Record(op.name, parent.name if parent else "", tuple(op.results.types))
-
-
 class Tags:
     def __init__(self) -> None:
         self.records: dict[str, Record] = {}
         self._numbers = itertools.count()
         self._fresh: dict[str, Any] = {}
+
+    @staticmethod
+    def _is_op(holder: Any) -> bool:
+        return isinstance(holder, ir.Operation)
+
+    @staticmethod
+    def _set(holder: Any, tag: str) -> None:
+        if isinstance(holder, ir.Operation):
+            holder.location = ir.Location.name(tag)
+        else:
+            holder.set_location(ir.Location.name(tag))
+
+    @staticmethod
+    def _describe(op: Op) -> Record:
+        parent = op.parent
+        return Record(op.name, parent.name if parent else "", tuple(op.results.types))
 
     def place(self, location: Any) -> mlir.Place:
         record = self.records.get(tag_in(location))
@@ -59,16 +70,16 @@ class Tags:
 
     def give(self, holder: Any, record: Record, model: str = "") -> str:
         """Tag an op, or a block argument."""
-        tag = f"{'o' if isinstance(holder, ir.Operation) else 'a'}{next(self._numbers)}"
+        tag = f"{'o' if self._is_op(holder) else 'a'}{next(self._numbers)}"
         if earlier := self.records.get(model):
             record.line, record.column, record.model = earlier.line, earlier.column, model
         self.records[tag] = record
         self._fresh[tag] = holder
-        _set(holder, tag)
+        self._set(holder, tag)
         return tag
 
     def give_op(self, op: Op, model: str = "") -> str:
-        return self.give(op, _describe(op), model)
+        return self.give(op, self._describe(op), model)
 
     def give_argument(self, argument: Any, owner: str, model: str = "") -> str:
         return self.give(argument, Record(owner, "", (argument.type,)), model)
@@ -98,7 +109,7 @@ class Tags:
         """The tag stays with the op itself, or goes to the last op that can stand in for it."""
 
         def likeness(op: Op) -> tuple[bool, bool, bool]:
-            now = _describe(op)
+            now = self._describe(op)
             assert record is not None
             return now.types == record.types, now.op == record.op, now.parent == record.parent
 
@@ -106,9 +117,9 @@ class Tags:
         if (
             record
             and keeper is not None
-            and (any(likeness(keeper)[:2]) or _is_ported(keeper, record))
+            and (any(likeness(keeper)[:2]) or _is_ported(self._describe(keeper), record))
         ):
-            now = _describe(keeper)
+            now = self._describe(keeper)
             record.op, record.parent, record.types = now.op, now.parent, now.types
         else:
             keeper = None
@@ -125,29 +136,22 @@ class Tags:
             record = self.records.get(tag) if tag.startswith("a") else None
             if record:
                 claimants.sort(key=lambda claim, record=record: claim[1] != record.op)
-                _set(claimants.pop(0)[0], tag)
+                self._set(claimants.pop(0)[0], tag)
             for argument, owner in claimants:
                 self.give_argument(argument, owner, tag)
 
     def inherit(self, heirs: dict[str, str]) -> None:
         """Let each new value take over the tag of one that vanished."""
         for new, old in heirs.items():
-            _set(self._fresh.pop(new), old)
+            self._set(self._fresh.pop(new), old)
             now, record = self.records.pop(new), self.records[old]
             record.op, record.parent, record.types = now.op, now.parent, now.types
 
 
-def _is_ported(op: Op, record: Record) -> bool:
+def _is_ported(now: Record, record: Record) -> bool:
     """The same op in another dialect or extension, such as an NV load that became a KHR one."""
-    same_name = op.name.rpartition(".")[2] == record.op.rpartition(".")[2]
-    return same_name and len(op.results) == len(record.types)
-
-
-def _set(holder: Any, tag: str) -> None:
-    if isinstance(holder, ir.Operation):
-        holder.location = ir.Location.name(tag)
-    else:
-        holder.set_location(ir.Location.name(tag))
+    same_name = now.op.rpartition(".")[2] == record.op.rpartition(".")[2]
+    return same_name and len(now.types) == len(record.types)
 
 
 def tagged_text(top: Op) -> str:

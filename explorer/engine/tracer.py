@@ -53,6 +53,10 @@ class Tracer:
     def has_work(self, one: Pass) -> bool:
         return True
 
+    def obstacle(self, one: Pass) -> str:
+        """What keeps a pass from being stepped, in words that end in "rule out"."""
+        return "" if can_step(one) else "these options rule out"
+
     def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
         users = {
             one: rule_driver.load(one, self._rule_files)
@@ -71,7 +75,8 @@ class Tracer:
 
     def _run(self, one: Pass, index: int) -> Iterator[Step | PassRun]:
         first, copy, remark, label = self.count, self.begin(), "", f"running {one.name}"
-        stepped = one.name in _STEPPED and can_step(one)
+        obstacle = self.obstacle(one) if one.name in _STEPPED else ""
+        stepped = one.name in _STEPPED and not obstacle
         if stepped:
             remark = "single steps end elsewhere than the pass run whole, which also: "
             deadline = time.monotonic() + limits.STEPPING_SECONDS
@@ -91,8 +96,8 @@ class Tracer:
                     remark = "too many rewrites to step one by one, so the rest at once: "
                     label += f", whose last rewrites were by {names_in_words(rules[-_RECENT:])}"
                     break
-        elif one.name in _STEPPED:
-            remark = "taken whole, as these options rule out single steps: "
+        elif obstacle:
+            remark = f"taken whole, as {obstacle} single steps: "
         change, seconds = self.finish(one, copy, label, stepped)
         if change.edits:
             yield self._step(one, index, summary.of_pass(change, one.name, remark), change)
