@@ -187,12 +187,19 @@ class Pass:
         return self.name in CATALOGUE and bool(CATALOGUE[self.name].rules)
 
     @property
+    def needs_built_in(self) -> bool:
+        return self.is_ours and self.name != USER_PASS
+
+    @property
     def _switch(self) -> str:
         return "disable-rules" if self.is_ours else "disable-patterns"
 
     @property
     def switched_off(self) -> list[str]:
         return _names(self.option(self._switch))
+
+    def can_name(self, pattern: str) -> bool:
+        return bool(re.fullmatch(_PATTERN_NAMES, pattern)) and _names(pattern) == [pattern]
 
     def switching(self, rule: str, on: bool) -> "Pass":
         names = [name for name in self.switched_off if name != rule] + [rule] * (not on)

@@ -13,6 +13,8 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 APP = _ROOT / "app.py"
 SOURCE_VARIABLE = "IR_EXPLORER_SOURCE_FD"
 """Names an open file with the text that the app starts on, in place of a sample."""
+TOOLS_VARIABLE = "IR_EXPLORER_TOOLS"
+"""Holds, as JSON, the paths that `--mlir-opt` and `--rules` gave."""
 FIRST_SAMPLE = "tma_copy"
 
 

@@ -1,5 +1,6 @@
 """The command `serve`: become `streamlit run app.py`."""
 
+import json
 import os
 import socket
 import sys
@@ -7,9 +8,11 @@ import tempfile
 from argparse import Namespace
 
 from explorer import limits
-from explorer.commands.stepping import read_source
+from explorer.commands.stepping import read_source, rule_files
+from explorer.engine.builds import open_build
 from explorer.errors import UsageError
-from explorer.shipped import APP, SOURCE_VARIABLE
+from explorer.shipped import APP, SOURCE_VARIABLE, TOOLS_VARIABLE
+from explorer.toolchain import BUILT_IN
 
 
 def _check_address(host: str, port: int | None) -> None:
@@ -25,6 +28,8 @@ def _check_address(host: str, port: int | None) -> None:
 
 def do_serve(arguments: Namespace) -> int:
     _check_address(arguments.host, arguments.port)
+    programs = [one if one == BUILT_IN else open_build(one).program for one in arguments.mlir_opt]
+    os.environ[TOOLS_VARIABLE] = json.dumps({"mlir_opt": programs, "rules": rule_files(arguments)})
     settings = {
         "server.address": arguments.host,
         "server.port": arguments.port,

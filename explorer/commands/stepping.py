@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from explorer import limits
+from explorer import limits, reproduce
 from explorer.commands import terminal
 from explorer.engine.client import TraceBuilder, planned, run_passes_with_warnings, trace_with
 from explorer.errors import ExplorerError, UsageError
@@ -41,9 +41,13 @@ def traced(
 def toolchain(arguments: Namespace) -> Toolchain:
     if len(arguments.mlir_opt) > 1:
         raise UsageError("this command takes one --mlir-opt; `compare` and `serve` take several")
+    return toolchain_of(next(iter(arguments.mlir_opt), None), rule_files(arguments))
+
+
+def rule_files(arguments: Namespace) -> list[str]:
     for file in arguments.rules:
         terminal.read_bytes(os.path.abspath(file), lambda _: 0)
-    return toolchain_of(next(iter(arguments.mlir_opt), None), arguments.rules)
+    return list(map(os.path.abspath, arguments.rules))
 
 
 def do_opt(arguments: Namespace) -> int:
@@ -71,18 +75,36 @@ def do_trace(arguments: Namespace) -> int:
             try:
                 if arguments.json:
                     trace = traced(case, arguments, progress)
-                    terminal.write_json(_trace_fields(trace))
+                    terminal.write_json(
+                        _trace_fields(trace) | {"command": _command(trace, arguments)}
+                    )
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
                     trace = _print_steps(
                         TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
                     )
+                    terminal.write(None, f"To reproduce: {_command(trace, arguments)}\n")
                 terminal.say_findings(trace.warnings, arguments)
                 if trace.error:
                     status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
             except ExplorerError as error:
                 status = max(status, terminal.report(error, arguments))
     return status
+
+
+def step_fields(step: Step) -> dict[str, object]:
+    return {
+        "pass": step.pass_name,
+        "kind": step.kind,
+        "rule": step.rule,
+        "summary": step.summary,
+        "dead": step.dead,
+        "verifies": step.invalid is None,
+    }
+
+
+def _command(trace: Trace, arguments: Namespace) -> str:
+    return reproduce.command(trace, file=arguments.file, split=arguments.split_input_file)
 
 
 def _trace_fields(trace: Trace) -> dict[str, object]:
@@ -93,16 +115,7 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
         "input": next(texts),
     }
     fields["steps"] = [
-        {
-            "pass": step.pass_name,
-            "kind": step.kind,
-            "rule": step.rule,
-            "summary": step.summary,
-            "dead": step.dead,
-            "verifies": step.invalid is None,
-            "ir": text,
-        }
-        for step, text in zip(trace.steps, texts, strict=True)
+        step_fields(step) | {"ir": text} for step, text in zip(trace.steps, texts, strict=True)
     ]
     fields["passes"] = [
         {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes

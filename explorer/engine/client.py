@@ -46,7 +46,7 @@ def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     if toolchain.rules:
         passes = with_user_rules(passes)
     if toolchain.mlir_opt:
-        return tuple(one for one in passes if one.name == USER_PASS or not one.is_ours)
+        return tuple(one for one in passes if not one.needs_built_in)
     return passes
 
 

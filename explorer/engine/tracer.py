@@ -88,7 +88,7 @@ class Tracer:
                 is_watched = account.kind == "pattern" and len(rules) > _UNWATCHED
                 state = shape_of(list(change.after.values())) if is_watched else len(rules)
                 if cycle := cycles.after(account.rule, state):
-                    words = f"{names_in_words(cycle)} bring the IR back to what it was"
+                    words = f"the IR comes back to what it was after {names_in_words(cycle)}"
                     remark = f"the rewrites go round in a cycle: {words}; so the rest at once: "
                     label += f", whose rewrites go round in a cycle: {words}"
                     break

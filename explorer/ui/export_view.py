@@ -1,12 +1,53 @@
 """The step on screen as a command and as a test."""
 
+import streamlit as st
+
+from explorer import reproduce
+from explorer.errors import ExplorerError
+from explorer.export.filecheck import export_test
 from explorer.ui.job import TraceJob
 from explorer.ui.state import State
+from explorer.ui.switch_view import show_switch, show_switched_off
+from explorer.ui.text import show_error
 
 
 def show_command(state: State, job: TraceJob, step: int) -> None:
-    """Not built yet."""
+    trace = job.trace()
+    is_at_fault = trace.error is not None and step == len(trace.steps)
+    line = reproduce.command(trace, -1 if is_at_fault else step, split=len(state.cases()) > 1)
+    with st.container(horizontal=True, vertical_alignment="center", key="command"):
+        st.code(line, "bash", wrap_lines=True)
+        show_switch(state, trace, step)
+    show_switched_off(state, trace)
 
 
-def show_export(state: State, job: TraceJob, step: int) -> None:
-    """Not built yet."""
+def show_export(_state: State, job: TraceJob, step: int) -> None:
+    st.caption(
+        "A reduced test in upstream's style, with RUN and CHECK lines and the engine's version, "
+        "ready for a bug report."
+    )
+    chosen = False, None
+    with st.container(horizontal=True):
+        if st.button(f"Export step {step}", key="export_step", type="primary"):
+            chosen = True, step
+        hint = "The crash, if there is one; or else the first wrong step; or else the whole result."
+        label = "Export the fault, or the whole result"
+        if st.button(label, key="export_fault", help=hint):
+            chosen = True, None
+    if chosen[0]:
+        with st.spinner("Reducing", show_time=True):
+            job.wait()
+            try:
+                job.remember(("test",), (chosen[1], export_test(job.trace(), chosen[1])))
+            except ExplorerError as error:
+                job.remember(("test",), (chosen[1], error))
+    exported, test = job.results.get(("test",), (None, None))
+    if test is None or exported not in (None, step):
+        return
+    if isinstance(test, ExplorerError):
+        show_error(test)
+        return
+    st.code(test, None, height=480 if test.count("\n") > 24 else "content")
+    st.download_button(
+        "Download the test", test, "test.mlir", icon=":material/download:", on_click="ignore"
+    )

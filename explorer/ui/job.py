@@ -10,6 +10,7 @@ from explorer.analysis.client import lint
 from explorer.engine.client import TraceBuilder
 from explorer.errors import ExplorerError
 from explorer.run.client import find_devices
+from explorer.toolchain import Toolchain
 from explorer.trace import Finding, Trace
 
 _KEPT_RESULTS = 24
@@ -25,9 +26,10 @@ def devices(api: str) -> tuple[bool, str]:
 
 
 class TraceJob:
-    def __init__(self, source: str, pipeline: str) -> None:
+    def __init__(self, source: str, pipeline: str, toolchain: Toolchain | None = None) -> None:
         self.id = uuid.uuid4().hex
         self.source, self.pipeline = source, pipeline
+        self.toolchain = toolchain or Toolchain()
         self.refusal: ExplorerError | None = None
         """Why there is not even a step 0."""
         self.results: dict[tuple[object, ...], Any] = {}
@@ -40,7 +42,7 @@ class TraceJob:
 
     def _work(self) -> None:
         try:
-            self._builder = TraceBuilder(self.source, self.pipeline)
+            self._builder = TraceBuilder(self.source, self.pipeline, toolchain=self.toolchain)
             with contextlib.closing(self._builder.grow()) as growth:
                 for _ in growth:
                     self._parsed.set()
@@ -58,7 +60,7 @@ class TraceJob:
 
     def _lint(self) -> tuple[Finding, ...]:
         has_matrices = "CooperativeMatrix" in self.source or "subgroup_mma" in self.source
-        if has_matrices or "nvgpu" in self.source:
+        if (has_matrices or "nvgpu" in self.source) and not self.toolchain.mlir_opt:
             # A source that crashes MLIR, or has a bad launch comment, is reported elsewhere.
             with contextlib.suppress(ExplorerError):
                 return lint(self.source, "auto" if has_matrices and devices("vulkan")[0] else None)
@@ -69,6 +71,9 @@ class TraceJob:
 
     def wait_for_parse(self, seconds: float | None = None) -> bool:
         return self._parsed.wait(seconds)
+
+    def wait(self, seconds: float | None = None) -> bool:
+        return self._finished.wait(seconds)
 
     def wait_for_a_step(self, seconds: float) -> None:
         self._stepped.wait(seconds)

@@ -7,13 +7,25 @@ import streamlit as st
 
 from explorer import limits
 from explorer.errors import ExplorerError
-from explorer.passes import CATALOGUE, Option, Pass, checked_pass, format_pipeline, parse_pipeline
+from explorer.passes import (
+    USER_PASS,
+    Option,
+    Pass,
+    PassInfo,
+    checked_pass,
+    format_pipeline,
+    parse_pipeline,
+)
+from explorer.toolchain import BUILT_IN
+from explorer.ui import tools
 from explorer.ui.state import State
 from explorer.ui.text import key_for, show_error
 
 
 def show_pipeline(state: State) -> None:
-    add_key, text_key = (key_for(name, state.pipeline) for name in ("add", "pipeline"))
+    add_key, text_key = (
+        key_for(name, state.pipeline, state.engine) for name in ("add", "pipeline")
+    )
 
     shown = state.pipeline
 
@@ -23,13 +35,13 @@ def show_pipeline(state: State) -> None:
             and (name := st.session_state[add_key])
             and len(state.pipeline) < limits.PIPELINE_PASSES
         ):
-            _set(state, [*state.pipeline, checked_pass(name)])
+            _set(state, [*state.pipeline, checked_pass(name, catalogue=state.catalogue())])
 
     def typed() -> None:
         if state.pipeline != shown:
             return
         try:
-            _set(state, list(parse_pipeline(st.session_state[text_key])))
+            _set(state, list(parse_pipeline(st.session_state[text_key], state.catalogue())))
         except ExplorerError as error:
             state.pipeline_problem = error
 
@@ -41,7 +53,7 @@ def show_pipeline(state: State) -> None:
     with st.container(horizontal=True):
         st.selectbox(
             "Add a pass",
-            CATALOGUE,
+            _offered(state),
             index=None,
             placeholder="Add a pass",
             key=add_key,
@@ -60,6 +72,22 @@ def show_pipeline(state: State) -> None:
         show_error(state.pipeline_problem)
 
 
+def _offered(state: State) -> list[str]:
+    return [
+        name
+        for name, info in state.catalogue().items()
+        if not info.refusal
+        and (name != USER_PASS or tools.rule_files())
+        and (state.engine == BUILT_IN or not Pass(name).needs_built_in)
+    ]
+
+
+def _info(state: State, one: Pass) -> PassInfo:
+    if state.engine != BUILT_IN and one.needs_built_in:
+        return PassInfo(one.name, "Left out: it runs only on the built-in engine.")
+    return state.catalogue().get(one.name, PassInfo(one.name, "This engine has no such pass."))
+
+
 def _set(state: State, passes: list[Pass]) -> None:
     state.pipeline, state.pipeline_problem = tuple(passes), None
 
@@ -73,15 +101,15 @@ def _show_pass(state: State, index: int, one: Pass) -> None:
                 passes.insert(to, one)
             _set(state, passes)
 
-    info = CATALOGUE[one.name]
+    info = _info(state, one)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         words = f"<b>{html.escape(str(one))}</b><span>{html.escape(info.explanation)}</span>"
         st.html(f'<div class="pass">{words}</div>')
-        if info.options:
+        if options := [option for option in info.options if not option.refusal]:
             with st.popover("Options", type="tertiary"):
-                for option in info.options:
+                for option in options:
                     _show_option(state, index, one, option)
-        if info.rules:
+        if info.rules and one.name != USER_PASS:  # a user's file is loaded only in a worker
             rules = st.popover("Rules", type="tertiary", key=f"rules_{index}", on_change="rerun")
             if rules.open:  # only then, as xDSL takes a second to load
                 rules.markdown(_rules(info.rules))
@@ -110,7 +138,7 @@ def _rules(module: str) -> str:
 
 
 def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
-    value = one.option(option.name)
+    value = dict(one.options).get(option.name, option.default)
     key = key_for("option", index, one.name, option.name, value)
 
     def changed() -> None:
@@ -119,7 +147,7 @@ def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
         options = dict(one.options) | {option.name: st.session_state[key].strip()}
         passes = list(state.pipeline)
         try:
-            passes[index] = checked_pass(one.name, options.items(), one.anchors)
+            passes[index] = checked_pass(one.name, options.items(), one.anchors, state.catalogue())
             _set(state, passes)
         except ExplorerError as error:
             state.pipeline_problem = error
@@ -129,7 +157,7 @@ def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
         st.radio(
             label,
             option.choices,
-            option.choices.index(value),
+            option.choices.index(value) if value in option.choices else None,
             format_func=lambda choice: choice or "nothing",
             key=key,
             on_change=changed,

@@ -1,5 +1,6 @@
 """Pick, upload or edit the source."""
 
+import os
 import re
 from dataclasses import asdict
 
@@ -9,12 +10,13 @@ from explorer import limits
 from explorer.errors import ExplorerError
 from explorer.intake.text import decode
 from explorer.intake.unwrap import run_line_pipeline
-from explorer.passes import format_pipeline, parse_pipeline
+from explorer.passes import with_user_rules
 from explorer.shipped import samples
 from explorer.syntax import code_only
 from explorer.trace import Finding
+from explorer.ui import tools
 from explorer.ui.components import component
-from explorer.ui.state import State
+from explorer.ui.state import State, with_rules
 from explorer.ui.text import as_code, key_for, show_error
 
 _EDITOR, _UPLOAD = "editor", "upload"
@@ -60,6 +62,43 @@ def show_source_bar(state: State) -> None:
     if state.set_aside:
         st.button("Back to my text", icon=":material/undo:", on_click=restore)
     _show_test_file(state)
+    _show_engines(state)
+    _show_rule_files(state)
+
+
+def _show_engines(state: State) -> None:
+    engines, shown = tools.engines(), state.engine
+    key = key_for("engine", shown)
+
+    def pick() -> None:
+        if state.engine == shown and st.session_state[key] in engines:
+            state.engine, state.pipeline_problem = st.session_state[key], None
+
+    if len(engines) > 1:
+        st.selectbox(
+            "Engine",
+            engines,
+            list(engines).index(shown),
+            format_func=engines.__getitem__,
+            key=key,
+            on_change=pick,
+            label_visibility="collapsed",
+            width=260,
+        )
+
+
+def _show_rule_files(state: State) -> None:
+    def add() -> None:
+        state.pipeline = with_user_rules(state.pipeline)
+
+    if not tools.rule_files():
+        return
+    names = as_code(", ".join(map(os.path.basename, tools.rule_files())))
+    if with_user_rules(state.pipeline) == state.pipeline:
+        # Any rerun notices that a file was saved.
+        st.button(f"Reload {names}", icon=":material/refresh:")
+    else:
+        st.button(f"The rules in {names} are not running. Add them", on_click=add, type="primary")
 
 
 def _show_test_file(state: State) -> None:
@@ -76,7 +115,7 @@ def _show_test_file(state: State) -> None:
             state.case = st.session_state[key]
 
     def use(pipeline: str) -> None:
-        state.pipeline, state.pipeline_problem = parse_pipeline(pipeline), None
+        state.pipeline, state.pipeline_problem = with_rules(pipeline), None
 
     if len(cases) > 1:
         options = range(len(cases))
@@ -91,7 +130,7 @@ def _show_test_file(state: State) -> None:
             width=340,
         )
     pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
-    if pipeline and pipeline != format_pipeline(state.pipeline):
+    if pipeline and with_rules(pipeline) != state.pipeline:
         st.button(
             "Use the RUN line's passes", help=as_code(pipeline), on_click=use, args=(pipeline,)
         )

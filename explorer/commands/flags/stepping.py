@@ -10,6 +10,8 @@ COMMANDS = {
     "opt": ("stepping", "run the passes and print the result, as mlir-opt does"),
     "trace": ("stepping", "print every step, with its rule and its diff"),
     "graph": ("stepping", "draw one step as SVG or DOT"),
+    "compare": ("comparing", "show where two pipelines, or two engines, part on one input"),
+    "export": ("exporting", "write a step, a crash or a wrong rewrite as a reduced test"),
 }
 
 
@@ -37,12 +39,17 @@ def add_flags(add: Add) -> None:
     add("serve", "--port", type=_port, help="default: 8501, or the next free one")
     add("serve", "--no-browser", action="store_true", help="only print the address")
     add_toolchain(add, "serve")
-    add_file(add, "opt trace graph")
-    add_pipeline(add, "opt trace graph")
+    add_file(add, "opt trace graph compare export")
+    add_pipeline(add, "opt trace graph export")
     add_split(add, "opt trace")
-    add_json(add, "trace")
+    add_json(add, "trace compare")
     add_step(add, "graph")
     add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
-    add("opt", "-o", "--output", metavar="OUT", help="default: standard output")
+    add("opt export", "-o", "--output", metavar="OUT", help="default: standard output")
     add("graph", "--view", choices=("dataflow", "control"), default="dataflow")
     add("graph", "-o", "--output", required=True, metavar="OUT", help="a .svg or .dot file")
+    add("compare", "-p", "--pipeline", action="append", help="give two to compare them")
+    add_toolchain(add, "compare")
+    add("export", "--to", required=True, choices=("filecheck",), help="the kind of file")
+    chosen = "default: the crash, or else the first wrong step, or else the whole result"
+    add("export", "--step", type=int, metavar="N", help=chosen)

@@ -67,7 +67,7 @@ _STOPS = (
 
 
 def working_stops(build: Build) -> list[Stop]:
-    """Tried on the build itself, which may lack a dialect, and names patterns as its compiler did."""
+    """Tried out, as a build may lack a dialect, and names patterns as its compiler did."""
     options = {option.name for option in build.catalogue["canonicalize"].options}
     if not {"max-num-rewrites", "enable-patterns", "region-simplify"} <= options:
         return []

@@ -1,0 +1,84 @@
+"""The command `compare`."""
+
+import itertools
+import string
+from argparse import Namespace
+from dataclasses import asdict
+
+from explorer import reproduce
+from explorer.commands import terminal
+from explorer.commands.stepping import read_source, rule_files, step_fields
+from explorer.compare import compare_traces, next_move, outcome, refused
+from explorer.engine.builds import find_builds
+from explorer.engine.client import planned, trace_with
+from explorer.errors import ExplorerError, UsageError
+from explorer.passes import DEFAULT_PIPELINE
+from explorer.toolchain import BUILT_IN, Toolchain, toolchain_of
+from explorer.trace import Trace
+
+
+def _sides(arguments: Namespace) -> list[tuple[str, Toolchain]]:
+    """One pipeline on one engine is nothing to compare, so then the other engines join in."""
+    pipelines, programs = arguments.pipeline or [DEFAULT_PIPELINE], arguments.mlir_opt
+    if len(pipelines) == 1 and len(programs) < 2:
+        programs = [BUILT_IN, *(programs or (build.program for build in find_builds()))]
+    sides = [
+        (pipeline, toolchain_of(program, rule_files(arguments)))
+        for program, pipeline in itertools.product(programs or [BUILT_IN], pipelines)
+    ]
+    if not 2 <= len(sides) <= len(string.ascii_uppercase):
+        raise UsageError("give 2 to 26 things to compare: -p twice, or an engine with --mlir-opt")
+    for side in sides:
+        planned(*side)
+    return sides
+
+
+def do_compare(arguments: Namespace) -> int:
+    sides, source, traces = _sides(arguments), read_source(arguments.file), []
+    with terminal.progress() as progress:
+        for pipeline, toolchain in sides:
+            try:
+                traces.append(trace_with(source, pipeline, toolchain, progress))
+            except ExplorerError as error:
+                traces.append(refused(source, pipeline, toolchain, error))
+    if traces[0].error and not any(trace.input for trace in traces):
+        raise traces[0].error
+    if arguments.json:
+        terminal.write_json(_fields(traces, arguments.file))
+    else:
+        terminal.write(None, _words(traces, arguments.file))
+    return 0
+
+
+def _fields(traces: list[Trace], file: str) -> dict[str, object]:
+    sides = [
+        {
+            "engine": trace.engine,
+            "pipeline": trace.pipeline,
+            "command": reproduce.command(trace, file=file),
+            "steps": list(map(step_fields, trace.steps)),
+            "ir": None if trace.error else trace.ir(),
+        }
+        | (terminal.error_fields(trace.error) if trace.error else {})
+        for trace in traces
+    ]
+    comparisons = [asdict(compare_traces(traces[0], other)) for other in traces[1:]]
+    return {"sides": sides, "comparisons": comparisons}
+
+
+def _words(traces: list[Trace], file: str) -> str:
+    named, lines = list(zip(string.ascii_uppercase, traces, strict=False)), []
+    for name, trace in named:
+        lines += [
+            f"{name}  {trace.engine}: {trace.pipeline or 'no passes'}",
+            f"   {outcome(trace)}",
+        ]
+        lines.append(f"   $ {reproduce.command(trace, file=file)}")
+    for name, trace in named[1:]:
+        found = compare_traces(traces[0], trace, names=("A", name))
+        lines += ["", f"A and {name}: {found.summary}"]
+        if found.parts_at:
+            lines.append(f"  A: {next_move(traces[0], found.shared_steps)}")
+            lines.append(f"  {name}: {next_move(trace, found.shared_steps)}")
+        lines += found.diff.splitlines()
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,17 @@
+"""The command `export`."""
+
+from argparse import Namespace
+
+from explorer.commands import terminal
+from explorer.commands.stepping import read_source, traced
+from explorer.export.filecheck import export_test
+
+_WRITERS = {"filecheck": export_test}
+
+
+def do_export(arguments: Namespace) -> int:
+    with terminal.progress() as progress:
+        trace = traced(read_source(arguments.file), arguments, progress)
+        text = _WRITERS[arguments.to](trace, arguments.step, progress=progress)
+    terminal.write(arguments.output, text)
+    return 0

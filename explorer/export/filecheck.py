@@ -1,0 +1,188 @@
+"""A step, a crash or a wrong rewrite as a reduced test in upstream's style."""
+
+import contextlib
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from explorer import reproduce
+from explorer.analysis.check import check
+from explorer.analysis.verdict import Verdict
+from explorer.engine.client import run_passes_with_warnings
+from explorer.errors import EngineError, ExplorerError, UsageError
+from explorer.export.checks import check_lines, labels, without_module
+from explorer.export.reduce import REDUCE_SECONDS, Reducer
+from explorer.passes import USER_PASS, Pipeline, format_pipeline, parse_pipeline
+from explorer.shape import skeleton
+from explorer.syntax import STRING
+from explorer.toolchain import Toolchain
+from explorer.trace import Step, Trace
+from explorer.workers.pool import Progress
+
+_FAULT = re.compile(r"(crashed|exited|did not finish|needed more)(?:.*? on (\S+) while)?")
+
+
+def export_test(trace: Trace, step: int | None = None, *, progress: Progress | None = None) -> str:
+    """Without a `step`: the crash, or else the first wrong step, or else the whole result."""
+    if step is not None:
+        number = trace.number(step)
+        if number == 0 or trace.steps[number - 1].kind == "upgrade":
+            return _test(trace, number, (), ["The IR is read and printed, with no pass."])
+        alone = replace(trace, input=tuple(trace.listing(number - 1)), error=None)
+        alone = replace(alone, steps=trace.steps[number - 1 : number])
+        return _of_step(trace, number, check(alone).verdict == "wrong", progress)
+    if isinstance(trace.error, EngineError):
+        return _of_crash(trace, progress)
+    verdict = check(trace, progress=progress)
+    if verdict.verdict == "wrong" and verdict.step:
+        return _of_step(trace, verdict.step, True, progress)
+    if trace.error:
+        raise trace.error
+    first = sum(one.pass_index < 0 for one in trace.steps)
+    return _test(trace, first, reproduce.passes_until(trace, -1), ["The result of the passes."])
+
+
+def _fault(trace: Trace) -> tuple[str, ...] | None:
+    found = isinstance(trace.error, EngineError) and _FAULT.search(trace.error.message)
+    return found.groups() if found else None
+
+
+def _of_crash(trace: Trace, progress: Progress | None) -> str:
+    assert trace.error is not None
+    roots = [
+        line.id
+        for line in trace.listing()
+        if line.op and f"`{line.text.strip()[:200]}`" in trace.error.message
+    ]
+    fault = _fault(trace)
+    if fault is None or len(trace.passes) == len(parse_pipeline(trace.pipeline, None)):
+        raise trace.error
+    where = len(trace.steps), len(trace.passes)
+    return _reduced(trace, *where, roots, lambda one: _fault(one) == fault, None, progress)
+
+
+def _gist(step: Step) -> tuple[str, ...]:
+    """A fold's rule is only its op, so there the equation tells one from another."""
+    if step.kind == "pass":  # the kinds of op that it changed, and whether it replaced values
+        return step.rule, *sorted(set(re.findall(r"(?<![%\w])\w+\.[\w.]+| is ", step.summary)))
+    is_named = step.kind == "pattern" and not step.rule.startswith("unnamed")
+    return step.kind, step.rule, "" if is_named else skeleton(re.split(", so |; ", step.summary)[0])
+
+
+def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | None) -> str:
+    step = trace.steps[number - 1]
+    if step.pass_index < 0:
+        raise UsageError(f"step {number} comes from a log, so there is no pass to run for it")
+
+    def holds(one: Trace) -> bool:
+        if is_wrong:
+            verdict = check(one) if step.rule in (own.rule for own in one.steps) else None
+            return verdict is not None and (verdict.verdict, verdict.rule) == ("wrong", step.rule)
+        return not one.error and _gist(step) in map(_gist, one.steps)
+
+    before = trace.listing(number - 1)
+    changed = [line for edit in step.edits for line in before[edit.start :][: edit.removed]]
+    roots = [step.root] if step.root else [line.id for line in changed if line.id in line.values]
+    return _reduced(trace, number - 1, step.pass_index, roots, holds, step, progress)
+
+
+def _tools(trace: Trace, passes: Pipeline) -> Toolchain:
+    has_rules = any(one.name == USER_PASS for one in passes)
+    return trace.toolchain if has_rules else Toolchain(trace.toolchain.mlir_opt)
+
+
+def _reduced(
+    trace: Trace,
+    start: int,
+    index: int,
+    roots: list[str],
+    holds: Callable[[Trace], bool],
+    step: Step | None,
+    progress: Progress | None,
+) -> str:
+    """A test of pass `index` alone, on what is needed of the IR after step `start`."""
+    passes = parse_pipeline(trace.pipeline, None)[index : index + 1]
+    reducer = Reducer(format_pipeline(passes), _tools(trace, passes), holds, progress)
+    reducer.reduce(trace.listing(start), roots)
+    notes = [f"Reducing stopped after {REDUCE_SECONDS:.0f} s."] if reducer.ran_out else []
+    if not passes[0].is_ours and reducer.best:
+        reducer.accepts(_plain(reducer.best.ir(0), trace.toolchain))
+    small = reducer.best
+    if small is None:  # the rewrite needs the pass to begin where it really did
+        first = sum(one.pass_index < index for one in trace.steps)
+        own = tuple(one for one in trace.steps if one.pass_index == index)
+        error = trace.error if len(trace.passes) == index else None
+        small = replace(trace, input=tuple(trace.listing(first)), steps=own, error=error)
+        notes.append("This input is not reduced.")
+    if isinstance(small.error, EngineError):
+        fault = [f"{small.error.message}.", "The test passes once the pass runs to its end."]
+        return _test(small, 0, passes, fault + notes, expected=labels(small.ir(0)))
+    if (verdict := check(small)).verdict == "wrong":
+        return _of_wrong(small, passes, verdict, notes)
+    if step:
+        step = next((one for one in small.steps if _gist(one) == _gist(step)), step)
+        notes.insert(0, f"{_rewrite(step)}.")
+    if len(small.steps) > 1:
+        notes.append(f"The checks are for the whole pass, which takes {len(small.steps)} steps.")
+    return _test(small, 0, passes, notes)
+
+
+def _rewrite(step: Step) -> str:
+    named = step.kind == "pattern" or step.pass_name == USER_PASS
+    return f"{step.rule}, on {step.summary}" if named else step.summary
+
+
+def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]) -> str:
+    """No one can say what the mended result will be, so only the labels are checked."""
+    step = small.steps[(verdict.step or 1) - 1]
+    notes = [
+        f"A wrong rewrite: {_rewrite(step)}.",
+        f"Counterexample: {verdict.counterexample}.",
+        *notes,
+    ]
+    expected = labels(small.ir(0))
+    if not small.error:
+        notes += [
+            "The lines with the prefix BUG hold the wrong result, and the test does not use them.",
+            "FileCheck --check-prefix=BUG passes on a build that has the fault.",
+            "Once that is mended, check for the right result in their place.",
+        ]
+        expected += ["", *check_lines(_result(small, small.ir(0), passes), "BUG")]
+    return _test(small, 0, passes, notes, expected)
+
+
+def _plain(text: str, toolchain: Toolchain) -> str:
+    """Without our own forms, where upstream has others for them."""
+    with contextlib.suppress(ExplorerError):
+        if reproduce.has_own_forms(text, toolchain):
+            return run_passes_with_warnings(text, "", True, None)[0]
+    return text
+
+
+def _result(trace: Trace, text: str, passes: Pipeline) -> str:
+    tools = _tools(trace, passes)
+    return run_passes_with_warnings(text, format_pipeline(passes), False, None, tools)[0]
+
+
+def _test(
+    trace: Trace, start: int, passes: Pipeline, notes: list[str], expected: list[str] | None = None
+) -> str:
+    text = trace.ir(start)
+    if any(one.is_ours for one in passes) or reproduce.has_own_forms(text, trace.toolchain):
+        run = ["ir-explorer", "opt", "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
+    else:
+        run = ["mlir-opt", "%s", *reproduce.mlir_opt_flags(passes, text)]
+    checks = check_lines(_result(trace, text, passes)) if expected is None else expected
+    words = [
+        f"// {_defused(' '.join(note.split()), ' :')}"
+        for note in (f"Engine: {trace.engine}.", *notes)
+    ]
+    body = re.sub(STRING, lambda string: _defused(string[0], r"\\3A"), without_module(text))
+    lines = [f"// RUN: {shlex.join(run)} | FileCheck %s", "", *words, "", *checks, body]
+    return "\n".join(lines)
+
+
+def _defused(text: str, colon: str) -> str:
+    """Neither lit nor FileCheck may find a directive in the user's text."""
+    return re.sub(r"(?<=[A-Z]{3}):", colon, text)

@@ -1,0 +1,103 @@
+"""Shrink an input while one pass still does the same thing to it."""
+
+import contextlib
+import re
+import time
+from collections.abc import Callable, Iterable
+
+from explorer.engine.client import POOL, TraceBuilder
+from explorer.engine.names import tag_of
+from explorer.errors import ExplorerError
+from explorer.toolchain import Toolchain
+from explorer.trace import Listing, Trace, text_of
+from explorer.workers.pool import Progress
+
+REDUCE_SECONDS = 20.0
+"""Past this, the smallest input so far is the result."""
+_MODULE_LINES = 2
+
+
+class Reducer:
+    """`best` is the trace of the smallest input that `holds` was true of."""
+
+    def __init__(
+        self,
+        pipeline: str,
+        toolchain: Toolchain,
+        holds: Callable[[Trace], bool],
+        progress: Progress | None,
+    ) -> None:
+        self.best: Trace | None = None
+        self.ran_out = False
+        self._pipeline, self._toolchain = pipeline, toolchain
+        self._holds, self._progress = holds, progress
+        self._deadline = time.monotonic() + REDUCE_SECONDS
+
+    def _is_late(self) -> bool:
+        self.ran_out = time.monotonic() > self._deadline
+        return self.ran_out
+
+    def accepts(self, text: str) -> bool:
+        if self._is_late():
+            return False
+        if self._progress:
+            self._progress(f"reducing, trying {text.count(chr(10))} lines")
+        try:
+            builder = TraceBuilder(text, self._pipeline, toolchain=self._toolchain)
+            with contextlib.closing(builder.grow()) as growth:
+                if any(self._is_late() for _ in growth):
+                    return False
+        except ExplorerError:
+            return False
+        if is_kept := self._holds(trace := builder.trace()):
+            self.best = trace
+        return is_kept
+
+    def reduce(self, lines: Listing, roots: Iterable[str]) -> None:
+        """`roots` are the ops that the rewrite is about."""
+        ids, text = set(roots), text_of(lines)
+        numbers = [number for number, line in enumerate(lines, 1) if line.id in ids]
+        candidates = []
+        with contextlib.suppress(ExplorerError):  # the built-in engine may not read this dialect
+            candidates = POOL.call("explorer.export.slices:slices", text, numbers)
+        smaller = [one for one in candidates if one.count("\n") <= len(lines) - _MODULE_LINES]
+        if any(map(self.accepts, [*smaller, text])) and self.best:
+            self._delete(self.best.input)
+
+    def _delete(self, lines: Listing) -> None:
+        """Try without each half of the ops, then each quarter, and so on; users go first."""
+        size = len(lines)
+        while size > 1 and not self.ran_out:
+            size = (size + 1) // 2
+            ops = [line.id for line in reversed(lines) if _is_optional(line.id, line.op)]
+            for start in range(0, len(ops), size):
+                rest = _without(lines, set(ops[start : start + size]))
+                if self._is_late():
+                    return
+                if len(rest) < len(lines) and self.accepts(text_of(rest)):
+                    lines = rest
+
+
+def _is_optional(id_: str, op: str) -> bool:
+    is_end = re.search(r"\.(?:return|yield|condition|Return\w*)$", op)
+    return id_[0] == "t" or bool(op and not is_end and id_ != "o0")
+
+
+def _without(lines: Listing, ids: set[str]) -> Listing:
+    """Less these ops, all that is in them, and all that uses them."""
+    kept, depth = [], None
+    for line in lines:
+        if depth is not None and (
+            line.indent > depth or (line.id[0] == "b" and line.indent == depth)
+        ):
+            continue
+        if (
+            line.op
+            and not ids.isdisjoint(map(tag_of, line.values))
+            and _is_optional(line.id, line.op)
+        ):
+            ids.add(line.id)
+        depth = line.indent if line.owner in ids else None
+        if depth is None:
+            kept.append(line)
+    return kept
