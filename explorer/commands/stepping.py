@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -125,6 +125,12 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
 
 
 def _print_steps(builder: TraceBuilder) -> Trace:
+    for number, paragraph in enumerate(_paragraphs(builder)):
+        terminal.write(None, "\n" * bool(number) + paragraph)
+    return builder.trace()
+
+
+def _paragraphs(builder: TraceBuilder) -> Iterator[str]:
     colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
     lines: list[Line] = []
     steps = passes = 0
@@ -132,18 +138,13 @@ def _print_steps(builder: TraceBuilder) -> Trace:
         lines = lines or list(builder.trace().input)
         for step in builder.steps[steps:]:
             steps += 1
-            terminal.write(
-                None, _heading(steps, step) + unified(lines, step.edits, 1, colour) + "\n"
-            )
+            yield _heading(steps, step) + unified(lines, step.edits, 1, colour)
             apply_edits(lines, step.edits)
         for finished in builder.passes[passes:]:
             passes += 1
             count = f"{finished.steps} step{'s' * (finished.steps > 1)}"
             outcome = count if finished.steps else "changed nothing"
-            terminal.write(
-                None, f"== {finished.name}: {outcome} ({finished.seconds * 1e3:.2f} ms)\n\n"
-            )
-    return builder.trace()
+            yield f"== {finished.name}: {outcome} ({finished.seconds * 1e3:.2f} ms)\n"
 
 
 def _heading(number: int, step: Step) -> str:

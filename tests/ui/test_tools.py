@@ -67,7 +67,7 @@ def test_engines_and_pipelines_are_compared(page):
     pasted(page, SELF_SUBTRACT, "x + 0 -> x")
     page.get_by_role("tab", name="Compare").click()
     expect(page.get_by_text("They part at step 2, and B stops with an error.")).to_be_visible()
-    expect(page.get_by_role("alert")).to_contain_text("crashed (SIGSEGV) on spirv.ISub")
+    expect(page.locator(".notice.error")).to_contain_text("crashed (SIGSEGV) on spirv.ISub")
     typed(page, "B: the pipeline to compare with", "sccp")
     expect(page.get_by_text("They part at step 1")).to_be_visible()
     page.get_by_role("combobox", name=re.compile(r"Engine$")).click()
