@@ -46,13 +46,17 @@ class Stepper {
     this.asked = Date.now();
     this.part("slider").addEventListener("input", (event) => this.go(event.target.valueAsNumber));
     root.addEventListener("click", (event) => this.clicked(event.target.closest("button")));
-    const listen = (type, action) => {
+    const listen = (type, action, isEarly = false) => {
       const listener = (event) =>
-        root.isConnected ? action(event) : document.removeEventListener(type, listener);
-      document.addEventListener(type, listener);
+        root.isConnected ? action(event) : document.removeEventListener(type, listener, isEarly);
+      document.addEventListener(type, listener, isEarly);
     };
     listen("keydown", (event) => this.pressed(event));
-    listen("click", (event) => makeRoomBelow(event.target.closest?.(".st-key-tab [role=tab]")));
+    listen(
+      "click",
+      (event) => makeRoomBelow(event.target.closest?.(".st-key-tab [role=tab]")),
+      true,
+    );
   }
 
   update(data, setStateValue) {
