@@ -62,7 +62,7 @@ def patterns_of_build(trace: Trace, op: Line) -> tuple[str, ...] | None:
     if "log-actions-to" not in build.flags:
         return None
     try:
-        arguments = build.program, lines, op, str(passes[last])
+        arguments = build, lines, op, str(passes[last])
         return POOL.call("explorer.engine.patterns:tried_by_build", *arguments)
     except EngineError:
         return None

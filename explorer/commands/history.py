@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 
+from explorer import reproduce
 from explorer.analysis.history import History, history
 from explorer.analysis.step_filter import matching_steps
 from explorer.commands import terminal
@@ -26,11 +27,12 @@ def do_history(arguments: Namespace) -> int:
             fields = {"histories": [_history_fields(trace, one) for one in found]}
             text = "\n".join(_told(trace, one) for one in found)
             text = text or f"@{function} has no {arguments.where}\n"
+        line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file)
         if arguments.json:
             failure = terminal.error_fields(trace.error) if trace.error else {}
-            terminal.write_json({"engine": trace.engine, **fields, **failure})
+            terminal.write_json({"engine": trace.engine, "command": line, **fields, **failure})
         else:
-            terminal.write(None, text)
+            terminal.write(None, f"{text}\nTo reproduce: {line}\n")
         return terminal.report(trace.error, arguments, in_json_too=False) if trace.error else 0
 
     return ask_each_case(arguments, ask)

@@ -1,28 +1,49 @@
 """The command `why`."""
 
+import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from explorer import reproduce
 from explorer.analysis.answer import Answer, Probe
 from explorer.analysis.why import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
+from explorer.engine.client import planned, trace_with
+from explorer.passes import CATALOGUE, format_pipeline
+from explorer.toolchain import Toolchain
+from explorer.trace import PassRun
 
 
 def do_why(arguments: Namespace) -> int:
-    tools = asdict(toolchain(arguments))
+    tools = toolchain(arguments)
 
     def ask(case: str, progress: Callable[[str], None]) -> int:
-        answers = why(case, arguments.where, arguments.pipeline, progress=progress, **tools)
+        answers = why(case, arguments.where, arguments.pipeline, progress=progress, **asdict(tools))
+        line = _command(case, arguments, tools)
         if arguments.json:
-            terminal.write_json({"answers": list(map(_fields, answers))})
+            terminal.write_json({"command": line, "answers": list(map(_fields, answers))})
         else:
-            terminal.write(None, "".join(_told(answer) for answer in answers))
+            terminal.write(None, f"{''.join(map(_told, answers))}To reproduce: {line}\n")
         return 0
 
     return ask_each_case(arguments, ask)
+
+
+def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
+    """`why` may have made no trace, so the text must tell which passes of ours can have work."""
+    passes = planned(arguments.pipeline, tools)
+    if any(
+        one.is_ours and any(word in case for word in CATALOGUE[one.name].triggers) for one in passes
+    ):
+        words = ["ir-explorer", "opt", arguments.file, *reproduce.explorer_flags(passes, tools)]
+        return shlex.join(words + ["--split-input-file"] * arguments.split_input_file)
+    start = trace_with(case, "", tools)
+    runs = tuple(PassRun(one.name, 0.0, 0) for one in passes)
+    whole = replace(start, pipeline=format_pipeline(passes), passes=runs)
+    return reproduce.command(whole, -1, arguments.file, arguments.split_input_file)
 
 
 def _fields(answer: Answer) -> dict[str, object]:

@@ -2,15 +2,15 @@
 the step or the pass is run again."""
 
 import itertools
-import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from explorer.engine import mlir
+from explorer.engine.builds import Build
+from explorer.engine.foreign import program
 from explorer.trace import Line, Listing
 
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
@@ -18,7 +18,8 @@ _LOGGED = re.compile(
     r"Action `apply-pattern pattern: (.*?) \((?:%[^=]*= )?\"?([a-z_]\w*(?:\.\w+)*)[ \"]"
 )
 _MOST_SUSPECTS = 300
-_LOG_FLAGS = ("--log-actions-to=-", "--log-mlir-actions-filter=suspect:1:1")
+_LOG_FILTER = "--log-mlir-actions-filter=suspect:1:1"
+_LOG_FLAGS = ("--log-actions-to=-", _LOG_FILTER)
 _SUSPECT = '"suspect":1:1'
 """The location of the ops that those flags log."""
 _UNVERIFIED = (
@@ -74,16 +75,13 @@ def tried_patterns(tagged: str, pipeline: str, tag: str, op: str) -> tuple[str, 
     return _patterns_in_log(done.stdout, op) if done.returncode == 0 else None
 
 
-def tried_by_build(program: str, lines: Listing, op: Line, pipeline: str) -> tuple[str, ...] | None:
+def tried_by_build(build: Build, lines: Listing, op: Line, pipeline: str) -> tuple[str, ...] | None:
     """The same for another `mlir-opt`, and a listing that it printed."""
     end = [line for line in lines if line.owner == op.id][-1]
     text = "".join(f"{line.text}{f' loc({_SUSPECT})' * (line is end)}\n" for line in lines)
-    flags = f"--pass-pipeline=builtin.module({pipeline})", "--allow-unregistered-dialect"
-    command = [program, "--mlir-disable-threading", "-o", os.devnull, *flags, *_LOG_FLAGS]
-    done = subprocess.run(
-        command, input=text, capture_output=True, encoding="utf-8", errors="replace", check=False
-    )
-    return _patterns_in_log(done.stdout, op.op) if done.returncode == 0 else None
+    flags = f"--pass-pipeline=builtin.module({pipeline})", f"--log-actions-to={program.LOG}"
+    done = program.run(build, text, [*flags, _LOG_FILTER], "logging patterns")
+    return None if done.failed else _patterns_in_log(done.log, op.op)
 
 
 def _patterns_in_log(log: str, op: str) -> tuple[str, ...]:

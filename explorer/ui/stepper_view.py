@@ -9,11 +9,10 @@ from explorer.analysis.step_filter import touched_by
 from explorer.engine.client import run_passes
 from explorer.errors import ExplorerError
 from explorer.graph.dot import to_dot
-from explorer.intake.disguise import disguise
-from explorer.intake.patching import Source
 from explorer.launch import launch_comments
 from explorer.passes import OURS, parse_pipeline
 from explorer.render import DiffRow, edit_rows, graph_of, laid_out
+from explorer.reproduce import has_own_forms
 from explorer.trace import Line, Listing, Step, Trace, apply_edits
 from explorer.ui.check_view import check_fields
 from explorer.ui.components import component
@@ -39,7 +38,7 @@ def show_stepper(state: State, job: TraceJob) -> int:
         data["start"] = {
             "engine": trace.engine,
             "lines": list(map(_line, trace.input)),
-            "pipeline": list(map(str, parse_pipeline(job.pipeline))),
+            "pipeline": list(map(str, parse_pipeline(trace.pipeline, None))),
         }
     inquiry, have = inquiry_into(job), ask["have"]
     if ask.get("action"):
@@ -69,7 +68,7 @@ def _file(trace: Trace, step: int) -> dict[str, object]:
     """Our own forms are turned back. Where that cannot be done, the step comes as it is shown."""
     text, warning = trace.ir(step), None
     try:
-        if disguise(Source(text)):
+        if has_own_forms(text, trace.toolchain):
             text = run_passes(text, "", upstream=True)
     except ExplorerError as error:
         warning = f"The download is in our own form: {error}"

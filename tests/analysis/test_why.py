@@ -12,7 +12,7 @@ from explorer.engine.client import trace_passes
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.probe import Trial
 from explorer.syntax import CONSTANT_OP
-from tests.support import DATA, SAMPLES, function, shared, traced
+from tests.support import DATA, SAMPLES, function, program, shared, traced
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
 MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, MatrixAcc>"
@@ -303,6 +303,17 @@ def test_a_users_rules_give_their_reasons_and_are_probed(tmp_path):
     answer = asked(one_op("arith.remui %x, %y : i32"), "%r", rules=[file])
     assert [(one.rule, one.reason) for one in answer.rules] == [("twice", "the operands differ")]
     assert "folds to %x if both operands are the same, %x" in [p.summary for p in answer.probes]
+
+
+def test_another_engine_is_asked_itself():
+    source = one_op("spirv.ISub %x, %y : vector<2xi32>", "vector<2xi32>")
+    old = asked(source, "%r", "canonicalize", mlir_opt=program("mlir-opt-16"))
+    assert any("same" in note and "crashed" in note for note in old.notes)
+    assert old.patterns is None
+    source = one_op("arith.extsi %x : i1 to i8", "i1", "i8")
+    new = asked(source, "%r", "canonicalize", mlir_opt=program("mlir-opt-22"))
+    assert new.patterns == ("(anonymous namespace)::ExtSIOfExtUI",)
+    assert new.probes[0].summary == "folds to -1 if %x is true"
 
 
 def sweep(source, pipeline=DEFAULT_PIPELINE):

@@ -11,6 +11,7 @@ def test_why():
     assert done.stdout.startswith("%b in @zeros (line 5)\n  %b = arith.mulf %x, %z : f16\n%b stays")
     assert "folds to 0.0 with fastmath<nnan,nsz>\n" in done.stdout
     assert "MulFOfNegF" in done.stdout
+    assert done.stdout.endswith(f"mlir-opt {ZEROS} --canonicalize --canonicalize --cse\n")
     done = command("why", ZEROS, 1)
     assert (done.returncode, done.stdout) == (2, "")
     assert "line 1 is a comment" in done.stderr
