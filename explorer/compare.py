@@ -48,8 +48,8 @@ def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -
     is_same = has_results and shape_of(a.listing()) == shape_of(last)
     diff = ""
     if has_results and not is_same:
-        texts = (one.ir().splitlines(keepends=True) for one in (a, b))
-        diff = "".join(difflib.unified_diff(*texts, *names, n=2))
+        old, new = (one.ir().splitlines(keepends=True) for one in (a, b))
+        diff = "".join(difflib.unified_diff(old, new, *names, n=2))
     if is_alike:
         way = f"They take the same {_steps(shared)}" if shared else "Neither takes a step"
     else:

@@ -196,7 +196,10 @@ class Pass:
 
     @property
     def switched_off(self) -> list[str]:
-        return _names(self.option(self._switch))
+        listed = self.option(self._switch)
+        return (
+            [*filter(None, map(str.strip, listed.split(",")))] if self.is_ours else _names(listed)
+        )
 
     def can_name(self, pattern: str) -> bool:
         return bool(re.fullmatch(_PATTERN_NAMES, pattern)) and _names(pattern) == [pattern]

@@ -1,5 +1,6 @@
 """The shell command that does what a trace did, up to a step."""
 
+import functools
 import re
 import shlex
 
@@ -25,6 +26,7 @@ def passes_until(trace: Trace, step: int) -> Pipeline:
     return tuple(one for at, one in enumerate(passes[:end]) if at in busy or not one.is_ours)
 
 
+@functools.lru_cache(4)  # the page asks at every step
 def has_own_forms(text: str, toolchain: Toolchain) -> bool:
     return not toolchain.mlir_opt and disguise(Source(text))
 

@@ -1,7 +1,7 @@
 """Turn passes into steps. What is here holds for every engine; a subclass runs its own."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from explorer import limits
@@ -12,12 +12,11 @@ from explorer.engine.driver import can_step
 from explorer.engine.recorder import Recorder
 from explorer.engine.tags import tag_in
 from explorer.passes import USER_PASS, Pass, Pipeline
-from explorer.shape import shape_of
+from explorer.shape import shape_of, skeleton
 from explorer.trace import PassRun, Step
 
 _STEPPED = ("canonicalize", "fold")
 _RECENT = 20
-_UNWATCHED = 3
 
 Accounts = Iterator[tuple[summary.Account, Change]]
 
@@ -80,13 +79,11 @@ class Tracer:
         if stepped:
             remark = "single steps end elsewhere than the pass run whole, which also: "
             deadline = time.monotonic() + limits.STEPPING_SECONDS
-            cycles, rules = Cycles(None), []
+            cycles, rules, looks = Cycles(None), [], set()
             for account, change in self.single_steps(one):
                 yield self._step(one, index, account, change)
                 rules.append(account.rule)
-                # A state is costly to compare. No cycle is missed, as it comes round again.
-                is_watched = account.kind == "pattern" and len(rules) > _UNWATCHED
-                state = shape_of(list(change.after.values())) if is_watched else len(rules)
+                state = _state(account, change, looks) or len(rules)
                 if cycle := cycles.after(account.rule, state):
                     words = f"the IR comes back to what it was after {names_in_words(cycle)}"
                     remark = f"the rewrites go round in a cycle: {words}; so the rest at once: "
@@ -126,3 +123,14 @@ class Tracer:
             account.dead,
             self.complaint(),
         )
+
+
+def _state(account: summary.Account, change: Change, looks: set[Hashable]) -> Hashable | None:
+    """It is costly, so it is taken only after a pattern's step that looks like an earlier one. No
+    cycle of patterns is missed, as it comes round again."""
+    if account.kind != "pattern":
+        return None
+    look = account.rule, len(change.after), *(skeleton(line.text) for line in change.new[:4])
+    is_familiar = look in looks
+    looks.add(look)
+    return shape_of(list(change.after.values())) if is_familiar else None

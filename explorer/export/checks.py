@@ -8,7 +8,7 @@ _TOKEN = re.compile(rf"{STRING}|([%^])({SUFFIX})")
 _LABEL = re.compile(rf"((?:\w+\.)+func (?:\w+ )?@(?:{SUFFIX}|{STRING})\()(.*)")
 _HEAD = re.compile(r"(%[^=\"(]* = )?([\w.]*)")
 _SPECIAL = re.compile(r"\[(?=\[)|\{(?=\{)|(?<=[A-Z]{3}):")
-_NAME = "[a-zA-Z0-9_]+"
+_NAME = "[-a-zA-Z0-9_$.]+"
 
 
 def without_module(text: str) -> str:
@@ -56,7 +56,7 @@ def _pattern(code: str, known: set[str]) -> str:
     parts, done = [], 0
     for match in _TOKEN.finditer(code):
         if match[1]:
-            name = re.sub(r"\W", "_", match[2]).upper()
+            name = re.sub(r"\W", "_", match[2].replace("-", "m")).upper()
             name = f"VAL_{name}" if name[0].isdigit() else name
             variable = name if match[0] in known else f"{name}:{_NAME}"
             parts += [_literal(code[done : match.start()]), f"{match[1]}[[{variable}]]"]

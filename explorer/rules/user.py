@@ -4,6 +4,7 @@ import ast
 import contextlib
 import inspect
 import os
+import re
 import signal
 import sys
 import traceback
@@ -47,7 +48,8 @@ class UserRule:
         self._theirs, self._file = theirs, file
         own = type(theirs)
         self.is_xdsl_pattern = isinstance(theirs, RewritePattern)
-        self.name = str(getattr(theirs, "name", own.__name__))
+        # A pipeline must be able to name it.
+        self.name = re.sub(r"[\s,{}\"']+", " ", str(getattr(theirs, "name", own.__name__))).strip()
         described = (own.__dict__.get("__doc__") or "").strip().partition("\n")[0].rstrip(".")
         is_generated = described.startswith(f"{own.__name__}(")  # by `dataclass`
         self.equation = str(getattr(theirs, "equation", "" if is_generated else described))

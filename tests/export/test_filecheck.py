@@ -26,7 +26,7 @@ func.func @f(%m: memref<8xi32>, %x: i32, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %two = arith.constant 2 : i32
-  %five = arith.constant 5 : i32
+  %five = arith.constant -5 : i32
   scf.for %i = %c0 to %n step %c1 {
     %v = memref.load %m[%i] : memref<8xi32>
     %w = arith.muli %v, %x : i32
@@ -69,7 +69,7 @@ def test_a_step_is_lifted_out_of_its_loop(run):
     assert "// Engine: MLIR in iree-base-compiler" in test
     assert "AddIAddConstant" in test
     assert "// CHECK-LABEL: func.func @f(" in test
-    assert re.search(r"CHECK-DAG: +%\[\[\w+:.*\]\] = arith.constant 7 : i32", test)
+    assert re.search(r"CHECK-DAG: +%\[\[\w+:.*\]\] = arith.constant -3 : i32", test)
     assert code(test)[0] == "func.func @f(%w: i32) -> i32 {"
     assert len(code(test)) == 7
     assert run(test) == 0

@@ -74,6 +74,9 @@ def test_engines_and_pipelines_are_compared(page):
     page.get_by_role("option", name="mlir-opt-16").click()
     expect(page.locator(".st-key-command")).to_contain_text("mlir-opt-16 input.mlir")
     expect(page.locator(".st-key-passes")).to_contain_text("Left out")
+    typed(page, "The pipeline as text", "sccp,cse")
+    expect(page.locator(".st-key-passes")).to_contain_text("Sparse Conditional")
+    expect(page.locator(".st-key-command")).to_contain_text("--sccp")
 
 
 def test_a_wrong_rewrite_is_exported(page):
