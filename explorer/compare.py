@@ -78,7 +78,8 @@ def outcome(trace: Trace) -> str:
     steps = _steps(len(trace.steps))
     if trace.error:
         return f"stops after {steps}: {trace.error}" if trace.input else trace.error.message
-    return f"{steps}, and {sum(bool(line.op) for line in trace.listing())} ops are left"
+    ops = sum(bool(line.op) for line in trace.listing())
+    return f"{steps}, and {ops} {'op is' if ops == 1 else 'ops are'} left"
 
 
 def _steps(count: int) -> str:

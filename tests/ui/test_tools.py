@@ -70,6 +70,10 @@ def test_engines_and_pipelines_are_compared(page):
     expect(page.locator(".notice.error")).to_contain_text("crashed (SIGSEGV) on spirv.ISub")
     typed(page, "B: the pipeline to compare with", "sccp")
     expect(page.get_by_text("They part at step 1")).to_be_visible()
+
+
+def test_another_engine_brings_its_passes(page):
+    pasted(page, SOURCE, "x + 0 -> x")
     page.get_by_role("combobox", name=re.compile(r"Engine$")).click()
     page.get_by_role("option", name="mlir-opt-16").click()
     expect(page.locator(".st-key-command")).to_contain_text("mlir-opt-16 input.mlir")
