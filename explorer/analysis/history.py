@@ -74,7 +74,7 @@ def history_of(trace: Trace, subject: Subject) -> History:
     words = f"{name} is made" if born else f"{name} is in the input"
     events = [Event(born, "made" if born else "input", name, words, home.text.strip(), home.id)]
     for number, step in enumerate(trace.steps[born:], born + 1):
-        old = [line for edit in step.edits for line in lines[edit.start :][: edit.removed]]
+        old = [line for at, count, _ in step.edits for line in lines[at : at + count]]
         new = [line for edit in step.edits for line in edit.added]
         is_near = any(line.owner == tag_of(value) or value in line.values for line in old + new)
         before = lines.copy() if is_near else None

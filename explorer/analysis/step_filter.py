@@ -1,5 +1,6 @@
 """Pick the steps of a trace by op, rule or function."""
 
+import itertools
 from dataclasses import dataclass
 
 from explorer.analysis.subject import function_at
@@ -15,16 +16,22 @@ class Touched:
 
 
 def touched_by(step: Step, before: Listing) -> Touched:
-    old = {line.id: line for edit in step.edits for line in before[edit.start :][: edit.removed]}
+    olds = (before[edit.start : edit.start + edit.removed] for edit in step.edits)
+    old = {line.id: line for lines in olds for line in lines}
     new = {line.id: line for edit in step.edits for line in edit.added}
-    ops = {line.op for line in before if line.id == step.root} if step.root else set()
+    ops = {old[step.root].op} if step.root in old else set()
+    if step.root and not ops:
+        ops = {line.op for line in before if line.id == step.root}
     for id_ in old | new:
         then, now = old.get(id_), new.get(id_)
         if not (then and now) or then.op != now.op or then.text.strip() == now.text.strip():
             ops.update(line.op for line in (then, now) if line)
     # Constants come and go with nearly every fold.
     ops = {op for op in ops if op and not CONSTANT_OP(op)} or ops - {""}
-    functions = {function_at(before, edit.start - (not edit.removed)) for edit in step.edits}
+    # A step may have thousands of edits, so each looks back only as far as the last.
+    places = [max(edit.start - (not edit.removed), 0) for edit in step.edits]
+    stretches = (before[start : end + 1] for start, end in itertools.pairwise([0, *places]))
+    functions = {function_at(lines, len(lines) - 1) for lines in stretches}
     functions |= {function_at([line], 0) for line in (*old.values(), *new.values())}
     return Touched(tuple(sorted(ops)), tuple(sorted(functions - {""})))
 

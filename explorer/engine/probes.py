@@ -144,7 +144,10 @@ def _constant(value: Any) -> str | None:
 
 def written_name(parsed: Parsed, value: Any) -> str | None:
     """What the source calls a value, if its location still tells."""
-    place = parsed.position(value.location)
+    location = value.location
+    while location.is_a_callsite():  # inlined
+        location = location.callee
+    place = parsed.position(location)
     if not _is_result(value):
         return next((name for name, _ in parsed.argument_name(place)), None)
     names = [
@@ -157,7 +160,8 @@ def written_name(parsed: Parsed, value: Any) -> str | None:
 
 
 def _spelled(parsed: Parsed, value: Any, depth: int) -> str:
-    if (words := _constant(value) or written_name(parsed, value)) is not None:
+    is_new = depth == _DEPTH and _is_result(value) and _is_marked(value.owner)
+    if (words := _constant(value) or (None if is_new else written_name(parsed, value))) is not None:
         return words
     if not _is_result(value) or depth == 0:
         return "…"

@@ -170,8 +170,14 @@ def test_kinds_of_probe(source, expected):
     assert expected in probes(source, "%r")
 
 
+def test_a_call_is_inlined():
+    callee = one_op("arith.subi %x, %y : i32").replace("@f", "@minus")
+    source = callee + one_op("call @minus(%y, %x) : (i32, i32) -> i32").replace("%r", "%called")
+    assert probes(source, "%called") == ["is rewritten to arith.subi %y, %x after inline"]
+
+
 def test_another_pass_is_offered():
-    source = one_op(f"spirv.IAdd %x, %x : {MATRIX}", MATRIX).replace("IAdd", "ISub")
+    source = one_op(f"spirv.ISub %x, %x : {MATRIX}", MATRIX)
     (probe,) = (one for one in asked(source, "%r", "cse").probes if one.passes)
     assert (probe.summary, probe.source) == ("folds to 0 after coopmatrix-fold", source)
 

@@ -78,7 +78,7 @@ def test_paste_step_graph_compile_run(page):
 
 def test_ptx_needs_no_gpu_and_no_time_is_invented(page):
     page.get_by_role("button", name="Compile step 1").click()
-    expect(page.get_by_test_id("stCode")).to_contain_text("cp.async.bulk.tensor")
+    assert b"cp.async.bulk.tensor" in downloaded(page, "Download PTX")
     if not devices("cuda"):
         page.get_by_role("tab", name="Run").click()
         expect(page.get_by_text(re.compile("No device can run this.*NVIDIA GPU"))).to_be_visible()

@@ -3,20 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.analysis import test_history
 from tests.support import DATA, function
 from tests.ui.test_page import drawn, pasted
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
-CHAIN = function(
-    "%x: i32, %y: i32",
-    """
-  %zero = arith.constant 0 : i32
-  %p = arith.muli %x, %y : i32
-  %q = arith.muli %x, %y : i32
-  %a = arith.addi %q, %zero : i32
-  %b = arith.remui %p, %a : i32
-  return %b : i32""",
-)
+CHAIN = test_history.CHAIN.replace("xori %a, %p", "remui %p, %a")
 
 
 def click_line(page, text):

@@ -10,7 +10,8 @@ const LONGEST_SHOWN = 3000;
 
 export class DiffView {
   constructor(section, onSelect) {
-    const resized = () => this.rows && this.arrange(true);
+    // Selecting a line opens a panel, and that must not scroll the line away.
+    const resized = () => this.rows && this.arrange(!this.selected);
     const draw = (item) => this.drawItem(item);
     this.list = new Rows(section.querySelector(".lines"), ROW, draw, resized);
     this.list.space.style.font = "var(--mono)";

@@ -14,7 +14,13 @@ export class GraphView {
     }
     this.canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.canvas.addEventListener("pointerdown", (event) => this.drag(event, onSelect));
-    new ResizeObserver(() => this.graph && this.showChange()).observe(this.canvas);
+    new ResizeObserver(() => this.graph && this.resized()).observe(this.canvas);
+  }
+
+  resized() {
+    this.showChange();
+    const chosen = [...this.drawing.querySelectorAll(".node.selected")];
+    if (chosen.length && !this.isInView(chosen[0])) this.centre(chosen);
   }
 
   expire() {

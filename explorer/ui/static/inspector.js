@@ -46,14 +46,15 @@ export class Inspector {
   }
 
   wait(words) {
-    this.section.hidden = false;
+    this.setOpen(true);
     this.shown = null;
     this.title.textContent = "";
     this.body.replaceChildren(element("p", "waiting", words));
   }
 
-  hide() {
-    this.section.hidden = true;
+  setOpen(isOpen) {
+    this.section.hidden = !isOpen;
+    this.section.closest(".stepper").classList.toggle("asking", isOpen);
   }
 
   /** `applied` is the condition of the probe that made this source, if one did. */

@@ -1,6 +1,7 @@
 // What the user has asked about a line, until the server has answered it whole.
 
 import { Inspector } from "./inspector.js";
+import { showSourceLine } from "./outside.js";
 
 export class Questions {
   constructor(stepper) {
@@ -28,7 +29,7 @@ export class Questions {
 
   close() {
     this.open = null;
-    this.inspector.hide();
+    this.inspector.setOpen(false);
   }
 
   /** `question` has a step and a line of it; and perhaps a value's id, or the name clicked. */
@@ -52,9 +53,4 @@ export class Questions {
     this.shouldSelect = false;
     if (inspection.why || inspection.refusal) this.open = null;
   }
-}
-
-/** The editor is a component of its own. */
-function showSourceLine(line, shouldGoThere) {
-  document.dispatchEvent(new CustomEvent("ir-explorer-line", { detail: { line, shouldGoThere } }));
 }

@@ -4,6 +4,7 @@ import { CheckMarks } from "./check-marks.js";
 import { DiffView } from "./diff-view.js";
 import { GraphView } from "./graph-view.js";
 import { History } from "./history.js";
+import { download, makeRoomBelow } from "./outside.js";
 import { Questions } from "./questions.js";
 import { StepFilter } from "./step-filter.js";
 import { StepList } from "./step-list.js";
@@ -16,7 +17,6 @@ const GRAPH_AFTER_MS = 45;
 const ASK_AFTER_MS = 120;
 const POLL_MS = 150;
 const CHECK_POLL_MS = 500;
-const ROOM_FOR_A_TAB = 340; // pixels
 const KEPT_GRAPHS = 60;
 const ORIGINS = {
   fold: (rule) =>
@@ -213,6 +213,8 @@ class Stepper {
     this.select(question.line, from);
     this.part("views").dataset.picked = from;
     this.questions.ask({ ...question, step: this.number });
+    const answers = this.part("inspector");
+    if (answers.getBoundingClientRect().top < 0) answers.scrollIntoView({ block: "nearest" });
   }
 
   showLine(step, line) {
@@ -302,21 +304,6 @@ class Stepper {
       }
     }, delay);
   }
-}
-
-/** The tabs are at the foot of the window, where what they open would be out of sight. */
-function makeRoomBelow(tab) {
-  if (!tab) return;
-  const lacking = tab.getBoundingClientRect().bottom + ROOM_FOR_A_TAB - window.innerHeight;
-  if (lacking > 0) tab.closest("[data-testid=stMain]")?.scrollBy(0, lacking);
-}
-
-function download(name, text, type) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type }));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
 }
 
 export default function mount({ data, parentElement, setStateValue }) {

@@ -1,0 +1,23 @@
+// What the stepper does to the page round it.
+
+const ROOM_FOR_A_TAB = 340; // pixels
+
+/** The tabs are at the foot of the window, where what they open would be out of sight. */
+export function makeRoomBelow(tab) {
+  if (!tab) return;
+  const lacking = tab.getBoundingClientRect().bottom + ROOM_FOR_A_TAB - window.innerHeight;
+  if (lacking > 0) tab.closest("[data-testid=stMain]")?.scrollBy(0, lacking);
+}
+
+export function download(name, text, type) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+}
+
+/** The editor is a component of its own. */
+export function showSourceLine(line, shouldGoThere) {
+  document.dispatchEvent(new CustomEvent("ir-explorer-line", { detail: { line, shouldGoThere } }));
+}
