@@ -13,8 +13,8 @@ from explorer.ui.text import show_error
 
 def show_command(state: State, job: TraceJob, step: int) -> None:
     trace = job.trace()
-    is_at_fault = trace.error is not None and step == len(trace.steps)
-    line = reproduce.command(trace, -1 if is_at_fault else step, split=len(state.cases()) > 1)
+    is_whole = not trace.steps or (trace.error is not None and step == len(trace.steps))
+    line = reproduce.command(trace, -1 if is_whole else step, split=len(state.cases()) > 1)
     with st.container(horizontal=True, vertical_alignment="center", key="command"):
         st.code(line, "bash", wrap_lines=True)
         show_switch(state, trace, step)
