@@ -55,6 +55,8 @@ class Trial:
     pipeline: str
     may_merge: bool = False
     """Whether it counts if `cse` merges the op with an equal one."""
+    may_guess: bool = False
+    """Whether a likely answer will do, where a sure one needs a whole trace."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from explorer.analysis.answer import Probe
 from explorer.analysis.trials import outcomes
@@ -131,21 +131,23 @@ class Search:
     def _fewest(self, word: str, flags: list[Flag]) -> list[Flag]:
         """Flags that work, and of which none can be spared; or all, if even those fail."""
 
-        def works(*sets: list[Flag]) -> list[bool]:
+        def works(*sets: list[Flag], is_sure: bool = False) -> list[bool]:
+            may_guess = not is_sure and self.toolchain != Toolchain()
             trials = [self._trial(self._editor.with_flags(word, one)) for one in sets]
+            trials = [replace(trial, may_guess=may_guess) for trial in trials]
             return [outcome.works for outcome in self._ask(trials)]
 
         def without(flag: Flag, others: list[Flag]) -> list[Flag]:
             return [one for one in others if one != flag]
 
-        if not works(flags)[0]:
+        if not works(flags, is_sure=True)[0]:
             return flags
         is_spare = works(*(without(flag, flags) for flag in flags))
         needed = [flag for flag, spare in zip(flags, is_spare, strict=True) if not spare]
-        if works(needed)[0]:
+        if works(needed, is_sure=True)[0]:
             return needed
         for flag in reversed(flags):  # either of two flags will do
-            if flag not in needed and works(without(flag, flags))[0]:
+            if flag not in needed and works(without(flag, flags), is_sure=True)[0]:
                 flags = without(flag, flags)
         return flags
 

@@ -42,6 +42,8 @@ def _by_steps(trial: Trial, plain: Trial, toolchain: Toolchain) -> Outcome:
     try:
         if trial != plain and _sizes(trial, toolchain) == _plain_sizes(plain, toolchain):
             return Outcome("stays")
+        if trial.may_guess:
+            return Outcome("folds")
         trace = trace_with(trial.source, trial.pipeline, toolchain)
         if trace.error:
             raise trace.error
