@@ -15,7 +15,8 @@ from explorer.trace import Line, Listing
 
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
 _LOGGED = re.compile(
-    r"Action `apply-pattern pattern: (.*?) \((?:%[^=]*= )?\"?([a-z_]\w*(?:\.\w+)*)[ \"]"
+    r"Action `apply-pattern pattern: (.*?) \((?!anonymous namespace)"
+    r'(?:%[^=]*= )?"?([a-z_]\w*(?:\.\w+)*)'
 )
 _MOST_SUSPECTS = 300
 _LOG_FILTER = "--log-mlir-actions-filter=suspect:1:1"

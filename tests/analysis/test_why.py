@@ -95,6 +95,11 @@ def test_integer_probes_and_the_patterns_that_were_tried():
     assert asked(source, "%r", "fold").patterns == ()
 
 
+def test_the_patterns_of_an_op_with_no_operands():
+    source = function("%x: i32", "gpu.barrier\nreturn %x : i32")
+    assert asked(source, 2).patterns
+
+
 def test_an_op_that_only_dies_has_not_folded():
     body = """
   %c = arith.constant 5 : i32
