@@ -43,7 +43,7 @@ def _place(trace: Trace, step: int) -> tuple[int | None, int | None]:
     return trace.place(next((one.origin for one in trace.listing(step - 1) if one.id == root), 0))
 
 
-def _example(example: Counterexample | None) -> dict[str, object] | None:
+def _example(example: Counterexample | None) -> object:
     return example and asdict(example) | {"inputs": dict(example.inputs)}
 
 

@@ -106,7 +106,8 @@ def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> s
 
 def _described(trial: Trial, value: Value, type_: Type, lane: int, names: Names) -> str:
     if type_.kind == "pointer":
-        return f"the address of {place(trial, int(at_lane(value.signed, lane)), type_.element, lane, names)}"
+        address = int(at_lane(value.signed, lane))
+        return f"the address of {place(trial, address, type_.element, lane, names)}"
     if type_.kind == "memref":
         memref = Memref.of(in_lanes(value, np.array([lane])))
         start = int(memref.addresses([0 * memref.base] * len(memref.sizes), type_.element.size)[0])
@@ -175,7 +176,7 @@ def _memory(before: Trial, after: Trial) -> Iterator[Difference]:
             was, now = (shown(rearranged(lambda x: x[:, at], one), t, lane) for one in values)
             return f"{place(before, int(addresses[lane, at]), t, lane, names)} at the end", was, now
 
-        yield Difference(each.any(1), words)
+        yield Difference(each.max(1), words)
 
 
 def _events(before: Trial, after: Trial) -> Difference:

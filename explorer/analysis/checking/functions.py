@@ -18,6 +18,10 @@ from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import Value
 from explorer.syntax import VALUE, value_names
 
+# Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
+# made its result.
+_LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "spirv"))}
+
 
 @dataclass
 class Version:
@@ -184,13 +188,9 @@ class FunctionCheck:
 
         trials = experiment.trial(sides[0]), experiment.trial(sides[1])
         verdict = self._verdict(step, experiment, trials, sides, outputs, names)
-        # Any other rewrite may use what the branches and loops round it imply, which slices ignore.
-        is_local = root in PURE and not root.startswith("affine.")
-        return (
-            verdict
-            if verdict.verdict == "agrees" or (verdict.counterexample and is_local)
-            else None
-        )
+        if verdict.verdict == "agrees" or (verdict.counterexample and root in _LOCAL):
+            return verdict
+        return None
 
     def _verdict(
         self,
@@ -231,5 +231,8 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
     """An op that may have been rewritten by rules that we do not know."""
     then, now = (Counter((op.name, op.signature) for op in one.events) for one in (before, after))
     changed = [name for name, _ in (then - now) + (now - then)]
-    changed += [op.name for op in before.events if op.name == root or (not root and is_unknown(op))]
+    changed += [op.name for op in before.events if op.name == root]
+    if root not in _LOCAL:  # MLIR prints the name in quotes if it does not know the op either
+        unknown = filter(is_unknown, before.events)
+        changed += [op.name for op in unknown if f'"{op.name}"' not in before.lines[op.line - 1]]
     return next((name for name in changed if name not in MODELLED), None)

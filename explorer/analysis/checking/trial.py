@@ -193,7 +193,7 @@ class Trial(Machine):
     def afford(self, elements: int) -> None:
         self.executed += elements * self.lanes // 64
         if elements * self.lanes > _MOST_ELEMENTS:
-            raise NoSemanticsError(f"{self.op.name} of {elements} elements")
+            raise NoSemanticsError(f"a value of {elements} elements")
 
     def allocate(self, size: Array, type_: Type) -> Array:
         self._locals += 1

@@ -8,6 +8,7 @@ from explorer.evaluate.ops import (
     memrefs,
     pointers,
     reals,
+    streams,
     vectors,
 )
 from explorer.evaluate.ops.table import HANDLERS, PURE
@@ -22,5 +23,6 @@ __all__ = [
     "memrefs",
     "pointers",
     "reals",
+    "streams",
     "vectors",
 ]

@@ -151,7 +151,7 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
         slack = shared_out(slack, sharers)
         for value in values:
             if value.slack is not None:
-                taint = tainted(taint, (value.slack > 0).any(1), UNKNOWN)
+                taint = tainted(taint, value.slack.max(1) > 0, UNKNOWN)
     return also_tainted(Value(shared_out(words(exact, type_), sharers), None, slack), taint)
 
 
