@@ -136,9 +136,10 @@ class Stepper:
             self._remove_stop()
             if probe.changed:
                 self._go_back()
-                first = probe.changed[0]
+                # Not `limit`: a stop slides down past constants, so bisecting could stay there.
+                asked, first = quiet + stride, probe.changed[0]
                 quiet = max(quiet, first) if certain else first
-                ceiling, certain = limit or quiet + stride, True
+                ceiling, certain = max(asked, quiet + 1), True
             elif pattern_waits:
                 if (rewrite := self._apply_pattern(quiet, limit)) is None:
                     return limit is None
