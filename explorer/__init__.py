@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from explorer.analysis.check import check
     from explorer.analysis.client import lint
     from explorer.bundle import Bundle
     from explorer.compile.client import compile_step
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Imported on first use: running a bundle must work where only NumPy and a binding are installed.
 _HOMES = {
+    "analysis.check": "check",
     "analysis.client": "lint",
     "bundle": "Bundle",
     "compile.client": "compile_step",
@@ -42,6 +44,7 @@ __all__ = [
     "Step",
     "Trace",
     "UsageError",
+    "check",
     "compile_step",
     "lint",
     "op_counts",

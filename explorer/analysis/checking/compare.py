@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.analysis.checking.memory import BUFFER_BITS, MIDDLE, Access, is_local
+from explorer.analysis.checking.memory import Access, is_local
 from explorer.analysis.checking.trial import Event, Trial
 from explorer.evaluate import floats
+from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
 from explorer.evaluate.types import Type
@@ -139,19 +140,25 @@ def _results(
 
 def _memrefs_differ(before: Trial, after: Trial, a: Value, b: Value, type_: Type) -> Array:
     """By the elements that they reach. New buffers are compared by what they hold."""
-    sizes = slice(2, a.bits.shape[1] // 2 + 1)
-    found = (a.bits[:, sizes] != b.bits[:, sizes]).any(1)
-    before.mask = after.mask = before.alive & after.alive & ~found
-    if not before.mask.any():
-        return found
-    (one, where), (other, _) = every_element(before, a, type_), every_element(after, b, type_)
-    element = scalar_of(type_)
-    changed = _elements_differ(
-        before.load(one, element, where), after.load(other, element, where), element
+    then, now, size = Memref.of(a), Memref.of(b), type_.element.size
+    resized, moved = (
+        np.zeros(1, bool),
+        then.base + then.offset * size != now.base + now.offset * size,
     )
-    each = where & np.where(is_local(one) & is_local(other), changed, one != other)
-    found = found | each.reshape(len(each), -1).any(1)
-    return found if a.taint is None else found & ~a.taint.any(1)
+    for old, new, old_step, new_step in zip(
+        then.sizes, now.sizes, then.strides, now.strides, strict=True
+    ):
+        resized, moved = resized | (old != new), moved | (old > 1) & (old_step != new_step)
+    is_new = is_local(then.base) & is_local(now.base)
+    found = resized | moved & ~is_new
+    before.mask = after.mask = before.alive & after.alive & is_new & ~resized
+    if before.mask.any():
+        (one, where), (other, _) = every_element(before, a, type_), every_element(after, b, type_)
+        element = scalar_of(type_)
+        held = before.load(one, element, where), after.load(other, element, where)
+        each = where & _elements_differ(*held, element)
+        found = found | before.active(each)
+    return found if a.taint is None else found & (a.taint.max(1) == 0)
 
 
 def _memory(before: Trial, after: Trial) -> Iterator[Difference]:

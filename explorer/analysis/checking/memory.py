@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.analysis.checking.inputs import Inputs
+from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import POISON, UNKNOWN, Value, wrap
 
 Array = np.ndarray
 
-BUFFER_BITS = 40
-MIDDLE = 1 << BUFFER_BITS - 1
 FIRST_LOCAL = 1024
 """Buffers from here on are the function's own: they start undefined, and no caller sees them."""
 _UNWRITTEN = 1 << 15

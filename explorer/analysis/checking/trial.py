@@ -12,9 +12,7 @@ import numpy as np
 
 from explorer.analysis.checking.inputs import Inputs, mix
 from explorer.analysis.checking.memory import (
-    BUFFER_BITS,
     FIRST_LOCAL,
-    MIDDLE,
     Access,
     Memory,
     is_local,
@@ -22,6 +20,7 @@ from explorer.analysis.checking.memory import (
 from explorer.evaluate.attributes import constant, integers, segments, word
 from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler, Lowering
 from explorer.evaluate.machine import Group, Machine
+from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref, mixed
 from explorer.evaluate.program import FUNCTIONS, Op
@@ -167,6 +166,9 @@ class Trial(Machine):
 
     def handler(self, op: Op) -> Handler:
         return self.handlers.get(op.name) or Trial._event
+
+    def shape(self, type_: Type) -> tuple[int, ...]:
+        return (1,) if "warpgroup" in type_.text else super().shape(type_)  # only events use it
 
     def undefined(self, where: Array, reason: str) -> None:
         self.fault(where, lambda _: reason)

@@ -114,9 +114,15 @@ def _part(machine: Machine, type_: Type, path: tuple[int, ...]) -> slice:
                 index %= machine.shape(type_)[0]
             type_ = type_.element
             start += index * len(type_.leaves)
-    if type_.kind == "matrix":
-        raise NoSemanticsError("a cooperative matrix inside a composite")
-    return slice(start, start + len(type_.leaves))
+    return slice(start, start + math.prod(machine.shape(type_)))
+
+
+def _as_member(value: Value, type_: Type) -> Value:
+    """A composite has room for all of a matrix, and a lane's own elements come first."""
+    row = flat(value)
+    if missing := len(type_.leaves) - row.bits.shape[1]:
+        return rearranged(lambda a: np.pad(a, ((0, 0), (0, missing))), row)
+    return row
 
 
 @pure("spirv.CompositeExtract")
@@ -138,7 +144,8 @@ def _construct(machine: Machine, op: Op, *parts: Value) -> Value:
     shape = machine.shape(op.types[0])
     if op.types[0].kind == "matrix":
         return rearranged(lambda a: np.broadcast_to(a[:, None], (len(a), *shape)), parts[0])
-    return shaped(rearranged(lambda *each: np.concatenate(each, 1), *map(flat, parts)), shape)
+    members = map(_as_member, parts, op.operand_types)
+    return shaped(rearranged(lambda *each: np.concatenate(each, 1), *members), shape)
 
 
 @pure("spirv.VectorShuffle vector.shuffle")

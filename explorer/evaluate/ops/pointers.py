@@ -10,7 +10,7 @@ import numpy as np
 from explorer.evaluate.ops.memrefs import spread
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
+from explorer.evaluate.types import Type
 from explorer.evaluate.values import (
     POISON,
     Value,
@@ -31,8 +31,6 @@ _FARTHEST = 2**36
 @functools.lru_cache(256)
 def _by_scalar(type_: Type) -> list[tuple[Type, np.ndarray, np.ndarray]]:
     """For each scalar type in a composite: which leaves have it, and their offsets."""
-    if "coopmatrix" in type_.text:
-        raise NoSemanticsError("a cooperative matrix inside a composite")
     found: dict[Type, list[tuple[int, int]]] = {}
     for index, (leaf, offset) in enumerate(type_.leaves):
         found.setdefault(leaf, []).append((index, offset))

@@ -107,6 +107,8 @@ def real(
         if "afn" in promised and ulps:
             own = min(_APPROXIMATE_ULPS, 2 ** (floats.format_of(name).fraction // 2 + 1))
         slack = _slack(function, arrays, slacks, result, name, own)
+        if slack is not None and promised & _LOOSE:  # algebra on reals knows no infinity
+            slack = np.where(np.isfinite(result), slack, np.inf)
         is_open = either_sign(*arrays) if either_sign else "nsz" in promised
         if np.any(is_open):
             slack = np.maximum(
@@ -138,7 +140,7 @@ def _slack(
     for one in slacks:
         slack = slack if one is None else np.where(np.isinf(one), np.inf, slack)
     if ulps:
-        # In another order, what overflowed here might not have.
+        # What overflowed here might just have fitted.
         from_finite = functools.reduce(operator.and_, map(np.isfinite, arrays))
         beyond = np.where(from_finite, np.inf, 0)
         slack = slack + np.where(np.isfinite(result), ulps * floats.spacing(result, name), beyond)

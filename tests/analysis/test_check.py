@@ -1,0 +1,191 @@
+"""`check` finds what is wrong, and raises no false alarm."""
+
+import json
+import runpy
+
+import pytest
+
+import explorer
+from explorer.intake.text import split_cases
+from tests.support import DATA, SAMPLES, command, function, shared, traced
+
+RULES = DATA / "wrong_rules.py"
+MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, Matrix{}>".format
+MAP = "!nvgpu.tensormap.descriptor<tensor = memref<8x16xf32, 3>, swizzle = none, l2promo = none, oob = zero, interleave = none>"
+
+
+def unary(type_, *lines, result=None, more=""):
+    result = result or type_
+    return function(f"%x: {type_}{more}", "\n".join([*lines, f"return %r : {result}"]), result)
+
+
+def kernel(body, arguments="%m: memref<?xi32>"):
+    return f"gpu.module @m {{ gpu.func @k({arguments}) kernel {{\n{body}\ngpu.return\n}}\n}}"
+
+
+WRONG = [
+    ("signed-half", unary("i32", "%c = arith.constant 2 : i32", "%r = arith.divsi %x, %c : i32")),
+    ("signed-half", unary("vector<4xi8>", "%c = arith.constant dense<2> : vector<4xi8>", "%r = arith.divsi %x, %c : vector<4xi8>")),
+    ("signed-half", kernel("%t = gpu.thread_id x\n%c = arith.constant 2 : i32\n%v = memref.load %m[%t] : memref<?xi32>\ngpu.barrier\n%r = arith.divsi %v, %c : i32\nmemref.store %r, %m[%t] : memref<?xi32>")),
+    ("signed-half", unary("i32", '%u = "my.op"(%x) : (i32) -> i32', "%c = arith.constant 2 : i32", "%r = arith.divsi %u, %c : i32")),
+    ("plus-zero", unary("f16", "%c = arith.constant 0.0 : f16", "%r = arith.addf %x, %c : f16")),
+    ("times-zero", unary("f32", "%c = arith.constant 0.0 : f32", "%r = arith.mulf %x, %c fastmath<nsz> : f32")),
+    ("equals-itself", unary("bf16", "%r = arith.cmpf oeq, %x, %x : bf16", result="i1")),
+    ("reciprocal", unary("f32", "%c = arith.constant 3.0 : f32", "%r = arith.divf %x, %c : f32")),
+    ("regroup", unary("f64", "%s = arith.addf %x, %y : f64", "%r = arith.subf %s, %y : f64", more=", %y: f64")),
+    ("successor-is-greater", unary("i64", "%c = arith.constant 1 : i64", "%s = arith.addi %x, %c : i64", "%r = arith.cmpi sgt, %s, %x : i64", result="i1")),
+    ("never-that", unary("i32", "%c = spirv.Constant 123456789 : i32", "%r = spirv.IEqual %x, %c : i32", result="i1")),
+    ("shift-back", unary("index", "%c = arith.constant 1 : index", "%s = arith.shli %x, %c : index", "%r = arith.shrui %s, %c : index")),
+    ("either-extension", unary("i64", "%r = arith.extsi %x : i64 to i128", result="i128")),
+    ("mod-is-rem", unary("i32", "%r = spirv.SMod %x, %y : i32", more=", %y: i32")),
+    ("larger-number", unary("f32", "%r = arith.maximumf %x, %y : f32", more=", %y: f32")),
+    ("root-of-square", unary("f32", "%s = arith.mulf %x, %x fastmath<fast> : f32", "%r = math.sqrt %s fastmath<fast> : f32")),
+    ("no-shuffle", unary("vector<2x2xf32>", "%r = vector.transpose %x, [1, 0] : vector<2x2xf32> to vector<2x2xf32>")),
+    ("product-is-addend", unary(MATRIX("Acc"), f"%r = spirv.KHR.CooperativeMatrixMulAdd %a, %b, %x : {MATRIX('A')}, {MATRIX('B')} -> {MATRIX('Acc')}", more=f", %a: {MATRIX('A')}, %b: {MATRIX('B')}")),
+    ("eager-division", unary("i32", "%z = arith.constant 0 : i32", "%ok = arith.cmpi ne, %y, %z : i32", "%r = scf.if %ok -> i32 {", "%q = arith.divui %x, %y : i32", "scf.yield %q : i32", "} else { scf.yield %z : i32 }", more=", %y: i32")),
+    ("forward-past-a-store", unary("i32", "memref.store %x, %a[] : memref<i32>", "memref.store %y, %b[] : memref<i32>", "%r = memref.load %a[] : memref<i32>", more=", %y: i32, %a: memref<i32>, %b: memref<i32>")),
+    ("promise-no-overflow", unary("i32", "%r = arith.muli %x, %x : i32")),
+    ("drop-a-store", function("%m: memref<4x4xf32>, %i: index, %v: f32", "memref.store %v, %m[%i, %i] : memref<4x4xf32>\nreturn", "")),
+    ("drop-a-store", function("%p: !spirv.ptr<i32, StorageBuffer>, %v: i32", 'spirv.Store "StorageBuffer" %p, %v : i32\nreturn', "")),
+    ("drop-a-store", kernel(f"nvgpu.tma.async.store %t to %d[%i, %i] : memref<8x16xf32, 3> -> {MAP}", f"%t: memref<8x16xf32, 3>, %d: {MAP}, %i: index")),
+    ("start-at-one", unary("i32", "%lo = arith.constant 0 : index", "%one = arith.constant 1 : index", "%r = scf.for %i = %lo to %n step %one iter_args(%s = %x) -> i32 {", "%t = arith.addi %s, %s : i32", "scf.yield %t : i32 }", more=", %n: index")),
+    ("swap-arms", unary("i32", "%c = spirv.Constant 5 : i32", "%r = spirv.Select %b, %c, %x : i1, i32", more=", %b: i1")),
+]  # fmt: skip
+
+# The same rules, where the flags or undefined behaviour make them right.
+EXCUSED = [
+    ("signed-half", unary("i32", "%c = arith.constant 2 : i32", "%r = arith.divsi %x, %c exact : i32")),
+    ("signed-half", unary("i32", "%m = arith.constant 255 : i32", "%p = arith.andi %x, %m : i32", "%c = arith.constant 2 : i32", "%r = arith.divsi %p, %c : i32")),
+    ("plus-zero", unary("f16", "%c = arith.constant 0.0 : f16", "%r = arith.addf %x, %c fastmath<nsz> : f16")),
+    ("plus-zero", unary("f32", "%c = arith.constant 0.0 : f32", "%s = arith.addf %x, %c fastmath<nsz> : f32", "%r = arith.divf %y, %s : f32", more=", %y: f32")),
+    ("times-zero", unary("f32", "%c = arith.constant 0.0 : f32", "%r = arith.mulf %x, %c fastmath<nnan,nsz> : f32")),
+    ("equals-itself", unary("f32", "%r = arith.cmpf oeq, %x, %x fastmath<nnan> : f32", result="i1")),
+    ("reciprocal", unary("f32", "%c = arith.constant 4.0 : f32", "%r = arith.divf %x, %c : f32")),
+    ("reciprocal", unary("f32", "%c = arith.constant 3.0 : f32", "%q = arith.divf %x, %c fastmath<arcp> : f32", "%r = arith.fptosi %q : f32 to i32", result="i32")),
+    ("regroup", unary("f32", "%s = arith.addf %x, %y fastmath<fast> : f32", "%r = arith.subf %s, %y fastmath<fast> : f32", more=", %y: f32")),
+    ("regroup", unary("f32", "%s = arith.addf %x, %y fastmath<reassoc,nsz> : f32", "%r = arith.subf %s, %y fastmath<reassoc,nsz> : f32", more=", %y: f32")),
+    ("successor-is-greater", unary("i8", "%c = arith.constant 1 : i8", "%s = arith.addi %x, %c overflow<nsw> : i8", "%r = arith.cmpi sgt, %s, %x : i8", result="i1")),
+    ("shift-back", unary("i32", "%s = arith.shli %x, %y overflow<nuw> : i32", "%r = arith.shrui %s, %y : i32", more=", %y: i32")),
+    ("either-extension", unary("i8", "%w = arith.extui %x : i8 to i16", "%r = arith.extsi %w : i16 to i32", result="i32")),
+    ("mod-is-rem", unary("i32", "%z = spirv.Constant 0 : i32", "%r = spirv.SMod %x, %z : i32")),
+    ("drop-a-store", unary("i32", "%m = memref.alloca() : memref<i32>", "memref.store %x, %m[] : memref<i32>", "%r = arith.addi %x, %x : i32")),
+]  # fmt: skip
+
+
+def with_rule(name, source):
+    others = ",".join(one.name for one in runpy.run_path(RULES)["RULES"] if one.name != name)
+    pipeline = f'fold,user-rules{{disable-rules="{others}"}},cse'
+    # A right step comes first, and one follows.
+    right = "func.func @g(%x: i32) -> (i32, i32, i32) {\n%0 = arith.subi %x, %x : i32\n%1 = arith.addi %x, %x : i32\n%2 = arith.addi %x, %x : i32\nreturn %0, %1, %2 : i32, i32, i32\n}\n"
+    if name in ("either-extension", "times-zero"):  # MLIR would fold these first
+        pipeline = pipeline.removeprefix("fold,")
+    trace = explorer.trace_passes(right + source, pipeline, rules=[RULES])
+    assert trace.error is None
+    step = [one.rule for one in trace.steps].index(name) + 1
+    return step, explorer.check(trace)
+
+
+@pytest.mark.parametrize(("name", "source"), WRONG, ids=[name for name, _ in WRONG])
+def test_a_wrong_rule_is_named(name, source):
+    step, verdict = with_rule(name, source)
+    assert (verdict.verdict, verdict.step, verdict.rule) == ("wrong", step, name)
+    assert verdict.counterexample.before != verdict.counterexample.after
+    assert [one.step for one in verdict.steps if one.verdict != "agrees"] == [step]
+
+
+@pytest.mark.parametrize(("name", "source"), EXCUSED, ids=[name for name, _ in EXCUSED])
+def test_what_the_specification_allows_raises_no_alarm(name, source):
+    assert with_rule(name, source)[1].verdict == "agrees"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("signed-half", "in @f with %x = -1, the result was 0 and is now -1"),
+        ("plus-zero", "in @f with %x = -0.0, the result was 0.0 and is now -0.0"),
+        ("promise-no-overflow", "and is now poison"),
+        ("eager-division", "%x = 0, %y = 0, the behaviour was defined and is now undefined"),
+        ("forward-past-a-store", "%b = %a"),
+        ("drop-a-store", "%m[0, 0] at the end"),
+    ],
+)
+def test_a_counterexample_is_small_and_in_the_users_names(name, words):
+    source = next(source for own, source in WRONG if own == name)
+    assert words in str(with_rule(name, source)[1].counterexample)
+
+
+def test_mlirs_carry_bug():
+    sample = SAMPLES["wrong_carry"]
+    verdict = explorer.check(traced(sample.source, sample.pipeline))
+    assert (verdict.verdict, verdict.rule) == ("wrong", "IAddCarryFold")
+
+
+def test_mlirs_while_bug_in_a_function_and_in_a_kernel():
+    source = (DATA / "while-forwards-if-twice.mlir").read_text()
+    body = source[source.index("  %zero") : source.rindex("return")]
+    for text in (source, kernel(f"gpu.barrier\n{body}", "%out: memref<i32>")):
+        verdict = explorer.check(traced(text))
+        assert verdict.rule.endswith("WhileMoveIfDown")
+        assert str(verdict.counterexample).endswith("%out[] at the end was 9 and is now 99")
+
+
+def test_the_command():
+    done = command("check", DATA / "iaddcarry-plus-zero.mlir", "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["verdict"], found["step"]) == (1, "wrong", 1)
+    assert found["counterexample"]["inputs"] == {"%n": "1"}
+    assert "iaddcarry-plus-zero.mlir:4:3: error: step 1 (IAddCarryFold)" in done.stderr
+    done = command("check", "-", text=unary("i1", "%r = arith.andi %x, %x : i1"))
+    assert (done.returncode, done.stdout) == (0, "agrees: the one step agrees on 2 inputs\n")
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        (unary("i32", '%u = "my.op"(%x) : (i32) -> i32', "%r = arith.andi %u, %u : i32"), "my.op"),
+        (unary("i32", '%r = "my.op"(%x) : (i32) -> i32'), "my.op"),
+        (unary("i32", "%c = complex.create %f, %f : complex<f32>", "%r = arith.addi %x, %x : i32", more=", %f: f32"), "complex.create"),
+        (unary("f80", "%n = arith.negf %x : f80", "%r = arith.negf %n : f80"), "f80"),
+        (kernel("gpu.barrier\ngpu.barrier"), "gpu.barrier"),
+    ],
+)  # fmt: skip
+def test_an_op_without_semantics_is_named_and_never_agrees(source, name):
+    verdict = explorer.check(traced(source))
+    assert verdict.verdict == "unchecked"
+    assert name in verdict.summary
+
+
+def test_what_a_branch_implies_is_no_alarm_in_a_kernel():
+    body = "%t = gpu.thread_id x\nscf.if %b {\n%v = arith.extui %b : i1 to i32\nmemref.store %v, %m[%t] : memref<?xi32>\n}"
+    trace = traced(kernel(body, "%m: memref<?xi32>, %b: i1"))
+    assert "replaces uses of %b with true" in trace.steps[0].summary
+    assert explorer.check(trace).verdict == "agrees"
+
+
+def test_a_loop_that_never_ends_is_given_up():
+    body = "%t = arith.constant true\n%r = scf.while (%i = %x) : (i32) -> i32 {\nscf.condition(%t) %i : i32\n} do {\n^b(%j: i32):\n%k = arith.addi %j, %x : i32\nscf.yield %k : i32\n}"
+    trace = traced(unary("i32", body).replace("(%i = %x) : (i32)", "(%i = %x, %u = %x) : (i32, i32)").replace("yield %k : i32", "yield %k, %k : i32, i32"))
+    assert "runs too long" in explorer.check(trace).summary
+
+
+def test_no_sample_but_one_has_a_wrong_step():
+    verdicts = {name: explorer.check(traced(one.source, one.pipeline)) for name, one in SAMPLES.items()}
+    others = {name: one.verdict for name, one in verdicts.items() if one.verdict != "agrees"}
+    # The translation to SPIR-V makes a new function, which has nothing to be compared with.
+    assert others == {"wrong_carry": "wrong", "subgroup_mma": "unchecked"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "wrong"), [("SPIRV/Transforms", ["IAddCarryFold"]), ("Arith", []), ("GPU", [])]
+)
+def test_upstreams_cases(folder, wrong):
+    verdicts = []
+    for case in split_cases(shared(f"upstream/llvm-21/Dialect/{folder}/canonicalize.mlir").read_text()):
+        try:
+            trace = explorer.trace_passes(case, "canonicalize")
+        except explorer.InputError:
+            continue
+        verdicts.append(explorer.check(trace))
+    assert [one.rule for one in verdicts if one.verdict == "wrong"] == wrong
+    decided = sum(one.verdict != "unchecked" for one in verdicts)
+    assert decided >= len(verdicts) * (0.5 if folder == "GPU" else 0.9) > 0
