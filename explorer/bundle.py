@@ -1,7 +1,8 @@
 """A bundle holds all that a run needs, so a machine with a GPU needs no compiler.
 
-On disk it is a zip file: `bundle.json`, the `code`, and `inputs/N.npy` for argument N if that came
-from a file.
+On disk it is a zip file: `bundle.json`, the `code`, its `ir.mlir`, and `inputs/N.npy` for argument
+N if that came from a file. A whole program adds `program.mlir`, and a bundle `kernels/N` for each
+of its kernels. Format 1 has no IR and no program.
 """
 
 import io
@@ -17,8 +18,17 @@ from explorer.kernel import Kernel, MatrixNeed, Parameter, Resources, TensorMap
 from explorer.launch import Argument, Launch
 from explorer.sizes import Size
 
-FORMAT = 1
+FORMAT = 2
 MAGIC = b"PK\x03\x04"
+
+
+@dataclass(frozen=True)
+class Program:
+    """A host `@main` and all that it uses."""
+
+    ir: str = field(repr=False)
+    kernels: tuple[tuple[str, "Bundle"], ...]
+    """By `module::kernel`."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,22 @@ class Bundle:
     sass_digest: str = ""
     resources: Resources | None = None
     """These two are known if the PTX was assembled. A run takes the PTX all the same."""
+    ir: str = field(default="", repr=False)
+    """The kernel's module, for the CPU reference. Its locations are lines of the source."""
+    program: Program | None = None
+    """If there is one, a run is of this. The other fields are of its first kernel."""
+
+    def refuse_devices(self) -> None:
+        """Raises if only the CPU reference may run it."""
+        if self.kernel.refusal:
+            raise InputError(f"{self.kernel.name} is not run: {self.kernel.refusal}")
 
     def to_bytes(self) -> bytes:
         launch = asdict(self.launch)
-        files = {"code": self.code}
+        files = {"code": self.code, "ir.mlir": self.ir.encode()}
+        if program := self.program:
+            files["program.mlir"] = program.ir.encode()
+            files |= {f"kernels/{n}": one.to_bytes() for n, (_, one) in enumerate(program.kernels)}
         for index, argument in enumerate(launch["arguments"]):
             if npy := argument.pop("npy"):
                 files[f"inputs/{index}.npy"] = npy
@@ -45,6 +67,7 @@ class Bundle:
             "launch": launch,
             "sass_digest": self.sass_digest,
             "resources": self.resources and asdict(self.resources),
+            "program": self.program and [symbol for symbol, _ in self.program.kernels],
         }
         data = io.BytesIO()
         with zipfile.ZipFile(data, "w") as archive:
@@ -55,17 +78,30 @@ class Bundle:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Bundle":
         try:
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(one.file_size for one in archive.infolist()) > limits.BUFFER_BYTES:
-                    raise InputError("the bundle unpacks to more than the limit of 1 GiB")
+            with _opened(data) as archive:
                 return _read(archive)
         except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
             raise InputError(f"this is no bundle, or a damaged one ({error})") from None
 
 
-def _read(archive: zipfile.ZipFile) -> Bundle:
+def _program(archive: zipfile.ZipFile, symbols: list[str]) -> Program:
+    kernels = []
+    for number, symbol in enumerate(symbols):
+        with _opened(archive.read(f"kernels/{number}")) as inner:
+            kernels.append((symbol, _read(inner, is_part=True)))
+    return Program(archive.read("program.mlir").decode(), tuple(kernels))
+
+
+def _opened(data: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if sum(one.file_size for one in archive.infolist()) > limits.BUFFER_BYTES:
+        raise InputError("the bundle unpacks to more than the limit of 1 GiB")
+    return archive
+
+
+def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
     head = json.loads(archive.read("bundle.json"))
-    if head["format"] != FORMAT:
+    if head["format"] not in (1, FORMAT):
         raise InputError(f"this bundle has format {head['format']}; upgrade ir-explorer to run it")
     kernel = _build(Kernel, head["kernel"])
     parameters = [_build(Parameter, one) for one in head["kernel"]["parameters"]]
@@ -86,6 +122,8 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
         head["arch"],
         head.get("sass_digest", ""),
         _build(Resources, head["resources"]) if head.get("resources") else None,
+        archive.read("ir.mlir").decode() if head["format"] > 1 else "",
+        None if is_part or head.get("program") is None else _program(archive, head["program"]),
     )
 
 

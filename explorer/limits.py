@@ -11,6 +11,14 @@ STEPPING_SECONDS = 60.0
 STEPS_IN_A_PASS = 5_000
 """Past this, or `STEPPING_SECONDS`, the rest of the pass is one step."""
 
+HOST_SECONDS = 20.0
+"""For a program's host code, without its launches."""
+REFERENCE_SECONDS = 30.0
+"""For all kernels of one run on the CPU reference."""
+SECOND_OPINION_SECONDS = 3.0
+"""For the same, when it only checks what a device gave."""
+LAUNCHES = 1_000
+
 WORKER_BYTES = 2 * 2**30
 RUN_BYTES = 8 * 2**30
 BUFFER_BYTES = 2**30

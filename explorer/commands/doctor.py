@@ -12,6 +12,7 @@ from explorer.errors import DeviceError, ExplorerError
 from explorer.run.client import APIS, check_device_name, find_devices
 from explorer.run.hosts import is_remote, parse_host
 from explorer.run.remote import NAME_A_PYTHON, facts_of
+from explorer.run.result import REFERENCE
 
 _PACKAGES = {
     "iree-base-compiler": "stepping and compiling",
@@ -58,6 +59,7 @@ def _list_devices(machine: str) -> bool:
                 found = True
         except ExplorerError as error:
             _row(False, api, error.message)
+    _row(True, "cpu", f"{REFERENCE.name}; {REFERENCE.details}")
     return found
 
 

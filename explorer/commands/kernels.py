@@ -9,7 +9,7 @@ from explorer import limits
 from explorer.bundle import MAGIC, Bundle
 from explorer.commands import terminal
 from explorer.compile import sass as assembler
-from explorer.compile.stages import Compiled
+from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.intake.text import decode
 from explorer.launch import (
@@ -21,6 +21,7 @@ from explorer.launch import (
     parse_dim3,
     read_launch,
 )
+from explorer.run.hosts import is_remote
 from explorer.sizes import parse_value
 from explorer.trace import Trace
 from explorer.workers.pool import Progress
@@ -99,6 +100,7 @@ def compile_source(
             arch=arguments.arch,
             tensor_maps=arguments.tensor_maps or "pointer",
             sass=sass,
+            device=_device(arguments),
             progress=progress,
         )
         for step in steps
@@ -109,6 +111,11 @@ def compile_source(
     for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
     return found
+
+
+def _device(arguments: Namespace) -> str | None:
+    device = getattr(arguments, "device", None)
+    return "auto" if device and is_remote(device) else device
 
 
 def _wrong_step(trace: Trace, used: int, progress: Progress) -> list[str]:
@@ -128,6 +135,8 @@ def do_compile(arguments: Namespace) -> int:
     with terminal.progress() as progress:
         (compiled,) = compile_source(read_input(arguments.file), arguments, progress, sass)
     stages = {stage.name: stage.content for stage in compiled.stages}
+    if not stages and arguments.emit != "bundle":
+        raise InputError(NO_KERNEL)
     stages["bundle"] = compiled.bundle.to_bytes()
     if arguments.emit == "spvasm" and "spv" in stages and "spvasm" not in stages:
         raise UsageError(

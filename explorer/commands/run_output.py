@@ -8,7 +8,7 @@ import numpy as np
 from explorer.bundle import Bundle
 from explorer.launch import format_sizes
 from explorer.run import report
-from explorer.run.result import CONFIDENCE, Comparison, Output, Point, Result
+from explorer.run.result import CONFIDENCE, Comparison, Output, Point, Result, Timing
 
 _MOST_JSON_VALUES = 2**20
 _BAR_CHARACTERS = 24
@@ -33,19 +33,28 @@ def _output_fields(output: Output) -> dict[str, object]:
     }
 
 
-def result_fields(result: Result) -> dict[str, object]:
-    timing = result.timing and {
-        "median_us": result.timing.median_us,
-        "quartiles_us": result.timing.quartiles_us,
-        "samples_us": result.timing.samples_us,
-        "method": result.timing.method,
+def _timing_fields(timing: Timing | None) -> object:
+    return timing and {
+        "median_us": timing.median_us,
+        "quartiles_us": timing.quartiles_us,
+        "samples_us": timing.samples_us,
+        "method": timing.method,
     }
+
+
+def result_fields(result: Result) -> dict[str, object]:
     return {
         "device": result.device.name,
         "is_gpu": result.device.is_gpu,
         "stdout": result.stdout,
         "outputs": {output.name: _output_fields(output) for output in result.outputs},
-        "timing": timing,
+        "timing": _timing_fields(result.timing),
+        "launches": [
+            asdict(one) | {"timing": _timing_fields(one.timing)} for one in result.launches
+        ],
+        "warnings": list(map(asdict, result.warnings)),
+        "notes": result.notes,
+        "reference": result.reference and asdict(result.reference),
         "host": result.device.host or None,
         "resources": result.resources and asdict(result.resources),
         "tflops": result.tflops,
@@ -54,13 +63,36 @@ def result_fields(result: Result) -> dict[str, object]:
     }
 
 
-def _launch_text(bundle: Bundle) -> str:
-    grid, block = (format_sizes(sizes or ()) for sizes in (bundle.launch.grid, bundle.launch.block))
+def _launch_text(bundle: Bundle, result: Result) -> str:
+    launch = result.launch or bundle.launch
+    grid, block = (format_sizes(sizes or ()) for sizes in (launch.grid, launch.block))
     return f"{bundle.kernel.name}, grid {grid}, block {block}"
 
 
+def _device_lines(result: Result) -> list[str]:
+    lines = [f"device  {result.device}", *(f"        {note}" for note in result.notes)]
+    return lines + ([f"check   {result.reference.summary}"] if result.reference else [])
+
+
+def _program_text(result: Result) -> str:
+    lines = _device_lines(result)
+    for one in result.launches:
+        time = (
+            f": median {one.timing.median_us:.2f} us, from {one.timing.method}"
+            if one.timing
+            else ""
+        )
+        sizes = f"grid {format_sizes(one.grid)}, block {format_sizes(one.block)}"
+        lines.append(f"launch  {one.kernel} on line {one.line}, {sizes}{time}")
+    if result.launches and not result.launches[0].timing:
+        lines.append(f"time    none: {result.device.why_untimed}")
+    return "\n".join(lines) + "\n" + result.stdout
+
+
 def result_text(bundle: Bundle, result: Result) -> str:
-    lines = [f"kernel  {_launch_text(bundle)}", f"device  {result.device}"]
+    if bundle.program:
+        return _program_text(result)
+    lines = [f"kernel  {_launch_text(bundle, result)}", *_device_lines(result)]
     if timing := result.timing:
         low, high = timing.quartiles_us
         lines.append(
@@ -68,7 +100,7 @@ def result_text(bundle: Bundle, result: Result) -> str:
         )
         lines.append(f"        from {timing.method}")
     else:
-        lines.append("time    none: this device has no timestamps")
+        lines.append(f"time    none: {result.device.why_untimed}")
     if figures := report.figures(bundle, result):
         lines.append("figures " + ", ".join(f"{name} {text}" for name, text in figures.items()))
         lines += [f"        {source}" for source in report.sources(result)]
@@ -123,8 +155,11 @@ def _time_figures(result: Result) -> dict[str, str]:
 def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
     """`bundles` has before and after, by their labels."""
     results = comparison.before, comparison.after
-    lines = [f"{label}: {_launch_text(bundle)}" for label, bundle in bundles.items()]
-    lines.append(f"device  {comparison.after.device}")
+    lines = [
+        f"{label}: {_launch_text(bundle, result)}"
+        for (label, bundle), result in zip(bundles.items(), results, strict=True)
+    ]
+    lines += _device_lines(comparison.after)
     lines += [f"output  {one}" for one in comparison.outputs] or ["output  none in either kernel"]
     for side, result in zip(("before", "after"), results, strict=True):
         lines += [f"        {side}, {one.name}: {one.check}" for one in result.outputs if one.check]

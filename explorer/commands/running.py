@@ -24,11 +24,16 @@ from explorer.run.client import check_device_name, compare_bundles, run_bundle, 
 from explorer.run.result import Result
 from explorer.run.turns import IN_QUEUE
 from explorer.sizes import parse_points
+from explorer.trace import Finding
 from explorer.workers.pool import Progress
 
 
 def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
     launch = with_flags(bundle.launch, arguments)
+    if bundle.program and (launch != bundle.launch or arguments.step is not None):
+        raise UsageError("this bundle is a whole program, which sets up its own launches")
+    if bundle.program:
+        return bundle
     fixed = (launch.kernel, launch.block, arguments.arch or bundle.arch, arguments.step)
     if (
         fixed != (bundle.launch.kernel, bundle.launch.block, bundle.arch, None)
@@ -90,6 +95,11 @@ def _disagreements(result: Result, where: str = "") -> list[str]:
 def _run_once(arguments: Namespace, progress: Progress) -> _Outcome:
     (bundle,) = _bundles(arguments.file, arguments, progress)
     result = run_bundle(bundle, arguments.device, progress=progress)
+    terminal.say_findings(result.warnings, arguments)
+    if result.reference and result.reference.verdict == "differs":
+        terminal.say_findings(
+            [Finding("warning", f"the result {result.reference.summary}")], arguments
+        )
     return _Outcome(
         [run_output.result_fields(result)] if arguments.json else [],
         run_output.result_text(bundle, result),
@@ -103,6 +113,7 @@ def _run_against(arguments: Namespace, progress: Progress) -> _Outcome:
     bundles = _before_and_after(arguments, progress)
     before, after = bundles.values()
     found = compare_bundles(before, after, arguments.device, progress=progress)
+    terminal.say_findings(dict.fromkeys(found.before.warnings + found.after.warnings), arguments)
     runs = (before, found.before), (after, found.after)
     problems = _disagreements(found.before, " before") + _disagreements(found.after, " after")
     return _Outcome(

@@ -1,15 +1,20 @@
 """Compile a step of a trace. No GPU is needed."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
+from explorer.bundle import Bundle
 from explorer.compile.stages import ARCHES, NO_KERNEL, TENSOR_MAPS, Compiled, Options
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.kernel import Kernel
 from explorer.launch import Launch, read_launch
-from explorer.trace import Trace, text_of
+from explorer.trace import Listing, Trace, text_of
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 
 _DEVICE_OPS = ("gpu.", "nvgpu.", "nvvm.", "spirv.module")
+_MAIN = re.compile(r"@main\(\).*\{$")
+_LOCATION = re.compile(r'"-":(\d+):')
 
 POOL = Pool("MLIR", 2)
 
@@ -23,18 +28,43 @@ def compile_step(
     tensor_maps: str = "pointer",
     sass: bool = False,
     origins: bool = False,
+    device: str | None = None,
     progress: Progress | None = None,
 ) -> Compiled:
     """Compile one kernel of a step. By default the launch is that of the source's comments, and
     the architecture is the oldest that has the kernel's ops. For a CUDA kernel, `sass` adds that
-    stage if the extra is installed, and `origins` traces instructions to the step's lines."""
+    stage if the extra is installed, and `origins` traces instructions to the step's lines.
+
+    A step with a host `@main` and no launch gives a bundle of the whole program. With `device` as
+    `cpu` no code is made; with `auto`, a kernel that does not compile is left to the CPU."""
     if arch not in (None, *ARCHES):
         raise UsageError(f"the architecture can be {' or '.join(ARCHES)}, not '{arch}'")
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
-    options = Options(arch, tensor_maps == "value", sass, origins)
-    return _on_step("compile_kernel", trace, step, launch, options, progress=progress)
+    lines = trace.listing(step)
+    options = Options(
+        arch, tensor_maps == "value", sass, origins, device, launch == Launch() and has_main(lines)
+    )
+    compiled = _on_step("compile_kernel", trace, step, launch, options, progress=progress)
+    return replace(compiled, bundle=_relocated(compiled.bundle, lines))
+
+
+def has_main(lines: Listing) -> bool:
+    return any(line.op == "func.func" and _MAIN.search(line.text) for line in lines)
+
+
+def _relocated(bundle: Bundle, lines: Listing) -> Bundle:
+    """From the lines of the step to those of the source."""
+
+    def relocated(ir: str) -> str:
+        origins = [0, *(line.origin for line in lines)]
+        return _LOCATION.sub(
+            lambda at: f'"-":{origins[int(at[1]) * (int(at[1]) < len(origins))]}:', ir
+        )
+
+    program = bundle.program and replace(bundle.program, ir=relocated(bundle.program.ir))
+    return replace(bundle, ir=relocated(bundle.ir), program=program)
 
 
 def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:
@@ -48,7 +78,7 @@ def _on_step(
     if number and (complaint := trace.steps[number - 1].invalid):
         raise InputError(f"step {number} does not verify, so it cannot be compiled: {complaint}")
     lines = trace.listing(number)
-    if not any(line.op.startswith(_DEVICE_OPS) for line in lines):
+    if not (any(line.op.startswith(_DEVICE_OPS) for line in lines) or has_main(lines)):
         raise InputError(NO_KERNEL)  # known without waking a worker
     try:
         task = f"explorer.compile.tasks:{task}"

@@ -18,6 +18,9 @@ class Options:
     maps_by_value: bool
     sass: bool
     origins: bool
+    device: str | None = None
+    """For `cpu` no code is made. For `auto`, code that cannot be made is no error."""
+    has_main: bool = False
 
 
 @dataclass(frozen=True)

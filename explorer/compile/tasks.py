@@ -7,11 +7,11 @@ import subprocess
 from dataclasses import dataclass, replace
 
 from explorer.analysis.lint import barrier_findings
-from explorer.bundle import Bundle
+from explorer.bundle import Bundle, Program
 from explorer.compile import nvvm, sass
 from explorer.compile.origins import origins
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
-from explorer.engine import backends, gpu_kernels, mlir, spirv_kernels, upstream
+from explorer.engine import backends, gpu_kernels, mlir, programs, spirv_kernels, upstream
 from explorer.engine.parse import Parsed, parse
 from explorer.errors import EngineError, ExplorerError, InputError
 from explorer.intake.disguise import RCP_MODE
@@ -28,47 +28,107 @@ class _Found:
     kernel: Kernel
     module: mlir.Op
 
+    @property
+    def symbol(self) -> str:
+        """As a launch names it. A translation to SPIR-V gets a prefix."""
+        attributes = self.module.attributes
+        module = attributes["sym_name"].value if "sym_name" in attributes else ""
+        return f"{module.removeprefix('__spv__')}::{self.kernel.name}"
 
-def _find(parsed: Parsed) -> list[_Found]:
-    upstream.convert_own_forms(parsed)
+
+def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> list[_Found]:
+    """A lenient search also lists kernels that only the CPU reference can run."""
+    refusal = ""
+    try:
+        upstream.convert_own_forms(parsed)
+    except InputError as error:
+        if not is_lenient:
+            raise
+        refusal = error.message
     functions = gpu_kernels.gpu_kernels(parsed)
     for_vulkan = [op for op in functions if spirv_kernels.targets_spirv(op)]
-    found = [
-        _Found(gpu_kernels.cuda_kernel(parsed, op), mlir.clone(op.parent))
-        for op in functions
-        if op not in for_vulkan
-    ]
-    found += [_Found(e.kernel, e.module) for e in spirv_kernels.entry_points(parsed, for_vulkan)]
-    if not found:
+    found = [_Found(gpu_kernels.cuda_kernel(parsed, op), mlir.clone(op.parent)) for op in functions]
+    untranslated = [one for one, op in zip(found, functions, strict=True) if op in for_vulkan]
+    found = [one for one in found if one not in untranslated]
+    try:
+        found += [
+            _Found(e.kernel, e.module) for e in spirv_kernels.entry_points(parsed, for_vulkan)
+        ]
+    except InputError as error:
+        if not (is_lenient and has_host):
+            raise
+        refusal = error.message
+        found += [replace(one, kernel=replace(one.kernel, target="vulkan")) for one in untranslated]
+    if not (found or has_host):
         raise InputError(NO_KERNEL)
-    return found
+    return (
+        [replace(one, kernel=replace(one.kernel, refusal=refusal)) for one in found]
+        if refusal
+        else found
+    )
 
 
 def kernels(text: str) -> tuple[Kernel, ...]:
     with mlir.new_context(), mlir.ir.Location.unknown():
         doing("looking for kernels")
-        return tuple(found.kernel for found in _find(parse(text)))
+        return tuple(found.kernel for found in _find(parse(text), is_lenient=True))
 
 
 def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
     with mlir.new_context(), mlir.ir.Location.unknown():
         doing("looking for kernels")
         parsed = parse(text)
-        found = _find(parsed)
+        host = programs.host_program(parse(text)) if options.has_main else None
+        found = _find(parsed, options.device in ("auto", "cpu"), bool(host))
+        if host:
+            return _with_host(parsed, host, found, options)
         chosen = next((one for one in found if launch.kernel in (None, one.kernel.name)), None)
         if chosen is None:
             names = ", ".join(one.kernel.name for one in found)
             raise InputError(f"there is no kernel '{launch.kernel}'; there is {names}")
-        kernel = chosen.kernel
-        warnings, launch = doubts(launch, kernel), completed(launch, kernel)
-        if kernel.target == "cuda":
-            gpu_kernels.drop_other_kernels(chosen.module, kernel.name)
-            hazards = barrier_findings(parsed, chosen.module)
+        ir = programs.evaluable(parsed, chosen.module)
+        compiled = _compile(parsed, chosen, launch, options)
+        return replace(compiled, bundle=replace(compiled.bundle, ir=ir))
+
+
+def _with_host(parsed: Parsed, host: str, found: list[_Found], options: Options) -> Compiled:
+    """The stages are those of the first kernel."""
+    parts = {}
+    for one in found:
+        block = (
+            gpu_kernels.largest_block(parsed.top, one.symbol)
+            if one.kernel.target == "cuda"
+            else None
+        )
+        parts[one.symbol] = _compile(parsed, one, Launch(block=block), options)
+    program = Program(host, tuple((symbol, one.bundle) for symbol, one in parts.items()))
+    nothing = Compiled((), Bundle(Kernel("main", "cuda", (), (1, 1, 1)), Launch(), b""))
+    first = next(iter(parts.values()), nothing)
+    warnings = tuple(warning for one in parts.values() for warning in one.warnings)
+    return Compiled(first.stages, replace(first.bundle, program=program), warnings)
+
+
+def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) -> Compiled:
+    kernel = found.kernel
+    warnings, launch = doubts(launch, kernel), completed(launch, kernel)
+    refusal = "it was compiled for the CPU reference alone"
+    try:
+        if options.device == "cpu" or (options.device == "auto" and kernel.refusal):
+            refusal = kernel.refusal or refusal
+        elif kernel.target == "vulkan":
+            return _to_spirv(found, launch, warnings)
+        else:
+            gpu_kernels.drop_other_kernels(found.module, kernel.name)
+            hazards = barrier_findings(parsed, found.module)
             warnings += [one.message for one in hazards]
             refusal = next((one.message for one in hazards if one.severity == "error"), "")
             kernel = replace(kernel, maps_by_value=options.maps_by_value, refusal=refusal)
-            return _to_ptx(parsed, replace(chosen, kernel=kernel), launch, options, warnings)
-        return _to_spirv(chosen, launch, warnings)
+            return _to_ptx(parsed, replace(found, kernel=kernel), launch, options, warnings)
+    except ExplorerError as error:
+        if options.device != "auto":
+            raise
+        warnings.append(refusal := f"it does not compile: {error}")
+    return Compiled((), Bundle(replace(kernel, refusal=refusal), launch, b""), tuple(warnings))
 
 
 def _to_ptx(

@@ -1,5 +1,6 @@
 """Find the kernels of the gpu dialect, and read what each asks of a launch."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -111,6 +112,9 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
         for op in mlir.find(function.parent, "memref.global")
     )
     shared = next(_launch_shared_bytes(parsed.top, function), _DEFAULT_SHARED_BYTES)
+    in_clusters = any(
+        op.attributes["operandSegmentSizes"][7] for op in _launches(parsed.top, function)
+    )
     guess = 128 if any("warpgroup" in name or "wgmma" in name for name in own) else 32
     return Kernel(
         symbol(function),
@@ -119,7 +123,7 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
         known_sizes(function, "block") or (guess, 1, 1),
         known_sizes(function, "grid") or (1, 1, 1),
         shared if uses_shared else 0,
-        next(filter(_SM_90.match, reachable), ""),
+        next(filter(_SM_90.match, reachable), "") or ("gpu.func" if in_clusters else ""),
     )
 
 
@@ -138,13 +142,29 @@ def _launches(top: Op, function: Op) -> Iterator[Op]:
         yield from (op for op in launches if op.attributes["kernel"].value == path)
 
 
+def _constant(value: Any) -> int | None:
+    is_constant = getattr(value.owner, "name", "") == "arith.constant"
+    return value.owner.attributes["value"].value if is_constant else None
+
+
+def largest_block(top: Op, kernel: str) -> Dim3 | None:
+    """Of the launches of `module::kernel`. A size that is not a constant may be any."""
+    blocks = []
+    for launch in mlir.find(top, "gpu.launch_func"):
+        if "::".join(launch.attributes["kernel"].value) == kernel:
+            first = launch.attributes["operandSegmentSizes"][0] + 3
+            x, y, z = map(_constant, list(launch.operands)[first : first + 3])
+            blocks.append((x, y, z) if x and y and z else (1024, 1, 1))
+    most = max(map(math.prod, blocks), default=0)
+    return (most, 1, 1) if len(set(blocks)) > 1 else next(iter(blocks), None)
+
+
 def _launch_shared_bytes(top: Op, function: Op) -> Iterator[int]:
     for launch in _launches(top, function):
         # The segments end: dynamic shared memory, kernel operands, async object.
         *before, has_shared, _, _ = launch.attributes["operandSegmentSizes"]
-        owner = launch.operands[sum(before)].owner if has_shared else None
-        if owner is not None and getattr(owner, "name", "") == "arith.constant":
-            yield owner.attributes["value"].value
+        if has_shared and (size := _constant(launch.operands[sum(before)])) is not None:
+            yield size
 
 
 def _parameter(name: str, type_: Any) -> Parameter:

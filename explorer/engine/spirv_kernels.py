@@ -10,6 +10,7 @@ from explorer.engine import mlir
 from explorer.engine.gpu_kernels import argument_names, known_sizes, run, symbol
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
+from explorer.engine.rule_driver import disguised_modules
 from explorer.errors import InputError
 from explorer.kernel import Dim3, Kernel, MatrixNeed, Parameter
 from explorer.syntax import split_outside_brackets
@@ -52,7 +53,7 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
             hint = "Does the spirv.target_env list all that it uses, such as Int64 or Float64?"
             raise InputError(f"{error}. {hint}", error.line, error.column) from None
     found = []
-    for module in mlir.find(parsed.top, "spirv.module"):
+    for module in [*mlir.find(parsed.top, "spirv.module"), *disguised_modules(parsed.top)]:
         if any(_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
             if _target_env(module) is None and "vce_triple" in module.attributes:
                 triple = module.attributes["vce_triple"]

@@ -75,7 +75,7 @@ class Machine:
     def shape(self, type_: Type) -> tuple[int, ...]:
         """Of one lane's value. The lanes of a subgroup share a matrix, row by row."""
         if type_.kind == "matrix":
-            sharers = 128 if "warpgroup" in type_.text and self.subgroup > 1 else self.subgroup
+            sharers = 128 if "warpgroup" in type_.text else self.subgroup
             return (-(-math.prod(type_.shape) // sharers),)
         if type_.kind in ("struct", "array"):
             return (len(type_.leaves),)
@@ -83,7 +83,7 @@ class Machine:
 
     def handler(self, op: Op) -> Handler:
         if op.name not in self.handlers:
-            raise NoSemanticsError(op.name)
+            raise NoSemanticsError(op.name, op.line)
         return self.handlers[op.name]
 
     def active(self, where: np.ndarray) -> np.ndarray:

@@ -20,7 +20,11 @@ _VSCALE = 2
 
 
 class NoSemanticsError(Exception):
-    """The evaluator does not know this op, type or attribute. The argument names it."""
+    """The evaluator does not know this op, type or attribute. The message names it."""
+
+    def __init__(self, what: str, line: int | None = None) -> None:
+        super().__init__(what)
+        self.line = line or None
 
 
 @dataclass(frozen=True, eq=False)

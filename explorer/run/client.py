@@ -17,18 +17,22 @@ APIS = ("cuda", "vulkan")
 def check_device_name(device: str) -> None:
     if is_remote(device):
         parse_host(device)
-    elif device not in ("auto", *APIS):
+    elif device not in ("auto", *APIS, "cpu"):
         names = ", ".join(APIS)
-        raise DeviceError(f"there is no device '{device}'; it can be auto, {names} or ssh://HOST")
+        raise DeviceError(
+            f"there is no device '{device}'; it can be auto, {names}, cpu or ssh://HOST"
+        )
 
 
-def _check(bundle: Bundle, device: str) -> None:
+def _check(bundles: Iterable[Bundle], device: str) -> str:
+    """Returns the device as the machine that has it names it."""
     check_device_name(device)
-    if bundle.kernel.refusal:
-        raise InputError(f"{bundle.kernel.name} is not run: {bundle.kernel.refusal}")
-    target = bundle.kernel.target
-    if device in APIS and device != target:
-        raise DeviceError(f"{bundle.kernel.name} runs on {target}; no {device} device can run it")
+    for bundle in bundles if device in APIS else ():
+        bundle.refuse_devices()
+        if (target := bundle.kernel.target) != device:
+            message = f"{bundle.kernel.name} runs on {target}; no {device} device can run it"
+            raise DeviceError(message)
+    return "auto" if is_remote(device) else device
 
 
 def _ask(
@@ -41,9 +45,10 @@ def _ask(
 
 
 def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
-    """Launch the kernel once for its outputs, then time it."""
-    _check(bundle, device)
-    return _ask(device, progress, "run", bundle)[0]
+    """Launch the kernel once for its outputs, then time it; or run the bundle's whole program.
+    `auto` falls back to the CPU reference."""
+    kernels = [kernel for _, kernel in bundle.program.kernels] if bundle.program else [bundle]
+    return _ask(device, progress, "run", bundle, _check(kernels, device))[0]
 
 
 def compare_bundles(
@@ -55,9 +60,13 @@ def compare_bundles(
             f"one kernel runs on {before.kernel.target} and the other on {after.kernel.target}, "
             "whose times are taken in different ways; run each by itself"
         )
-    _check(before, device)
-    _check(after, device)
-    return _ask(device, progress, "compare", before, after)[0]
+    _refuse_programs(before, after)
+    return _ask(device, progress, "compare", before, after, _check([before, after], device))[0]
+
+
+def _refuse_programs(*bundles: Bundle) -> None:
+    if any(bundle.program for bundle in bundles):
+        raise InputError("this takes one kernel, not a whole program; name one with --kernel")
 
 
 def sweep_bundle(
@@ -69,7 +78,9 @@ def sweep_bundle(
     progress: Progress | None = None,
 ) -> tuple[Point, ...]:
     """Run at several values of a named size; by default, those in its comment."""
-    _check(bundle, device)
+    _refuse_programs(bundle)
+    if _check([bundle], device) == "cpu":
+        raise DeviceError("a sweep plots times, and the CPU reference keeps none")
     if sizes is None:
         sizes = next((one.points for one in bundle.launch.sizes if one.name == name), (1,))
     sizes = tuple(map(int, sizes))

@@ -2,16 +2,19 @@
 
 import ctypes
 import importlib
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
-from explorer.kernel import Parameter, Resources
+from explorer.kernel import Dim3, Parameter, Resources
 from explorer.launch import format_sizes
+from explorer.run.driver import Passed
 from explorer.run.result import Device, Timing
+from explorer.tensor_map import element_bytes
 from explorer.workers.child import doing
 
 HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on Linux"
@@ -72,12 +75,6 @@ def devices() -> list[Device]:
     return [device for _, device, _ in _gpus(_driver())]
 
 
-def memref_words(address: int, array: np.ndarray) -> list[int]:
-    """A memref, even a static one: allocated, aligned, offset, sizes, strides in elements."""
-    strides = [int(np.prod(array.shape[axis + 1 :])) for axis in range(array.ndim)]
-    return [address, address, 0, *array.shape, *strides]
-
-
 def choose(bundles: Sequence[Bundle]) -> "_Gpu":
     cu = _driver()
     gpus = _gpus(cu)
@@ -96,67 +93,87 @@ class _Gpu:
         self._cu, self._handle, self.device = cu, handle, device
         self.identity = bytes(_ok(cu.cuDeviceGetUuid(handle)).bytes).hex()
         self._stream: Any = None
-        self._buffers: dict[tuple[str, int], int] = {}
+        self._buffers: dict[Hashable, int] = {}
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
+        parameters = bundle.kernel.parameters
+        keys = [(one.name, array.nbytes) for one, array in zip(parameters, arrays, strict=True)]
+        return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1))
+
+    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> "_Kernel":
+        keys = [(id(one.data), one.data.nbytes) for one in arguments]
+        return self._launch(bundle, arguments, keys, cluster)
+
+    def _launch(
+        self, bundle: Bundle, arguments: Sequence[Passed], keys: Sequence[Hashable], cluster: Dim3
+    ) -> "_Kernel":
+        """Arguments with one key share one buffer on the device, from launch to launch."""
         cu = self._cu
         if self._stream is None:
             _ok(cu.cuCtxSetCurrent(_ok(cu.cuDevicePrimaryCtxRetain(self._handle))))
             self._stream = _ok(cu.cuStreamCreate(0))
-        addresses: dict[int, int] = {}
-        arguments: list[Any] = []
-        for index, (parameter, array) in enumerate(
-            zip(bundle.kernel.parameters, arrays, strict=True)
-        ):
-            if parameter.is_array:
-                key = parameter.name, array.nbytes
-                self._buffers[key] = addresses[index] = _upload(cu, array, self._buffers.get(key))
-            arguments += _words(cu, bundle, parameter, array, addresses.get(index, 0))
-        kernel = _Kernel(cu, self._stream, bundle, arguments, self.device)
-        for index, address in addresses.items():
-            _ok(cu.cuMemcpyDtoH(arrays[index].ctypes.data, address, arrays[index].nbytes))
+        pairs = list(zip(keys, arguments, strict=True))
+        buffers = {key: one.data for key, one in pairs if one.start is not None}
+        for key, data in buffers.items():
+            self._buffers[key] = _upload(cu, data, self._buffers.get(key))
+        words = [
+            word
+            for parameter, (key, one) in zip(bundle.kernel.parameters, pairs, strict=True)
+            for word in _words(cu, bundle, parameter.name, one, self._buffers.get(key, 0))
+        ]
+        kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device)
+        for key, data in buffers.items():
+            _ok(cu.cuMemcpyDtoH(data.ctypes.data, self._buffers[key], data.nbytes))
         return kernel
 
 
-def _words(
-    cu: Any, bundle: Bundle, parameter: Parameter, array: np.ndarray, address: int
-) -> list[Any]:
-    """What the PTX takes for one parameter."""
+def _whole(parameter: Parameter, array: np.ndarray) -> Passed:
     if not parameter.is_array:
-        return [(ctypes.c_char * 8).from_buffer_copy(array.tobytes().ljust(8, b"\0"))]
-    if parameter.kind != "tensor_map":
-        return list(map(ctypes.c_uint64, memref_words(address, array)))
-    encoded = _tensor_map(cu, parameter, address, array)
+        return Passed(array)
+    unit = array.itemsize if parameter.tensor_map else 1
+    strides = tuple(unit * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim))
+    return Passed(array, 0, 0, array.shape, strides, parameter.element, parameter.tensor_map)
+
+
+def _words(cu: Any, bundle: Bundle, name: str, passed: Passed, buffer: int) -> list[Any]:
+    """What the PTX takes for one parameter."""
+    if passed.start is None:
+        data = passed.data.tobytes().ljust(8, b"\0")
+        return [(ctypes.c_char * len(data)).from_buffer_copy(data)]
+    address = buffer + passed.start
+    if passed.tensor_map is None:  # even a static memref has all of these
+        fields = address, address, passed.offset, *passed.sizes, *passed.strides
+        return list(map(ctypes.c_uint64, fields))
+    encoded = _tensor_map(cu, name, passed, address)
     if bundle.kernel.maps_by_value:
         return [(ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())]
     return [ctypes.c_uint64(_upload(cu, encoded))]
 
 
 def _upload(cu: Any, array: np.ndarray, address: int | None = None) -> int:
-    address = address or int(_ok(cu.cuMemAlloc(array.nbytes)))
+    address = address or int(_ok(cu.cuMemAlloc(max(array.nbytes, 1))))
     _ok(cu.cuMemcpyHtoD(address, array.ctypes.data, array.nbytes))
     return address
 
 
-def _tensor_map(cu: Any, parameter: Parameter, address: int, array: np.ndarray) -> np.ndarray:
+def _tensor_map(cu: Any, name: str, passed: Passed, address: int) -> np.ndarray:
     """CUDA takes sizes innermost first, and rank - 1 strides in bytes."""
-    wanted = parameter.tensor_map
+    wanted, sizes = passed.tensor_map, passed.sizes
     assert wanted is not None
 
     def option(kind: Any, prefix: str, value: str) -> Any:
         return getattr(kind, f"CU_TENSOR_MAP_{prefix}_{value.upper()}")
 
-    element = _TENSOR_MAP_TYPES.get(parameter.element, f"UINT{8 * array.itemsize}")
-    strides = [words * array.itemsize for words in memref_words(0, array)[3 + array.ndim : -1]]
+    element = _TENSOR_MAP_TYPES.get(passed.element, f"UINT{8 * element_bytes(passed.element)}")
     status, encoded = cu.cuTensorMapEncodeTiled(
         option(cu.CUtensorMapDataType, "DATA_TYPE", element),
-        array.ndim,
+        len(sizes),
         address,
-        [cu.cuuint64_t(size) for size in array.shape[::-1]],
+        [cu.cuuint64_t(size) for size in sizes[::-1]],
         # At rank 1 there is no stride; an empty list would be a null pointer.
-        [cu.cuuint64_t(stride) for stride in strides[::-1] or [0]],
+        [cu.cuuint64_t(stride) for stride in passed.strides[-2::-1] or [0]],
         [cu.cuuint32_t(size) for size in wanted.box[::-1]],
-        [cu.cuuint32_t(1)] * array.ndim,
+        [cu.cuuint32_t(1)] * len(sizes),
         option(cu.CUtensorMapInterleave, "INTERLEAVE", wanted.interleave.split("_")[-1]),
         option(cu.CUtensorMapSwizzle, "SWIZZLE", wanted.swizzle.split("_")[-1]),
         option(cu.CUtensorMapL2promotion, "L2_PROMOTION", wanted.l2promo.replace("promo", "")),
@@ -164,14 +181,14 @@ def _tensor_map(cu: Any, parameter: Parameter, address: int, array: np.ndarray) 
     )
     if status != cu.CUresult.CUDA_SUCCESS:
         raise InputError(
-            f"the driver rejects the tensor map of {parameter.name}: a {format_sizes(wanted.box)} "
-            f"box over {format_sizes(array.shape)} {parameter.element} ({status.name})"
+            f"the driver rejects the tensor map of {name}: a {format_sizes(wanted.box)} "
+            f"box over {format_sizes(sizes)} {passed.element} ({status.name})"
         )
     return np.frombuffer(ctypes.string_at(encoded.getPtr(), _TENSOR_MAP_BYTES), np.uint8)
 
 
 def _launcher(
-    cu: Any, function: Any, bundle: Bundle, arguments: list[Any], stream: Any
+    cu: Any, function: Any, bundle: Bundle, arguments: list[Any], cluster: Dim3, stream: Any
 ) -> Callable[[], None]:
     grid, block, shared = bundle.launch.grid, bundle.launch.block, bundle.launch.shared
     assert grid and block
@@ -183,9 +200,26 @@ def _launcher(
 
     def launch() -> None:
         table = ctypes.addressof(pointers) if arguments else 0  # keeps `arguments` alive, too
-        _ok(cu.cuLaunchKernel(function, *grid, *block, shared, stream, table, 0), refused)
+        if cluster == (1, 1, 1):
+            _ok(cu.cuLaunchKernel(function, *grid, *block, shared, stream, table, 0), refused)
+        else:
+            config = _in_clusters(cu, (*grid, *block), shared, cluster, stream)
+            _ok(cu.cuLaunchKernelEx(config, function, table, 0), f"{refused} in these clusters")
 
     return launch
+
+
+def _in_clusters(cu: Any, sizes: Sequence[int], shared: int, cluster: Dim3, stream: Any) -> Any:
+    config, attribute = cu.CUlaunchConfig(), cu.CUlaunchAttribute()
+    fields = (f"{what}Dim{axis}" for what in ("grid", "block") for axis in "XYZ")
+    for name, size in zip(fields, sizes, strict=True):
+        setattr(config, name, size)
+    attribute.id = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+    dimension = attribute.value.clusterDim
+    dimension.x, dimension.y, dimension.z = cluster
+    config.sharedMemBytes, config.hStream = shared, stream
+    config.attrs, config.numAttrs = [attribute], 1
+    return config
 
 
 def _elapsed_us(cu: Any, stream: Any, work: Callable[[], None]) -> float:
@@ -216,13 +250,19 @@ def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resour
 
 class _Kernel:
     def __init__(
-        self, cu: Any, stream: Any, bundle: Bundle, arguments: list[Any], device: Device
+        self,
+        cu: Any,
+        stream: Any,
+        bundle: Bundle,
+        arguments: list[Any],
+        cluster: Dim3,
+        device: Device,
     ) -> None:
         self._cu, self._stream = cu, stream
         doing("loading the PTX")
         module = _ok(cu.cuModuleLoadData(bundle.code + b"\0"), "the driver cannot compile the PTX")
         function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
-        self._launch = _launcher(cu, function, bundle, arguments, stream)
+        self._launch = _launcher(cu, function, bundle, arguments, cluster, stream)
         self.resources: Resources | None = _resources(cu, function, bundle, device)
         doing("waiting for the kernel")
         self._first_us = _elapsed_us(cu, stream, self._launch)
@@ -252,6 +292,7 @@ class _Kernel:
         sample, method = self.sampler(rough_us)
         warm = _WARM_REPLAYS if replays == _REPLAYS else 0
         samples = [sample() for _ in range(warm + replays)]
+        _ok(self._cu.cuCtxSynchronize())  # flushes what the replays printed
         return Timing(tuple(samples[warm:]), f"{replays} {method}")
 
 

@@ -112,3 +112,12 @@ def _loaded(parameter: Parameter, npy: bytes) -> np.ndarray:
         message = f"the {values.dtype} data for {parameter.name} does not fit {parameter.element}"
         raise InputError(message)
     return converted
+
+
+def block_bytes(members: list[tuple[int, np.ndarray]]) -> bytearray:
+    """A struct's bytes, from each member's offset and value."""
+    size = max((offset + value.nbytes for offset, value in members), default=1)
+    block = bytearray(-(-size // 4) * 4)
+    for offset, value in members:
+        block[offset : offset + value.nbytes] = value.tobytes()
+    return block

@@ -1,13 +1,30 @@
 """What `tasks` needs of an API. Its module has `devices()`, and `choose(bundles) -> Chosen`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from explorer.bundle import Bundle
-from explorer.kernel import Resources
+from explorer.kernel import Dim3, Resources, TensorMap
 from explorer.run.result import Device, Timing
+
+
+@dataclass(frozen=True, eq=False)
+class Passed:
+    """An argument of a host program's launch: a scalar, or a memref or a tensor in some buffer."""
+
+    data: np.ndarray
+    """The scalar's words, or all the bytes of the buffer."""
+    start: int | None = None
+    """Where the memref or the tensor is based, in bytes."""
+    offset: int = 0
+    sizes: tuple[int, ...] = ()
+    strides: tuple[int, ...] = ()
+    """In elements for a memref, and in bytes for a tensor map."""
+    element: str = ""
+    tensor_map: TensorMap | None = None
 
 
 class Loaded(Protocol):
@@ -35,4 +52,8 @@ class Chosen(Protocol):
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> Loaded:
         """Launch once, and write the results into `arrays`. A second kernel gets the buffers of
         the first, filled anew, since where a buffer lies changes the time."""
+        ...
+
+    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> Loaded:
+        """Launch once for a host program, and write the results back into its buffers."""
         ...

@@ -43,12 +43,14 @@ def _devices(_: Progress, api: str) -> Generator[Device]:
         raise DeviceError(lost.message) from None
 
 
-def _run(progress: Progress, bundle: Bundle) -> Generator[Result]:
-    yield _in_worker("run", bundle, progress=progress)
+def _run(progress: Progress, bundle: Bundle, device: str) -> Generator[Result]:
+    yield _in_worker("run", bundle, device, progress=progress)
 
 
-def _compare(progress: Progress, before: Bundle, after: Bundle) -> Generator[Comparison]:
-    yield _in_worker("compare", before, after, progress=progress)
+def _compare(
+    progress: Progress, before: Bundle, after: Bundle, device: str
+) -> Generator[Comparison]:
+    yield _in_worker("compare", before, after, device, progress=progress)
 
 
 def _sweep(
@@ -63,7 +65,7 @@ def _sweep(
             progress(f"{words} ({name} = {size})")
 
         try:
-            point = Point(size, _in_worker("run", resized, True, progress=report))
+            point = Point(size, _in_worker("run_point", resized, progress=report))
         except ExplorerError as error:
             failures.append(error)
             point = Point(size, None, error.message)

@@ -69,7 +69,7 @@ def agreements(
 
 def same_code(before: Bundle, after: Bundle) -> str:
     """What was found equal, if anything."""
-    if before.kernel.name != after.kernel.name:
+    if before.kernel.name != after.kernel.name or not after.code:
         return ""
     if before.code == after.code:
         return "PTX" if after.kernel.target == "cuda" else "SPIR-V binary"

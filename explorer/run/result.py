@@ -6,7 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from explorer.kernel import MatrixNeed, Resources
+from explorer.kernel import Dim3, MatrixNeed, Resources
+from explorer.launch import Launch
+from explorer.trace import Finding
 
 CONFIDENCE = 0.99
 SMALLEST_DIFFERENCE = 0.02
@@ -32,7 +34,18 @@ class Device:
 
     def __str__(self) -> str:
         name = f"{self.name} at {self.host}" if self.host else self.name
+        if self.api == "cpu":
+            return f"{name} (it evaluates the IR, and is no GPU)"
         return name if self.is_gpu else f"{name} (a CPU, not a GPU)"
+
+    @property
+    def why_untimed(self) -> str:
+        return (
+            "a reference reports no time" if self.api == "cpu" else "this device has no timestamps"
+        )
+
+
+REFERENCE = Device("cpu", "CPU reference", False, "any kernel at small sizes, with no time")
 
 
 @dataclass(frozen=True)
@@ -82,6 +95,25 @@ class Work:
     method: str = ""
 
 
+@dataclass(frozen=True)
+class Launched:
+    """One launch of a whole program. `line` is that of its op."""
+
+    kernel: str
+    line: int
+    grid: Dim3
+    block: Dim3
+    timing: Timing | None
+
+
+@dataclass(frozen=True)
+class SecondOpinion:
+    """What a device gave, against the CPU reference."""
+
+    verdict: Literal["agrees", "differs", "unchecked"]
+    summary: str
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """`outputs` has the buffers that one launch changed, and those with an expectation."""
@@ -93,6 +125,13 @@ class Result:
     resources: Resources | None = None
     work: Work = Work()
     """Empty if an output is wrong, as the kernel then did other work."""
+    launches: tuple[Launched, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    """What the CPU reference found, such as an early read."""
+    reference: SecondOpinion | None = None
+    notes: tuple[str, ...] = ()
+    launch: Launch | None = None
+    """Set if it is not the bundle's own."""
 
     @property
     def tflops(self) -> float | None:
@@ -183,6 +222,8 @@ class Comparison:
     def summary(self) -> str:
         if self.verdict == "same code":
             return f"both compile to the same machine code: the same {self.same_code}"
+        if self.after.device.api == "cpu":
+            return "the CPU reference compares outputs, and keeps no time"
         if self.ratio is None:
             return "the device's clock cannot time these kernels"
         return {

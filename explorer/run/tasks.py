@@ -1,25 +1,26 @@
 """What a worker does for `local`: list devices, make one run, or compare two kernels."""
 
 import contextlib
-import ctypes
-import os
 import random
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
-from explorer.run import cuda, expect, pairing, ratio, vulkan
+from explorer.run import cpu, cuda, expect, pairing, ratio, vulkan
 from explorer.run.data import from_device, make_inputs, to_device
 from explorer.run.driver import Chosen, Loaded
 from explorer.run.pairing import Arrays
+from explorer.run.program import run_program
+from explorer.run.reference import with_second_opinion
 from explorer.run.result import Comparison, Device, Output, Result, Timing, Work
+from explorer.run.stdout import captured_stdout
 from explorer.run.turns import turn
 from explorer.run.work import work_of
+from explorer.trace import Finding
 from explorer.workers.child import doing
 
 SWEEP_CHECK_FLOPS = 3e11
@@ -27,6 +28,7 @@ SWEEP_CHECK_FLOPS = 3e11
 COMPARING_SECONDS, MOST_COMPARING_SECONDS = 5, 60
 
 _APIS = {"cuda": cuda, "vulkan": vulkan}
+_Device = Chosen | cpu.Reference
 
 
 @dataclass(frozen=True)
@@ -40,32 +42,67 @@ class _Launched:
     finals: Arrays
     sizes: dict[str, int]
     stdout: str
+    warnings: tuple[Finding, ...]
 
 
 def devices(api: str) -> list[Device]:
     doing(f"looking for {api} devices")
-    return _APIS[api].devices()
+    return {**_APIS, "cpu": cpu}[api].devices()
 
 
-def run(bundle: Bundle, is_point: bool = False) -> Result:
+def run(bundle: Bundle, device: str) -> Result:
+    if program := bundle.program:
+        kernels = [kernel for _, kernel in program.kernels]
+        with _device_for(device, kernels, has_inputs=False) as chosen:
+            result = _noted(run_program(program, chosen), chosen)
+        return result if isinstance(chosen, cpu.Reference) else with_second_opinion(result, bundle)
+    with _device_for(device, [bundle]) as chosen:
+        launched = _launch(chosen, sized := _sized(bundle, chosen), _inputs(sized))
+        doing("timing the kernel")
+        result = _noted(_result(launched, launched.kernel.timing()), chosen, bundle)
+    if isinstance(chosen, cpu.Reference) or not bundle.ir:
+        return result
+    return with_second_opinion(result, bundle, launched.inputs, launched.finals)
+
+
+def run_point(bundle: Bundle) -> Result:
     """A point of a sweep keeps no values, and skips a check that costs too much."""
-    with _device_for(bundle) as chosen:
+    with _device_for(bundle.kernel.target, [bundle]) as chosen:
         launched = _launch(chosen, bundle, _inputs(bundle))
         doing("timing the kernel")
-        result = _result(launched, launched.kernel.timing(), is_point)
-    if is_point:
-        outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
-        return replace(result, outputs=tuple(outputs))
-    return result
+        result = _result(launched, launched.kernel.timing(), is_point=True)
+    outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
+    return replace(result, outputs=tuple(outputs))
 
 
-def compare(before: Bundle, after: Bundle) -> Comparison:
-    with _device_for(before, after) as chosen:
+def _sized(bundle: Bundle, chosen: _Device) -> Bundle:
+    is_reference = isinstance(chosen, cpu.Reference)
+    return replace(bundle, launch=bundle.launch.for_cpu()) if is_reference else bundle
+
+
+def _noted(result: Result, chosen: _Device, asked: Bundle | None = None) -> Result:
+    """With what the CPU reference did otherwise than a user might think."""
+    if not isinstance(chosen, cpu.Reference):
+        return result
+    notes = [f"no other device can run it: {chosen.reason}"] if chosen.reason else []
+    if asked and (launch := asked.launch.for_cpu()) != asked.launch:
+        sizes = ", ".join(f"{size.name} = {size.value}" for size in launch.sizes)
+        notes.append(f"it ran at {sizes}, which the comments give for the CPU")
+        result = replace(result, launch=launch)
+    return replace(result, notes=tuple(notes))
+
+
+def compare(before: Bundle, after: Bundle, device: str) -> Comparison:
+    with _device_for(device, [before, after]) as chosen:
+        asked, before, after = (before, after), _sized(before, chosen), _sized(after, chosen)
         inputs = _inputs(after)
         old = _launch(chosen, before, pairing.same_inputs(before, after, _inputs(before), inputs))
         new = _launch(chosen, after, inputs)
         old_time, new_time = _timed_in_turns(old.kernel, new.kernel) or (None, None)
-        results = _result(old, old_time), _result(new, new_time)
+        results = (
+            _noted(_result(old, old_time), chosen, asked[0]),
+            _noted(_result(new, new_time), chosen, asked[1]),
+        )
     return Comparison(
         *results,
         pairing.agreements((before, after), results, (old.finals, new.finals)),
@@ -76,17 +113,31 @@ def compare(before: Bundle, after: Bundle) -> Comparison:
 
 
 @contextlib.contextmanager
-def _device_for(*bundles: Bundle) -> Iterator[Chosen]:
+def _device_for(
+    device: str, bundles: Sequence[Bundle], has_inputs: bool = True
+) -> Iterator[_Device]:
     """Inputs are made after the wait, so that a long queue takes little memory."""
     doing("opening the device")
     try:
-        chosen = _APIS[bundles[0].kernel.target].choose(bundles)
-    except DeviceError:
-        for bundle in bundles:
-            _inputs(bundle)  # a fault of the input would be one on any machine, so it comes first
-        raise
+        chosen = cpu.Reference() if device == "cpu" or not bundles else _real_device(bundles)
+    except DeviceError as error:
+        if device != "auto":
+            # A fault of the input would be one on any machine, so it comes first.
+            for bundle in bundles if has_inputs else ():
+                _inputs(bundle)
+            raise
+        chosen = cpu.Reference(error.message)
     with turn(chosen.identity, chosen.device.name):
         yield chosen
+
+
+def _real_device(bundles: Sequence[Bundle]) -> Chosen:
+    if len(targets := {bundle.kernel.target for bundle in bundles}) > 1:
+        raise DeviceError("some kernels are for CUDA and some for Vulkan")
+    chosen = _APIS[targets.pop()].choose(bundles)
+    for bundle in bundles:
+        bundle.refuse_devices()
+    return chosen
 
 
 def _inputs(bundle: Bundle) -> Arrays:
@@ -99,15 +150,18 @@ def _inputs(bundle: Bundle) -> Arrays:
     return inputs
 
 
-def _launch(chosen: Chosen, bundle: Bundle, inputs: Arrays) -> _Launched:
+def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
     stored = {one: to_device(inputs[one.name], one.element) for one in bundle.kernel.parameters}
     doing("opening the device")
-    with _captured_stdout() as printed:
+    with captured_stdout() as printed:
         kernel = chosen.load(bundle, list(stored.values()))
         stdout = printed()
+    stdout, warnings = (
+        (kernel.stdout, kernel.warnings) if isinstance(kernel, cpu.Evaluated) else (stdout, ())
+    )
     finals = {one.name: from_device(array, one.element) for one, array in stored.items()}
     sizes = {one.name: array.nbytes for one, array in stored.items() if one.is_array}
-    return _Launched(bundle, chosen.device, kernel, inputs, finals, sizes, stdout)
+    return _Launched(bundle, chosen.device, kernel, inputs, finals, sizes, stdout, warnings)
 
 
 def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | None:
@@ -147,19 +201,12 @@ def _result(launched: _Launched, timing: Timing | None, is_point: bool = False) 
     is_wrong = any(one.check and not one.check.matches for one in outputs)
     work = Work() if is_wrong else work_of(bundle, inputs, launched.sizes)
     resources = launched.kernel.resources
-    return Result(launched.device, tuple(outputs), timing, launched.stdout, resources, work)
-
-
-@contextlib.contextmanager
-def _captured_stdout() -> Iterator[Callable[[], str]]:
-    """The driver writes a kernel's printf to C's stdout. Reading it ends the capture."""
-    with tempfile.TemporaryFile() as file, open(os.devnull, "wb") as nowhere:
-        os.dup2(file.fileno(), 1)
-
-        def read() -> str:
-            ctypes.CDLL(None).fflush(None)
-            os.dup2(nowhere.fileno(), 1)
-            file.seek(0)
-            return file.read(1_000_000).decode(errors="replace")
-
-        yield read
+    return Result(
+        launched.device,
+        tuple(outputs),
+        timing,
+        launched.stdout,
+        resources,
+        work,
+        warnings=launched.warnings,
+    )

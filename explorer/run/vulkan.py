@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from explorer.bundle import Bundle
-from explorer.errors import DeviceError
-from explorer.kernel import Resources
+from explorer.errors import DeviceError, InputError
+from explorer.kernel import Dim3, Parameter, Resources
+from explorer.run.data import dtype_of
+from explorer.run.driver import Passed
 from explorer.run.result import Device, Timing
 from explorer.run.vulkan_devices import PhysicalDevice, binding, first_able, physical_devices
 from explorer.run.vulkan_jobs import Job, Session
@@ -40,6 +42,32 @@ class _Chosen:
             doing("building the pipeline")
             self._session = self._session or Session(self._vk, self._physical)
             return _Kernel(self._vk, Job(self._session, bundle, arrays))
+
+    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> "_Kernel":
+        parameters = bundle.kernel.parameters
+        buffers = [id(one.data) for one in arguments if one.start is not None]
+        if (
+            cluster != (1, 1, 1)
+            or len(parameters) != len(arguments)
+            or len(set(buffers)) < len(buffers)
+        ):
+            raise InputError(
+                "Vulkan has no clusters, and binds one buffer to each argument; try --device cpu"
+            )
+        return self.load(bundle, list(map(_bound, parameters, arguments)))
+
+
+def _bound(parameter: Parameter, passed: Passed) -> np.ndarray:
+    """The shader indexes from the memref's base, with the layout that its type has."""
+    if parameter.kind == "unsupported":
+        raise InputError(f"{parameter.name} cannot be supplied: it is {parameter.element}")
+    if passed.start is None:  # an index has 32 bits there
+        return (
+            passed.data.astype(f"u{dtype_of(parameter.element).itemsize}")
+            if passed.data.itemsize == 8
+            else passed.data
+        )
+    return passed.data[passed.start :]
 
 
 class _Kernel:

@@ -8,18 +8,10 @@ import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError
+from explorer.run.data import block_bytes
 from explorer.run.vulkan_devices import PhysicalDevice
 
 _FOREVER = 2**64 - 1  # the worker's clock ends a kernel that hangs
-
-
-def _block(members: list[tuple[int, np.ndarray]]) -> bytearray:
-    """A struct's bytes, from each member's offset and value."""
-    size = max((offset + value.nbytes for offset, value in members), default=1)
-    block = bytearray(-(-size // 4) * 4)
-    for offset, value in members:
-        block[offset : offset + value.nbytes] = value.tobytes()
-    return block
 
 
 class Session:
@@ -99,10 +91,10 @@ class Job:
         self._stamp_bits = session.stamp_bits
         inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
         self._buffers = [(p, array) for p, array in inputs if p.is_array]
-        self._push = _block([(p.slot[0], value) for p, value in inputs if p.kind == "push"])
+        self._push = block_bytes([(p.slot[0], value) for p, value in inputs if p.kind == "push"])
         uniforms = [(p, value) for p, value in inputs if p.kind == "uniform"]
         for slot, first in {p.slot[:2]: p for p, _ in uniforms}.items():
-            block = _block([(p.slot[2], value) for p, value in uniforms if p.slot[:2] == slot])
+            block = block_bytes([(p.slot[2], value) for p, value in uniforms if p.slot[:2] == slot])
             self._buffers.append((replace(first, slot=slot), np.frombuffer(block, np.uint8)))
         self._make_buffers()
         self._make_descriptor_sets()

@@ -50,7 +50,7 @@ def add_flags(add: Add) -> None:
     add(launching, "--arg", action="append", default=[], metavar="NAME=DATA", help=argument_help)
     size_help = "a size that a `// size` comment names; the launch follows it"
     add(launching, "--size", action="append", default=[], metavar="NAME=N", help=size_help)
-    add("run", "--device", default="auto", help=f"auto (the default), cuda, vulkan or {_HOST}")
+    add("run", "--device", default="auto", help=f"auto (the default), cuda, vulkan, cpu or {_HOST}")
     add("doctor", "--device", metavar="ssh://HOST", help="look at that machine instead")
     offer_help = "offer that machine under Run; may be repeated"
     add("serve", "--device", action=_OfferHost, default=[], metavar="ssh://HOST", help=offer_help)

@@ -1,0 +1,1 @@
+"""Host programs. They are evaluated, and never run as native code."""

@@ -1,0 +1,58 @@
+"""The external functions that a host program may call: those of MLIR's test runners."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from explorer.evaluate.ops.accesses import every_element
+from explorer.evaluate.ops.memrefs import Memref, scalar_of
+from explorer.evaluate.printing import memref_rows, texts
+from explorer.evaluate.program import Op
+from explorer.evaluate.runner import Runner
+from explorer.evaluate.values import Value, per_lane
+
+KNOWN = "printMemref*, fillResource*, printI64, printU64, printF32, printF64 and printNewline"
+_PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
+
+
+def _print_memref(machine: Runner, op: Op, whole: Value) -> None:
+    type_, memref = op.operand_types[0], Memref.of(whole)
+    sizes, strides = ([int(one[0]) for one in both] for both in (memref.sizes, memref.strides))
+    words = texts(
+        machine.load(every_element(machine, whole, type_)[0], scalar_of(type_)), scalar_of(type_)
+    )
+    head = (
+        f"{'Unranked ' * ('*' in type_.text)}Memref base@ = {int(memref.base[0]):#x} "
+        f"rank = {len(sizes)} offset = {memref.offset[0]} sizes = {sizes} strides = {strides}"
+    )
+    machine.world.print(f"{head} data = \n{memref_rows(words if sizes else np.ravel(words))}\n")
+
+
+def _fill(machine: Runner, op: Op, whole: Value, value: Value) -> None:
+    addresses = every_element(machine, whole, op.operand_types[0])[0]
+    machine.store(addresses, op.operand_types[1], Value(per_lane(value.bits, addresses.ndim)))
+
+
+def _print_number(machine: Runner, op: Op, value: Value) -> None:
+    machine.world.print(str(texts(value, op.operand_types[0])))
+
+
+def _print_mark(machine: Runner, op: Op) -> None:
+    machine.world.print(_PUNCTUATION[op.attributes["callee"][1:]])
+
+
+_FUNCTIONS: tuple[tuple[str, tuple[str, ...], Callable[..., None]], ...] = (
+    (r"printMemref(\dd)?(I8|I16|I32|I64|Ind|B?F16|F32|F64)", ("memref",), _print_memref),
+    (r"fillResource\dD(Float|Int8?)", ("memref", "scalar"), _fill),
+    (r"print([IU]64|F32|F64|B?F16)", ("scalar",), _print_number),
+    ("|".join(_PUNCTUATION), (), _print_mark),
+)
+
+
+def external(op: Op) -> Callable[..., None] | None:
+    kinds, name = tuple(one.kind for one in op.operand_types), op.attributes.get("callee", "@")[1:]
+    for pattern, wanted, function in _FUNCTIONS:
+        if re.fullmatch(pattern, name) and kinds == wanted and not op.results:
+            return function
+    return None

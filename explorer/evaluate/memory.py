@@ -1,0 +1,107 @@
+"""Memory for a run: buffers of real bytes. An address is a buffer's number and an offset."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from explorer import limits
+from explorer.errors import InputError
+
+Array = np.ndarray
+Space = Literal["host", "registered", "device", "shared", "private"]
+
+BUFFER_BITS = 40
+MIDDLE = 1 << BUFFER_BITS - 1
+"""Where a buffer starts in its range, so that an address a little below it is still its own."""
+
+
+@dataclass(eq=False)
+class Buffer:
+    name: str
+    space: Space
+    data: Array = field(repr=False)
+    is_freed: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """The elements of an access that lie in one buffer."""
+
+    buffer: Buffer
+    which: Array | slice
+    indices: Array
+    size: int
+
+    @property
+    def words(self) -> Array:
+        data = self.buffer.data
+        return data[: len(data) // self.size * self.size].view(f"u{self.size}")
+
+
+class BadAddressError(Exception):
+    def __init__(self, position: int, reason: str) -> None:
+        super().__init__(reason)
+        self.position = position
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.buffers: dict[int, Buffer] = {}
+        self._count = self._bytes = 0
+
+    def add(self, name: str, space: Space, content: Array | int) -> int:
+        """Zeros of some size, or an array's own bytes. Buffers are numbered in order."""
+        self._bytes += content if isinstance(content, int) else content.nbytes
+        if self._bytes > limits.BUFFER_BYTES:
+            raise InputError(f"the buffers take {self._bytes / 2**30:.3g} GiB; the limit is 1 GiB")
+        data = (
+            np.zeros(content, "u1") if isinstance(content, int) else content.reshape(-1).view("u1")
+        )
+        self._count += 1
+        self.buffers[self._count] = Buffer(name, space, data)
+        return (self._count << BUFFER_BITS) + MIDDLE
+
+    def find(self, address: int) -> tuple[Buffer, int]:
+        """The buffer, and the offset in it."""
+        buffer = self.buffers.get(address >> BUFFER_BITS)
+        if buffer is None:
+            raise BadAddressError(0, "an access out of bounds: the address is in no buffer")
+        if buffer.is_freed:
+            raise BadAddressError(0, f"{buffer.name} is used after it was freed")
+        return buffer, address % (1 << BUFFER_BITS) - MIDDLE
+
+    def free(self, address: int, forget: bool = False) -> None:
+        buffer = self.find(address)[0]
+        self._bytes -= len(buffer.data)
+        buffer.data, buffer.is_freed = np.zeros(0, "u1"), True
+        if forget:
+            del self.buffers[address >> BUFFER_BITS]
+
+    def parts(self, addresses: Array, size: int) -> Iterator[Part]:
+        """`addresses` is flat."""
+        numbers = addresses >> BUFFER_BITS
+        is_one = len(numbers) == 1 or (len(numbers) and numbers.min() == numbers.max())
+        for number in numbers[:1].tolist() if is_one else np.unique(numbers).tolist():
+            which = slice(None) if is_one else np.flatnonzero(numbers == number)
+            offsets = addresses[which] - ((number << BUFFER_BITS) + MIDDLE)
+            try:
+                buffer = self.find((number << BUFFER_BITS) + MIDDLE)[0]
+                _check(buffer, offsets, size)
+            except BadAddressError as error:
+                error.position = int(np.arange(len(addresses))[which][error.position])
+                raise
+            yield Part(buffer, which, offsets // size, size)
+
+
+def _check(buffer: Buffer, offsets: Array, size: int) -> None:
+    length = len(buffer.data)
+    if (is_outside := offsets.view("u8") >= max(length - size + 1, 0)).any():
+        at = int(is_outside.argmax())
+        reason = f"an access out of bounds: byte {offsets[at]} of {buffer.name}, which has {length}"
+        raise BadAddressError(at, reason)
+    if (is_odd := offsets & size - 1).any():
+        at = int(is_odd.argmax())
+        reason = f"a misaligned access: {size} bytes at byte {offsets[at]} of {buffer.name}"
+        raise BadAddressError(at, reason)

@@ -1,0 +1,89 @@
+"""Text as MLIR's runtime and C's printf write it."""
+
+import re
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from explorer.evaluate.attributes import string, word
+from explorer.evaluate.program import Op
+from explorer.evaluate.runner import Runner
+from explorer.evaluate.types import Type
+from explorer.evaluate.values import Value, in_lanes, numbers
+
+_CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(hh?|ll?|z|j)?([diuoxXcfFeEgGp%])")
+_PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
+
+
+def texts(value: Value, type_: Type) -> np.ndarray:
+    """Of each element of a value with one lane."""
+    found = numbers(value, type_, type_.bits > 1 and not type_.scalar.startswith(("u", "index")))[0]
+    words = [f"{one:g}" if type_.is_float else str(one) for one in np.ravel(found).tolist()]
+    return np.array(words, object).reshape(np.shape(found))
+
+
+def _bracketed(words: np.ndarray) -> str:
+    return f"( {', '.join(map(_bracketed, words))} )" if np.ndim(words) else str(words)
+
+
+def memref_rows(words: np.ndarray, depth: int = 1) -> str:
+    if not np.ndim(words):
+        return str(words)
+    between = ", " + "\n" * (words.ndim > 1) + " " * depth
+    return f"[{between.join(memref_rows(one, depth + 1) for one in words)}]"
+
+
+def _each_lane(machine: Runner, values: Sequence[Value]) -> list[list[Value]]:
+    lanes = np.flatnonzero(machine.mask)[:, None]
+    return [[in_lanes(value, lane) for value in values] for lane in lanes]
+
+
+def vector_print(machine: Runner, op: Op, *values: Value) -> None:
+    for own in _each_lane(machine, values):
+        if "stringLiteral" in op.attributes:
+            machine.world.print(string(op.attributes["stringLiteral"]))
+        else:
+            text = _bracketed(texts(own[0], op.operand_types[0])) if own else ""
+            machine.world.print(text + _PUNCTUATION[word(op, "punctuation") or "newline"])
+
+
+def _packed(values: Sequence[Value], types: Sequence[Type]) -> bytes:
+    """A GPU gets the arguments as a struct, so `%d` reads half of an index, as it does there."""
+    data = b""
+    for value, type_ in zip(values, types, strict=True):
+        code = "d" if type_.is_float else "q" if type_.bits > 32 else "i"
+        number = numbers(value, type_, type_.bits > 1).ravel()[0]
+        data += bytes(-len(data) % struct.calcsize(code)) + struct.pack(code, number)
+    return data
+
+
+def _formatted(form: str, data: bytes) -> str:
+    position = 0
+
+    def convert(match: re.Match[str]) -> str:
+        nonlocal position
+        options, length, kind = match.groups("")
+        if kind == "%":
+            return "%"
+        code = "q" if length in ("l", "ll", "z", "j") or kind == "p" else "i"
+        code = "d" if kind in "fFeEgG" else code if kind in "di" else code.upper()
+        size = struct.calcsize(code)
+        position += -position % size + size
+        (number,) = struct.unpack(code, data[position - size : position].ljust(size, b"\0"))
+        return (
+            f"{number:#x}"
+            if kind == "p"
+            else f"%{options}{kind}" % (number % 256 if kind == "c" else number)
+        )
+
+    return _CONVERSION.sub(convert, form)
+
+
+def printf(machine: Runner, op: Op, *values: Value) -> None:
+    form = string(op.attributes["format"])
+    for own in _each_lane(machine, values):
+        machine.world.print(_formatted(form, _packed(own, op.operand_types)))
+
+
+PRINTS = {"vector.print": vector_print, "gpu.printf": printf}

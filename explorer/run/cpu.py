@@ -1,0 +1,139 @@
+"""The CPU reference device. It evaluates a kernel's IR, and keeps no time."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from explorer import limits
+from explorer.bundle import Bundle
+from explorer.errors import DeviceError
+from explorer.evaluate.attributes import integer
+from explorer.evaluate.gpu import threads
+from explorer.evaluate.ops.memrefs import Memref
+from explorer.evaluate.program import FUNCTIONS, Op, read_program
+from explorer.evaluate.runner import Budget, Tensor, World
+from explorer.evaluate.types import NoSemanticsError
+from explorer.evaluate.values import Value, uniform
+from explorer.kernel import Dim3, Parameter, Resources
+from explorer.run.data import block_bytes
+from explorer.run.result import REFERENCE, Device
+from explorer.workers.child import doing
+
+_ADVICE = "The CPU reference is for small sizes, and a loop may be endless"
+
+
+def devices() -> list[Device]:
+    return [REFERENCE]
+
+
+def kernel_budget(seconds: float = limits.REFERENCE_SECONDS) -> Budget:
+    return Budget(seconds, _ADVICE)
+
+
+@contextlib.contextmanager
+def explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except NoSemanticsError as error:
+        raise DeviceError(f"{what} has no semantics for {error}", error.line) from None
+
+
+class Reference:
+    device, identity = REFERENCE, "cpu"
+
+    def __init__(self, reason: str = "", seconds: float = limits.REFERENCE_SECONDS) -> None:
+        self.reason, self.seconds = reason, seconds
+        """Why no other device was used, if this one was not asked for."""
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "Evaluated":
+        if not bundle.ir:
+            lacking = "this bundle has no IR for the CPU reference; compile it again"
+            raise DeviceError(f"{self.reason}. Also, {lacking}" if self.reason else lacking)
+        doing("evaluating the kernel")
+        world, launch = World(doing), bundle.launch
+        assert launch.grid and launch.block
+        with explained("the CPU reference"):
+            module = read_program(bundle.ir)
+            function = next(
+                op
+                for op in module.walk()
+                if op.name in FUNCTIONS and op.symbol == bundle.kernel.name
+            )
+            pairs = list(zip(bundle.kernel.parameters, arrays, strict=True))
+            is_cuda = bundle.kernel.target == "cuda"
+            arguments = [_argument(world, *pair) for pair in pairs] if is_cuda else []
+            shape = threads.Shape(
+                launch.grid,
+                launch.block,
+                launch.shared or 0,
+                subgroup=32 if is_cuda else vulkan_subgroup(module, launch.block),
+                bound={} if is_cuda else _bindings(world, module, pairs),
+            )
+            threads.launch(world, kernel_budget(self.seconds), function, shape, arguments)
+        return Evaluated(world)
+
+
+class Evaluated:
+    resources: Resources | None = None
+
+    def __init__(self, world: World) -> None:
+        self.stdout, self.warnings = "".join(world.printed), tuple(world.warnings.values())
+
+    def timing(self) -> None:
+        return None
+
+    def rough_us(self) -> None:
+        return None
+
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        raise DeviceError("the CPU reference keeps no time")
+
+
+def vulkan_subgroup(module: Op, block: Dim3) -> int:
+    """NVIDIA's 32; but lavapipe's 8 for its 8x8 matrices, and whole subgroups in any case."""
+    shapes = {type_.shape for op in module.walk() for type_ in op.types if type_.kind == "matrix"}
+    return math.gcd(8 if shapes == {(8, 8)} else 32, math.prod(block)) if shapes else 32
+
+
+def _word(value: np.ndarray) -> int:
+    return int.from_bytes(value.tobytes(), "little")
+
+
+def _argument(world: World, parameter: Parameter, array: np.ndarray) -> Value:
+    if not parameter.is_array:
+        return uniform(_word(array))
+    address = world.memory.add(parameter.name, "device", array)
+    if parameter.tensor_map is None:
+        return Memref.dense(address, array.shape).value()
+    strides = tuple(
+        array.itemsize * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)
+    )
+    world.tensors.append(
+        Tensor(address, parameter.element, array.shape, strides, parameter.tensor_map)
+    )
+    return uniform(len(world.tensors) - 1)
+
+
+def _bindings(
+    world: World, module: Op, pairs: Sequence[tuple[Parameter, np.ndarray]]
+) -> dict[Op, int]:
+    bound = {}
+    for op in module.body.ops:
+        slot = integer(op, "descriptor_set", -1), integer(op, "binding", -1)
+        is_pushed = op.attributes.get("type", "").endswith("PushConstant>")
+        members = []
+        for parameter, array in pairs:
+            if parameter.kind == "spec" and parameter.slot == (integer(op, "spec_id", -1),):
+                bound[op] = _word(array)
+            elif parameter.kind == "buffer" and parameter.slot == slot:
+                bound[op] = world.memory.add(parameter.name, "device", array)
+            elif (parameter.kind, is_pushed) == ("push", True) or (
+                parameter.kind == "uniform" and parameter.slot[:2] == slot
+            ):
+                members.append((parameter.slot[-1], array))
+        if members:
+            block = np.frombuffer(block_bytes(members), "u1")
+            bound[op] = world.memory.add(f"@{op.symbol}", "device", block)
+    return bound

@@ -1,0 +1,128 @@
+"""Run a whole program: its host code is evaluated here, and its launches go to a device."""
+
+import math
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from explorer import limits
+from explorer.bundle import Bundle, Program
+from explorer.errors import DeviceError, InputError
+from explorer.evaluate.gpu import threads
+from explorer.evaluate.host.machine import Host
+from explorer.evaluate.ops.memrefs import Memref
+from explorer.evaluate.program import Op, read_program
+from explorer.evaluate.runner import Budget, World
+from explorer.evaluate.types import Type
+from explorer.evaluate.values import Value
+from explorer.kernel import Dim3
+from explorer.run import cpu
+from explorer.run.driver import Chosen, Passed
+from explorer.run.result import Launched, Result, Timing
+from explorer.run.stdout import captured_stdout
+from explorer.workers.child import doing
+
+_HOST_ADVICE = "A loop may be endless; one whose iterations depend on one another runs slowly here"
+_TIMING_SECONDS = 20
+"""Launches after this much has gone on timing are run, but not timed."""
+
+
+def run_program(program: Program, chosen: Chosen | cpu.Reference) -> Result:
+    doing("evaluating the host code")
+    run = _Run(program, chosen)
+    with cpu.explained("the evaluator"):
+        top = read_program(program.ir)
+        main = next(op for op in top.walk() if op.name == "func.func" and op.symbol == "main")
+        seconds = min(limits.HOST_SECONDS, getattr(chosen, "seconds", math.inf))
+        Host(run.world, Budget(seconds, _HOST_ADVICE), run.launch).call(main, [])
+    return Result(
+        chosen.device,
+        (),
+        _total(run.launches),
+        "".join(run.world.printed),
+        launches=tuple(run.launches),
+        warnings=tuple(run.world.warnings.values()),
+    )
+
+
+def _total(launches: Sequence[Launched]) -> Timing | None:
+    timings = [one.timing for one in launches if one.timing]
+    if not timings or len(timings) < len(launches):
+        return None
+    if len(timings) == 1:
+        return timings[0]
+    total = sum(one.median_us for one in timings)
+    return Timing((total,), f"the sum of the medians of {len(timings)} launches")
+
+
+class _Run:
+    def __init__(self, program: Program, chosen: Chosen | cpu.Reference) -> None:
+        self.world, self._chosen = World(doing), chosen
+        self.launches: list[Launched] = []
+        self._kernels = dict(program.kernels)
+        self._spent = 0.0
+
+    def launch(self, op: Op, kernel: Op, shape: threads.Shape, arguments: Sequence[Value]) -> None:
+        if len(self.launches) == limits.LAUNCHES:
+            raise InputError(f"a program may launch {limits.LAUNCHES:,} kernels")
+        assert kernel.parent is not None
+        bundle, start = self._kernels[f"{kernel.parent.symbol}::{kernel.symbol}"], time.monotonic()
+        if bundle.kernel.target == "vulkan":  # the shader fixes its block
+            block = _workgroup_size(kernel) or shape.block
+            shape = replace(shape, block=block, subgroup=cpu.vulkan_subgroup(kernel, block))
+        else:
+            shape = replace(shape, reaches_host=False)
+        threads.check_shape(shape)
+        timing = None
+        if isinstance(self._chosen, cpu.Reference):
+            budget = cpu.kernel_budget(self._chosen.seconds)
+            budget.end -= self._spent
+            threads.launch(self.world, budget, kernel, shape, arguments)
+        else:
+            timing = self._on_device(self._chosen, bundle, kernel, shape, arguments)
+        self._spent += time.monotonic() - start
+        self.launches.append(Launched(kernel.symbol, op.line, shape.grid, shape.block, timing))
+
+    def _on_device(
+        self,
+        chosen: Chosen,
+        bundle: Bundle,
+        kernel: Op,
+        shape: threads.Shape,
+        arguments: Sequence[Value],
+    ) -> Timing | None:
+        if math.prod(shape.block) > math.prod(bundle.launch.block or ()):
+            raise DeviceError(f"{kernel.symbol} was compiled for smaller blocks than {shape.block}")
+        launch = replace(bundle.launch, grid=shape.grid, block=shape.block, shared=shape.shared)
+        pairs = zip(kernel.body.arguments, arguments, strict=False)
+        passed = [self._passed(one.type, value) for one, value in pairs]
+        with captured_stdout() as printed:
+            loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster)
+            self.world.print(printed())
+        doing("timing the kernel")
+        return loaded.timing() if self._spent < _TIMING_SECONDS else None
+
+    def _passed(self, type_: Type, value: Value) -> Passed:
+        if type_.scalar and type_.kind != "matrix":
+            return Passed(value.bits.astype(f"u{type_.element.size}").ravel())
+        if "tensormap" in type_.text:
+            tensor = self.world.tensors[int(value.bits[0])]
+            buffer, start = self.world.memory.find(tensor.address)
+            return Passed(
+                buffer.data, start, 0, tensor.sizes, tensor.strides, tensor.element, tensor.map
+            )
+        if type_.kind != "memref" or "*" in type_.text:
+            raise InputError(f"a launch on a device cannot pass a {type_.text}")
+        memref = Memref.of(value)
+        buffer, start = self.world.memory.find(int(memref.base[0]))
+        sizes, strides = (tuple(np.ravel(one).tolist()) for one in (memref.sizes, memref.strides))
+        return Passed(buffer.data, start, int(memref.offset[0]), sizes, strides, type_.element.text)
+
+
+def _workgroup_size(kernel: Op) -> Dim3 | None:
+    text = kernel.attributes.get("spirv.entry_point_abi", "").partition("workgroup_size")[2]
+    x, y, z, *_ = *map(int, re.findall(r"\d+", text.partition("]")[0])), 1, 1, 1
+    return (x, y, z) if text else None

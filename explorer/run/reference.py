@@ -1,0 +1,89 @@
+"""Check what a device gave against the CPU reference, where that is quick."""
+
+import contextlib
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from explorer import limits
+from explorer.bundle import Bundle
+from explorer.errors import ExplorerError
+from explorer.evaluate.runner import OutOfTimeError
+from explorer.run import cpu, expect
+from explorer.run.data import from_device, to_device
+from explorer.run.pairing import Arrays
+from explorer.run.program import run_program
+from explorer.run.result import Result, SecondOpinion
+from explorer.trace import Finding
+
+_ADDRESS = re.compile(r"base@ = 0x\w+")
+_NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
+_MOST_ELEMENTS = 2**22
+_Outcome = tuple[list[str], tuple[Finding, ...]]
+
+
+def with_second_opinion(
+    result: Result, bundle: Bundle, inputs: Arrays | None = None, finals: Arrays | None = None
+) -> Result:
+    """Without `inputs`, it is the bundle's program that was run."""
+    reference = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS)
+
+    def of_program() -> _Outcome:
+        assert bundle.program is not None
+        own = run_program(bundle.program, reference)
+        return _text_differs(own.stdout, result.stdout), own.warnings
+
+    def of_kernel() -> _Outcome:
+        assert inputs is not None and finals is not None
+        if sum(one.size for one in inputs.values()) > _MOST_ELEMENTS:
+            raise OutOfTimeError("")
+        parameters, differing = bundle.kernel.parameters, []
+        arrays = [to_device(inputs[one.name], one.element) for one in parameters]
+        own = reference.load(bundle, arrays)
+        for one, array in zip(parameters, arrays, strict=True):
+            wanted, tolerance = from_device(array, one.element), bundle.launch.tolerance
+            check = expect.compare(one.name, wanted, finals[one.name], one.element, tolerance)
+            if not check.matches:
+                differing.append(
+                    f"{check.wrong} values of {one.name} (by up to {check.largest_error:.3g})"
+                )
+        return differing + _text_differs(own.stdout, result.stdout), own.warnings
+
+    return _judged(result, of_program if inputs is None else of_kernel)
+
+
+def _judged(result: Result, work: Callable[[], _Outcome]) -> Result:
+    warnings = ()
+    try:
+        differing, warnings = work()
+        words = f"differs from the CPU reference in {', '.join(differing)}"
+        opinion = (
+            SecondOpinion("differs", words)
+            if differing
+            else SecondOpinion("agrees", "agrees with the CPU reference")
+        )
+    except OutOfTimeError:
+        opinion = SecondOpinion("unchecked", "too large to check against the CPU reference")
+    except ExplorerError as error:
+        opinion = SecondOpinion("unchecked", f"not checked against the CPU reference: {error}")
+        if error.exit_status == 1:  # a fault, which the device hid
+            warnings = (Finding("warning", f"the CPU reference finds {error}", error.line),)
+    return replace(
+        result, reference=opinion, warnings=tuple(dict.fromkeys(result.warnings + warnings))
+    )
+
+
+def _text_differs(one: str, other: str) -> list[str]:
+    """Threads print in any order, and a float's last digits may differ."""
+    ours, theirs = (_ADDRESS.sub("", text).splitlines() for text in (one, other))
+    for order in (list, sorted):
+        a, b = (_NUMBER.split("\n".join(order(lines))) for lines in (ours, theirs))
+        with contextlib.suppress(ValueError):
+            if all(x == y or _is_close(x, y) for x, y in zip(a, b, strict=True)):
+                return []
+    return ["the printed text"]
+
+
+def _is_close(one: str, other: str) -> bool:
+    return "." in one + other and math.isclose(float(one), float(other), rel_tol=1e-3, abs_tol=1e-5)
