@@ -1,6 +1,7 @@
 """The command `compile`, and the flags that it shares with `run`."""
 
 import contextlib
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,6 +26,8 @@ from explorer.run.hosts import is_remote
 from explorer.sizes import parse_value
 from explorer.trace import Trace
 from explorer.workers.pool import Progress
+
+_CHECKING_SECONDS = 10
 
 
 def read_input(file: str) -> bytes:
@@ -123,10 +126,14 @@ def _wrong_step(trace: Trace, used: int, progress: Progress) -> list[str]:
     from explorer.analysis.check import step_verdicts, verdict_of
 
     progress("checking the steps")
+    deadline = time.monotonic() + _CHECKING_SECONDS
     with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:used]))) as verdicts:
-        if wrong := next((one for one in verdicts if one.verdict == "wrong"), None):
-            where = "is wrong" if wrong.step == used else "comes after a wrong step"
-            return [f"step {used} {where}: {verdict_of(trace, [wrong]).summary}"]
+        for one in verdicts:
+            if one.verdict == "wrong":
+                where = "is wrong" if one.step == used else "comes after a wrong step"
+                return [f"step {used} {where}: {verdict_of(trace, [one]).summary}"]
+            if one.step < used and time.monotonic() > deadline:
+                return [f"the steps after {one.step} took too long to check here; use `check`"]
     return []
 
 

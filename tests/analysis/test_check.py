@@ -164,12 +164,18 @@ def test_what_a_branch_implies_is_no_alarm_in_a_kernel():
 
 def test_a_loop_that_never_ends_is_given_up():
     body = "%t = arith.constant true\n%r = scf.while (%i = %x) : (i32) -> i32 {\nscf.condition(%t) %i : i32\n} do {\n^b(%j: i32):\n%k = arith.addi %j, %x : i32\nscf.yield %k : i32\n}"
-    trace = traced(unary("i32", body).replace("(%i = %x) : (i32)", "(%i = %x, %u = %x) : (i32, i32)").replace("yield %k : i32", "yield %k, %k : i32, i32"))
+    trace = traced(
+        unary("i32", body)
+        .replace("(%i = %x) : (i32)", "(%i = %x, %u = %x) : (i32, i32)")
+        .replace("yield %k : i32", "yield %k, %k : i32, i32")
+    )
     assert "runs too long" in explorer.check(trace).summary
 
 
 def test_no_sample_but_one_has_a_wrong_step():
-    verdicts = {name: explorer.check(traced(one.source, one.pipeline)) for name, one in SAMPLES.items()}
+    verdicts = {
+        name: explorer.check(traced(one.source, one.pipeline)) for name, one in SAMPLES.items()
+    }
     others = {name: one.verdict for name, one in verdicts.items() if one.verdict != "agrees"}
     # The translation to SPIR-V makes a new function, which has nothing to be compared with.
     assert others == {"wrong_carry": "wrong", "subgroup_mma": "unchecked"}
@@ -180,7 +186,9 @@ def test_no_sample_but_one_has_a_wrong_step():
 )
 def test_upstreams_cases(folder, wrong):
     verdicts = []
-    for case in split_cases(shared(f"upstream/llvm-21/Dialect/{folder}/canonicalize.mlir").read_text()):
+    for case in split_cases(
+        shared(f"upstream/llvm-21/Dialect/{folder}/canonicalize.mlir").read_text()
+    ):
         try:
             trace = explorer.trace_passes(case, "canonicalize")
         except explorer.InputError:

@@ -24,6 +24,8 @@ def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
     widest = max((len(t.leaves) for t in types if t.kind in ("vector", "matrix")), default=1)
     has_memory = any(type_.kind in ("memref", "pointer") for type_ in types)
     has_loops = any(op.name.endswith(("for", "while", "parallel", "forall", "loop")) for op in ops)
+    if ops and ops[0].name == "func.func" and not ops[0].body.arguments and has_memory:
+        return Inputs(16, constants, True)  # a host program, which makes its own data
     lanes = 128 if has_memory else 256 if has_loops else 1024
     return Inputs(max(min(lanes, 2**14 // widest), 16), constants, has_memory or has_loops)
 

@@ -7,7 +7,7 @@ only have changed how their operands are computed from their results and from bl
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from explorer.analysis.checking.trial import Trial
+from explorer.analysis.checking.trial import DESCRIPTOR, Trial
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.program import Op
 from explorer.evaluate.types import NoSemanticsError, Type
@@ -30,7 +30,7 @@ class Slices:
         return found
 
     def _add(self, op: Op) -> None:
-        if op.name in PURE:
+        if op.name in PURE or op.name == DESCRIPTOR:
             self.makers |= dict.fromkeys(op.results, op)
             return
         self.skeleton.append((op.name, op.signature, op.successors))

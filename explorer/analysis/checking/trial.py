@@ -51,8 +51,8 @@ _PREDICATED = {
     "nvgpu.tma.async.store": -1,
 }
 """How many operands come before the predicate, or -1 where the segments say."""
-_DESCRIPTOR = "nvgpu.tma.create.descriptor"
-MODELLED = {*_PREDICATED, *CALLS, _DESCRIPTOR, "vector.print", "gpu.printf"}
+DESCRIPTOR = "nvgpu.tma.create.descriptor"
+MODELLED = {*_PREDICATED, *CALLS, DESCRIPTOR, "vector.print", "gpu.printf"}
 """Events that no right rewrite adds, drops or changes."""
 _KNOWN_EVENT = re.compile(r"(nv)?gpu\.|nvvm\.|spirv\.(Group|\w+Barrier)").match
 _WITHOUT_EFFECT = re.compile(
@@ -193,7 +193,7 @@ class Trial(Machine):
         return False
 
     def afford(self, elements: int) -> None:
-        self.executed += elements * self.lanes // 64
+        self.executed += 4 + elements * self.lanes // 16
         if elements * self.lanes > _MOST_ELEMENTS:
             raise NoSemanticsError(f"a value of {elements} elements")
 
@@ -278,7 +278,7 @@ class Trial(Machine):
         ):
             self.rely_on("the predicate", values[-1])
             mask, values = mask & self.alive & (values[-1].bits != 0), values[:-1]
-        if op.name == _DESCRIPTOR and BOX in op.attributes:
+        if op.name == DESCRIPTOR and BOX in op.attributes:
             box = mixed(integers(op, BOX), values[1:])
             values = values[0], *(Value(wrap(np.atleast_1d(size), 64)) for size in box)
             types = (types[0], *[_INDEX] * len(box))
