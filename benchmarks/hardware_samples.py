@@ -20,6 +20,8 @@ def make(folder: Path) -> None:
         forms = {"first": explorer.compile_step(trace, 0), "last": explorer.compile_step(trace)}
         if any(one.tensor_map for one in forms["last"].bundle.kernel.parameters):
             forms["by-value"] = explorer.compile_step(trace, tensor_maps="value")
+        if "miscompile" in sample.title:  # its pipeline goes wrong, and is there to show that
+            del forms["last"]
         for form, compiled in forms.items():
             (folder / f"{sample.name}.{form}.bundle").write_bytes(compiled.bundle.to_bytes())
 

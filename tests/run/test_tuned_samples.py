@@ -1,6 +1,7 @@
 """What can be known of the tuned GEMMs with no GPU. `benchmarks.hardware` times them on one."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -23,6 +24,14 @@ def test_the_vulkan_gemm_is_right_when_scaled_to_8x8():
         source = source.replace(old, new)
     launch = read_launch(source).resized({"n": 192})
     (output,) = run_bundle(compiled(source, launch=launch).bundle, "vulkan").outputs
+    assert output.check.matches
+
+
+def test_the_wgmma_gemm_keeps_its_ring_in_step_from_tile_to_tile():
+    source = SAMPLES["wgmma_gemm_tuned"].source
+    launch = replace(read_launch(source).resized({"n": 512}), grid=(3, 1, 1))  # for eight tiles
+    (output,) = run_bundle(compiled(source, launch=launch).bundle, "cpu").outputs
+    assert output.values.shape == (512, 512)
     assert output.check.matches
 
 
