@@ -1,7 +1,7 @@
 """The checks that need a Hopper GPU.
 
-    python -m benchmarks.hardware make DIR     # where the compiler is
-    python -m benchmarks.hardware check DIR    # there; it needs NumPy, the bindings and PyTorch
+    python -m benchmarks.hardware make DIR [FILE...]    # where the compiler is
+    python -m benchmarks.hardware check DIR    # there, with NumPy, the bindings and PyTorch
 
 A section is a module with `make(folder)`, which writes bundles, and `check(folder)`, which yields
 whether each of its claims holds, and a line that says what was found.
@@ -16,17 +16,17 @@ from types import ModuleType
 
 from explorer import ExplorerError
 
-SECTIONS = ("samples", "timing", "gemm")
+SECTIONS = ("samples", "programs", "timing", "gemm")
 
 
 def section(name: str) -> ModuleType:
     return importlib.import_module(f"benchmarks.hardware_{name}")
 
 
-def make(folder: Path, names: list[str]) -> int:
+def make(folder: Path, names: list[str], files: list[Path]) -> int:
     for name in names:
         (folder / name).mkdir(parents=True, exist_ok=True)
-        section(name).make(folder / name)
+        section(name).make(folder / name, *([files] if name == "programs" else []))
     return 0
 
 
@@ -51,12 +51,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.hardware")
     parser.add_argument("action", choices=("make", "check"))
     parser.add_argument("folder", type=Path)
+    parser.add_argument("files", type=Path, nargs="*", help="more programs with CHECK lines")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="a section; may repeat")
     options = parser.parse_args()
+    names = options.only or list(SECTIONS)
     try:
-        return {"make": make, "check": check}[options.action](
-            options.folder, options.only or list(SECTIONS)
-        )
+        if options.action == "make":
+            return make(options.folder, names, options.files)
+        return check(options.folder, names)
     except ExplorerError as error:
         sys.exit(f"error: {error}")
 

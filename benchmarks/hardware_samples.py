@@ -16,6 +16,8 @@ def make(folder: Path) -> None:
     for sample in explorer.samples():
         if "lavapipe" in sample.title:  # no NVIDIA card lists its matrix shape
             continue
+        if "expect:" not in sample.source:  # a whole program, which has a section of its own
+            continue
         trace = explorer.trace_passes(sample.source, sample.pipeline)
         forms = {"first": explorer.compile_step(trace, 0), "last": explorer.compile_step(trace)}
         if any(one.tensor_map for one in forms["last"].bundle.kernel.parameters):

@@ -7,6 +7,7 @@ from argparse import Namespace
 
 from explorer.commands import terminal
 from explorer.compile import sass
+from explorer.engine.builds import find_builds
 from explorer.engine.client import trace_passes
 from explorer.errors import DeviceError, ExplorerError
 from explorer.run.client import APIS, check_device_name, find_devices
@@ -98,6 +99,8 @@ def do_doctor(arguments: Namespace) -> int:
     except ExplorerError as error:
         _row(False, "engine", error.message)
         status = 3
+    for build in find_builds():
+        _row(True, "engine", f"{build}, at {build.program}")
     for program, job in _PROGRAMS.items():
         path = shutil.which(program)
         _row(bool(path), program, path or f"optional; it {job}. Install conda-forge's spirv-tools")

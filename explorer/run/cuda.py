@@ -203,7 +203,7 @@ def _launcher(
         if cluster == (1, 1, 1):
             _ok(cu.cuLaunchKernel(function, *grid, *block, shared, stream, table, 0), refused)
         else:
-            config = _in_clusters(cu, (*grid, *block), shared, cluster, stream)
+            config = _in_clusters(cu, (*grid, *block), shared or 0, cluster, stream)
             _ok(cu.cuLaunchKernelEx(config, function, table, 0), f"{refused} in these clusters")
 
     return launch

@@ -90,10 +90,22 @@ def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(_CSV_COLUMNS)
     for bundle, label, size, result in runs:
-        if timing := result.timing:
-            for number, time_us in enumerate(timing.samples_us, 1):
-                row = bundle.kernel.name, str(result.device), label, size, number, time_us
-                writer.writerow(map(_inert, (*row, timing.method)))
+        launches = [
+            (one.kernel, f"{label}, launch {number}", one.timing)
+            for number, one in enumerate(result.launches, 1)
+        ]
+        for kernel, run, timing in launches or [(bundle.kernel.name, label, result.timing)]:
+            for number, time_us in enumerate(timing.samples_us if timing else (), 1):
+                row = (
+                    kernel,
+                    str(result.device),
+                    run,
+                    size,
+                    number,
+                    time_us,
+                    timing and timing.method,
+                )
+                writer.writerow(map(_inert, row))
     return text.getvalue()
 
 

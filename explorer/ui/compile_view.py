@@ -6,11 +6,12 @@ from explorer.compile import sass
 from explorer.compile.client import compile_step
 from explorer.compile.stages import ARCHES, Compiled, Stage
 from explorer.errors import ExplorerError
+from explorer.launch import Launch
 from explorer.run.report import resource_figures
 from explorer.ui.components import component
 from explorer.ui.figures import show_figures, show_notes
 from explorer.ui.job import TraceJob
-from explorer.ui.launch_form import choose_kernel, choose_tensor_maps
+from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of
 from explorer.ui.text import file_stem, key_for, notice, show_error
 
 _MOST_CHARACTERS = 300_000
@@ -21,6 +22,9 @@ def show_compile(job: TraceJob, step: int) -> None:
     if (chosen := choose_kernel(job, step, "compile")) is None:
         return
     kernel, launch = chosen
+    found = kernels_of(job, step)
+    if isinstance(found, tuple) and kernel == found[0] and launch == Launch(kernel.name):
+        launch = Launch()  # so the bundle is of the whole program, if there is one
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button(f"Compile step {step}", type="primary", key="compile")
         arch = None

@@ -34,14 +34,18 @@ _FILLS = {
 _KINDS = {"push": "push constant", "spec": "spec constant", "tensor_map": "tensor map"}
 
 
-def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] | None:
-    """The kernel and the launch in the source's comments; or None, after saying why."""
+def kernels_of(job: TraceJob, step: int) -> tuple[Kernel, ...] | ExplorerError:
     if ("kernels", step) not in job.results:
         try:
             job.remember(("kernels", step), step_kernels(job.trace(), step))
         except ExplorerError as error:
             job.remember(("kernels", step), error)
-    kernels = job.results["kernels", step]
+    return job.results["kernels", step]
+
+
+def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] | None:
+    """The kernel and the launch in the source's comments; or None, after saying why."""
+    kernels = kernels_of(job, step)
     if isinstance(kernels, ExplorerError):
         show_error(kernels) if kernels.line else notice("info", kernels.message)
         return None

@@ -10,30 +10,73 @@ from explorer.bundle import Bundle
 from explorer.launch import format_sizes
 from explorer.run import report
 from explorer.run.result import Output, Result, Timing
-from explorer.ui.figures import offer_csv, show_figures, show_notes
+from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
 from explorer.ui.text import as_code, file_stem, notice
 
-_MOST_CELLS = 64
+_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 
+def show_remarks(*results: Result) -> None:
+    """What the CPU reference has to say."""
+    for one in dict.fromkeys(warning for result in results for warning in result.warnings):
+        notice("warning", (f"Line {one.line}: " if one.line else "") + one.message)
+    show_notes(dict.fromkeys(note for result in results for note in result.notes))
+    if (opinion := results[-1].reference) and opinion.verdict == "unchecked":
+        show_notes([opinion.summary])
+    elif opinion:
+        notice(
+            "success" if opinion.verdict == "agrees" else "warning",
+            f"The result {opinion.summary}.",
+        )
+
+
+def _show_launches(result: Result) -> None:
+    rows = {
+        f"{number}. {one.kernel}": {
+            "Line": str(one.line),
+            "Grid": format_sizes(one.grid),
+            "Block": format_sizes(one.block),
+            **({"Median µs": f"{one.timing.median_us:,.2f}"} if one.timing else {}),
+        }
+        for number, one in enumerate(result.launches[:_MOST_LAUNCHES], 1)
+    }
+    show_figures(rows, "Launch")
+    methods = dict.fromkeys(
+        f"times from {one.timing.method}" for one in result.launches if one.timing
+    )
+    hidden = len(result.launches) - len(rows)
+    show_notes([*list(methods)[:1], f"{hidden} more launches follow" * bool(hidden)])
+
+
 def show_result(bundle: Bundle, result: Result, label: str) -> None:
-    notice("info", f"Ran on {result.device}")
+    untimed = "" if result.timing else f". {sentence(result.device.why_untimed)}"
+    notice("info", f"Ran on {result.device}{untimed}")
     for output in result.outputs:
         if output.check:
             notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
-    if result.timing:
+    show_remarks(result)
+    if result.launches:
+        _show_launches(result)
+    elif result.timing:
         _show_timing(result.timing, result.device.is_gpu)
         if figures := report.figures(bundle, result):
             show_figures({"": figures})
             show_notes(report.sources(result))
+    if result.timing:
         offer_csv(report.runs_csv({label: (bundle, result)}), bundle)
-    else:
-        notice("warning", "This device has no timestamps, so there is no time to show.")
     if result.stdout:
-        st.code(result.stdout, None, height=160)
-    if not result.outputs:
-        notice("warning", "The kernel changed no buffer.")
+        height = min(48 + 22 * result.stdout.count("\n"), 420)
+        st.code(result.stdout[:_MOST_PRINTED], None, height=max(height, 80))
+        if len(result.stdout) > _MOST_PRINTED:
+            st.download_button(
+                "Download all that it printed", result.stdout, "stdout.txt", on_click="ignore"
+            )
+    elif not result.outputs:
+        nothing = (
+            "The program printed nothing." if bundle.program else "The kernel changed no buffer."
+        )
+        notice("warning", nothing)
     for index, output in enumerate(result.outputs):
         _show_output(output, index)
 

@@ -1,17 +1,18 @@
-"""Run the step on screen, two steps against one another, or a sweep of a size."""
+"""Run the step on screen or its whole program, two steps against one another, or a sweep of a size."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
 
 from explorer.bundle import Bundle
-from explorer.compile.client import compile_step
+from explorer.compile.client import compile_step, has_main
 from explorer.errors import ExplorerError, InputError
-from explorer.launch import Launch
-from explorer.run.client import compare_bundles, run_bundle, sweep_bundle
+from explorer.kernel import Kernel
+from explorer.launch import Launch, launch_comments
+from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.hosts import HOSTS_VARIABLE
 from explorer.sizes import parse_points
 from explorer.trace import Trace
@@ -19,7 +20,7 @@ from explorer.ui.check_view import warn_if_wrong
 from explorer.ui.errand import Errand, show_progress
 from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob, devices
-from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, show_launch_form
+from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
 from explorer.ui.result_view import show_result
 from explorer.ui.text import as_code, key_for, notice, show_error
 from explorer.ui.timing_view import show_comparison, show_sweep
@@ -38,7 +39,7 @@ class _Plan:
     settings: object = None
 
 
-def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
+def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan:
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         result = run_bundle(bundles[0], device, progress=progress)
         return partial(show_result, bundles[0], result, f"step {step}")
@@ -93,42 +94,103 @@ def _sweep(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
 _MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
 
 
-def _choose_device(exists_here: bool) -> str:
+def _choose_device() -> str:
     """Hosts come only from the server's command line."""
-    choices = ["auto", *dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines())]
-    if len(choices) == 1:
-        return "auto"
-    names = ["This machine", *choices[1:]]
-    index = st.selectbox(
+    hosts = list(dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines()))
+    names = {"auto": "This machine", "cpu": "CPU reference"}
+    has_none = bool(hosts) and not any(devices(api)[0] for api in APIS)
+    return st.selectbox(
         "Device",
-        range(len(choices)),
-        int(not exists_here),
-        names.__getitem__,
+        [*names, *hosts],
+        len(names) * has_none,
+        lambda device: names.get(device, device),
         "run_device",
         persist_state="session",
     )
-    return choices[index]
+
+
+def _say_device(device: str, kernels: Sequence[Kernel]) -> None:
+    exists, names = devices(kernels[0].target) if kernels and device == "auto" else (True, device)
+    if exists and kernels and device != "cpu":
+        notice("info", f"Device: {names}")
+        return
+    words = (
+        "The CPU reference evaluates the IR. It gives results and finds faults that a GPU hides, "
+        "but no time."
+    )
+    elsewhere = (
+        f" It is used here because {names}. For times, download a bundle under Compile, or start "
+        "the app with --device ssh://HOST."
+    )
+    notice("info", words + elsewhere * (not exists))
 
 
 def _carry_out(
     plan: _Plan, trace: Trace, launch: Launch | None, maps: str, device: str, progress: Progress
 ) -> tuple[tuple[str, ...], _View]:
+    kind = "cpu" if device == "cpu" else "auto"
     compiled = [
-        compile_step(trace, step, launch=launch, tensor_maps=maps, sass=True, progress=progress)
+        compile_step(
+            trace, step, launch=launch, tensor_maps=maps, sass=True, device=kind, progress=progress
+        )
         for step in plan.steps
     ]
     warnings = dict.fromkeys(warning for one in compiled for warning in one.warnings)
     return tuple(warnings), plan.run([one.bundle for one in compiled], device, progress)
 
 
+def _offer(
+    job: TraceJob,
+    plan: _Plan,
+    launch: Launch | None,
+    maps: str,
+    device: str,
+    kernels: Sequence[Kernel],
+) -> None:
+    key = "ran", plan.button, plan.settings, launch, maps, device
+    if st.button(plan.button, type="primary", key="run", disabled=launch is None):
+        _start(job, key, partial(_carry_out, plan, job.trace(), launch, maps, device))
+    if not _show_errand(job.results.get(key)):
+        _say_device(device, kernels)
+
+
+def _is_program(job: TraceJob, step: int, kernels: Sequence[Kernel]) -> bool:
+    """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
+    is_host = has_main(job.trace().listing(step)) and all(one.name != "main" for one in kernels)
+    return is_host and not launch_comments(job.source)
+
+
 def show_run(job: TraceJob, step: int) -> None:
-    if (chosen := choose_kernel(job, step, "run")) is None:
-        return
-    kernel, written = chosen
+    found = kernels_of(job, step)
+    kernels = () if isinstance(found, ExplorerError) else found
     form, outcome = st.columns([2, 3], gap="medium")
-    with form:
-        exists, names = devices(kernel.target)
-        device = _choose_device(exists)
+    if _is_program(job, step, kernels):
+        with form:
+            parts = "The whole program", "One kernel"
+            part = st.segmented_control(
+                "Run",
+                parts,
+                default=parts[0],
+                required=True,
+                key="run_part",
+                label_visibility="collapsed",
+                disabled=not kernels,
+                persist_state="session",
+            )
+            if is_whole := part == parts[0] or not kernels:
+                device = _choose_device()
+                st.caption(
+                    "`@main` is evaluated, never run as native code. It launches the kernels."
+                )
+        if is_whole:
+            with outcome:
+                _offer(job, _one_step(job, step, Launch()), Launch(), "pointer", device, kernels)
+            return
+    with form if kernels else st.container():
+        if (chosen := choose_kernel(job, step, "run")) is None:
+            return
+        kernel, written = chosen
+        device = _choose_device()
         launch = show_launch_form(job, kernel, written)
         maps = choose_tensor_maps(kernel, "run")
     with outcome:
@@ -142,20 +204,7 @@ def show_run(job: TraceJob, step: int) -> None:
             persist_state="session",
         )
         if plan := _MODES[mode](job, step, launch or written):
-            exists, names = (exists, names) if device == "auto" else (True, device)
-            key = "ran", plan.button, plan.settings, launch, maps, device
-            work = partial(_carry_out, plan, job.trace(), launch, maps, device)
-            can_run = exists and launch is not None
-            if st.button(plan.button, type="primary", key="run", disabled=not can_run):
-                _start(job, key, work)
-            if not exists:
-                elsewhere = (
-                    "To run it elsewhere, download a bundle under Compile, or start the app "
-                    "with --device ssh://HOST."
-                )
-                notice("warning", f"No device can run this: {names}. {elsewhere}")
-            elif not _show_errand(job.results.get(key)):
-                notice("info", f"Device: {names}")
+            _offer(job, plan, launch, maps, device, [kernel])
 
 
 def _start(job: TraceJob, key: tuple[object, ...], work: Callable[[Progress], object]) -> None:

@@ -10,6 +10,7 @@ from explorer.bundle import Bundle
 from explorer.run import report
 from explorer.run.result import Comparison, Point, Result, Timing
 from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
+from explorer.ui.result_view import show_remarks
 from explorer.ui.text import notice
 
 _COLOURS = ["#8a93a3", "#2f86d6"]
@@ -46,6 +47,7 @@ def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
         for output in result.outputs:
             if output.check and not output.check.matches:
                 notice("error", f"{label}, {output.name}: {output.check}")
+    show_remarks(*results)
     notes = [f"ran on {comparison.after.device}"]
     if timings := {label: one.timing for label, (_, one) in runs.items() if one.timing}:
         notes += _show_distributions(timings)

@@ -54,7 +54,7 @@ def _box(
             lane, "a misaligned access: a TMA box must start at a multiple of 16 bytes in its row"
         )
     indices = np.indices(box).reshape(len(box), -1) + np.array(corner)[:, None]
-    inside = ((indices >= 0) & (indices < np.array(tensor.sizes)[:, None])).all(0)
+    inside = ((indices >= 0) & (indices < np.array(tensor.sizes)[:, None])).min(0)
     row, column = np.divmod(np.arange(indices.shape[1]), box[-1])
     pitch = max(box[-1] * size, width)
     places = swizzled(start + row * pitch + column * size, width)

@@ -62,6 +62,10 @@ def _get_global(threads: "Threads", op: Op) -> Value:
     return HANDLERS[op.name](threads, op)
 
 
+def _of(each: Array | int, part: Part) -> Array | int:
+    return each if isinstance(each, int) else each[part.which]
+
+
 class Threads(Runner):
     handlers = {**HANDLERS, **KERNEL_OPS, **PRINTS, "memref.get_global": _get_global}  # noqa: RUF012
     gates = GATES
@@ -181,10 +185,8 @@ class Threads(Runner):
         if part.buffer.space != "shared":
             return
         if is_write:
-            under = self._under and tuple(
-                one[part.which] if np.ndim(one) else one for one in self._under
-            )  # pyright: ignore[reportIndexIssue]
-            self.order.wrote(part, lanes, self.op.line, under)  # pyright: ignore[reportArgumentType]
+            under = self._under and (_of(self._under[0], part), _of(self._under[1], part))
+            self.order.wrote(part, lanes, self.op.line, under)
         elif not self._under and (early := self.order.early(part, lanes)):
             self.warn(early.reader, f"an early read of {part.buffer.name}: {self._explain(early)}")
 
