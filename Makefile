@@ -23,6 +23,9 @@ format: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.steps
+	$(BIN)/python -m benchmarks.why
+	$(BIN)/python -m benchmarks.check
+	$(BIN)/python -m benchmarks.reference
 	$(BIN)/python -m benchmarks.page
 
 $(BIN)/python:

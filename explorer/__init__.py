@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from explorer.analysis.check import check
     from explorer.analysis.client import lint
+    from explorer.analysis.history import history
+    from explorer.analysis.why import why
     from explorer.bundle import Bundle
     from explorer.compile.client import compile_step
     from explorer.counts import op_counts, pass_times
     from explorer.engine.client import run_passes, trace_passes
     from explorer.errors import DeviceError, EngineError, ExplorerError, InputError, UsageError
+    from explorer.export.filecheck import export_test
     from explorer.launch import Argument, Launch, read_launch
     from explorer.render import step_diff, step_dot, step_svg
-    from explorer.run.client import run_bundle
+    from explorer.run.client import compare_bundles, run_bundle
     from explorer.shipped import samples
     from explorer.trace import Step, Trace
 
@@ -21,14 +24,17 @@ if TYPE_CHECKING:
 _HOMES = {
     "analysis.check": "check",
     "analysis.client": "lint",
+    "analysis.history": "history",
+    "analysis.why": "why",
     "bundle": "Bundle",
     "compile.client": "compile_step",
     "counts": "op_counts pass_times",
     "engine.client": "run_passes trace_passes",
     "errors": "DeviceError EngineError ExplorerError InputError UsageError",
+    "export.filecheck": "export_test",
     "launch": "Argument Launch read_launch",
     "render": "step_diff step_dot step_svg",
-    "run.client": "run_bundle",
+    "run.client": "compare_bundles run_bundle",
     "shipped": "samples",
     "trace": "Step Trace",
 }
@@ -45,7 +51,10 @@ __all__ = [
     "Trace",
     "UsageError",
     "check",
+    "compare_bundles",
     "compile_step",
+    "export_test",
+    "history",
     "lint",
     "op_counts",
     "pass_times",
@@ -57,6 +66,7 @@ __all__ = [
     "step_dot",
     "step_svg",
     "trace_passes",
+    "why",
 ]
 
 

@@ -1,10 +1,9 @@
-from hypothesis import HealthCheck, settings
+import pytest
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
+
+@pytest.fixture(autouse=True, scope="session")
+def own_queue(tmp_path_factory):
+    """Test processes do not wait for one another's runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IR_EXPLORER_QUEUE_DIR", str(tmp_path_factory.mktemp("queue")))
+        yield

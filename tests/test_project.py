@@ -1,9 +1,10 @@
 """Rules about the code as a whole."""
 
 import re
+import shlex
 
 import explorer
-from tests.support import ROOT
+from tests.support import ROOT, command
 
 
 def importers(package):
@@ -39,3 +40,15 @@ def test_the_librarys_example_runs(capsys, monkeypatch):
         {},
     )
     assert "arith.muli: 32 * 64 -> 2048" in capsys.readouterr().out
+
+
+def test_the_walk_in_the_docs_is_what_the_commands_print():
+    walk = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/checking.md").read_text(), re.DOTALL)
+    )
+    steps = walk.split("$ ir-explorer ")[1:]
+    assert len(steps) == 5
+    for step in steps:
+        line, *shown = step.splitlines()
+        printed = command(*shlex.split(line.partition(" | ")[0])).stdout
+        assert [one for one in shown if one not in printed] == []

@@ -49,6 +49,7 @@ class Reference:
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "Evaluated":
         if not bundle.ir:
+            bundle.refuse_devices()
             lacking = "this bundle has no IR for the CPU reference; compile it again"
             raise DeviceError(f"{self.reason}. Also, {lacking}" if self.reason else lacking)
         doing("evaluating the kernel")

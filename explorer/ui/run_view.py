@@ -1,4 +1,4 @@
-"""Run the step on screen or its whole program, two steps against one another, or a sweep of a size."""
+"""Run the step on screen, two steps against one another, or a sweep of a size."""
 
 import os
 from collections.abc import Callable, Sequence

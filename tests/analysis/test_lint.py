@@ -94,7 +94,8 @@ def test_bytes_are_not_guessed_for_elements_below_a_byte():
 def test_run_refuses_a_kernel_that_would_hang():
     with pytest.raises(InputError, match=r"waits for 16384 bytes.*bring 8192"):
         run_bundle(
-            compiled(COPY.replace("%c4 = arith.constant 4", "%c4 = arith.constant 8")).bundle
+            compiled(COPY.replace("%c4 = arith.constant 4", "%c4 = arith.constant 8")).bundle,
+            "cuda",
         )
 
 

@@ -117,7 +117,14 @@ def test_a_wrong_result_is_status_1():
 
 
 def test_with_no_device_there_is_no_time():
-    done = command("run", SCALAR, "--json", env={**os.environ, "VK_DRIVER_FILES": "/nonexistent"})
+    done = command(
+        "run",
+        SCALAR,
+        "--json",
+        "--device",
+        "vulkan",
+        env={**os.environ, "VK_DRIVER_FILES": "/nonexistent"},
+    )
     assert done.returncode == 3
     assert "timing" not in json.loads(done.stdout)
 

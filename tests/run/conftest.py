@@ -44,6 +44,6 @@ def fake_cuda(fake_driver, monkeypatch):
         log.write_text("")
         for name, value in {"FAKE_SM": sm, "FAKE_FAULT": fault, "FAKE_WORDS": words}.items():
             monkeypatch.setenv(name, str(value))
-        return run_bundle(bundle), log.read_text().splitlines()
+        return run_bundle(bundle, "cuda"), log.read_text().splitlines()
 
     return run

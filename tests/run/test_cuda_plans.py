@@ -72,3 +72,12 @@ def test_all_four_attributes_reach_the_driver_by_value_too(fake_cuda):
         "map type 7 sizes 8 8 2 strides 32 256 box 8 8 2 interleave 2 swizzle 1 l2 2 oob 1",
         "launch 1x1x1 1x1x1 shared 0 words map-by-value map-by-value",
     ]
+
+
+def test_each_launch_of_a_program_is_timed(fake_cuda):
+    program = bundle("host_program")
+    result, _ = fake_cuda(program)
+    assert [one.timing.median_us > 0 for one in result.launches] == [True, True]
+    assert result.timing.median_us == sum(one.timing.median_us for one in result.launches)
+    # The stand-in computes nothing, and the reference notices.
+    assert result.reference.verdict == "differs"

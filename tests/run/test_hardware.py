@@ -18,5 +18,7 @@ def test_a_sample_is_right_on_a_gpu(name):
     bundle = Bundle.from_bytes(compiled(sample.source, sample.pipeline).bundle.to_bytes())
     result = run_bundle(bundle)
     assert result.device.is_gpu
-    assert [output.check.matches for output in result.outputs] == [True]
+    wanted = [] if bundle.program else ["miscompile" not in sample.title]
+    assert [output.check.matches for output in result.outputs] == wanted
+    assert result.reference.verdict != "differs"
     assert result.timing.median_us > 0

@@ -79,13 +79,13 @@ def test_an_unlisted_shape_is_refused():
     with pytest.raises(
         DeviceError, match=r"does not list the matrix shape 16x16x16.*it lists 8x8x8"
     ):
-        run_bundle(compiled(SAMPLES["coopmatrix_gemm_16"].source).bundle)
+        run_bundle(compiled(SAMPLES["coopmatrix_gemm_16"].source).bundle, "vulkan")
 
 
 def test_a_grid_past_the_devices_limit_is_refused():
     source = SAMPLES["spirv_scalar_folds"].source.replace("grid=64", "grid=1x100000")
     with pytest.raises(DeviceError, match="allows a grid"):
-        run_bundle(compiled(source).bundle)
+        run_bundle(compiled(source).bundle, "vulkan")
 
 
 def test_a_kernel_that_runs_too_long_is_ended(monkeypatch):
@@ -106,7 +106,7 @@ def test_a_kernel_that_runs_too_long_is_ended(monkeypatch):
 def test_without_a_driver_the_message_says_how_to_get_one(monkeypatch):
     monkeypatch.setenv("VK_DRIVER_FILES", "/nonexistent")
     with pytest.raises(DeviceError, match="mesa-lavapipe"):
-        run_bundle(compiled(SAMPLES["spirv_scalar_folds"].source).bundle)
+        run_bundle(compiled(SAMPLES["spirv_scalar_folds"].source).bundle, "vulkan")
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLES if name.startswith("fold_")])

@@ -1,0 +1,198 @@
+"""Whole programs: host code, and its launches."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+import explorer
+from explorer.engine import mlir, programs
+from explorer.engine.parse import parse
+from explorer.evaluate.host.machine import Host
+from explorer.evaluate.program import read_program
+from explorer.evaluate.runner import Budget, World
+from tests.support import DATA, SAMPLES, command, compiled, need_lavapipe, program, shared
+
+NUMBERS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 8, 9, 128))
+M = "memref<9xindex>"
+SHOW = f"%u = memref.cast %m : {M} to memref<*xindex>\ncall @printMemrefInd(%u) : (memref<*xindex>) -> ()"
+
+
+def main(body, outside="func.func private @printMemrefInd(memref<*xindex>)"):
+    return f"func.func @main() {{\n{NUMBERS}\n{body}\nreturn\n}}\n{outside}\n"
+
+
+def evaluated(source, seconds=20):
+    """What it prints, and how many ops were run one iteration at a time."""
+    with mlir.new_context(), mlir.ir.Location.unknown():
+        top = read_program(programs.host_program(parse(source)))
+    host = Host(world := World(), Budget(seconds, ""), None)
+    host.call(top.body.ops[0], [])
+    return "".join(world.printed), host.executed
+
+
+def passes_filecheck(path, text):
+    done = subprocess.run(
+        [program("FileCheck-22"), path], input=text, text=True, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr[:2000]
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("TensorCore/wmma-matmul-f32", ""),
+        ("sm90/tma_load_64x8_8x128_noswizzle", ""),
+        ("sm90/tma_load_128x64_swizzle128b", "expect_tx is too low"),
+        ("sm90/gemm_f32_f16_f16_128x128x128", "an early read of the dynamic shared memory"),
+    ],
+)
+def test_upstreams_programs_print_what_they_check(name, warning):
+    path = shared(f"upstream/llvm-21/Integration/GPU/CUDA/{name}.mlir")
+    done = command("run", path, "--device", "cpu", "--json")
+    found = json.loads(done.stdout)
+    passes_filecheck(path, found["stdout"])
+    assert "".join(one["message"].partition(":")[0] for one in found["warnings"]) == warning
+    assert (done.returncode, found["timing"], len(found["launches"])) == (0, None, 1)
+
+
+@pytest.mark.parametrize(
+    "path", [DATA / "kernels/cluster_multicast.mlir", "samples/host_program.mlir"]
+)
+def test_our_programs_through_a_bundle(path, tmp_path):
+    assert command("compile", path, "--emit", "bundle", "-o", tmp_path / "b").returncode == 0
+    done = command("run", tmp_path / "b", "--device", "cpu")
+    passes_filecheck(path, done.stdout)
+    assert done.stderr == ""
+
+
+def test_a_frozen_bundle_of_format_2_runs():
+    bundle = explorer.Bundle.from_bytes((DATA / "format2-program.bundle").read_bytes())
+    result = explorer.run_bundle(bundle, "cpu")
+    assert result.stdout.startswith("sum of squares: 85344\n")
+    assert [(one.line, one.grid) for one in result.launches] == [(20, (2, 1, 1)), (29, (1, 1, 1))]
+    assert all(b".entry" in kernel.code for _, kernel in bundle.program.kernels)
+    bundle = explorer.Bundle.from_bytes((DATA / "format2-tma_copy.bundle").read_bytes())
+    assert explorer.run_bundle(bundle, "cpu").outputs[0].check.matches
+
+
+def test_a_kernel_of_a_program_still_runs_alone():
+    source = SAMPLES["host_program"].source
+    bundle = compiled(source, launch=explorer.Launch(kernel="main_kernel")).bundle
+    assert [one.name for one in explorer.run_bundle(bundle, "cpu").outputs] == ["device"]
+
+
+VULKAN = """
+module attributes {gpu.container_module, spirv.target_env = #spirv.target_env<#spirv.vce<v1.3, [Shader], [SPV_KHR_storage_buffer_storage_class]>, #spirv.resource_limits<>>} {
+  gpu.module @m {
+    gpu.func @scale(%x: memref<2x4xf32>, %by: f32, %row: index) kernel attributes {spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [2, 1, 1]>} {
+      %i = gpu.global_id x
+      %old = memref.load %x[%row, %i] : memref<2x4xf32>
+      %new = arith.mulf %old, %by : f32
+      memref.store %new, %x[%row, %i] : memref<2x4xf32>
+      gpu.return
+    }
+  }
+  func.func @main() {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
+    %f = arith.constant 1.5 : f32
+    %x = memref.alloc() : memref<2x4xf32>
+    %open = memref.cast %x : memref<2x4xf32> to memref<?x?xf32>
+    call @fillResource2DFloat(%open, %f) : (memref<?x?xf32>, f32) -> ()
+    scf.for %i = %c0 to %c2 step %c1 {
+      gpu.launch_func @m::@scale blocks in (%c2, %c1, %c1) threads in (%c2, %c1, %c1) args(%x : memref<2x4xf32>, %f : f32, %c1 : index)
+    }
+    %any = memref.cast %x : memref<2x4xf32> to memref<*xf32>
+    call @printMemrefF32(%any) : (memref<*xf32>) -> ()
+    return
+  }
+  func.func private @fillResource2DFloat(memref<?x?xf32>, f32)
+  func.func private @printMemrefF32(memref<*xf32>)
+}"""
+
+
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+def test_a_program_for_vulkan_has_a_time_for_each_launch(device):
+    if device == "vulkan":
+        need_lavapipe()
+    result = explorer.run_bundle(compiled(VULKAN).bundle, device)
+    assert result.stdout.endswith(
+        "data = \n[[1.5,   1.5,   1.5,   1.5], \n [3.375,   3.375,   3.375,   3.375]]\n"
+    )
+    assert [bool(one.timing) for one in result.launches] == [device == "vulkan"] * 2
+    assert (result.reference and result.reference.verdict) == (
+        "agrees" if device == "vulkan" else None
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (f"%m = memref.alloc() : {M}\nscf.for %i = %c0 to %c128 step %c1 {{\nmemref.store %i, %m[%i] : {M} // here\n}}", "out of bounds: [9] in a memref of 9"),
+        (f"%m = memref.alloc() : {M}\nmemref.dealloc %m : {M}\nmemref.store %c1, %m[%c1] : {M} // here", "is used after it was freed"),
+        (f"%m = gpu.alloc () : {M}\nmemref.store %c1, %m[%c1] : {M} // here", "is on the device"),
+        ("%m = memref.alloc(%c128) : memref<?x65536x65536xf32> // here\nmemref.dealloc %m : memref<?x65536x65536xf32>", "the limit is 1 GiB"),
+        ("call @system(%c1) : (index) -> () // here", "@system is an external function"),
+    ],
+)  # fmt: skip
+def test_a_fault_of_the_host_names_its_line(body, words):
+    source = main(body, "func.func private @system(index)")
+    with pytest.raises(explorer.InputError) as raised:
+        explorer.run_bundle(compiled(source).bundle)
+    assert words in raised.value.message
+    assert "// here" in source.splitlines()[raised.value.line - 1]
+
+
+def test_an_endless_loop_runs_out_of_budget():
+    with pytest.raises(explorer.DeviceError, match="host code is over its budget"):
+        evaluated(
+            main(
+                "%t = arith.constant true\nscf.while : () -> () {\nscf.condition(%t)\n} do { scf.yield }"
+            ),
+            0.1,
+        )
+
+
+@pytest.mark.parametrize(
+    ("inside", "wanted"),
+    [
+        ("%j = arith.subi %i, %c1 : index\n%x = memref.load %m[%j] : M\n%y = arith.addi %x, %i : index\nmemref.store %y, %m[%i] : M", [0, 1, 3, 6, 10, 15, 21, 28, 36]),
+        ("%j = arith.subi %i, %c1 : index\n%x = memref.load %m[%i] : M\nmemref.store %i, %m[%i] : M\nmemref.store %x, %m[%j] : M", [0, 0, 0, 0, 0, 0, 0, 0, 8]),
+        ("%x = memref.load %m[%c0] : M\n%y = arith.addi %x, %i : index\nmemref.store %y, %m[%c0] : M", [36, 0, 0, 0, 0, 0, 0, 0, 0]),
+        ("scf.for %j = %c0 to %i step %c1 {\n%x = memref.load %m[%j] : M\n%y = arith.addi %x, %c1 : index\nmemref.store %y, %m[%j] : M\n}", [8, 7, 6, 5, 4, 3, 2, 1, 0]),
+        ("%s = scf.for %j = %c0 to %i step %c1 iter_args(%a = %c1) -> index {\n%b = arith.addi %a, %j : index\nscf.yield %b : index\n}\nmemref.store %s, %m[%i] : M", [0, 1, 2, 4, 7, 11, 16, 22, 29]),
+        ("%s = scf.for %j = %c0 to %i step %c1 iter_args(%a = %c1) -> index {\n%b = arith.addi %a, %a : index\nscf.yield %b : index\n}\nmemref.store %s, %m[%i] : M", [0, 2, 4, 8, 16, 32, 64, 128, 256]),
+        ("%j = arith.subi %i, %c1 : index\n%x = memref.load %m[%j] : M\n%k = arith.subi %i, %x : index\n%far = arith.muli %k, %c8 : index\n%at = arith.subi %far, %c8 : index\n%y = memref.load %m[%at] : M\nmemref.store %i, %m[%i] : M", list(range(9))),
+    ],
+    ids=["scan", "shift", "reduction", "triangle", "sum", "doubling", "in bounds only in order"],
+)  # fmt: skip
+def test_loops_give_what_they_give_in_order(inside, wanted):
+    loop = f"%m = memref.alloc() : {M}\nscf.for %i = %c1 to %c9 step %c1 {{\n{inside.replace(': M', f': {M}')}\n}}\n{SHOW}"
+    assert json.loads(evaluated(main(loop))[0].partition("data = ")[2]) == wanted
+
+
+def test_a_product_in_loops_and_in_linalg_are_done_by_numpy():
+    t = "memref<128x128xf32>"
+    nest = "scf.for %i = %c0 to %c128 step %c1 {{\nscf.for %j = %c0 to %c128 step %c1 {{\n{}\n}}\n}}".format
+    fill = f"%n = affine.apply affine_map<(i, j) -> ((i * 3 + j) mod 7)>(%i, %j)\n%w = arith.index_cast %n : index to i32\n%x = arith.sitofp %w : i32 to f32\nmemref.store %x, %a[%i, %j] : {t}"
+    product = f"scf.for %k = %c0 to %c128 step %c1 {{\n%x = memref.load %a[%i, %k] : {t}\n%y = memref.load %a[%k, %j] : {t}\n%z = memref.load %b[%i, %j] : {t}\n%p = arith.mulf %x, %y : f32\n%s = arith.addf %z, %p : f32\nmemref.store %s, %b[%i, %j] : {t}\n}}"
+    show = "\n".join(
+        f"%v{m} = vector.load %{m}[%c9, %c2] : {t}, vector<3xf32>\nvector.print %v{m} : vector<3xf32>"
+        for m in "bc"
+    )
+    body = "\n".join(
+        [
+            *(f"%{m} = memref.alloc() : {t}" for m in "abc"),
+            nest(fill),
+            nest(product),
+            f"linalg.matmul ins(%a, %a : {t}, {t}) outs(%c : {t})",
+            show,
+        ]
+    )
+    printed, one_by_one = evaluated(main(body))
+    a = (np.arange(128)[:, None] * 3 + np.arange(128)) % 7
+    assert printed == 2 * "( {}, {}, {} )\n".format(*(a @ a)[9, 2:5])
+    assert one_by_one < 100
