@@ -7,7 +7,8 @@ import shlex
 from explorer.intake.disguise import disguise
 from explorer.intake.patching import Source
 from explorer.intake.text import clean
-from explorer.passes import USER_PASS, Pipeline, for_mlir, format_pipeline, parse_pipeline
+from explorer.passes import USER_PASS
+from explorer.pipeline import Pipeline, for_mlir, format_pipeline, parse_pipeline
 from explorer.toolchain import Toolchain
 from explorer.trace import Trace
 

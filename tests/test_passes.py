@@ -1,7 +1,8 @@
 import pytest
 
 from explorer import UsageError
-from explorer.passes import CATALOGUE, Pass, format_pipeline, parse_pipeline
+from explorer.passes import CATALOGUE
+from explorer.pipeline import Pass, format_pipeline, parse_pipeline
 from tests.support import SAMPLES, traced
 
 

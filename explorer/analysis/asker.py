@@ -8,7 +8,8 @@ from explorer.engine.builds import open_build
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
 from explorer.intake.text import clean
-from explorer.passes import USER_PASS, parse_pipeline
+from explorer.passes import USER_PASS
+from explorer.pipeline import parse_pipeline
 from explorer.probe import Site, Survey
 from explorer.toolchain import Toolchain
 from explorer.trace import Line, Step, Trace
@@ -31,11 +32,6 @@ class Asker:
         arguments = clean(self.source), self.site, passes, self.toolchain.rules
         return POOL.call("explorer.engine.survey:survey", *arguments, progress=self.progress)
 
-    def steps_until_gone(self, id_: str) -> tuple[Step, ...]:
-        arguments = clean(self.source), parse_pipeline(self.pipeline), self.toolchain.rules, id_
-        task = "explorer.engine.survey:steps_until_gone"
-        return POOL.call(task, *arguments, progress=self.progress)
-
     def probed(self, answer: Answer, survey: Survey) -> Answer | None:
         search = Search(self.source, self.pipeline, survey.written, self.toolchain, self.progress)
         if not search.run():
@@ -48,6 +44,11 @@ class Asker:
             in_vain=tuple(search.in_vain),
             notes=tuple(search.notes),
         )
+
+
+def steps_until_gone(start: Trace, id_: str, progress: Progress | None) -> tuple[Step, ...]:
+    arguments = clean(start.source), parse_pipeline(start.pipeline), start.toolchain.rules, id_
+    return POOL.call("explorer.engine.survey:steps_until_gone", *arguments, progress=progress)
 
 
 def patterns_of_build(trace: Trace, op: Line) -> tuple[str, ...] | None:

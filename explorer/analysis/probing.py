@@ -10,7 +10,7 @@ from explorer.analysis.trials import outcomes
 from explorer.analysis.what_if import FLAGS, Editor, Flag, Variant, with_lines
 from explorer.engine.builds import catalogue_of
 from explorer.intake.text import clean
-from explorer.passes import parse_pipeline
+from explorer.pipeline import parse_pipeline
 from explorer.probe import Outcome, Trial, WrittenOp
 from explorer.toolchain import Toolchain
 from explorer.workers.pool import Progress
@@ -159,7 +159,8 @@ class Search:
         if not self.toolchain.mlir_opt:
             helpful |= {name: known[name].triggers for name in _OUR_FOLDS}
         again = "with canonicalize" if "canonicalize" not in names else "with canonicalize again"
-        tails = {f"{again} after {names[-1]}" if names else again: "canonicalize"}
+        after = f" after {names[-1]}" if names[-1:] not in ([], ["canonicalize"]) else ""
+        tails = {again + after: "canonicalize"}
         for name, words in helpful.items():
             if names[-1:] != [name] and any(word in self._text for word in words):
                 tails[f"after {name}"] = f"{name},canonicalize"

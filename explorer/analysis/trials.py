@@ -2,26 +2,32 @@
 
 import contextlib
 import functools
-import re
 from collections.abc import Generator, Sequence
 from dataclasses import asdict
 
 from explorer.analysis.history import history_of, values_of
 from explorer.analysis.subject import first_step, results_of, subject_at
+from explorer.engine.builds import open_build
 from explorer.engine.client import POOL, run_passes, trace_with
-from explorer.engine.equations import literal, operands
+from explorer.engine.equations import literal
+from explorer.engine.sites import line_at, op_words, size_of, sizes_in
 from explorer.errors import EngineError, InputError
-from explorer.probe import Outcome, Site, Trial
-from explorer.syntax import RESULT_LIST, split_outside_brackets
+from explorer.probe import Outcome, Trial
 from explorer.toolchain import Toolchain
-from explorer.trace import Line, Listing, Trace
+from explorer.trace import Trace
 from explorer.workers.pool import WorkerLostError
 
 
 def outcomes(batch: Sequence[Trial], plain: Trial, toolchain: Toolchain) -> Generator[Outcome]:
     """One for each trial, in order. `plain` is the text and the pipeline as they are."""
-    if toolchain != Toolchain():
+    if toolchain.rules:
         yield from (_by_steps(trial, plain, toolchain) for trial in batch)
+        return
+    if toolchain.mlir_opt:
+        task = "explorer.engine.foreign.probes:trials", open_build(toolchain.mlir_opt)
+        with contextlib.closing(POOL.stream(*task, batch, plain)) as stream:
+            for trial, outcome in zip(batch, stream, strict=True):
+                yield outcome or _by_steps(trial, trial, toolchain)
         return
     done = 0
     while done < len(batch):
@@ -37,7 +43,7 @@ def outcomes(batch: Sequence[Trial], plain: Trial, toolchain: Toolchain) -> Gene
 
 
 def _by_steps(trial: Trial, plain: Trial, toolchain: Toolchain) -> Outcome:
-    """Another engine and a user's rules verify all that they make, so no witness can be planted.
+    """Where no witness can be planted: a user's rules, for one, verify all that they make.
     Steps are slow, so only a result in which such ops differ is traced."""
     try:
         if trial != plain and _sizes(trial, toolchain) == _plain_sizes(plain, toolchain):
@@ -54,19 +60,11 @@ def _by_steps(trial: Trial, plain: Trial, toolchain: Toolchain) -> Outcome:
         return Outcome("fatal", error.message.removesuffix("."))
 
 
-def _sizes(trial: Trial, toolchain: Toolchain) -> list[int]:
-    """How many values each op of the name has in the result. Some print without their dialect."""
-    result = run_passes(trial.source, trial.pipeline, **asdict(toolchain))
-    name = re.escape(trial.site.op.removeprefix("func."))
-    return sorted(rest.count("%") for rest in re.findall(rf"{name}(?![\w.])(.*)", result))
+def _sizes(trial: Trial, toolchain: Toolchain) -> object:
+    return sizes_in(run_passes(trial.source, trial.pipeline, **asdict(toolchain)), trial.site.op)
 
 
 _plain_sizes = functools.lru_cache(1)(_sizes)
-
-
-def line_at(lines: Listing, site: Site) -> Line | None:
-    found = [line for line in lines if (line.origin, line.op) == (site.line, site.op)]
-    return found[site.nth] if site.nth < len(found) else None
 
 
 def outcome_in(trace: Trace, trial: Trial) -> Outcome:
@@ -78,14 +76,14 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
     for number, step in enumerate(trace.steps[start:], start + 1):
         after = {one.id: one for one in listings[number]}
         now = after.get(line.id)
-        if now and now.op == line.op and _size(now) >= _size(line):
+        if now and now.op == line.op and size_of(now) >= size_of(line):
             continue
         is_asked_for = trial.may_merge and step.kind == "pass"
         is_dead = step.kind == "dce" and bool(results_of(line))
         if is_dead or not (step.root == line.id or is_asked_for):
             break
         if now:
-            return Outcome("folds" if literal(now) else "rewritten", literal(now) or _words(now))
+            return Outcome("folds" if literal(now) else "rewritten", literal(now) or op_words(now))
         if not results_of(line):
             is_inlined = f"{line.id}.1" in {one.id for one in listings[number - 1]} and any(
                 edit.added for edit in step.edits
@@ -100,13 +98,3 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
             return Outcome("merges" if step.pass_name == "cse" else "folds", words)
         break
     return Outcome("stays")
-
-
-def _size(line: Line) -> int:
-    return len(operands(line)) + len(results_of(line))
-
-
-def _words(line: Line) -> str:
-    text = line.text.strip()
-    results = RESULT_LIST.match(text)
-    return split_outside_brackets(text[results.end() if results else 0 :], " : ")[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from explorer.analysis.answer import Answer, Effects
-from explorer.analysis.asker import Asker, patterns_of_build
+from explorer.analysis.asker import Asker, patterns_of_build, steps_until_gone
 from explorer.analysis.effects import effects_of
 from explorer.analysis.fate import Ending, ending_of
 from explorer.analysis.subject import (
@@ -23,7 +23,8 @@ from explorer.engine.names import tag_of
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps
-from explorer.passes import DEFAULT_PIPELINE, USER_PASS, format_pipeline, parse_pipeline
+from explorer.passes import DEFAULT_PIPELINE, USER_PASS
+from explorer.pipeline import format_pipeline, parse_pipeline
 from explorer.probe import Site
 from explorer.syntax import CONSTANT_OP
 from explorer.toolchain import StrPath, Toolchain, toolchain_of
@@ -67,10 +68,10 @@ def why(
         if not where.startswith("%"):
             raise
         return tuple(why_in(traced(), one, progress) for one in subjects(traced(), where))
-    quick = (_without_a_whole_trace(start, one, progress) for one in asked)
-    return tuple(
-        answer or why_in(traced(), one, progress) for one, answer in zip(asked, quick, strict=True)
-    )
+    if asked[1:]:  # they share one trace
+        return tuple(why_in(traced(), one, progress) for one in asked)
+    answer = _without_a_whole_trace(start, asked[0], progress)
+    return (answer or why_in(traced(), asked[0], progress),)
 
 
 def _without_a_whole_trace(
@@ -78,19 +79,19 @@ def _without_a_whole_trace(
 ) -> Answer | None:
     """An op that the passes leave alone needs no steps, and one that goes needs no later ones."""
     id_, tools = tag_of(subject.id), start.toolchain
-    site = _source_site(start, id_)
-    if site is None or tools.mlir_opt or CONSTANT_OP(site.op) or _holds_code(site.op):
+    if tools.mlir_opt or subject.step > first_step(start):
         return None
-    asker = Asker(start.source, start.pipeline, site, tools, progress)
+    site = _source_site(start, id_)
     with contextlib.suppress(ExplorerError):  # the whole trace will show what went wrong
-        survey = asker.survey()
-        if not survey.result:
-            trace = replace(start, steps=asker.steps_until_gone(id_))
-            return why_in(trace, subject, progress)
-        if survey.is_untouched and (index := home_of(survey.result, id_)) is not None:
-            answer = Answer(subject, "stays", "", survey.result[index].text.strip())
-            probed = asker.probed(answer, survey)
-            return probed and _summed_up(probed, survey.result, index, tools)
+        if site and not CONSTANT_OP(site.op) and not _holds_code(site.op):
+            asker = Asker(start.source, start.pipeline, site, tools, progress)
+            survey = asker.survey()
+            if survey.is_untouched and (index := home_of(survey.result, id_)) is not None:
+                answer = Answer(subject, "stays", "", survey.result[index].text.strip())
+                probed = asker.probed(answer, survey)
+                return probed and _summed_up(probed, survey.result, index, tools)
+        trace = replace(start, steps=steps_until_gone(start, id_, progress))
+        return why_in(trace, subject, progress)
     return None
 
 

@@ -12,7 +12,8 @@ from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
 from explorer.engine.client import planned, trace_with
-from explorer.passes import CATALOGUE, format_pipeline
+from explorer.passes import CATALOGUE
+from explorer.pipeline import format_pipeline
 from explorer.toolchain import Toolchain
 from explorer.trace import PassRun
 

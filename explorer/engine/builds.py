@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from explorer import limits
 from explorer.errors import ExplorerError, UsageError
@@ -23,12 +23,20 @@ _UNSAFE_PASS = re.compile(
     r"|runner|\bjit\b|\bdump\b|link-executables|substitute-executables|preprocess-executables"
     r"|(im|ex)port-parameters"
 )
-_UNSAFE_OPTION = re.compile(
-    r"\b(file|path|dir\b|director|folder|librar|toolkit|command|cmd|plugin|pipeline|script)", re.I
-)
 _WRITES = re.compile(r"\b(files?|disk|director(y|ies))\b", re.I)
+_PATH_OPTION = re.compile(r"file(?:name)?s?\b|paths?\b|\bdir\b|director|folder|plugin")
 _REACHES_OUT = "it can read or write files, or run other passes or programs"
-_NUMBERS = r"-?[\d.]+(?:,-?[\d.]+)*"
+_NUMBER_KINDS = ("int", "uint", "long", "ulong", "number")
+_NUMBERS = r"-?\d+(?:\.\d+)?(?:,-?\d+(?:\.\d+)?)*"
+_HARMLESS_TEXT = re.compile(
+    r"(?:dis|en)able-patterns|chip(?:set)?|triple|features|abi|target|data-layout(?:-str)?"
+    r"|client[-_]api|caps|exts|device_type|vendor|ver|profiles?|extensions|specification_version"
+    r"|(?:allowed|filter)-dialects|dialect-filter|analysis-heuristic|no-analysis-func-filter"
+    r"|(?:function-boundary|unknown)-type-conversion|(?:source|extra)-types|target-type"
+    r"|exclude|ops|mapping-policy|layout-kind|loop-type|precision|strictness|label"
+)
+"""Upstream's options whose text only names something in the IR, or the target."""
+_ANY_TEXT = "it takes free text, which could name a file or a program"
 _WORDS = r"[\w:<>(), +?-]*(?:\w\.\w[\w:<>(), +?-]*)*"
 
 
@@ -37,8 +45,10 @@ class Build:
     program: str
     """The whole path."""
     version: str
-    catalogue: Catalogue
+    catalogue: Catalogue = field(compare=False)
     flags: frozenset[str]
+    modified: int
+    """With this, a rebuilt program is another build."""
 
     @property
     def name(self) -> str:
@@ -51,6 +61,10 @@ class Build:
 def open_build(program: str) -> Build:
     path = shutil.which(program) or shutil.which(os.path.join(".", program))
     if path is None:
+        if os.path.isdir(program):
+            raise UsageError(f"--mlir-opt: {program} is a folder; name the program in it")
+        if os.path.exists(program):
+            raise UsageError(f"--mlir-opt: {program} is not executable")
         raise UsageError(f"--mlir-opt: there is no program '{program}'")
     return _read(os.path.abspath(path), os.stat(path).st_mtime_ns)
 
@@ -86,19 +100,22 @@ def _ask(program: str, flag: str) -> str:
             timeout=limits.TASK_SECONDS,
             check=False,
         ).stdout
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise UsageError(f"--mlir-opt: cannot run {program}: {error}") from None
+    except OSError as error:
+        raise UsageError(f"--mlir-opt: cannot run {program}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"--mlir-opt: {program} gave no answer to {flag} in time") from None
 
 
 @functools.cache
-def _read(program: str, _modified: int) -> Build:
+def _read(program: str, modified: int) -> Build:
     manual = _ask(program, "--help")
     passes = read_passes(manual)
     if not passes:
         raise UsageError(f"--mlir-opt: {program} is no mlir-opt, as its --help lists no passes")
     version = re.search(r"LLVM version (\S+)", _ask(program, "--version"))
     flags = frozenset(re.findall(r"^  --([\w-]+)", manual, re.MULTILINE))
-    return Build(program, f"LLVM {version[1]}" if version else "unknown version", passes, flags)
+    release = f"LLVM {version[1]}" if version else "unknown version"
+    return Build(program, release, passes, flags, modified)
 
 
 def read_passes(manual: str) -> dict[str, PassInfo]:
@@ -112,7 +129,7 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
             found[-1][2].append(_option(entry[2], entry[3], entry[4]))
         elif (choice := _CHOICE.match(line)) and found and found[-1][2]:
             last = found[-1][2].pop()
-            found[-1][2].append(replace(last, choices=(*last.choices, choice[1])))
+            found[-1][2].append(replace(last, choices=(*last.choices, choice[1]), refusal=""))
     passes = {name: _pass(name, words, options) for name, words, options in found}
     if "canonicalize" in passes:
         shared = {option.name for option in CATALOGUE["fold"].options}
@@ -127,9 +144,9 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
 def _option(name: str, kind: str | None, words: str) -> Option:
     if kind is None:
         return Option(name, words, "", ("true", "false"))
-    is_text = kind in ("string", "value", "pass-manager")
-    refusal = _REACHES_OUT if is_text and _UNSAFE_OPTION.search(f"{name} {words}") else ""
-    return Option(name, words, "", (), _WORDS if is_text else _NUMBERS, refusal)
+    if kind in _NUMBER_KINDS:
+        return Option(name, words, "", (), _NUMBERS)
+    return Option(name, words, "", (), _WORDS, "" if _HARMLESS_TEXT.fullmatch(name) else _ANY_TEXT)
 
 
 def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
@@ -142,5 +159,6 @@ def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
         else one
         for one in options
     ]
-    refusal = _REACHES_OUT if _UNSAFE_PASS.search(name) or _WRITES.search(words) else ""
-    return replace(ours, options=tuple(merged), refusal=refusal)
+    has_path = any(one.refusal and _PATH_OPTION.search(one.name) for one in merged)
+    reaches_out = has_path or _UNSAFE_PASS.search(name) or _WRITES.search(words)
+    return replace(ours, options=tuple(merged), refusal=_REACHES_OUT if reaches_out else "")

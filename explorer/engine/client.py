@@ -10,14 +10,8 @@ from typing import Any
 from explorer.engine.builds import catalogue_of, open_build
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import clean
-from explorer.passes import (
-    DEFAULT_PIPELINE,
-    USER_ACTIVITY,
-    USER_PASS,
-    Pipeline,
-    parse_pipeline,
-    with_user_rules,
-)
+from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
+from explorer.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.trace import Finding, PassRun, Step, Trace
 from explorer.workers.pool import Pool, Progress, WorkerLostError

@@ -16,7 +16,7 @@ from explorer.engine.change import Change
 from explorer.engine.mlir import ADVANCE, INTERRUPT, PRE_ORDER, Op, ir
 from explorer.engine.recorder import Recorder
 from explorer.engine.tags import tag_in
-from explorer.passes import Pass, with_options
+from explorer.pipeline import Pass, with_options
 from explorer.syntax import CONSTANT_OP
 from explorer.workers.child import doing
 

@@ -80,7 +80,7 @@ def tried_by_build(build: Build, lines: Listing, op: Line, pipeline: str) -> tup
     """The same for another `mlir-opt`, and a listing that it printed."""
     end = [line for line in lines if line.owner == op.id][-1]
     text = "".join(f"{line.text}{f' loc({_SUSPECT})' * (line is end)}\n" for line in lines)
-    flags = f"--pass-pipeline=builtin.module({pipeline})", f"--log-actions-to={program.LOG}"
+    flags = f"--pass-pipeline=builtin.module({pipeline})", "--log-actions-to"
     done = program.run(build, text, [*flags, _LOG_FILTER], "logging patterns")
     return None if done.failed else _patterns_in_log(done.log, op.op)
 

@@ -15,7 +15,7 @@ from explorer.engine.parse import Parsed, parse
 from explorer.engine.tags import tag_in
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.passes import Pass, for_mlir, parse_pipeline
+from explorer.pipeline import Pass, for_mlir, parse_pipeline
 from explorer.probe import Outcome, Site, Trial
 from explorer.syntax import CONSTANT_OP, RESULT_LIST, replace_values, split_outside_brackets
 from explorer.trace import Line

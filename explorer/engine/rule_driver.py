@@ -8,7 +8,8 @@ from explorer.engine import mlir
 from explorer.engine.mlir import Op
 from explorer.errors import InputError, UsageError
 from explorer.intake.disguise import NAMELESS, restored
-from explorer.passes import CATALOGUE, USER_PASS, Pass, offer
+from explorer.passes import CATALOGUE, USER_PASS
+from explorer.pipeline import Pass, offer
 from explorer.workers.child import doing
 
 

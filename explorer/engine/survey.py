@@ -23,7 +23,8 @@ from explorer.engine.recorder import Recorder
 from explorer.engine.tags import tag_in, tagged_text
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.passes import USER_PASS, Pass, Pipeline
+from explorer.passes import USER_PASS
+from explorer.pipeline import Pass, Pipeline
 from explorer.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
 from explorer.syntax import CONSTANT_OP, split_outside_brackets
 from explorer.trace import Line, Step, Trace, apply_edits
@@ -61,20 +62,23 @@ def survey(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, .
 def steps_until_gone(
     source: str, pipeline: Pipeline, rule_files: tuple[str, ...], id_: str
 ) -> tuple[Step, ...]:
-    """A trace, as far as the step after which an op is gone or a constant."""
-    lines: list[Line] = []
+    """A trace that tells only of one op or argument, until that is gone or becomes a constant."""
     steps: list[Step] = []
-    items: Any = tasks.trace(source, pipeline, None, rule_files)
+    lines: list[Line] = []
+    items: Any = tasks.trace(source, pipeline, None, rule_files, focus=id_)
     with contextlib.closing(items):
         for item in items:
             if isinstance(item, Trace):
                 lines = list(item.input)
             elif isinstance(item, Step):
                 steps.append(item)
+                old = (line for at, count, _ in item.edits for line in lines[at : at + count])
+                then = next((line for line in old if line.id == id_), None)
                 apply_edits(lines, item.edits)
-                is_there = any(line.id == id_ and not CONSTANT_OP(line.op) for line in lines)
-                if item.pass_index >= 0 and not is_there:
-                    break
+                if then and item.pass_index >= 0:
+                    now = next((line for line in lines if line.id == id_), None)
+                    if now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(then.op)):
+                        break
     return tuple(steps)
 
 

@@ -17,9 +17,12 @@ from explorer.engine.upstream import rejections, upstream_text
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
 from explorer.intake.unwrap import dumps, last_state
-from explorer.passes import CATALOGUE, Pass, Pipeline, for_mlir, format_pipeline
+from explorer.passes import CATALOGUE
+from explorer.pipeline import Pass, Pipeline, for_mlir, format_pipeline
 from explorer.trace import Finding, Listing, Trace
 from explorer.workers.child import doing
+
+_UNTOLD = summary.Account("fold", "fold", "")
 
 
 def optimize(
@@ -39,9 +42,16 @@ def optimize(
 
 
 def trace(
-    source: str, pipeline: Pipeline, careful_from: int | None, rule_files: tuple[str, ...] = ()
+    source: str,
+    pipeline: Pipeline,
+    careful_from: int | None,
+    rule_files: tuple[str, ...] = (),
+    focus: str = "",
 ) -> Iterator[Any]:
-    """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes."""
+    """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes.
+
+    With the tag of an op or an argument in `focus`, no step is verified, and a fold that does not
+    touch it has only its edits."""
     with mlir.new_context(), ir.Location.unknown():
         log = dumps(source)
         listings = [_listing(dump.text) for dump in log[:-1]]
@@ -56,7 +66,8 @@ def trace(
             steps = [upgrade]
         yield Trace(mlir.version(), "", format_pipeline(pipeline), tuple(lines), warnings=warnings)
         yield from steps
-        yield from _Tracer(parsed.top, recorder, careful_from, len(steps), rule_files).run(pipeline)
+        tracer = _Tracer(parsed.top, recorder, careful_from, len(steps), rule_files, focus)
+        yield from tracer.run(pipeline)
 
 
 def _listing(source: str) -> Listing:
@@ -94,10 +105,11 @@ class _Tracer(Tracer):
         careful_from: int | None,
         count: int,
         rule_files: tuple[str, ...],
+        focus: str,
     ) -> None:
         super().__init__(recorder, count, rule_files)
         self.top = top
-        self._careful_from = careful_from
+        self._careful_from, self._focus = careful_from, focus
 
     def begin(self) -> tuple[Op, int]:
         return mlir.clone(self.top), len(self.recorder.tagged)
@@ -107,7 +119,7 @@ class _Tracer(Tracer):
         stepper.careful = self._is_careful()
         for rewrite in stepper.rewrites():
             self.top = stepper.top
-            yield _account(rewrite, one), rewrite.change
+            yield _UNTOLD if self._is_aside(rewrite) else _account(rewrite, one), rewrite.change
             stepper.careful = self._is_careful()
         self.top = stepper.top
 
@@ -129,7 +141,12 @@ class _Tracer(Tracer):
         return self.recorder.capture(self.top)
 
     def complaint(self) -> str | None:
-        return mlir.complaint(self.top)
+        return None if self._focus else mlir.complaint(self.top)
+
+    def _is_aside(self, rewrite: Rewrite) -> bool:
+        if not self._focus or rewrite.cause != "visit" or self._focus in rewrite.visited:
+            return False
+        return not any(self._focus in (line.owner, *line.values) for line in rewrite.change.old)
 
     def _is_careful(self) -> bool:
         return self._careful_from is not None and self.count >= self._careful_from

@@ -11,7 +11,8 @@ from explorer.engine.cycles import Cycles, names_in_words
 from explorer.engine.driver import can_step
 from explorer.engine.recorder import Recorder
 from explorer.engine.tags import tag_in
-from explorer.passes import USER_PASS, Pass, Pipeline
+from explorer.passes import USER_PASS
+from explorer.pipeline import Pass, Pipeline
 from explorer.shape import shape_of, skeleton
 from explorer.trace import PassRun, Step
 

@@ -5,7 +5,7 @@ from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
 from explorer.errors import InputError
 from explorer.intake.disguise import BOX, DYNAMIC, MASKED, RCP_MODE, restored
-from explorer.passes import Pass
+from explorer.pipeline import Pass
 from explorer.trace import Finding
 
 _TO_KHR = Pass("coopmatrix-nv-to-khr")

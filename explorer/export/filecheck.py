@@ -9,11 +9,12 @@ from dataclasses import replace
 from explorer import reproduce
 from explorer.analysis.check import check
 from explorer.analysis.verdict import Verdict
-from explorer.engine.client import run_passes_with_warnings
+from explorer.engine.client import run_passes_with_warnings, trace_with
 from explorer.errors import EngineError, ExplorerError, UsageError
 from explorer.export.checks import check_lines, labels, without_module
 from explorer.export.reduce import REDUCE_SECONDS, Reducer
-from explorer.passes import USER_PASS, Pipeline, format_pipeline, parse_pipeline
+from explorer.passes import USER_PASS
+from explorer.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
 from explorer.shape import skeleton
 from explorer.syntax import STRING
 from explorer.toolchain import Toolchain
@@ -134,22 +135,35 @@ def _rewrite(step: Step) -> str:
 
 
 def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]) -> str:
-    """No one can say what the mended result will be, so only the labels are checked."""
-    step = small.steps[(verdict.step or 1) - 1]
+    """The checks hold a right result, so the test fails on a build that has the fault."""
+    number, example = verdict.step or 1, verdict.counterexample
+    right, how = _right_result(small, passes[0], number)
     notes = [
-        f"A wrong rewrite: {_rewrite(step)}.",
-        f"Counterexample: {verdict.counterexample}.",
+        f"A wrong rewrite: {_rewrite(small.steps[number - 1])}.",
+        f"Counterexample: {example}.",
+        *([f"There, {example.what} must be {example.before}."] if example else []),
         *notes,
+        f"This test fails while the fault is there. It checks for a right result: {how}.",
+        "A mended rewrite may give another right result; then check for that one.",
     ]
-    expected = labels(small.ir(0))
+    expected = check_lines(right)
     if not small.error:
-        notes += [
-            "The lines with the prefix BUG hold the wrong result, and the test does not use them.",
-            "FileCheck --check-prefix=BUG passes on a build that has the fault.",
-            "Once that is mended, check for the right result in their place.",
-        ]
-        expected += ["", *check_lines(_result(small, small.ir(0), passes), "BUG")]
+        wrong = check_lines(_result(small, small.ir(0), passes), "BUG")
+        expected += ["", "// The wrong result, which FileCheck --check-prefix=BUG accepts.", *wrong]
     return _test(small, 0, passes, notes, expected)
+
+
+def _right_result(small: Trace, one: Pass, number: int) -> tuple[str, str]:
+    """With how it came about. Only a rule, or a pattern with a name, can be switched off."""
+    step = small.steps[number - 1]
+    if one.is_ours or (step.kind == "pattern" and one.can_name(step.rule)):
+        passes = (one.switching(step.rule, on=False),)
+        with contextlib.suppress(ExplorerError):
+            other = trace_with(small.ir(0), format_pipeline(passes), _tools(small, passes))
+            if not other.error and check(other).verdict != "wrong":
+                return _result(small, small.ir(0), passes), "the pass without that rewrite"
+    valid = next(at for at in range(number - 1, -1, -1) if not (at and small.steps[at - 1].invalid))
+    return _result(small, small.ir(valid), ()), "the IR before that rewrite"
 
 
 def _plain(text: str, toolchain: Toolchain) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from explorer.errors import ExplorerError
 from explorer.intake.patching import START
-from explorer.passes import CATALOGUE, format_pipeline, parse_pipeline
+from explorer.passes import CATALOGUE
+from explorer.pipeline import format_pipeline, parse_pipeline
 from explorer.syntax import blanked, closing_bracket, code_only
 
 _FENCE = re.compile(

@@ -6,7 +6,7 @@ from explorer import reproduce
 from explorer.compare import Comparison, compare_traces, next_move, outcome, refused
 from explorer.engine.builds import catalogue_of
 from explorer.errors import ExplorerError
-from explorer.passes import format_pipeline, parse_pipeline
+from explorer.pipeline import format_pipeline, parse_pipeline
 from explorer.render import step_diff
 from explorer.toolchain import BUILT_IN
 from explorer.trace import Trace

@@ -12,7 +12,7 @@ from explorer.analysis.subject import Subject, first_step, home_of, subject_at, 
 from explorer.analysis.trials import line_at
 from explorer.analysis.what_if import with_lines
 from explorer.errors import ExplorerError
-from explorer.passes import parse_pipeline
+from explorer.pipeline import parse_pipeline
 from explorer.trace import Listing, Trace
 from explorer.ui.inquiry import Applied, Inquiry, inquiry_into
 from explorer.ui.state import State

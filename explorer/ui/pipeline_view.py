@@ -7,15 +7,8 @@ import streamlit as st
 
 from explorer import limits
 from explorer.errors import ExplorerError
-from explorer.passes import (
-    USER_PASS,
-    Option,
-    Pass,
-    PassInfo,
-    checked_pass,
-    format_pipeline,
-    parse_pipeline,
-)
+from explorer.passes import USER_PASS, Option, PassInfo
+from explorer.pipeline import Pass, checked_pass, format_pipeline, parse_pipeline
 from explorer.toolchain import BUILT_IN
 from explorer.ui import tools
 from explorer.ui.state import State

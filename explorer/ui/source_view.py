@@ -10,7 +10,7 @@ from explorer import limits
 from explorer.errors import ExplorerError
 from explorer.intake.text import decode
 from explorer.intake.unwrap import run_line_pipeline
-from explorer.passes import with_user_rules
+from explorer.pipeline import with_user_rules
 from explorer.shipped import samples
 from explorer.syntax import code_only
 from explorer.trace import Finding

@@ -11,15 +11,8 @@ from explorer import limits
 from explorer.engine.builds import catalogue_of
 from explorer.errors import ExplorerError
 from explorer.intake.text import split_cases
-from explorer.passes import (
-    DEFAULT_PIPELINE,
-    USER_PASS,
-    Catalogue,
-    Pipeline,
-    format_pipeline,
-    parse_pipeline,
-    with_user_rules,
-)
+from explorer.passes import DEFAULT_PIPELINE, USER_PASS, Catalogue
+from explorer.pipeline import Pipeline, format_pipeline, parse_pipeline, with_user_rules
 from explorer.shipped import SOURCE_VARIABLE, Sample, samples
 from explorer.syntax import code_only
 from explorer.toolchain import BUILT_IN, toolchain_of

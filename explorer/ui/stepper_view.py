@@ -10,7 +10,8 @@ from explorer.engine.client import run_passes
 from explorer.errors import ExplorerError
 from explorer.graph.dot import to_dot
 from explorer.launch import launch_comments
-from explorer.passes import OURS, parse_pipeline
+from explorer.passes import OURS
+from explorer.pipeline import parse_pipeline
 from explorer.render import DiffRow, edit_rows, graph_of, laid_out
 from explorer.reproduce import has_own_forms
 from explorer.trace import Line, Listing, Step, Trace, apply_edits

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.passes import Pass, parse_pipeline
+from explorer.pipeline import Pass, parse_pipeline
 from explorer.trace import Trace
 from explorer.ui.state import State
 from explorer.ui.text import as_code, key_for, notice

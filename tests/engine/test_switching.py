@@ -3,7 +3,7 @@
 import pytest
 
 import explorer
-from explorer.passes import Pass, format_pipeline, parse_pipeline
+from explorer.pipeline import Pass, format_pipeline, parse_pipeline
 from tests.support import function, program, traced
 from tests.test_compare import SOURCE
 

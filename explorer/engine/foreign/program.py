@@ -11,12 +11,14 @@ from pathlib import Path
 from explorer import limits
 from explorer.engine.builds import Build
 from explorer.errors import EngineError
+from explorer.pipeline import Pipeline, for_mlir
 from explorer.workers.child import doing
 from explorer.workers.pool import describe_exit
 
 WITH_LOCATIONS = "--mlir-print-debuginfo", "--mlir-print-local-scope"
-LOG = "log"
-"""A flag may name this file, which then comes back."""
+LOG_FLAGS = "--profile-actions-to", "--log-actions-to"
+"""Given bare, each writes a file, which then comes back."""
+SPLIT = "\n// -----\n"
 
 _GRACE_SECONDS = 5.0
 _ERROR = re.compile(r"^(.*?)error: (?:(loc\(.*?\)+): )?(.*)", re.MULTILINE)
@@ -51,16 +53,30 @@ class Output:
         return sum(float(seconds) for seconds, name in rows if name.strip() not in others)
 
 
-def run(build: Build, text: str, flags: Sequence[str], label: str) -> Output:
+def pass_flags(passes: Pipeline) -> list[str]:
+    """Given as a flag of its own, a pass is nested under the op that it needs."""
+    texts = list(map(for_mlir, passes))
+    if any(one.anchors for one in passes):
+        return [f"--pass-pipeline=builtin.module({','.join(texts)})"]
+    return ["--" + re.sub(r"\{(.*)\}", r"=\1", text) for text in texts]
+
+
+def run(
+    build: Build, text: str, flags: Sequence[str], label: str, *, piped: bool = False
+) -> Output:
+    """A pass may print, so the IR goes to a file. That is lost if one case of a split input fails,
+    while `piped` keeps the others."""
     seconds = limits.pass_seconds(len(text))
     doing(label, seconds + _GRACE_SECONDS)
-    plain = "--allow-unregistered-dialect", "--mlir-disable-threading", "-o", "out"
     with tempfile.TemporaryDirectory() as folder:
+        out, log = Path(folder, "out"), Path(folder, "log")  # whole paths, as a wrapper may `cd`
+        words = ["--allow-unregistered-dialect", "--mlir-disable-threading"]
+        words += [f"{flag}={log}" if flag in LOG_FLAGS else flag for flag in flags]
         try:
             done = subprocess.run(
-                [build.program, *plain, *flags],
+                [build.program, *words, "-o", "-" if piped else out],
                 input=text,
-                stdout=subprocess.DEVNULL,
+                stdout=subprocess.PIPE if piped else subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
@@ -73,8 +89,9 @@ def run(build: Build, text: str, flags: Sequence[str], label: str) -> Output:
             raise ProgramLostError(build, f"did not finish in {seconds:.0f} s", label) from None
         if done.returncode not in (0, 1) or "LLVM ERROR: " in done.stderr:
             raise ProgramLostError(build, describe_exit(done.returncode), label)
-        out, log = (
-            file.read_text("utf-8", "replace") if file.exists() else ""
-            for file in (Path(folder, "out"), Path(folder, LOG))
+        if not (piped or done.returncode or out.exists()):
+            raise EngineError(f"{build} wrote no file for -o; a wrapper must pass on all arguments")
+        printed, logged = (
+            file.read_text("utf-8", "replace") if file.exists() else "" for file in (out, log)
         )
-    return Output(out, done.stderr, done.returncode != 0, log)
+    return Output(done.stdout if piped else printed, done.stderr, done.returncode != 0, logged)

@@ -55,8 +55,13 @@ def _without_reproducer(text: str) -> str:
     return text
 
 
+def harmless(source: str) -> tuple[str, list[int]]:
+    """With nothing left that names a file or a pass; and the lines of the scripts that went."""
+    return without_transform_scripts(_without_reproducer(without_locations(source)))
+
+
 def parse(build: Build, source: str) -> ForeignParsed:
-    written, scripts = without_transform_scripts(_without_reproducer(without_locations(source)))
+    written, scripts = harmless(source)
     parsed = ForeignParsed(written, written, build=build)
     try:
         printed = parsed.printed(*program.WITH_LOCATIONS)

@@ -17,10 +17,9 @@ from explorer.engine.foreign.printout import STOP, Printout, TextOp
 from explorer.engine.foreign.program import ProgramLostError
 from explorer.engine.foreign.recorder import TextRecorder
 from explorer.engine.foreign.stops import Stop
-from explorer.passes import Pass
+from explorer.pipeline import Pass
 from explorer.syntax import CONSTANT_OP
 
-_SPLIT = "\n// -----\n"
 _NEAR, _BATCH = (-1, 0, 1, 2, 3), 8
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
 _LOGGED = re.compile(r'`apply-pattern pattern: (.*?) \((?=[%"]|\w+\.\w|return|call)')
@@ -113,7 +112,7 @@ class TextStepper:
         one = Pass("canonicalize", tuple(o for o in options.items() if o[1]), self._pass.anchors)
         flags += (f"--pass-pipeline=builtin.module({one})", "--verify-each=false")
         flags += ("--split-input-file",) * (len(texts) > 1) + program.WITH_LOCATIONS
-        text = _SPLIT.join(f"{text}\n{self._recorder.resources}" for text in texts)
+        text = program.SPLIT.join(f"{text}\n{self._recorder.resources}" for text in texts)
         return program.run(self._build, text, flags, self._label)
 
     def _alone(self, text: str, patterns: bool, **overrides: str) -> _Probe:
@@ -126,7 +125,7 @@ class TextStepper:
         """One case that fails takes the output of all with it. Then they go one by one."""
         texts = list(map(self._planted, places))
         try:
-            outputs = self._run(texts, True).text.split(_SPLIT)
+            outputs = self._run(texts, True).text.split(program.SPLIT)
         except ProgramLostError:
             outputs = [None] * (len(texts) == 1)
         if len(outputs) == len(texts):
@@ -187,9 +186,7 @@ class TextStepper:
         logs = {"profile-actions-to": _PROFILED, "log-actions-to": _LOGGED}
         flag = next((flag for flag in logs if flag in self._build.flags), None)
         try:
-            output = self._run(
-                [self._planted(None)], True, *[f"--{flag}={program.LOG}"] * bool(flag)
-            )
+            output = self._run([self._planted(None)], True, *[f"--{flag}"] * bool(flag))
         except ProgramLostError:
             raise StepLostError(suspects[-1] if suspects else "") from None
         if not self._changes(probe := _Probe(output.text)):

@@ -1,11 +1,12 @@
 """Stops that can be written as text: a few ops that one of upstream's patterns rewrites."""
 
+import functools
 from dataclasses import dataclass, replace
 
 from explorer.engine.builds import Build
 from explorer.engine.foreign import program
 from explorer.engine.foreign.printout import STOP, Printout
-from explorer.passes import with_options
+from explorer.pipeline import with_options
 
 _CLANG, _GCC = "(anonymous namespace)::", "{anonymous}::"
 
@@ -66,6 +67,7 @@ _STOPS = (
 )
 
 
+@functools.cache
 def working_stops(build: Build) -> list[Stop]:
     """Tried out, as a build may lack a dialect, and names patterns as its compiler did."""
     options = {option.name for option in build.catalogue["canonicalize"].options}

@@ -1,6 +1,5 @@
 """What a worker does for `client` with another build: run a pipeline whole, or trace it."""
 
-import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +19,7 @@ from explorer.engine.tags import tag_in
 from explorer.engine.tracer import Accounts, Tracer
 from explorer.errors import EngineError, InputError
 from explorer.intake.unwrap import last_state
-from explorer.passes import Pass, Pipeline, for_mlir, format_pipeline
+from explorer.pipeline import Pass, Pipeline, format_pipeline
 from explorer.trace import Finding, Trace
 
 
@@ -50,14 +49,6 @@ def trace(
         yield from _Tracer(build, recorder, rule_files).run(pipeline)
 
 
-def _flag(one: Pass) -> str:
-    """Given as a flag of its own, a pass is nested under the op that it needs."""
-    text = for_mlir(one)
-    if one.anchors:
-        return f"--pass-pipeline=builtin.module({text})"
-    return "--" + re.sub(r"\{(.*)\}", r"=\1", text)
-
-
 class _Tracer(Tracer):
     recorder: TextRecorder
 
@@ -70,16 +61,12 @@ class _Tracer(Tracer):
     def begin(self) -> str:
         return f"{self.recorder.tagged}\n{self.recorder.resources}"
 
-    @functools.cached_property
-    def _working_stops(self) -> list[Stop]:
-        return working_stops(self._build)
-
     def _stops(self, one: Pass) -> list[Stop]:
         """Where only some patterns are on, the stop's must be one that can be named."""
         needs_name = one.name == "fold" or "enable-patterns" in dict(one.options)
         return [
             stop
-            for stop in self._working_stops
+            for stop in working_stops(self._build)
             if stop.pattern not in one.switched_off
             and (stop.pattern or not needs_name)
             and stop.fits(self.recorder.tagged)
@@ -98,7 +85,7 @@ class _Tracer(Tracer):
             self._suspect = lost.visited
 
     def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
-        flags = [_flag(one), "--mlir-timing", *program.WITH_LOCATIONS]
+        flags = [*program.pass_flags((one,)), "--mlir-timing", *program.WITH_LOCATIONS]
         try:
             output = program.run(self._build, copy, flags, label)
         except ProgramLostError as lost:
