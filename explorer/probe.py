@@ -87,8 +87,6 @@ class Survey:
     written: WrittenOp
     result: tuple[Line, ...]
     """Empty if the op is gone."""
-    is_untouched: bool
-    """No step can have rewritten the op itself, so no trace is needed to tell its fate."""
     patterns: tuple[str, ...] | None
     """None if MLIR could not log them."""
     declined: tuple[Declined, ...]

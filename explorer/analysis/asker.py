@@ -12,7 +12,7 @@ from explorer.passes import USER_PASS
 from explorer.pipeline import parse_pipeline
 from explorer.probe import Site, Survey
 from explorer.toolchain import Toolchain
-from explorer.trace import Line, Step, Trace
+from explorer.trace import Line, Trace
 from explorer.workers.pool import Progress
 
 
@@ -44,11 +44,6 @@ class Asker:
             in_vain=tuple(search.in_vain),
             notes=tuple(search.notes),
         )
-
-
-def steps_until_gone(start: Trace, id_: str, progress: Progress | None) -> tuple[Step, ...]:
-    arguments = clean(start.source), parse_pipeline(start.pipeline), start.toolchain.rules, id_
-    return POOL.call("explorer.engine.survey:steps_until_gone", *arguments, progress=progress)
 
 
 def patterns_of_build(trace: Trace, op: Line) -> tuple[str, ...] | None:

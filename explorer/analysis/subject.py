@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from explorer.engine.names import tag_of
 from explorer.errors import UsageError
 from explorer.intake.text import clean
+from explorer.intake.unwrap import dumps
+from explorer.probe import Site
 from explorer.syntax import RESULT_LIST, STRING, SUFFIX, VALUE, code_only, value_names, whole_name
 from explorer.trace import Line, Listing, Trace
 
@@ -124,6 +126,20 @@ def _argument_line(source: str, lines: Listing, index: int, name: str) -> int:
 def first_step(trace: Trace) -> int:
     """The step that the pipeline starts from. Respelling, and the passes of a log, come before."""
     return sum(step.pass_index < 0 for step in trace.steps)
+
+
+def source_site(trace: Trace, id_: str) -> Site | None:
+    """A log's last state is put together from its dumps, so the user wrote no such text."""
+    lines = trace.listing(first_step(trace))
+    line = next((line for line in lines if line.id == id_ and line.origin), None)
+    if line is None or dumps(clean(trace.source)):
+        return None
+    twins = [one for one in lines if (one.origin, one.op) == (line.origin, line.op)]
+    return Site(line.origin, line.op, twins.index(line))
+
+
+def holds_code(op: str) -> bool:
+    return op.endswith((".func", ".module"))
 
 
 def check_spelling(where: str) -> None:

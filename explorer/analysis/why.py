@@ -1,32 +1,28 @@
 """Why an op did not fold: what looked at it, what keeps it, and what would make it fold."""
 
-import contextlib
-import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
 from explorer.analysis.answer import Answer, Effects
-from explorer.analysis.asker import Asker, patterns_of_build, steps_until_gone
+from explorer.analysis.asker import Asker, patterns_of_build
 from explorer.analysis.effects import effects_of
 from explorer.analysis.fate import Ending, ending_of
 from explorer.analysis.subject import (
     Subject,
     check_spelling,
-    first_step,
+    holds_code,
     home_of,
     label_of,
+    source_site,
     subjects,
     users_of,
 )
-from explorer.engine.client import planned, trace_with
-from explorer.engine.names import tag_of
+from explorer.engine.client import POOL, planned, trace_with
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.intake.text import clean
-from explorer.intake.unwrap import dumps
 from explorer.passes import DEFAULT_PIPELINE, USER_PASS
 from explorer.pipeline import format_pipeline, parse_pipeline
-from explorer.probe import Site
-from explorer.syntax import CONSTANT_OP
+from explorer.probe import Site, Survey
 from explorer.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.trace import Line, Listing, Trace, text_of
 from explorer.workers.pool import Progress
@@ -59,40 +55,35 @@ def why(
     an answer for each function that has the name."""
     check_spelling(where := str(where))
     tools = toolchain_of(mlir_opt, rules)
-    start = trace_with(source, "", Toolchain(tools.mlir_opt), progress)
-    start = replace(start, pipeline=format_pipeline(planned(pipeline, tools)), toolchain=tools)
-    traced = functools.cache(lambda: trace_with(source, pipeline, tools, progress))
+    arguments = clean(source), where, planned(pipeline, tools), tools.rules
+    look = None
     try:
-        asked = subjects(start, where)
-    except UsageError:
-        if not where.startswith("%"):
+        if not tools.mlir_opt:
+            task = "explorer.analysis.first_look:first_look"
+            look = POOL.call(task, *arguments, progress=progress)
+    except ExplorerError as error:  # a step may give the name; and a whole trace tells what broke
+        if isinstance(error, UsageError) and not where.startswith("%"):
             raise
-        return tuple(why_in(traced(), one, progress) for one in subjects(traced(), where))
-    if asked[1:]:  # they share one trace
-        return tuple(why_in(traced(), one, progress) for one in asked)
-    answer = _without_a_whole_trace(start, asked[0], progress)
-    return (answer or why_in(traced(), asked[0], progress),)
+    if look:
+        subject, trace, survey = look
+        trace = replace(trace, source=source, toolchain=tools)
+        if survey is None:
+            return (why_in(trace, subject, progress),)
+        if answer := _untouched(trace, subject, survey, progress):
+            return (answer,)
+    trace = trace_with(source, pipeline, tools, progress)
+    return tuple(why_in(trace, subject, progress) for subject in subjects(trace, where))
 
 
-def _without_a_whole_trace(
-    start: Trace, subject: Subject, progress: Progress | None
+def _untouched(
+    start: Trace, subject: Subject, survey: Survey, progress: Progress | None
 ) -> Answer | None:
-    """An op that the passes leave alone needs no steps, and one that goes needs no later ones."""
-    id_, tools = tag_of(subject.id), start.toolchain
-    if tools.mlir_opt or subject.step > first_step(start):
+    if (index := home_of(survey.result, subject.id)) is None:
         return None
-    site = _source_site(start, id_)
-    with contextlib.suppress(ExplorerError):  # the whole trace will show what went wrong
-        if site and not CONSTANT_OP(site.op) and not _holds_code(site.op):
-            asker = Asker(start.source, start.pipeline, site, tools, progress)
-            survey = asker.survey()
-            if survey.is_untouched and (index := home_of(survey.result, id_)) is not None:
-                answer = Answer(subject, "stays", "", survey.result[index].text.strip())
-                probed = asker.probed(answer, survey)
-                return probed and _summed_up(probed, survey.result, index, tools)
-        trace = replace(start, steps=steps_until_gone(start, id_, progress))
-        return why_in(trace, subject, progress)
-    return None
+    asker = Asker(start.source, start.pipeline, survey.written.site, start.toolchain, progress)
+    answer = Answer(subject, "stays", "", survey.result[index].text.strip())
+    probed = asker.probed(answer, survey)
+    return probed and _summed_up(probed, survey.result, index, start.toolchain)
 
 
 def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> Answer:
@@ -112,7 +103,7 @@ def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> 
         error = trace.error
         message = f"{subject.name} is still there when the trace stops: {error}"
         raise type(error)(message, error.line, error.column)
-    if _holds_code(ending.line.op):
+    if holds_code(ending.line.op):
         words = f"{subject.name} holds code, and computes nothing itself. Ask about an op in it."
         return replace(answer, fate="container", summary=words)
     answer = _summed_up(
@@ -126,10 +117,6 @@ def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> 
     return answer
 
 
-def _holds_code(op: str) -> bool:
-    return op.endswith((".func", ".module"))
-
-
 def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
     name, users = answer.subject.name, users_of(lines, answer.subject.id)
     if ending.fate == "constant":
@@ -141,22 +128,12 @@ def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
     return replace(answer, summary=f"{words} {_used_by(users)}", users=_texts(users))
 
 
-def _source_site(trace: Trace, id_: str) -> Site | None:
-    """A log's last state is put together from its dumps, so the user wrote no such text."""
-    lines = trace.listing(first_step(trace))
-    line = next((line for line in lines if line.id == id_ and line.origin), None)
-    if line is None or dumps(clean(trace.source)):
-        return None
-    twins = [one for one in lines if (one.origin, one.op) == (line.origin, line.op)]
-    return Site(line.origin, line.op, twins.index(line))
-
-
 def _probed(
     trace: Trace, answer: Answer, lines: Listing, index: int, progress: Progress | None
 ) -> Answer:
     """On the source if the op is there; else on the result, with the passes that simplify."""
     line, tools = lines[index], trace.toolchain
-    site = _source_site(trace, line.id)
+    site = source_site(trace, line.id)
     kept = [one for one in parse_pipeline(trace.pipeline, None) if one.name in _SIMPLIFYING]
     result = text_of(lines), format_pipeline(tuple(kept)), Site(index + 1, line.op)
     askers = [Asker(*result, tools, progress)]

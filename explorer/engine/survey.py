@@ -1,11 +1,10 @@
 """In a worker: how one op is written, and what looked at it while the pipeline ran."""
 
-import contextlib
 import functools
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.engine import mlir, rule_driver, tasks
+from explorer.engine import mlir, rule_driver
 from explorer.engine.aliases import Aliases
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed, parse
@@ -27,88 +26,90 @@ from explorer.passes import USER_PASS
 from explorer.pipeline import Pass, Pipeline
 from explorer.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
 from explorer.syntax import CONSTANT_OP, split_outside_brackets
-from explorer.trace import Line, Step, Trace, apply_edits
 from explorer.workers.child import doing
 
 
 def survey(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, ...]) -> Survey:
     with mlir.new_context(), ir.Location.unknown():
         doing("parsing")
-        parsed, runner = parse(source), Runner(rule_files)
+        parsed = parse(source)
         op = op_at(parsed, site)
-        written = _Reader(parsed).written(op, site)
-        recorder = Recorder(parsed)
-        tag, looks, start = tag_in(op.location), _looks(op), mlir.clone(parsed.top)
-        replay = None
-        declined: dict[tuple[str, str], Declined] = {}
+        written, recorder = _Reader(parsed).written(op, site), Recorder(parsed)
+        run = WholeRun(parsed.top, tag_in(op.location), site, source, pipeline, rule_files)
+        return run.survey(recorder, written)
+
+
+def written_op(source: str, site: Site) -> WrittenOp:
+    parsed = parse(source)
+    return _Reader(parsed).written(op_at(parsed, site), site)
+
+
+class WholeRun:
+    """The passes, each run whole on a copy of tagged IR, as one op sees them."""
+
+    def __init__(
+        self,
+        start: Op,
+        tag: str,
+        site: Site,
+        source: str,
+        pipeline: Pipeline,
+        rule_files: tuple[str, ...],
+    ) -> None:
+        self._start, self._tag, self._name = start, tag, site.op
+        self._source, self._pipeline, self._runner = source, pipeline, Runner(rule_files)
+        self._top, self._replay = mlir.clone(start), None
+        self._declined: dict[tuple[str, str], Declined] = {}
         for one in pipeline:
             if one.name == "canonicalize":
-                replay = mlir.clone(parsed.top), str(one)
-            runner.run(parsed.top, one, source)
-            if one.is_ours and (op := _tagged(parsed.top, tag, site.op)) is not None:
-                found = _declined(parsed.top, op, one, rule_files)
-                declined |= {(each.pass_name, each.rule): each for each in found}
-        if (op := _tagged(parsed.top, tag, site.op)) is None:
-            return Survey(written, (), False, None, ())
-        is_untouched = _looks(op) == looks
-        is_untouched = is_untouched and _keeps_operands(start, tag, site, pipeline, runner, source)
+                self._replay = mlir.clone(self._top), str(one)
+            self._runner.run(self._top, one, source)
+            if one.is_ours and (op := self._op_in(self._top)) is not None:
+                found = _declined(self._top, op, one, rule_files)
+                self._declined |= {(each.pass_name, each.rule): each for each in found}
+
+    def survey(self, recorder: Recorder, written: WrittenOp) -> Survey:
+        if self._op_in(self._top) is None:
+            return Survey(written, (), None, ())
         doing("logging patterns")
-        patterns = tried_patterns(tagged_text(replay[0]), replay[1], tag, site.op) if replay else ()
-        recorder.capture(parsed.top)
+        patterns = ()
+        if self._replay:
+            before, one = self._replay
+            patterns = tried_patterns(tagged_text(before), one, self._tag, self._name)
+        recorder.capture(self._top)
         result = tuple(recorder.lines.values())
-        return Survey(written, result, is_untouched, patterns, tuple(declined.values()))
+        return Survey(written, result, patterns, tuple(self._declined.values()))
 
+    def is_untouched(self) -> bool:
+        """No step can have rewritten the op itself, so no trace is needed to tell its fate."""
+        op = self._op_in(self._top)
+        is_alike = op is not None and _looks(op) == _looks(self._op_in(self._start))
+        return is_alike and self._keeps_operands()
 
-def steps_until_gone(
-    source: str, pipeline: Pipeline, rule_files: tuple[str, ...], id_: str
-) -> tuple[Step, ...]:
-    """A trace that tells only of one op or argument, until that is gone or becomes a constant."""
-    steps: list[Step] = []
-    lines: list[Line] = []
-    items: Any = tasks.trace(source, pipeline, None, rule_files, focus=id_)
-    with contextlib.closing(items):
-        for item in items:
-            if isinstance(item, Trace):
-                lines = list(item.input)
-            elif isinstance(item, Step):
-                steps.append(item)
-                old = (line for at, count, _ in item.edits for line in lines[at : at + count])
-                then = next((line for line in old if line.id == id_), None)
-                apply_edits(lines, item.edits)
-                if then and item.pass_index >= 0:
-                    now = next((line for line in lines if line.id == id_), None)
-                    if now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(then.op)):
-                        break
-    return tuple(steps)
+    def _keeps_operands(self) -> bool:
+        """Whether its operands change only as they do for a witness, which nothing rewrites."""
+        op = self._op_in(top := mlir.clone(self._start))
+        if len(op.regions) or op.parent.name in SEALED:
+            return False
+        plant_witness(op, list(op.operands), after=False)
+        try:
+            for one in self._pipeline:
+                self._runner.run(top, one, self._source)
+        except InputError:  # a conversion has no use for a witness
+            return False
+        op, witnesses = self._op_in(top), mlir.find(top, WITNESS)
+        if op is None or len(witnesses) != 1:
+            return False
+        return sorted(map(hash, op.operands)) == sorted(map(hash, witnesses[0].operands))
 
-
-def _tagged(top: Op, tag: str, name: str) -> Op:
-    named = (op for op in mlir.walk(top) if real_op_name(op.name) == name)
-    return next((op for op in named if f'"{tag}"' in str(op.location)), None)
+    def _op_in(self, top: Op) -> Op:
+        named = (op for op in mlir.walk(top) if real_op_name(op.name) == self._name)
+        return next((op for op in named if f'"{self._tag}"' in str(op.location)), None)
 
 
 def _looks(op: Op) -> object:
     attributes = {key: op.attributes[key] for key in op.attributes}
     return op.location, attributes, len(op.operands), list(op.results.types)
-
-
-def _keeps_operands(
-    top: Op, tag: str, site: Site, pipeline: Pipeline, runner: Runner, source: str
-) -> bool:
-    """Whether its operands change only as they do for a witness, which nothing rewrites."""
-    op = _tagged(top, tag, site.op)
-    if len(op.regions) or op.parent.name in SEALED:
-        return False
-    plant_witness(op, list(op.operands), after=False)
-    try:
-        for one in pipeline:
-            runner.run(top, one, source)
-    except InputError:  # a conversion has no use for a witness
-        return False
-    op, witnesses = _tagged(top, tag, site.op), mlir.find(top, WITNESS)
-    if op is None or len(witnesses) != 1:
-        return False
-    return sorted(map(hash, op.operands)) == sorted(map(hash, witnesses[0].operands))
 
 
 def _declined(top: Op, op: Op, one: Pass, rule_files: tuple[str, ...]) -> Iterator[Declined]:

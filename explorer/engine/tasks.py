@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from explorer import limits
@@ -42,32 +43,32 @@ def optimize(
 
 
 def trace(
-    source: str,
-    pipeline: Pipeline,
-    careful_from: int | None,
-    rule_files: tuple[str, ...] = (),
-    focus: str = "",
+    source: str, pipeline: Pipeline, careful_from: int | None, rule_files: tuple[str, ...] = ()
 ) -> Iterator[Any]:
-    """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes.
-
-    With the tag of an op or an argument in `focus`, no step is verified, and a fold that does not
-    touch it has only its edits."""
+    """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes."""
     with mlir.new_context(), ir.Location.unknown():
-        log = dumps(source)
-        listings = [_listing(dump.text) for dump in log[:-1]]
-        doing("parsing")
-        parsed = parse(last_state(source))
-        warnings = (*parsed.warnings, *rejections(parsed))  # before tags replace the locations
-        recorder = Recorder(parsed)
-        listings.append(list(recorder.lines.values()))
-        lines, steps = prelude.log_steps([dump.after for dump in log], listings)
-        if parsed.respelled and len(listings) == 1:
-            lines, upgrade = prelude.upgrade(parsed, lines)
-            steps = [upgrade]
-        yield Trace(mlir.version(), "", format_pipeline(pipeline), tuple(lines), warnings=warnings)
-        yield from steps
-        tracer = _Tracer(parsed.top, recorder, careful_from, len(steps), rule_files, focus)
+        start, top, recorder = opened(source, pipeline)
+        yield replace(start, steps=())
+        yield from start.steps
+        tracer = BuiltInTracer(top, recorder, careful_from, len(start.steps), rule_files)
         yield from tracer.run(pipeline)
+
+
+def opened(source: str, pipeline: Pipeline) -> tuple[Trace, Op, Recorder]:
+    """The trace as far as the first pass, and the tagged IR that this pass will get."""
+    log = dumps(source)
+    listings = [_listing(dump.text) for dump in log[:-1]]
+    doing("parsing")
+    parsed = parse(last_state(source))
+    warnings = (*parsed.warnings, *rejections(parsed))  # before tags replace the locations
+    recorder = Recorder(parsed)
+    listings.append(list(recorder.lines.values()))
+    lines, steps = prelude.log_steps([dump.after for dump in log], listings)
+    if parsed.respelled and len(listings) == 1:
+        lines, upgrade = prelude.upgrade(parsed, lines)
+        steps = [upgrade]
+    parts = mlir.version(), "", format_pipeline(pipeline), tuple(lines), tuple(steps)
+    return Trace(*parts, warnings=warnings), parsed.top, recorder
 
 
 def _listing(source: str) -> Listing:
@@ -97,7 +98,7 @@ def _run_whole(
     return time.perf_counter() - start
 
 
-class _Tracer(Tracer):
+class BuiltInTracer(Tracer):
     def __init__(
         self,
         top: Op,
@@ -105,8 +106,10 @@ class _Tracer(Tracer):
         careful_from: int | None,
         count: int,
         rule_files: tuple[str, ...],
-        focus: str,
+        focus: str = "",
     ) -> None:
+        """With the tag of an op or an argument in `focus`, no step is verified, and a fold that
+        does not touch it has only its edits."""
         super().__init__(recorder, count, rule_files)
         self.top = top
         self._careful_from, self._focus = careful_from, focus

@@ -65,6 +65,8 @@ def split_cases(source: str) -> list[str]:
 
 def without_locations(text: str) -> str:
     """Blank every `loc(...)`. MLIR's tools quote the files that locations name."""
+    if "loc" not in text:
+        return text
     code, parts, done = code_only(text), [], 0
     for match in _LOCATION.finditer(code):
         if match.start() < done:

@@ -1,9 +1,11 @@
 """Every probe that a test here sees is also applied, and must fold its op in a real trace."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from benchmarks.inputs import many_folds
 from explorer import EngineError, UsageError
 from explorer.analysis.subject import subject_at
 from explorer.analysis.trials import outcome_in
@@ -320,11 +322,43 @@ def test_another_engine_is_asked_itself():
     source = one_op("spirv.ISub %x, %y : vector<2xi32>", "vector<2xi32>")
     old = asked(source, "%r", "canonicalize", mlir_opt=program("mlir-opt-16"))
     assert any("same" in note and "crashed" in note for note in old.notes)
-    assert old.patterns is None
+    assert (old.patterns, len(old.probes)) == (None, 1)
     source = one_op("arith.extsi %x : i1 to i8", "i1", "i8")
-    new = asked(source, "%r", "canonicalize", mlir_opt=program("mlir-opt-22"))
+    (new,) = why(source, "%r", "canonicalize", mlir_opt=program("mlir-opt-22"))
     assert new.patterns == ("(anonymous namespace)::ExtSIOfExtUI",)
     assert new.probes[0].summary == "folds to -1 if %x is true"
+
+
+IN_MODULE = """spirv.module Logical GLSL450 { spirv.func @f(%x: i1) -> i1 "None" {
+  %r = spirv.LogicalNot %x : i1
+  %s = spirv.LogicalAnd %r, %r : i1
+  spirv.ReturnValue %s : i1 } }"""
+GUARDED = "scf.if %c {\nmemref.store %c, %m[] : memref<i1>\n}\nreturn"
+ONLY_DIES = "%r = arith.addi %x, %y : i8\n%s = arith.addi %r, %c : i8\nreturn %s : i8"
+
+
+@pytest.mark.parametrize(
+    ("release", "source", "where"),
+    [
+        (22, IN_MODULE, "%r"),
+        (16, IN_MODULE, "%s"),  # no witness can stand there
+        (16, function("%c: i1, %m: memref<i1>", GUARDED, ""), 2),
+        (22, function("%x: i8, %y: i8", f"%c = arith.constant 5 : i8\n{ONLY_DIES}", "i8"), "%r"),
+    ],
+    ids=["spirv-22", "spirv-16", "no-results", "only-dies"],
+)
+def test_another_engine_finds_the_probes_of_the_built_in_one(release, source, where):
+    (answer,) = why(source, where, "canonicalize", mlir_opt=program(f"mlir-opt-{release}"))
+    assert [one.summary for one in answer.probes] == probes(source, where, "canonicalize") != []
+
+
+def test_the_short_way_gives_the_fates_of_a_whole_trace():
+    trace = traced(source := many_folds(24), DEFAULT_PIPELINE)
+    for line in trace.input:
+        if line.id in line.values:
+            whole = why_in(trace, subject_at(trace, 0, line.id))
+            (short,) = why(source, whole.subject.name)
+            assert replace(short, text=whole.text) == whole  # equal constants lend either name
 
 
 def sweep(source, pipeline=DEFAULT_PIPELINE):

@@ -1,13 +1,13 @@
 """Other builds of MLIR as engines."""
 
 import json
-import os
 
 import pytest
 
 import explorer
-from explorer.engine.builds import find_builds, open_build
+from explorer.engine.builds import find_builds, open_build, read_passes
 from explorer.errors import EngineError, InputError, UsageError
+from explorer.pipeline import parse_pipeline
 from explorer.shape import shape_of
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, command, function, program, same_ir, traced
@@ -71,12 +71,9 @@ def test_the_steps_are_those_of_the_built_in_engine(release, source):
         assert [(line.op, line.origin) for line in one] == [
             (line.op, line.origin) for line in other
         ]
+    assert release == 16 or theirs.ir() == ours.ir()
     names = [[step.rule for step in one.steps if step.kind == "pattern"] for one in (theirs, ours)]
     assert names[0] == names[1] if release == 22 else "unnamed pattern" in names[0][0]
-
-
-def test_names_survive():
-    assert on(22, MIXED).ir() == traced(MIXED).ir()
 
 
 @pytest.mark.parametrize("release", [16, 22])
@@ -137,11 +134,51 @@ def test_a_spelling_that_only_it_reads():
         "inline{op-pipelines=x}",
         "nvvm-attach-target{l=x}",
         "nvvm-attach-target{chip=../x}",
+        "nvvm-attach-target{ptxas-cmd-options=-v}",
+        "test-diagnostic-filter{filters=x}",
+        "test-options-pass{string=x}",
+        "affine-loop-tile{tile-size=..}",
     ],
 )
 def test_what_reaches_outside_is_refused(pipeline):
     with pytest.raises(UsageError, match=r"may not|no value"):
         on(22, MIXED, pipeline)
+
+
+HELP = """
+    Passes:
+      --mine                  - Tidies up
+        --depth=<uint>        - How far
+        --mode=<value>        - How
+    =fast                     -   Quickly
+        --into=<string>       - Where
+        --with=<thing>        - What
+      --report                - Tells
+        --report-file=<string> - Where
+  --other                     - A flag
+"""
+
+
+def test_an_unknown_pass_takes_numbers_and_choices_but_no_text():
+    catalogue = read_passes(HELP)
+    assert parse_pipeline("mine{depth=2 mode=fast}", catalogue)[0].option("mode") == "fast"
+    for pipeline in ("mine{into=x}", "mine{with=1}", "mine{mode=x}", "report"):
+        with pytest.raises(UsageError, match=r"may not|no value"):
+            parse_pipeline(pipeline, catalogue)
+
+
+def test_a_wrapper_script_is_an_engine(tmp_path):
+    wrapper, real = tmp_path / "my opt", program("mlir-opt-22")
+    wrapper.write_text(f'#!/bin/sh\ncd /\necho starting >&2\nexec {real} "$@"\n')
+    for path, message in ((wrapper, "is not executable"), (tmp_path, "is a folder")):
+        with pytest.raises(UsageError, match=message):
+            open_build(str(path))
+    wrapper.chmod(0o755)
+    steps = explorer.trace_passes(IN_SPIRV_MODULE, "canonicalize", mlir_opt=wrapper).steps
+    assert [step.rule for step in steps] == [step.rule for step in traced(IN_SPIRV_MODULE).steps]
+    wrapper.write_text(f'#!/bin/sh\nexec {real} "$1"\n')
+    with pytest.raises(EngineError, match="must pass on all arguments"):
+        explorer.run_passes(MIXED, "cse", mlir_opt=wrapper)
 
 
 def test_the_text_names_no_file_to_it(tmp_path):
@@ -169,7 +206,7 @@ def test_programs_are_found_on_path(tmp_path, monkeypatch):
     old = program("mlir-opt-16")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert [build.name for build in find_builds([old])] == ["mlir-opt-16", "mlir-opt"]
-    for path, message in ((tmp_path / "mlir-opt-9", "is no mlir-opt"), (os.devnull, "no program")):
+    for path, message in ((tmp_path / "mlir-opt-9", "is no mlir-opt"), ("none", "no program")):
         with pytest.raises(UsageError, match=message):
             open_build(str(path))
 

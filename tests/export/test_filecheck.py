@@ -11,6 +11,7 @@ import explorer
 from benchmarks.inputs import many_folds
 from explorer.export import reduce
 from explorer.export.filecheck import export_test
+from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, ROOT, SAMPLES, command, function, program, traced
 
 CLUTTER = """
@@ -103,14 +104,28 @@ def test_dead_code_and_a_whole_pass(run):
 @pytest.mark.parametrize(
     ("name", "rule"), [("iaddcarry-plus-zero", "IAddCarry"), ("while-forwards-if-twice", "While")]
 )
-def test_a_wrong_rewrite_is_not_enshrined(run, name, rule):
-    source = (DATA / f"{name}.mlir").read_text()
-    test = export_test(explorer.trace_passes(CLUTTER + source))
+def test_a_wrong_rewrite_fails_until_it_is_gone(run, name, rule):
+    trace = explorer.trace_passes(CLUTTER + (DATA / f"{name}.mlir").read_text())
+    test = export_test(trace)
     assert re.search(f"// A wrong rewrite: .*{rule}.*\n// Counterexample: .* is now ", test)
+    assert re.search(r"// There, .* must be (\(1, 0\)|9)\.", test)
     assert "@other" not in test
-    assert set(re.findall(r"CHECK\S*:", test)) == {"CHECK-LABEL:"}
-    assert run(test) == 0
+    assert run(test) == 1
     assert run(test, edit=lambda line: f"{line} --check-prefix=BUG") == 0
+    theirs = explorer.trace_passes(test, "canonicalize", mlir_opt=program("mlir-opt-22"))
+    (pattern,) = {step.rule for step in theirs.steps if rule in step.rule}
+    mended = shlex.quote(f'--canonicalize=disable-patterns="{pattern}"')
+    assert run(test, edit=lambda line: line.replace("--canonicalize", mended)) == 0
+
+
+def test_a_wrong_rule_fails_until_it_is_mended(run, tmp_path):
+    (file := tmp_path / "shift.py").write_text(
+        EXAMPLES[0].replace("bit_length() - 1", "bit_length()")
+    )
+    test = export_test(explorer.trace_passes(TIMES_EIGHT, rules=[file]))
+    assert run(test) == 1
+    file.write_text(EXAMPLES[0].replace("factor < 2", "True"))
+    assert run(test) == 0
 
 
 def test_a_crash_still_crashes(run, tmp_path):
