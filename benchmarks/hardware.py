@@ -54,7 +54,7 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="*", help="more programs with CHECK lines")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="a section; may repeat")
     options = parser.parse_args()
-    names = options.only or list(SECTIONS)
+    names: list[str] = options.only or list(SECTIONS)
     try:
         if options.action == "make":
             return make(options.folder, names, options.files)

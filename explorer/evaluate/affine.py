@@ -4,11 +4,15 @@ import functools
 import operator
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from explorer.evaluate.values import Value
 from explorer.syntax import split_outside_brackets
+
+if TYPE_CHECKING:
+    from explorer.evaluate.machine import Machine
 
 Expression = Callable[[Sequence[np.ndarray]], Any]
 
@@ -66,3 +70,13 @@ def _compiled(text: str) -> list[Expression]:
 
 def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [expression(values) for expression in _compiled(text)]
+
+
+def on_indices(machine: "Machine", text: str, values: Sequence[Value]) -> list[np.ndarray]:
+    """Affine arithmetic is on ideal integers and positive divisors, and says nothing of others."""
+    arrays = [one.signed for one in values]
+    if machine.is_strict:
+        divides_by_a_value = re.search(r"(mod|div) [ds(]", text)
+        for one in arrays:
+            machine.abandon((one > 2**31) | (one < (1 if divides_by_a_value else -(2**31))))
+    return apply(text, arrays)

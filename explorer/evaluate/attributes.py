@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @functools.lru_cache(4096)
 def _integers(text: str) -> tuple[int, ...]:
-    text = re.sub(r"^array<\w+|:\s*(?:vector|tensor)<[^>]*>| : \w+", "", text)
+    text = re.sub(r"^array<\w+| : \w+(?:<[^>]*>)?", "", text)
     return tuple(map(int, re.findall(r"-?\d+", text)))
 
 
@@ -87,7 +87,7 @@ def constant(text: str, type_: Type) -> np.ndarray:
                 for part, member in zip(parts, members, strict=True)
             ]
         )
-    if type_.kind in ("opaque", "pointer", "memref", "struct"):
+    if type_.kind in ("opaque", "pointer", "struct"):
         raise NoSemanticsError(f"a constant of type {type_.text}")
     element = type_.leaves[0][0] if type_.kind == "array" else type_.element
     if element.is_float:
@@ -97,7 +97,7 @@ def constant(text: str, type_: Type) -> np.ndarray:
         data = np.frombuffer(bytes.fromhex(written[9:-2]), "u1")
         if element.bits == 1 and len(data) < (count := math.prod(type_.shape)):
             return np.unpackbits(data, count=count, bitorder="little").astype("u8")
-        if element.bits in (1, 8, 16, 32, 64):
+        if element.bits <= 16 or element.bits in (32, 64):
             return data.view(f"u{element.size}").astype("u8") & (1 << element.bits) - 1
     elif match := re.fullmatch(r"dense<(.*)>|([\w.+-]+)", written):
         found = re.findall(r"[\w.+-]+", match[1] or match[2] or "")

@@ -195,8 +195,8 @@ def _number(code: Lowering, op: Op, number: int) -> str:
 
 
 def _extreme(code: Lowering, op: Op, key: str, pick: Any, operands: Names) -> str:
-    def handler(_: "Machine", __: Op, *values: Value) -> Value:
-        results = affine.apply(op.attributes[key], [one.signed for one in values])
+    def handler(machine: "Machine", _: Op, *values: Value) -> Value:
+        results = affine.on_indices(machine, op.attributes[key], values)
         return Value(wrap(functools.reduce(pick, results), 64), taint_of(*values))
 
     return code.compute(op, handler, *operands)
@@ -276,8 +276,8 @@ def _cases(
     code.start(after)
 
 
-def _in_set(_: "Machine", op: Op, *values: Value) -> Value:
-    holds = affine.apply(op.attributes["condition"], [one.signed for one in values])
+def _in_set(machine: "Machine", op: Op, *values: Value) -> Value:
+    holds = affine.on_indices(machine, op.attributes["condition"], values)
     return Value(wrap(functools.reduce(np.logical_and, holds), 1), taint_of(*values))
 
 

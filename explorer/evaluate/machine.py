@@ -110,6 +110,11 @@ class Machine:
         """Called on each jump backwards. Returns whether the group may go on."""
         raise NotImplementedError
 
+    def give_up(self, group: Group, reason: str) -> None:
+        """The group goes no further."""
+        self.mask = group.mask
+        self.fault(np.ones(1, bool), lambda _: reason)
+
     def stuck(self, groups: Sequence[Group]) -> None:
         """No group can pass its gate. Raises, unless it has opened one."""
         raise NotImplementedError
@@ -223,7 +228,8 @@ class Machine:
             if not self.spend(group, others):
                 return []
             if len(group.callers) > _DEEPEST_CALL:
-                raise NoSemanticsError(f"calls nested more than {_DEEPEST_CALL} deep")
+                self.give_up(group, f"calls are nested more than {_DEEPEST_CALL} deep")
+                return []
             values = [group.env[name] for name in run.call.operands]
             env = dict(zip(run.callee.body.names, values, strict=False))
             callers = (*group.callers, (run, group.env))

@@ -103,7 +103,7 @@ def _choose_device() -> str:
         "Device",
         [*names, *hosts],
         len(names) * has_none,
-        lambda device: names.get(device, device),
+        lambda device: names.get(device) or str(device),
         "run_device",
         persist_state="session",
     )
@@ -165,24 +165,21 @@ def show_run(job: TraceJob, step: int) -> None:
     kernels = () if isinstance(found, ExplorerError) else found
     form, outcome = st.columns([2, 3], gap="medium")
     if _is_program(job, step, kernels):
-        with form:
-            parts = "The whole program", "One kernel"
-            part = st.segmented_control(
-                "Run",
-                parts,
-                default=parts[0],
-                required=True,
-                key="run_part",
-                label_visibility="collapsed",
-                disabled=not kernels,
-                persist_state="session",
-            )
-            if is_whole := part == parts[0] or not kernels:
+        parts = "The whole program", "One kernel"
+        part = form.segmented_control(
+            "Run",
+            parts,
+            default=parts[0],
+            required=True,
+            key="run_part",
+            label_visibility="collapsed",
+            disabled=not kernels,
+            persist_state="session",
+        )
+        if part == parts[0] or not kernels:
+            with form:
                 device = _choose_device()
-                st.caption(
-                    "`@main` is evaluated, never run as native code. It launches the kernels."
-                )
-        if is_whole:
+                st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
             with outcome:
                 _offer(job, _one_step(job, step, Launch()), Launch(), "pointer", device, kernels)
             return

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer.intake.text import split_cases
-from tests.support import DATA, SAMPLES, command, function, shared, traced
+from tests.support import DATA, ROOT, SAMPLES, command, function, shared, traced
 
 RULES = DATA / "wrong_rules.py"
 MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, Matrix{}>".format
@@ -49,6 +49,11 @@ WRONG = [
     ("drop-a-store", function("%p: !spirv.ptr<i32, StorageBuffer>, %v: i32", 'spirv.Store "StorageBuffer" %p, %v : i32\nreturn', "")),
     ("drop-a-store", kernel(f"nvgpu.tma.async.store %t to %d[%i, %i] : memref<8x16xf32, 3> -> {MAP}", f"%t: memref<8x16xf32, 3>, %d: {MAP}, %i: index")),
     ("start-at-one", unary("i32", "%lo = arith.constant 0 : index", "%one = arith.constant 1 : index", "%r = scf.for %i = %lo to %n step %one iter_args(%s = %x) -> i32 {", "%t = arith.addi %s, %s : i32", "scf.yield %t : i32 }", more=", %n: index")),
+    ("sink-a-store", function("%m: memref<i32>, %v: i32", "memref.store %v, %m[] : memref<i32>\nfunc.call @e(%m) : (memref<i32>) -> ()\nreturn", "") + "func.func private @e(memref<i32>)"),
+    ("sink-a-store", kernel("memref.store %v, %m[] : memref<i32>\ngpu.barrier", "%m: memref<i32>, %v: i32")),
+    ("always-square", unary("memref<?x?xf32>", "%c0 = arith.constant 0 : index", "%c1 = arith.constant 1 : index", "%a = memref.dim %x, %c0 : memref<?x?xf32>", "%b = memref.dim %x, %c1 : memref<?x?xf32>", "%r = arith.subi %a, %b : index", result="index")),
+    ("small-already", kernel("%t = gpu.thread_id x\n%c = arith.constant 8 : index\n%i = arith.remui %t, %c : index\nmemref.store %i, %m[] : memref<index>", "%m: memref<index>")),
+    ("log-is-zero", unary("f32", "%z = arith.constant 0.0 : f32", "%r = math.log %z : f32")),
     ("swap-arms", unary("i32", "%c = spirv.Constant 5 : i32", "%r = spirv.Select %b, %c, %x : i1, i32", more=", %b: i1")),
 ]  # fmt: skip
 
@@ -77,7 +82,7 @@ def with_rule(name, source):
     pipeline = f'fold,user-rules{{disable-rules="{others}"}},cse'
     # A right step comes first, and one follows.
     right = "func.func @g(%x: i32) -> (i32, i32, i32) {\n%0 = arith.subi %x, %x : i32\n%1 = arith.addi %x, %x : i32\n%2 = arith.addi %x, %x : i32\nreturn %0, %1, %2 : i32, i32, i32\n}\n"
-    if name in ("either-extension", "times-zero"):  # MLIR would fold these first
+    if name in ("either-extension", "times-zero", "log-is-zero"):  # MLIR would fold these first
         pipeline = pipeline.removeprefix("fold,")
     trace = explorer.trace_passes(right + source, pipeline, rules=[RULES])
     assert trace.error is None
@@ -127,6 +132,46 @@ def test_mlirs_while_bug_in_a_function_and_in_a_kernel():
         verdict = explorer.check(traced(text))
         assert verdict.rule.endswith("WhileMoveIfDown")
         assert str(verdict.counterexample).endswith("%out[] at the end was 9 and is now 99")
+
+
+@pytest.mark.parametrize(
+    ("rule", "pipeline", "source"),
+    [
+        ("IndexCastOfIndexCast", "canonicalize", unary("index", "%a = arith.index_cast %x : index to i8", "%r = arith.index_cast %a : i8 to index")),
+        ("TruncFSIToFPToSIToFP", "canonicalize", unary("i32", "%a = arith.sitofp %x : i32 to f32", "%r = arith.truncf %a : f32 to bf16", result="bf16")),
+        ("AddIAddConstant", "canonicalize", unary("i8", "%c = arith.constant 100 : i8", "%a = arith.addi %x, %c overflow<nsw> : i8", "%r = arith.addi %a, %c overflow<nsw> : i8")),
+        ("index.cmp", "canonicalize", unary("index", "%z = index.constant 0", "%a = index.sub %x, %y", "%r = index.cmp ugt(%a, %z)", result="i1", more=", %y: index")),
+        ("vector.multi_reduction", "canonicalize", unary("vector<4xi32>", "%r = vector.multi_reduction <add>, %x, %y [] : vector<4xi32> to vector<4xi32>", more=", %y: vector<4xi32>")),
+        ("spirv.CompositeExtract", "canonicalize", unary("i32", "%a = spirv.Constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32> : !spirv.array<2 x !spirv.array<3 x i32>>", "%r = spirv.CompositeExtract %a[1 : i32, 0 : i32] : !spirv.array<2 x !spirv.array<3 x i32>>")),
+        ("loop-invariant-code-motion", "loop-invariant-code-motion", unary("i32", "%lo = arith.constant 0 : index", "%one = arith.constant 1 : index", "%r = scf.for %i = %lo to %n step %one iter_args(%s = %x) -> i32 {", "%q = arith.remui %x, %y : i32", "scf.yield %q : i32 }", more=", %y: i32, %n: index")),
+    ],
+)  # fmt: skip
+def test_the_other_bugs_that_the_docs_list(rule, pipeline, source):
+    verdict = explorer.check(traced(source, pipeline))
+    assert (verdict.verdict, verdict.rule.endswith(rule)) == ("wrong", True)
+    assert rule in (ROOT / "docs/checking.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        unary("f32", "%h = arith.truncf %x fastmath<contract> : f32 to f16", "%r = arith.extf %h fastmath<contract> : f16 to f32"),
+        unary("f32", "%z = arith.constant 0.0 : f32", "%n = arith.divf %z, %z : f32", "%r = math.copysign %x, %n : f32"),
+        unary("i32", "%y = arith.andi %x, %x : i32", "cf.switch %y : i32, [default: ^a(%x : i32), 1: ^b, 5: ^b]", "^b:", "%k = arith.addi %x, %x : i32", "cf.br ^a(%k : i32)", "^a(%r: i32):"),
+        unary("i32", "%c = arith.constant 1 : index", "%g = memref.get_global @g : memref<2xi32>", "%r = memref.load %g[%c] : memref<2xi32>") + "memref.global constant @g : memref<2xi32> = dense<7>",
+        unary("memref<4x4x4xf32>", "%s = memref.subview %x[0, 0, 0] [1, 1, 4] [1, 1, 1] : memref<4x4x4xf32> to memref<1x4xf32, strided<[4, 1]>>", "%b, %o, %n:2, %r, %t = memref.extract_strided_metadata %s : memref<1x4xf32, strided<[4, 1]>> -> memref<f32>, index, index, index, index, index", result="index"),
+        unary("i32", "%m = memref.alloc() : memref<64x64xi32>", "%y = arith.andi %x, %x : i32", "%c = arith.constant 1 : index", "memref.copy %n, %m : memref<64x64xi32> to memref<64x64xi32>", "%r = memref.load %m[%c, %c] : memref<64x64xi32>", more=", %n: memref<64x64xi32>"),
+    ],
+    ids=["contract", "the sign of a NaN", "switch", "constant global", "dropped dimension", "large copy"],
+)  # fmt: skip
+def test_right_steps_of_the_engine_agree(source):
+    trace = traced(source)
+    assert (explorer.check(trace).verdict, bool(trace.steps)) == ("agrees", True)
+
+
+def test_a_rule_that_is_right_only_under_its_branch_is_not_called_wrong():
+    body = "%t = gpu.thread_id x\n%c = arith.constant 8 : index\n%low = arith.cmpi ult, %t, %c : index\nscf.if %low {\n%i = arith.remui %t, %c : index\nmemref.store %i, %m[] : memref<index>\n}"
+    assert with_rule("small-already", kernel(body, "%m: memref<index>"))[1].verdict == "unchecked"
 
 
 def test_the_command():

@@ -157,3 +157,24 @@ def _(op, changes):
 def _(op, changes):
     condition, one, other = op.operands
     return changes.set_operands(op, [condition, other, one]) if constant_of(one) else "no"
+
+
+@edit("sink-a-store", "memref.store")
+def _(op, changes):
+    is_passed = name_of(op.next_op) in ("func.call", "gpu.barrier")
+    return changes.move(op, op.next_op.next_op) if is_passed else "nothing to pass"
+
+
+@rule("always-square", "arith.subi")
+def _(op, x, y):
+    return make_constant(0, "index") if maker_of(x, "memref.dim") else None
+
+
+@rule("small-already", "arith.remui")
+def _(op, x, y):
+    return x
+
+
+@rule("log-is-zero", "math.log")
+def _(op, x):
+    return make_constant(0.0, "f32")

@@ -133,6 +133,9 @@ def _results(
             lane: int, names: Names, what: str = what, t: Type = type_, a: Value = a, b: Value = b
         ) -> tuple[str, str, str]:
             was, now = _described(before, a, t, lane, names), _described(after, b, t, lane, names)
+            if t.kind == "vector" and t.shape:
+                each = at_lane(_elements_differ(a, b, t), lane)
+                what += f" (first at {np.argwhere(each)[0].tolist()})"
             return what, was, now if now != was else "one with other contents"
 
         yield Difference(lanes, words)
@@ -217,7 +220,11 @@ def _events(before: Trial, after: Trial) -> Difference:
             return f"{event.op.attributes.get('callee', event.op.name)}({operands})"
 
         was, now = said(before), said(after)
-        return f"side effect {at + 1}", was, now if now != was else "the same op, set up otherwise"
+        return (
+            f"side effect {at + 1}",
+            was,
+            now if now != was else "the same, but with other contents of memory or other settings",
+        )
 
     return Difference(each.any(0) & ~before.faulted & ~after.faulted, words)
 
@@ -237,5 +244,5 @@ def differences(
     found = [Difference(one.lanes & both, one.words) for one in found]
     found.append(Difference(before.alive & after.faulted, fault))
     if before.events or after.events:
-        found.append(_events(before, after))
+        found.insert(0, _events(before, after))
     return [one for one in found if one.lanes.any()]

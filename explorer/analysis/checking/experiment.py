@@ -9,6 +9,7 @@ from explorer.analysis.checking.compare import Names, differences, place, shown
 from explorer.analysis.checking.inputs import Inputs, plainest
 from explorer.analysis.checking.trial import Buffers, Trial
 from explorer.analysis.verdict import Counterexample
+from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.program import Op
 from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value, signed, wrap
@@ -107,9 +108,16 @@ def _listed(before: Trial, after: Trial, names: Names) -> tuple[tuple[str, str],
     }
     for key, type_ in before.buffers.types.items():
         if type_.kind == "memref" and key[0] != "@":
-            base = int(before.given(key, type_).signed[0, 0])
-            if base != before.buffers.address(key, type_)[0]:
-                listed[names(key)] = place(before, base, type_.element, 0, names).partition("[")[0]
+            memref, facts = Memref.of(before.given(key, type_)), []
+            if (base := int(memref.base[0])) != before.buffers.address(key, type_)[0]:
+                facts.append(place(before, base, type_.element, 0, names).partition("[")[0])
+            if "?" in type_.text:
+                facts.append(f"a memref of {'x'.join(str(size[0]) for size in memref.sizes)}")
+            if "?" in type_.layout:
+                strides = [int(stride[0]) for stride in memref.strides]
+                facts.append(f"with strides {strides} and offset {memref.offset[0]}")
+            if facts:
+                listed[names(key)] = ", ".join(facts)
     untouched = Trial(before.inputs, before.buffers)
     reads = [*before.memory.first_reads, *after.memory.first_reads]
     each = dict.fromkeys(

@@ -1,6 +1,7 @@
 """Inputs to try: edge values, the program's own constants, small numbers and seeded random ones."""
 
 import functools
+import itertools
 import math
 import re
 import zlib
@@ -16,6 +17,9 @@ Array = np.ndarray
 
 _NUMBER = re.compile(r"(?<![\w%#.])-?(?:0x[\dA-F]+|\d+(?:\.\d*(?:[eE][+-]?\d+)?)?)(?![\w.])")
 _MOST_CONSTANTS = 80
+# Just past halfway between two floats of a narrow type, by less than a wider type can hold.
+_INTEGER_TIES = (2**24 + 2**16 + 1, 2**53 + 2**29 + 1)
+_FLOAT_TIES = (1 + 2**-11 + 2**-30, 1 + 2**-8 + 2**-30)
 _EDGES, _CONSTANTS, _SMALL, _RANDOM, _MIXED, _EQUAL = range(6)
 _STYLES = np.array([_EDGES, _SMALL, _CONSTANTS, _MIXED, _EDGES, _RANDOM, _EQUAL, _MIXED])
 # Where large numbers would index out of bounds or loop for ever.
@@ -41,6 +45,7 @@ def constants_in(lines: Iterable[str]) -> tuple[float, ...]:
     numbers = [
         float(text) if "." in text else int(text, 16 if "x" in text else 10) for text in found
     ]
+    numbers += [a - b for a, b in itertools.permutations(numbers[:5], 2) if type(a) is type(b)]
     return tuple(numbers[:: -(-len(numbers) // _MOST_CONSTANTS) or 1])
 
 
@@ -77,10 +82,10 @@ def _edges(type_: Type) -> Array:
 @functools.lru_cache(64)
 def _near(constants: tuple[float, ...], type_: Type) -> Array:
     if type_.is_float:
-        own = np.array([float(one) for one in (*constants, 1) if abs(one) < 1e308])
+        own = np.array([float(one) for one in (*constants, *_FLOAT_TIES) if abs(one) < 1e308])
         exact = floats.encode(np.concatenate([own, -own]), type_.scalar)
         return wrap(np.concatenate([exact, exact + 1, exact - 1]), type_.bits)
-    whole = [int(one) for one in (*constants, 1) if abs(one) < 1e308]
+    whole = [int(one) for one in (*constants, *_INTEGER_TIES) if abs(one) < 1e308]
     near = [sign * one + step for step, sign in ((0, 1), (1, 1), (-1, 1), (0, -1)) for one in whole]
     return wrap(np.array(near, object), type_.bits)
 

@@ -1,13 +1,14 @@
 """Memory for `check`: each lane has its own, and holds only the bytes that were written."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.analysis.checking.inputs import Inputs
+from explorer.analysis.checking.inputs import Inputs, mix
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.types import NoSemanticsError, Type
-from explorer.evaluate.values import POISON, UNKNOWN, Value, wrap
+from explorer.evaluate.values import POISON, UNKNOWN, Value, per_lane, wrap
 
 Array = np.ndarray
 
@@ -35,6 +36,47 @@ class Memory:
         self._slack: dict[int, float] = {}
         self.writes: list[Access] = []
         self.first_reads: list[Access] = []
+        self.constants: set[int] = set()
+        self._escaped: set[int] = set()
+        self._epochs = np.zeros(len(inputs.seeds), "i8")
+        self._changes: dict[int, tuple[Array, Array]] = {}
+        """For each buffer: a digest of its changes since it was last exposed, and a taint."""
+
+    def note_change(self, access: Access, old: Array, new: Array, doubt: Array) -> None:
+        """A sum, so that it does not matter in what order or how often a value is stored."""
+        places, numbers = access.addresses % (1 << BUFFER_BITS), access.addresses >> BUFFER_BITS
+        for number in np.unique(numbers[access.where]).tolist():
+            here = (access.where & (numbers == number)).reshape(len(places), -1)
+            delta = (mix(places, new) - mix(places, old)).reshape(here.shape) * here
+            taints = np.broadcast_to(doubt, places.shape).reshape(here.shape) * here
+            digest, taint = self._changes.get(number, (np.zeros(1, "u8"), np.zeros(1, "u1")))
+            self._changes[number] = digest + delta.sum(1), taint | taints.max(1)
+
+    def expose(self, lanes: Array, passed: Iterable[int]) -> tuple[Array, Array]:
+        """Let another party read all that it can reach, and write anything there. Returns a digest
+        of what it finds changed, and a taint."""
+        self._escaped |= set(passed)
+        digest, taint = np.zeros(1, "u8"), np.zeros(1, "u1")
+        for number, (own, doubt) in self._changes.items():
+            if self._is_reachable(number):
+                digest, taint = (
+                    digest + own * (1 if number >= FIRST_LOCAL else 2 * number + 1),
+                    taint | doubt,
+                )
+                self._changes[number] = own * ~lanes, doubt * ~lanes
+        count, is_here = len(lanes), lanes.tolist()
+        for table in (self._bytes, self._slack):
+            for key in [
+                k
+                for k in table
+                if is_here[k % count] and self._is_reachable(k // count >> BUFFER_BITS)
+            ]:
+                del table[key]
+        self._epochs = self._epochs + lanes
+        return digest, taint
+
+    def _is_reachable(self, number: int) -> bool:
+        return number in self._escaped or (number < FIRST_LOCAL and number not in self.constants)
 
     def _keys(self, access: Access) -> Array:
         """For each element that takes part, those of its bytes."""
@@ -46,8 +88,12 @@ class Memory:
 
     def load(self, access: Access) -> Value:
         addresses, where, size = access.addresses, access.where, access.type.size
-        bits = self._inputs.draw(addresses, access.type)
-        taint, slack, is_first = is_local(addresses) * POISON, None, where
+        epochs, is_own = per_lane(self._epochs, addresses.ndim), is_local(addresses)
+        noise = np.where(is_own, addresses % (1 << BUFFER_BITS), addresses) + (epochs << 54)
+        bits = self._inputs.draw(noise, access.type)
+        if self._escaped:
+            is_own &= ~np.isin(addresses >> BUFFER_BITS, list(self._escaped))
+        taint, slack, is_first = is_own * POISON, None, where & (epochs == 0)
         if self._bytes:
             keys = self._keys(access)
             get = self._bytes.get
@@ -58,8 +104,7 @@ class Memory:
             bits[where] = wrap((parts << shifts).sum(1), access.type.bits)
             taints = np.where(is_old, taint[where][:, None], found >> 8).astype("u1")
             taint[where] = np.bitwise_or.reduce(taints, 1)
-            is_first = np.zeros_like(where)
-            is_first[where] = is_old.any(1)
+            is_first[where] &= is_old.any(1)
             if self._slack:
                 slack = np.zeros(where.shape)
                 slack[where] = [self._slack.get(key, 0) for key in keys[:, 0].tolist()]
@@ -81,5 +126,6 @@ class Memory:
         if value.slack is not None or self._slack:
             slack = taking_part(np.zeros(()) if value.slack is None else value.slack)
             self._slack.update(zip(keys[:, 0].tolist(), slack.tolist(), strict=True))
-        if (outer := access.where & ~is_local(access.addresses)).any():
+        is_constant = int(access.addresses.flat[0]) >> BUFFER_BITS in self.constants
+        if not is_constant and (outer := access.where & ~is_local(access.addresses)).any():
             self.writes.append(Access(access.addresses, access.type, outer))

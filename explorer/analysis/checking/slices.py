@@ -4,6 +4,7 @@ The *anchors* of a function are its ops that are not pure. If a step leaves them
 only have changed how their operands are computed from their results and from block arguments.
 """
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from explorer.evaluate.ops import PURE
 from explorer.evaluate.program import Op
 from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import Value
+
+_MAY_TRAP = re.compile(r"(div|rem)[su]i?$|[SU](Div|Rem|Mod)$").search
 
 
 @dataclass
@@ -22,15 +25,27 @@ class Slices:
     makers: dict[str, Op] = field(default_factory=dict)
     uses: list[tuple[Op, int]] = field(default_factory=list)
     """Every operand of every anchor."""
+    traps: set[tuple[str, int]] = field(default_factory=set)
+    """Each pure op that may be undefined, with the number of its block."""
+    free: set[str] = field(default_factory=set)
+    _block: int = 0
 
     @classmethod
     def of(cls, function: Op) -> "Slices":
         found = cls()
         found._add(function)
+        results = (
+            op.results
+            for op in function.walk()
+            if not (op.regions or op.name.startswith(("gpu.", "nvvm.")))
+        )
+        found.free = {*function.body.names, *(name for names in results for name in names)}
         return found
 
     def _add(self, op: Op) -> None:
         if op.name in PURE or op.name == DESCRIPTOR:
+            if _MAY_TRAP(op.name):
+                self.traps.add((op.name, self._block))
             self.makers |= dict.fromkeys(op.results, op)
             return
         self.skeleton.append((op.name, op.signature, op.successors))
@@ -42,7 +57,9 @@ class Slices:
                 self.skeleton.append((block.label, *(one.type.text for one in block.arguments)))
                 for one in block.arguments:
                     self.leaves[one.name] = f"v{len(self.leaves)}", one.type
+                number = len(self.skeleton)
                 for inner in block.ops:
+                    self._block = number
                     self._add(inner)
             self.skeleton.append("end")
 
@@ -77,6 +94,16 @@ class Slices:
     def names(self, uses: Sequence[int]) -> list[str]:
         return [op.operands[index] for op, index in map(self.uses.__getitem__, uses)]
 
+    def is_free(self, uses: Sequence[int]) -> bool:
+        """Whether the leaves behind some uses can have any values: each is an argument of the
+        function or is loaded, and no branch or loop depends on it."""
+        steering = [op.operands[index] for op, index in self.uses if op.regions or op.successors]
+        return self._leaves_behind(self.names(uses)) <= self.free - self._leaves_behind(steering)
+
+    def _leaves_behind(self, names: Sequence[str]) -> set[str]:
+        used = {*names, *(name for op in self.ops_behind(names) for name in op.operands)}
+        return used & self.leaves.keys()
+
     def evaluate(self, trial: Trial, uses: Sequence[int]) -> list[Value]:
         names = self.names(uses)
         ops = self.ops_behind(names)
@@ -87,8 +114,8 @@ class Slices:
 
 
 def rewritten_uses(before: Slices, after: Slices) -> list[int] | None:
-    """None if the step changed an anchor."""
-    if before.skeleton != after.skeleton:
+    """None if the step changed an anchor, or put a division where there was none."""
+    if before.skeleton != after.skeleton or after.traps - before.traps:
         return None
     table: dict[Hashable, int] = {}
     pairs = zip(before.numbered(table), after.numbered(table), strict=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from explorer.analysis.checking.functions import FunctionCheck, Version
+from explorer.analysis.checking.functions import Cause, FunctionCheck, Version
 from explorer.analysis.checking.inputs import constants_in
 from explorer.analysis.verdict import StepVerdict
 from explorer.engine import mlir
@@ -12,6 +12,7 @@ from explorer.engine.generic import generic_form
 from explorer.errors import InputError
 from explorer.evaluate.program import FUNCTIONS, Op, read_program
 from explorer.evaluate.types import NoSemanticsError
+from explorer.passes import OURS
 from explorer.syntax import STRING
 from explorer.trace import Line, Listing, Step, apply_edits
 from explorer.workers.child import doing
@@ -106,7 +107,7 @@ class _Checker:
             self._checks[name] = FunctionCheck(name, constants_in(texts))
         return self._checks[name]
 
-    def advance(self, number: int, root: str, lines: Listing) -> StepVerdict:
+    def advance(self, number: int, cause: Cause, lines: Listing) -> StepVerdict:
         before, after = self.state, _State(lines)
         self.state = after
         shared = [name for name in before.spans if name in after.spans]
@@ -121,9 +122,9 @@ class _Checker:
                 if "@" not in "".join(before.text(name)[1:])
             }
         try:
-            found = [self._judge(name, number, root, before, after) for name in changed]
+            found = [self._judge(name, number, cause, before, after) for name in changed]
             if not found or before.spans.keys() != after.spans.keys():
-                found += self._judge_module(number, root, before, after, changed)
+                found += self._judge_module(number, cause, before, after, changed)
         except (InputError, NoSemanticsError) as error:
             return StepVerdict(
                 number, "unchecked", reason=f"the evaluator cannot read this IR: {error}"
@@ -133,12 +134,12 @@ class _Checker:
         )
 
     def _judge(
-        self, name: str, number: int, root: str, before: _State, after: _State
+        self, name: str, number: int, cause: Cause, before: _State, after: _State
     ) -> StepVerdict:
-        return self._check(name).judge(number, root, before.version(name), after.version(name))
+        return self._check(name).judge(number, cause, before.version(name), after.version(name))
 
     def _judge_module(
-        self, number: int, root: str, before: _State, after: _State, changed: list[str]
+        self, number: int, cause: Cause, before: _State, after: _State, changed: list[str]
     ) -> list[StepVerdict]:
         """For what came or went outside the functions that both sides have."""
         reached = {
@@ -159,7 +160,7 @@ class _Checker:
             return []
         if _symbols_only(before, after):
             return [StepVerdict(number, "agrees", reason="only symbols that nothing uses go")]
-        return [self._judge(_OUTSIDE, number, root, before, after)]
+        return [self._judge(_OUTSIDE, number, cause, before, after)]
 
 
 def _symbols_only(before: _State, after: _State) -> bool:
@@ -193,7 +194,9 @@ def _verdicts(first: Sequence[Line], steps: Sequence[Step], start: int) -> Itera
             checker.state = _State(lines)
             yield StepVerdict(number, "skipped", reason="it changes only the spelling")
         else:
-            verdict = checker.advance(number, "" if skipped else root, lines)
+            verdict = checker.advance(
+                number, Cause("" if skipped else root, OURS not in step.summary), lines
+            )
             if skipped and verdict.verdict == "wrong":
                 reason = f"it is compared with step {number - skipped - 1}, the last that verifies"
                 verdict = replace(verdict, reason=reason)

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from explorer.analysis.checking.inputs import Inputs, mix
+from explorer.analysis.checking.launches import IDS, lower_launch, register
 from explorer.analysis.checking.memory import (
     FIRST_LOCAL,
     Access,
     Memory,
     is_local,
 )
-from explorer.evaluate.attributes import constant, integers, segments, word
-from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler, Lowering
+from explorer.evaluate.attributes import constant, integers
+from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler
 from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
@@ -29,12 +30,10 @@ from explorer.evaluate.values import (
     UNKNOWN,
     Value,
     also_tainted,
-    chosen,
     flat,
     numbers,
     per_lane,
     rearranged,
-    uniform,
     wrap,
 )
 from explorer.intake.disguise import BOX
@@ -59,7 +58,13 @@ _WITHOUT_EFFECT = re.compile(
     r"nvgpu\.(tma\.create|mma|ldmatrix|mbarrier\.(create|get)|warpgroup\.(generate|mma\.init))"
     r"|nvvm\.read\.ptx|gpu\.(\w+_id|\w+_dim|num_subgroups|subgroup_size|dynamic_shared_memory)$"
 ).match
-_IDS = {"gpu.block_id": "gpu.grid_dim", "gpu.thread_id": "gpu.block_dim"}
+_BARRIERS = ("gpu.barrier", "spirv.ControlBarrier", "nvvm.barrier0", "nvvm.barrier")
+EXPOSING = (*CALLS, *_BARRIERS)
+"""Events at which others may read and write memory."""
+
+
+class TooLargeError(NoSemanticsError):
+    """For so many lanes."""
 
 
 @dataclass(frozen=True)
@@ -87,68 +92,9 @@ class Buffers:
         return np.array([(self.numbers[key] << BUFFER_BITS) + MIDDLE])
 
 
-def _start_launch(trial: "Trial", op: Op, *sizes: Value) -> None:
-    """Pick one thread of the launch."""
-    for index, size in enumerate(sizes):
-        name, axis = list(_IDS)[index // 3], "xyz"[index % 3]
-        trial.undefined(size.signed <= 0, "a size of the launch is not positive")
-        wished = trial.inputs.get(f"{name} {axis}", _INDEX, ())
-        own = {f"{name} {axis}": Value(wished % size.bits), f"{_IDS[name]} {axis}": size}
-        for key, value in own.items():
-            trial.registers[key] = chosen(trial.mask, value, trial.registers.get(key, value))
-
-
-def _register(trial: "Trial", op: Op, key: str = "") -> Value:
-    key = key or f"{op.name} {word(op, 'dimension')}"
-    if not trial.registers:
-        function = next(one for one in op.ancestors() if one.name in FUNCTIONS)
-        sizes = [
-            uniform(known[axis])
-            if known
-            else Value(trial.inputs.get(f"{name} {'xyz'[axis]}", _INDEX, ()) % 1024 + 1)
-            for name, what in (("gpu.grid_dim", "grid"), ("gpu.block_dim", "block"))
-            for known in [
-                integers(function, f"known_{what}_size")
-                or integers(function, f"gpu.known_{what}_size")
-            ]
-            for axis in range(3)
-        ]
-        mask, trial.mask = trial.mask, np.ones(trial.lanes, bool)
-        _start_launch(trial, op, *sizes)
-        trial.mask = mask
-    return trial.registers[key]
-
-
-def _launch(code: Lowering, op: Op) -> None:
-    sizes = tuple(name for group in segments(op, op.operands)[1:7] for name in group)
-    code.run.steps.append((_start_launch, op.on(sizes)))
-    if op.name == "gpu.launch":
-        keys = [f"{name} {axis}" for name in (*_IDS, *_IDS.values()) for axis in "xyz"]
-        for key, name in zip(keys, op.body.names, strict=False):
-            code.run.steps.append((lambda t, o, key=key: _register(t, o, key), op.on((), (name,))))
-        _define_rest(code, op, op.body.arguments[len(keys) :])
-        code.inline(op.regions[0], ())
-    elif kernel := op.find(op.attributes["kernel"]):
-        if len(kernel.body.names) != len(arguments := segments(op, op.operands)[-2]):
-            raise NoSemanticsError("a kernel's memory attributions")
-        code.call(op.on(tuple(arguments)), kernel)
-    for token in op.results:
-        code.run.steps.append((lambda *_: uniform(0), op.on((), (token,))))
-
-
-def _define_rest(code: Lowering, op: Op, arguments: Sequence) -> None:
-    for index, one in enumerate(arguments):
-        code.run.steps.append(
-            (
-                lambda trial, _, key=f"launch {index}", type_=one.type: trial.given(key, type_),
-                op.on((), (one.name,)),
-            )
-        )
-
-
 class Trial(Machine):
-    handlers = {**HANDLERS, **dict.fromkeys((*_IDS, *_IDS.values()), _register)}  # noqa: RUF012
-    lowerings = {**LOWERINGS, "gpu.launch": _launch, "gpu.launch_func": _launch}  # noqa: RUF012
+    handlers = {**HANDLERS, **dict.fromkeys((*IDS, *IDS.values()), register)}  # noqa: RUF012
+    lowerings = {**LOWERINGS, "gpu.launch": lower_launch, "gpu.launch_func": lower_launch}  # noqa: RUF012
     is_strict = True
 
     def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
@@ -160,7 +106,8 @@ class Trial(Machine):
         self.registers: dict[str, Value] = {}
         self.faulted, self.abandoned = np.zeros(self.lanes, bool), np.zeros(self.lanes, bool)
         self.faults: list[tuple[Array, Op, Callable[[int], str]]] = []
-        self.always_faults = self.uses_seeds = False
+        self.timed_out = np.zeros(self.lanes, bool)
+        self.always_faults = self.uses_seeds = self.is_exposed = False
         self._locals = FIRST_LOCAL
         self._patience = _PATIENCE
 
@@ -187,15 +134,18 @@ class Trial(Machine):
         """Lanes that loop for long are given up, unless they are all that there is."""
         if self.executed < (self._patience if others else _MOST_OPS):
             return True
-        self.mask = group.mask
-        self.abandon(np.ones(1, bool))
+        self.give_up(group, "")
         self._patience = min(self.executed + _PATIENCE, _MOST_OPS)
         return False
+
+    def give_up(self, group: Group, reason: str) -> None:
+        self.mask, self.timed_out = group.mask, self.timed_out | group.mask & self.alive
+        self.abandon(np.ones(1, bool))
 
     def afford(self, elements: int) -> None:
         self.executed += 4 + elements * self.lanes // 16
         if elements * self.lanes > _MOST_ELEMENTS:
-            raise NoSemanticsError(f"a value of {elements} elements")
+            raise TooLargeError(f"a value of {elements} elements")
 
     def allocate(self, size: Array, type_: Type) -> Array:
         self._locals += 1
@@ -210,7 +160,10 @@ class Trial(Machine):
         key = f"@{definition.symbol}"
         address = self.buffers.address(key, type_)
         if "constant" in definition.attributes and type_.kind == "memref":
-            words = constant(definition.attributes["initial_value"], type_)
+            self.memory.constants.add(self.buffers.numbers[key])
+            if not (written := definition.attributes.get("initial_value")):
+                return address
+            words = constant(written, type_)
             steps = np.arange(np.prod(type_.shape, dtype=int)) * type_.element.size
             self.store((address + steps)[None], type_.element, Value(words[None]))
         return address
@@ -231,23 +184,39 @@ class Trial(Machine):
     def store(
         self, addresses: Array, type_: Type, value: Value, where: Array | None = None
     ) -> None:
-        self.memory.store(self._access(addresses, type_, where), value)
+        access = self._access(addresses, type_, where)
+        if self.is_exposed:
+            old = _canonical(self.memory.load(access), type_)
+            doubt = np.zeros((), "u1") if value.taint is None else (value.taint > 0) * UNKNOWN
+            doubt = doubt if value.slack is None else doubt | (value.slack > 0) * UNKNOWN
+            self.memory.note_change(access, old, _canonical(value, type_), doubt)
+        self.memory.store(access, value)
 
     def given(self, key: str, type_: Type) -> Value:
-        """An input. In one lane of eight, buffers of one type are the same buffer."""
+        """An input. In one lane of eight, buffers of one element type are the same buffer."""
         if type_.kind not in ("memref", "pointer"):
             return self._made(
                 type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
             )
-        first = next((name for name, one in self.buffers.types.items() if one is type_), key)
+        alike = (type_.kind, type_.element, type_.space)
+        known = self.buffers.types.items()
+        first = next((name for name, t in known if (t.kind, t.element, t.space) == alike), key)
         base = self.buffers.address(key, type_)
         if first != key and first[0] != "@":
             base = np.where(self.inputs.seeds % 16 >= 14, self.buffers.address(first, type_), base)
         if type_.kind == "pointer":
             return Value(wrap(base, 64))
-        open_size = (8 - (self.inputs.seeds >> 4) % 4 * 2).astype("i8")
-        sizes = [open_size if size < 0 else size for size in type_.shape]
-        return Memref.laid_out(base, sizes, type_).value()
+        # Open sizes are all equal in half of the lanes, as a copy needs.
+        turn = (self.inputs.seeds >> 4).astype("i8")
+        own = [
+            (mix(self.inputs.seeds, key, axis) % 8 + 1).astype("i8")
+            for axis in range(len(type_.shape))
+        ]
+        sizes = [
+            np.where(turn % 2, other, 8 - turn % 8) if size < 0 else size
+            for size, other in zip(type_.shape, own, strict=True)
+        ]
+        return Memref.laid_out(base, sizes, type_, turn % 3).value()
 
     def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
         if type_.kind in ("struct", "array"):
@@ -291,6 +260,13 @@ class Trial(Machine):
                 doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
             if row.slack is not None:
                 doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
+        if op.name in EXPOSING:
+            pairs = zip(values, types, strict=False)
+            bases = [flat(v).signed[:, 0] for v, t in pairs if t.kind in ("memref", "pointer")]
+            changes, taint = self.memory.expose(
+                mask, (n for base in bases for n in (base >> BUFFER_BITS).tolist())
+            )
+            digest, doubt = mix(digest, changes), doubt | taint
         noise = digest
         if not _WITHOUT_EFFECT(op.name):
             self.events.append(Event(op, mask, self.counts, digest, doubt, values))

@@ -31,24 +31,26 @@ if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
 
 Array = np.ndarray
+_HUGE = 2**14
+"""A check gives up on the lanes whose memref has more elements."""
 
 
-def _indices(op: Op, indices: Sequence[Value]) -> Sequence[Value]:
+def _indices(machine: Machine, op: Op, indices: Sequence[Value]) -> Sequence[Value]:
     if "map" not in op.attributes:
         return indices
-    results = affine.apply(op.attributes["map"], [one.signed for one in indices])
+    results = affine.on_indices(machine, op.attributes["map"], indices)
     return [also_tainted(Value(wrap(one, 64)), lane_taint(*indices)) for one in results]
 
 
 @effect("memref.load affine.load")
 def _load(machine: Machine, op: Op, whole: Value, *indices: Value) -> Value:
-    addresses = locate(machine, op.operand_types[0], whole, _indices(op, indices))
+    addresses = locate(machine, op.operand_types[0], whole, _indices(machine, op, indices))
     return machine.load(spread(addresses, op.types[0]), scalar_of(op.operand_types[0]))
 
 
 @effect("memref.store affine.store")
 def _store(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value) -> None:
-    addresses = locate(machine, op.operand_types[1], whole, _indices(op, indices))
+    addresses = locate(machine, op.operand_types[1], whole, _indices(machine, op, indices))
     machine.store(spread(addresses, op.operand_types[0]), scalar_of(op.operand_types[1]), value)
 
 
@@ -76,7 +78,7 @@ def _window(
     type_ = op.operand_types[at]
     if type_.kind != "memref" or type_.element.kind != "scalar":
         raise NoSemanticsError(f"{op.name} on {type_.text}")
-    whole, indices = values[0], _indices(op, values[1:])
+    whole, indices = values[0], _indices(machine, op, values[1:])
     machine.rely_on("the address", whole, *indices)
     arrays = [per_lane(index.signed, len(shape) + 1) for index in indices]
     if written := op.attributes.get("permutation_map"):
@@ -107,7 +109,15 @@ def _vector_addresses(
             if promise == "false" and result in names:
                 inside = ~is_outside[names.index(result)]
                 where = inside if where is None else where & inside
-    check_bounds(machine, memref, indices, where)
+        check_bounds(machine, memref, indices, where)
+    else:  # these may run past the end of a row, into the next
+        starts = [one[(slice(None), *[slice(1)] * len(vector.shape))] for one in indices]
+        check_bounds(
+            machine,
+            memref,
+            starts if where is None else np.broadcast_arrays(*starts, where)[:-1],
+            where,
+        )
     addresses = memref.addresses(indices, element.size, rank) + np.zeros(vector.shape, "i8")
     return addresses, element, where
 
@@ -161,6 +171,7 @@ def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | N
 def every_element(machine: Machine, whole: Value, type_: Type) -> tuple[Array, Array]:
     """The addresses of all scalars, and which of them each lane's memref has."""
     memref = Memref.of(whole)
+    machine.abandon(math.prod(1.0 * size for size in memref.sizes) > np.full(1, _HUGE))
     shape = memref.shape(machine)
     machine.afford(math.prod(shape))
     indices, rank = [one[None] for one in np.indices(shape, sparse=True)], len(shape) + 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.evaluate.attributes import flags, integer, integers, is_set, word
+from explorer.evaluate.attributes import flags, integer, integers, is_set, segments, word
 from explorer.evaluate.control import Handler
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.program import Op
@@ -19,6 +19,7 @@ from explorer.evaluate.values import (
     UNKNOWN,
     Value,
     flat,
+    lane_taint,
     per_lane,
     rearranged,
     signed,
@@ -248,14 +249,46 @@ def _power(machine: Machine, op: Op, x: Value, y: Value) -> Value:
 
 
 @pure("affine.apply affine.min affine.max")
-def _affine(_: Machine, op: Op, *values: Value) -> Value:
-    """Affine arithmetic is on ideal integers, so it has no meaning where 64 bits overflow."""
-    arrays, taint = [one.signed for one in values], taint_of(*values)
-    results = affine.apply(op.attributes["map"], arrays)
-    for one in arrays:
-        taint = tainted(taint, (one > 2**31) | (one < -(2**31)), UNKNOWN)
+def _affine(machine: Machine, op: Op, *values: Value) -> Value:
+    results = affine.on_indices(machine, op.attributes["map"], values)
     pick = np.minimum if op.name == "affine.min" else np.maximum
-    return Value(*_full(wrap(functools.reduce(pick, results), 64), taint))
+    return Value(*_full(wrap(functools.reduce(pick, results), 64), taint_of(*values)))
+
+
+@pure("affine.linearize_index")
+def _linearize(_: Machine, op: Op, *values: Value) -> Value:
+    indices, dynamic = segments(op, values)
+    rest, taint = iter(dynamic), taint_of(*values)
+    basis = [next(rest).signed if n < 0 else n for n in integers(op, "static_basis")]
+    total = np.zeros(1, "i8")
+    for index, size in zip(indices, [2**31, *basis][-len(indices) :], strict=True):
+        total = total * size + index.signed
+        if is_set(op, "disjoint"):
+            taint = tainted(taint, (index.signed < 0) | (index.signed >= size), UNKNOWN)
+    return Value(*_full(wrap(total, 64), taint))
+
+
+@pure(" ".join(f"spirv.{sign}Dot{end}" for sign in ("S", "U", "SU") for end in ("", "AccSat")))
+def _dot(_: Machine, op: Op, *values: Value) -> Value:
+    """A scalar operand is four packed bytes."""
+    signs, bits = op.name[6:].partition("Dot")[0], op.types[0].bits
+    factors = []
+    for value, type_, sign in zip(values, op.operand_types, (signs[0], signs[-1]), strict=False):
+        parts = (
+            value.bits if type_.shape else value.bits[:, None] >> np.arange(0, 32, 8, "u8") & 255
+        )
+        factors.append(
+            (signed(parts, type_.bits if type_.shape else 8) if sign == "S" else parts).astype(
+                object
+            )
+        )
+    total, low = (factors[0] * factors[1]).sum(1), -(1 << bits >> 1) * (signs != "U")
+    taint = lane_taint(*values)
+    if len(values) == 3:
+        taint = tainted(taint, (total < low) | (total >= low + (1 << bits)), POISON)
+        start = (signed(values[2].bits, bits) if low else values[2].bits).astype(object)
+        total = np.clip(total + start, low, low + (1 << bits) - 1)
+    return Value(wrap(total, bits), taint)
 
 
 def _full(bits: Array, taint: Array | None) -> tuple[Array, Array | None]:

@@ -49,16 +49,12 @@ class Memref:
         return cls(base, 0, sizes, [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))])
 
     @classmethod
-    def laid_out(cls, base: Any, sizes: Sequence[Any], type_: Type) -> Memref:
-        """As the type says; by rows where it leaves that open."""
-        dense = cls.dense(base, sizes)
-        if not type_.layout:
-            return dense
-        if not (match := re.fullmatch(r"strided<\[(.*)\](?:, offset: (.*))?>", type_.layout)):
-            raise NoSemanticsError(f"the layout {type_.layout}")
-        written = zip(re.findall(r"-?\d+|\?", match[1]), dense.strides, strict=True)
-        strides = [own if one == "?" else int(one) for one, own in written]
-        return cls(base, int((match[2] or "0").replace("?", "0")), sizes, strides)
+    def laid_out(cls, base: Any, sizes: Sequence[Any], type_: Type, gap: Any = 0) -> Memref:
+        """As the type says. Where it leaves that open: by rows, with a `gap` if it has a layout."""
+        gap, (*strides, offset) = gap * bool(type_.layout), static_layout(type_)
+        pairs = zip(strides, cls.dense(base, sizes).strides, strict=True)
+        strides = [own * (1 + gap) if one is None else one for one, own in pairs]
+        return cls(base, gap if offset is None else offset, sizes, strides)
 
     def value(self, *sources: Value) -> Value:
         fields = map(np.atleast_1d, (self.base, self.offset, *self.sizes, *self.strides))
@@ -74,7 +70,20 @@ class Memref:
 
     def shape(self, machine: Machine) -> tuple[int, ...]:
         """The largest among the running lanes."""
-        return tuple(int(np.max(size * machine.mask, initial=0)) for size in self.sizes)
+        return tuple(
+            int(np.max(size * (machine.mask & machine.alive), initial=0)) for size in self.sizes
+        )
+
+
+def static_layout(type_: Type) -> list[int | None]:
+    """The strides and then the offset, with None for those that the type leaves open."""
+    if not type_.layout:
+        inner = [type_.shape[axis + 1 :] for axis in range(len(type_.shape))]
+        return [*(None if -1 in sizes else math.prod(sizes) for sizes in inner), 0]
+    if not (match := re.fullmatch(r"strided<\[(.*)\](?:, offset: (.*))?>", type_.layout)):
+        raise NoSemanticsError(f"the layout {type_.layout}")
+    written = re.findall(r"-?\d+|\?", f"{match[1]} {match[2] or 0}")
+    return [None if one == "?" else int(one) for one in written]
 
 
 def at_lane(array: Array, lane: int) -> Any:
@@ -163,13 +172,22 @@ def _global(machine: Machine, op: Op) -> Value:
 
 @pure("memref.cast memref.memory_space_cast memref.assume_alignment")
 def _cast(machine: Machine, op: Op, whole: Value) -> Value:
-    sizes, wanted = Memref.of(whole).sizes, op.types[0].shape
-    if "*" not in op.types[0].text:
-        if len(sizes) != len(wanted):
-            machine.fault(np.ones(1, bool), lambda _: "the memref has another rank")
-            return Memref.dense(Memref.of(whole).base, wanted).value()
-        for size, one in zip(sizes, wanted, strict=True):
-            machine.fault((size != one) & (one >= 0), lambda _: "the memref has other sizes")
+    memref, type_ = Memref.of(whole), op.types[0]
+    if "*" in type_.text:
+        return whole
+    if len(memref.sizes) != len(type_.shape):
+        machine.abandon(np.ones(1, bool))  # a check cannot know what rank its input should have
+        machine.fault(np.ones(1, bool), lambda _: "the memref has another rank")
+        return Memref.dense(memref.base, type_.shape).value()
+    for size, wanted in zip(memref.sizes, type_.shape, strict=True):
+        machine.fault((size != wanted) & (wanted >= 0), lambda _: "the memref has other sizes")
+    if machine.is_strict and op.name == "memref.cast":
+        for actual, wanted in zip(
+            (*memref.strides, memref.offset), static_layout(type_), strict=True
+        ):
+            machine.undefined(
+                (actual != wanted) & (wanted is not None), "the memref has another layout"
+            )
     return whole
 
 
@@ -202,10 +220,14 @@ def _subview(machine: Machine, op: Op, *values: Value) -> Value:
         machine.undefined(is_bad, "the subview reaches outside its memref")
     offset = source.offset + sum(a * b for a, b in zip(offsets, source.strides, strict=True))
     strides = [a * b for a, b in zip(steps, source.strides, strict=True)]
-    # A dropped dimension has size 1, so which of several it is matters only to `strides`.
-    wanted, kept = list(op.types[0].shape), []
-    for axis, size in enumerate(integers(op, "static_sizes")):
-        if wanted and (size != 1 or wanted[0] == 1):
+    # Of several dimensions of size 1, the result's strides tell which are dropped.
+    static, kept = integers(op, "static_sizes"), []
+    wanted = list(zip(op.types[0].shape, static_layout(op.types[0]), strict=False))
+    for axis, size in enumerate(static):
+        fits = wanted and wanted[0][0] == 1 and wanted[0][1] in (None, np.ravel(strides[axis])[0])
+        may_drop = size == 1 and len(static) - axis > len(wanted)
+        is_last_one = wanted and wanted[0][0] == 1 and static[axis + 1 : axis + 2] != (1,)
+        if not may_drop or fits or is_last_one:
             kept.append(axis)
             wanted.pop(0)
     return Memref(source.base, offset, [sizes[i] for i in kept], [strides[i] for i in kept]).value(
@@ -220,7 +242,8 @@ def _reinterpret(_: Machine, op: Op, *values: Value) -> Value:
 
 
 @pure("memref.view")
-def _view(_: Machine, op: Op, whole: Value, shift: Value, *dynamic: Value) -> Value:
+def _view(machine: Machine, op: Op, whole: Value, shift: Value, *dynamic: Value) -> Value:
+    machine.undefined(shift.bits >= 2**32, "the view starts outside its memref")
     sizes = mixed(op.types[0].shape, dynamic, -1)
     return Memref.dense(Memref.of(whole).base + shift.signed, sizes).value(whole, shift, *dynamic)
 

@@ -11,6 +11,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,12 +92,22 @@ def real(
 
     def handler(machine: Machine, op: Op, *values: Value) -> Value:
         arrays, name = _operands(op, values), op.types[0].scalar
-        bits = floats.encode(function(*arrays), name, integer(op, "roundingmode"))
+        exact = function(*arrays)
+        bits = floats.encode(exact, name, integer(op, "roundingmode"))
         taint = taint_of(*values)
         if not machine.is_strict:
             return Value(bits, taint)
         result, promised = floats.decode(bits, name), fast_math(op)
-        taint = tainted(taint, _broken_promises(promised, [*arrays, result]), POISON)
+        taint = tainted(taint, _broken_promises(promised, arrays), POISON)
+        # What overflows in this order of ops might not in another.
+        is_reordered = "reassoc" in promised
+        taint = tainted(
+            taint,
+            _broken_promises(promised, [result]) & ~_broken_promises(promised, arrays),
+            UNKNOWN if is_reordered else POISON,
+        )
+        if function is np.copysign:  # arithmetic may give a NaN of either sign
+            taint = tainted(taint, np.isnan(arrays[1]), UNKNOWN)
         if undefined:
             taint = tainted(taint, undefined(*arrays), POISON)
         slacks = [one.slack for one in values]
@@ -107,8 +118,13 @@ def real(
         if "afn" in promised and ulps:
             own = min(_APPROXIMATE_ULPS, 2 ** (floats.format_of(name).fraction // 2 + 1))
         slack = _slack(function, arrays, slacks, result, name, own)
-        if slack is not None and promised & _LOOSE:  # algebra on reals knows no infinity
-            slack = np.where(np.isfinite(result), slack, np.inf)
+        if slack is not None and own:
+            # What overflowed might just have fitted, and algebra on reals knows no infinity.
+            is_near = is_reordered | (abs(exact) / 2 < floats.format_of(name).largest)
+            if promised & _LOOSE:
+                is_plain = (np.isfinite(one) & (one != 0) for one in arrays)
+                is_near = is_near | functools.reduce(operator.and_, is_plain)
+            slack = np.where(is_near & ~np.isfinite(result), np.inf, slack)
         is_open = either_sign(*arrays) if either_sign else "nsz" in promised
         if np.any(is_open):
             slack = np.maximum(
@@ -140,10 +156,7 @@ def _slack(
     for one in slacks:
         slack = slack if one is None else np.where(np.isinf(one), np.inf, slack)
     if ulps:
-        # What overflowed here might just have fitted.
-        from_finite = functools.reduce(operator.and_, map(np.isfinite, arrays))
-        beyond = np.where(from_finite, np.inf, 0)
-        slack = slack + np.where(np.isfinite(result), ulps * floats.spacing(result, name), beyond)
+        slack = slack + np.where(np.isfinite(result), ulps * floats.spacing(result, name), 0)
     return slack
 
 
@@ -195,6 +208,21 @@ def _round(x: Array) -> Array:
     return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
+def _fused(a: Array, b: Array, c: Array) -> Array:
+    """A product of narrower floats is exact. One of f64 is redone where the sum cancels."""
+    a, b, c = np.broadcast_arrays(a, b, c)
+    result = a * b + c
+    is_wide = (a != a.astype("f4")) | (b != b.astype("f4"))
+    for at in map(tuple, np.argwhere(is_wide & np.isfinite(c) & (abs(result) < abs(c) / 2))):
+        x, y, z = (Fraction(float(one[at])) for one in (a, b, c))
+        result[at] = x * y + z
+    return result
+
+
+def _whole_power(x: Array, n: Array) -> Array:
+    return np.copysign(abs(x) ** n.astype("f8"), np.where(n % 2 == 1, x, 1))
+
+
 def _each(function: Callable[[float], float]) -> Function:
     return np.vectorize(function, otypes=[float])
 
@@ -231,7 +259,7 @@ _ROWS: dict[str, Handler] = {
     "math.roundeven spirv.GL.RoundEven spirv.CL.rint": real(np.rint),
     "spirv.GL.Fract": real(lambda x: x - np.floor(x), 1),
     "math.sqrt spirv.GL.Sqrt spirv.CL.sqrt": real(np.sqrt),
-    "math.fma vector.fma spirv.GL.Fma spirv.CL.fma": real(lambda a, b, c: a * b + c, 1),
+    "math.fma vector.fma spirv.GL.Fma spirv.CL.fma": real(_fused, 1),
     "spirv.GL.FMix spirv.CL.mix": real(lambda x, y, a: x * (1 - a) + y * a, _LIBRARY_ULPS),
     "nvgpu.rcp": real(lambda x: 1 / x, 2),
 }
@@ -241,7 +269,8 @@ _LIBRARY: dict[str, Function] = {
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "cbrt")},
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p")},
-    **dict.fromkeys(("pow", "powf", "fpowi"), np.power),
+    **dict.fromkeys(("pow", "powf"), np.power),
+    "fpowi": _whole_power,
     "erf": _each(math.erf),
     "erfc": _each(math.erfc),
     "rsqrt": lambda x: 1 / np.sqrt(x),
@@ -249,6 +278,8 @@ _LIBRARY: dict[str, Function] = {
 for _name, _function in _LIBRARY.items():
     _in_glsl = "InverseSqrt" if _name == "rsqrt" else _name.capitalize()
     _ROWS[f"math.{_name} spirv.CL.{_name} spirv.GL.{_in_glsl}"] = real(_function, _LIBRARY_ULPS)
+_ROWS["spirv.GL.Step"] = real(lambda edge, x: np.where(x < edge, 0.0, 1.0))
+_ROWS["spirv.GL.Pow"] = real(np.power, _LIBRARY_ULPS, lambda x, y: (x < 0) | (x == 0) & (y <= 0))
 
 _RELATIONS: dict[str, Function] = {
     "Equal": operator.eq,
@@ -318,6 +349,12 @@ _ROWS |= {
     "math.isnan spirv.IsNan": _discrete(lambda _, x: np.isnan(x)),
     "math.isinf spirv.IsInf": _discrete(lambda _, x: np.isinf(x)),
     "math.isfinite spirv.IsFinite": _discrete(lambda _, x: np.isfinite(x)),
+    "math.isnormal": _discrete(
+        lambda op, x: (
+            np.isfinite(x)
+            & (abs(x) >= 2.0 ** (1 - floats.format_of(op.operand_types[0].scalar).bias))
+        )
+    ),
     "arith.fptosi spirv.ConvertFToS": _to_integer(True),
     "arith.fptoui spirv.ConvertFToU": _to_integer(False),
     "arith.sitofp spirv.ConvertSToF": _from_integer(True),

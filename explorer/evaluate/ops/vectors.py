@@ -162,14 +162,17 @@ def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | No
     type_, count = op.types[0], rows.bits.shape[-1]
     parts = [rearranged(lambda a, i=i: a[..., i], rows) for i in range(count)]
     total, *rest = parts if first is None else [first, *parts]
-    sizes = abs(numbers(total, type_)) if type_.is_float else np.zeros(())
+    is_open = type_.is_float and machine.is_strict and kind in ("add", "mul")
+    sizes = np.zeros(())
     for part in rest:
-        total = binary(machine, combiner(kind, type_), op, total, part)
-        if type_.is_float and machine.is_strict:
-            sizes = (
-                sizes + abs(numbers(part, type_)) if kind == "add" else abs(numbers(total, type_))
+        earlier, total = total, binary(machine, combiner(kind, type_), op, total, part)
+        if is_open:
+            a, b = (
+                abs(np.nan_to_num(numbers(one, type_), posinf=0, neginf=0))
+                for one in (earlier, part)
             )
-    if type_.is_float and machine.is_strict and kind in ("add", "mul"):
+            sizes = np.maximum(sizes, a) + b if kind == "add" else np.maximum(sizes, a * b)
+    if is_open:
         is_safe = sizes < floats.format_of(type_.scalar).largest
         own = np.where(is_safe, (count + 1) * floats.spacing(sizes, type_.scalar), np.inf)
         return Value(total.bits, total.taint, own if total.slack is None else own + total.slack)
@@ -224,3 +227,19 @@ def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Val
     product = binary(machine, combiner("mul", result), op, *factors)
     rows = shaped(product, (*result.shape, -1))
     return _reduced(machine, op, word(op, "kind") or "add", rows, first)
+
+
+@pure("spirv.Transpose")
+def _transpose_matrix(_: Machine, op: Op, columns: Value) -> Value:
+    grid = shaped(columns, (op.operand_types[0].shape[0], -1))
+    return shaped(rearranged(lambda a: a.swapaxes(1, 2), grid), (-1,))
+
+
+@pure("spirv.MatrixTimesVector spirv.VectorTimesMatrix spirv.MatrixTimesMatrix")
+def _matrix_product(machine: Machine, op: Op, left: Value, right: Value) -> Value:
+    """A matrix is a list of columns. A vector is a row on the left, and a column on the right."""
+    depth, part = op.operand_types[0].shape[0], op.on(())
+    part.types = (op.types[0].leaves[0][0],)
+    rows = rearranged(lambda a: a.swapaxes(2, 3), shaped(left, (1, depth, -1)))
+    products = binary(machine, "arith.mulf", part, rows, shaped(right, (-1, 1, depth)))
+    return shaped(_reduced(machine, part, "add", products, None), (-1,))
