@@ -5,6 +5,8 @@ class ExplorerError(Exception):
     """A problem with a cause that the user can act on. `line` and `column` count from 1."""
 
     exit_status = 1
+    printed = ""
+    """What a run had printed when this ended it."""
 
     def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
         super().__init__(message, line, column)

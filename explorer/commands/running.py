@@ -17,7 +17,7 @@ from explorer.commands.kernels import (
     usage,
     with_flags,
 )
-from explorer.errors import DeviceError, InputError, UsageError
+from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
 from explorer.launch import completed
 from explorer.run import report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
@@ -172,6 +172,10 @@ def do_run(arguments: Namespace) -> int:
     try:
         with terminal.progress() as progress:
             outcome = work(arguments, _saying_places(progress))
+    except ExplorerError as error:
+        if not arguments.json:
+            terminal.write(None, error.printed)
+        raise
     except KeyboardInterrupt:
         terminal.say("ir-explorer: interrupted; the run was stopped")
         raise

@@ -55,7 +55,8 @@ def file_name(arguments: Namespace) -> str:
 
 
 def error_fields(error: ExplorerError) -> dict[str, object]:
-    return {"error": error.message, "line": error.line, "column": error.column}
+    printed = {"stdout": error.printed} if error.printed else {}
+    return {"error": error.message, "line": error.line, "column": error.column, **printed}
 
 
 def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True) -> int:

@@ -159,7 +159,7 @@ def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter
         why = (
             f"{written}, which became {parameter.element} as the target_env lacks its capabilities"
         )
-        return Parameter(hints.names[int(match[1])], "unsupported", why)
+        return Parameter(hints.names[int(match[1])], "unsupported", why, slot=parameter.slot)
     is_same_size = shape and parameter.shape == (math.prod(shape),)
     return replace(
         parameter, name=hints.names[int(match[1])], shape=shape if is_same_size else parameter.shape

@@ -201,13 +201,17 @@ class Machine:
 
     def perform(self, steps: Sequence[tuple[Handler, Op]], env: Env) -> None:
         self.executed += len(steps) + 1
-        for handler, op in steps:
-            self.op = op
-            result = handler(self, op, *[env[name] for name in op.operands])
-            if type(result) is Value:
-                env[op.results[0]] = result
-            elif result is not None:
-                env.update(zip(op.results, result, strict=True))
+        try:
+            for handler, op in steps:
+                self.op = op
+                result = handler(self, op, *[env[name] for name in op.operands])
+                if type(result) is Value:
+                    env[op.results[0]] = result
+                elif result is not None:
+                    env.update(zip(op.results, result, strict=True))
+        except NoSemanticsError as error:
+            error.line = error.line or self.op.line or None
+            raise
 
     def _pass_gate(self, group: Group, waiting: dict[tuple[int, ...], Group]) -> bool:
         assert group.run.gate is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer import limits
 from explorer.bundle import Bundle
-from explorer.errors import DeviceError
+from explorer.errors import DeviceError, ExplorerError
 from explorer.evaluate.attributes import integer
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.ops.memrefs import Memref
@@ -33,11 +33,14 @@ def kernel_budget(seconds: float = limits.REFERENCE_SECONDS) -> Budget:
 
 
 @contextlib.contextmanager
-def explained(what: str) -> Iterator[None]:
+def explained(what: str, world: World) -> Iterator[None]:
     try:
         yield
     except NoSemanticsError as error:
         raise DeviceError(f"{what} has no semantics for {error}", error.line) from None
+    except ExplorerError as error:
+        error.printed = "".join(world.printed)
+        raise
 
 
 class Reference:
@@ -55,7 +58,7 @@ class Reference:
         doing("evaluating the kernel")
         world, launch = World(doing), bundle.launch
         assert launch.grid and launch.block
-        with explained("the CPU reference"):
+        with explained("the CPU reference", world):
             module = read_program(bundle.ir)
             function = next(
                 op

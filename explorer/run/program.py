@@ -33,7 +33,7 @@ _TIMING_SECONDS = 20
 def run_program(program: Program, chosen: Chosen | cpu.Reference) -> Result:
     doing("evaluating the host code")
     run = _Run(program, chosen)
-    with cpu.explained("the evaluator"):
+    with cpu.explained("the evaluator", run.world):
         top = read_program(program.ir)
         main = next(op for op in top.walk() if op.name == "func.func" and op.symbol == "main")
         seconds = min(limits.HOST_SECONDS, getattr(chosen, "seconds", math.inf))

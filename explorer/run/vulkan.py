@@ -3,6 +3,7 @@
 import contextlib
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,17 @@ class _Chosen:
             raise InputError(
                 "Vulkan has no clusters, and binds one buffer to each argument; try --device cpu"
             )
+        parameters = tuple(map(_packed, parameters, arguments))
+        bundle = replace(bundle, kernel=replace(bundle.kernel, parameters=parameters))
         return self.load(bundle, list(map(_bound, parameters, arguments)))
+
+
+def _packed(parameter: Parameter, passed: Passed) -> Parameter:
+    """A shader without narrow integers picks them out of whole words, so the bytes can stay."""
+    is_narrow = (
+        passed.element in ("i8", "i16") and (passed.data.nbytes - (passed.start or 0)) % 4 == 0
+    )
+    return replace(parameter, kind="buffer") if is_narrow and parameter.slot else parameter
 
 
 def _bound(parameter: Parameter, passed: Passed) -> np.ndarray:

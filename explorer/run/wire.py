@@ -43,7 +43,7 @@ def encode(message: object) -> bytes:
                 return {"array": [value.dtype.str, value.shape, plain(value.tobytes())]}
             case errors.ExplorerError():
                 kind = next(name for name, kind in _ERRORS.items() if isinstance(value, kind))
-                return {"error": [kind, value.message, value.line, value.column]}
+                return {"error": [kind, value.message, value.line, value.column, value.printed]}
         fields = {one.name: plain(getattr(value, one.name)) for one in dataclasses.fields(value)}
         return {"class": f"{type(value).__module__}.{type(value).__name__}", "fields": fields}
 
@@ -64,8 +64,10 @@ def decode(data: bytes) -> Any:
                 return tail[start:end]
             case {"array": [str(dtype), shape, content]} if np.dtype(dtype).kind in "biuf":
                 return np.frombuffer(value(content), dtype).reshape(shape).copy()
-            case {"error": [kind, str(message), line, column]}:
-                return _ERRORS[kind](message, line, column)
+            case {"error": [kind, str(message), line, column, str(printed)]}:
+                error = _ERRORS[kind](message, line, column)
+                error.printed = printed
+                return error
             case {"class": kind, "fields": dict(fields)}:
                 return _CLASSES[kind](**{name: value(one) for name, one in fields.items()})
             case dict():

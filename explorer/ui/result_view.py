@@ -49,6 +49,13 @@ def _show_launches(result: Result) -> None:
     show_notes([*list(methods)[:1], f"{hidden} more launches follow" * bool(hidden)])
 
 
+def show_printed(text: str) -> None:
+    if text:
+        st.code(text[:_MOST_PRINTED], None, height="content" if text.count("\n") < 16 else 420)
+    if len(text) > _MOST_PRINTED:
+        st.download_button("Download all that it printed", text, "stdout.txt", on_click="ignore")
+
+
 def show_result(bundle: Bundle, result: Result, label: str) -> None:
     untimed = "" if result.timing else f". {sentence(result.device.why_untimed)}"
     notice("info", f"Ran on {result.device}{untimed}")
@@ -66,12 +73,7 @@ def show_result(bundle: Bundle, result: Result, label: str) -> None:
     if result.timing:
         offer_csv(report.runs_csv({label: (bundle, result)}), bundle)
     if result.stdout:
-        height = min(48 + 22 * result.stdout.count("\n"), 420)
-        st.code(result.stdout[:_MOST_PRINTED], None, height=max(height, 80))
-        if len(result.stdout) > _MOST_PRINTED:
-            st.download_button(
-                "Download all that it printed", result.stdout, "stdout.txt", on_click="ignore"
-            )
+        show_printed(result.stdout)
     elif not result.outputs:
         nothing = (
             "The program printed nothing." if bundle.program else "The kernel changed no buffer."

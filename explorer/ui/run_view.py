@@ -21,7 +21,7 @@ from explorer.ui.errand import Errand, show_progress
 from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob, devices
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
-from explorer.ui.result_view import show_result
+from explorer.ui.result_view import show_printed, show_result
 from explorer.ui.text import as_code, key_for, notice, show_error
 from explorer.ui.timing_view import show_comparison, show_sweep
 from explorer.workers.pool import Progress
@@ -224,6 +224,7 @@ def _show_errand(errand: Errand | None) -> bool:
     match errand and errand.outcome:
         case ExplorerError() as error:
             show_error(error)
+            show_printed(error.printed)
         case (warnings, view):
             for warning in warnings:
                 notice("warning", warning)

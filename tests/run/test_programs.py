@@ -23,6 +23,11 @@ def main(body, outside="func.func private @printMemrefInd(memref<*xindex>)"):
     return f"func.func @main() {{\n{NUMBERS}\n{body}\nreturn\n}}\n{outside}\n"
 
 
+def launched(inside):
+    sizes = "blocks(%x0, %x1, %x2) in (%g0 = %c1, %g1 = %c1, %g2 = %c1) threads(%t, %t1, %t2) in (%s0 = %c128, %s1 = %c1, %s2 = %c1)"
+    return main(f"gpu.launch {sizes} {{\n{inside}\ngpu.terminator\n}}")
+
+
 def evaluated(source, seconds=20):
     """What it prints, and how many ops were run one iteration at a time."""
     with mlir.new_context(), mlir.ir.Location.unknown():
@@ -196,3 +201,48 @@ def test_a_product_in_loops_and_in_linalg_are_done_by_numpy():
     a = (np.arange(128)[:, None] * 3 + np.arange(128)) % 7
     assert printed == 2 * "( {}, {}, {} )\n".format(*(a @ a)[9, 2:5])
     assert one_by_one < 100
+
+
+def test_shuffles_and_a_reduction_by_a_region():
+    inside = """%w = arith.index_cast %t : index to i32
+%all = arith.constant -1 : i32
+%three = arith.constant 3 : i32
+%last = arith.constant 31 : i32
+%a = nvvm.shfl.sync idx %all, %w, %three, %last : i32 -> i32
+%b = nvvm.shfl.sync down %all, %w, %three, %last : i32 -> i32
+%c = gpu.all_reduce %w uniform {
+^bb(%x: i32, %y: i32):
+  %z = arith.addi %x, %y : i32
+  "gpu.yield"(%z) : (i32) -> ()
+} : (i32) -> i32
+gpu.printf "%d %d %d\\n", %a, %b, %c : i32, i32, i32"""
+    lines = explorer.run_bundle(
+        compiled(launched(inside), device="cpu").bundle, "cpu"
+    ).stdout.splitlines()
+    assert [lines[n] for n in (0, 30, 32)] == ["3 3 8128", "3 30 8128", "35 35 8128"]
+
+
+def test_what_was_printed_before_a_fault_is_kept():
+    inside = '%ok = arith.cmpi ult, %t, %c9 : index\nscf.if %ok {\ngpu.printf "."\n}\ncf.assert %ok, "too far"'
+    done = command("run", "-", "--device", "cpu", text=launched(inside))
+    assert (done.returncode, done.stdout) == (1, "." * 9)
+    assert "an assertion fails: too far (cf.assert, thread (9, 0, 0)" in done.stderr
+
+
+def test_narrow_integers_reach_a_shader_that_lacks_them():
+    need_lavapipe()
+    source = (
+        VULKAN.replace("f32", "i8")
+        .replace("mulf", "muli")
+        .replace("1.5", "3")
+        .replace("%by: i8, ", "")
+        .replace("%f : i8, ", "")
+    )
+    source = (
+        source.replace("%old, %by", "%old, %old")
+        .replace("2DFloat", "2DInt8")
+        .replace("MemrefF32", "MemrefI8")
+    )
+    assert explorer.run_bundle(compiled(source).bundle, "vulkan").stdout.endswith(
+        "[81,   81,   81,   81]]\n"
+    )

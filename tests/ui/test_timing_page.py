@@ -102,3 +102,19 @@ def test_a_line_lights_up_its_instructions(page):
         page.get_by_role("radio", name=stage).click()
         expect(lit).to_contain_text(instruction)
     expect(page.get_by_role("columnheader", name="Registers")).to_be_visible()
+
+
+def test_a_whole_program_runs_on_the_cpu_reference(page):
+    picker = page.get_by_role("combobox", name="Sample")
+    picker.click()
+    picker.fill("A whole program")
+    page.get_by_role("option", name="A whole program").click()
+    page.get_by_role("tab", name="Run").click()
+    expect(page.get_by_text("is evaluated, never run as native code")).to_be_visible()
+    page.get_by_role("combobox", name="Device").click()
+    page.get_by_role("option", name="CPU reference").click()
+    expect(page.get_by_text("It gives results and finds faults")).to_be_visible()
+    page.get_by_role("button", name="Run step").click()
+    expect(page.get_by_text("A reference reports no time")).to_be_visible()
+    expect(page.get_by_test_id("stCode").last).to_contain_text("sum of squares: 85344")
+    expect(page.locator("table.figures tr")).to_have_count(3)

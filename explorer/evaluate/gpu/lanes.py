@@ -13,7 +13,7 @@ from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.vectors import combiner
-from explorer.evaluate.program import Op
+from explorer.evaluate.program import Block, Op
 from explorer.evaluate.types import NoSemanticsError
 from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
 
@@ -126,6 +126,32 @@ def _shuffle(
     return [moved, Value(wrap(is_valid, 1))][: len(op.results)]
 
 
+@kernel_op("nvvm.shfl.sync")
+def _ptx_shuffle(
+    threads: Threads, op: Op, _: Value, value: Value, offset: Value, limits: Value
+) -> Value:
+    """`limits` packs the highest lane and, eight bits up, the mask of a segment."""
+    if op.types[0].kind != "scalar":
+        raise NoSemanticsError(f"{op.name} with return_value_and_is_valid")
+    lane, kind = threads.ids["lane_id"][0], word(op, "kind")
+    step, segment = offset.signed & 31, limits.signed >> 8 & 31
+    edge = lane & segment | limits.signed & 31 & ~segment
+    sources = {
+        "up": lane - step,
+        "down": lane + step,
+        "bfly": lane ^ step,
+        "idx": lane & segment | step & ~segment,
+    }[kind]
+    is_valid = sources >= edge if kind == "up" else sources <= edge
+    return _from_lanes(threads, value, np.where(is_valid, sources, lane))
+
+
+def _by_region(threads: Threads, body: Block, a: Value, b: Value) -> Value:
+    env = dict(zip(body.names, (a, b), strict=True))
+    threads.perform([(threads.handler(op), op) for op in body.ops[:-1]], env)
+    return env[body.ops[-1].operands[0]]
+
+
 _SPIRV_REDUCTIONS = {
     **{
         "IAdd": "add",
@@ -146,13 +172,20 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
     """Over the running lanes of a team, from the lowest up."""
     kind = word(op, "op") or _SPIRV_REDUCTIONS.get(op.name.partition("Uniform")[2])
     operation = word(op, "group_operation") or "Reduce"
-    if not kind or rest or operation not in ("Reduce", "InclusiveScan"):
+    if (
+        (not kind and len(op.regions[0]) > 1)
+        or rest
+        or operation not in ("Reduce", "InclusiveScan")
+    ):
         raise NoSemanticsError(f"this form of {op.name}")
     whole = threads.block_lanes if op.name == "gpu.all_reduce" else threads.subgroup
     size, stride = integer(op, "cluster_size", whole), integer(op, "cluster_stride", 1)
     own = np.arange(threads.lanes)
     first = own - own // stride % size * stride
-    add = functools.partial(binary, threads, combiner(kind, op.types[0]), op)
+    if kind:
+        add = functools.partial(binary, threads, combiner(kind, op.types[0]), op)
+    else:
+        add = functools.partial(_by_region, threads, op.body)
     total, has_begun = value, np.zeros(threads.lanes, bool)
     for sources in first + np.arange(size)[:, None] * stride:
         counts = threads.mask[sources] & ((sources <= own) | (operation == "Reduce"))
@@ -162,4 +195,4 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
     return total
 
 
-gate("gpu.shuffle gpu.subgroup_reduce")(together())
+gate("gpu.shuffle gpu.subgroup_reduce nvvm.shfl.sync")(together())
