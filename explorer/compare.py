@@ -77,7 +77,8 @@ def next_move(trace: Trace, shared_steps: int) -> str:
 def outcome(trace: Trace) -> str:
     steps = _steps(len(trace.steps))
     if trace.error:
-        return f"stops after {steps}: {trace.error}" if trace.input else trace.error.message
+        words = (f"line {trace.error.line}: " if trace.error.line else "") + trace.error.message
+        return f"stops after {steps}: {words}" if trace.input else words
     ops = sum(bool(line.op) for line in trace.listing())
     return f"{steps}, and {ops} {'op is' if ops == 1 else 'ops are'} left"
 

@@ -47,15 +47,24 @@ def explorer_flags(passes: Pipeline, toolchain: Toolchain) -> list[str]:
     return flags + (["--mlir-opt", toolchain.mlir_opt] if toolchain.mlir_opt else [])
 
 
+def _source(file: str, split: bool) -> list[str]:
+    name = f"./{file}" if file.startswith("-") and file != "-" else file
+    return [name] + ["--split-input-file"] * split
+
+
+def own_command(passes: Pipeline, toolchain: Toolchain, file: str, split: bool) -> str:
+    """For passes of which some are in Python."""
+    words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
+    ours = dict.fromkeys(one.name for one in passes if one.is_ours)
+    return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
+
+
 def command(trace: Trace, step: int = -1, file: str = "input.mlir", split: bool = False) -> str:
     """One line. A comment at its end says how it differs from the step."""
     passes, text, tools = passes_until(trace, step), trace.ir(0), trace.toolchain
-    source = [f"./{file}" if file.startswith("-") and file != "-" else file]
-    source += ["--split-input-file"] * split
-    notes = []
-    if ours := [one.name for one in passes if one.is_ours]:
-        line = shlex.join(["ir-explorer", "opt", *source, *explorer_flags(passes, tools)])
-        notes.append(f"mlir-opt has no {' or '.join(dict.fromkeys(ours))}")
+    source, notes = _source(file, split), []
+    if ours := any(one.is_ours for one in passes):
+        line = own_command(passes, tools, file, split)
     elif _is_plain(trace):
         line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, text)])
     else:
@@ -70,7 +79,7 @@ def command(trace: Trace, step: int = -1, file: str = "input.mlir", split: bool 
         index = trace.steps[number - 1].pass_index
         if [one.pass_index for one in trace.steps[number : number + 1]] == [index]:
             notes.append(f"this runs all of {passes[-1].name}, past step {number}")
-    return f"{line}  # {'; '.join(notes)}" if notes else line
+    return f"{line}{'; ' if ours else '  # '}{'; '.join(notes)}" if notes else line
 
 
 def _is_plain(trace: Trace) -> bool:

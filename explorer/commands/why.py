@@ -1,6 +1,5 @@
 """The command `why`."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
@@ -11,9 +10,10 @@ from explorer.analysis.why import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
-from explorer.engine.client import planned, trace_with
+from explorer.engine.client import planned, run_passes, trace_with
+from explorer.errors import ExplorerError
 from explorer.passes import CATALOGUE
-from explorer.pipeline import format_pipeline
+from explorer.pipeline import Pipeline, format_pipeline
 from explorer.toolchain import Toolchain
 from explorer.trace import PassRun
 
@@ -34,17 +34,30 @@ def do_why(arguments: Namespace) -> int:
 
 
 def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
-    """`why` may have made no trace, so the text must tell which passes of ours can have work."""
-    passes = planned(arguments.pipeline, tools)
-    if any(
-        one.is_ours and any(word in case for word in CATALOGUE[one.name].triggers) for one in passes
+    """`why` may have made no trace, so two whole runs tell if any rule in Python has work."""
+    passes, file, split = (
+        planned(arguments.pipeline, tools),
+        arguments.file,
+        arguments.split_input_file,
+    )
+    upstream = tuple(one for one in passes if not one.is_ours)
+    triggers = (word for one in passes if one.is_ours for word in CATALOGUE[one.name].triggers)
+    may_work = any(word in case for word in triggers)
+    if may_work and _result(case, passes, tools) != _result(
+        case, upstream, Toolchain(tools.mlir_opt)
     ):
-        words = ["ir-explorer", "opt", arguments.file, *reproduce.explorer_flags(passes, tools)]
-        return shlex.join(words + ["--split-input-file"] * arguments.split_input_file)
-    start = trace_with(case, "", tools)
-    runs = tuple(PassRun(one.name, 0.0, 0) for one in passes)
-    whole = replace(start, pipeline=format_pipeline(passes), passes=runs)
-    return reproduce.command(whole, -1, arguments.file, arguments.split_input_file)
+        return reproduce.own_command(passes, tools, file, split)
+    runs = tuple(PassRun(one.name, 0.0, 0) for one in upstream)
+    start = trace_with(case, "", Toolchain(tools.mlir_opt))
+    whole = replace(start, pipeline=format_pipeline(upstream), passes=runs)
+    return reproduce.command(whole, -1, file, split)
+
+
+def _result(case: str, passes: Pipeline, tools: Toolchain) -> str:
+    try:
+        return run_passes(case, format_pipeline(passes), **asdict(tools))
+    except ExplorerError as error:
+        return error.message
 
 
 def _fields(answer: Answer) -> dict[str, object]:

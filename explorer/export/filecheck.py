@@ -135,15 +135,20 @@ def _rewrite(step: Step) -> str:
 
 
 def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]) -> str:
-    """The checks hold a right result, so the test fails on a build that has the fault."""
+    """The test fails on a build that has the fault."""
     number, example = verdict.step or 1, verdict.counterexample
-    right, how = _right_result(small, passes[0], number)
     notes = [
         f"A wrong rewrite: {_rewrite(small.steps[number - 1])}.",
         f"Counterexample: {example}.",
         *([f"There, {example.what} must be {example.before}."] if example else []),
         *notes,
-        f"This test fails while the fault is there. It checks for a right result: {how}.",
+    ]
+    if passes[0].is_ours:
+        notes.append("This test fails until the rule is mended.")
+        return _test(small, 0, passes, notes, ["// CHECK: {{^}}agrees"], "check")
+    right, how = _right_result(small, passes[0], number)
+    notes += [
+        f"This test fails while the fault is there. It checks for {how}.",
         "A mended rewrite may give another right result; then check for that one.",
     ]
     expected = check_lines(right)
@@ -154,14 +159,14 @@ def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]
 
 
 def _right_result(small: Trace, one: Pass, number: int) -> tuple[str, str]:
-    """With how it came about. Only a rule, or a pattern with a name, can be switched off."""
+    """With how it came about. Only a pattern with a name can be switched off."""
     step = small.steps[number - 1]
-    if one.is_ours or (step.kind == "pattern" and one.can_name(step.rule)):
+    if step.kind == "pattern" and not step.rule.startswith("unnamed") and one.can_name(step.rule):
         passes = (one.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
             other = trace_with(small.ir(0), format_pipeline(passes), _tools(small, passes))
             if not other.error and check(other).verdict != "wrong":
-                return _result(small, small.ir(0), passes), "the pass without that rewrite"
+                return _result(small, small.ir(0), passes), "the result without that pattern"
     valid = next(at for at in range(number - 1, -1, -1) if not (at and small.steps[at - 1].invalid))
     return _result(small, small.ir(valid), ()), "the IR before that rewrite"
 
@@ -180,11 +185,16 @@ def _result(trace: Trace, text: str, passes: Pipeline) -> str:
 
 
 def _test(
-    trace: Trace, start: int, passes: Pipeline, notes: list[str], expected: list[str] | None = None
+    trace: Trace,
+    start: int,
+    passes: Pipeline,
+    notes: list[str],
+    expected: list[str] | None = None,
+    command: str = "opt",
 ) -> str:
     text = trace.ir(start)
     if any(one.is_ours for one in passes) or reproduce.has_own_forms(text, trace.toolchain):
-        run = ["ir-explorer", "opt", "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
+        run = ["ir-explorer", command, "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
     else:
         run = ["mlir-opt", "%s", *reproduce.mlir_opt_flags(passes, text)]
     checks = check_lines(_result(trace, text, passes)) if expected is None else expected

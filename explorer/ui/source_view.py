@@ -54,7 +54,7 @@ def show_source_bar(state: State) -> None:
         key=key,
         on_change=pick,
         label_visibility="collapsed",
-        width=460,
+        width=380,
     )
     with st.popover("Upload", icon=":material/upload:"):
         most = limits.SOURCE_BYTES // 10**6
@@ -83,7 +83,7 @@ def _show_engines(state: State) -> None:
             key=key,
             on_change=pick,
             label_visibility="collapsed",
-            width=260,
+            width=230,
         )
 
 

@@ -3,6 +3,7 @@ import json
 from tests.support import DATA, command
 
 ZEROS = DATA / "float-zero-does-not-fold.mlir"
+IDLE_MATRIX = "func.func @idle(%m: !spirv.coopmatrix<8x8xi32, Subgroup, MatrixA>) { return }\n"
 
 
 def test_why():
@@ -25,6 +26,14 @@ def test_why_as_json_asks_the_case_that_has_the_line():
     probe = answer["probes"][0]
     assert (probe["condition"], probe["becomes"]) == ("if %z is -0.0", "%x")
     assert "return %arg0, " in command("opt", "-", text=probe["source"]).stdout
+
+
+def test_why_shows_an_mlir_opt_command_unless_a_rule_of_ours_did_something():
+    source = (DATA / "coopmatrix-constant-arithmetic.mlir").read_text()
+    line = command("why", "-", "%m", text=IDLE_MATRIX).stdout.splitlines()[-1]
+    assert line == "To reproduce: mlir-opt - --canonicalize --canonicalize --cse"
+    line = command("why", "-", "%m", text=IDLE_MATRIX + source).stdout.splitlines()[-1]
+    assert line.endswith(",cse  # mlir-opt has no nvgpu-fold or coopmatrix-fold")
 
 
 def test_history():

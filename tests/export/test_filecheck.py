@@ -124,7 +124,7 @@ def test_a_wrong_rule_fails_until_it_is_mended(run, tmp_path):
     )
     test = export_test(explorer.trace_passes(TIMES_EIGHT, rules=[file]))
     assert run(test) == 1
-    file.write_text(EXAMPLES[0].replace("factor < 2", "True"))
+    file.write_text(EXAMPLES[0])
     assert run(test) == 0
 
 
