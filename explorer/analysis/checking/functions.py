@@ -1,31 +1,28 @@
 """The verdict on one function that a step changed."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from explorer.analysis.checking.compare import Names, differences
 from explorer.analysis.checking.experiment import Experiment, Side, inputs_for
-from explorer.analysis.checking.slices import Slices, rewritten_uses
+from explorer.analysis.checking.slices import rewritten_uses
 from explorer.analysis.checking.trial import (
-    EXPOSING,
     MODELLED,
+    MOST_OPS,
     TooLargeError,
     Trial,
-    is_event,
     is_unknown,
 )
+from explorer.analysis.checking.version import Version
 from explorer.analysis.verdict import StepVerdict
-from explorer.evaluate.control import CALLS, LOOPS
+from explorer.evaluate.control import LOOPS
 from explorer.evaluate.ops import PURE
-from explorer.evaluate.program import FUNCTIONS, Op, function_types, place_of
+from explorer.evaluate.program import FUNCTIONS, Op, function_types
 from explorer.evaluate.types import NoSemanticsError, Type
-from explorer.evaluate.values import Value
-from explorer.syntax import VALUE, value_names
 
 # Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
 # made its result.
@@ -41,85 +38,6 @@ class Cause:
     """The name of the op that was rewritten, or empty for a whole pass."""
     is_upstream: bool = True
     """A rule in Python may look at all that is round an op; MLIR's scalar folds do not."""
-
-
-@dataclass
-class Version:
-    """A function as it is at one step. `lines` is the text that its locations point into."""
-
-    op: Op
-    lines: Sequence[str]
-    trial: Trial | None = field(default=None, repr=False)
-
-    @functools.cached_property
-    def ops(self) -> list[Op]:
-        """With those of the functions that it calls or launches."""
-        found, seen = list(self.op.walk()), {self.op}
-        for op in found:
-            if op.name in CALLS or op.name == "gpu.launch_func":
-                callee = op.find(op.attributes.get("callee") or op.attributes.get("kernel", ""))
-                if callee and callee not in seen:
-                    seen.add(callee)
-                    found += callee.walk()
-        return found
-
-    @functools.cached_property
-    def events(self) -> list[Op]:
-        return list(filter(is_event, self.ops[1:]))
-
-    @property
-    def unknown(self) -> list[str]:
-        return [op.name for op in self.events if is_unknown(op)]
-
-    @property
-    def is_kernel(self) -> bool:
-        parent, symbol = self.op.parent, f"@{self.op.symbol}"
-        siblings = parent.body.ops if parent else ()
-        return (
-            (parent is not None and parent.name == "gpu.module" and self.op.name != "spirv.func")
-            or "spirv.entry_point_abi" in self.op.attributes
-            or any(
-                op.name == "spirv.EntryPoint" and op.attributes["fn"] == symbol for op in siblings
-            )
-            or any(
-                name.startswith(("gpu.", "nvgpu.", "nvvm."))
-                for name in {op.name for op in self.ops}
-            )
-        )
-
-    @functools.cached_property
-    def slices(self) -> Slices:
-        return Slices.of(self.op)
-
-    def name(self, value: str) -> str:
-        """What the user calls a value."""
-        for op in self.op.walk():
-            if value in op.results:
-                written = (
-                    value_names(self.lines[op.line - 1].partition(" = ")[0]) if op.line else []
-                )
-                index = op.results.index(value)
-                if len(written) == len(op.results):
-                    return written[index]
-                return f"{written[0]}#{index}" if written else f"a result of {op.name}"
-            for one in (
-                one for region in op.regions for block in region for one in block.arguments
-            ):
-                if one.name == value:
-                    line, column = place_of(one.location)
-                    match = re.match(VALUE, self.lines[line - 1][column - 1 :]) if line else None
-                    return match[0] if match else f"an argument of {op.name}"
-        return value
-
-    def call(self, trial: Trial) -> Sequence[Value]:
-        arguments = [trial.given(f"v{i}", one.type) for i, one in enumerate(self.op.body.arguments)]
-        trial.is_exposed = any(op.name in EXPOSING and not _has_body(op) for op in self.ops)
-        return trial.call(self.op, arguments)
-
-
-def _has_body(call: Op) -> bool:
-    callee = call.find(call.attributes["callee"]) if "callee" in call.attributes else None
-    return bool(callee and callee.regions[0])
 
 
 def _layout(type_: Type) -> object:
@@ -182,6 +100,8 @@ class FunctionCheck:
         then, now = _signature(before.op), _signature(after.op)
         if [list(map(_layout, one)) for one in then] != [list(map(_layout, one)) for one in now]:
             return StepVerdict(step, "unchecked", reason=f"the signature of {self._name} changes")
+        if before.least_ops > MOST_OPS:
+            return StepVerdict(step, "unchecked", reason=f"{self._name} runs too long to evaluate")
         if self._experiment is None or before.trial is None:
             self._experiment, before.trial = (
                 Experiment(inputs_for(before.ops, self._constants)),

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from explorer.analysis.checking.functions import Cause, FunctionCheck, Version
+from explorer.analysis.checking.functions import Cause, FunctionCheck
 from explorer.analysis.checking.inputs import constants_in
+from explorer.analysis.checking.version import Version
 from explorer.analysis.verdict import StepVerdict
 from explorer.engine import mlir
 from explorer.engine.generic import generic_form

@@ -40,7 +40,7 @@ from explorer.intake.disguise import BOX
 
 Array = np.ndarray
 
-_PATIENCE, _MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
+_PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
 _INDEX = type_of("index")
 _PREDICATED = {
     "nvgpu.mbarrier.init": 3,
@@ -132,10 +132,10 @@ class Trial(Machine):
 
     def spend(self, group: Group, others: int) -> bool:
         """Lanes that loop for long are given up, unless they are all that there is."""
-        if self.executed < (self._patience if others else _MOST_OPS):
+        if self.executed < (self._patience if others else MOST_OPS):
             return True
         self.give_up(group, "")
-        self._patience = min(self.executed + _PATIENCE, _MOST_OPS)
+        self._patience = min(self.executed + _PATIENCE, MOST_OPS)
         return False
 
     def give_up(self, group: Group, reason: str) -> None:
