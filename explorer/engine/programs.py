@@ -9,12 +9,11 @@ _KEPT = "explorer.matmul"
 
 
 def evaluable(parsed: Parsed, op: Op) -> str:
-    """Linalg becomes loops, but for a host's plain matmul, which NumPy does as a whole."""
+    """Linalg becomes loops, but for a plain matmul, which NumPy does as a whole."""
     op = mlir.clone(op)
     if any(one.name.startswith("linalg.") for one in mlir.walk(op)):
-        for function in mlir.nested(op, ("func.func",)) if op.name == "builtin.module" else ():
-            for matmul in mlir.find(function, "linalg.matmul"):
-                _keep(matmul)
+        for matmul in mlir.find(op, "linalg.matmul"):
+            _keep(matmul)
         gpu_kernels.run(parsed, "convert-linalg-to-loops", op)
     return generic_text(op).replace(f'"{_KEPT}"', '"linalg.matmul"')
 

@@ -246,3 +246,16 @@ def test_narrow_integers_reach_a_shader_that_lacks_them():
     assert explorer.run_bundle(compiled(source).bundle, "vulkan").stdout.endswith(
         "[81,   81,   81,   81]]\n"
     )
+
+
+def test_a_warp_that_multiplies_f16_rounds_once():
+    t = "memref<8x8xf16>"
+    inside = f"linalg.matmul ins(%a, %a : {t}, {t}) outs(%c : {t})"
+    fill = f"%x = arith.constant 1.7 : f16\n%a = gpu.alloc host_shared () : {t}\n%c = gpu.alloc host_shared () : {t}\nlinalg.fill ins(%x : f16) outs(%a : {t})\n"
+    source = (
+        launched(inside)
+        .replace("gpu.launch", fill + "gpu.launch")
+        .replace("return", f"%r = memref.load %c[%c1, %c2] : {t}\nvector.print %r : f16\nreturn")
+    )
+    printed = explorer.run_bundle(compiled(source, device="cpu").bundle, "cpu").stdout
+    assert printed == f"{np.float16(8 * float(np.float16(1.7)) ** 2):g}\n"

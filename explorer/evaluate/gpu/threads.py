@@ -15,6 +15,7 @@ from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
 from explorer.evaluate.gpu.order import Early, Order
 from explorer.evaluate.gpu.table import GATES, KERNEL_OPS
 from explorer.evaluate.machine import Group
+from explorer.evaluate.matmul import matmul
 from explorer.evaluate.memory import BUFFER_BITS, Part, Space
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref
@@ -67,7 +68,13 @@ def _of(each: Array | int, part: Part) -> Array | int:
 
 
 class Threads(Runner):
-    handlers = {**HANDLERS, **KERNEL_OPS, **PRINTS, "memref.get_global": _get_global}  # noqa: RUF012
+    handlers = {
+        **HANDLERS,
+        **KERNEL_OPS,
+        **PRINTS,
+        "memref.get_global": _get_global,
+        "linalg.matmul": matmul,
+    }  # noqa: RUF012
     gates = GATES
     activity = "the kernel"
 
@@ -135,6 +142,8 @@ class Threads(Runner):
         name, size = f"@{definition.symbol}", math.prod(type_.shape) * type_.element.size
         if definition in self.launch.bound:
             return np.array([self.launch.bound[definition]])
+        if "initializer" in definition.attributes:
+            raise NoSemanticsError("a spirv.GlobalVariable with an initializer")
         if type_.is_shared:
             return self.shared(definition, name, size)
         if type_.kind == "memref":

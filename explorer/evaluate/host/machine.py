@@ -13,16 +13,16 @@ from explorer.evaluate.control import CALLS, LOOPS, LOWERINGS, Handler
 from explorer.evaluate.gpu.threads import Shape
 from explorer.evaluate.host import library
 from explorer.evaluate.host.loops import Bet, lower_loop
+from explorer.evaluate.matmul import matmul
 from explorer.evaluate.memory import BadAddressError, Buffer, Part
 from explorer.evaluate.ops import HANDLERS
-from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.streams import tokens
 from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Budget, Runner, Tensor, World
 from explorer.evaluate.types import Type
-from explorer.evaluate.values import Value, numbers, uniform, words
+from explorer.evaluate.values import Value, uniform
 from explorer.tensor_map import objections, read_descriptor
 
 Array = np.ndarray
@@ -77,28 +77,6 @@ def _launch(host: "Host", op: Op, *values: Value) -> list[Value]:
     return tokens(op)
 
 
-def _matmul(host: "Host", op: Op, *values: Value) -> None:
-    """In the order of its loops, and rounded as they would: a product, then a sum."""
-    result, types = op.operand_types[2].element, op.operand_types
-    places = [
-        every_element(host, value, type_)[0] for value, type_ in zip(values, types, strict=True)
-    ]
-    (m, k), (depth, n) = places[0].shape[1:], places[1].shape[1:]
-    if depth != k or places[2].shape[1:] != (m, n):
-        host.fail(0, "an access out of bounds: the sizes of the three matrices do not fit")
-    kind = f"f{result.size}" if result.is_float else "i8"
-    a, b, c = (
-        numbers(host.load(at, type_.element), type_.element)[0].astype(kind)
-        for at, type_ in zip(places, types, strict=True)
-    )
-    for index in range(k):
-        c += a[:, index, None] * b[index]
-        host.keep_time()
-    host.store(
-        places[2], result, Value(words(c.astype("f8" if result.is_float else "i8"), result)[None])
-    )
-
-
 class Host(Runner):
     handlers = {  # noqa: RUF012
         **HANDLERS,
@@ -106,7 +84,7 @@ class Host(Runner):
         "gpu.host_register": _register,
         "gpu.launch_func": _launch,
         "nvgpu.tma.create.descriptor": _descriptor,
-        "linalg.matmul": _matmul,
+        "linalg.matmul": matmul,
     }
     lowerings = {**LOWERINGS, **dict.fromkeys(LOOPS, lower_loop)}  # noqa: RUF012
     activity = "the host code"
