@@ -6,11 +6,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
-from playwright.sync_api import Browser, Page, Route, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
 
 APP = (sys.executable, "-m", "explorer", "--no-browser", "--port")
 
@@ -53,18 +52,14 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=find_chromium(), args=flags)
 
 
-def new_page(browser: Browser, on_outside_request: Callable[[str], None] | None = None) -> Page:
+def new_context(browser: Browser) -> BrowserContext:
     permissions = ["clipboard-read", "clipboard-write"]
-    page = browser.new_page(viewport={"width": 1440, "height": 1000}, permissions=permissions)
+    return browser.new_context(viewport={"width": 1440, "height": 1000}, permissions=permissions)
 
-    def block(route: Route) -> None:
-        if on_outside_request:
-            on_outside_request(route.request.url)
-        route.abort()
 
-    if on_outside_request:
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", block)
-    return page
+def new_page(browser: Browser) -> Page:
+    """With an empty cache."""
+    return new_context(browser).new_page()
 
 
 def paste(page: Page, text: str) -> None:

@@ -1,18 +1,22 @@
+import contextlib
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import chromium, find_chromium, new_page, served
+from benchmarks.browser import chromium, find_chromium, new_context, served
 from tests.support import ROOT, missing
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context():
+    """Its pages share a cache. The browser can resolve no host but this one."""
     if not find_chromium():
         missing("chromium")
-    with chromium() as running:
-        yield running
+    with chromium() as browser:
+        yield new_context(browser)
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +25,16 @@ def address():
         yield address
 
 
-@pytest.fixture
-def blank_page(browser):
-    """Nothing may leave the machine, and no script may fail."""
-    problems = []
-    page = new_page(browser, problems.append)
+@contextlib.contextmanager
+def watched(context):
+    """Nothing may be asked of another machine, and no script may fail."""
+    problems, page = [], context.new_page()
+
+    def note(request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            problems.append(request.url)
+
+    page.on("request", note)
     page.on("pageerror", lambda error: problems.append(error))
     page.on("dialog", lambda dialog: problems.append(dialog.message))
     yield page
@@ -34,8 +43,32 @@ def blank_page(browser):
     assert (problems, exceptions) == ([], 0)
 
 
+def opened(page, address):
+    page.goto(address)
+    expect(page.locator(".drawing:not(.stale) svg")).to_be_visible()
+    return page
+
+
+@pytest.fixture
+def blank_page(context):
+    with watched(context) as page:
+        yield page
+
+
 @pytest.fixture
 def page(blank_page, address):
-    blank_page.goto(address)
-    expect(blank_page.locator(".drawing:not(.stale) svg")).to_be_visible()
-    return blank_page
+    return opened(blank_page, address)
+
+
+@pytest.fixture(scope="module")
+def module_page(context, address):
+    with watched(context) as page:
+        yield opened(page, address)
+
+
+@pytest.fixture
+def shared_page(module_page):
+    """Loading takes longer than most tests. So those that paste their own text, and leave the
+    passes and the engine as they were, share a page."""
+    yield module_page
+    assert module_page.get_by_test_id("stException").count() == 0

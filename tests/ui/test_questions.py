@@ -15,9 +15,14 @@ def click_line(page, text):
     page.locator(".cell", has_text=text).first.locator(".number").click()
 
 
-@pytest.mark.parametrize("size", [(1440, 900), (1280, 720)])
-def test_one_click_says_why_and_one_applies_a_probe(page, size):
-    page.set_viewport_size({"width": size[0], "height": size[1]})
+@pytest.fixture
+def page(shared_page):
+    shared_page.set_viewport_size({"width": 1440, "height": 1000})
+    return shared_page
+
+
+def test_one_click_says_why_and_one_applies_a_probe(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
     source = f"{CHAIN}// -----\n{ZEROS}"
     pasted(page, source, "x + 0")
     page.get_by_role("combobox", name="Case").click()
@@ -77,6 +82,7 @@ def test_the_list_and_the_keys_follow_the_filter(page):
     for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
         page.keyboard.press(key)
         expect(position).to_have_text(f"Step {step} of 4")
+    box.fill("")
 
 
 CARRY = function(

@@ -39,7 +39,8 @@ def address(rules):
         yield address
 
 
-def test_a_pattern_is_switched_off_and_on(page):
+def test_a_pattern_is_switched_off_and_on(shared_page):
+    page = shared_page
     pasted(page, SOURCE, "x + 0 -> x")
     expect(page.locator(".st-key-command")).to_contain_text("can switch off patterns only")
     expect(page.locator(".st-key-command")).to_contain_text("mlir-opt input.mlir --canonicalize")
@@ -63,7 +64,8 @@ def test_a_users_rule_is_stepped_reloaded_and_switched_off(page, rules):
     expect(page.locator(".summary")).to_contain_text("your rule")
 
 
-def test_engines_and_pipelines_are_compared(page):
+def test_engines_and_pipelines_are_compared(shared_page):
+    page = shared_page
     pasted(page, SELF_SUBTRACT, "x + 0 -> x")
     page.get_by_role("tab", name="Compare").click()
     expect(page.get_by_text("They part at step 2, and B stops with an error.")).to_be_visible()
@@ -83,7 +85,8 @@ def test_another_engine_brings_its_passes(page):
     expect(page.locator(".st-key-command")).to_contain_text("--sccp")
 
 
-def test_a_wrong_rewrite_is_exported(page):
+def test_a_wrong_rewrite_is_exported(shared_page):
+    page = shared_page
     pasted(page, (DATA / "iaddcarry-plus-zero.mlir").read_text(), "IAddCarry")
     page.get_by_role("tab", name="Export a test").click()
     page.get_by_role("button", name="Export step 1").click()

@@ -102,7 +102,7 @@ export class Inspector {
     return holding(
       "div",
       "why",
-      holding("p", `verdict ${FATES[why.fate] ?? "gone"}`, why.summary, " ", step),
+      holding("p", `verdict ${FATES[why.fate] ?? "gone"}`, why.summary, step ? " · " : "", step),
       ...probes,
       why.editsResult && probes.length && element("p", "aside", warning),
       ...why.notes.map((note) => element("p", "aside", note)),
