@@ -46,6 +46,11 @@ class Bundle:
     program: Program | None = None
     """If there is one, a run is of this. The other fields are of its first kernel."""
 
+    @property
+    def kernels(self) -> list["Bundle"]:
+        """All that a run of this may launch."""
+        return [kernel for _, kernel in self.program.kernels] if self.program else [self]
+
     def refuse_devices(self) -> None:
         """Raises if only the CPU reference may run it."""
         if self.kernel.refusal:

@@ -64,6 +64,8 @@ def result_fields(result: Result) -> dict[str, object]:
 
 
 def _launch_text(bundle: Bundle, result: Result) -> str:
+    if bundle.program:
+        return f"@main, with {len(result.launches)} launch{'es' * (len(result.launches) != 1)}"
     launch = result.launch or bundle.launch
     grid, block = (format_sizes(sizes or ()) for sizes in (launch.grid, launch.block))
     return f"{bundle.kernel.name}, grid {grid}, block {block}"

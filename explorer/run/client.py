@@ -47,8 +47,7 @@ def _ask(
 def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
     """Launch the kernel once for its outputs, then time it; or run the bundle's whole program.
     `auto` falls back to the CPU reference."""
-    kernels = [kernel for _, kernel in bundle.program.kernels] if bundle.program else [bundle]
-    return _ask(device, progress, "run", bundle, _check(kernels, device))[0]
+    return _ask(device, progress, "run", bundle, _check(bundle.kernels, device))[0]
 
 
 def compare_bundles(
@@ -60,13 +59,10 @@ def compare_bundles(
             f"one kernel runs on {before.kernel.target} and the other on {after.kernel.target}, "
             "whose times are taken in different ways; run each by itself"
         )
-    _refuse_programs(before, after)
-    return _ask(device, progress, "compare", before, after, _check([before, after], device))[0]
-
-
-def _refuse_programs(*bundles: Bundle) -> None:
-    if any(bundle.program for bundle in bundles):
-        raise InputError("this takes one kernel, not a whole program; name one with --kernel")
+    if bool(before.program) != bool(after.program):
+        raise InputError("one is a whole program and the other a kernel; name one with --kernel")
+    kind = _check(before.kernels + after.kernels, device)
+    return _ask(device, progress, "compare", before, after, kind)[0]
 
 
 def sweep_bundle(
@@ -78,7 +74,10 @@ def sweep_bundle(
     progress: Progress | None = None,
 ) -> tuple[Point, ...]:
     """Run at several values of a named size; by default, those in its comment."""
-    _refuse_programs(bundle)
+    if bundle.program:
+        raise InputError(
+            "a whole program sets its own sizes; to sweep, name a kernel with --kernel"
+        )
     if _check([bundle], device) == "cpu":
         raise DeviceError("a sweep plots times, and the CPU reference keeps none")
     if sizes is None:

@@ -1,5 +1,6 @@
 """Two kernels side by side: the same inputs for both, and whether their outputs and code agree."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,10 +62,19 @@ def agreements(
     alone = (old_outputs - names.keys()) | (new_outputs - set(names.values()))
     found += [Agreement(name, "unpaired") for name in sorted(alone)]
     if any(result.stdout for result in results):
-        # Threads print in any order.
-        was, now = (sorted(result.stdout.splitlines()) for result in results)
-        found.append(Agreement("the printed text", "identical" if was == now else "different"))
+        found.append(printed(*results))
     return tuple(found)
+
+
+def printed_lines(text: str) -> list[str]:
+    """Without the addresses that printMemref shows."""
+    return re.sub(r"base@ = 0x\w+", "", text).splitlines()
+
+
+def printed(before: Result, after: Result) -> Agreement:
+    """Threads print in any order."""
+    was, now = (sorted(printed_lines(result.stdout)) for result in (before, after))
+    return Agreement("the printed text", "identical" if was == now else "different")
 
 
 def same_code(before: Bundle, after: Bundle) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +18,9 @@ from explorer.evaluate.program import Op, read_program
 from explorer.evaluate.runner import Budget, World
 from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value
-from explorer.kernel import Dim3
+from explorer.kernel import Dim3, Resources
 from explorer.run import cpu
-from explorer.run.driver import Chosen, Passed
+from explorer.run.driver import Chosen, Loaded, Passed
 from explorer.run.result import Launched, Result, Timing
 from explorer.run.stdout import captured_stdout
 from explorer.workers.child import doing
@@ -30,9 +30,33 @@ _TIMING_SECONDS = 20
 """Launches after this much has gone on timing are run, but not timed."""
 
 
-def run_program(program: Program, chosen: Chosen | cpu.Reference) -> Result:
+class Launches:
+    """All launches of a program, timed as one: a sample is the sum of one sample of each."""
+
+    resources: Resources | None = None
+
+    def __init__(self) -> None:
+        self.kernels: list[Loaded] = []
+
+    def timing(self) -> None:
+        return None
+
+    def rough_us(self) -> float | None:
+        each = [one.rough_us() for one in self.kernels]
+        return sum(filter(None, each)) if each and all(each) else None
+
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        samplers, methods = zip(*(one.sampler(rough_us) for one in self.kernels), strict=True)
+        summed = f", summed over {len(samplers)} launches" * (len(samplers) > 1)
+        return lambda: sum(sample() for sample in samplers), methods[0] + summed
+
+
+def run_program(
+    program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None = None
+) -> Result:
+    """With `kept`, the launches go there, to be timed later."""
     doing("evaluating the host code")
-    run = _Run(program, chosen)
+    run = _Run(program, chosen, kept)
     with cpu.explained("the evaluator", run.world):
         top = read_program(program.ir)
         main = next(op for op in top.walk() if op.name == "func.func" and op.symbol == "main")
@@ -59,8 +83,10 @@ def _total(launches: Sequence[Launched]) -> Timing | None:
 
 
 class _Run:
-    def __init__(self, program: Program, chosen: Chosen | cpu.Reference) -> None:
-        self.world, self._chosen = World(doing), chosen
+    def __init__(
+        self, program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None
+    ) -> None:
+        self.world, self._chosen, self._kept = World(doing), chosen, kept
         self.launches: list[Launched] = []
         self._kernels = dict(program.kernels)
         self._spent = 0.0
@@ -102,6 +128,9 @@ class _Run:
         with captured_stdout() as printed:
             loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster)
             self.world.print(printed())
+        if self._kept:
+            self._kept.kernels.append(loaded)
+            return None
         doing("timing the kernel")
         return loaded.timing() if self._spent < _TIMING_SECONDS else None
 

@@ -12,12 +12,11 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.runner import OutOfTimeError
 from explorer.run import cpu, expect
 from explorer.run.data import from_device, to_device
-from explorer.run.pairing import Arrays
+from explorer.run.pairing import Arrays, printed_lines
 from explorer.run.program import run_program
 from explorer.run.result import Result, SecondOpinion
 from explorer.trace import Finding
 
-_ADDRESS = re.compile(r"base@ = 0x\w+")
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 _MOST_ELEMENTS = 2**22
 _Outcome = tuple[list[str], tuple[Finding, ...]]
@@ -76,7 +75,7 @@ def _judged(result: Result, work: Callable[[], _Outcome]) -> Result:
 
 def _text_differs(one: str, other: str) -> list[str]:
     """Threads print in any order, and a float's last digits may differ."""
-    ours, theirs = (_ADDRESS.sub("", text).splitlines() for text in (one, other))
+    ours, theirs = printed_lines(one), printed_lines(other)
     for order in (list, sorted):
         a, b = (_NUMBER.split("\n".join(order(lines))) for lines in (ours, theirs))
         with contextlib.suppress(ValueError):

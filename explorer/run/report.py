@@ -93,6 +93,7 @@ def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
         launches = [
             (one.kernel, f"{label}, launch {number}", one.timing)
             for number, one in enumerate(result.launches, 1)
+            if one.timing
         ]
         for kernel, run, timing in launches or [(bundle.kernel.name, label, result.timing)]:
             for number, time_us in enumerate(timing.samples_us if timing else (), 1):

@@ -1,6 +1,7 @@
 """What a worker does for `local`: list devices, make one run, or compare two kernels."""
 
 import contextlib
+import operator
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from explorer.run import cpu, cuda, expect, pairing, ratio, vulkan
 from explorer.run.data import from_device, make_inputs, to_device
 from explorer.run.driver import Chosen, Loaded
 from explorer.run.pairing import Arrays
-from explorer.run.program import run_program
+from explorer.run.program import Launches, run_program
 from explorer.run.reference import with_second_opinion
 from explorer.run.result import Comparison, Device, Output, Result, Timing, Work
 from explorer.run.stdout import captured_stdout
@@ -52,8 +53,7 @@ def devices(api: str) -> list[Device]:
 
 def run(bundle: Bundle, device: str) -> Result:
     if program := bundle.program:
-        kernels = [kernel for _, kernel in program.kernels]
-        with _device_for(device, kernels, has_inputs=False) as chosen:
+        with _device_for(device, bundle.kernels, has_inputs=False) as chosen:
             result = _noted(run_program(program, chosen), chosen)
         return result if isinstance(chosen, cpu.Reference) else with_second_opinion(result, bundle)
     with _device_for(device, [bundle]) as chosen:
@@ -92,7 +92,30 @@ def _noted(result: Result, chosen: _Device, asked: Bundle | None = None) -> Resu
     return replace(result, notes=tuple(notes))
 
 
+def _compare_programs(before: Bundle, after: Bundle, device: str) -> Comparison:
+    """Each makes its own inputs, and its output is what it prints."""
+    assert before.program and after.program
+    kept = Launches(), Launches()
+    with _device_for(device, before.kernels + after.kernels, has_inputs=False) as chosen:
+        old = _noted(run_program(before.program, chosen, kept[0]), chosen)
+        new = _noted(run_program(after.program, chosen, kept[1]), chosen)
+        old_time, new_time = _timed_in_turns(*kept) or (None, None)
+    codes = set(map(pairing.same_code, before.kernels, after.kernels))
+    is_same = len(before.kernels) == len(after.kernels) and "" not in codes
+    shapes = ([(one.kernel, one.grid, one.block) for one in run.launches] for run in (old, new))
+    return Comparison(
+        replace(old, timing=old_time),
+        replace(new, timing=new_time),
+        (pairing.printed(old, new),),
+        old_time and new_time and ratio.ratio_of(old_time.samples_us, new_time.samples_us),
+        " or ".join(sorted(codes)) * is_same,
+        operator.eq(*shapes),
+    )
+
+
 def compare(before: Bundle, after: Bundle, device: str) -> Comparison:
+    if before.program:
+        return _compare_programs(before, after, device)
     with _device_for(device, [before, after]) as chosen:
         asked, before, after = (before, after), _sized(before, chosen), _sized(after, chosen)
         inputs = _inputs(after)

@@ -94,6 +94,19 @@ def _sweep(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
 _MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
 
 
+def _choose_mode(modes: list[str]) -> Callable[[TraceJob, int, Launch], _Plan | None]:
+    mode = st.segmented_control(
+        "What to run",
+        modes,
+        default=modes[0],
+        required=True,
+        key=f"run_mode_{len(modes)}",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    return _MODES[mode]
+
+
 def _choose_device() -> str:
     """Hosts come only from the server's command line."""
     hosts = list(dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines()))
@@ -181,7 +194,8 @@ def show_run(job: TraceJob, step: int) -> None:
                 device = _choose_device()
                 st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
             with outcome:
-                _offer(job, _one_step(job, step, Launch()), Launch(), "pointer", device, kernels)
+                if plan := _choose_mode(list(_MODES)[:2])(job, step, Launch()):
+                    _offer(job, plan, Launch(), "pointer", device, kernels)
             return
     with form if kernels else st.container():
         if (chosen := choose_kernel(job, step, "run")) is None:
@@ -191,16 +205,7 @@ def show_run(job: TraceJob, step: int) -> None:
         launch = show_launch_form(job, kernel, written)
         maps = choose_tensor_maps(kernel, "run")
     with outcome:
-        mode = st.segmented_control(
-            "What to run",
-            _MODES,
-            default="One step",
-            required=True,
-            key="run_mode",
-            label_visibility="collapsed",
-            persist_state="session",
-        )
-        if plan := _MODES[mode](job, step, launch or written):
+        if plan := _choose_mode(list(_MODES))(job, step, launch or written):
             _offer(job, plan, launch, maps, device, [kernel])
 
 

@@ -259,3 +259,13 @@ def test_a_warp_that_multiplies_f16_rounds_once():
     )
     printed = explorer.run_bundle(compiled(source, device="cpu").bundle, "cpu").stdout
     assert printed == f"{np.float16(8 * float(np.float16(1.7)) ** 2):g}\n"
+
+
+def test_two_programs_are_compared_by_what_they_print():
+    need_lavapipe()
+    one, other = (compiled(text).bundle for text in (VULKAN, VULKAN.replace("mulf", "addf")))
+    same = explorer.compare_bundles(one, one, "vulkan")
+    assert (same.verdict, same.outputs_agree) == ("same code", True)
+    assert "summed over 2 launches" in same.after.timing.method
+    changed = explorer.compare_bundles(one, other, "cpu")
+    assert (changed.verdict, changed.outputs_agree) == ("unknown", False)

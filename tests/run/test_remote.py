@@ -39,6 +39,12 @@ def assert_nothing_is_left(folder):
     assert [*folder.glob("far/*"), *folder.glob("queue/*")] == []
 
 
+def test_a_program_comes_back_from_the_far_sides_reference(server, tmp_path):
+    result = run_bundle(compiled(SAMPLES["host_program"].source).bundle, server.machine(tmp_path))
+    assert result.stdout.startswith("sum of squares: 85344")
+    assert (bool(result.device.host), len(result.launches)) == (True, 2)
+
+
 def test_a_run_on_lavapipe(server, tmp_path):
     need_lavapipe()
     device = server.machine(tmp_path).replace("far", f"{getpass.getuser()}@box:{server.port}", 1)

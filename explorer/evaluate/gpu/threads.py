@@ -68,13 +68,13 @@ def _of(each: Array | int, part: Part) -> Array | int:
 
 
 class Threads(Runner):
-    handlers = {
+    handlers = {  # noqa: RUF012
         **HANDLERS,
         **KERNEL_OPS,
         **PRINTS,
         "memref.get_global": _get_global,
         "linalg.matmul": matmul,
-    }  # noqa: RUF012
+    }
     gates = GATES
     activity = "the kernel"
 
