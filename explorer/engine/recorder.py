@@ -65,7 +65,9 @@ class Recorder:
             rows = self._print(top)
         if self.lines:
             rows = keep_constants_in_place(rows, list(self.lines.values()))
-        renamed = (whole or bool(fresh)) and self._name_new_values(rows)
+        # An op inside a vector.mask has no name until a fold takes it out.
+        is_nameless = any(row.results and row.id not in self.names for row in rows if not row.line)
+        renamed = (whole or bool(fresh) or is_nameless) and self._name_new_values(rows)
         if self.names.resolve_clashes(rows) or renamed:
             self._reader.forget_lines()
         blocks = self._blocks.label(rows) if "^" in self.tagged else {}

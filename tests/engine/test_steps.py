@@ -1,5 +1,6 @@
 """What single steps are, and what they say."""
 
+import itertools
 import subprocess
 import sys
 
@@ -179,3 +180,22 @@ def test_ir_with_no_op_of_ours_never_loads_xdsl():
     script = "import sys; from explorer.engine import tasks; from explorer.pipeline import *\n"
     script += f"list(tasks.trace({CHAIN!r}, parse_pipeline(DEFAULT_PIPELINE), None)); sys.exit('xdsl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_an_op_that_leaves_a_vector_mask_gets_a_name():
+    body = "%m = vector.constant_mask [4] : vector<4xi1>\n%r = vector.mask %m { vector.reduction <add>, %x : vector<4xi32> into i32 } : vector<4xi1> -> i32\nreturn %r : i32"
+    assert " = vector.reduction <add>, %x" in traced(function("%x: vector<4xi32>", body)).ir()
+
+
+def test_a_fold_far_down_is_found_past_a_run_of_constants():
+    """A stop cannot stand above a constant, which once kept the search from narrowing."""
+    for quiet, constants in itertools.product(range(5, 12), (2, 5)):
+        idle = "\n".join(f"%q{n + 1} = arith.muli %q{n}, %q{n} : i32" for n in range(quiet))
+        first = function(
+            "%q0: i32", f"{idle}\n%r = arith.andi %q{quiet}, %q{quiet} : i32\nreturn %r : i32"
+        )
+        names = [f"%c{n}" for n in range(constants)]
+        made = "\n".join(f"{name} = arith.constant {n} : i32" for n, name in enumerate(names))
+        types = ", ".join(["i32"] * constants)
+        second = function("", f"{made}\nreturn {', '.join(names)} : {types}", types)
+        assert len(traced(first + second.replace("@f", "@g")).steps) == 1

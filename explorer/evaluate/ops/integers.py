@@ -275,7 +275,9 @@ def _dot(_: Machine, op: Op, *values: Value) -> Value:
     factors = []
     for value, type_, sign in zip(values, op.operand_types, (signs[0], signs[-1]), strict=False):
         parts = (
-            value.bits if type_.shape else value.bits[:, None] >> np.arange(0, 32, 8, "u8") & 255
+            value.bits
+            if type_.shape
+            else value.bits[:, None] >> np.arange(0, 32, 8, dtype="u8") & 255
         )
         factors.append(
             (signed(parts, type_.bits if type_.shape else 8) if sign == "S" else parts).astype(
