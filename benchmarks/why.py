@@ -11,7 +11,7 @@ from explorer.analysis.why import why
 from explorer.syntax import CONSTANT_OP
 
 OPS = 200
-ROUNDS = 3
+ROUNDS = 7
 ASKED = 8
 
 
