@@ -64,7 +64,9 @@ def test_a_size_moves_the_form_and_can_be_swept(run_tab):
     page = run_tab
     page.get_by_label("Size `n`", exact=True).fill("32")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Grid", exact=True)).to_have_value("4x4x1")
+    # For a moment, the old field stands beside the new one.
+    expect(page.get_by_label("Grid", exact=True).first).to_have_value("4x4x1")
+    expect(page.get_by_label("Grid", exact=True)).to_have_count(1)
     page.get_by_role("radio", name="Sweep a size").click()
     page.get_by_label("Values of").fill("16, 8")
     page.keyboard.press("Enter")
