@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from explorer.commands import terminal
+from explorer.commands.files import protect_inputs
 from explorer.commands.flags import asking, kernels, stepping, teaching
-from explorer.commands.terminal import report
 from explorer.errors import ExplorerError
 from explorer.passes import CATALOGUE
 
@@ -16,8 +17,13 @@ _TOPICS = stepping, asking, kernels, teaching
 _COMMANDS = {name: entry for topic in _TOPICS for name, entry in topic.COMMANDS.items()}
 
 
+class _Parser(argparse.ArgumentParser):
+    def print_help(self, file: Any = None) -> None:
+        terminal.write(None, self.format_help())
+
+
 def _parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
+    top = _Parser(
         prog="ir-explorer", description="See what MLIR does to GPU code, one rewrite at a time."
     )
     top.add_argument("--version", action="store_true", help="print the version")
@@ -46,25 +52,25 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for name in ("stdin", "stdout", "stderr"):  # a shell's `>&-` leaves None
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     words = list(sys.argv[1:] if argv is None else argv)
     first = words[0] if words else "--"
     # A word that is no command is a file to serve, unless it can only be a mistyped command.
     is_file = not first.isalpha() or os.path.exists(first)
     if first not in (*_COMMANDS, "-h", "--help", "--version") and is_file:
         words.insert(0, "serve")
-    arguments = _parser().parse_args(words)
-    if arguments.version:
-        arguments.command = "version"
-    module = "doctor" if arguments.version else _COMMANDS[arguments.command][0]
+    arguments = argparse.Namespace()
     try:
+        arguments = _parser().parse_args(words)
+        if arguments.version:
+            arguments.command = "version"
+        module = "doctor" if arguments.version else _COMMANDS[arguments.command][0]
+        protect_inputs(arguments)
         commands = importlib.import_module(f"explorer.commands.{module}")
-        status = getattr(commands, f"do_{arguments.command}")(arguments)
-        sys.stdout.flush()
+        return getattr(commands, f"do_{arguments.command}")(arguments)
     except ExplorerError as error:
-        return report(error, arguments)
+        return terminal.report(error, arguments)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    return status

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from explorer import limits
 from explorer.bundle import MAGIC, Bundle
-from explorer.commands import terminal
+from explorer.commands import files, terminal
 from explorer.compile import sass as assembler
 from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
@@ -31,7 +31,7 @@ _CHECKING_SECONDS = 10
 
 
 def read_input(file: str) -> bytes:
-    return terminal.read_bytes(
+    return files.read_bytes(
         file, lambda head: limits.BUFFER_BYTES if head == MAGIC else limits.SOURCE_BYTES
     )
 
@@ -62,8 +62,8 @@ def with_flags(launch: Launch, arguments: Namespace) -> Launch:
                 launch = replace(launch, **{flag: reader(text)})
     for setting in arguments.arg:
         name, _, data = setting.lstrip("%@").partition("=")
-        if data.lower().endswith(".npy"):
-            npy = terminal.read_bytes(data, lambda _: limits.BUFFER_BYTES)
+        if files.is_npy(data):
+            npy = files.read_bytes(data, lambda _: limits.BUFFER_BYTES)
             launch = launch.with_argument(Argument(name, "file", npy=npy))
             continue
         with usage("--arg"):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from explorer.bundle import MAGIC, Bundle
-from explorer.commands import run_output, terminal
+from explorer.commands import files, run_output, terminal
 from explorer.commands.kernels import (
     check_flag_names,
     compile_source,
@@ -186,18 +186,22 @@ def do_run(arguments: Namespace) -> int:
     if arguments.csv:
         terminal.write(arguments.csv, outcome.csv)
     if arguments.save and outcome.saved:
-        _save(outcome.saved, Path(arguments.save))
+        _save(outcome.saved, arguments)
     for problem in outcome.problems:
         terminal.say(f"{terminal.file_name(arguments)}: error: {problem}")
     return outcome.status if outcome.problems else 0
 
 
-def _save(result: Result, folder: Path) -> None:
+def _save(result: Result, arguments: Namespace) -> None:
+    """Only the run tells which buffers are outputs, so only now can the inputs be protected."""
+    folder = Path(arguments.save)
+    names = (re.sub(r"[^\w.-]", "_", output.name) for output in result.outputs)
+    paths = [str(folder / f"{name}.npy") for name in names]
+    files.protect_inputs(arguments, paths)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot make {folder}: {error.strerror}") from None
-    for output in result.outputs:
+    for path, output in zip(paths, result.outputs, strict=True):
         np.save(data := io.BytesIO(), output.values)
-        name = re.sub(r"[^\w.-]", "_", output.name)
-        terminal.write(str(folder / f"{name}.npy"), data.getvalue())
+        files.write_whole(path, data.getvalue())

@@ -8,6 +8,7 @@ import tempfile
 from argparse import Namespace
 
 from explorer import limits
+from explorer.commands import terminal
 from explorer.commands.lessons import check_folders
 from explorer.commands.stepping import read_source, rule_files
 from explorer.engine.builds import open_build
@@ -38,7 +39,7 @@ def _name_of(host: str) -> str:
 def _announce(host: str, hosting: Hosting) -> None:
     runs = hosting.device_refusal or "every visitor can run kernels on your devices"
     login = "" if is_loopback(host) else "; the app has no login"
-    print(f"note: {runs}{login}", file=sys.stderr, flush=True)
+    terminal.say(f"note: {runs}{login}")
 
 
 def do_serve(arguments: Namespace) -> int:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from explorer import limits, reproduce
-from explorer.commands import terminal
+from explorer.commands import files, terminal
 from explorer.engine.client import TraceBuilder, planned, run_passes_with_warnings, trace_with
 from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode, split_cases
@@ -20,7 +20,7 @@ _SEPARATOR = "// -----\n"
 
 
 def read_source(file: str) -> str:
-    return decode(terminal.read_bytes(file, lambda _: limits.SOURCE_BYTES))
+    return decode(files.read_bytes(file, lambda _: limits.SOURCE_BYTES))
 
 
 def read_cases(arguments: Namespace) -> Sequence[str]:
@@ -46,7 +46,7 @@ def toolchain(arguments: Namespace) -> Toolchain:
 
 def rule_files(arguments: Namespace) -> list[str]:
     for file in arguments.rules:
-        terminal.read_bytes(os.path.abspath(file), lambda _: 0)
+        files.read_bytes(os.path.abspath(file), lambda _: 0)
     return list(map(os.path.abspath, arguments.rules))
 
 
@@ -63,7 +63,9 @@ def do_opt(arguments: Namespace) -> int:
             except ExplorerError as error:
                 status = max(status, terminal.report(error, arguments))
                 results.append("")
-    if any(results):
+    if status and arguments.output not in (None, "-"):
+        terminal.say(f"ir-explorer: {arguments.output} is not written, as it would lack a result")
+    elif any(results):
         terminal.write(arguments.output, _SEPARATOR.join(results))
     return status
 

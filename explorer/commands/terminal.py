@@ -1,15 +1,17 @@
-"""Files, messages and progress in a terminal."""
+"""Output, messages and progress in a terminal."""
 
 import contextlib
 import json
+import os
 import sys
 import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from typing import TextIO
 
-from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.commands.files import write_whole
+from explorer.errors import ExplorerError, UsageError
 from explorer.trace import Finding
 
 JSON_FORMAT = 1
@@ -18,31 +20,35 @@ _QUIET_SECONDS = 2.0
 _status_line = threading.Event()
 
 
-def read_bytes(file: str, most: Callable[[bytes], int]) -> bytes:
-    """Reads one byte past the limit that `most` gives for the file's first bytes, and no more."""
-    try:
-        with (
-            contextlib.nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream
-        ):
-            head = stream.read(4)
-            return head + stream.read(most(head))
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-
-
 def write(file: str | None, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
-    if file in (None, "-"):
-        if isinstance(content, bytes) and sys.stdout.isatty():
-            raise UsageError("this output is binary; name a file for it with -o")
-        _clear_status()
+    if file is not None and file != "-":
+        write_whole(file, data)
+        return
+    if isinstance(content, bytes) and sys.stdout.isatty():
+        raise UsageError("this output is binary; name a file for it with -o")
+    _clear_status()
+    try:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
-        return
-    try:
-        Path(str(file)).write_bytes(data)
+    except BrokenPipeError:  # `head` has seen enough, but the status and the files are still due
+        _discard(sys.stdout)
     except OSError as error:
-        raise UsageError(f"cannot write {file}: {error.strerror}") from None
+        _discard(sys.stdout)
+        raise UsageError(f"cannot write to standard output: {error.strerror}") from None
+
+
+def _discard(stream: TextIO) -> None:
+    """What it holds and all that follows, or Python would fail on it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _to_stderr(text: str) -> None:
+    try:
+        sys.stderr.write(text)
+        sys.stderr.flush()
+    except OSError:  # there is nowhere left to say so
+        _discard(sys.stderr)
 
 
 def write_json(fields: dict[str, object]) -> None:
@@ -76,13 +82,13 @@ def say_findings(findings: Iterable[Finding], arguments: Namespace) -> None:
 
 def say(message: str) -> None:
     _clear_status()
-    print(message, file=sys.stderr, flush=True)
+    _to_stderr(f"{message}\n")
 
 
 def _clear_status() -> None:
     if _status_line.is_set():
         _status_line.clear()
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        _to_stderr("\r\x1b[K")
 
 
 @contextlib.contextmanager
@@ -97,10 +103,10 @@ def progress() -> Iterator[Callable[[str], None]]:
             words = f"ir-explorer: {doing[0]} ({time.monotonic() - start:.0f} s)"
             if in_place:
                 _status_line.set()
-                print(f"\r\x1b[K{words}", end="", file=sys.stderr, flush=True)
+                _to_stderr(f"\r\x1b[K{words}")
                 pause = 0.2
             else:
-                print(words, file=sys.stderr, flush=True)
+                _to_stderr(f"{words}\n")
 
     thread = threading.Thread(target=show, daemon=True)
     thread.start()
