@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from explorer.engine.client import run_passes, trace_passes
     from explorer.errors import DeviceError, EngineError, ExplorerError, InputError, UsageError
     from explorer.export.filecheck import export_test
-    from explorer.launch import Argument, Launch, read_launch
+    from explorer.launch import Argument, Launch
+    from explorer.launch_comments import read_launch
     from explorer.render import step_diff, step_dot, step_svg
     from explorer.run.client import compare_bundles, run_bundle
     from explorer.shipped import samples
@@ -33,7 +34,8 @@ _HOMES = {
     "engine.client": "run_passes trace_passes",
     "errors": "DeviceError EngineError ExplorerError InputError UsageError",
     "export.filecheck": "export_test",
-    "launch": "Argument Launch read_launch",
+    "launch": "Argument Launch",
+    "launch_comments": "read_launch",
     "render": "step_diff step_dot step_svg",
     "run.client": "compare_bundles run_bundle",
     "shipped": "samples",

@@ -1,35 +1,20 @@
-"""How to launch a kernel: read from comments, then completed from the kernel's signature.
-
-// launch: grid=8x8 block=64
-// arg %src: random 256x512
-// arg %n: 256
-// expect: dst = src + 1
-
-Numbers may follow a named size: see `sizes`.
-"""
+"""How to launch a kernel: its settings and data, completed from the kernel's signature."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from explorer.errors import InputError
+from explorer.intake.text import PLAIN_SIGNS
 from explorer.kernel import Dim3, Kernel, Parameter
-from explorer.sizes import FORMULA, Size, filled, parse_size, parse_value, setting_words
-from explorer.syntax import position_of
+from explorer.sizes import Size, filled, parse_value, setting_words
 
 Fill = Literal["random", "ramp", "zeros", "value", "file"]
 
-MOST_COMMENTS, COMMENT_CHARACTERS = 256, 1_000
-
-# A space stands for any kind but the end of a line.
-_DIRECTIVE, _SIZE = (
-    re.compile(rf"^ *+// *+{subject} *+: *+(.*)".replace(" ", r"[^\S\n]"), re.MULTILINE)
-    for subject in (r"(launch|expect|arg +[%@]?([\w$.-]+))", r"size +([A-Za-z_]\w*)")
-)
-_MAY_FOLLOW = ("grid", "shared", "flops", "bytes")
-_SIZES = re.compile(r"\d{1,10}(?:[x,]\d{1,10})*")
+ELEMENT = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
+_SIZES = re.compile(r"[1-9]\d{0,9}(?: ?[x,] ?[1-9]\d{0,9})*", re.ASCII)
 _OPEN_SIZE = 256
 
 
@@ -41,6 +26,8 @@ class Argument:
     value: float = 0
     npy: bytes = field(default=b"", repr=False)
     """The contents of a `.npy` file."""
+    element: str = ""
+    """What the buffer's bytes hold, where its type says otherwise."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +51,11 @@ class Launch:
     """What follows the sizes (`grid`, or `shape A` or `value A` of an argument), and its text."""
 
     def with_argument(self, argument: Argument) -> "Launch":
-        """A new fill that names no shape keeps the shape that was given before."""
+        """A new fill that names no shape keeps the shape and element that were given before."""
         old = next((one for one in self.arguments if one.name == argument.name), None)
-        if old and not argument.shape and argument.fill != "file":
-            argument = replace(argument, shape=old.shape)
+        if old and not argument.shape:
+            shape = () if argument.fill == "file" else old.shape
+            argument = replace(argument, shape=shape, element=argument.element or old.element)
         others = tuple(one for one in self.arguments if one is not old)
         return replace(self, arguments=(*others, argument))
 
@@ -108,7 +96,7 @@ def _following(launch: Launch, subject: str, formula: str) -> Launch:
     text = filled(formula, {size.name: size.value for size in launch.sizes})
     part, _, name = subject.partition(" ")
     if not name:
-        return _with_settings(launch, f"{part}={text}")
+        return with_settings(launch, f"{part}={text}")
     change = (
         {"shape": parse_sizes(text)}
         if part == "shape"
@@ -118,95 +106,30 @@ def _following(launch: Launch, subject: str, formula: str) -> Launch:
     return replace(launch, arguments=tuple(arguments))
 
 
-def read_launch(source: str) -> Launch:
-    """The launch in a source's comments. Without a `// launch:` line, all comments are prose."""
-    text = _plain(source)
-    found, launch = list(_DIRECTIVE.finditer(text)), Launch()
-    if not any(match[1] == "launch" for match in found):
-        return launch
-    # A `// size` line is prose, too, unless a formula uses it.
-    formulas = (formula for match in found for formula in FORMULA.findall(match[3]))
-    used = set(re.findall(r"\w+", " ".join(formulas)))
-    sizes = [match for match in _SIZE.finditer(text) if match[1] in used]
-    for count, match in enumerate([*sizes, *found]):
-        try:
-            if count >= MOST_COMMENTS or len(match[0].strip()) > COMMENT_CHARACTERS:
-                raise InputError(
-                    f"a launch may have {MOST_COMMENTS} comments, "
-                    f"of {COMMENT_CHARACTERS:,} characters each"
-                )
-            launch = _with_comment(launch, match)
-        except InputError as error:
-            place = position_of(text, match.start(match.re.groups))
-            raise InputError(error.message, *place) from None
-    return launch
+def settings_in(text: str) -> list[tuple[str, str]]:
+    words = setting_words(re.sub(r"(?<=[\d}])\s*+[xX]\s*+(?=[\d{])", "x", text))
+    return [(key.lower(), value) for key, _, value in (word.partition("=") for word in words)]
 
 
-def _plain(source: str) -> str:
-    return re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff")).replace("\u00a0", " ")
-
-
-def _with_comment(launch: Launch, match: re.Match[str]) -> Launch:
-    if match.re is _SIZE:
-        others = (size for size in launch.sizes if size.name != match[1])
-        return replace(launch, sizes=(*others, parse_size(match[1], match[2])))
-    if match[1] == "expect":
-        name, equals, expression = (part.strip() for part in match[3].partition("="))
-        if not (equals and name and expression):
-            raise InputError("write an expectation as `// expect: c = a @ b`")
-        return replace(launch, expectations=(*launch.expectations, (name.lstrip("%@"), expression)))
-    text = FORMULA.sub(lambda formula: "".join(formula[0].split()), match[3])
-    plain = filled(text, {size.name: size.value for size in launch.sizes})
-    if match[1] == "launch":
-        launch, parts = _with_settings(launch, plain), dict(_settings(text))
-        if any("{" in value and key not in _MAY_FOLLOW for key, value in parts.items()):
-            raise InputError(f"only {', '.join(_MAY_FOLLOW)} and arguments can follow a size")
-    else:
-        launch = launch.with_argument(parse_argument(match[2], plain))
-        value, shape = _fill_and_shape(text)
-        parts = {f"value {match[2]}": value} | ({f"shape {match[2]}": shape} if shape else {})
-    formulas = (dict(launch.formulas) | parts).items()
-    return replace(launch, formulas=tuple(one for one in formulas if "{" in one[1]))
-
-
-def launch_comments(source: str) -> str:
-    """The lines that `read_launch` reads, to go along with IR that has lost its comments."""
-    text = _plain(source)
-    found = sorted([*_DIRECTIVE.finditer(text), *_SIZE.finditer(text)], key=re.Match.start)
-    return "".join(f"{match[0].strip()}\n" for match in found)
-
-
-def _settings(text: str) -> list[tuple[str, str]]:
-    words = setting_words(text)
-    return [(key, value) for key, _, value in (word.partition("=") for word in words)]
-
-
-def _with_settings(launch: Launch, text: str) -> Launch:
-    readers: dict[str, Any] = {
-        "kernel": lambda name: name.removeprefix("@"),
-        "grid": parse_dim3,
-        "block": parse_dim3,
-        "shared": parse_count,
-        "seed": parse_count,
-        "tolerance": _number,
-        "flops": _amount,
-        "bytes": _amount,
-    }
-    for key, value in _settings(text):
-        if key not in readers or not value:
-            known = ", ".join(f"{name}=" for name in readers)
+def with_settings(launch: Launch, text: str) -> Launch:
+    for key, value in settings_in(text):
+        if key.isdigit():
+            raise InputError(f"'{key[:40]}' stands alone; join sizes with x, as in grid=2x2")
+        if key not in SETTINGS or not value:
+            known = ", ".join(f"{name}=" for name in SETTINGS)
             setting = f"{key}={value}" if value else key
             raise InputError(f"'{setting[:40]}' is no launch setting; there are {known}")
-        launch = replace(launch, **{key: readers[key](value)})
+        launch = replace(launch, **{key: SETTINGS[key](value)})
     return launch
 
 
 def parse_sizes(text: str) -> tuple[int, ...]:
-    text = re.sub(r"\s", "", text)
-    sizes = tuple(map(int, re.split("[x,]", text))) if _SIZES.fullmatch(text) else (0,)
-    if 0 in sizes:
+    plain = " ".join(text.translate(PLAIN_SIGNS).lower().split())
+    if re.search(r"\d \d", plain):
+        raise InputError(f"'{text[:40]}' has a space between sizes; join them with x, as in 16x8")
+    if not _SIZES.fullmatch(plain):
         raise InputError(f"'{text[:40]}' is not a list of sizes above 0, such as 64 or 16x8")
-    return sizes
+    return tuple(map(int, re.split("[x,]", plain)))
 
 
 def parse_dim3(text: str) -> Dim3:
@@ -238,19 +161,34 @@ def _amount(text: str) -> float:
     return amount
 
 
-def _fill_and_shape(text: str) -> tuple[str, str]:
-    word, _, sizes = text.strip().replace(":", " ", 1).partition(" ")
-    return word, sizes.strip()
+SETTINGS: dict[str, Callable[[str], Any]] = {
+    "kernel": lambda name: name.removeprefix("@"),
+    "grid": parse_dim3,
+    "block": parse_dim3,
+    "shared": parse_count,
+    "seed": parse_count,
+    "tolerance": _number,
+    "flops": _amount,
+    "bytes": _amount,
+}
+
+
+def argument_parts(text: str) -> tuple[str, str, str]:
+    """The fill, the shape and the element type of `random 16x8xf16`."""
+    word, _, layout = " ".join(text.replace(":", " ", 1).split()).partition(" ")
+    typed = re.fullmatch(rf"(?:(.*?) ?[x ] ?)?({ELEMENT})", layout)
+    return (word, typed[1] or "", typed[2]) if typed else (word, layout, "")
 
 
 def parse_argument(name: str, text: str) -> Argument:
-    """`random 16x8`, `ramp`, `zeros 64`, or a number, which fills a buffer as well."""
-    word, sizes = _fill_and_shape(text)
+    """`random 16x8`, `ramp`, `zeros 64xf16`, or a number, which fills a buffer as well. `file`
+    says that the data must be given apart."""
+    word, sizes, element = argument_parts(text.translate(PLAIN_SIGNS))
     shape = parse_sizes(sizes) if sizes else ()
-    if word in ("random", "ramp", "zeros"):
-        return Argument(name, word, shape)
+    if (fill := word.lower()) in ("random", "ramp", "zeros", "file"):
+        return Argument(name, fill, shape, element=element)
     try:
-        return Argument(name, "value", shape, _number(word))
+        return Argument(name, "value", shape, _number(fill), element=element)
     except InputError:
         message = f"{name} can be random, ramp, zeros or a number, not '{word[:40]}'"
         raise InputError(message) from None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from explorer.compile.client import step_kernels
 from explorer.engine.client import POOL, cleaned, trace_passes
 from explorer.errors import EngineError, InputError
-from explorer.launch import read_launch
+from explorer.launch_comments import read_launch
 from explorer.run.client import check_device_name, find_devices
 from explorer.trace import Finding
 from explorer.workers.pool import WorkerLostError

@@ -13,15 +13,8 @@ from explorer.compile import sass as assembler
 from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.intake.text import decode
-from explorer.launch import (
-    Argument,
-    Launch,
-    doubts,
-    parse_argument,
-    parse_count,
-    parse_dim3,
-    read_launch,
-)
+from explorer.launch import Argument, Launch, doubts, parse_argument, parse_count, parse_dim3
+from explorer.launch_comments import read_launch
 from explorer.run.hosts import is_remote
 from explorer.sizes import parse_value
 from explorer.trace import Trace

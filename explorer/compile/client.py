@@ -9,7 +9,8 @@ from explorer.compile.stages import ARCHES, NO_KERNEL, TENSOR_MAPS, Compiled, Op
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.kernel import Kernel
-from explorer.launch import Launch, read_launch
+from explorer.launch import Launch
+from explorer.launch_comments import read_launch
 from explorer.trace import Listing, Trace, text_of
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 

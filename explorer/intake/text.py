@@ -8,13 +8,25 @@ from typing import Any
 
 from explorer import limits
 from explorer.errors import InputError
+from explorer.intake.margins import without_diff_marks, without_line_numbers, without_quotes
 from explorer.intake.unwrap import without_markdown
-from explorer.syntax import blanked, closing_bracket, code_only, position_of
+from explorer.syntax import COMMENT, STRING, blanked, closing_bracket, code_only, position_of
 
 MOST_CASES = 10_000
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]")
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+PLAIN_SIGNS = str.maketrans(
+    dict.fromkeys("\u00a0\u202f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " ")
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | {"\u00d7": "x", "\u2192": "->"}
+)
+"""What word processors and web pages put for spaces, hyphens, a times sign and an arrow."""
+_QUOTES = "\u201c\u201d\u201e"
+_TYPESET = re.compile(
+    rf'(?P<kept>{STRING}|{COMMENT})|["{_QUOTES}](?P<quoted>[^"{_QUOTES}\n]*+)["{_QUOTES}]'
+    rf"|(?<=[\w%@^#!.$-])(?P<within>{INVISIBLE.pattern}++)(?=[\w.$>-])|[^\0-\x7f]"
+)
 _BRACKETS = re.compile(r"->|[<>]=|([(\[{<])|([>}\])])")
 _LOCATION = re.compile(r"(?P<alias>#[\w$.-]+\s*+=\s*+)?(?<![\w$.%@^#!-])loc\s*+\(")
 
@@ -38,14 +50,25 @@ def clean(source: str) -> str:
     check_size(len(source))
     check_size(len(source.encode(errors="replace")))
     text = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff"))
-    text = re.sub(r"\x1b\[[\d;]*[mK]", "", text)  # a terminal's colours
+    text = re.sub(r"\x1b(?:\[[\d;:]*[mK]|\(B)", "", text)  # a terminal's colours
     if unreadable := re.search("[\0\ud800-\udfff]", text):
         message = "here is a NUL or a broken character; save the text as UTF-8"
         raise InputError(message, *position_of(text, unreadable.start()))
-    text = without_markdown(text)
-    code = code_only(text)
-    _check_depth(code)
-    return _ODD_SPACE.sub(lambda m: " " if code[m.start()] == m[0] else m[0], text)
+    text = without_quotes(without_markdown(without_quotes(text)))
+    if not text.isascii():
+        text = _TYPESET.sub(_as_typed, text)
+    text = without_diff_marks(without_line_numbers(text))
+    _check_depth(code_only(text))
+    return text
+
+
+def _as_typed(match: re.Match[str]) -> str:
+    """Comments and the insides of strings stay as they are."""
+    if match["kept"] or match["within"]:
+        return match["kept"] or ""
+    if match["quoted"] is not None:
+        return f'"{match["quoted"]}"'
+    return INVISIBLE.sub(" ", match[0]).translate(PLAIN_SIGNS)
 
 
 def _check_depth(code: str) -> None:

@@ -19,6 +19,7 @@ _MOST_RUN_LINES, _RUN_LINE_CHARACTERS = 50, 2_000
 _FENCE = re.compile(
     r"^[ \t]*+(```++|~~~++)[ \t]*+(\w*+)[^\n`]*+$(.*?)(?:^[ \t]*+\1[ \t]*+$|\Z)", re.M | re.S
 )
+_PROSE = re.compile(r"^(?![ \t]*+//).+", re.M)
 _DUMP = re.compile(
     r"^(?:// )?(?:-----//|\*\*\*) IR Dump (After|Before) (.*?) (?://-----|\*\*\*).*$", re.M
 )
@@ -41,15 +42,19 @@ _LANGUAGES = {
 
 
 def without_markdown(text: str) -> str:
-    """Keep only what is in fences, in its place. Blocks of MLIR win over other blocks."""
-    if re.match(r"\s*>", text):  # quoted in a mail
-        text = re.sub(r"(?m)^[ \t]*>[> ]*", lambda quote: " " * len(quote[0]), text)
+    """Keep what is in fences, in its place. Blocks of MLIR win over other blocks. Outside all
+    blocks only comments stay, as a launch may be typed there."""
     blocks = list(_FENCE.finditer(text)) if "```" in text or "~~~" in text else []
+    has_mlir = any(block[2].lower() == "mlir" for block in blocks)
     parts, done = [], 0
-    for block in [block for block in blocks if block[2].lower() == "mlir"] or blocks:
-        parts += ["\n" * text.count("\n", done, block.start(3)), block[3]]
-        done = block.end(3)
-    return "".join(parts) if parts else text
+    for block in blocks:
+        is_kept = block[2].lower() == "mlir" or not has_mlir
+        parts += [
+            _PROSE.sub("", text[done : block.start()]),
+            block[3] if is_kept else "\n" * block[3].count("\n"),
+        ]
+        done = block.end()
+    return "".join(parts) + _PROSE.sub("", text[done:]) if parts else text
 
 
 def other_language(text: str) -> str | None:

@@ -11,7 +11,8 @@ from explorer.engine.names import tag_of
 from explorer.errors import InputError
 from explorer.evaluate.types import Type, type_of
 from explorer.kernel import TensorMap
-from explorer.launch import format_sizes, read_launch
+from explorer.launch import format_sizes
+from explorer.launch_comments import read_launch
 from explorer.pictures.flow import (
     CREATE,
     DESCRIPTOR,

@@ -13,13 +13,12 @@ from explorer.launch import (
     Launch,
     completed,
     format_sizes,
-    launch_comments,
     parse_argument,
     parse_count,
     parse_dim3,
     parse_sizes,
-    read_launch,
 )
+from explorer.launch_comments import launch_comments, read_launch
 from explorer.sizes import parse_value
 from explorer.ui.job import TraceJob
 from explorer.ui.text import as_code, key_for, notice, show_error

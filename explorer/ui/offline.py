@@ -14,7 +14,7 @@ from string import Template
 from explorer import reproduce
 from explorer.analysis.check import step_verdicts, verdict_of
 from explorer.analysis.verdict import StepVerdict, Verdict
-from explorer.launch import launch_comments
+from explorer.launch_comments import launch_comments
 from explorer.pictures.catalogue import pictures_of
 from explorer.render import VIEWS
 from explorer.trace import Trace

@@ -12,7 +12,8 @@ from explorer.bundle import Bundle
 from explorer.compile.client import compile_step, has_main
 from explorer.errors import ExplorerError, InputError
 from explorer.kernel import Kernel
-from explorer.launch import Launch, launch_comments
+from explorer.launch import Launch
+from explorer.launch_comments import launch_comments
 from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.hosts import HOSTS_VARIABLE
 from explorer.sizes import parse_points

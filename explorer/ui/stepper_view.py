@@ -8,7 +8,7 @@ import streamlit as st
 
 from explorer.engine.client import run_passes
 from explorer.errors import ExplorerError
-from explorer.launch import launch_comments
+from explorer.launch_comments import launch_comments
 from explorer.reproduce import has_own_forms
 from explorer.trace import Trace
 from explorer.ui import feed

@@ -16,7 +16,7 @@ from explorer.engine.parse import prepared
 from explorer.intake.disguise import restored
 from explorer.intake.text import clean, split_cases
 from explorer.intake.unwrap import last_state, other_language, run_line_pipeline
-from explorer.launch import launch_comments, read_launch
+from explorer.launch_comments import launch_comments, read_launch
 from explorer.pipeline import format_pipeline, parse_pipeline
 from tests.fuzz import inputs
 
