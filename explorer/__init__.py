@@ -11,11 +11,19 @@ if TYPE_CHECKING:
     from explorer.bundle import Bundle
     from explorer.compile.client import compile_step
     from explorer.counts import op_counts, pass_times
-    from explorer.engine.client import run_passes, trace_passes
-    from explorer.errors import DeviceError, EngineError, ExplorerError, InputError, UsageError
+    from explorer.engine.client import trace_passes
+    from explorer.errors import (
+        DeviceError,
+        EngineError,
+        ExplorerError,
+        InputError,
+        UsageError,
+        WrongStepError,
+    )
     from explorer.export.filecheck import export_test
     from explorer.launch import Argument, Launch
     from explorer.launch_comments import read_launch
+    from explorer.optimize import run_passes
     from explorer.render import step_diff, step_dot, step_svg
     from explorer.run.client import compare_bundles, run_bundle
     from explorer.shipped import samples
@@ -31,8 +39,9 @@ _HOMES = {
     "bundle": "Bundle",
     "compile.client": "compile_step",
     "counts": "op_counts pass_times",
-    "engine.client": "run_passes trace_passes",
-    "errors": "DeviceError EngineError ExplorerError InputError UsageError",
+    "engine.client": "trace_passes",
+    "optimize": "run_passes",
+    "errors": "DeviceError EngineError ExplorerError InputError UsageError WrongStepError",
     "export.filecheck": "export_test",
     "launch": "Argument Launch",
     "launch_comments": "read_launch",
@@ -54,6 +63,7 @@ __all__ = [
     "Step",
     "Trace",
     "UsageError",
+    "WrongStepError",
     "check",
     "compare_bundles",
     "compile_step",

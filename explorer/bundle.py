@@ -2,7 +2,8 @@
 
 On disk it is a zip file: `bundle.json`, the `code`, its `ir.mlir`, and `inputs/N.npy` for argument
 N if that came from a file. A whole program adds `program.mlir`, and a bundle `kernels/N` for each
-of its kernels. Format 1 has no IR and no program.
+of its kernels. Format 1 has no IR and no program; format 2 no faults, strides or element types
+of arguments.
 """
 
 import io
@@ -18,7 +19,7 @@ from explorer.kernel import Kernel, MatrixNeed, Parameter, Resources, TensorMap
 from explorer.launch import Argument, Launch
 from explorer.sizes import Size
 
-FORMAT = 2
+FORMAT = 3
 MAGIC = b"PK\x03\x04"
 
 
@@ -45,6 +46,8 @@ class Bundle:
     """The kernel's module, for the CPU reference. Its locations are lines of the source."""
     program: Program | None = None
     """If there is one, a run is of this. The other fields are of its first kernel."""
+    faults: tuple[str, ...] = ()
+    """The wrong step and the wrong lowerings that it was compiled in spite of."""
 
     @property
     def kernels(self) -> list["Bundle"]:
@@ -68,6 +71,7 @@ class Bundle:
         head = {
             "format": FORMAT,
             "arch": self.arch,
+            "faults": self.faults,
             "kernel": asdict(self.kernel),
             "launch": launch,
             "sass_digest": self.sass_digest,
@@ -106,7 +110,7 @@ def _opened(data: bytes) -> zipfile.ZipFile:
 
 def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
     head = json.loads(archive.read("bundle.json"))
-    if head["format"] not in (1, FORMAT):
+    if head["format"] not in range(1, FORMAT + 1):
         raise InputError(f"this bundle has format {head['format']}; upgrade ir-explorer to run it")
     kernel = _build(Kernel, head["kernel"])
     parameters = [_build(Parameter, one) for one in head["kernel"]["parameters"]]
@@ -117,7 +121,7 @@ def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
     matrices = tuple(_build(MatrixNeed, one) for one in head["kernel"]["matrices"])
     arguments = [_build(Argument, one) for one in head["launch"]["arguments"]]
     for index, argument in enumerate(arguments):
-        if argument.fill == "file":
+        if argument.fill == "file" and f"inputs/{index}.npy" in archive.namelist():
             arguments[index] = replace(argument, npy=archive.read(f"inputs/{index}.npy"))
     sizes = tuple(_build(Size, one) for one in head["launch"].get("sizes", ()))
     return Bundle(
@@ -129,6 +133,7 @@ def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
         _build(Resources, head["resources"]) if head.get("resources") else None,
         archive.read("ir.mlir").decode() if head["format"] > 1 else "",
         None if is_part or head.get("program") is None else _program(archive, head["program"]),
+        tuple(head.get("faults", ())),
     )
 
 

@@ -1,5 +1,7 @@
 """What can go wrong, in words for the user. The class decides the command's exit status."""
 
+import shlex
+
 
 class ExplorerError(Exception):
     """A problem with a cause that the user can act on. `line` and `column` count from 1."""
@@ -25,6 +27,32 @@ class ExplorerError(Exception):
 
 class InputError(ExplorerError):
     """The IR, its launch or its data is at fault."""
+
+
+class WrongStepError(InputError):
+    """The result would come from a step, or a lowering, that changes what the program computes."""
+
+    pipeline: str | None = None
+    """With the rewrite switched off, where it can be."""
+    last_right: int | None = None
+    """The step before the wrong one. None if the lowering is at fault."""
+
+    def __init__(self, problem: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(problem, line, column)
+        self.problem = problem
+
+    def advised(self, pipeline: str, step: str, allow: str) -> "WrongStepError":
+        """With the ways on in its message. The first two are formats, in the caller's syntax."""
+        ways = [f"{allow} gives MLIR's own result"]
+        if self.pipeline is not None:
+            ways.insert(0, f"Switch it off with {pipeline.format(shlex.quote(self.pipeline))}")
+        elif self.last_right is not None:
+            ways.insert(0, f"The last right step is {step.format(self.last_right)}")
+        self.message = f"{self.problem}. {'; or '.join(ways)}"
+        return self
+
+    def for_library(self) -> "WrongStepError":
+        return self.advised("the pipeline {}", "{}", "allow_wrong=True")
 
 
 class UsageError(ExplorerError):

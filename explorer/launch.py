@@ -212,7 +212,10 @@ def _argument(parameter: Parameter, given: Argument | None) -> Argument:
     if not parameter.shape:
         default = 1 if parameter.default is None else parameter.default
         return given or Argument(parameter.name, "value", (), default)
-    argument = given or Argument(parameter.name, "random")
+    return default_shaped(parameter, given or Argument(parameter.name, "random"))
+
+
+def default_shaped(parameter: Parameter, argument: Argument) -> Argument:
     if argument.shape or argument.fill == "file":
         return argument
     open_size = _OPEN_SIZE**2 if parameter.shape == (None,) else _OPEN_SIZE

@@ -8,6 +8,7 @@
 Numbers may follow a named size: see `sizes`.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -85,6 +86,7 @@ def launch_comments(source: str) -> str:
     return "".join(f"{comment.written}\n" for comment in _comments(source))
 
 
+@functools.lru_cache(4)  # the page asks at every step
 def _comments(source: str) -> list[_Comment]:
     """Another spelling counts only if it reads as a launch does; else it is prose. So is all
     beside a host's `@main`, unless a `launch` line asks for one kernel."""
@@ -101,7 +103,7 @@ def _comments(source: str) -> list[_Comment]:
 
 def _candidates(text: str) -> Iterator[_Comment]:
     for number, line in enumerate(text.split("\n"), 1):
-        if "//" not in line or not _KEYWORD.search(line):
+        if "//" not in line or not _KEYWORD.search(INVISIBLE.sub("", line)):
             continue
         match = next((m for m in _COMMENT.finditer(line) if m[0][0] == "/"), None)
         written = INVISIBLE.sub("", match[0]).translate(PLAIN_SIGNS).rstrip() if match else ""

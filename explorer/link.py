@@ -59,7 +59,7 @@ class View:
         return {name: value for name, value in asdict(self).items() if value}
 
 
-_ID = r"[\w.]{1,40}"
+_ID = r"[\w.#]{1,40}"
 _VALUES = {
     "step": r"\d{1,9}",
     "graph": "dataflow|control",

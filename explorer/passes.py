@@ -32,8 +32,6 @@ class PassInfo:
     options: tuple[Option, ...] = ()
     anchors: tuple[str, ...] = ()
     """The ops that the pass runs on, where it cannot run on a whole module."""
-    needs: str = ""
-    """Said when the pass fails."""
     rules: str = ""
     """For a pass of ours, its module in `explorer/rules/`."""
     triggers: tuple[str, ...] = ()
@@ -145,8 +143,6 @@ CATALOGUE = {
             "convert-gpu-to-spirv",
             "Translates the kernels of each gpu.module into a spirv.module.",
             (Option("use-64bit-index", "Make index 64 bits wide, not 32.", "false", SWITCH),),
-            needs="a spirv.target_env on the module that allows all that the kernel uses, and a "
-            "spirv.entry_point_abi on each kernel",
         ),
         PassInfo(
             "spirv-lower-abi-attrs",

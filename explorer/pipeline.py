@@ -90,6 +90,11 @@ def for_mlir(one: Pass) -> str:
     return str(Pass("canonicalize", (*one.options, ("enable-patterns", "none_such")), one.anchors))
 
 
+def switched(pipeline: Pipeline, pass_name: str, rule: str, on: bool) -> Pipeline:
+    """In every use of the pass, or the next one would do the same rewrite."""
+    return tuple(one.switching(rule, on) if one.name == pass_name else one for one in pipeline)
+
+
 def with_user_rules(pipeline: Pipeline) -> Pipeline:
     """They run on the IR as it was written, and again on what the other passes made of it."""
     if any(one.name == USER_PASS for one in pipeline):

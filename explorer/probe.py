@@ -54,20 +54,25 @@ class Trial:
     site: Site
     pipeline: str
     may_merge: bool = False
-    """Whether it counts if `cse` merges the op with an equal one."""
+    """Whether it counts if a pass merges the op with an equal one, or leaves it unused."""
     may_guess: bool = False
     """Whether a likely answer will do, where a sure one needs a whole trace."""
+
+    @property
+    def if_only_gone(self) -> "Outcome":
+        return Outcome("goes" if self.may_merge else "dies", "nothing")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    kind: Literal["folds", "rewritten", "merges", "goes", "stays", "invalid", "fatal"]
+    kind: Literal["folds", "rewritten", "merges", "goes", "dies", "stays", "invalid", "fatal"]
+    """An op `dies` if it is gone, but not by a rewrite of its own."""
     words: str = ""
     """What the op becomes; or how MLIR failed."""
 
     @property
     def works(self) -> bool:
-        return self.kind not in ("stays", "invalid", "fatal")
+        return self.kind not in ("dies", "stays", "invalid", "fatal")
 
 
 @dataclass(frozen=True)

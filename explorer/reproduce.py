@@ -52,19 +52,28 @@ def _source(file: str, split: bool) -> list[str]:
     return [name] + ["--split-input-file"] * split
 
 
-def own_command(passes: Pipeline, toolchain: Toolchain, file: str, split: bool) -> str:
+def own_command(
+    passes: Pipeline, toolchain: Toolchain, file: str, split: bool, is_wrong: bool = False
+) -> str:
     """For passes of which some are in Python."""
     words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
+    words += ["--allow-wrong"] * is_wrong
     ours = dict.fromkeys(one.name for one in passes if one.is_ours)
     return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
 
 
-def command(trace: Trace, step: int = -1, file: str = "input.mlir", split: bool = False) -> str:
+def command(
+    trace: Trace,
+    step: int = -1,
+    file: str = "input.mlir",
+    split: bool = False,
+    is_wrong: bool = False,
+) -> str:
     """One line. A comment at its end says how it differs from the step."""
     passes, text, tools = passes_until(trace, step), trace.ir(0), trace.toolchain
     source, notes = _source(file, split), []
     if ours := any(one.is_ours for one in passes):
-        line = own_command(passes, tools, file, split)
+        line = own_command(passes, tools, file, split, is_wrong)
     elif _is_plain(trace):
         line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, text)])
     else:

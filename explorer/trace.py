@@ -9,6 +9,8 @@ from explorer.errors import ExplorerError, UsageError
 from explorer.toolchain import Toolchain
 
 Kind = Literal["fold", "pattern", "dce", "region", "upgrade", "pass"]
+UNNAMED_PATTERN = "unnamed pattern"
+"""Begins the rule of a pattern that is a plain function in MLIR."""
 
 
 class Line(NamedTuple):
@@ -108,6 +110,11 @@ class Trace:
             return None, None
         written = lines[origin - 1]
         return origin, len(written) - len(written.lstrip()) + 1
+
+    def root_place(self, step: int) -> tuple[int | None, int | None]:
+        """Of the op that a step rewrote."""
+        root = self.steps[step - 1].root
+        return self.place(next((one.origin for one in self.listing(step - 1) if one.id == root), 0))
 
     def listing(self, step: int = -1) -> list[Line]:
         lines = list(self.input)

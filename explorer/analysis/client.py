@@ -12,11 +12,13 @@ from explorer.workers.pool import WorkerLostError
 
 
 def lint(source: str, device: str | None = None) -> tuple[Finding, ...]:
-    """What a driver would reject, what would hang, and what upstream MLIR refuses. With a `device`,
-    also the matrix shapes that it does not list. Raises if the source does not parse."""
-    shapes = {argument.name: argument.shape for argument in read_launch(source).arguments}
+    """What a driver would reject, what would hang, and what MLIR refuses or lowers wrongly. With a
+    `device`, also the matrix shapes that it does not list. Raises if the source does not parse."""
+    launch = read_launch(source)
+    shapes = {argument.name: argument.shape for argument in launch.arguments}
     try:
-        findings = POOL.shared_call("explorer.analysis.lint:lint", cleaned(source), shapes)
+        arguments = cleaned(source), shapes, launch.block
+        findings = POOL.shared_call("explorer.analysis.lint:lint", *arguments)
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None
     if device is not None:

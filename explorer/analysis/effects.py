@@ -3,7 +3,7 @@
 import re
 
 from explorer.analysis.answer import Effects
-from explorer.engine.client import run_passes
+from explorer.engine.client import run_whole
 from explorer.errors import EngineError, InputError
 from explorer.intake.disguise import NV_OP
 from explorer.syntax import RESULT_LIST, SUFFIX
@@ -25,7 +25,7 @@ def effects_of(lines: Listing, index: int, toolchain: Toolchain) -> Effects | No
     copy = [line._replace(text=margin + text), *lines[index + 1 : end]]
 
     def size(listing: Listing) -> int:
-        return run_passes(text_of(listing), "fold", mlir_opt=toolchain.mlir_opt).count("\n")
+        return run_whole(text_of(listing), "fold", Toolchain(toolchain.mlir_opt))[0].count("\n")
 
     try:
         is_kept = size([*lines[:end], *copy, *lines[end:]]) > size(lines)

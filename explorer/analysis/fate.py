@@ -20,6 +20,8 @@ class Ending:
 
 def ending_of(trace: Trace, subject: Subject) -> Ending:
     """For an op that stays, the step is the last that rewrote it."""
+    if "#" in subject.id and (ending := _ending_of_result(trace, subject)):
+        return ending
     id_, last, rewritten = tag_of(subject.id), None, None
     start = min(subject.step, first_step(trace))
     for number, lines in enumerate(trace.listings()):
@@ -39,6 +41,22 @@ def ending_of(trace: Trace, subject: Subject) -> Ending:
     return Ending("constant" if CONSTANT_OP(last.op) else "stays", last, rewritten)
 
 
+def _ending_of_result(trace: Trace, subject: Subject) -> Ending | None:
+    """One result of several may be replaced or dropped while its op stays."""
+    events = history_of(trace, subject).events
+    event = next((event for event in events if event.what in ("replaced", "removed")), None)
+    if event is None:
+        return None
+    lines, step = trace.listing(event.step - 1), trace.steps[event.step - 1]
+    if (index := home_of(lines, subject.id)) is None:
+        return None
+    if event.what == "removed" or step.root != lines[index].id:
+        return Ending(
+            "removed" if event.what == "removed" else "replaced", lines[index], event.step
+        )
+    return Ending("folded" if step.kind == "fold" else "rewritten", lines[index], event.step)
+
+
 def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | None) -> Fate:
     step = trace.steps[number - 1]
     if step.kind == "dce" or (now is None and results_of(line) and label_of(line) in step.dead):
@@ -46,5 +64,5 @@ def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | N
     if step.root == line.id and not subject.is_argument:
         return "folded" if step.kind == "fold" else "rewritten"
     events = (one for value in values_of(trace, subject) for one in history_of(trace, value).events)
-    is_replaced = any((one.step, one.what) == (number, "replaced") for one in events)
+    is_replaced = any(one.step == number and one.what in ("replaced", "lowered") for one in events)
     return "replaced" if now or is_replaced else "removed"

@@ -22,12 +22,12 @@ def first_look(
     source: str, where: str, pipeline: Pipeline, rule_files: tuple[str, ...]
 ) -> tuple[Subject, Trace, Survey | None] | None:
     """The trace tells only of the subject; with a survey, it stops before the passes. None if
-    there are several subjects, as those can share a whole trace."""
+    that is no saving, as for several subjects, which can share a whole trace."""
     with mlir.new_context(), ir.Location.unknown():
         start, top, recorder = opened(source, pipeline)
         start = replace(start, source=source)
         subject, *others = subjects(start, where)
-        if others:
+        if others or "#" in subject.id:  # one result may go while its op stays
             return None
         tag = tag_of(subject.id)
         site = source_site(start, tag)

@@ -1,5 +1,6 @@
 """What happened to a value: where it came from, each step that touched it, and what replaced it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,9 +18,15 @@ from explorer.analysis.subject import (
 )
 from explorer.engine.equations import literal, operands
 from explorer.engine.names import tag_of
+from explorer.syntax import CONSTANT_OP
 from explorer.trace import Line, Listing, Step, Trace, apply_edits
 
-What = Literal["input", "made", "rewritten", "changed", "moved", "used", "replaced", "removed"]
+What = Literal[
+    "input", "made", "rewritten", "changed", "moved", "used", "replaced", "lowered", "removed"
+]
+_PLUMBING = re.compile(
+    r"builtin\.unrealized_conversion_cast|llvm\.(?:(?:extract|insert)(?:value|element)|bitcast)"
+).fullmatch
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,16 @@ class Event:
     what: What
     """`rewritten` is a change of the op itself, and `changed` one of its operands or names."""
     value: str
-    """Its name at the time. After `replaced`, events are about the replacement."""
+    """Its name at the time. After `replaced` or `lowered`, events are about the replacement."""
     words: str
     text: str
     """Its line after the step; for `replaced`, the replacement's; for `removed`, its last."""
     id: str
     """The id of that line."""
     heir: str = ""
-    """For `replaced`, the name of the replacement."""
+    """For `replaced` and `lowered`, the name of the replacement."""
+    op: str = ""
+    """For `lowered`, the op that it became."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +136,10 @@ class _Touch:
         def event(what: What, words: str, line: Line) -> Event:
             return Event(self.number, what, name, words, line.text.strip(), line.id)
 
+        if made := self._lowering(then, now):
+            heir, other = next(iter(results_of(made).items()), (made.id, made.op))
+            words = f"{name} becomes {made.op}" + f", as {other}" * (other not in (name, made.op))
+            return replace(event("lowered", words, made), heir=other, op=made.op), heir
         is_reshaped = now is not None and len(results_of(then)) != len(results_of(now))
         is_root = self.step.root == then.owner or self.step.kind == "region"
         heir = self._heir() if now is None or is_root or is_reshaped else None
@@ -148,6 +161,27 @@ class _Touch:
             return event("removed", f"{name} is removed{why}", then), ""
         change = next(self._changes(name, then, now), None)
         return change and replace(event(*change, now), value=_name(now, self.value)), self.value
+
+    def _lowering(self, then: Line, now: Line | None) -> Line | None:
+        """The op that does its work after a conversion, which hands its location on. A conversion
+        may leave the old op behind, and it packs and casts values round the new one."""
+        is_conversion = self.step.kind == "pass" and "-to-" in self.step.pass_name
+        if not (is_conversion and self.value == then.id and then.origin):
+            return None
+        if now and now.op != then.op and not _PLUMBING(now.op):
+            return now
+        old, left = ({line.id: line.op for line in lines} for lines in (self.before, self.after))
+        alike = (line for line in self.before if line.op and line.origin == then.origin)
+        if any(line is not then and left.get(line.id) != line.op for line in alike):
+            return None  # the new ops may be another's
+        made = [
+            line
+            for line in self.after
+            if line.origin == then.origin and line.op not in ("", old.get(line.id))
+            if not (_PLUMBING(line.op) or CONSTANT_OP(line.op))
+        ]
+        mnemonic = then.op.partition(".")[2]
+        return max(made[::-1], key=lambda line: line.op.endswith(f".{mnemonic}"), default=None)
 
     def _changes(self, name: str, then: Line, now: Line) -> Iterator[tuple[What, str]]:
         """The most telling comes first."""

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.analysis.barriers import constant, mismatches
+from explorer.analysis.lowering import lowering_faults
 from explorer.engine import mlir, upstream
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed, parse
 from explorer.intake.disguise import BOX, DYNAMIC, restored
 from explorer.intake.unwrap import last_state
+from explorer.kernel import Dim3
 from explorer.launch import format_sizes
 from explorer.tensor_map import element_bytes, objections, read_descriptor
 from explorer.trace import Finding
@@ -18,8 +20,8 @@ from explorer.workers.child import doing
 _CREATE = "nvgpu.tma.create.descriptor"
 
 
-def lint(text: str, shapes: dict[str, tuple[int, ...]]) -> list[Finding]:
-    """`shapes` has the tensors that the launch gives a kernel's descriptors."""
+def lint(text: str, shapes: dict[str, tuple[int, ...]], block: Dim3 | None) -> list[Finding]:
+    """`shapes` has the tensors that the launch gives a kernel's descriptors, and `block` is its."""
     with mlir.new_context(), ir.Location.unknown():
         doing("parsing")
         parsed = parse(last_state(text))
@@ -27,6 +29,7 @@ def lint(text: str, shapes: dict[str, tuple[int, ...]]) -> list[Finding]:
         if "nvgpu" in parsed.text:
             problems = _descriptors(parsed, _folded(parsed.top), shapes)
             findings += [Finding("error", message, *parsed.place(at)) for at, message in problems]
+        findings += lowering_faults(parsed, parsed.top, block)
         return findings + barrier_findings(parsed, parsed.top)
 
 

@@ -46,6 +46,7 @@ class Search:
         self._editor = Editor(self._text, self.op)
         self._plain = Variant("", (), self.op.site)
         self._deadline = time.monotonic() + PROBING_SECONDS
+        self._gone: list[str] = []
         self._known: dict[Trial, Outcome] = {}
 
     def run(self) -> bool:
@@ -76,6 +77,7 @@ class Search:
             self._report(variant, variant.condition.replace(" is ", " is a constant, such as "))
         if constant and not any(usual and self._outcome(usual).works for _, usual in values):
             self._report(constant)
+        self.notes += [f"It is gone {one}, but not by a fold of its own." for one in self._gone]
         if time.monotonic() > self._deadline:
             self.notes.append(f"Some what-ifs were left out, after {PROBING_SECONDS:.0f} s.")
         return True
@@ -109,11 +111,9 @@ class Search:
             where = trial.pipeline, variant.site, variant.lines, added
             self.probes.append(Probe(summary, condition, outcome.words, source, *where))
         elif outcome.kind == "stays":
-            name, _, value = condition.partition(" is ")
-            if value and self.in_vain and self.in_vain[-1].startswith(f"{name} is "):
-                self.in_vain[-1] = f"{self.in_vain[-1].replace(' or ', ', ')} or {value}"
-            else:
-                self.in_vain.append(condition.replace(", but not for a", " in place of a"))
+            _add_condition(self.in_vain, condition)
+        elif outcome.kind == "dies":
+            _add_condition(self._gone, condition)
         elif outcome.kind == "fatal":
             self.notes.append(f"{condition[0].upper()}{condition[1:]}, {outcome.words}.")
 
@@ -178,6 +178,15 @@ class Search:
         self._ask(list(trials.values()))
         for condition, trial in trials.items():
             self._report(Variant(condition, (), self.op.site), trial=trial)
+
+
+def _add_condition(conditions: list[str], condition: str) -> None:
+    """Values of one operand share an entry."""
+    name, _, value = condition.partition(" is ")
+    if value and conditions and conditions[-1].startswith(f"{name} is "):
+        conditions[-1] = f"{conditions[-1].replace(' or ', ', ')} or {value}"
+    else:
+        conditions.append(condition.replace(", but not for a", " in place of a"))
 
 
 def _rank(outcome: Outcome) -> int:

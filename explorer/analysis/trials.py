@@ -3,12 +3,11 @@
 import contextlib
 import functools
 from collections.abc import Generator, Sequence
-from dataclasses import asdict
 
 from explorer.analysis.history import history_of, values_of
 from explorer.analysis.subject import first_step, results_of, subject_at
 from explorer.engine.builds import open_build
-from explorer.engine.client import POOL, run_passes, trace_with
+from explorer.engine.client import POOL, run_whole, trace_with
 from explorer.engine.equations import literal
 from explorer.engine.sites import line_at, op_words, size_of, sizes_in
 from explorer.errors import EngineError, InputError
@@ -61,7 +60,7 @@ def _by_steps(trial: Trial, plain: Trial, toolchain: Toolchain) -> Outcome:
 
 
 def _sizes(trial: Trial, toolchain: Toolchain) -> object:
-    return sizes_in(run_passes(trial.source, trial.pipeline, **asdict(toolchain)), trial.site.op)
+    return sizes_in(run_whole(trial.source, trial.pipeline, toolchain)[0], trial.site.op)
 
 
 _plain_sizes = functools.lru_cache(1)(_sizes)
@@ -81,7 +80,7 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
         is_asked_for = trial.may_merge and step.kind == "pass"
         is_dead = step.kind == "dce" and bool(results_of(line))
         if is_dead or not (step.root == line.id or is_asked_for):
-            break
+            return trial.if_only_gone
         if now:
             return Outcome("folds" if literal(now) else "rewritten", literal(now) or op_words(now))
         if not results_of(line):
@@ -96,5 +95,5 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
         if heirs:
             words = ", ".join(literal(after[one.id]) or one.heir for one in heirs)
             return Outcome("merges" if step.pass_name == "cse" else "folds", words)
-        break
+        return trial.if_only_gone
     return Outcome("stays")

@@ -1,6 +1,6 @@
 """What `check` found, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 
@@ -14,6 +14,10 @@ class Counterexample:
     """The thing that differs: `result 0`, or `%out[3] at the end`."""
     before: str
     after: str
+
+    def fields(self) -> dict[str, object]:
+        """For JSON."""
+        return asdict(self) | {"inputs": dict(self.inputs)}
 
     def __str__(self) -> str:
         inputs = ", ".join(f"{name} = {value}" for name, value in self.inputs)
@@ -31,6 +35,8 @@ class StepVerdict:
     reason: str = ""
     """Why it is unchecked or skipped, or agrees with no input tried."""
     counterexample: Counterexample | None = None
+    is_suspect: bool = False
+    """It is unchecked, as a difference showed that could not be followed to a caller."""
 
     def __str__(self) -> str:
         if self.verdict == "agrees" and self.inputs:

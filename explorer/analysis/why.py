@@ -7,12 +7,14 @@ from explorer.analysis.answer import Answer, Effects
 from explorer.analysis.asker import Asker, patterns_of_build
 from explorer.analysis.effects import effects_of
 from explorer.analysis.fate import Ending, ending_of
+from explorer.analysis.history import history_of
 from explorer.analysis.subject import (
     Subject,
     check_spelling,
     holds_code,
     home_of,
     label_of,
+    results_of,
     source_site,
     subjects,
     users_of,
@@ -88,6 +90,16 @@ def _untouched(
 
 def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> Answer:
     """The same for an op or a value of any step of a finished trace."""
+    answer = _why_in(trace, subject, progress)
+    events = (event for event in history_of(trace, subject).events if event.what == "lowered")
+    chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
+    if not chain:
+        return answer
+    rest = answer.summary.replace(subject.name, "Its old op", 1)
+    return replace(answer, summary=f"{subject.name} becomes {chain}. {rest}")
+
+
+def _why_in(trace: Trace, subject: Subject, progress: Progress | None) -> Answer:
     ending = ending_of(trace, subject)
     step = trace.steps[ending.step - 1] if ending.step else None
     answer = Answer(subject, ending.fate, "", ending.line.text.strip(), ending.step)
@@ -156,17 +168,21 @@ def _probed(
 
 def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain) -> Answer:
     line, effects = lines[index], effects_of(lines, index, toolchain)
-    users = users_of(lines, line.id)
+    is_one_result = "#" in answer.subject.id and answer.subject.id in results_of(line)
+    users = users_of(lines, answer.subject.id if is_one_result else line.id)
     words = [f"{answer.subject.name} stays.", _KEPT_BY.get(effects, "")]
     if users:
         words.append(_used_by(users))
+    elif users_of(lines, line.id):
+        words.append("Nothing uses it, but another result of its op is used.")
     elif effects == "none":
         words.append("It is dead code, but no pass removes dead code after it becomes so.")
     if answer.probes:
         count = len(answer.probes)
-        words.append(f"{count} change{'s' * (count > 1)} would make it fold.")
+        ways = dict.fromkeys("go" if one.becomes == "nothing" else "fold" for one in answer.probes)
+        words.append(f"{count} change{'s' * (count > 1)} would make it {' or '.join(ways)}.")
     elif answer.in_vain:
-        words.append("No what-if changes it.")
+        words.append("No what-if makes it fold.")
     summary = " ".join(filter(None, words))
     return replace(answer, summary=summary, users=_texts(users), effects=effects)
 

@@ -1,7 +1,6 @@
 """The command `check`."""
 
 from argparse import Namespace
-from dataclasses import asdict
 
 from explorer.analysis.check import check
 from explorer.analysis.verdict import Counterexample, Verdict
@@ -30,7 +29,7 @@ def do_check(arguments: Namespace) -> int:
             else:
                 terminal.write(None, "// -----\n" * bool(number) + _text(trace, verdict))
             if verdict.step and verdict.verdict == "wrong":
-                finding = Finding("error", verdict.summary, *_place(trace, verdict.step))
+                finding = Finding("error", verdict.summary, *trace.root_place(verdict.step))
                 terminal.say_findings([finding], arguments)
                 status = max(status, 1)
             if trace.error:
@@ -38,13 +37,8 @@ def do_check(arguments: Namespace) -> int:
     return status
 
 
-def _place(trace: Trace, step: int) -> tuple[int | None, int | None]:
-    root = trace.steps[step - 1].root
-    return trace.place(next((one.origin for one in trace.listing(step - 1) if one.id == root), 0))
-
-
 def _example(example: Counterexample | None) -> object:
-    return example and asdict(example) | {"inputs": dict(example.inputs)}
+    return example and example.fields()
 
 
 def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
@@ -60,7 +54,9 @@ def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
             "counterexample": _example(verdict.counterexample),
         }
     steps = [
-        asdict(one) | {"counterexample": _example(one.counterexample)} for one in verdict.steps
+        {key: getattr(one, key) for key in ("step", "verdict", "inputs", "reason")}
+        | {"counterexample": _example(one.counterexample), "suspect": one.is_suspect}
+        for one in verdict.steps
     ]
     return fields | {"steps": steps}
 

@@ -1,7 +1,6 @@
 """The command `compile`, and the flags that it shares with `run`."""
 
 import contextlib
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,10 +16,7 @@ from explorer.launch import Argument, Launch, doubts, parse_argument, parse_coun
 from explorer.launch_comments import read_launch
 from explorer.run.hosts import is_remote
 from explorer.sizes import parse_value
-from explorer.trace import Trace
 from explorer.workers.pool import Progress
-
-_CHECKING_SECONDS = 10
 
 
 def read_input(file: str) -> bytes:
@@ -76,6 +72,7 @@ def compile_source(
 ) -> list[Compiled]:
     """The step that the flags ask for, after the step `against`."""
     # Imported here, as a machine that only runs bundles has no Graphviz.
+    from explorer.analysis.refusal import verdicts_until
     from explorer.commands.stepping import traced_to_step
     from explorer.compile.client import compile_step
 
@@ -88,6 +85,7 @@ def compile_source(
     ]
     furthest = min(steps) if min(steps) < 0 else max(steps)
     trace, _ = traced_to_step(source, Namespace(**vars(arguments) | {"step": furthest}), progress)
+    verdicts = verdicts_until(trace, max(map(trace.number, steps)), progress)
     found = [
         compile_step(
             trace,
@@ -97,13 +95,14 @@ def compile_source(
             tensor_maps=arguments.tensor_maps or "pointer",
             sass=sass,
             device=_device(arguments),
+            allow_wrong=arguments.allow_wrong,
+            verdicts=verdicts,
             progress=progress,
         )
         for step in steps
     ]
     check_flag_names(found[-1].bundle, arguments)
     warnings = [warning for one in found for warning in one.warnings]
-    warnings += _wrong_step(trace, max(map(trace.number, steps)), progress)
     for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
     return found
@@ -112,22 +111,6 @@ def compile_source(
 def _device(arguments: Namespace) -> str | None:
     device = getattr(arguments, "device", None)
     return "auto" if device and is_remote(device) else device
-
-
-def _wrong_step(trace: Trace, used: int, progress: Progress) -> list[str]:
-    """A warning, if a step up to `used` changes what the program computes."""
-    from explorer.analysis.check import step_verdicts, verdict_of
-
-    progress("checking the steps")
-    deadline = time.monotonic() + _CHECKING_SECONDS
-    with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:used]))) as verdicts:
-        for one in verdicts:
-            if one.verdict == "wrong":
-                where = "is wrong" if one.step == used else "comes after a wrong step"
-                return [f"step {used} {where}: {verdict_of(trace, [one]).summary}"]
-            if one.step < used and time.monotonic() > deadline:
-                return [f"the steps after {one.step} took too long to check here; use `check`"]
-    return []
 
 
 def do_compile(arguments: Namespace) -> int:

@@ -56,7 +56,10 @@ def _bundles(
         ]
     if against is not None:
         raise UsageError("--against: a bundle has no steps; name another bundle")
-    return [_relaunched(Bundle.from_bytes(data), arguments)]
+    bundle = Bundle.from_bytes(data)
+    for fault in bundle.faults:
+        terminal.say(f"{file}: warning: this was compiled with --allow-wrong: {fault}")
+    return [_relaunched(bundle, arguments)]
 
 
 def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, Bundle]:

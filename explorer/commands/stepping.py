@@ -8,13 +8,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 from explorer import limits, reproduce
+from explorer.analysis.check import step_verdicts, verdict_of
+from explorer.analysis.verdict import StepVerdict
 from explorer.commands import files, terminal
-from explorer.engine.client import TraceBuilder, planned, run_passes_with_warnings, trace_with
+from explorer.engine.client import TraceBuilder, planned, trace_with
 from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode, split_cases
+from explorer.optimize import optimized, step_text
 from explorer.render import step_dot, step_svg, unified
 from explorer.toolchain import Toolchain, toolchain_of
-from explorer.trace import Line, Step, Trace, apply_edits, text_of
+from explorer.trace import Finding, Line, Step, Trace, apply_edits, text_of
 
 _SEPARATOR = "// -----\n"
 
@@ -50,14 +53,21 @@ def rule_files(arguments: Namespace) -> list[str]:
     return list(map(os.path.abspath, arguments.rules))
 
 
+def _result(
+    case: str, arguments: Namespace, progress: Callable[[str], None]
+) -> tuple[str, list[Finding]]:
+    settings = arguments.upstream, arguments.allow_wrong, progress
+    if arguments.step is None:
+        return optimized(case, arguments.pipeline, toolchain(arguments), *settings)
+    return step_text(*traced_to_step(case, arguments, progress), *settings)
+
+
 def do_opt(arguments: Namespace) -> int:
     status, results = 0, []
     with terminal.progress() as progress:
         for case in read_cases(arguments):
             try:
-                text, warnings = run_passes_with_warnings(
-                    case, arguments.pipeline, arguments.upstream, progress, toolchain(arguments)
-                )
+                text, warnings = _result(case, arguments, progress)
                 terminal.say_findings(warnings, arguments)
                 results.append(text)
             except ExplorerError as error:
@@ -77,15 +87,19 @@ def do_trace(arguments: Namespace) -> int:
             try:
                 if arguments.json:
                     trace = traced(case, arguments, progress)
-                    terminal.write_json(
-                        _trace_fields(trace) | {"command": _command(trace, arguments)}
-                    )
+                    wrong = _wrong_steps(trace, arguments, progress)
+                    line = _command(trace, arguments, bool(wrong))
+                    terminal.write_json(_trace_fields(trace, wrong) | {"command": line})
                 else:
                     terminal.write(None, _SEPARATOR if number else "")
                     trace = _print_steps(
                         TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
                     )
-                    terminal.write(None, f"To reproduce: {_command(trace, arguments)}\n")
+                    wrong = _wrong_steps(trace, arguments, progress)
+                    for verdict in wrong or ():
+                        terminal.write(None, f"\nwrong: {verdict_of(trace, [verdict]).summary}\n")
+                    line = _command(trace, arguments, bool(wrong))
+                    terminal.write(None, f"To reproduce: {line}\n")
                 terminal.say_findings(trace.warnings, arguments)
                 if trace.error:
                     status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
@@ -105,11 +119,28 @@ def step_fields(step: Step) -> dict[str, object]:
     }
 
 
-def _command(trace: Trace, arguments: Namespace) -> str:
-    return reproduce.command(trace, file=arguments.file, split=arguments.split_input_file)
+def _wrong_steps(
+    trace: Trace, arguments: Namespace, progress: Callable[[str], None]
+) -> list[StepVerdict] | None:
+    """None if the check is left out."""
+    if arguments.no_check:
+        return None
+    progress("checking the steps")
+    return [verdict for verdict in step_verdicts(trace) if verdict.verdict == "wrong"]
 
 
-def _trace_fields(trace: Trace) -> dict[str, object]:
+def _command(trace: Trace, arguments: Namespace, is_wrong: bool) -> str:
+    return reproduce.command(trace, -1, arguments.file, arguments.split_input_file, is_wrong)
+
+
+def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, object]:
+    examples = {verdict.step: verdict.counterexample for verdict in wrong or ()}
+
+    def verdict_fields(number: int) -> dict[str, object]:
+        example = examples.get(number)
+        found = {"counterexample": example.fields()} if example else {}
+        return {} if wrong is None else {"wrong": bool(example), **found}
+
     texts = map(text_of, trace.listings())
     fields: dict[str, object] = {
         "engine": trace.engine,
@@ -117,7 +148,8 @@ def _trace_fields(trace: Trace) -> dict[str, object]:
         "input": next(texts),
     }
     fields["steps"] = [
-        step_fields(step) | {"ir": text} for step, text in zip(trace.steps, texts, strict=True)
+        step_fields(step) | verdict_fields(number) | {"ir": text}
+        for number, (step, text) in enumerate(zip(trace.steps, texts, strict=True), 1)
     ]
     fields["passes"] = [
         {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
 from explorer.commands.files import write_whole
-from explorer.errors import ExplorerError, UsageError
+from explorer.errors import ExplorerError, UsageError, WrongStepError
 from explorer.trace import Finding
 
 JSON_FORMAT = 1
@@ -67,6 +67,8 @@ def error_fields(error: ExplorerError) -> dict[str, object]:
 
 def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True) -> int:
     """Print an error, and return the exit status for it."""
+    if isinstance(error, WrongStepError):
+        error.advised("-p {}", "--step {}", "--allow-wrong")
     is_usage = isinstance(error, UsageError)
     say(error.located("ir-explorer" if is_usage else file_name(arguments)))
     if in_json_too and getattr(arguments, "json", False) and not is_usage:

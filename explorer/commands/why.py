@@ -10,7 +10,7 @@ from explorer.analysis.why import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
-from explorer.engine.client import planned, run_passes, trace_with
+from explorer.engine.client import planned, run_whole, trace_with
 from explorer.errors import ExplorerError
 from explorer.passes import CATALOGUE
 from explorer.pipeline import Pipeline, format_pipeline
@@ -55,7 +55,7 @@ def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
 
 def _result(case: str, passes: Pipeline, tools: Toolchain) -> str:
     try:
-        return run_passes(case, format_pipeline(passes), **asdict(tools))
+        return run_whole(case, format_pipeline(passes), tools)[0]
     except ExplorerError as error:
         return error.message
 

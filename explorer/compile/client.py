@@ -1,13 +1,16 @@
 """Compile a step of a trace. No GPU is needed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from explorer.analysis.refusal import verdicts_until, vetted
+from explorer.analysis.verdict import StepVerdict
 from explorer.bundle import Bundle
 from explorer.compile.stages import ARCHES, NO_KERNEL, TENSOR_MAPS, Compiled, Options
 from explorer.engine import client as engine
-from explorer.errors import EngineError, InputError, UsageError
+from explorer.errors import EngineError, InputError, UsageError, WrongStepError
 from explorer.kernel import Kernel
 from explorer.launch import Launch
 from explorer.launch_comments import read_launch
@@ -32,6 +35,8 @@ def compile_step(
     sass: bool = False,
     origins: bool = False,
     device: str | None = None,
+    allow_wrong: bool = False,
+    verdicts: Iterable[StepVerdict] | None = None,
     progress: Progress | None = None,
 ) -> Compiled:
     """Compile one kernel of a step. By default the launch is that of the source's comments, and
@@ -39,18 +44,28 @@ def compile_step(
     stage if the extra is installed, and `origins` traces instructions to the step's lines.
 
     A step with a host `@main` and no launch gives a bundle of the whole program. With `device` as
-    `cpu` no code is made; with `auto`, a kernel that does not compile is left to the CPU."""
+    `cpu` no code is made; with `auto`, a kernel that does not compile is left to the CPU.
+
+    It raises if this step, an earlier one or the lowering is wrong, unless `allow_wrong`.
+    `verdicts` are the check's, for a caller that has them already."""
     if arch not in (None, *ARCHES):
         raise UsageError(f"the architecture can be {' or '.join(ARCHES)}, not '{arch}'")
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
     lines = trace.listing(step)
-    options = Options(
-        arch, tensor_maps == "value", sass, origins, device, launch == Launch() and has_main(lines)
-    )
+    _refuse_unverified(trace, step)
+    verdicts = list(verdicts_until(trace, step, progress) if verdicts is None else verdicts)
+    doubts = vetted(trace, step, verdicts, allow_wrong)
+    is_wrong = any(one.verdict == "wrong" and one.step <= trace.number(step) for one in verdicts)
+    is_program = launch == Launch() and has_main(lines)
+    options = Options(arch, tensor_maps == "value", sass, origins, device, is_program, allow_wrong)
     compiled = _on_step(POOL, "compile_kernel", trace, step, launch, options, progress=progress)
-    return replace(compiled, bundle=_relocated(compiled.bundle, lines))
+    faults = (*doubts * is_wrong, *compiled.faults)
+    bundle = replace(_relocated(compiled.bundle, lines), faults=faults)
+    return replace(
+        compiled, bundle=bundle, warnings=(*doubts, *compiled.faults, *compiled.warnings)
+    )
 
 
 def has_main(lines: Listing) -> bool:
@@ -74,6 +89,12 @@ def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:
     return _on_step(engine.POOL, "kernels", trace, step)
 
 
+def _refuse_unverified(trace: Trace, step: int) -> None:
+    number = trace.number(step)
+    if number and (complaint := trace.steps[number - 1].invalid):
+        raise InputError(f"step {number} does not verify, so it cannot be compiled: {complaint}")
+
+
 def _on_step(
     pool: Pool,
     task: str,
@@ -82,10 +103,8 @@ def _on_step(
     *arguments: object,
     progress: Progress | None = None,
 ) -> Any:
-    number = trace.number(step)
-    if number and (complaint := trace.steps[number - 1].invalid):
-        raise InputError(f"step {number} does not verify, so it cannot be compiled: {complaint}")
-    lines = trace.listing(number)
+    _refuse_unverified(trace, step)
+    lines = trace.listing(step)
     if not (any(line.op.startswith(_DEVICE_OPS) for line in lines) or has_main(lines)):
         raise InputError(NO_KERNEL)  # known without waking a worker
     try:
@@ -95,4 +114,6 @@ def _on_step(
         raise EngineError(lost.message) from None
     except InputError as error:
         origin = lines[error.line - 1].origin if error.line and error.line <= len(lines) else 0
+        if isinstance(error, WrongStepError):
+            raise WrongStepError(error.problem, *trace.place(origin)).for_library() from None
         raise InputError(error.message, *trace.place(origin)) from None

@@ -21,6 +21,7 @@ class Options:
     device: str | None = None
     """For `cpu` no code is made. For `auto`, code that cannot be made is no error."""
     has_main: bool = False
+    allow_wrong: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,5 @@ class Compiled:
     stages: tuple[Stage, ...]
     bundle: Bundle
     warnings: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+    """What MLIR lowers wrongly, if that was allowed."""

@@ -7,13 +7,14 @@ import subprocess
 from dataclasses import dataclass, replace
 
 from explorer.analysis.lint import barrier_findings
+from explorer.analysis.lowering import lowering_faults
 from explorer.bundle import Bundle, Program
 from explorer.compile import nvvm, sass
 from explorer.compile.origins import origins
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import backends, gpu_kernels, mlir, programs, spirv_kernels, upstream
 from explorer.engine.parse import Parsed, parse
-from explorer.errors import EngineError, ExplorerError, InputError
+from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
 from explorer.kernel import Dim3, Kernel
 from explorer.launch import Launch, completed, doubts, format_sizes
@@ -105,10 +106,22 @@ def _with_host(parsed: Parsed, host: str, found: list[_Found], options: Options)
     nothing = Compiled((), Bundle(Kernel("main", "cuda", (), (1, 1, 1)), Launch(), b""))
     first = next(iter(parts.values()), nothing)
     warnings = tuple(warning for one in parts.values() for warning in one.warnings)
-    return Compiled(first.stages, replace(first.bundle, program=program), warnings)
+    faults = tuple(fault for one in parts.values() for fault in one.faults)
+    return Compiled(first.stages, replace(first.bundle, program=program), warnings, faults)
 
 
 def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) -> Compiled:
+    faults = []
+    if found.kernel.target == "cuda":
+        gpu_kernels.drop_other_kernels(found.module, found.kernel.name)
+        faults = lowering_faults(parsed, found.module, launch.block)
+    if faults and not options.allow_wrong:
+        raise WrongStepError(faults[0].message, faults[0].line, faults[0].column)
+    compiled = _generate(parsed, found, launch, options)
+    return replace(compiled, faults=tuple(fault.message for fault in faults))
+
+
+def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -> Compiled:
     kernel = found.kernel
     warnings, launch = doubts(launch, kernel), completed(launch, kernel)
     refusal = "it was compiled for the CPU reference alone"
@@ -118,7 +131,6 @@ def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) ->
         elif kernel.target == "vulkan":
             return _to_spirv(found, launch, warnings)
         else:
-            gpu_kernels.drop_other_kernels(found.module, kernel.name)
             hazards = barrier_findings(parsed, found.module)
             warnings += [one.message for one in hazards]
             refusal = next((one.message for one in hazards if one.severity == "error"), "")

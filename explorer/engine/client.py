@@ -22,21 +22,6 @@ _LARGE_CHARACTERS = 100_000
 POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 8), 4), preload=("explorer.engine.tasks",))
 
 
-def run_passes(
-    source: str,
-    pipeline: str = DEFAULT_PIPELINE,
-    *,
-    upstream: bool = False,
-    mlir_opt: StrPath | None = None,
-    rules: Iterable[StrPath] = (),
-    progress: Progress | None = None,
-) -> str:
-    """The result of the real passes, each run whole, as MLIR prints it. With `upstream`, none of
-    our own forms is left in it."""
-    toolchain = toolchain_of(mlir_opt, rules)
-    return run_passes_with_warnings(source, pipeline, upstream, progress, toolchain)[0]
-
-
 def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     """The passes that will run. The user's rules join in, and ours need the built-in engine."""
     passes = parse_pipeline(pipeline, catalogue_of(toolchain.mlir_opt))
@@ -73,13 +58,14 @@ def _task(name: str, toolchain: Toolchain) -> tuple[Any, ...]:
     return (f"explorer.engine.tasks:{name}",)
 
 
-def run_passes_with_warnings(
+def run_whole(
     source: str,
     pipeline: str,
-    upstream: bool,
-    progress: Progress | None,
     toolchain: Toolchain | None = None,
+    upstream: bool = False,
+    progress: Progress | None = None,
 ) -> tuple[str, list[Finding]]:
+    """What MLIR prints after the real passes, right or wrong; and warnings."""
     tools = toolchain or Toolchain()
     arguments = cleaned(source), planned(pipeline, tools), upstream, tools.rules
     try:

@@ -193,7 +193,8 @@ class Stepper:
         if now == before:
             return _Probe(halted, [], end)
         then, still = set(before), set(now)
-        changed = [index for index, mark in enumerate(before) if mark not in still]
+        # A fold may only make constants, for users below the stop. Any op above may have done it.
+        changed = [index for index, mark in enumerate(before) if mark not in still] or [1]
         new = (op for op, mark in zip(self._ops, now, strict=False) if mark not in then)
         return _Probe(halted, changed, end, any(CONSTANT_OP(op.name) for op in new))
 

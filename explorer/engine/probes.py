@@ -1,7 +1,8 @@
 """In a worker: run a pipeline whole, and see whether one op folds.
 
-The op is known by its location. A *witness*, an op that MLIR knows nothing of, uses its results: so
-the op cannot pass for folded by dying, and the witness ends up using what took its place.
+The op is known by its location, and a run of the text as it is tells whether it stays. If not, a
+second run tells how it goes. There a *witness*, an op that MLIR knows nothing of, uses its results:
+so the op cannot pass for folded by dying, and the witness ends up using what took its place.
 """
 
 from collections.abc import Iterator, Sequence
@@ -80,26 +81,34 @@ def _outcome(trial: Trial, runner: Runner) -> Outcome:
         return Outcome("invalid")
     name, size = op.name, _size(op)
     body = {str(inner.location) for inner in mlir.walk(op)[1:]} - {str(op.location)}
-    if len(op.results) and not any(True for result in op.results for _ in result.uses):
-        return Outcome("stays")  # without the witness, it would die before it could fold
     op.location = ir.Location.name(_MARK)
-    plant_witness(op, list(op.results), after=bool(len(op.results)))
-    outcome = None
-    for one in parse_pipeline(trial.pipeline):
-        runner.run(parsed.top, one, trial.source)
-        ops = mlir.walk(parsed.top) if outcome is None else []
-        witness = next((op for op in ops if op.name == WITNESS), None)
-        if outcome or any(op.name == name and _is_marked(op) and _size(op) >= size for op in ops):
-            continue
-        if witness is None or (one.name == "cse" and not trial.may_merge):
-            return Outcome("stays")
-        outcome = _what_is_left(parsed, ops, witness, body)
-        outcome = Outcome("merges", outcome.words) if one.name == "cse" else outcome
-    if outcome is None:
+
+    def stays_in(ops: list[Op]) -> bool:
+        return any(op.name == name and _is_marked(op) and _size(op) >= size for op in ops)
+
+    passes, real = parse_pipeline(trial.pipeline), mlir.clone(parsed.top)
+    for one in passes:
+        runner.run(real, one, trial.source)
+    if stays_in(mlir.walk(real)):
         return Outcome("stays")
-    for witness in mlir.find(parsed.top, WITNESS):
-        witness.erase()
-    return Outcome("invalid") if mlir.complaint(parsed.top) else outcome
+    if mlir.complaint(real):
+        return Outcome("invalid")
+    if len(op.results) and not any(True for result in op.results for _ in result.uses):
+        return trial.if_only_gone  # it dies before it can fold
+    plant_witness(op, list(op.results), after=bool(len(op.results)))
+    for one in passes:
+        try:
+            runner.run(parsed.top, one, trial.source)
+        except InputError:  # a conversion has no use for a witness
+            break
+        if stays_in(ops := mlir.walk(parsed.top)):
+            continue
+        witness = next((op for op in ops if op.name == WITNESS), None)
+        if witness is None or (one.name == "cse" and not trial.may_merge):
+            break
+        outcome = _what_is_left(parsed, ops, witness, body)
+        return Outcome("merges", outcome.words) if one.name == "cse" else outcome
+    return trial.if_only_gone
 
 
 def _size(op: Op) -> int:

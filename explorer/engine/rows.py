@@ -110,6 +110,11 @@ class RowReader:
             if row is None:
                 row = _read(source)
             rows.append(row)
+            # Braces may hold a list that is no region. Its lines belong to the op round them.
+            while row.indent < outer_indent and not row.is_label:
+                listed, inside = stack.pop().rows, stack[-1]
+                inside.rows += listed
+                outer_indent = inside.rows[0].indent if inside.rows else -1
             begins_op = inside.region and row.indent > outer_indent and not row.is_label
             if begins_op:
                 row.block, row.region = inside.block, inside.region

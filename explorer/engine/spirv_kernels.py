@@ -10,6 +10,7 @@ from explorer.engine import mlir
 from explorer.engine.gpu_kernels import argument_names, known_sizes, run, symbol
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
+from explorer.engine.remedies import remedy
 from explorer.engine.rule_driver import disguised_modules
 from explorer.errors import InputError
 from explorer.kernel import Dim3, Kernel, MatrixNeed, Parameter
@@ -19,7 +20,8 @@ _ABI = "spirv.entry_point_abi"
 _SCALAR = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
 _MATRIX = re.compile(r"!spirv\.coopmatrix<(\d+)x(\d+)x(\w+), (\w+), Matrix(\w+)>")
 _TO_SPIRV = (
-    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine)"
+    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
+    "convert-gpu-to-spirv"
 )
 
 
@@ -47,11 +49,13 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
     if pending := [op for op in gpu_functions if symbol(op) not in written]:
         for function in pending:
             _give_abi(parsed, function)
+        given = mlir.clone(parsed.top)
         try:
-            run(parsed, f"{_TO_SPIRV},convert-gpu-to-spirv")
+            run(parsed, _TO_SPIRV)
         except InputError as error:
-            hint = "Does the spirv.target_env list all that it uses, such as Int64 or Float64?"
-            raise InputError(f"{error}. {hint}", error.line, error.column) from None
+            advice = remedy(given, _TO_SPIRV, error.message, ["canonicalize"])
+            message = ". ".join(filter(None, [error.message, advice]))
+            raise InputError(message, error.line, error.column) from None
     found = []
     for module in [*mlir.find(parsed.top, "spirv.module"), *disguised_modules(parsed.top)]:
         if any(_ABI in op.attributes for op in mlir.find(module, "spirv.func")):

@@ -11,7 +11,7 @@ from explorer.engine.equations import Equation, leads_to, literal, operands, spe
 from explorer.engine.names import tag_of
 from explorer.passes import OURS
 from explorer.syntax import CONSTANT_OP, value_names
-from explorer.trace import Kind, Line
+from explorer.trace import UNNAMED_PATTERN, Kind, Line
 
 _LONGEST_EQUATION = 140
 
@@ -27,7 +27,9 @@ class Account:
 
 def of_visit(change: Change, visited: str) -> Account:
     """A fold of the visited op, or its removal as dead code."""
-    root = _root(change, visited)
+    # A fold may replace some results of an op, and leave the op itself as it is.
+    gives_way = any(tag_of(was) == visited for was, _ in _operand_changes(change, None))
+    root = change.before.get(visited) if gives_way else _root(change, visited)
     if root is None:
         return Account("fold", "fold", _sentence(_overview(change)))
     users = (line for line in change.old if line.owner != root.id)
@@ -39,8 +41,8 @@ def of_visit(change: Change, visited: str) -> Account:
 def of_pattern(change: Change, pattern: str | None, root_tag: str) -> Account:
     root = change.before.get(root_tag) or _root(change, "")
     if root is None:
-        return Account("pattern", pattern or "unnamed pattern", _sentence(_overview(change)))
-    return _rewrite("pattern", pattern or f"unnamed pattern of {root.op}", change, root)
+        return Account("pattern", pattern or UNNAMED_PATTERN, _sentence(_overview(change)))
+    return _rewrite("pattern", pattern or f"{UNNAMED_PATTERN} of {root.op}", change, root)
 
 
 def of_constants(change: Change) -> Account:
@@ -160,6 +162,8 @@ def _equation(change: Change, root: Line) -> str | None:
     results = sorted(
         item for item in _replacements(change, root).items() if tag_of(item[0]) == root.id
     )
+    if results and now and now.text == root.text and "#" in results[0][0]:
+        return None
     if not results and (now is None or now.text.strip() == root.text.strip()):
         return None
     new = {line.id for line in change.added}

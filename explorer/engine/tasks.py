@@ -13,11 +13,12 @@ from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import parse
 from explorer.engine.patterns import applied_pattern
 from explorer.engine.recorder import Recorder, same_ir
+from explorer.engine.remedies import PREPARING_PASSES, remedy
 from explorer.engine.tracer import Accounts, Tracer
 from explorer.engine.upstream import rejections, upstream_text
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
-from explorer.intake.unwrap import dumps, last_state
+from explorer.intake.unwrap import Dump, dumps, last_state
 from explorer.passes import CATALOGUE
 from explorer.pipeline import Pass, Pipeline, for_mlir, format_pipeline
 from explorer.trace import Finding, Listing, Trace
@@ -56,14 +57,13 @@ def trace(
 
 def opened(source: str, pipeline: Pipeline) -> tuple[Trace, Op, Recorder]:
     """The trace as far as the first pass, and the tagged IR that this pass will get."""
-    log = dumps(source)
-    listings = [_listing(dump.text) for dump in log[:-1]]
     doing("parsing")
-    parsed = parse(last_state(source))
-    warnings = (*parsed.warnings, *rejections(parsed))  # before tags replace the locations
+    names, listings, unread = _earlier_states(log := dumps(source))
+    parsed = parse(log[-1].text if log else source)
+    warnings = (*unread, *parsed.warnings, *rejections(parsed))  # before tags replace locations
     recorder = Recorder(parsed)
     listings.append(list(recorder.lines.values()))
-    lines, steps = prelude.log_steps([dump.after for dump in log], listings)
+    lines, steps = prelude.log_steps(names, listings)
     if parsed.respelled and len(listings) == 1:
         lines, upgrade = prelude.upgrade(parsed, lines)
         steps = [upgrade]
@@ -71,9 +71,23 @@ def opened(source: str, pipeline: Pipeline) -> tuple[Trace, Op, Recorder]:
     return Trace(*parts, warnings=warnings), parsed.top, recorder
 
 
-def _listing(source: str) -> Listing:
-    doing("parsing")
-    return list(Recorder(parse(source)).lines.values())
+def _earlier_states(log: list[Dump]) -> tuple[list[str], list[Listing], list[Finding]]:
+    """The passes that led to each state of a log, and the listings of all but the last. A state
+    that MLIR cannot read back is left out, and the next step has its pass too."""
+    names, listings, unread, passes = [], [], [], []
+    for dump in log:
+        passes.append(dump.after)
+        try:
+            if dump is not log[-1]:
+                doing("parsing")
+                listings.append(list(Recorder(parse(dump.text)).lines.values()))
+        except InputError as error:
+            message = f"the dump after {dump.after} is left out, as it does not load: {error}"
+            unread.append(Finding("warning", message, dump.line, 1))
+        else:
+            names.append(", ".join(passes))
+            passes = []
+    return names, listings, unread
 
 
 def _run_whole(
@@ -86,14 +100,16 @@ def _run_whole(
             f"{one} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
         )
     passes = mlir.manager(for_mlir(one))
+    given = mlir.clone(top) if one.name.startswith(("convert-", "lower-")) else top
     try:
         passes.run(ir.Module.create().operation)  # the first run collects the patterns
         start = time.thread_time()
         passes.run(top)
     except ir.MLIRError as error:
         failure = mlir.input_error(error, place, f"{one.name} failed: ")
-        needs = CATALOGUE[one.name].needs
-        message = failure.message + (f". This pass needs {needs}" if needs else "")
+        candidates = [name for name in PREPARING_PASSES if name in CATALOGUE]
+        advice = remedy(given, for_mlir(one), failure.message, candidates)
+        message = ". ".join(filter(None, [failure.message, advice]))
         raise InputError(message, failure.line, failure.column) from None
     return time.thread_time() - start
 

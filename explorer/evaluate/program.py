@@ -59,6 +59,13 @@ class Op:
     def body(self) -> Block:
         return self.regions[0][0]
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """A function's arguments, without the memory that a kernel is given by attribution."""
+        if self.name != "gpu.func":
+            return self.body.names
+        return self.body.names[: len(function_types(self.attributes["function_type"])[0])]
+
     def on(self, operands: tuple[str, ...], results: tuple[str, ...] = ()) -> "Op":
         """A part of this op's work, which is blamed on the same line."""
         return replace(self, operands=operands, results=results)

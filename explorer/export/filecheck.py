@@ -9,7 +9,7 @@ from dataclasses import replace
 from explorer import reproduce
 from explorer.analysis.check import check
 from explorer.analysis.verdict import Verdict
-from explorer.engine.client import run_passes_with_warnings, trace_with
+from explorer.engine.client import run_whole, trace_with
 from explorer.errors import EngineError, ExplorerError, UsageError
 from explorer.export.checks import check_lines, labels, without_module
 from explorer.export.reduce import REDUCE_SECONDS, Reducer
@@ -175,13 +175,13 @@ def _plain(text: str, toolchain: Toolchain) -> str:
     """Without our own forms, where upstream has others for them."""
     with contextlib.suppress(ExplorerError):
         if reproduce.has_own_forms(text, toolchain):
-            return run_passes_with_warnings(text, "", True, None)[0]
+            return run_whole(text, "", upstream=True)[0]
     return text
 
 
 def _result(trace: Trace, text: str, passes: Pipeline) -> str:
     tools = _tools(trace, passes)
-    return run_passes_with_warnings(text, format_pipeline(passes), False, None, tools)[0]
+    return run_whole(text, format_pipeline(passes), tools)[0]
 
 
 def _test(
@@ -195,6 +195,7 @@ def _test(
     text = trace.ir(start)
     if any(one.is_ours for one in passes) or reproduce.has_own_forms(text, trace.toolchain):
         run = ["ir-explorer", command, "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
+        run += ["--allow-wrong"] * (command == "opt")  # a test shows what the passes do
     else:
         run = ["mlir-opt", "%s", *reproduce.mlir_opt_flags(passes, text)]
     checks = check_lines(_result(trace, text, passes)) if expected is None else expected

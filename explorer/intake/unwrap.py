@@ -23,6 +23,9 @@ _PROSE = re.compile(r"^(?![ \t]*+//).+", re.M)
 _DUMP = re.compile(
     r"^(?:// )?(?:-----//|\*\*\*) IR Dump (After|Before) (.*?) (?://-----|\*\*\*).*$", re.M
 )
+# Only the whole module is dumped with aliases above it.
+_DUMPED_OP = re.compile(r"\s*+(?P<op>[\w.]++) (?:(?:\w++ )?(?P<symbol>@[\w$.-]++))?")
+_WORD = re.compile(r"@[\w$.-]++|\b[a-z_]++\.[\w.]++|module")
 # A head with no body matches too, so that the search goes on from its end.
 _SCRIPT = re.compile(
     rf"{START}(?:module\s+(?:@\w+\s+)?attributes\s*\{{(?=[^{{}}]*?transform\.with_named_sequence)"
@@ -83,6 +86,7 @@ class Dump:
     after: str
     """The pass that led to it."""
     text: str
+    line: int
 
 
 def dumps(text: str) -> list[Dump]:
@@ -100,22 +104,21 @@ def dumps(text: str) -> list[Dump]:
         body = body[: end.end()] if end else body
         flag = re.search(r"\(([\w-]+)\)", header[2])
         name = flag[1] if flag else header[2].split(" (")[0]
-        symbol = re.search(r"^([\w.]+) (?:\w+ )?(@[\w$.-]+)", body, re.M)
-        if (
-            found
-            and symbol
-            and (symbol[1] != "module" or f"  module {symbol[2]} " in found[-1].text)
-        ):
+        head = _DUMPED_OP.match(body)
+        olds = _namesakes(found[-1].text, head) if found and head else []
+        if head and head["symbol"] and (olds or (found and head["op"] != "module")):
             # Nested ops of one name are dumped in order, once for each pass.
-            turn = turns[header[1], name, symbol[0]]
-            turns[header[1], name, symbol[0]] += 1
-            body = _spliced(found[-1].text, body, symbol, turn)
+            turn = turns[header[1], name, head[0]]
+            turns[header[1], name, head[0]] += 1
+            body = _spliced(found[-1].text, body, olds[turn % len(olds)] if olds else None)
+        elif head and (old := _most_alike(found[-1].text, body, olds, head) if olds else None):
+            body = _spliced(found[-1].text, body, old)
         else:
             body = "\n" * line + body
         if (characters := characters + len(body)) > LOG_CHARACTERS:
             message = f"this log's states add up to over {LOG_CHARACTERS / 1e6:g} MB; paste fewer"
             raise InputError(message, line + 1, 1)
-        found.append(Dump(name if header[1] == "After" else previous, body))
+        found.append(Dump(name if header[1] == "After" else previous, body, line + 1))
         previous = name
     return found
 
@@ -126,24 +129,45 @@ def last_state(text: str) -> str:
     return log[-1].text if log else text
 
 
-def _spliced(whole: str, part: str, symbol: re.Match[str], turn: int) -> str:
-    head = re.compile(
-        rf"\n( {{0,400}}+){re.escape(symbol[1])} (?:\w+ )?{re.escape(symbol[2])}(?![\w$.-]).*"
-    )
-    whole, part = f"\n{whole}", part.strip("\n")
+_Span = tuple[int, int, str]
+"""Where an op starts and ends in a state, and its indent."""
+
+
+def _namesakes(whole: str, head: re.Match[str]) -> list[_Span]:
+    """The ops that a dump may be a later state of. The module round all is none of them."""
+    symbol = rf"(?:\w+ )?{re.escape(head['symbol'])}(?![\w$.-])" if head["symbol"] else "(?!@)"
+    is_module = head["op"] == "module"
+    least, op = (1, r"(?:builtin\.)?module") if is_module else (0, re.escape(head["op"]))
+    start = re.compile(rf"^( {{{least},400}}+){op} {symbol}.*", re.M)
     olds, end = [], 0
-    while old := head.search(whole, end):
+    while old := start.search(whole, end):
         end = old.end()
         if old[0].endswith("{"):
-            if not (closing := re.compile(rf"\n{old[1]}\}}.*").search(whole, end)):
+            if not (closing := re.compile(rf"^{old[1]}\}}.*", re.M).search(whole, end)):
                 break
             end = closing.end()
         olds.append((old.start(), end, old[1]))
-    if not olds:
-        return f"{whole[1:]}\n{part}"
-    start, end, indent = olds[turn % len(olds)]
-    indented = "".join(f"\n{indent}{line}" for line in part.split("\n"))
-    return (whole[:start] + indented + whole[end:])[1:]
+    return olds
+
+
+def _most_alike(whole: str, part: str, olds: list[_Span], head: re.Match[str]) -> _Span | None:
+    """An op with no name is known by its words. None if it is the whole state."""
+
+    def likeness(span: _Span | None) -> float:
+        old = set(_WORD.findall(whole[span[0] : span[1]] if span else whole))
+        return len(old & new) / len(old | new)
+
+    new = set(_WORD.findall(part))
+    return max([None, *olds] if head["op"] == "module" else olds, key=likeness)
+
+
+def _spliced(whole: str, part: str, old: _Span | None) -> str:
+    part = part.strip("\n")
+    if old is None:
+        return f"{whole}\n{part}"
+    start, end, indent = old
+    part = "builtin." * part.startswith("module ") + part  # other dialects' regions need it
+    return whole[:start] + indent + part.replace("\n", f"\n{indent}") + whole[end:]
 
 
 def run_line_pipeline(text: str) -> str | None:

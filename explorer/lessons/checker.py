@@ -48,7 +48,7 @@ def _false_claims(page: Page, trace: Trace, step: int) -> Iterator[Finding]:
 
 def _stages(trace: Trace, step: int) -> dict[str, str] | ExplorerError:
     try:
-        stages = compile_step(trace, step).stages
+        stages = compile_step(trace, step, allow_wrong=True, verdicts=()).stages
     except ExplorerError as error:
         return error
     return {one.name: one.content for one in stages if isinstance(one.content, str)}

@@ -28,7 +28,7 @@ _packed = functools.lru_cache(64)(link.packed)
 def work_of(state: State) -> link.Work:
     engine = "" if state.engine == BUILT_IN else tools.engines()[state.engine]
     pipeline = format_pipeline(state.pipeline)
-    return link.Work(state.source, pipeline, state.case, engine, state.lesson or "")
+    return link.Work(state.outgoing_source(), pipeline, state.case, engine, state.lesson or "")
 
 
 def packed_work(state: State) -> str:

@@ -5,23 +5,8 @@ import itertools
 import streamlit as st
 
 from explorer.analysis.verdict import Counterexample, StepVerdict
-from explorer.ui.feed import verdict_words
 from explorer.ui.inquiry import Inquiry
 from explorer.ui.text import notice, table
-
-
-def warn_if_wrong(inquiry: Inquiry, step: int) -> None:
-    """Above the views that use a step's IR."""
-    wrong = inquiry.checking and inquiry.checking.first_wrong
-    place = st.empty()  # in any case, or the widgets below would move when the verdict comes
-    if wrong and wrong.step <= step:
-        after = f"comes after step {wrong.step}, which " * (wrong.step < step)
-        with place:
-            notice(
-                "warning",
-                f"Step {step} {after}is wrong: {verdict_words(wrong)}. So this may not "
-                f"compute what your source does. Use step {wrong.step - 1}, or an earlier one.",
-            )
 
 
 def show_check(inquiry: Inquiry) -> None:

@@ -35,6 +35,11 @@ class Checking:
             self.steps.append(one)
         return verdict_of(trace, self.steps)
 
+    def verdicts_until(self, step: int) -> list[StepVerdict] | None:
+        """None if the check has not got that far, and has found no wrong step either."""
+        found = self.steps[:step]
+        return found if len(found) == step or self.first_wrong in found else None
+
     def cancel(self) -> None:
         if self.verdict is None:
             self._claim.cancel()

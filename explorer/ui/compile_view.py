@@ -10,23 +10,28 @@ from explorer.launch import Launch
 from explorer.run.report import resource_figures
 from explorer.ui.components import component
 from explorer.ui.figures import show_figures, show_notes
+from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob
-from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of
+from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, filled_launch, kernels_of
+from explorer.ui.refusal_view import is_allowed, show_refusal, show_refused
+from explorer.ui.state import State
 from explorer.ui.text import file_stem, key_for, notice, show_error
 
 _MOST_CHARACTERS = 300_000
 _WORDS_IN_A_ROW = 8
 
 
-def show_compile(job: TraceJob, step: int) -> None:
-    if (chosen := choose_kernel(job, step, "compile")) is None:
+def show_compile(state: State, job: TraceJob, step: int) -> None:
+    if (chosen := choose_kernel(job, step)) is None:
         return
     kernel, launch = chosen
     found = kernels_of(job, step)
     if isinstance(found, tuple) and kernel == found[0] and launch == Launch(kernel.name):
         launch = Launch()  # so the bundle is of the whole program, if there is one
+    launch = filled_launch(state, kernel) or launch
+    is_refused = show_refusal(state, job, step)
     with st.container(horizontal=True, vertical_alignment="center"):
-        asked = st.button(f"Compile step {step}", type="primary", key="compile")
+        asked = st.button(f"Compile step {step}", "compile", type="primary", disabled=is_refused)
         arch = None
         if kernel.target == "cuda":
             arch = st.radio(
@@ -36,8 +41,8 @@ def show_compile(job: TraceJob, step: int) -> None:
                 horizontal=True,
                 label_visibility="collapsed",
             )
-        maps = choose_tensor_maps(kernel, "compile")
-    key = "compiled", step, arch, maps, kernel.name
+        maps = choose_tensor_maps(kernel)
+    key = "compiled", step, arch, maps, launch, is_allowed(job)
     if asked:
         with st.spinner("Compiling", show_time=True):
             try:
@@ -51,13 +56,16 @@ def show_compile(job: TraceJob, step: int) -> None:
                         tensor_maps=maps,
                         sass=True,
                         origins=True,
+                        allow_wrong=is_allowed(job),
+                        verdicts=inquiry_into(job).verdicts_until(step),
                     ),
                 )
             except ExplorerError as error:
                 job.remember(key, error)
     match job.results.get(key):
         case ExplorerError() as error:
-            show_error(error)
+            if not show_refused(job, error):
+                show_error(error)
         case Compiled() as compiled:
             _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}", job.trace().ir(step))
         case _:

@@ -16,7 +16,9 @@ from explorer.ui.tools import public
 def show_command(state: State, job: TraceJob, step: int) -> None:
     trace = job.trace()
     is_whole = not trace.steps or (trace.error is not None and step == len(trace.steps))
-    line = reproduce.command(trace, -1 if is_whole else step, split=len(state.cases()) > 1)
+    checking, is_split = inquiry_into(job).checking, len(state.cases()) > 1
+    is_wrong = bool(checking and checking.first_wrong)
+    line = reproduce.command(trace, -1 if is_whole else step, split=is_split, is_wrong=is_wrong)
     with st.container(horizontal=True, vertical_alignment="center", key="command"):
         st.code(public(line), None, wrap_lines=True)
         show_switch(state, trace, step)

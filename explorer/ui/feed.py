@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from explorer.analysis.refusal import last_right, obstacle_to_switching
 from explorer.analysis.step_filter import touched_by
 from explorer.analysis.verdict import StepVerdict, Verdict
 from explorer.errors import ExplorerError
@@ -76,11 +77,20 @@ def graph_fields(trace: Trace, key: str) -> Fields:
         return {"error": error.message}
 
 
-def check_fields(verdict: Verdict | None, steps: list[StepVerdict], first: int) -> Fields:
+def check_fields(
+    trace: Trace, verdict: Verdict | None, steps: list[StepVerdict], first: int
+) -> Fields:
     """For a stepper that has the verdicts of `first` steps already."""
+
+    def row(one: StepVerdict) -> list[object]:
+        told = [one.step, one.verdict, verdict_words(one)]
+        if one.verdict != "wrong":
+            return told
+        return [*told, last_right(trace, one.step), not obstacle_to_switching(trace, one.step)]
+
     return {
         "first": first,
-        "verdicts": [[one.step, one.verdict, verdict_words(one)] for one in steps[first:]],
+        "verdicts": list(map(row, steps[first:])),
         "verdict": verdict and verdict.verdict,
         "step": verdict and verdict.step,
         "summary": verdict.summary if verdict else "",

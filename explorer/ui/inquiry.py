@@ -10,6 +10,7 @@ import streamlit as st
 from explorer.analysis.answer import Answer, Probe
 from explorer.analysis.probing import PROBING_SECONDS
 from explorer.analysis.subject import Subject
+from explorer.analysis.verdict import StepVerdict
 from explorer.analysis.why import why_in
 from explorer.errors import ExplorerError
 from explorer.ui.checking import Checking
@@ -34,6 +35,7 @@ class Inquiry:
         self.job = job
         self.applied: Applied | None = None
         self.checking: Checking | None = None
+        self.allows_wrong = False
         self.jump: tuple[int, int] | None = None
         """How many jumps the page has asked the stepper for, and the step of the last."""
         self._answers: dict[str, tuple[Claim, Future[Answer]]] = {}
@@ -42,6 +44,9 @@ class Inquiry:
         """Starts it, the first time. The trace must be finished."""
         self.checking = self.checking or self.job.check()
         return self.checking
+
+    def verdicts_until(self, step: int) -> list[StepVerdict] | None:
+        return self.checking.verdicts_until(step) if self.checking else None
 
     def go_to(self, step: int) -> None:
         self.jump = (self.jump[0] + 1 if self.jump else 1), step

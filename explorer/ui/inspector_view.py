@@ -18,6 +18,7 @@ from explorer.trace import Listing, Trace
 from explorer.ui.inquiry import Applied, Inquiry, inquiry_into
 from explorer.ui.picture_view import edit, edit_fields
 from explorer.ui.state import State
+from explorer.ui.switch_view import switch_off
 
 _MOST_VALUES = 12
 _MOST_ROWS = 200
@@ -116,6 +117,8 @@ def act(state: State, inquiry: Inquiry, action: dict[str, Any]) -> None:
     if action.get("undo") and inquiry.applied:
         inquiry.applied.undo()
         st.rerun()
+    if "switchOff" in action:
+        switch_off(state, inquiry.job.trace(), action["switchOff"])
     if "probe" in action:
         answer = inquiry.why(Subject(**action["subject"]))
         if isinstance(answer, Answer):

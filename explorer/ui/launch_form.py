@@ -11,7 +11,9 @@ from explorer.kernel import Kernel, Parameter
 from explorer.launch import (
     Argument,
     Launch,
+    argument_parts,
     completed,
+    default_shaped,
     format_sizes,
     parse_argument,
     parse_count,
@@ -21,6 +23,7 @@ from explorer.launch import (
 from explorer.launch_comments import launch_comments, read_launch
 from explorer.sizes import parse_value
 from explorer.ui.job import TraceJob
+from explorer.ui.state import FilledForm, State
 from explorer.ui.text import as_code, key_for, notice, show_error
 from explorer.workers.claims import HaltedError
 
@@ -45,7 +48,7 @@ def kernels_of(job: TraceJob, step: int) -> tuple[Kernel, ...] | ExplorerError:
     return job.results["kernels", step]
 
 
-def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] | None:
+def choose_kernel(job: TraceJob, step: int) -> tuple[Kernel, Launch] | None:
     """The kernel and the launch in the source's comments; or None, after saying why."""
     kernels = kernels_of(job, step)
     if isinstance(kernels, ExplorerError):
@@ -59,23 +62,62 @@ def choose_kernel(job: TraceJob, step: int, key: str) -> tuple[Kernel, Launch] |
     names = [kernel.name for kernel in kernels]
     index = names.index(launch.kernel) if launch.kernel in names else 0
     if len(kernels) > 1:
-        index = st.selectbox("Kernel", range(len(names)), index, names.__getitem__, f"{key}_kernel")
+        key, options = key_for("kernel", names, index), range(len(names))
+        index = st.selectbox(
+            "Kernel", options, index, names.__getitem__, key, persist_state="session"
+        )
     return kernels[index], replace(launch, kernel=names[index])
 
 
-def choose_tensor_maps(kernel: Kernel, key: str) -> str:
+def choose_tensor_maps(kernel: Kernel) -> str:
     if not any(parameter.tensor_map for parameter in kernel.parameters):
         return "pointer"
     why = "As a 128-byte grid constant, not as a pointer to global memory."
-    return "value" if st.toggle("Tensor maps by value", key=f"{key}_maps", help=why) else "pointer"
+    by_value = st.toggle("Tensor maps by value", key="maps", help=why, persist_state="session")
+    return "value" if by_value else "pointer"
 
 
-def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch | None:
-    """The launch as the form has it; or None, after saying what is wrong with it."""
+def _signature(kernel: Kernel) -> object:
+    return kernel.name, kernel.parameters, kernel.block
+
+
+def filled_launch(state: State, kernel: Kernel) -> Launch | None:
+    """What the form has for this kernel, if that is not what the comments say."""
+    return state.form_launch() if state.form and state.form.kernel.name == kernel.name else None
+
+
+def carry_form_over(state: State, job: TraceJob, step: int) -> None:
+    """To an edited source, as the fields keep their text then too."""
+    form = state.form
+    if (
+        form
+        and form.source != job.source
+        and launch_comments(form.source) == launch_comments(job.source)
+    ):
+        kernels = kernels_of(job, step)
+        if isinstance(kernels, tuple) and _signature(form.kernel) in map(_signature, kernels):
+            state.form = replace(form, source=job.source)
+
+
+def show_launch_form(
+    state: State, job: TraceJob, kernel: Kernel, written: Launch, is_usual: bool
+) -> Launch | None:
+    """The launch as the form has it; or None, after saying what is wrong with it. `is_usual` says
+    that the source by itself would run this kernel."""
+    launch = _show_fields(job, kernel, written, filled_launch(state, kernel))
+    if launch and is_usual and completed(launch, kernel) == completed(written, kernel):
+        state.form = None
+    elif launch:
+        state.form = FilledForm(job.source, kernel, launch)
+    return launch
+
+
+def _show_fields(
+    job: TraceJob, kernel: Kernel, written: Launch, earlier: Launch | None
+) -> Launch | None:
+    uploads = {one.name: one.npy for one in earlier.arguments} if earlier else {}
     # What was typed lasts from step to step, until the comments or the signature change.
-    form = key_for(
-        "launch", launch_comments(job.source), kernel.name, kernel.parameters, kernel.block
-    )
+    form = key_for("launch", launch_comments(job.source), _signature(kernel))
     try:
         written = _show_sizes(written, form)
     except InputError as error:
@@ -106,9 +148,10 @@ def show_launch_form(job: TraceJob, kernel: Kernel, written: Launch) -> Launch |
         zip(kernel.parameters, start.arguments, strict=True)
     ):
         try:
-            launch = launch.with_argument(
-                _show_argument(parameter, argument, f"{form}_{index}", f"{sized}_{index}")
-            )
+            shown = replace(argument, npy=uploads.get(argument.name, b""))
+            shown = _show_argument(parameter, shown, f"{form}_{index}", f"{sized}_{index}")
+            others = (one for one in launch.arguments if one.name != shown.name)
+            launch = replace(launch, arguments=(*others, shown))
         except InputError as error:
             problems.append(f"{parameter.name}: {error}")
     for problem in problems:
@@ -159,11 +202,17 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
     )
     if fill == "file":
         file = right.file_uploader(f"Data for {as_code(name)}", "npy", key=f"{key}_file")
-        if file is None:
+        if file is None and not start.npy:
             raise InputError("upload a .npy file")
-        return Argument(name, "file", npy=file.getvalue())
-    shape = text(right, f"Shape of {as_code(name)}", format_sizes(start.shape), "shape")
+        if file is None:  # Streamlit forgets an upload when its tab is left
+            right.caption("The file that you uploaded is used.")
+        npy = file.getvalue() if file else start.npy
+        return Argument(name, "file", npy=npy, element=start.element)
+    start = start if start.shape else default_shaped(parameter, replace(start, fill="zeros"))
+    layout = "x".join(filter(None, [format_sizes(start.shape), start.element]))
+    shape = text(right, f"Shape of {as_code(name)}", layout, "shape")
     word = (
         text(right, f"Value of {as_code(name)}", start.value, "value") if fill == "value" else fill
     )
-    return replace(parse_argument(name, word), shape=parse_sizes(shape))
+    _, sizes, element = argument_parts(f"{fill} {shape}")
+    return replace(parse_argument(name, word), shape=parse_sizes(sizes), element=element)

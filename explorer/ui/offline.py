@@ -55,7 +55,7 @@ def offline_page(
         "passes": [one.steps for one in trace.passes],
         "finished": True,
         "error": trace.error and public(trace.error.message),
-        "check": feed.check_fields(verdict, list(verdict.steps), 0),
+        "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
         "launch": launch_comments(trace.source),
         "packedPictures": {line: _packed(one) for line, one in pictures_of(trace).items()},
         "packedGraphs": dict(_graphs(trace, number, tell)),

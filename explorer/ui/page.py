@@ -9,7 +9,7 @@ from explorer.engine.client import POOL
 from explorer.render import LAYOUTS
 from explorer.ui.address import current_state, show_address, show_link_problem
 from explorer.ui.assets import STATIC
-from explorer.ui.check_view import show_check, warn_if_wrong
+from explorer.ui.check_view import show_check
 from explorer.ui.compare_view import show_compare
 from explorer.ui.compile_view import show_compile
 from explorer.ui.components import send_stepper_code
@@ -17,6 +17,7 @@ from explorer.ui.counts_view import show_counts
 from explorer.ui.export_view import show_command, show_export
 from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob
+from explorer.ui.launch_form import carry_form_over
 from explorer.ui.lesson_view import show_lesson_picker
 from explorer.ui.pipeline_view import show_pipeline
 from explorer.ui.run_view import show_run
@@ -88,23 +89,24 @@ def _show_steps(state: State, job: TraceJob) -> None:
     # An edit can arrive with a rerun of this fragment alone, and marks can come late.
     if job is not state.job() or job.marks != state.marked:
         st.rerun()
-    step = show_stepper(state, job)
+    step, launch = show_stepper(state, job), state.form_launch()
+    carry_form_over(state, job, step)
     show_command(state, job, step)
     inquiry = inquiry_into(job)
     views = (
         lambda: show_check(inquiry),
         lambda: show_export(state, job, step),
         lambda: show_compare(state, job),
-        lambda: show_compile(job, step),
-        lambda: show_run(job, step),
+        lambda: show_compile(state, job, step),
+        lambda: show_run(state, job, step),
         lambda: show_counts(job),
     )
-    for tab, name, show in zip(_tabs(state), TABS, views, strict=True):
+    for tab, show in zip(_tabs(state), views, strict=True):
         if tab.open:
             with tab:
-                if name in ("Compile", "Run"):
-                    warn_if_wrong(inquiry, step)
                 show()
+    if state.form_launch() != launch:  # the address and Share are outside this fragment
+        st.rerun()
 
 
 def _tabs(state: State) -> Sequence[Any]:

@@ -5,9 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.engine.client import run_passes
+from explorer.engine.client import run_whole
 from explorer.errors import ExplorerError
 from explorer.pictures.editing import with_setting
+from explorer.toolchain import Toolchain
 from explorer.trace import Trace
 from explorer.ui.state import State
 
@@ -64,7 +65,7 @@ def _made(state: State, trace: Trace, edits: _Edits, request: dict[str, Any]) ->
     place = request["step"], request["line"], request["name"]
     change = with_setting(trace, *place, setting, value)
     try:  # text that does not parse would take the picture and its Undo off the page
-        run_passes(change.applied_to(trace.source), "", mlir_opt=trace.toolchain.mlir_opt)
+        run_whole(change.applied_to(trace.source), "", Toolchain(trace.toolchain.mlir_opt))
     except ExplorerError as error:
         where = f" on line {error.line}" if error.line else ""
         raise ExplorerError(f"MLIR rejects {value}{where}: {error.message}") from None

@@ -8,23 +8,26 @@ from functools import partial
 import streamlit as st
 
 from explorer import limits
+from explorer.analysis.refusal import verdicts_until
+from explorer.analysis.verdict import StepVerdict
 from explorer.bundle import Bundle
 from explorer.compile.client import compile_step, has_main
 from explorer.errors import ExplorerError, InputError
 from explorer.kernel import Kernel
 from explorer.launch import Launch
-from explorer.launch_comments import launch_comments
+from explorer.launch_comments import launch_comments, read_launch
 from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.hosts import HOSTS_VARIABLE
 from explorer.sizes import parse_points
 from explorer.trace import Trace
-from explorer.ui.check_view import warn_if_wrong
 from explorer.ui.errand import Errand, show_progress
 from explorer.ui.figures import sentence
 from explorer.ui.inquiry import inquiry_into
 from explorer.ui.job import TraceJob
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
+from explorer.ui.refusal_view import is_allowed, show_refusal, show_refused
 from explorer.ui.result_view import show_printed, show_result
+from explorer.ui.state import State
 from explorer.ui.text import as_code, key_for, notice, show_error
 from explorer.ui.timing_view import show_comparison, show_sweep
 from explorer.ui.tools import devices
@@ -62,8 +65,6 @@ def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
         )
         for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
     )
-    if max(before, after) > step:  # the page warns only of the step on screen
-        warn_if_wrong(inquiry_into(job), max(before, after))
 
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         comparison = compare_bundles(bundles[0], bundles[1], device, progress=progress)
@@ -148,12 +149,29 @@ def _say_device(device: str, kernels: Sequence[Kernel]) -> None:
 
 
 def _carry_out(
-    plan: _Plan, trace: Trace, launch: Launch | None, maps: str, device: str, progress: Progress
+    plan: _Plan,
+    trace: Trace,
+    launch: Launch | None,
+    maps: str,
+    device: str,
+    allow_wrong: bool,
+    verdicts: list[StepVerdict] | None,
+    progress: Progress,
 ) -> tuple[tuple[str, ...], _View]:
     kind = "cpu" if device == "cpu" else "auto"
+    if verdicts is None:
+        verdicts = verdicts_until(trace, max(plan.steps), progress)
     compiled = [
         compile_step(
-            trace, step, launch=launch, tensor_maps=maps, sass=True, device=kind, progress=progress
+            trace,
+            step,
+            launch=launch,
+            tensor_maps=maps,
+            sass=True,
+            device=kind,
+            allow_wrong=allow_wrong,
+            verdicts=verdicts,
+            progress=progress,
         )
         for step in plan.steps
     ]
@@ -162,6 +180,7 @@ def _carry_out(
 
 
 def _offer(
+    state: State,
     job: TraceJob,
     plan: _Plan,
     launch: Launch | None,
@@ -169,10 +188,12 @@ def _offer(
     device: str,
     kernels: Sequence[Kernel],
 ) -> None:
-    key = plan.button, plan.settings, launch, maps, device
-    if st.button(plan.button, type="primary", key="run", disabled=launch is None):
-        _start(job, key, partial(_carry_out, plan, job.trace(), launch, maps, device))
-    if not _show_errand(job.runs.get(key)):
+    is_refused, settings = show_refusal(state, job, max(plan.steps)), (launch, maps, device)
+    key = plan.button, plan.settings, *settings, is_allowed(job)
+    if st.button(plan.button, type="primary", key="run", disabled=launch is None or is_refused):
+        checked = is_allowed(job), inquiry_into(job).verdicts_until(max(plan.steps))
+        _start(job, key, partial(_carry_out, plan, job.trace(), *settings, *checked))
+    if not _show_errand(job, job.runs.get(key)):
         _say_device(device, kernels)
 
 
@@ -182,7 +203,7 @@ def _is_program(job: TraceJob, step: int, kernels: Sequence[Kernel]) -> bool:
     return is_host and not launch_comments(job.source)
 
 
-def show_run(job: TraceJob, step: int) -> None:
+def show_run(state: State, job: TraceJob, step: int) -> None:
     found = kernels_of(job, step)
     kernels = () if isinstance(found, ExplorerError) else found
     form, outcome = st.columns([2, 3], gap="medium")
@@ -199,24 +220,27 @@ def show_run(job: TraceJob, step: int) -> None:
             persist_state="session",
         )
         if part == parts[0] or not kernels:
+            state.form = None
             with form:
                 device = _choose_device()
                 st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
             with outcome:
                 if plan := _choose_mode(list(_MODES)[:2])(job, step, Launch()):
-                    _offer(job, plan, Launch(), "pointer", device, kernels)
+                    _offer(state, job, plan, Launch(), "pointer", device, kernels)
             return
     with form if kernels else st.container():
-        if (chosen := choose_kernel(job, step, "run")) is None:
+        if (chosen := choose_kernel(job, step)) is None:
             return
         kernel, written = chosen
         device = _choose_device()
-        launch = show_launch_form(job, kernel, written)
-        maps = choose_tensor_maps(kernel, "run")
+        usual = read_launch(job.source).kernel or kernels[0].name
+        is_usual = kernel.name == usual and not _is_program(job, step, kernels)
+        launch = show_launch_form(state, job, kernel, written, is_usual)
+        maps = choose_tensor_maps(kernel)
     with outcome:
         modes = list(_MODES)[:-1] if hosting().device_refusal else list(_MODES)
         if plan := _choose_mode(modes)(job, step, launch or written):
-            _offer(job, plan, launch, maps, device, [kernel])
+            _offer(state, job, plan, launch, maps, device, [kernel])
 
 
 def _start(job: TraceJob, key: tuple[object, ...], work: Callable[[Progress], object]) -> None:
@@ -231,14 +255,15 @@ def _start(job: TraceJob, key: tuple[object, ...], work: Callable[[Progress], ob
     job.runs = dict(kept) | {key: Errand(work, job.claim(most_bytes=most))}
 
 
-def _show_errand(errand: Errand | None) -> bool:
+def _show_errand(job: TraceJob, errand: Errand | None) -> bool:
     """Whether there was anything to show."""
     if errand and not errand.is_finished:
         show_progress(errand)
         return True
     match errand and errand.outcome:
         case ExplorerError() as error:
-            show_error(error)
+            if not show_refused(job, error):
+                show_error(error)
             show_printed(error.printed)
         case (warnings, view):
             for warning in warnings:

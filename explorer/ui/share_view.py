@@ -25,7 +25,7 @@ def show_share(state: State, job: TraceJob) -> None:
 
     def page() -> str:
         job.wait()
-        trace, view = job.trace(), state.view
+        trace, view = replace(job.trace(), source=state.with_form_launch(job.source)), state.view
         step = min(int(view.step or 0), len(trace.steps))
         shown = replace(view, present="").parameters()
         return job.claim(is_background=True).run(offline_page, trace, step, shown, lesson, public)
@@ -36,6 +36,8 @@ def show_share(state: State, job: TraceJob) -> None:
             st.caption("It opens this source, pipeline, step and view, and runs nothing.")
         else:
             notice("warning", "This is too large for a link. Send the state as a file.")
+        if (launch := state.form_launch()) and any(one.npy for one in launch.arguments):
+            notice("warning", "Uploaded data goes only in a bundle. All else asks for it again.")
         st.download_button(
             "Download the state",
             lambda: link.to_file(work, state.view),

@@ -11,6 +11,9 @@ from explorer import limits, link
 from explorer.engine.builds import catalogue_of
 from explorer.errors import ExplorerError
 from explorer.intake.text import Cases, split_cases
+from explorer.kernel import Kernel
+from explorer.launch import Launch
+from explorer.launch_comments import with_launch
 from explorer.passes import USER_PASS, Catalogue
 from explorer.pipeline import Pipeline, format_pipeline, parse_pipeline, with_user_rules
 from explorer.shipped import SOURCE_VARIABLE, Sample
@@ -39,6 +42,15 @@ def with_rules(pipeline: str) -> Pipeline:
     return with_user_rules(passes) if tools.rule_files() else passes
 
 
+@dataclass(frozen=True)
+class FilledForm:
+    """A launch that the Run tab's form has, and the comments of `source` do not."""
+
+    source: str
+    kernel: Kernel
+    launch: Launch
+
+
 @dataclass
 class State:
     source: str = ""
@@ -62,6 +74,7 @@ class State:
     rival_pipeline: str | None = None
     """What the user chose to compare with."""
     tab: str = USUAL_TAB
+    form: FilledForm | None = None
     view: link.View = field(default_factory=link.View)
     """What the stepper last said that it shows, or is to show."""
     starts: int = 0
@@ -135,6 +148,22 @@ class State:
     def cases(self) -> Cases:
         """The parts of a file that `// -----` lines split."""
         return _cases(self.source)
+
+    def form_launch(self) -> Launch | None:
+        """If the form was filled in for the case on screen."""
+        case = self.cases()[min(self.case, len(self.cases()) - 1)] if self.form else None
+        return self.form.launch if self.form and self.form.source == case else None
+
+    def with_form_launch(self, text: str, lines: range | None = None) -> str:
+        return with_launch(text, launch, lines) if (launch := self.form_launch()) else text
+
+    def outgoing_source(self) -> str:
+        """For a link or a file: the source, with the launch that is on screen."""
+        if not self.form_launch():
+            return self.source
+        start, text = self.cases().parts[self.case]
+        is_last = start + text.count("\n") >= self.source.count("\n")
+        return self.with_form_launch(self.source, range(start, start + text.count("\n") + is_last))
 
     def catalogue(self) -> Catalogue:
         return catalogue_of(None if self.engine == BUILT_IN else self.engine)

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.engine.client import run_passes
+from explorer.engine.client import run_whole
 from explorer.errors import ExplorerError
 from explorer.launch_comments import launch_comments
 from explorer.reproduce import has_own_forms
@@ -64,7 +64,7 @@ def show_stepper(state: State, job: TraceJob) -> int:
         "passes": [one.steps for one in trace.passes],
         "finished": is_finished,
         "error": public(trace.error.message) if is_finished and trace.error else None,
-        "file": None if ask.get("file") is None else _file(trace, ask["file"]),
+        "file": None if ask.get("file") is None else _file(state, trace, ask["file"]),
         "graphs": dict(_while_there_is_time(graphs, _ANSWER_SECONDS, time.monotonic)),
         "jump": inquiry.jump,
         "granted": state.granted,
@@ -75,7 +75,7 @@ def show_stepper(state: State, job: TraceJob) -> int:
         verdict = checking.verdict  # before the steps, or the last of them could be missed
         data["applied"] = applied_fields(inquiry)
         data["inspection"] = ask.get("question") and inspection(inquiry, ask["question"])
-        data["check"] = feed.check_fields(verdict, checking.steps, ask.get("checked", 0))
+        data["check"] = feed.check_fields(trace, verdict, checking.steps, ask.get("checked", 0))
     send_to_stepper(_KEY, data)
     return min(ask["step"], len(trace.steps))
 
@@ -106,12 +106,13 @@ def _while_there_is_time(
     return found
 
 
-def _file(trace: Trace, step: int) -> dict[str, object]:
+def _file(state: State, trace: Trace, step: int) -> dict[str, object]:
     """Our own forms are turned back. Where that cannot be done, the step comes as it is shown."""
     text, warning = trace.ir(step), None
     try:
         if has_own_forms(text, trace.toolchain):
-            text = run_passes(text, "", upstream=True)
+            text = run_whole(text, "", upstream=True)[0]
     except ExplorerError as error:
         warning = f"The download is in our own form: {error}"
-    return {"step": step, "text": launch_comments(trace.source) + text, "warning": warning}
+    comments = launch_comments(state.with_form_launch(trace.source))
+    return {"step": step, "text": comments + text, "warning": warning}

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer.intake.text import split_cases
-from tests.support import DATA, ROOT, SAMPLES, command, function, shared, traced
+from tests.support import DATA, ROOT, SAMPLES, command, function, program, shared, traced
 
 RULES = DATA / "wrong_rules.py"
 MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, Matrix{}>".format
@@ -50,7 +50,6 @@ WRONG = [
     ("drop-a-store", kernel(f"nvgpu.tma.async.store %t to %d[%i, %i] : memref<8x16xf32, 3> -> {MAP}", f"%t: memref<8x16xf32, 3>, %d: {MAP}, %i: index")),
     ("start-at-one", unary("i32", "%lo = arith.constant 0 : index", "%one = arith.constant 1 : index", "%r = scf.for %i = %lo to %n step %one iter_args(%s = %x) -> i32 {", "%t = arith.addi %s, %s : i32", "scf.yield %t : i32 }", more=", %n: index")),
     ("sink-a-store", function("%m: memref<i32>, %v: i32", "memref.store %v, %m[] : memref<i32>\nfunc.call @e(%m) : (memref<i32>) -> ()\nreturn", "") + "func.func private @e(memref<i32>)"),
-    ("sink-a-store", kernel("memref.store %v, %m[] : memref<i32>\ngpu.barrier", "%m: memref<i32>, %v: i32")),
     ("always-square", unary("memref<?x?xf32>", "%c0 = arith.constant 0 : index", "%c1 = arith.constant 1 : index", "%a = memref.dim %x, %c0 : memref<?x?xf32>", "%b = memref.dim %x, %c1 : memref<?x?xf32>", "%r = arith.subi %a, %b : index", result="index")),
     ("small-already", kernel("%t = gpu.thread_id x\n%c = arith.constant 8 : index\n%i = arith.remui %t, %c : index\nmemref.store %i, %m[] : memref<index>", "%m: memref<index>")),
     ("log-is-zero", unary("f32", "%z = arith.constant 0.0 : f32", "%r = math.log %z : f32")),
@@ -242,3 +241,89 @@ def test_upstreams_cases(folder, wrong):
     assert [one.rule for one in verdicts if one.verdict == "wrong"] == wrong
     decided = sum(one.verdict != "unchecked" for one in verdicts)
     assert decided >= len(verdicts) * (0.5 if folder == "GPU" else 0.9) > 0
+
+
+def test_a_swizzle_of_a_private_buffer_is_no_alarm():
+    source, tool = (DATA / "private-buffer-swizzle.mlir").read_text(), program("mlir-opt-22")
+    trace = explorer.trace_passes(source, "nvgpu-optimize-shared-memory", mlir_opt=tool)
+    assert "arith.xori" in trace.ir()
+    assert explorer.check(trace).verdict == "unchecked"
+
+
+def test_a_private_function_gets_only_what_its_callers_pass():
+    source = """func.func private @twice(%x: i32) -> i32 {
+      %r = arith.addi %x, %x : i32
+      return %r : i32
+    }
+    func.func @f() -> i32 {
+      %c = arith.constant 4 : i32
+      %r = call @twice(%c) : (i32) -> i32
+      return %r : i32
+    }"""
+    trace = explorer.trace_passes(source, "sccp", mlir_opt=program("mlir-opt-22"))
+    assert "arith.addi" not in trace.ir()
+    assert explorer.check(trace).verdict == "unchecked"
+
+
+ONLY_HALVING = "user-rules{disable-rules=drop-a-store,start-at-one,sink-a-store}"
+HALF = "%c = arith.constant 2 : i32\n%r = arith.divsi %v, %c : i32\n"
+STORE = "%z = arith.constant 0 : index\nmemref.store %r, %m[%z] : memref<?xi32>"
+CAST = "%v = arith.index_cast %t : index to i32\n"
+SHARED = "memref<1xi32, #gpu.address_space<workgroup>>"
+# The rule is wrong for a negative number, which none of these gives it; or no caller sees its work.
+UNSEEN = {
+    "a thread's id": kernel(f"%t = gpu.thread_id x\n{CAST}{HALF}{STORE}"),
+    "a lane's id": kernel(f"%t = gpu.lane_id\n{CAST}{HALF}{STORE}"),
+    "a special register": kernel(f"%v = nvvm.read.ptx.sreg.ntid.x : i32\n{HALF}{STORE}"),
+    "an index in bounds": kernel(f"%u = memref.load %m[%t] : memref<?xi32>\n{CAST}{HALF}{STORE}", "%m: memref<?xi32>, %t: index"),
+    "a size": function("%s: tensor<?xi32>", f"%z = arith.constant 0 : index\n%t = tensor.dim %s, %z : tensor<?xi32>\n{CAST}{HALF}return %r : i32"),
+    "a loop's variable": kernel(f"%a = arith.constant 0 : index\n%b = arith.constant 3 : index\nscf.for %t = %a to %b step %b {{\n{CAST}{HALF}{STORE}\n}}"),
+    "shared memory that nobody reads": kernel(f"{HALF}%z = arith.constant 0 : index\nmemref.store %r, %s[%z] : {SHARED}\ngpu.barrier", f"%v: i32) workgroup(%s: {SHARED}"),
+    "a store that is overwritten": kernel(f"{HALF}{STORE}\nmemref.store %v, %m[%z] : memref<?xi32>", "%m: memref<?xi32>, %v: i32"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_wrong_needs_a_run_that_can_happen_and_be_seen(name):
+    trace = explorer.trace_passes(UNSEEN[name], ONLY_HALVING, rules=[RULES])
+    assert [step.rule for step in trace.steps] == ["signed-half"]
+    assert explorer.check(trace).verdict == "unchecked"
+
+
+def test_a_store_that_passes_a_barrier_is_only_suspect():
+    source = kernel("memref.store %v, %m[] : memref<i32>\ngpu.barrier", "%m: memref<i32>, %v: i32")
+    step, verdict = with_rule("sink-a-store", source)
+    assert (verdict.verdict, verdict.steps[step - 1].is_suspect) == ("unchecked", True)
+
+
+def test_a_counterexamples_thread_is_in_its_block():
+    body = f"%i = gpu.thread_id x\n%n = gpu.block_dim x\n%t = arith.subi %i, %n : index\n{CAST}"
+    source = kernel(body + HALF + STORE)
+    trace = explorer.trace_passes(source, ONLY_HALVING, rules=[RULES])
+    inputs = dict(explorer.check(trace).counterexample.inputs)
+    thread, size = int(inputs.get("gpu.thread_id x", 0)), int(inputs["gpu.block_dim x"])
+    assert 0 <= thread < size <= 1024
+    assert (thread - size) % 2 == 1  # only then does a shift round another way
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(1, "unchecked"), (4, "wrong")])
+def test_a_shaders_thread_is_in_its_workgroup(size, verdict):
+    pointer = "!spirv.ptr<vector<3xi32>, Input>"
+    source = f"""spirv.module Logical GLSL450 {{
+      spirv.GlobalVariable @id built_in("LocalInvocationId") : {pointer}
+      spirv.GlobalVariable @out bind(0, 0) : !spirv.ptr<i32, StorageBuffer>
+      spirv.func @k() "None" {{
+        %at = spirv.mlir.addressof @id : {pointer}
+        %ids = spirv.Load "Input" %at : vector<3xi32>
+        %x = spirv.CompositeExtract %ids[0 : i32] : vector<3xi32>
+        %zero = spirv.Constant 0 : i32
+        %pair = spirv.IAddCarry %x, %zero : !spirv.struct<(i32, i32)>
+        %sum = spirv.CompositeExtract %pair[0 : i32] : !spirv.struct<(i32, i32)>
+        %out = spirv.mlir.addressof @out : !spirv.ptr<i32, StorageBuffer>
+        spirv.Store "StorageBuffer" %out, %sum : i32
+        spirv.Return
+      }}
+      spirv.EntryPoint "GLCompute" @k, @id
+      spirv.ExecutionMode @k "LocalSize", {size}, 1, 1
+    }}"""
+    assert explorer.check(traced(source)).verdict == verdict

@@ -60,7 +60,7 @@ def test_a_store_stays_for_its_side_effects():
     answer = asked((DATA / "tma-store-is-not-dead.mlir").read_text(), 4)
     assert (answer.fate, answer.effects, answer.probes) == ("stays", "some", ())
     assert "side effects" in answer.summary
-    assert "No what-if changes it" in answer.summary
+    assert "No what-if makes it fold" in answer.summary
     assert {one.rule: one.reason for one in answer.rules} == {}
 
 
@@ -108,7 +108,11 @@ def test_an_op_that_only_dies_has_not_folded():
   %inner = arith.addi %x, %y : i32
   %outer = arith.addi %inner, %c : i32
   return %outer : i32"""
-    assert "if %y is 1, -1 (all ones) or 3" in asked(function("%x: i32, %y: i32", body), 3).in_vain
+    answer = asked(function("%x: i32, %y: i32", body), 3)
+    assert (
+        "It is gone if %y is 1, -1 (all ones) or 3, but not by a fold of its own." in answer.notes
+    )
+    assert not any("%y is 1" in words for words in (*answer.in_vain, *map(str, answer.probes)))
 
 
 def test_a_probe_keeps_comments_names_and_line_ends():

@@ -176,7 +176,8 @@ def _memory(before: Trial, after: Trial) -> Iterator[Difference]:
         reads = list(before.memory.first_reads), list(after.memory.first_reads)
         a, b = (side.memory.load(Access(addresses, type_, where)) for side in (before, after))
         before.memory.first_reads, after.memory.first_reads = reads
-        each = where & _elements_differ(a, b, type_)
+        is_seen = ~(before.is_unseen(addresses) | after.is_unseen(addresses))
+        each = where & is_seen & _elements_differ(a, b, type_)
 
         def words(
             lane: int, names: Names, t: Type = type_, seen: tuple = (addresses, each, a, b)

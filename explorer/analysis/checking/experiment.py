@@ -1,7 +1,7 @@
 """Try two pieces of IR on the same inputs, and shrink an input on which they differ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,9 +35,10 @@ def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
 class Experiment:
     inputs: Inputs
     buffers: Buffers = field(default_factory=Buffers)
+    machine: type[Trial] = Trial
 
     def trial(self, side: Side) -> Trial:
-        trial = Trial(self.inputs, self.buffers)
+        trial = self.machine(self.inputs, self.buffers)
         with np.errstate(all="ignore"):
             trial.results = side(trial)
         return trial
@@ -56,7 +57,7 @@ class Experiment:
     ) -> Counterexample:
         best = self.inputs.taken(np.array([_smallest(self.inputs, failing)]))
         for _ in range(_SHRINKING_ROUNDS):
-            variants = Experiment(_variants(best), self.buffers)
+            variants = replace(self, inputs=_variants(best))
             found = differences(*map(variants.trial, sides), outputs)  # pyright: ignore[reportCallIssue]
             lane = (
                 _smallest(variants.inputs, np.any([one.lanes for one in found], 0)) if found else 0
@@ -64,7 +65,7 @@ class Experiment:
             if lane == 0:
                 break
             best = variants.inputs.taken(np.array([lane]))
-        before, after = map(Experiment(best, self.buffers).trial, sides)
+        before, after = map(replace(self, inputs=best).trial, sides)
         first = differences(before, after, outputs)[0]
         return Counterexample(function, _listed(before, after, names), *first.words(0, names))
 
@@ -104,8 +105,11 @@ def _listed(before: Trial, after: Trial, names: Names) -> tuple[tuple[str, str],
     listed = {
         names(key): shown(Value(bits), type_, 0)
         for key, (type_, bits) in before.inputs.named.items()
-        if not (key.startswith("gpu.") and not bits.any())
+        if not key.startswith("gpu.")
     }
+    for key, value in before.registers.items():
+        if key in before.registers_read | after.registers_read and value.bits.any():
+            listed[key] = str(value.bits[0])
     for key, type_ in before.buffers.types.items():
         if type_.kind == "memref" and key[0] != "@":
             memref, facts = Memref.of(before.given(key, type_)), []

@@ -3,22 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from explorer.analysis.checking.compare import Names, differences
+from explorer.analysis.checking.confirming import ConfirmingTrial
 from explorer.analysis.checking.experiment import Experiment, Side, inputs_for
+from explorer.analysis.checking.inputs import constants_in
 from explorer.analysis.checking.slices import rewritten_uses
 from explorer.analysis.checking.trial import (
     MODELLED,
     MOST_OPS,
     TooLargeError,
     Trial,
-    is_unknown,
 )
 from explorer.analysis.checking.version import Version
-from explorer.analysis.verdict import StepVerdict
+from explorer.analysis.verdict import Counterexample, StepVerdict
 from explorer.evaluate.control import LOOPS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.program import FUNCTIONS, Op, function_types
@@ -30,14 +31,6 @@ _LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "s
 
 
 _FEWEST_INPUTS = 16
-
-
-@dataclass(frozen=True)
-class Cause:
-    root: str = ""
-    """The name of the op that was rewritten, or empty for a whole pass."""
-    is_upstream: bool = True
-    """A rule in Python may look at all that is round an op; MLIR's scalar folds do not."""
 
 
 def _layout(type_: Type) -> object:
@@ -61,13 +54,21 @@ class FunctionCheck:
         self._name, self._constants = name, constants
         self._experiment: Experiment | None = None
 
-    def judge(self, step: int, cause: Cause, before: Version, after: Version) -> StepVerdict:
+    def judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """`root` is the name of the op that was rewritten, or empty for a whole pass."""
         try:
-            return self._judge(step, cause, before, after)
+            return self._judge(step, root, before, after)
         except NoSemanticsError as error:
-            return StepVerdict(step, "unchecked", reason=f"no semantics for {error}")
+            return _no_semantics(step, error)
 
-    def _judge(self, step: int, cause: Cause, before: Version, after: Version) -> StepVerdict:
+    def judge_whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """With no slices, which do not look into the functions that it calls."""
+        try:
+            return self._whole(step, root, before, after)
+        except NoSemanticsError as error:
+            return _no_semantics(step, error)
+
+    def _judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         """Slices go first where the whole is a kernel, or is slow, or cannot be evaluated."""
         unknown = [*before.unknown, *after.unknown]
         is_function, is_kernel = before.op.name in FUNCTIONS, before.is_kernel
@@ -75,26 +76,37 @@ class FunctionCheck:
         lacking, sliced = StepVerdict(step, "unchecked", reason=reason), None
         is_slow = any(op.name in LOOPS or op.name == "scf.while" for op in before.ops)
         if is_partial := bool(unknown) or is_kernel or not is_function or is_slow:
-            sliced, is_sure = self._by_slices(step, cause, before, after)
+            sliced = self._by_slices(step, before, after)
             if sliced and sliced.verdict == "agrees":
                 return lacking if unknown and not is_kernel else sliced
-            if sliced and is_sure and (unknown or is_kernel or not is_function):
-                return sliced
-        else:
-            is_sure = False
-        whole = self._whole(step, cause.root, before, after) if is_function else lacking
+        whole = self.judge_whole(step, root, before, after) if is_function else lacking
         if whole.verdict == "wrong":
             return whole
         if whole.verdict == "unchecked" and not is_partial:
-            sliced, is_sure = self._by_slices(step, cause, before, after)
-        if sliced and is_sure:
+            sliced = self._by_slices(step, before, after)
+        if sliced and sliced.counterexample and root in _LOCAL:
+            return self._pursued(step, root, before, after, sliced.counterexample)
+        if sliced and sliced.verdict == "agrees":
             return sliced
-        if sliced and cause.root in _LOCAL:
-            doubt = (
-                f"{sliced.counterexample}; but no input of the whole function was seen to get there"
-            )
-            return StepVerdict(step, "unchecked", reason=doubt)
-        return lacking if unknown else whole
+        return lacking if unknown and not whole.is_suspect else whole
+
+    def _pursued(
+        self, step: int, root: str, before: Version, after: Version, example: Counterexample
+    ) -> StepVerdict:
+        """A slice differs, for values that the function may never give it. So try the function on
+        those very numbers; and if it cannot be evaluated, the slices that its caller sees."""
+        if before.op.name in FUNCTIONS:
+            numbers = constants_in(value for _, value in example.inputs)
+            whole = FunctionCheck(self._name, numbers).judge_whole(step, root, before, after)
+            before.trial = after.trial = None  # they are of other inputs than ours
+            if whole.verdict == "wrong":
+                return whole
+        sliced = self._by_slices(step, before, after, only_visible=True)
+        return sliced if sliced and sliced.verdict == "wrong" else self._suspect(step, example.what)
+
+    def _suspect(self, step: int, what: str) -> StepVerdict:
+        reason = f"{what} may differ, but no run of {self._name} was found where a caller sees it"
+        return StepVerdict(step, "unchecked", reason=reason, is_suspect=True)
 
     def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         then, now = _signature(before.op), _signature(after.op)
@@ -127,21 +139,26 @@ class FunctionCheck:
             return _named(key, lambda number: before.name(before.op.body.names[number]))
 
         trials, sides = (before.trial, after.trial), (before.call, after.call)
-        verdict = self._verdict(step, experiment, trials, sides, outputs, names)
-        if verdict.verdict == "wrong" and (name := _unmodelled_change(root, before, after)):
-            return StepVerdict(step, "unchecked", reason=f"no semantics for {name}")
-        return verdict
+        if not (found := differences(*trials, outputs)):
+            return self._agreement(step, experiment, *trials)
+        if name := _unmodelled_change(root, before, after):
+            return _no_semantics(step, name)
+        confirming = replace(experiment, machine=ConfirmingTrial)
+        if wrong := self._refutation(step, confirming, sides, outputs, names):
+            return wrong
+        return self._suspect(step, found[0].words(int(found[0].lanes.argmax()), names)[0])
 
     def _by_slices(
-        self, step: int, cause: Cause, before: Version, after: Version
-    ) -> tuple[StepVerdict | None, bool]:
-        """None where slices cannot tell. Also, whether the verdict holds for the function."""
+        self, step: int, before: Version, after: Version, only_visible: bool = False
+    ) -> StepVerdict | None:
+        """None where slices cannot tell. `wrong` holds for the function only if `only_visible`."""
         then, now = before.slices, after.slices
         if (uses := rewritten_uses(then, now)) is None:
-            return None, False
+            return None
+        uses = then.visible(uses, before.unregistered) if only_visible else uses
         if not uses:
             reason = "every value that is used is computed as before"
-            return StepVerdict(step, "agrees", reason=reason), True
+            return StepVerdict(step, "agrees", reason=reason)
         experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
         sides = (
             (lambda trial: then.evaluate(trial, uses)),
@@ -156,24 +173,29 @@ class FunctionCheck:
             return _named(key, lambda number: before.name(list(then.leaves)[number]))
 
         trials = experiment.trial(sides[0]), experiment.trial(sides[1])
-        verdict = self._verdict(step, experiment, trials, sides, outputs, names)
-        if verdict.verdict == "wrong":
-            return verdict, cause.root in _LOCAL and (cause.is_upstream or then.is_free(uses))
-        return (verdict, True) if verdict.verdict == "agrees" else (None, False)
+        if differences(*trials, outputs):
+            return self._refutation(step, experiment, sides, outputs, names)
+        verdict = self._agreement(step, experiment, *trials)
+        return verdict if verdict.verdict == "agrees" else None
 
-    def _verdict(
+    def _refutation(
         self,
         step: int,
         experiment: Experiment,
-        trials: tuple[Trial, Trial],
         sides: tuple[Side, Side],
         outputs: Sequence[tuple[str, Type]],
         names: Names,
+    ) -> StepVerdict | None:
+        before, after = map(experiment.trial, sides)
+        if not (found := differences(before, after, outputs)):
+            return None
+        example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
+        return StepVerdict(step, "wrong", experiment.count(before, after), "", example)
+
+    def _agreement(
+        self, step: int, experiment: Experiment, before: Trial, after: Trial
     ) -> StepVerdict:
-        before, after = trials
-        if found := differences(before, after, outputs):
-            example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
-            return StepVerdict(step, "wrong", experiment.count(before, after), "", example)
+        """For trials that show no difference."""
         if 4 * (before.alive & after.timed_out).sum() > before.alive.sum():
             return StepVerdict(
                 step,
@@ -202,6 +224,10 @@ class FunctionCheck:
         )
 
 
+def _no_semantics(step: int, what: object) -> StepVerdict:
+    return StepVerdict(step, "unchecked", reason=f"no semantics for {what}")
+
+
 def _named(key: str, value_name: Callable[[int], str]) -> str:
     match = re.fullmatch(r"v(\d+)(\[\d+\])?", key)
     return value_name(int(match[1])) + (match[2] or "") if match else key
@@ -212,7 +238,6 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
     then, now = (Counter((op.name, op.signature) for op in one.events) for one in (before, after))
     changed = [name for name, _ in (then - now) + (now - then)]
     changed += [op.name for op in before.events if op.name == root]
-    if root not in _LOCAL:  # MLIR prints the name in quotes if it does not know the op either
-        unknown = filter(is_unknown, before.events)
-        changed += [op.name for op in unknown if f'"{op.name}"' not in before.lines[op.line - 1]]
+    if root not in _LOCAL:
+        changed += [name for name in before.unknown if name not in before.unregistered]
     return next((name for name in changed if name not in MODELLED), None)

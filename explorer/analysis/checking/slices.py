@@ -9,8 +9,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from explorer.analysis.checking.trial import DESCRIPTOR, Trial
+from explorer.evaluate.control import RETURNS
 from explorer.evaluate.ops import PURE
-from explorer.evaluate.program import Op
+from explorer.evaluate.program import FUNCTIONS, Op
 from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import Value
 
@@ -27,19 +28,14 @@ class Slices:
     """Every operand of every anchor."""
     traps: set[tuple[str, int]] = field(default_factory=set)
     """Each pure op that may be undefined, with the number of its block."""
-    free: set[str] = field(default_factory=set)
+    _function: Op | None = None
     _block: int = 0
 
     @classmethod
     def of(cls, function: Op) -> "Slices":
         found = cls()
         found._add(function)
-        results = (
-            op.results
-            for op in function.walk()
-            if not (op.regions or op.name.startswith(("gpu.", "nvvm.")))
-        )
-        found.free = {*function.body.names, *(name for names in results for name in names)}
+        found._function = function
         return found
 
     def _add(self, op: Op) -> None:
@@ -94,11 +90,22 @@ class Slices:
     def names(self, uses: Sequence[int]) -> list[str]:
         return [op.operands[index] for op, index in map(self.uses.__getitem__, uses)]
 
-    def is_free(self, uses: Sequence[int]) -> bool:
-        """Whether the leaves behind some uses can have any values: each is an argument of the
-        function or is loaded, and no branch or loop depends on it."""
-        steering = [op.operands[index] for op, index in self.uses if op.regions or op.successors]
-        return self._leaves_behind(self.names(uses)) <= self.free - self._leaves_behind(steering)
+    def visible(self, uses: Sequence[int], unregistered: set[str]) -> list[int]:
+        """The uses at which every call hands its caller a value that can be any: the function
+        returns it at its one end, and makes it of arguments that no branch, loop or access uses."""
+        function = self._function
+        if function is None or function.name not in FUNCTIONS or len(function.regions[0]) > 1:
+            return []
+        made = (name for op in function.body.ops if op.name in unregistered for name in op.results)
+        handing = {*RETURNS, *unregistered}
+        steering = [op.operands[index] for op, index in self.uses if op.name not in handing]
+        free = {*function.parameters, *made} - self._leaves_behind(steering)
+        return [
+            use
+            for use, (op, _) in zip(uses, map(self.uses.__getitem__, uses), strict=True)
+            if op.parent is function and op.name in handing
+            if self._leaves_behind(self.names([use])) <= free
+        ]
 
     def _leaves_behind(self, names: Sequence[str]) -> set[str]:
         used = {*names, *(name for op in self.ops_behind(names) for name in op.operands)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from explorer.analysis.checking.functions import Cause, FunctionCheck
+from explorer.analysis.checking.functions import FunctionCheck
 from explorer.analysis.checking.inputs import constants_in
 from explorer.analysis.checking.version import Version
 from explorer.analysis.verdict import StepVerdict
@@ -13,7 +13,6 @@ from explorer.engine.generic import generic_form
 from explorer.errors import InputError
 from explorer.evaluate.program import FUNCTIONS, Op, read_program
 from explorer.evaluate.types import NoSemanticsError
-from explorer.passes import OURS
 from explorer.syntax import STRING
 from explorer.trace import Line, Listing, Step, apply_edits
 from explorer.workers.child import doing
@@ -68,6 +67,21 @@ class _State:
             self.versions[name] = self._read(name)
         return self.versions[name]
 
+    def public_callers(self, name: str) -> list[str]:
+        """Of a private function: the public ones that reach it."""
+        if name == _OUTSIDE or not self._is_private(name):
+            return []
+        line = self.spans[name].start + 1
+        return [
+            other
+            for other in self.spans
+            if not self._is_private(other) and any("@" in text for text in self.text(other)[1:])
+            if any(op.name in FUNCTIONS and op.line == line for op in self.version(other).ops)
+        ]
+
+    def _is_private(self, name: str) -> bool:
+        return " private @" in self.lines[self.spans[name].start].text
+
     def _read(self, name: str) -> Version:
         span = self.spans.get(name)
         if span and self.lines[span.start].op == "func.func":
@@ -108,7 +122,7 @@ class _Checker:
             self._checks[name] = FunctionCheck(name, constants_in(texts))
         return self._checks[name]
 
-    def advance(self, number: int, cause: Cause, lines: Listing) -> StepVerdict:
+    def advance(self, number: int, root: str, lines: Listing) -> StepVerdict:
         before, after = self.state, _State(lines)
         self.state = after
         shared = [name for name in before.spans if name in after.spans]
@@ -123,24 +137,34 @@ class _Checker:
                 if "@" not in "".join(before.text(name)[1:])
             }
         try:
-            found = [self._judge(name, number, cause, before, after) for name in changed]
+            found = [self._judge(name, number, root, before, after) for name in changed]
             if not found or before.spans.keys() != after.spans.keys():
-                found += self._judge_module(number, cause, before, after, changed)
+                found += self._judge_module(number, root, before, after, changed)
         except (InputError, NoSemanticsError) as error:
             return StepVerdict(
                 number, "unchecked", reason=f"the evaluator cannot read this IR: {error}"
             )
-        return min(
-            found, key=lambda one: (_WORST_FIRST.index(one.verdict), one.inputs == 0, one.inputs)
-        )
+        return min(found, key=_severity)
 
     def _judge(
-        self, name: str, number: int, cause: Cause, before: _State, after: _State
+        self, name: str, number: int, root: str, before: _State, after: _State
     ) -> StepVerdict:
-        return self._check(name).judge(number, cause, before.version(name), after.version(name))
+        """A private function gets only what its callers pass, so they have the last word."""
+        verdict = self._check(name).judge(number, root, before.version(name), after.version(name))
+        if verdict.verdict != "wrong" or not (callers := before.public_callers(name)):
+            return verdict
+        for caller in (caller for caller in callers if caller in after.spans):
+            versions = before.version(caller), after.version(caller)
+            constants = constants_in(self._constants.get(name, []) + before.text(caller))
+            whole = FunctionCheck(caller, constants).judge_whole(number, root, *versions)
+            versions[1].trial = None  # it is of other inputs than the caller's own check has
+            if whole.verdict == "wrong":
+                return whole
+        reason = f"{name} differs for some arguments, but no caller was found to pass them"
+        return StepVerdict(number, "unchecked", reason=reason, is_suspect=True)
 
     def _judge_module(
-        self, number: int, cause: Cause, before: _State, after: _State, changed: list[str]
+        self, number: int, root: str, before: _State, after: _State, changed: list[str]
     ) -> list[StepVerdict]:
         """For what came or went outside the functions that both sides have."""
         reached = {
@@ -161,7 +185,11 @@ class _Checker:
             return []
         if _symbols_only(before, after):
             return [StepVerdict(number, "agrees", reason="only symbols that nothing uses go")]
-        return [self._judge(_OUTSIDE, number, cause, before, after)]
+        return [self._judge(_OUTSIDE, number, root, before, after)]
+
+
+def _severity(one: StepVerdict) -> tuple[int, ...]:
+    return _WORST_FIRST.index(one.verdict), not one.is_suspect, one.inputs == 0, one.inputs
 
 
 def _symbols_only(before: _State, after: _State) -> bool:
@@ -195,9 +223,7 @@ def _verdicts(first: Sequence[Line], steps: Sequence[Step], start: int) -> Itera
             checker.state = _State(lines)
             yield StepVerdict(number, "skipped", reason="it changes only the spelling")
         else:
-            verdict = checker.advance(
-                number, Cause("" if skipped else root, OURS not in step.summary), lines
-            )
+            verdict = checker.advance(number, "" if skipped else root, lines)
             if skipped and verdict.verdict == "wrong":
                 reason = f"it is compared with step {number - skipped - 1}, the last that verifies"
                 verdict = replace(verdict, reason=reason)

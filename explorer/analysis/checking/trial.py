@@ -2,6 +2,9 @@
 
 An op that is not evaluated is an *event*: the two sides must perform the same events with the same
 operands, and its results are arbitrary. A kernel is evaluated for one arbitrary thread.
+
+That finds every difference, and some that no run has or no caller sees. So a difference counts only
+if a `ConfirmingTrial` has it too.
 """
 
 import re
@@ -11,7 +14,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from explorer.analysis.checking.inputs import Inputs, mix
-from explorer.analysis.checking.launches import IDS, lower_launch, register
+from explorer.analysis.checking.launches import REGISTERS, built_in, lower_launch
 from explorer.analysis.checking.memory import (
     FIRST_LOCAL,
     Access,
@@ -24,6 +27,7 @@ from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref, mixed
+from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.program import FUNCTIONS, Op
 from explorer.evaluate.types import NoSemanticsError, Type, type_of
 from explorer.evaluate.values import (
@@ -93,7 +97,7 @@ class Buffers:
 
 
 class Trial(Machine):
-    handlers = {**HANDLERS, **dict.fromkeys((*IDS, *IDS.values()), register)}  # noqa: RUF012
+    handlers = {**HANDLERS, **REGISTERS}  # noqa: RUF012
     lowerings = {**LOWERINGS, "gpu.launch": lower_launch, "gpu.launch_func": lower_launch}  # noqa: RUF012
     is_strict = True
 
@@ -104,6 +108,10 @@ class Trial(Machine):
         self.events: list[Event] = []
         self.counts = np.zeros(self.lanes, "i8")
         self.registers: dict[str, Value] = {}
+        self.registers_read: set[str] = set()
+        self.unregistered: set[str] = set()
+        """The ops that MLIR knows no more of than we do."""
+        self.may_alias = True
         self.faulted, self.abandoned = np.zeros(self.lanes, bool), np.zeros(self.lanes, bool)
         self.faults: list[tuple[Array, Op, Callable[[int], str]]] = []
         self.timed_out = np.zeros(self.lanes, bool)
@@ -112,7 +120,7 @@ class Trial(Machine):
         self._patience = _PATIENCE
 
     def handler(self, op: Op) -> Handler:
-        return self.handlers.get(op.name) or Trial._event
+        return self.handlers.get(op.name) or type(self).event
 
     def shape(self, type_: Type) -> tuple[int, ...]:
         return (1,) if "warpgroup" in type_.text else super().shape(type_)  # only events use it
@@ -159,6 +167,9 @@ class Trial(Machine):
     def variable(self, definition: Op, type_: Type) -> Array:
         key = f"@{definition.symbol}"
         address = self.buffers.address(key, type_)
+        if type_.space == "Input" and (held := built_in(self, definition, type_.element)):
+            self.memory.constants.add(self.buffers.numbers[key])
+            store_value(self, address, type_.element, held)
         if "constant" in definition.attributes and type_.kind == "memref":
             self.memory.constants.add(self.buffers.numbers[key])
             if not (written := definition.attributes.get("initial_value")):
@@ -202,7 +213,7 @@ class Trial(Machine):
         known = self.buffers.types.items()
         first = next((name for name, t in known if (t.kind, t.element, t.space) == alike), key)
         base = self.buffers.address(key, type_)
-        if first != key and first[0] != "@":
+        if first != key and first[0] != "@" and self.may_alias:
             base = np.where(self.inputs.seeds % 16 >= 14, self.buffers.address(first, type_), base)
         if type_.kind == "pointer":
             return Value(wrap(base, 64))
@@ -217,6 +228,14 @@ class Trial(Machine):
             for size, other in zip(type_.shape, own, strict=True)
         ]
         return Memref.laid_out(base, sizes, type_, turn % 3).value()
+
+    def own(self, key: str, type_: Type) -> Value:
+        """Memory that a launch gives its threads."""
+        return self.given(key, type_)
+
+    def is_unseen(self, addresses: Array) -> Array:
+        """Where it does not matter what memory holds at the end."""
+        return np.zeros(addresses.shape, bool)
 
     def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
         if type_.kind in ("struct", "array"):
@@ -239,7 +258,7 @@ class Trial(Machine):
         self.uses_seeds = True
         return self._made(type_, draw) if type_.kind != "opaque" else Value(mix(noise, index))
 
-    def _event(self, op: Op, *values: Value) -> list[Value]:
+    def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
         count = _PREDICATED.get(op.name, len(values))
         if len(values) > (

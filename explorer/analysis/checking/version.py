@@ -47,6 +47,12 @@ class Version:
     def unknown(self) -> list[str]:
         return [op.name for op in self.events if is_unknown(op)]
 
+    @functools.cached_property
+    def unregistered(self) -> set[str]:
+        """MLIR prints an op's name in quotes if it does not know the op either."""
+        unknown = filter(is_unknown, self.events)
+        return {op.name for op in unknown if f'"{op.name}"' in self.lines[op.line - 1]}
+
     @property
     def is_kernel(self) -> bool:
         parent, symbol = self.op.parent, f"@{self.op.symbol}"
@@ -93,7 +99,14 @@ class Version:
         return value
 
     def call(self, trial: Trial) -> Sequence[Value]:
-        arguments = [trial.given(f"v{i}", one.type) for i, one in enumerate(self.op.body.arguments)]
+        trial.unregistered = self.unregistered
+        trial.may_alias = not re.search(
+            r"noalias|restrict", self.op.attributes.get("arg_attrs", "")
+        )
+        arguments = [
+            (trial.given if one.name in self.op.parameters else trial.own)(f"v{i}", one.type)
+            for i, one in enumerate(self.op.body.arguments)
+        ]
         trial.is_exposed = any(op.name in EXPOSING and not _has_body(op) for op in self.ops)
         return trial.call(self.op, arguments)
 

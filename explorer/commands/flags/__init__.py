@@ -26,3 +26,8 @@ def add_json(add: Add, commands: str) -> None:
 
 def add_step(add: Add, commands: str) -> None:
     add(commands, "--step", type=int, metavar="N", help="0 is the input; default: last")
+
+
+def add_allow_wrong(add: Add, commands: str) -> None:
+    words = "give MLIR's own result, even if a step or a lowering changes what it computes"
+    add(commands, "--allow-wrong", action="store_true", help=words)

@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from explorer.commands.flags import Add, add_file, add_json, add_step
+from explorer.commands.flags import Add, add_allow_wrong, add_file, add_json, add_step
 from explorer.commands.flags.stepping import add_pipeline
 from explorer.compile.stages import ARCHES, TENSOR_MAPS
 from explorer.errors import UsageError
@@ -36,6 +36,7 @@ def add_flags(add: Add) -> None:
     add_file(add, launching)
     add_pipeline(add, launching)
     add_step(add, launching)
+    add_allow_wrong(add, launching)
     add_json(add, "run")
     add("compile", "--emit", required=True, choices=_EMITS, help="the stage to write")
     add("compile", "-o", "--output", metavar="OUT", help="default: standard output")

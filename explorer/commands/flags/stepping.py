@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-from explorer.commands.flags import Add, add_file, add_json, add_split, add_step
+from explorer.commands.flags import Add, add_allow_wrong, add_file, add_json, add_split, add_step
 from explorer.passes import DEFAULT_PIPELINE
 
 COMMANDS = {
@@ -72,7 +72,9 @@ def add_flags(add: Add) -> None:
     add_pipeline(add, "opt trace graph export")
     add_split(add, "opt trace")
     add_json(add, "trace compare")
-    add_step(add, "graph")
+    add_step(add, "opt graph")
+    add_allow_wrong(add, "opt")
+    add("trace", "--no-check", action="store_true", help="do not look for wrong steps")
     add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
     add("opt export", "-o", "--output", metavar="OUT", help="default: standard output")
     add("graph", "--view", choices=("dataflow", "control"), default="dataflow")

@@ -87,9 +87,11 @@ def _witnessed(build: Build, trial: Trial) -> Outcome | None:
     before = dict(recorder.lines)
     if (line := line_at(list(before.values()), trial.site)) is None or op.parent.name in SEALED:
         return Outcome("invalid")
+    if (stays := _stays(build, trial, line)) is not False:
+        return Outcome("stays") if stays else None
     users = (one for one in before.values() if one.owner != line.id)
     if len(op.results) and not any(line.id in map(tag_of, one.values) for one in users):
-        return Outcome("stays")  # without the witness, it would die before it could fold
+        return trial.if_only_gone  # it dies before it can fold
     text = _planted(recorder, line, list(map(str, op.results.types)))
     flags = [*program.WITH_LOCATIONS]
     if _NO_VERIFIER in build.flags:  # which would refuse a witness in a spirv.module
@@ -112,7 +114,22 @@ def _witnessed(build: Build, trial: Trial) -> Outcome | None:
             break
         left = _what_is_left(line, witness, before, recorder.lines, inside)
         return Outcome("merges", left.words) if one.name == "cse" else left
-    return Outcome("stays")
+    return trial.if_only_gone
+
+
+def _stays(build: Build, trial: Trial, op: Line) -> bool | None:
+    """With no witness, which would keep it alive. None if the run fails."""
+    recorder = TextRecorder(parse(build, trial.source))
+    flags = [*program.pass_flags(_passes(trial)), *program.WITH_LOCATIONS]
+    try:
+        output = program.run(build, f"{recorder.tagged}\n{recorder.resources}", flags, _LABEL)
+    except ProgramLostError:
+        return None
+    if output.failed:
+        return None
+    recorder.capture(Printout(output.text))
+    now = recorder.lines.get(op.id)
+    return bool(now and now.op == op.op and size_of(now) >= size_of(op))
 
 
 def _planted(recorder: TextRecorder, op: Line, types: list[str]) -> str:

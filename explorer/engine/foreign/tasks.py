@@ -1,11 +1,11 @@
 """What a worker does for `client` with another build: run a pipeline whole, or trace it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from explorer.engine import mlir, rule_driver
-from explorer.engine.builds import Build
+from explorer.engine.builds import Build, catalogue_of
 from explorer.engine.change import Change
 from explorer.engine.foreign import program
 from explorer.engine.foreign.printout import Printout
@@ -15,6 +15,7 @@ from explorer.engine.foreign.source import parse
 from explorer.engine.foreign.stepper import StepLostError, TextStepper
 from explorer.engine.foreign.stops import Stop, working_stops
 from explorer.engine.mlir import ir
+from explorer.engine.remedies import PREPARING_PASSES, pass_remedy
 from explorer.engine.tags import tag_in
 from explorer.engine.tracer import Accounts, Tracer
 from explorer.errors import EngineError, InputError
@@ -94,10 +95,25 @@ class _Tracer(Tracer):
             where, what = output.complaint()
             if "intended to run on" in output.messages:
                 what = f"it cannot run there; nest it under its op, as in func.func({one.name})"
-            raise InputError(f"{one.name} failed: {what}", *self._place(first_tag(where)))
+            message = ". ".join(filter(None, [what, self._remedy(one, copy, what)]))
+            raise InputError(f"{one.name} failed: {message}", *self._place(first_tag(where)))
         real = Printout(output.text)
         is_same = real.shape() == self.recorder.top.shape()
         return self.recorder.capture(self.recorder.top if is_same else real), output.pass_seconds()
+
+    def _remedy(self, conversion: Pass, text: str, diagnostic: str) -> str:
+        def attempt(names: Sequence[str]) -> str | None:
+            flags = program.pass_flags((*map(Pass, names), conversion))
+            try:
+                output = program.run(self._build, text, flags, "looking for a remedy")
+            except ProgramLostError as lost:
+                return lost.message
+            return output.complaint()[1] if output.failed else None
+
+        known = catalogue_of(self._build.program)
+        return pass_remedy(
+            diagnostic, [name for name in PREPARING_PASSES if name in known], attempt
+        )
 
     def _place(self, tag: str) -> mlir.Place:
         return self.recorder.tags.place(ir.Location.name(tag))

@@ -63,7 +63,7 @@ def _ldmatrix(threads: Threads, op: Op, whole: Value, *indices: Value) -> Value:
 
 
 def _for_tensor_cores(value: Value, type_: Type) -> Array:
-    """Given f32, they read tf32: the low 13 bits are ignored."""
+    """Given f32, they read tf32: the low 13 bits are ignored. MLIR makes all integers signed."""
     return numbers(Value(value.bits & _TF32) if type_.scalar == "f32" else value, type_)
 
 
@@ -130,11 +130,13 @@ def _operand(
     return _for_tensor_cores(Value(found), type_).reshape(offsets.shape)
 
 
-def _accumulator_places(threads: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The row and the column of each register of some threads."""
+def _accumulator_places(
+    threads: Array, shape: tuple[int, ...], pitch: int = _WGMMA_ROWS
+) -> tuple[Array, Array]:
+    """The row and the column of each register of some threads. Tiles lie `pitch` rows apart."""
     tile, register = np.divmod(np.arange(shape[0] * shape[1] // WARPGROUP), shape[1] // 2)
     warp, lane = np.divmod(threads[:, None], WARP)
-    row = _WGMMA_ROWS * tile + 16 * warp + lane // 4 + register // 2 % 2 * 8
+    row = pitch * tile + 16 * warp + lane // 4 + register // 2 % 2 * 8
     return row, register // 4 * 8 + lane % 4 * 2 + register % 2
 
 
@@ -163,8 +165,9 @@ def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
 
 @kernel_op("nvgpu.warpgroup.mma.store")
 def _store(threads: Threads, op: Op, sums: Value, whole: Value) -> None:
-    """MLIR takes the rows from the thread's x, so a second warpgroup along x lands 64 lower."""
+    """As MLIR lowers it: a row follows the thread's x, and a tile lies half the columns lower."""
     type_, memref = op.operand_types[0], Memref.of(whole)
-    places = np.broadcast_arrays(*_accumulator_places(threads.ids["thread_id"][0], type_.shape))
+    own, pitch = threads.ids["thread_id"][0], type_.shape[1] // 2
+    places = np.broadcast_arrays(*_accumulator_places(own, type_.shape, pitch))
     check_bounds(threads, memref, places)
     threads.store(memref.addresses(places, type_.element.size, 2), type_.element, sums)

@@ -15,7 +15,7 @@ export class CheckMarks {
     this.badge.hidden = true;
   }
 
-  /** Each verdict is kept on its step, as [verdict, words]. */
+  /** Each verdict is kept on its step, as [verdict, words] and, if wrong, the ways round it. */
   update(check, steps) {
     if (!check || check.first > this.count) return;
     for (const [number, ...verdict] of check.verdicts) steps[number - 1].check = verdict;

@@ -13,14 +13,16 @@ export class Questions {
       jump: (step, line) => stepper.showLine(step, line),
       showSource: (line) => showSourceLine(line, true),
       ask: (value) => this.ask({ ...this.last, value }, true),
-      act: (what) => {
-        this.action = what;
-        stepper.askSoon(0);
-      },
+      act: (what) => this.act(what),
       edit: (change) => this.edit(change),
       redraw: () => this.redraw(REDRAW_AFTER_MS),
       close: () => this.close(),
     });
+  }
+
+  act(what) {
+    this.action = what;
+    this.stepper.askSoon(0);
   }
 
   /** After a probe the panel stays, to show the op fold; and after an edit, to show its effect. */
@@ -29,7 +31,7 @@ export class Questions {
     Object.assign(this, { action: null, open: null, applied: null });
     this.isEdited = Boolean(done?.edit) && !this.inspector.section.hidden;
     if (this.isEdited) return;
-    if (done && !done.undo && !done.edit) this.inspector.wait("Tracing again…");
+    if (done && "probe" in done) this.inspector.wait("Tracing again…");
     else this.close();
   }
 

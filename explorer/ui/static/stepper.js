@@ -11,6 +11,7 @@ import { announce, download, listenWhileThere, makeRoomBelow } from "./outside.j
 import { Player } from "./player.js";
 import { Presenter } from "./presenter.js";
 import { Questions } from "./questions.js";
+import { Saving } from "./saving.js";
 import { StepFilter } from "./step-filter.js";
 import { StepList } from "./step-list.js";
 
@@ -38,6 +39,7 @@ export class Stepper {
     );
     this.marks = new CheckMarks(this.part, (number) => this.go(number));
     this.questions = new Questions(this);
+    this.saving = new Saving(this);
     this.player = new Player(this);
     this.presenter = new Presenter(root, (scale) => {
       this.diff.setScale(scale);
@@ -107,7 +109,7 @@ export class Stepper {
       this.pick(question, "link");
       this.questions.inspector.setup = fromLink(panel);
     }
-    if (data.file) this.receiveFile(data.file);
+    this.saving.update(data);
     if (data.jump && data.jump[0] !== this.jumps) {
       [this.jumps] = data.jump;
       this.go(data.jump[1]);
@@ -158,7 +160,7 @@ export class Stepper {
 
   begin({ trace, start }) {
     const { step, op, value, panel, answers, filter = "" } = start.view;
-    Object.assign(this, { trace, start, wantsFile: null, number: null, told: null, wish: null });
+    Object.assign(this, { trace, start, number: null, told: null, wish: null });
     this.history = new History(start.lines);
     this.graphs = new Map();
     this.wanted = Number(step ?? (start.lesson ? 0 : 1));
@@ -167,6 +169,7 @@ export class Stepper {
     this.graph.ownScale = this.jumps = null;
     this.player.stop();
     this.marks.begin();
+    this.saving.close();
     this.questions.begin();
     this.filter.input.value = filter;
     this.filter.input.dispatchEvent(new Event("input"));
@@ -308,17 +311,7 @@ export class Stepper {
     if (button.matches(".save-svg") && this.graph.current) {
       download(`step${this.number}.svg`, this.graph.current.svg, "image/svg+xml");
     }
-    if (button.matches(".save-ir")) {
-      this.wantsFile = this.number;
-      this.askSoon(0);
-    }
-  }
-
-  receiveFile({ step, text, warning }) {
-    if (step !== this.wantsFile) return;
-    this.wantsFile = null;
-    download(`step${step}.mlir`, text, "text/plain");
-    if (warning) this.part("account .invalid").textContent = warning;
+    if (button.matches(".save-ir")) this.saving.start(this.number);
   }
 
   /** A click on a line or a node asks about it. */
@@ -387,7 +380,7 @@ export class Stepper {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
       const graphs = this.missingGraphs();
-      const file = this.wantsFile ?? null;
+      const file = this.saving.wanted;
       const { open: question, action } = this.questions;
       const isWaiting = !this.isFinished || this.marks.isRunning || question || action || this.wish;
       if (
