@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-.PHONY: run test lint format bench fuzz
+.PHONY: run test lint format bench fuzz sweep
 
 run: .venv/.app
 	$(BIN)/ir-explorer $(ARGS)
@@ -12,6 +12,9 @@ test: .venv/.dev
 
 fuzz: .venv/.dev
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+sweep: .venv/.dev
+	IR_EXPLORER_SWEEP=1 $(BIN)/pytest -n 2 tests/test_upstream_sweep.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -40,5 +43,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install $(PIP_FLAGS) -e '.[dev]'
+	$(BIN)/python -m pip install $(PIP_FLAGS) -e '.[dev,sass]'
 	touch $@ .venv/.app

@@ -54,6 +54,12 @@ class Bundle:
         """All that a run of this may launch."""
         return [kernel for _, kernel in self.program.kernels] if self.program else [self]
 
+    @property
+    def elements(self) -> dict[str, str]:
+        """What the bytes of each parameter hold: as its argument says, or else as its type does."""
+        given = {argument.name: argument.element for argument in self.launch.arguments}
+        return {one.name: given.get(one.name) or one.element for one in self.kernel.parameters}
+
     def refuse_devices(self) -> None:
         """Raises if only the CPU reference may run it."""
         if self.kernel.refusal:

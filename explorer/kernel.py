@@ -30,6 +30,8 @@ class Parameter:
     """In Vulkan: set and binding, then an offset in a block, as far as they apply; or a spec id."""
     default: float | None = None
     tensor_map: TensorMap | None = None
+    strides: tuple[int, ...] = ()
+    """In bytes, for an array with gaps, such as one of std140 or of structs."""
 
     @property
     def is_array(self) -> bool:
@@ -91,3 +93,5 @@ class Kernel:
     maps_by_value: bool = False
     refusal: str = ""
     """Why it must not run: it would hang, or crash the driver."""
+    subgroup: int = 0
+    """The size of a subgroup that a shader is written for; 0 if any will do."""

@@ -193,7 +193,7 @@ def _size_comment(size: Size) -> str:
 
 def _argument_comment(argument: Argument, formulas: dict[str, str]) -> str:
     name, fill = argument.name, argument.value if argument.fill == "value" else argument.fill
-    shape = formulas.get(f"shape {name}") or (argument.shape and format_sizes(argument.shape))
+    shape = formulas.get(f"shape {name}") or "x".join(map(str, argument.shape))
     layout = "x".join(filter(None, [shape, argument.element]))
     return f"// arg %{name}: {formulas.get(f'value {name}', fill)} {layout}".rstrip()
 

@@ -17,7 +17,7 @@ class Counterexample:
 
     def fields(self) -> dict[str, object]:
         """For JSON."""
-        return asdict(self) | {"inputs": dict(self.inputs)}
+        return {**asdict(self), "inputs": dict(self.inputs)}
 
     def __str__(self) -> str:
         inputs = ", ".join(f"{name} = {value}" for name, value in self.inputs)

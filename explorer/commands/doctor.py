@@ -10,6 +10,7 @@ from explorer.compile import sass
 from explorer.engine.builds import find_builds
 from explorer.engine.client import trace_passes
 from explorer.errors import DeviceError, ExplorerError
+from explorer.installing import install_line
 from explorer.run.client import APIS, check_device_name, find_devices
 from explorer.run.hosts import is_remote, parse_host
 from explorer.run.remote import NAME_A_PYTHON, facts_of
@@ -18,6 +19,7 @@ from explorer.run.result import REFERENCE
 _PACKAGES = {
     "iree-base-compiler": "stepping and compiling",
     "numba-cuda-mlir": "compiling to PTX (Linux only)",
+    "cuda-bindings": "running PTX (Linux only)",
     "streamlit": "the app",
     "pygraphviz": "graphs",
 }
@@ -76,7 +78,7 @@ def _examine_host(machine: str) -> bool:
     advice = "" if facts.is_recent else f" is too old. {NAME_A_PYTHON}"
     _row(facts.is_recent, "python", f"{facts.python} at {facts.path}{advice}")
     for package, job in _FAR_PACKAGES.items():
-        how = f"needed for {job}: {facts.path} -m pip install {package}"
+        how = f"needed for {job}: {install_line(package, python=facts.path)}"
         _row(facts.packages[package], package, "installed" if facts.packages[package] else how)
     return facts.is_recent and facts.packages["numpy"] and _list_devices(machine)
 
@@ -89,7 +91,7 @@ def do_doctor(arguments: Namespace) -> int:
     _row(True, "python", platform.python_version())
     for package, job in _PACKAGES.items():
         version = _version(package)
-        _row(bool(version), package, version or f"needed for {job}: pip install {package}")
+        _row(bool(version), package, version or f"needed for {job}: {install_line(package)}")
     status = 0
     try:
         trace = trace_passes(_ONE_FOLD, "canonicalize")

@@ -54,7 +54,7 @@ def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
             message = f"cannot lower to NVVM: {first.message if first else error.message}"
             raise InputError(message, *_place(first.location if first else "")) from None
         _refuse_leftovers(ir, module)
-        _export_dynamic_shared_memory(ir, module)
+        _export_globals(ir, module)
         for op in _children(module) if maps_by_value else ():
             if "nvvm.kernel" in op.attributes and "arg_attrs" in op.attributes:
                 marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
@@ -120,8 +120,9 @@ def _refuse_leftovers(ir: Any, module: Any) -> None:
         raise InputError(f"MLIR has no lowering to PTX for {what} here", *_place(op.location))
 
 
-def _export_dynamic_shared_memory(ir: Any, module: Any) -> None:
-    """Left internal, it becomes a 1-byte static that overlaps the mbarriers."""
+def _export_globals(ir: Any, module: Any) -> None:
+    """Left internal, dynamic shared memory becomes a 1-byte static that overlaps the mbarriers;
+    and LLVM would take this kernel, launched once, for a variable's only user."""
     for op in _children(module):
         attributes = op.attributes
         if "global_type" in attributes and str(attributes["global_type"]).startswith(
@@ -129,3 +130,6 @@ def _export_dynamic_shared_memory(ir: Any, module: Any) -> None:
         ):
             attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
             attributes["alignment"] = ir.Attribute.parse("1024 : i64")  # for the 128-byte swizzle
+        is_variable = "global_type" in attributes and "constant" not in attributes
+        if is_variable and attributes["addr_space"].value in (0, 1):
+            attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")

@@ -43,7 +43,8 @@ def illegal_op(diagnostic: str) -> str | None:
 
 def pass_remedy(diagnostic: str, candidates: Sequence[str], attempt: Attempt) -> str:
     """A sentence, or nothing. A pass that removes one illegal op may bring in another."""
-    op, chains = illegal_op(diagnostic), [((), illegal_op(diagnostic))]
+    op = illegal_op(diagnostic)
+    chains: list[tuple[tuple[str, ...], str | None]] = [((), op)]
     for chain, blocker in chains if op else ():
         for name in candidates:
             if (failure := attempt(passes := (*chain, name))) is None:

@@ -4,20 +4,19 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from explorer.engine import mlir
 from explorer.engine.gpu_kernels import argument_names, known_sizes, run, symbol
 from explorer.engine.mlir import Op, ir
 from explorer.engine.parse import Parsed
-from explorer.engine.remedies import remedy
+from explorer.engine.remedies import ENTRY_POINT_ABI, remedy
 from explorer.engine.rule_driver import disguised_modules
+from explorer.engine.spirv_environment import require_environment, target_env
+from explorer.engine.spirv_interface import buffer_parameters
 from explorer.errors import InputError
 from explorer.kernel import Dim3, Kernel, MatrixNeed, Parameter
-from explorer.syntax import split_outside_brackets
+from explorer.launch import ELEMENT
 
-_ABI = "spirv.entry_point_abi"
-_SCALAR = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
 _MATRIX = re.compile(r"!spirv\.coopmatrix<(\d+)x(\d+)x(\w+), (\w+), Matrix(\w+)>")
 _TO_SPIRV = (
     "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
@@ -31,14 +30,8 @@ class EntryPoint:
     kernel: Kernel
 
 
-def _target_env(op: Op) -> Any:
-    while op is not None and "spirv.target_env" not in op.attributes:
-        op = op.parent
-    return None if op is None else op.attributes["spirv.target_env"]
-
-
 def targets_spirv(function: Op) -> bool:
-    return _ABI in function.attributes or _target_env(function) is not None
+    return ENTRY_POINT_ABI in function.attributes or target_env(function) is not None
 
 
 def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
@@ -58,16 +51,19 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
             raise InputError(message, error.line, error.column) from None
     found = []
     for module in [*mlir.find(parsed.top, "spirv.module"), *disguised_modules(parsed.top)]:
-        if any(_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
-            if _target_env(module) is None and "vce_triple" in module.attributes:
+        entered = {op.attributes["fn"].value for op in mlir.find(module, "spirv.EntryPoint")}
+        for function in mlir.find(module, "spirv.func"):
+            if symbol(function) in entered and ENTRY_POINT_ABI in function.attributes:
+                del function.attributes[ENTRY_POINT_ABI]  # the pass would enter it a second time
+        if any(ENTRY_POINT_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
+            if target_env(module) is None and "vce_triple" in module.attributes:
                 triple = module.attributes["vce_triple"]
                 env = f"#spirv.target_env<{triple}, #spirv.resource_limits<>>"
                 module.attributes["spirv.target_env"] = ir.Attribute.parse(env)
             run(parsed, "spirv-lower-abi-attrs", module)
         for entry in mlir.find(module, "spirv.EntryPoint"):
-            _require_environment(parsed, module)
-            name = entry.attributes["fn"].value
-            found.append(EntryPoint(module, _kernel(module, name, hints[name])))
+            name, capabilities = entry.attributes["fn"].value, require_environment(parsed, module)
+            found.append(EntryPoint(module, _kernel(module, name, hints[name], capabilities)))
     return found
 
 
@@ -79,6 +75,7 @@ class _Hints:
     shapes: list[tuple[int, ...]]
     elements: list[str]
     grid: Dim3
+    subgroup: int
 
     @classmethod
     def of(cls, parsed: Parsed, function: Op) -> "_Hints":
@@ -87,34 +84,24 @@ class _Hints:
         shapes = [tuple(one.shape) if ok else () for one, ok in zip(types, static, strict=True)]
         elements = [str(getattr(one, "element_type", one)) for one in types]
         grid = known_sizes(function, "grid") or (1, 1, 1)
-        return cls(argument_names(parsed, function), shapes, elements, grid)
+        abi = function.attributes[ENTRY_POINT_ABI] if ENTRY_POINT_ABI in function.attributes else ""  # noqa: SIM401
+        subgroup = re.search(r"subgroup_size = (\d+)", str(abi))
+        names = argument_names(parsed, function)
+        return cls(names, shapes, elements, grid, int(subgroup[1]) if subgroup else 0)
 
 
 def _give_abi(parsed: Parsed, function: Op) -> None:
-    if _ABI in function.attributes:
+    if ENTRY_POINT_ABI in function.attributes:
         return
     if (block := known_sizes(function, "block")) is None:
-        message = f"{symbol(function)} needs a block size: add {_ABI} = #{_ABI}<workgroup_size = [32, 1, 1]>"  # noqa: E501
+        message = f"{symbol(function)} needs a block size: add {ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"  # noqa: E501
         raise InputError(message, *parsed.place(function.location))
-    function.attributes[_ABI] = ir.Attribute.parse(f"#{_ABI}<workgroup_size = {list(block)}>")
+    function.attributes[ENTRY_POINT_ABI] = ir.Attribute.parse(
+        f"#{ENTRY_POINT_ABI}<workgroup_size = {list(block)}>"
+    )
 
 
-def _require_environment(parsed: Parsed, module: Op) -> None:
-    """The wheel has no spirv-update-vce, so require all that the target environment offers."""
-    if "vce_triple" in module.attributes:
-        return
-    triple = re.search(r"#spirv\.vce<.*?\]>", str(_target_env(module)))
-    if triple is None:
-        message = (
-            "the spirv.module must say what it needs: `requires #spirv.vce<v1.3, [Shader], []>`"
-        )
-        raise InputError(message, *parsed.place(module.location))
-    module.attributes["vce_triple"] = ir.Attribute.parse(triple[0])
-    if "VulkanMemoryModel" in triple[0]:  # convert-gpu-to-spirv always writes GLSL450
-        module.attributes["memory_model"] = ir.Attribute.parse("#spirv.memory_model<Vulkan>")
-
-
-def _kernel(module: Op, name: str, hints: _Hints) -> Kernel:
+def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Kernel:
     block = None
     for mode in mlir.find(module, "spirv.ExecutionMode"):
         attributes = mode.attributes
@@ -126,19 +113,14 @@ def _kernel(module: Op, name: str, hints: _Hints) -> Kernel:
     used = {op.attributes["variable"].value for op in mlir.find(scope, "spirv.mlir.addressof")}
     several = len(mlir.find(module, "spirv.EntryPoint")) > 1
     variables = mlir.find(module, "spirv.GlobalVariable")
-    parameters = [
-        _with_hints(parameter, name, hints)
-        for variable in variables
-        if symbol(variable) in used or not several
-        for parameter in _parameters(variable)
-    ]
+    variables = [op for op in variables if symbol(op) in used or not several]
+    parameters = [_with_hints(one, name, hints) for one in buffer_parameters(variables, scope)]
     for constant in mlir.find(module, "spirv.SpecConstant"):
         if "spec_id" in constant.attributes:
             default, slot = constant.attributes["default_value"], constant.attributes["spec_id"]
             element = "i1" if isinstance(default, ir.BoolAttr) else str(default.type)
             one = Parameter(symbol(constant), "spec", element, (), (slot.value,), default.value + 0)
             parameters.append(one)
-    capabilities = re.findall(r"\[(.*?)\]", str(module.attributes["vce_triple"]))[0]
     return Kernel(
         name,
         "vulkan",
@@ -147,8 +129,21 @@ def _kernel(module: Op, name: str, hints: _Hints) -> Kernel:
         hints.grid,
         matrices=tuple(dict.fromkeys(_matrix_needs(scope))),
         refusal="" if block else "it has no spirv.ExecutionMode with a LocalSize",
-        capabilities=tuple(re.findall(r"\w+", capabilities)),
+        capabilities=tuple(capabilities),
+        subgroup=_subgroup(scope, variables, hints.subgroup),
     )
+
+
+def _subgroup(scope: Op, variables: list[Op], stated: int) -> int:
+    """A compiler may build on its target's one size, and state none. So a shader that works
+    across a subgroup, and never asks about it, is taken to be for NVIDIA's."""
+    names = [op.name for op in mlir.walk(scope)]
+    if any("CooperativeMatrix" in name for name in names):
+        return stated
+    if not any("GroupNonUniform" in name for name in names):
+        return 0
+    asks = any(re.search(r'built_in\("(?:Num)?Subgroup', mlir.printed(op)) for op in variables)
+    return stated or (0 if asks else 32)
 
 
 def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter:
@@ -157,7 +152,7 @@ def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter
         return parameter
     shape = hints.shapes[int(match[1])]
     written = hints.elements[int(match[1])]
-    if re.fullmatch(f"{_SCALAR}|i1", written) and written.lstrip("su") != parameter.element.lstrip(
+    if re.fullmatch(f"{ELEMENT}|i1", written) and written.lstrip("su") != parameter.element.lstrip(
         "su"
     ):
         why = (
@@ -167,52 +162,6 @@ def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter
     is_same_size = shape and parameter.shape == (math.prod(shape),)
     return replace(
         parameter, name=hints.names[int(match[1])], shape=shape if is_same_size else parameter.shape
-    )
-
-
-def _parameters(variable: Op) -> Iterator[Parameter]:
-    name, attributes, text = symbol(variable), variable.attributes, str(variable.attributes["type"])
-    pointee, storage = text.removeprefix("!spirv.ptr<").removesuffix(">").rsplit(", ", 1)
-    struct = re.match(r"!spirv\.struct<(?:[\w.]+, )?\((.*)\)(?:, \w+)*>", pointee)
-    members = split_outside_brackets(struct[1], ", ") if struct else []
-    is_bound = "binding" in attributes and "descriptor_set" in attributes
-    slot = (attributes["descriptor_set"].value, attributes["binding"].value) if is_bound else ()
-    offsets = [re.fullmatch(r"(.*) \[(\d+).*\]", member) for member in members]
-    layouts = [offset and _dense_array(offset[1]) for offset in offsets]
-    is_uniform = storage == "Uniform" and "BufferBlock" not in pointee
-    if storage not in ("PushConstant", "StorageBuffer", "Uniform") and not is_bound:
-        return
-    if storage != "PushConstant" and not is_bound:
-        yield Parameter(name, "unsupported", "a buffer with no bind(set, binding)")
-    elif not layouts or None in layouts:
-        yield Parameter(name, "unsupported", text)
-    elif storage == "PushConstant" or is_uniform:
-        for index, (offset, layout) in enumerate(zip(offsets, layouts, strict=True)):
-            assert offset and layout
-            own = f"{name}_{index}" if len(members) > 1 else name
-            yield Parameter(
-                own, "uniform" if is_uniform else "push", *layout, (*slot, int(offset[2]))
-            )
-    elif layouts[0] and len(members) == 1 and members[0].rpartition("[")[2][0] == "0":
-        yield Parameter(name, "buffer", *layouts[0], slot)
-    else:
-        yield Parameter(name, "unsupported", text)
-
-
-def _dense_array(text: str) -> tuple[str, tuple[int | None, ...]] | None:
-    """Element type and shape of nested arrays and vectors, unless their strides leave gaps."""
-    if match := re.fullmatch(rf"({_SCALAR})|vector<(\d+)x({_SCALAR})>", text):
-        return (match[1], ()) if match[1] else (match[3], (int(match[2]),))
-    match = re.fullmatch(r"!spirv\.(?:rtarray<|array<(\d+) x )(.*), stride=(\d+)>", text)
-    inner = _dense_array(match[2]) if match else None
-    if match is None or inner is None:
-        return None
-    element, shape = inner
-    bits = int(re.sub(r"\D", "", element)) * math.prod(size or 0 for size in shape)
-    return (
-        (element, (int(match[1]) if match[1] else None, *shape))
-        if bits == 8 * int(match[3])
-        else None
     )
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from explorer.evaluate.runner import Budget, Tensor, World
 from explorer.evaluate.types import NoSemanticsError
 from explorer.evaluate.values import Value, uniform
 from explorer.kernel import Dim3, Parameter, Resources
-from explorer.run.data import block_bytes
+from explorer.run.blocks import PUSH_CONSTANTS, Block, blocks_of
 from explorer.run.result import REFERENCE, Device
 from explorer.workers.child import doing
 
@@ -68,14 +68,18 @@ class Reference:
             pairs = list(zip(bundle.kernel.parameters, arrays, strict=True))
             is_cuda = bundle.kernel.target == "cuda"
             arguments = [_argument(world, *pair) for pair in pairs] if is_cuda else []
+            blocks = {} if is_cuda else blocks_of(bundle.kernel.parameters, arrays)
+            subgroup = bundle.kernel.subgroup or vulkan_subgroup(module, launch.block)
             shape = threads.Shape(
                 launch.grid,
                 launch.block,
                 launch.shared or 0,
-                subgroup=32 if is_cuda else vulkan_subgroup(module, launch.block),
-                bound={} if is_cuda else _bindings(world, module, pairs),
+                subgroup=32 if is_cuda else subgroup,
+                bound={} if is_cuda else _bindings(world, module, blocks, pairs),
             )
             threads.launch(world, kernel_budget(self.seconds), function, shape, arguments)
+        for block in blocks.values():
+            block.copy_out()
         return Evaluated(world)
 
 
@@ -121,23 +125,21 @@ def _argument(world: World, parameter: Parameter, array: np.ndarray) -> Value:
 
 
 def _bindings(
-    world: World, module: Op, pairs: Sequence[tuple[Parameter, np.ndarray]]
+    world: World,
+    module: Op,
+    blocks: Mapping[tuple[int, ...], Block],
+    pairs: Sequence[tuple[Parameter, np.ndarray]],
 ) -> dict[Op, int]:
+    addresses = {
+        slot: world.memory.add(one.name, "device", one.data) for slot, one in blocks.items()
+    }
+    words = {one.slot[0]: _word(array) for one, array in pairs if one.kind == "spec"}
     bound = {}
     for op in module.body.ops:
-        slot = integer(op, "descriptor_set", -1), integer(op, "binding", -1)
         is_pushed = op.attributes.get("type", "").endswith("PushConstant>")
-        members = []
-        for parameter, array in pairs:
-            if parameter.kind == "spec" and parameter.slot == (integer(op, "spec_id", -1),):
-                bound[op] = _word(array)
-            elif parameter.kind == "buffer" and parameter.slot == slot:
-                bound[op] = world.memory.add(parameter.name, "device", array)
-            elif (parameter.kind, is_pushed) == ("push", True) or (
-                parameter.kind == "uniform" and parameter.slot[:2] == slot
-            ):
-                members.append((parameter.slot[-1], array))
-        if members:
-            block = np.frombuffer(block_bytes(members), "u1")
-            bound[op] = world.memory.add(f"@{op.symbol}", "device", block)
+        slot = integer(op, "descriptor_set", -1), integer(op, "binding", -1)
+        if (slot := PUSH_CONSTANTS if is_pushed else slot) in addresses:
+            bound[op] = addresses[slot]
+        elif (number := integer(op, "spec_id", -1)) in words:
+            bound[op] = words[number]
     return bound

@@ -1,8 +1,10 @@
 """Run PTX through the CUDA driver. After a fault a process cannot use CUDA again: one run each."""
 
 import ctypes
+import functools
 import importlib
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -12,13 +14,16 @@ from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
 from explorer.kernel import Dim3, Parameter, Resources
 from explorer.launch import format_sizes
-from explorer.run.driver import Passed
+from explorer.run.driver import Globals, Passed
 from explorer.run.result import Device, Timing
 from explorer.tensor_map import element_bytes
 from explorer.workers.child import doing
 
 HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on Linux"
 
+OLDEST_DRIVER = 12030
+"""CUDA 12.3, of driver 545: the first that reads PTX 8.3."""
+_GLOBAL = re.compile(rb"^\.visible \.global [^=;\[]*?([\w$]+) ?[\[=;]", re.MULTILINE)
 _TENSOR_MAP_BYTES = 128
 _TENSOR_MAP_TYPES = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
 _REPLAYS, _WARM_REPLAYS = 30, 3
@@ -44,7 +49,20 @@ def _driver() -> Any:
         raise DeviceError(f"{missing} is missing. {HOW_TO_GET}") from None
     if status != cu.CUresult.CUDA_SUCCESS:
         raise DeviceError(f"the CUDA driver offers no GPU ({status.name}). {HOW_TO_GET}")
+    if (version := _ok(cu.cuDriverGetVersion())) < OLDEST_DRIVER:
+        have = f"{version // 1000}.{version % 1000 // 10}"
+        raise DeviceError(
+            f"the driver is for CUDA {have}, and PTX 8.3 needs 12.3: install 545 or later"
+        )
     return cu
+
+
+@functools.cache
+def _event_elapsed_time(cu: Any) -> Callable[..., int]:
+    """cuda-bindings 13 knows only the form of this call that came with driver 570."""
+    found = _ok(cu.cuGetProcAddress(b"cuEventElapsedTime", OLDEST_DRIVER, 0))
+    events = [ctypes.c_void_p] * 2
+    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_float), *events)(found)
 
 
 def _ok(result: tuple[Any, ...], doing_what: str = "CUDA reports an error") -> Any:
@@ -98,14 +116,21 @@ class _Gpu:
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
         parameters = bundle.kernel.parameters
         keys = [(one.name, array.nbytes) for one, array in zip(parameters, arrays, strict=True)]
-        return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1))
+        return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1), {})
 
-    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> "_Kernel":
+    def launch(
+        self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
+    ) -> "_Kernel":
         keys = [(id(one.data), one.data.nbytes) for one in arguments]
-        return self._launch(bundle, arguments, keys, cluster)
+        return self._launch(bundle, arguments, keys, cluster, held)
 
     def _launch(
-        self, bundle: Bundle, arguments: Sequence[Passed], keys: Sequence[Hashable], cluster: Dim3
+        self,
+        bundle: Bundle,
+        arguments: Sequence[Passed],
+        keys: Sequence[Hashable],
+        cluster: Dim3,
+        held: Globals,
     ) -> "_Kernel":
         """Arguments with one key share one buffer on the device, from launch to launch."""
         cu = self._cu
@@ -121,7 +146,7 @@ class _Gpu:
             for parameter, (key, one) in zip(bundle.kernel.parameters, pairs, strict=True)
             for word in _words(cu, bundle, parameter.name, one, self._buffers.get(key, 0))
         ]
-        kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device)
+        kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device, held)
         for key, data in buffers.items():
             _ok(cu.cuMemcpyDtoH(data.ctypes.data, self._buffers[key], data.nbytes))
         return kernel
@@ -228,7 +253,8 @@ def _elapsed_us(cu: Any, stream: Any, work: Callable[[], None]) -> float:
     work()
     _ok(cu.cuEventRecord(end, stream))
     _ok(cu.cuEventSynchronize(end))
-    return _ok(cu.cuEventElapsedTime(start, end)) * 1e3
+    status = _event_elapsed_time(cu)(milliseconds := ctypes.c_float(), int(start), int(end))
+    return _ok((cu.CUresult(status), milliseconds.value)) * 1e3
 
 
 def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resources:
@@ -248,6 +274,12 @@ def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resour
     return Resources(source, registers, shared, local, spills)
 
 
+def _global(cu: Any, module: Any, name: bytes) -> tuple[int, int]:
+    """Its address and its size."""
+    found = cu.cuModuleGetGlobal(module, name)
+    return int(_ok(found)), found[2]
+
+
 class _Kernel:
     def __init__(
         self,
@@ -257,6 +289,7 @@ class _Kernel:
         arguments: list[Any],
         cluster: Dim3,
         device: Device,
+        held: Globals,
     ) -> None:
         self._cu, self._stream = cu, stream
         doing("loading the PTX")
@@ -264,9 +297,15 @@ class _Kernel:
         function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
         self._launch = _launcher(cu, function, bundle, arguments, cluster, stream)
         self.resources: Resources | None = _resources(cu, function, bundle, device)
+        places = {name.decode(): _global(cu, module, name) for name in _GLOBAL.findall(bundle.code)}
+        for name in places.keys() & held.keys():
+            _upload(cu, held[name], places[name][0])
         doing("waiting for the kernel")
         self._first_us = _elapsed_us(cu, stream, self._launch)
         _ok(cu.cuCtxSynchronize())
+        for name, (address, size) in places.items():  # before timing launches it again
+            held[name] = np.empty(size, np.uint8)
+            _ok(cu.cuMemcpyDtoH(held[name].ctypes.data, address, size))
 
     def rough_us(self) -> float:
         if self._first_us >= _TIMING_US:

@@ -4,6 +4,8 @@ import io
 import math
 import re
 import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from explorer import limits
 from explorer.bundle import Bundle
 from explorer.errors import InputError
 from explorer.kernel import Parameter
-from explorer.launch import Argument, check_shape
+from explorer.launch import Argument, check_shape, format_sizes
 from explorer.tensor_map import objections
 
 
@@ -40,30 +42,82 @@ def from_device(stored: np.ndarray, element: str) -> np.ndarray:
 def make_inputs(bundle: Bundle) -> list[np.ndarray]:
     """One array for each parameter; a scalar's has no dimensions."""
     pairs = list(zip(bundle.kernel.parameters, bundle.launch.arguments, strict=True))
-    for parameter, _ in pairs:
-        if parameter.kind == "unsupported":
-            raise InputError(
-                f"{parameter.name} cannot be supplied: it is {parameter.element}. "
-                "A run can pass only scalars, and arrays of them with no gaps"
-            )
-    size = sum(math.prod(a.shape) * dtype_of(p.element).itemsize + len(a.npy) for p, a in pairs)
+    for parameter, argument in pairs:
+        _check_supplied(parameter, argument)
+    elements = bundle.elements
+    size = sum(
+        math.prod(a.shape) * max(dtype_of(elements[p.name]).itemsize, *p.strides[-1:], 0)
+        + len(a.npy)
+        for p, a in pairs
+    )
     if size > limits.BUFFER_BYTES:
         raise InputError(f"the buffers take {size / 2**30:.3g} GiB; the limit is 1 GiB")
+    has_unsigned = any("u8" in (need.a, need.b) for need in bundle.kernel.matrices)
     inputs = []
     for parameter, argument in pairs:
-        values = np.asarray(_values(parameter, argument, bundle.launch.seed), order="C")
-        check_shape(parameter, values.shape, bundle.kernel.target == "vulkan")
+        held = replace(parameter, element=elements[parameter.name])
+        values = _values(held, argument, bundle.launch.seed, has_unsigned)
+        stored = to_device(np.asarray(values, order="C"), held.element)
+        shape = as_declared(bundle, parameter, stored).shape
         if parameter.tensor_map and (
-            problems := objections(parameter.tensor_map, parameter.element, values.shape)
+            problems := objections(parameter.tensor_map, parameter.element, shape)
         ):
             raise InputError(
                 f"the driver rejects the tensor map of {parameter.name}: {problems[0]}"
             )
-        inputs.append(from_device(to_device(values, parameter.element), parameter.element))
+        inputs.append(from_device(stored, held.element))
     return inputs
 
 
-def _values(parameter: Parameter, argument: Argument, seed: int) -> np.ndarray:
+def _check_supplied(parameter: Parameter, argument: Argument) -> None:
+    name = parameter.name
+    if parameter.kind == "unsupported":
+        raise InputError(
+            f"{name} cannot be supplied: it is {parameter.element}. A run can pass only scalars, "
+            "and vectors, arrays and structs of them with their strides and offsets"
+        )
+    if argument.fill == "file" and not argument.npy:
+        raise InputError(f"the data of {name} is in a file; give it with --arg {name}=FILE.npy")
+
+
+def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.ndarray:
+    """The same bytes, as elements of the size that the parameter's type has."""
+    is_flat = bundle.kernel.target == "vulkan"
+    size = to_device(np.zeros(1, dtype_of(parameter.element)), parameter.element).itemsize
+    if size == stored.itemsize:
+        check_shape(parameter, stored.shape, is_flat)
+        return stored
+    unit = size * math.prod(one or 1 for one in parameter.shape)
+    is_open = None in parameter.shape
+    if stored.nbytes % unit if is_open else stored.nbytes != unit:
+        given = f"{format_sizes(stored.shape)}x{bundle.elements[parameter.name]}"
+        raise InputError(
+            f"{parameter.name} takes {'a multiple of ' * is_open}{unit} bytes, "
+            f"and {given} has {stored.nbytes}"
+        )
+    shape = [one or -1 for one in parameter.shape]
+    if shape.count(-1) > 1:  # then the given shape decides, but for its last size
+        shape = [*stored.shape[:-1], -1]
+    try:
+        declared = stored.reshape(-1).view(f"u{size}").reshape(shape)
+    except ValueError:
+        raise InputError(f"a row of {parameter.name} must hold whole {parameter.element}") from None
+    check_shape(parameter, declared.shape, is_flat)
+    return declared
+
+
+def on_device(
+    bundle: Bundle, inputs: Mapping[str, np.ndarray]
+) -> tuple[list[np.ndarray], Callable[[], dict[str, np.ndarray]]]:
+    """Copies of the inputs for a kernel to work on, and what reads them as values afterwards."""
+    elements = bundle.elements
+    stored = {name: to_device(inputs[name], element) for name, element in elements.items()}
+    arrays = [as_declared(bundle, one, stored[one.name]) for one in bundle.kernel.parameters]
+    return arrays, lambda: {name: from_device(stored[name], elements[name]) for name in stored}
+
+
+def _values(parameter: Parameter, argument: Argument, seed: int, has_unsigned: bool) -> np.ndarray:
+    """Beside a product of unsigned matrices, a signless byte may be one of its factors."""
     dtype, shape = dtype_of(parameter.element), argument.shape
     match argument.fill:
         case "zeros":
@@ -80,7 +134,8 @@ def _values(parameter: Parameter, argument: Argument, seed: int) -> np.ndarray:
             if dtype.kind == "f":
                 return np.asarray(random.random(shape, np.float32) * 2 - 1).astype(dtype)
             low, high = {"b": (0, 2), "u": (0, 100), "i": (-100, 100)}[dtype.kind]
-            return random.integers(0 if parameter.element == "index" else low, high, shape, dtype)
+            is_natural = parameter.element in ("index", "i8" * has_unsigned)
+            return random.integers(0 if is_natural else low, high, shape, dtype)
 
 
 def _scalar(parameter: Parameter, value: float) -> np.ndarray:
@@ -112,12 +167,3 @@ def _loaded(parameter: Parameter, npy: bytes) -> np.ndarray:
         message = f"the {values.dtype} data for {parameter.name} does not fit {parameter.element}"
         raise InputError(message)
     return converted
-
-
-def block_bytes(members: list[tuple[int, np.ndarray]]) -> bytearray:
-    """A struct's bytes, from each member's offset and value."""
-    size = max((offset + value.nbytes for offset, value in members), default=1)
-    block = bytearray(-(-size // 4) * 4)
-    for offset, value in members:
-        block[offset : offset + value.nbytes] = value.tobytes()
-    return block

@@ -10,6 +10,9 @@ from explorer.bundle import Bundle
 from explorer.kernel import Dim3, Resources, TensorMap
 from explorer.run.result import Device, Timing
 
+Globals = dict[str, np.ndarray]
+"""The bytes of the globals of one gpu.module, by name."""
+
 
 @dataclass(frozen=True, eq=False)
 class Passed:
@@ -54,6 +57,9 @@ class Chosen(Protocol):
         the first, filled anew, since where a buffer lies changes the time."""
         ...
 
-    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> Loaded:
-        """Launch once for a host program, and write the results back into its buffers."""
+    def launch(
+        self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
+    ) -> Loaded:
+        """Launch once for a host program, and write the results back into its buffers. The
+        kernel's globals start as `held` has them, and are put there as that launch left them."""
         ...

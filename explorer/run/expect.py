@@ -39,6 +39,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     **{name: (getattr(np, name), getattr(np, name).nin) for name in _UFUNCS},
     "where": (np.where, 3),
 }
+_REDUCTIONS = {name: getattr(np, name) for name in ("sum", "mean", "max", "min")}
 _TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
 _NAME = r"(?<![\w.])(?=[A-Za-z_])"
 
@@ -81,7 +82,10 @@ def _evaluate(
             case ast.Name(id=name) if name in wide:
                 return wide[name]
             case ast.Name(id=name):
-                raise ValueError(f"'{name[1:]}' is no parameter; there are {', '.join(inputs)}")
+                is_note = re.search(rf"//\s*{name[1:]}\b", expression)
+                advice = ". Here `//` divides; begin a note with `#`" if is_note else ""
+                known = ", ".join(inputs)
+                raise ValueError(f"'{name[1:]}' is no parameter; there are {known}{advice}")
             case ast.Attribute(value=array, attr="T"):
                 return value(array).T
             case ast.UnaryOp(op=op, operand=one) if type(op) in operators:
@@ -95,7 +99,15 @@ def _evaluate(
                 name[1:], (None, -1)
             )[1] == len(arguments):
                 return _FUNCTIONS[name[1:]][0](*map(value, arguments))
-        raise ValueError(f"it may use operators, .T and {', '.join(_FUNCTIONS)}")
+            case (
+                ast.Call(func=ast.Name(id=name), args=[array, *axes], keywords=named)
+                | ast.Call(func=ast.Attribute(value=array, attr=name), args=axes, keywords=named)
+            ) if name.lstrip("_") in _REDUCTIONS and len(axes + named) <= 1:
+                if all(keyword.arg == "_axis" for keyword in named):
+                    given = [*axes, *(keyword.value for keyword in named)]
+                    axis = operator.index(value(given[0])) if given else None
+                    return _REDUCTIONS[name.lstrip("_")](value(array), axis)
+        raise ValueError(f"it may use operators, .T and {', '.join([*_FUNCTIONS, *_REDUCTIONS])}")
 
     try:
         # The underscore lets a parameter be called `in`.

@@ -40,7 +40,7 @@ def same_inputs(before: Bundle, after: Bundle, own: Arrays, theirs: Arrays) -> A
 
 def _kind(bundle: Bundle, name: str, values: np.ndarray) -> str:
     parameter = next(one for one in bundle.kernel.parameters if one.name == name)
-    element = parameter.element.removeprefix("s")
+    element = bundle.elements[name].removeprefix("s")
     return f"{values.size} values of {element}" if parameter.is_array else str(values.tolist())
 
 
@@ -50,7 +50,7 @@ def agreements(
     """For each output of either kernel. `finals` has every buffer after the launch."""
     names = partners(bundles[0].kernel, bundles[1].kernel)
     old_outputs, new_outputs = ({one.name for one in result.outputs} for result in results)
-    elements = {one.name: one.element for one in bundles[1].kernel.parameters}
+    elements = bundles[1].elements
     found = []
     for old, new in names.items():
         if old in old_outputs or new in new_outputs:

@@ -20,7 +20,7 @@ from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value
 from explorer.kernel import Dim3, Resources
 from explorer.run import cpu
-from explorer.run.driver import Chosen, Loaded, Passed
+from explorer.run.driver import Chosen, Globals, Loaded, Passed
 from explorer.run.result import Launched, Result, Timing
 from explorer.run.stdout import captured_stdout
 from explorer.workers.child import doing
@@ -90,6 +90,8 @@ class _Run:
         self.launches: list[Launched] = []
         self._kernels = dict(program.kernels)
         self._spent = 0.0
+        self._globals: dict[Op | None, Globals] = {}
+        """For each gpu.module."""
 
     def launch(self, op: Op, kernel: Op, shape: threads.Shape, arguments: Sequence[Value]) -> None:
         if len(self.launches) == limits.LAUNCHES:
@@ -98,7 +100,8 @@ class _Run:
         bundle, start = self._kernels[f"{kernel.parent.symbol}::{kernel.symbol}"], time.monotonic()
         if bundle.kernel.target == "vulkan":  # the shader fixes its block
             block = _workgroup_size(kernel) or shape.block
-            shape = replace(shape, block=block, subgroup=cpu.vulkan_subgroup(kernel, block))
+            subgroup = bundle.kernel.subgroup or cpu.vulkan_subgroup(kernel, block)
+            shape = replace(shape, block=block, subgroup=subgroup)
         else:
             shape = replace(shape, reaches_host=False)
         threads.check_shape(shape)
@@ -126,7 +129,8 @@ class _Run:
         pairs = zip(kernel.body.arguments, arguments, strict=False)
         passed = [self._passed(one.type, value) for one, value in pairs]
         with captured_stdout() as printed:
-            loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster)
+            held = self._globals.setdefault(kernel.parent, {})
+            loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster, held)
             self.world.print(printed())
         if self._kept:
             self._kept.kernels.append(loaded)

@@ -11,7 +11,7 @@ from explorer.bundle import Bundle
 from explorer.errors import ExplorerError
 from explorer.evaluate.runner import OutOfTimeError
 from explorer.run import cpu, expect
-from explorer.run.data import from_device, to_device
+from explorer.run.data import on_device
 from explorer.run.pairing import Arrays, printed_lines
 from explorer.run.program import run_program
 from explorer.run.result import Result, SecondOpinion
@@ -37,15 +37,13 @@ def with_second_opinion(
         assert inputs is not None and finals is not None
         if sum(one.size for one in inputs.values()) > _MOST_ELEMENTS:
             raise OutOfTimeError("")
-        parameters, differing = bundle.kernel.parameters, []
-        arrays = [to_device(inputs[one.name], one.element) for one in parameters]
-        own = reference.load(bundle, arrays)
-        for one, array in zip(parameters, arrays, strict=True):
-            wanted, tolerance = from_device(array, one.element), bundle.launch.tolerance
-            check = expect.compare(one.name, wanted, finals[one.name], one.element, tolerance)
+        (arrays, read_back), differing = on_device(bundle, inputs), []
+        own, tolerance = reference.load(bundle, arrays), bundle.launch.tolerance
+        for name, wanted in read_back().items():
+            check = expect.compare(name, wanted, finals[name], bundle.elements[name], tolerance)
             if not check.matches:
                 differing.append(
-                    f"{check.wrong} values of {one.name} (by up to {check.largest_error:.3g})"
+                    f"{check.wrong} values of {name} (by up to {check.largest_error:.3g})"
                 )
         return differing + _text_differs(own.stdout, result.stdout), own.warnings
 

@@ -22,6 +22,7 @@ from typing import IO, Any
 
 from explorer import limits
 from explorer.errors import DeviceError, ExplorerError
+from explorer.installing import install_line
 from explorer.run import far_start, wire
 from explorer.run.hosts import Host
 from explorer.run.result import Device
@@ -188,7 +189,9 @@ def ask(host: Host, progress: Progress, request: str, *arguments: object) -> Gen
         if not facts.is_recent:
             raise DeviceError(f"{host.name} has Python {facts.python}. {NAME_A_PYTHON}")
         if not facts.packages["numpy"]:
-            raise DeviceError(f"{host.name} lacks NumPy: {facts.path} -m pip install numpy")
+            raise DeviceError(
+                f"{host.name} lacks NumPy: {install_line('numpy', python=facts.path)}"
+            )
         while True:
             match _parsed(host, wire.decode, connection.receive()):
                 case "doing", str(words):

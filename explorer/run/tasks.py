@@ -12,7 +12,7 @@ import numpy as np
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
 from explorer.run import cpu, cuda, expect, pairing, ratio, vulkan
-from explorer.run.data import from_device, make_inputs, to_device
+from explorer.run.data import make_inputs, on_device
 from explorer.run.driver import Chosen, Loaded
 from explorer.run.pairing import Arrays
 from explorer.run.program import Launches, run_program
@@ -174,16 +174,16 @@ def _inputs(bundle: Bundle) -> Arrays:
 
 
 def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
-    stored = {one: to_device(inputs[one.name], one.element) for one in bundle.kernel.parameters}
+    arrays, read_back = on_device(bundle, inputs)
     doing("opening the device")
     with captured_stdout() as printed:
-        kernel = chosen.load(bundle, list(stored.values()))
+        kernel = chosen.load(bundle, arrays)
         stdout = printed()
     stdout, warnings = (
         (kernel.stdout, kernel.warnings) if isinstance(kernel, cpu.Evaluated) else (stdout, ())
     )
-    finals = {one.name: from_device(array, one.element) for one, array in stored.items()}
-    sizes = {one.name: array.nbytes for one, array in stored.items() if one.is_array}
+    finals, pairs = read_back(), zip(bundle.kernel.parameters, arrays, strict=True)
+    sizes = {one.name: array.nbytes for one, array in pairs if one.is_array}
     return _Launched(bundle, chosen.device, kernel, inputs, finals, sizes, stdout, warnings)
 
 
@@ -218,7 +218,8 @@ def _result(launched: _Launched, timing: Timing | None, is_point: bool = False) 
             is_point and expect.product_flops(expression, inputs) > SWEEP_CHECK_FLOPS
         ):
             wanted, tolerance = expect.evaluate(expression, inputs), bundle.launch.tolerance
-            check = expect.compare(expression, wanted, values, parameter.element, tolerance)
+            element = bundle.elements[parameter.name]
+            check = expect.compare(expression, wanted, values, element, tolerance)
         if check or values.tobytes() != inputs[parameter.name].tobytes():
             outputs.append(Output(parameter.name, values, check))
     is_wrong = any(one.check and not one.check.matches for one in outputs)

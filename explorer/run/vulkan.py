@@ -12,7 +12,7 @@ from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
 from explorer.kernel import Dim3, Parameter, Resources
 from explorer.run.data import dtype_of
-from explorer.run.driver import Passed
+from explorer.run.driver import Globals, Passed
 from explorer.run.result import Device, Timing
 from explorer.run.vulkan_devices import PhysicalDevice, binding, first_able, physical_devices
 from explorer.run.vulkan_jobs import Job, Session
@@ -44,7 +44,9 @@ class _Chosen:
             self._session = self._session or Session(self._vk, self._physical)
             return _Kernel(self._vk, Job(self._session, bundle, arrays))
 
-    def launch(self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3) -> "_Kernel":
+    def launch(
+        self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
+    ) -> "_Kernel":
         parameters = bundle.kernel.parameters
         buffers = [id(one.data) for one in arguments if one.start is not None]
         if (

@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError
-from explorer.kernel import MatrixNeed
+from explorer.kernel import Kernel, MatrixNeed
 from explorer.launch import format_sizes
 from explorer.run.result import Device
 
@@ -31,6 +31,7 @@ _FEATURES = {
     "StorageBuffer8BitAccess": "storageBuffer8BitAccess",
     "StorageBuffer16BitAccess": "storageBuffer16BitAccess",
     "VulkanMemoryModel": "vulkanMemoryModel",
+    "VulkanMemoryModelDeviceScope": "vulkanMemoryModelDeviceScope",
 }
 
 
@@ -46,7 +47,9 @@ def binding() -> Any:
 class PhysicalDevice:
     def __init__(self, vk: Any, instance: Any, handle: Any) -> None:
         self.handle = handle
-        self._v11 = vk.VkPhysicalDeviceVulkan11Properties()
+        self._v13 = vk.VkPhysicalDeviceVulkan13Properties()
+        self._v11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=self._v13)
+        self._compute = vk.VK_SHADER_STAGE_COMPUTE_BIT
         self._properties = vk.VkPhysicalDeviceProperties2(pNext=self._v11)
         vk.vkGetPhysicalDeviceProperties2(handle, self._properties)
         properties = self._properties.properties
@@ -76,6 +79,17 @@ class PhysicalDevice:
         uuid = bytes(list(self._v11.deviceUUID)).hex()
         self.identity = uuid if self.device.is_gpu else "cpu"
 
+    def required_subgroup(self, kernel: Kernel) -> int:
+        """The size to ask the driver for, or 0 if there is none or it would not give it."""
+        size, v13 = kernel.subgroup, self._v13
+        can_choose = v13.requiredSubgroupSizeStages & self._compute
+        fits = math.prod(kernel.block) <= size * v13.maxComputeWorkgroupSubgroups
+        return (
+            size
+            if can_choose and fits and v13.minSubgroupSize <= size <= v13.maxSubgroupSize
+            else 0
+        )
+
     def objection(self, bundle: Bundle) -> str | None:
         """Vulkan checks none of this: it would run the kernel and give wrong numbers."""
         kernel, grid = bundle.kernel, bundle.launch.grid or (1, 1, 1)
@@ -84,9 +98,15 @@ class PhysicalDevice:
                 return (
                     f"does not list the matrix shape {need}; it lists {self.device.listed_shapes}"
                 )
-        if kernel.matrices and kernel.block[0] % self._v11.subgroupSize:
+        subgroup = self.required_subgroup(kernel) or self._v11.subgroupSize
+        if kernel.subgroup not in (0, subgroup):
             return (
-                f"has subgroups of {self._v11.subgroupSize}, and cooperative matrices need whole "
+                f"has subgroups of {subgroup}, and the kernel is for {kernel.subgroup}; if it is "
+                f"right for {subgroup}, say so in its spirv.entry_point_abi's subgroup_size"
+            )
+        if kernel.matrices and kernel.block[0] % subgroup:
+            return (
+                f"has subgroups of {subgroup}, and cooperative matrices need whole "
                 f"ones; the kernel's LocalSize is {format_sizes(kernel.block)}"
             )
         for capability in kernel.capabilities:

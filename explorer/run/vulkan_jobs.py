@@ -1,14 +1,13 @@
 """A kernel's Vulkan objects, and its dispatches. Nothing is freed: a process makes one run."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from explorer.bundle import Bundle
 from explorer.errors import DeviceError
-from explorer.run.data import block_bytes
+from explorer.run.blocks import PUSH_CONSTANTS, blocks_of
 from explorer.run.vulkan_devices import PhysicalDevice
 
 _FOREVER = 2**64 - 1  # the worker's clock ends a kernel that hangs
@@ -90,12 +89,9 @@ class Job:
         self._vk, self._physical, self._device = session.vk, session.physical, session.device
         self._stamp_bits = session.stamp_bits
         inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
-        self._buffers = [(p, array) for p, array in inputs if p.is_array]
-        self._push = block_bytes([(p.slot[0], value) for p, value in inputs if p.kind == "push"])
-        uniforms = [(p, value) for p, value in inputs if p.kind == "uniform"]
-        for slot, first in {p.slot[:2]: p for p, _ in uniforms}.items():
-            block = block_bytes([(p.slot[2], value) for p, value in uniforms if p.slot[:2] == slot])
-            self._buffers.append((replace(first, slot=slot), np.frombuffer(block, np.uint8)))
+        self._blocks = blocks_of(bundle.kernel.parameters, arrays)
+        pushed = self._blocks.pop(PUSH_CONSTANTS, None)
+        self._push = bytearray(pushed.data if pushed else 4)
         self._make_buffers()
         self._make_descriptor_sets()
         self._make_pipeline(bundle, [(p.slot[0], value) for p, value in inputs if p.kind == "spec"])
@@ -103,15 +99,13 @@ class Job:
     def _make_buffers(self) -> None:
         """The kernel works in the device's own memory; data goes there through mapped copies."""
         self._local, self._staging, self._mapped = [], [], []
-        for parameter, array in self._buffers:
-            limits = self._physical.limits
-            is_uniform = parameter.kind == "uniform"
+        for block in self._blocks.values():
+            limits, array = self._physical.limits, block.data
+            is_uniform = block.kind == "uniform"
             most = limits.maxUniformBufferRange if is_uniform else limits.maxStorageBufferRange
             if array.nbytes > most:
-                raise DeviceError(
-                    f"{parameter.name} has {array.nbytes} bytes; the device binds {most}"
-                )
-            local, staging, memory = self._session.buffer(parameter.name, array.nbytes)
+                raise DeviceError(f"{block.name} has {array.nbytes} bytes; the device binds {most}")
+            local, staging, memory = self._session.buffer(block.name, array.nbytes)
             mapped = np.frombuffer(memory, array.dtype)
             mapped[:] = array.reshape(-1)
             self._local.append(local)
@@ -124,9 +118,7 @@ class Job:
             "buffer": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
             "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
         }
-        slots = {parameter.slot: kinds[parameter.kind] for parameter, _ in self._buffers}
-        if len(slots) < len(self._buffers):
-            raise DeviceError("two variables share a binding, and a run gives each its own buffer")
+        slots = {slot: kinds[block.kind] for slot, block in self._blocks.items()}
         count = 1 + max((number for number, _ in slots), default=0)
         if count > self._physical.limits.maxBoundDescriptorSets:
             raise DeviceError(f"the device has no descriptor set {count - 1}")
@@ -152,13 +144,13 @@ class Job:
         )
         wish = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self._set_layouts)
         self._sets = vk.vkAllocateDescriptorSets(device, wish)
-        for (parameter, array), buffer in zip(self._buffers, self._local, strict=True):
+        for (slot, block), buffer in zip(self._blocks.items(), self._local, strict=True):
             write = vk.VkWriteDescriptorSet(
-                dstSet=self._sets[parameter.slot[0]],
-                dstBinding=parameter.slot[1],
+                dstSet=self._sets[slot[0]],
+                dstBinding=slot[1],
                 descriptorCount=1,
-                descriptorType=slots[parameter.slot],
-                pBufferInfo=[vk.VkDescriptorBufferInfo(buffer=buffer, range=array.nbytes)],
+                descriptorType=slots[slot],
+                pBufferInfo=[vk.VkDescriptorBufferInfo(buffer=buffer, range=block.data.nbytes)],
             )
             vk.vkUpdateDescriptorSets(device, 1, [write], 0, None)
 
@@ -183,7 +175,10 @@ class Job:
             special = vk.VkSpecializationInfo(
                 dataSize=len(data), pData=pointer, pMapEntries=entries
             )
+        size = self._physical.required_subgroup(bundle.kernel)
+        sized = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
         stage = vk.VkPipelineShaderStageCreateInfo(
+            pNext=sized if size else None,
             stage=compute,
             module=vk.vkCreateShaderModule(device, code, None),
             pName=bundle.kernel.name,
@@ -225,8 +220,9 @@ class Job:
 
         self._session.submit(record)
         if with_copies:
-            for (_, array), mapped in zip(self._buffers, self._mapped, strict=True):
-                array[...] = mapped.reshape(array.shape)
+            for block, mapped in zip(self._blocks.values(), self._mapped, strict=True):
+                block.data[:] = mapped
+                block.copy_out()
         if not self._stamp_bits:
             return []
         ticks = np.zeros(2 * count, np.uint64)
@@ -237,8 +233,8 @@ class Job:
         return (spans * (self._physical.limits.timestampPeriod / 1e3)).tolist()
 
     def _copy(self, commands: Any, sources: list[Any], targets: list[Any]) -> None:
-        for (_, array), source, target in zip(self._buffers, sources, targets, strict=True):
-            region = self._vk.VkBufferCopy(size=array.nbytes)
+        for block, source, target in zip(self._blocks.values(), sources, targets, strict=True):
+            region = self._vk.VkBufferCopy(size=block.data.nbytes)
             self._vk.vkCmdCopyBuffer(commands, source, target, 1, [region])
         self._barrier(commands)
 

@@ -233,7 +233,7 @@ def show_run(state: State, job: TraceJob, step: int) -> None:
             return
         kernel, written = chosen
         device = _choose_device()
-        usual = read_launch(job.source).kernel or kernels[0].name
+        usual = read_launch(job.source).kernel or next(one.name for one in kernels)
         is_usual = kernel.name == usual and not _is_program(job, step, kernels)
         launch = show_launch_form(state, job, kernel, written, is_usual)
         maps = choose_tensor_maps(kernel)

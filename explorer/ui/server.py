@@ -6,9 +6,11 @@ import importlib
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 from streamlit import config, net_util, runtime
 from streamlit.web import cli
+from streamlit.web.server import app_discovery
 
 from explorer.engine.client import POOL
 
@@ -34,11 +36,17 @@ def _warm_up() -> None:
     importlib.import_module("explorer.ui.warming").warm_up()
 
 
-def main() -> None:
-    # Streamlit asks a web service for this machine's address: to print it, and whenever a
-    # connection has an origin that it does not know. No setting stops the second.
+def stay_local() -> None:
+    """Streamlit asks a web service for this machine's address: to print it, and whenever a
+    connection has an origin that it does not know. No setting stops the second."""
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+
+
+def main() -> None:
+    stay_local()
     threading.Thread(target=_warm_up, daemon=True).start()
+    # Served as a script: as an `st.App`, Streamlit would open no browser.
+    app_discovery.discover_asgi_app = lambda _: SimpleNamespace(is_asgi_app=False)
     cli.main(["run", *sys.argv[1:]], prog_name="streamlit")
 
 

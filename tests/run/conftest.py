@@ -1,4 +1,3 @@
-import re
 import subprocess
 from pathlib import Path
 
@@ -24,6 +23,7 @@ def fake_driver(fake_library, tmp_path, monkeypatch):
     (tmp_path / "queue").mkdir()
     settings = {
         "LD_LIBRARY_PATH": str(fake_library),
+        "FAKE_DRIVER": "12030",  # the oldest that the docs name
         "FAKE_SM": "90",
         "FAKE_LOG": str(tmp_path / "log"),
         "FAKE_HOLD": str(tmp_path / "hold"),
@@ -38,12 +38,11 @@ def fake_driver(fake_library, tmp_path, monkeypatch):
 def fake_cuda(fake_driver, monkeypatch):
     """Runs a bundle against the stand-in driver. Gives the result and the driver's log."""
 
-    def run(bundle, sm=90, fault=0):
-        words = len(re.findall(r"^\s*\.param .*_param_\d+", bundle.code.decode(), re.MULTILINE))
+    def run(bundle, sm=90, fault=0, driver=12030, device="cuda"):
         log = Path(fake_driver["FAKE_LOG"])
         log.write_text("")
-        for name, value in {"FAKE_SM": sm, "FAKE_FAULT": fault, "FAKE_WORDS": words}.items():
+        for name, value in {"FAKE_SM": sm, "FAKE_FAULT": fault, "FAKE_DRIVER": driver}.items():
             monkeypatch.setenv(name, str(value))
-        return run_bundle(bundle, "cuda"), log.read_text().splitlines()
+        return run_bundle(bundle, device), log.read_text().splitlines()
 
     return run

@@ -1,9 +1,13 @@
 """What a run asks of the CUDA driver. The stand-in reads as many words as the PTX declares."""
 
+import os
+import re
+from dataclasses import replace
+
 import pytest
 
-from explorer import Argument, DeviceError, InputError, read_launch
-from tests.support import SAMPLES, compiled
+from explorer import Argument, DeviceError, InputError, read_launch, run_bundle
+from tests.support import SAMPLES, command, compiled
 
 
 def bundle(name, *arguments):
@@ -81,3 +85,78 @@ def test_each_launch_of_a_program_is_timed(fake_cuda):
     assert result.timing.median_us == sum(one.timing.median_us for one in result.launches)
     # The stand-in computes nothing, and the reference notices.
     assert result.reference.verdict == "differs"
+
+
+@pytest.mark.parametrize("driver", [12030, 12070, 12080, 13000])
+def test_every_driver_from_545_on_runs_and_times(fake_cuda, driver):
+    kernel = bundle("tma_copy")
+    assert b".version 8.3" in kernel.code
+    assert fake_cuda(kernel, driver=driver)[0].timing.median_us == pytest.approx(5.08)
+
+
+def test_an_older_driver_is_named_and_auto_falls_back(fake_cuda):
+    with pytest.raises(DeviceError, match=r"CUDA 12\.2.*545 or later"):
+        fake_cuda(bundle("mma_sync"), driver=12020)
+    assert re.search(
+        r"missing +cuda +the driver is for CUDA 12\.2", command("doctor", env=os.environ).stdout
+    )
+    result, _ = fake_cuda(bundle("mma_sync"), driver=12020, device="auto")
+    assert (result.device.api, result.outputs[0].check.matches) == ("cpu", True)
+
+
+def test_the_stand_in_refuses_newer_ptx(fake_cuda):
+    kernel = bundle("mma_sync")
+    with pytest.raises(DeviceError, match="UNSUPPORTED_PTX_VERSION"):
+        fake_cuda(replace(kernel, code=kernel.code.replace(b".version 8.3", b".version 8.4")))
+
+
+def program(*launches):
+    return f"""module attributes {{gpu.container_module}} {{
+  gpu.module @m {{
+    memref.global "private" @count : memref<1xi32> = dense<0>
+    gpu.func @add() kernel {{
+      %i = arith.constant 0 : index
+      %one = arith.constant 1 : i32
+      %g = memref.get_global @count : memref<1xi32>
+      %old = memref.load %g[%i] : memref<1xi32>
+      %new = arith.addi %old, %one : i32
+      memref.store %new, %g[%i] : memref<1xi32>
+      gpu.return
+    }}
+    gpu.func @show() kernel {{
+      %i = arith.constant 0 : index
+      %g = memref.get_global @count : memref<1xi32>
+      %now = memref.load %g[%i] : memref<1xi32>
+      gpu.printf "%d\\n", %now : i32
+      gpu.return
+    }}
+  }}
+  func.func @main() {{
+    %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
+    %c16 = arith.constant 16 : index
+    {" ".join(f"gpu.launch_func @m::{one} threads in (%c1, %c1, %c1)" for one in launches)}
+    return
+  }}
+}}"""
+
+
+ONE_BLOCK = "blocks in (%c1, %c1, %c1)"
+
+
+def test_a_modules_globals_last_from_launch_to_launch(fake_cuda):
+    source = program(f"@add {ONE_BLOCK}", f"@add {ONE_BLOCK}", f"@show {ONE_BLOCK}")
+    whole = compiled(source).bundle
+    assert run_bundle(whole, "cpu").stdout == "2\n"
+    # The stand-in counts its launches there. Those that only take times must leave no trace.
+    assert [re.search(r"count (\d+)", line)[1] for line in fake_cuda(whole)[1]] == ["0", "1", "2"]
+    assert b"ld.global" in dict(whole.program.kernels)["m::show"].code
+
+
+def test_a_launch_in_clusters(fake_cuda):
+    clustered = "@add clusters in ({}, %c1, %c1) blocks in (%c16, %c1, %c1)".format
+    result, log = fake_cuda(compiled(program(clustered("%c2"))).bundle)
+    assert log[0].startswith("launch 16x1x1 1x1x1 cluster 2x1x1")
+    assert result.timing.median_us == pytest.approx(5.08)
+    with pytest.raises(DeviceError, match="in these clusters .CUDA_ERROR_INVALID_CLUSTER_SIZE"):
+        fake_cuda(compiled(program(clustered("%c16"))).bundle)

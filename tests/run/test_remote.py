@@ -143,7 +143,7 @@ def test_doctor_says_what_the_far_side_has_and_lacks(server, fake_driver, tmp_pa
     assert "Fake GPU at far" in found["cuda"]
     status, found = rows({}, "-S")
     assert (status, found["numpy"][:7]) == (3, "missing")
-    assert "-m pip install numpy" in found["numpy"]
+    assert "-m pip install 'numpy>=2'" in found["numpy"]
 
 
 def test_failures_to_start_are_explained(server, tmp_path):
