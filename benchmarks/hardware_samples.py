@@ -19,11 +19,11 @@ def make(folder: Path) -> None:
         if "expect:" not in sample.source:  # a whole program, which has a section of its own
             continue
         trace = explorer.trace_passes(sample.source, sample.pipeline)
-        forms = {"first": explorer.compile_step(trace, 0), "last": explorer.compile_step(trace)}
-        if any(one.tensor_map for one in forms["last"].bundle.kernel.parameters):
+        forms = {"first": explorer.compile_step(trace, 0)}
+        if "miscompile" not in sample.title:  # its pipeline goes wrong, and is there to show that
+            forms["last"] = explorer.compile_step(trace)
+        if any(one.tensor_map for one in forms["first"].bundle.kernel.parameters):
             forms["by-value"] = explorer.compile_step(trace, tensor_maps="value")
-        if "miscompile" in sample.title:  # its pipeline goes wrong, and is there to show that
-            del forms["last"]
         for form, compiled in forms.items():
             (folder / f"{sample.name}.{form}.bundle").write_bytes(compiled.bundle.to_bytes())
 

@@ -1,6 +1,6 @@
 // A real miscompile: IAddCarry of x and 0 (SPIR-V, any Vulkan device)
 // Member 0 is the sum and member 1 the carry, so this must give (x, 0). MLIR's pattern swaps them.
-// Check marks that step in red. Run the input, then the last step, and compare.
+// Check marks that step in red. Run the input, then MLIR's own result, and compare.
 //
 // launch: grid=1
 // arg @x: ramp 64

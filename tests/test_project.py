@@ -1,9 +1,15 @@
 """Rules about the code as a whole."""
 
+import importlib.metadata
 import re
 import shlex
+import sys
+import tomllib
+
+import pytest
 
 import explorer
+from explorer.installing import RELEASES, install_line
 from tests.support import ROOT, command
 
 
@@ -16,7 +22,7 @@ def importers(package):
 
 
 def test_only_the_page_imports_streamlit():
-    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {"explorer/ui"}
+    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {"", "explorer/ui"}
 
 
 def test_each_mlir_wheel_is_touched_in_one_place():
@@ -52,3 +58,43 @@ def test_the_walk_in_the_docs_is_what_the_commands_print():
         line, *shown = step.splitlines()
         printed = command(*shlex.split(line.partition(" | ")[0])).stdout
         assert [one for one in shown if one not in printed] == []
+
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def declared(*extras):
+    lines = PROJECT["dependencies"] + [
+        line for extra in extras for line in PROJECT["optional-dependencies"][extra]
+    ]
+    return dict(re.match(r"([\w-]+)([^;]*)", line).groups() for line in lines)
+
+
+@pytest.mark.parametrize(("folder", "extras"), [("explorer", ()), ("tests", ("dev",))])
+def test_every_package_that_is_imported_is_declared(folder, extras):
+    text = "\n".join(path.read_text() for path in (ROOT / folder).rglob("*.py"))
+    found = re.findall(
+        r'(?m)(?:^ *from (?=\S+ import)|^ *import |import_module\(")([a-z_]\w+)', text
+    )
+    others = set(found) - {*sys.stdlib_module_names, "explorer", "tests", "benchmarks"}
+    homes = importlib.metadata.packages_distributions() | {"cuda": ["cuda-bindings"]}
+    names = {name.replace("_", "-") for module in others for name in homes[module]}
+    assert {"numpy"} < names <= declared(*extras).keys()
+
+
+def test_install_lines_name_what_the_project_declares():
+    assert RELEASES.items() <= declared("sass").items()
+    assert shlex.split(install_line("numpy")) == [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "numpy>=2",
+    ]
+    files = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("explorer/**/*.py")]
+    lines = [
+        line for file in files for line in re.findall(r"pip install ([^`\n]*)", file.read_text())
+    ]
+    assert lines
+    for word in (word for line in lines for word in shlex.split(line)):
+        assert word in (".", ".[sass]", *map("".join, declared("sass").items()))

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.errors import EngineError
+from explorer.installing import install_line
 from explorer.kernel import Resources
 
-HOW_TO_GET = "SASS needs an extra: pip install 'ir-explorer[sass]'"
-
 _PACKAGES = ("nvidia-nvjitlink", "nvidia-cuda-nvdisasm")
+HOW_TO_GET = f"SASS needs two packages: {install_line(*_PACKAGES)}"
 
 
 @dataclass(frozen=True)

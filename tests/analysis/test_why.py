@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.inputs import many_folds
-from explorer import EngineError, UsageError
+from explorer import EngineError, UsageError, history
 from explorer.analysis.subject import subject_at
 from explorer.analysis.trials import outcome_in
 from explorer.analysis.why import why, why_in
@@ -382,3 +382,26 @@ def test_every_probe_on_some_of_upstreams_cases_folds():
     functions = re.findall(r"^func\.func .*?^\}", text, re.DOTALL | re.MULTILINE)
     readable = [one for one in functions if not re.search(r"\bi0\b|test\.", one)]
     assert sum(map(sweep, readable[::24])) > 10
+
+
+def test_a_pass_that_leaves_it_unused_removes_it():
+    answer = asked((DATA / "subview-does-not-legalize.mlir").read_text(), "%top")
+    assert [probe.summary for probe in answer.probes] == ["is removed after fold-memref-alias-ops"]
+    assert not any("fold-memref" in condition for condition in answer.in_vain)
+
+
+def test_an_op_is_followed_through_its_conversions():
+    source, tool = (DATA / "contract-to-mma.mlir").read_text(), program("mlir-opt-22")
+    passes = "convert-vector-to-gpu{use-nvgpu=true},convert-nvgpu-to-nvvm"
+    answer = asked(source, "%d", passes, mlir_opt=tool)
+    assert "becomes nvgpu.mma.sync in step 1, then nvvm.mma.sync in step 2" in answer.summary
+    assert not any("canonicalize" in condition for condition in answer.in_vain)
+    (found,) = history(trace_passes(source, passes, mlir_opt=tool), "%d")
+    assert "= nvvm.mma.sync" in found.result
+
+
+def test_one_result_folds_while_its_op_stays():
+    source = (DATA / "reinterpret-strided-metadata.mlir").read_text()
+    assert "memref.cast %m" in traced(source).ir()
+    assert [(one.fate, one.step) for one in why(source, "%sizes#0")] == [("folded", 1)]
+    assert "%sizes#0 is 4" in traced(source).steps[0].summary

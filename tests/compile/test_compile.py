@@ -41,8 +41,8 @@ def test_spirv_val_accepts_every_step(name):
     trace = traced(SAMPLES[name].source, SAMPLES[name].pipeline)
     assert trace.steps
     for step in range(len(trace.steps) + 1):
-        result = compile_step(trace, step)
-        assert result.warnings == ()
+        result = compile_step(trace, step, allow_wrong=name == "wrong_carry")
+        assert result.warnings == result.bundle.faults
         done = subprocess.run(
             [validator, "--target-env", "vulkan1.3", "-"],
             input=stage(result, "spv"),

@@ -29,7 +29,7 @@ def test_single_steps_reach_the_real_result(path, pipeline, unverified):
     for case in split_cases(shared(path).read_text()):
         trace = traced(case, pipeline)
         assert "pass" not in [step.kind for step in trace.steps]
-        assert same_ir(trace.ir(), run_passes(case, pipeline))
+        assert same_ir(trace.ir(), run_passes(case, pipeline, allow_wrong=True))
         with_invalid_steps += any(step.invalid for step in trace.steps)
         for number, listing in enumerate(trace.listings()):
             if number and trace.steps[number - 1].invalid:
@@ -42,7 +42,9 @@ def test_single_steps_reach_the_real_result(path, pipeline, unverified):
 
 def test_opt_passes_the_check_lines():
     checker = program("FileCheck-22", "FileCheck")
-    done = command("opt", shared(SPIRV), "--split-input-file", "-p", SPIRV_PIPELINE)
+    done = command(
+        "opt", shared(SPIRV), "--split-input-file", "-p", SPIRV_PIPELINE, "--allow-wrong"
+    )
     assert done.returncode == 0
     checked = subprocess.run(
         [checker, shared(SPIRV)], input=done.stdout, text=True, capture_output=True

@@ -158,5 +158,5 @@ def test_a_launch_in_clusters(fake_cuda):
     result, log = fake_cuda(compiled(program(clustered("%c2"))).bundle)
     assert log[0].startswith("launch 16x1x1 1x1x1 cluster 2x1x1")
     assert result.timing.median_us == pytest.approx(5.08)
-    with pytest.raises(DeviceError, match="in these clusters .CUDA_ERROR_INVALID_CLUSTER_SIZE"):
+    with pytest.raises(DeviceError, match=r"in these clusters .CUDA_ERROR_INVALID_CLUSTER_SIZE"):
         fake_cuda(compiled(program(clustered("%c16"))).bundle)

@@ -15,7 +15,9 @@ def test_a_sample_is_right_on_a_gpu(name):
     wanted = "sm_90" if "sm_90a" in sample.title else "16x16x16" if "NVIDIA" in sample.title else ""
     if not any(device.is_gpu and wanted in device.details for device in devices(api)):
         pytest.skip(f"needs a {api} GPU {wanted}")
-    bundle = Bundle.from_bytes(compiled(sample.source, sample.pipeline).bundle.to_bytes())
+    bundle = Bundle.from_bytes(
+        compiled(sample.source, sample.pipeline, allow_wrong=True).bundle.to_bytes()
+    )
     result = run_bundle(bundle)
     assert result.device.is_gpu
     wanted = [] if bundle.program else ["miscompile" not in sample.title]

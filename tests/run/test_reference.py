@@ -32,7 +32,10 @@ def fault_of(source):
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_every_sample_gives_its_result(name):
-    result = on_cpu(SAMPLES[name].source, SAMPLES[name].pipeline)
+    sample = SAMPLES[name]
+    bundle = compiled(sample.source, sample.pipeline, device="cpu", allow_wrong=True).bundle
+    result = explorer.run_bundle(bundle, "cpu")
+    assert bool(bundle.faults) == (name == "wrong_carry")
     assert [one.check.matches for one in result.outputs] == [name != "wrong_carry"]
     assert (result.timing, result.warnings, result.device.is_gpu) == (None, (), False)
 
@@ -42,14 +45,18 @@ def test_it_agrees_with_lavapipe_on_the_spirv_samples():
     for name in KERNELS:
         sample = SAMPLES[name]
         if "nvgpu" not in sample.title and "NVIDIA" not in sample.title:
-            result = explorer.run_bundle(compiled(sample.source, sample.pipeline).bundle, "vulkan")
+            bundle = compiled(sample.source, sample.pipeline, allow_wrong=True).bundle
+            result = explorer.run_bundle(bundle, "vulkan")
             assert (name, result.reference.verdict) == (name, "agrees")
 
 
 def test_a_device_that_gives_other_numbers_is_found_out():
     need_lavapipe()
     sample = SAMPLES["wrong_carry"]
-    right, wrong = (compiled(sample.source, pipeline).bundle for pipeline in ("", "canonicalize"))
+    right, wrong = (
+        compiled(sample.source, pipeline, allow_wrong=True).bundle
+        for pipeline in ("", "canonicalize")
+    )
     opinion = explorer.run_bundle(replace(right, code=wrong.code), "vulkan").reference
     assert (opinion.verdict, "63 values of y" in opinion.summary) == ("differs", True)
 

@@ -96,18 +96,13 @@ CARRY = function(
 )
 
 
-def test_a_wrong_step_is_marked_and_warned_of(page):
+def test_a_wrong_step_is_marked(page):
     pasted(page, CARRY, "x + 0")
     expect(page.locator(".entry.wrong .count")).to_have_text("2")
     expect(page.locator(".step-verdict")).to_contain_text("agrees on")
-    warning = page.locator(".notice.warning")
-    expect(warning).to_have_count(0)
     page.get_by_role("button", name="Step 2 is wrong").click()
     expect(page.locator(".wrong-step")).to_contain_text("%n = 1, the result was 1 and is now 0")
-    expect(warning).to_contain_text("Step 2 is wrong")
     page.get_by_role("button", name="Last step").click()
-    page.get_by_role("tab", name="Run").click()
-    expect(warning).to_contain_text("Step 3 comes after step 2, which is wrong")
     page.get_by_role("tab", name="Check").click()
     expect(page.locator(".notice.error")).to_be_in_viewport()
     expect(page.get_by_role("row", name="the result, after step 2 0")).to_be_visible()

@@ -88,6 +88,28 @@ def test_a_foreign_origin_is_refused_without_asking_another_machine(server, fold
     assert not (folder / "asked").exists()
 
 
+def test_nor_does_plain_streamlit_ask_before_its_first_visitor(tmp_path):
+    """A script of its own shows that the stand-in for the network would notice."""
+    (tmp_path / "sitecustomize.py").write_text(GUARD.format(log=str(tmp_path / "asked")))
+    (tmp_path / "other.py").write_text("")
+    env = {**os.environ, "PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"}
+
+    async def visit(address):
+        async with visiting(address) as student:
+            await exercise(student)
+
+    for script, asks in ((ROOT / "app.py", False), (tmp_path / "other.py", True)):
+        flags = "--server.headless=true", "--server.address=127.0.0.1", "--server.port"
+        line = sys.executable, "-m", "streamlit", "run", script, *flags
+        with served(line, env=env, cwd=tmp_path) as (address, _):
+            url = f"{address.replace('http', 'ws')}/_stcore/stream"
+            with pytest.raises(InvalidStatus):
+                connect(url, origin="http://elsewhere.invalid", proxy=None, open_timeout=60)
+            assert (tmp_path / "asked").exists() == asks
+            if not asks:
+                asyncio.run(visit(address))
+
+
 def test_only_a_shared_server_hides_folders(monkeypatch):
     monkeypatch.setattr(tools, "rule_files", lambda: ("/srv/course/rules.py",))
     monkeypatch.setattr(tools, "engines", dict)

@@ -1,0 +1,128 @@
+"""Shapes that MLIR lowers wrongly. The judge is the lowered code, held to the PTX ISA's layouts."""
+
+import itertools
+import re
+
+import pytest
+
+import explorer
+from tests.support import DATA, command, compiled, stage
+
+STORE = DATA / "wgmma-store-128x64.mlir"
+SHARED = "#gpu.address_space<workgroup>"
+
+
+def product(m, n, k, flags="transposeB", element="f16", block="128"):
+    row = 64 if "16" in element else 128
+    return f"""// launch: block={block}
+!a = memref<{m}x{k}x{element}, {SHARED}>
+!b = memref<{k}x{n}x{element}, {SHARED}>
+!map = !nvgpu.tensormap.descriptor<tensor = memref<64x{row}x{element}, {SHARED}>, swizzle = swizzle_128b, l2promo = none, oob = zero, interleave = none>
+!acc = !nvgpu.warpgroup.accumulator<fragmented = vector<{m}x{n}xf32>>
+gpu.module @m {{
+  gpu.func @k(%map: !map, %c: memref<{m}x{n}xf32>) workgroup(%a: !a, %b: !b) kernel {{
+    %zero = nvgpu.warpgroup.mma.init.accumulator -> !acc
+    %da = nvgpu.warpgroup.generate.descriptor %a, %map : !a, !map -> <tensor = !a>
+    %db = nvgpu.warpgroup.generate.descriptor %b, %map : !b, !map -> <tensor = !b>
+    %d = nvgpu.warpgroup.mma %da, %db, %zero {{{flags}}} : <tensor = !a>, <tensor = !b>, !acc -> !acc
+    nvgpu.warpgroup.mma.store %d, %c : !acc to memref<{m}x{n}xf32>
+    gpu.return
+  }}
+}}"""
+
+
+def faults(source, op):
+    words = f"MLIR lowers this nvgpu.{op} wrongly"
+    return [one for one in explorer.lint(source) if one.message.startswith(words)]
+
+
+def descriptor_offsets(source):
+    """For each wgmma, how many bytes past the starts of A and B it reads."""
+    nvvm = stage(compiled(source, allow_wrong=True), "nvvm")
+    constants = dict(re.findall(r"(%\w+) = llvm.mlir.constant\((\d+)", nvvm))
+    sums = dict(re.findall(r"(%\w+) = llvm.add %\w+, (%\w+) : i64", nvvm))
+    pairs = re.findall(r"nvvm.wgmma.mma_async (%\w+), (%\w+)", nvvm)
+    return [tuple(16 * int(constants.get(sums.get(one), 0)) for one in pair) for pair in pairs]
+
+
+def right_offsets(m, k, flags, size):
+    """Rows have 128 bytes. Depth runs along a row, or down the rows of a transposed operand; past
+    a row's end it goes on in the next panel, of 64 rows."""
+
+    def offset(depth, is_transposed):
+        panel, along = divmod(depth * size, 128)
+        return depth * 128 if is_transposed else panel * 64 * 128 + along
+
+    return [
+        (tile * 128 + offset(depth, "transposeA" in flags), offset(depth, "transposeB" in flags))
+        for tile in range(0, m, 64)
+        for depth in range(0, k, 32 // size)
+    ]
+
+
+PRODUCTS = [
+    *itertools.product([64, 128], [8, 16, 24, 32, 64, 128], ["transposeB"], ["f16"]),
+    *itertools.product([64], [16, 64], ["", "transposeA, transposeB"], ["bf16"]),
+    *itertools.product([64], [32, 128], [""], ["f8E4M3FN"]),
+]
+
+
+@pytest.mark.parametrize(("m", "k", "flags", "element"), PRODUCTS)
+def test_a_product_is_refused_just_where_its_descriptors_go_astray(m, k, flags, element):
+    source = product(m, 128, k, flags, element)
+    wanted = right_offsets(m, k, flags, 2 if "16" in element else 1)
+    assert bool(faults(source, "warpgroup.mma")) == (descriptor_offsets(source) != wanted)
+
+
+@pytest.mark.parametrize(("m", "n"), [(64, 64), (64, 256), (128, 64), (128, 128), (128, 256)])
+def test_a_store_is_refused_just_where_its_rows_go_astray(m, n):
+    source = product(m, n, 64)
+    ptx = stage(compiled(source, allow_wrong=True), "ptx")
+    furthest = max(map(int, re.findall(r"st\.global\S*\s+\[%\w+\+(\d+)\]", ptx)))
+    # Thread 0 holds rows 0 and 8 of each tile.
+    assert bool(faults(source, "warpgroup.mma.store")) == (furthest // (4 * n) != m - 64 + 8)
+
+
+@pytest.mark.parametrize(("block", "is_wrong"), [("128x2", False), ("32x4", True), ("256", True)])
+def test_a_store_needs_its_warpgroup_along_x(block, is_wrong):
+    assert bool(faults(product(64, 64, 64, block=block), "warpgroup.mma.store")) == is_wrong
+
+
+def test_unsigned_factors_become_signed():
+    source = """gpu.module @m {
+      gpu.func @k(%a: vector<4x4xui8>, %b: vector<2x4xui8>, %m: memref<vector<2x2xi32>>) kernel {
+        %c = memref.load %m[] : memref<vector<2x2xi32>>
+        %d = nvgpu.mma.sync(%a, %b, %c) {mmaShape = [16, 8, 32]} : (vector<4x4xui8>, vector<2x4xui8>, vector<2x2xi32>) -> vector<2x2xi32>
+        memref.store %d, %m[] : memref<vector<2x2xi32>>
+        gpu.return
+      }
+    }"""
+    assert ".s32.s8.s8.s32" in stage(compiled(source, allow_wrong=True), "ptx")
+    assert [one.line for one in faults(source, "mma.sync")] == [4]
+    assert faults(source.replace("ui8", "i8"), "mma.sync") == []
+
+
+def test_packed_elements_are_addressed_as_bytes():
+    source = f"""gpu.module @m {{
+      gpu.func @k(%a: memref<64xi4>) workgroup(%s: memref<64xi4, {SHARED}>) kernel {{
+        %i = arith.constant 32 : index
+        %t = nvgpu.device_async_copy %a[%i], %s[%i], 32 : memref<64xi4> to memref<64xi4, {SHARED}>
+        gpu.return
+      }}
+    }}"""
+    assert re.search(r"\+32\], 16;", stage(compiled(source, allow_wrong=True), "ptx"))
+    assert len(faults(source, "device_async_copy")) == 1
+
+
+@pytest.mark.parametrize("words", ["compile --emit ptx", "run", "run --device cpu"])
+def test_the_commands_refuse(words):
+    name, *flags = words.split()
+    done = command(name, STORE, *flags)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert re.search(r":47:5: error: .* 32 rows below.*128 columns\. --allow-wrong", done.stderr)
+
+
+def test_mlirs_own_result_does_not_pass_for_right():
+    assert command("compile", STORE, "--emit", "ptx", "--allow-wrong").returncode == 0
+    done = command("run", STORE, "--device", "cpu", "--allow-wrong")
+    assert (done.returncode, "values differ from NumPy's" in done.stdout) == (1, True)

@@ -1,0 +1,115 @@
+"""Every case of MLIR's own test files, through the views; and `why`, held to `iree-opt`.
+
+`why` is asked about a sample of the ops. `make sweep` asks about all of them.
+"""
+
+import os
+import random
+import re
+import subprocess
+from unittest import mock
+
+import pytest
+
+import explorer
+from explorer.analysis import probing
+from explorer.analysis.subject import first_step, holds_code, source_site, subject_at
+from explorer.analysis.why import why_in
+from explorer.evaluate.program import read_program
+from explorer.intake.text import split_cases
+from explorer.pipeline import parse_pipeline
+from explorer.probe import Trial
+from explorer.syntax import CONSTANT_OP
+from tests.support import SHARED, shared
+
+FILES = sorted(str(path.relative_to(SHARED)) for path in SHARED.glob("upstream/**/*.mlir"))
+IS_WHOLE = bool(os.environ.get("IR_EXPLORER_SWEEP"))
+PIPELINE = "canonicalize,cse"
+
+
+def traces(path, pipeline):
+    for case in split_cases(shared(path).read_text()):
+        try:
+            yield explorer.trace_passes(case, pipeline)
+        except explorer.InputError:
+            continue
+
+
+@pytest.mark.parametrize("path", FILES or ["upstream"])
+def test_no_view_has_an_internal_error(path):
+    found = list(traces(path, explorer.samples()[0].pipeline))
+    assert found or "invalid" in path
+    for number, trace in enumerate(found):
+        words = [str(trace.error), *(step.reason for step in explorer.check(trace).steps)]
+        assert "internal error" not in " ".join(words)
+        if IS_WHOLE or number % 8 == 0:
+            for view in ("dataflow", "control"):
+                assert "<svg" in explorer.step_svg(trace, view=view)
+            assert explorer.export_test(trace).startswith("// RUN:")
+        if IS_WHOLE:
+            assert "<html" in explorer.export_html(trace)
+
+
+def sizes_left(trial, passes):
+    """Of the ops with the trial's name and line, after `iree-opt` has run the passes."""
+    from iree.compiler import _mlir_libs
+
+    from explorer.engine.mlir import OPT_PRELUDE
+    from explorer.engine.parse import prepared
+
+    printing = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
+    flags = "--allow-unregistered-dialect", f"--pass-pipeline=builtin.module({passes})"
+    text = f"{prepared(trial.source).text}\n{OPT_PRELUDE}"
+    line = [f"{_mlir_libs.__path__[0]}/iree-opt", "--mlir-disable-threading", *flags, *printing]
+    done = subprocess.run(line, input=text, text=True, capture_output=True)
+    ops = read_program(done.stdout).walk() if done.returncode == 0 else ()
+    place = re.compile(rf'":{trial.site.line}:').search
+    named = (op for op in ops if op.name == trial.site.op and place(op.location))
+    return [len(op.operands) + len(op.results) for op in named]
+
+
+def stays(trial):
+    """None where `iree-opt` cannot tell: it lacks our passes, and a line must name one op."""
+    if any(one.is_ours for one in parse_pipeline(trial.pipeline)):
+        return None
+    before = sizes_left(trial, "")
+    return (
+        max(sizes_left(trial, trial.pipeline), default=-1) >= before[0]
+        if len(before) == 1
+        else None
+    )
+
+
+def false_sentences(trace, line):
+    tried = {}
+
+    def recorded(batch, *rest, outcomes=probing.outcomes):
+        for trial, outcome in zip(batch, outcomes(batch, *rest), strict=False):
+            tried[trial] = outcome
+            yield outcome
+
+    with mock.patch.object(probing, "outcomes", recorded):
+        answer = why_in(trace, subject_at(trace, first_step(trace), line.id))
+    itself = Trial(trace.source, source_site(trace, line.id), trace.pipeline)
+    if answer.fate == "stays" and answer.step is None and stays(itself) is False:
+        yield f"line {line.origin}: {answer.summary}"
+    if ("still used by" in answer.summary) != bool(answer.users):
+        yield f"line {line.origin}: {answer.summary}"
+    for trial, outcome in tried.items():
+        if outcome.kind not in ("invalid", "fatal") and stays(trial) == (outcome.kind != "stays"):
+            yield f"line {line.origin}, {trial.pipeline}: {outcome}"
+
+
+@pytest.mark.parametrize("path", FILES or ["upstream"])
+def test_why_says_only_what_a_real_run_shows(path):
+    asked = []
+    for trace in traces(path, PIPELINE):
+        left = {line.id for line in trace.listing()}
+        asked += [
+            (trace, line)
+            for line in trace.listing(first_step(trace))
+            if line.op and line.id in left and not CONSTANT_OP(line.op) and not trace.error
+            if not holds_code(line.op) and source_site(trace, line.id)
+        ]
+    chosen = asked if IS_WHOLE else random.Random(1).sample(asked, min(len(asked), 2))
+    assert [words for trace, line in chosen for words in false_sentences(trace, line)] == []
