@@ -57,8 +57,13 @@ def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
     seeds = [node.id for node in graph.nodes if focus in node.lines]
     where = "round the selected line" if seeds else "round the change"
     seeds = seeds or [node.id for node in graph.nodes if node.mark][: _NODES_IN_A_PART * 2 // 3]
-    if not seeds:
-        seeds, where = [node.id for node in graph.nodes[:_NODES_IN_A_PART]], "at the start"
+    if not seeds:  # a kernel begins with constants and declarations, which show nothing
+        matrices = [node.id for node in graph.nodes if node.role == "tensor"]
+        linked = [node.id for node in graph.nodes if node.id in neighbours]
+        seeds = matrices[:8] or linked[-8:] or [node.id for node in graph.nodes[:_NODES_IN_A_PART]]
+        where = (
+            "round the first matrix ops" if matrices else "at the end" if linked else "at the start"
+        )
     kept, queue = set(seeds), deque(seeds)
     while queue and len(kept) < _NODES_IN_A_PART:
         near = neighbours.get(queue.popleft(), [])

@@ -22,7 +22,7 @@ def test_it_steps_draws_compiles_and_runs(name, tmp_path):
         "subgroups" in name,
     )
     trace = traced(source, explorer.samples()[0].pipeline)
-    assert "spirv.mlir.addr" in explorer.step_svg(trace, 0)
+    assert ("MulAdd" if name == "matmul" else "spirv.Store") in explorer.step_svg(trace, 0)
     assert explorer.check(trace).verdict != "wrong"
     result = explorer.compile_step(trace)
     assert is_valid(stage(result, "spv"))

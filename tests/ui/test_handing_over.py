@@ -37,7 +37,9 @@ def test_a_wrong_result_is_downloaded_compiled_and_run_only_if_asked_for(page):
     expect(page.get_by_role("button", name="Compile step")).to_be_disabled()
     page.get_by_role("tab", name="Run").click()
     expect(page.get_by_role("button", name="Run step")).to_be_disabled()
-    page.get_by_text("Use MLIR's own result all the same").click()
+    page.get_by_role("tabpanel", name="Run").get_by_text(
+        "Use MLIR's own result all the same"
+    ).click()
     page.get_by_role("button", name="Run step").click()
     expect(page.get_by_text("63 values differ")).to_be_visible()
 

@@ -96,7 +96,7 @@ def test_nor_does_plain_streamlit_ask_before_its_first_visitor(tmp_path):
 
     async def visit(address):
         async with visiting(address) as student:
-            await exercise(student)
+            await student.until(lambda: student.stepper)
 
     for script, asks in ((ROOT / "app.py", False), (tmp_path / "other.py", True)):
         flags = "--server.headless=true", "--server.address=127.0.0.1", "--server.port"
