@@ -115,8 +115,9 @@ class RowReader:
                 listed, inside = stack.pop().rows, stack[-1]
                 inside.rows += listed
                 outer_indent = inside.rows[0].indent if inside.rows else -1
-            begins_op = inside.region and row.indent > outer_indent and not row.is_label
-            if begins_op:
+            # Some ops, such as linalg.reduce, close their region deeper than they begin.
+            is_inner = inside.region and row.indent > outer_indent and not row.is_label
+            if is_inner and not source.startswith("}", row.indent):
                 row.block, row.region = inside.block, inside.region
                 if row.tag:
                     row.id = row.tag

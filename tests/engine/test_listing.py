@@ -180,3 +180,19 @@ def test_edits_turn_one_listing_into_the_other(old, new):
     lines = list(before.values())
     apply_edits(lines, compare(before, after).edits)
     assert lines == list(after.values())
+
+
+def test_a_region_that_closes_deeper_than_its_op_begins():
+    reduce = """linalg.reduce ins(%a : tensor<8xf32>) outs({} : tensor<f32>) dimensions = [0]
+      (%x: f32, %most: f32) {{
+        %one = arith.constant 1.0 : f32
+        %same = arith.mulf %x, %one : f32
+        %m = arith.maxnumf %same, %most : f32
+        linalg.yield %m : f32
+      }}""".format
+    body = f"%r = {reduce('%o')}\n%s = {reduce('%r')}\nreturn %s : tensor<f32>"
+    source = function("%a: tensor<8xf32>, %o: tensor<f32>", body, "tensor<f32>")
+    trace = traced(source)
+    assert same_ir(trace.ir(0), source)
+    assert same_ir(trace.ir(), run_passes(source, "canonicalize"))
+    assert "mulf" not in trace.ir()
