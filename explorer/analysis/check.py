@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable
 from explorer.analysis.verdict import StepVerdict, Verdict
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
+from explorer.launch_comments import launch_comments
 from explorer.trace import Trace
 from explorer.workers.pool import Progress
 
@@ -24,11 +25,11 @@ def check(trace: Trace, *, progress: Progress | None = None) -> Verdict:
 
 def step_verdicts(trace: Trace) -> Generator[StepVerdict]:
     """In order, as they come. Closing this generator ends the work."""
-    done = 0
+    done, comments = 0, launch_comments(trace.source)
     while done < len(trace.steps):
         try:
             with contextlib.closing(
-                POOL.stream(f"{_TASKS}:verdicts", trace.input, trace.steps, done)
+                POOL.stream(f"{_TASKS}:verdicts", trace.input, trace.steps, done, comments)
             ) as verdicts:
                 for verdict in verdicts:
                     done += 1

@@ -102,11 +102,13 @@ def _evaluate(
             case (
                 ast.Call(func=ast.Name(id=name), args=[array, *axes], keywords=named)
                 | ast.Call(func=ast.Attribute(value=array, attr=name), args=axes, keywords=named)
-            ) if name.lstrip("_") in _REDUCTIONS and len(axes + named) <= 1:
-                if all(keyword.arg == "_axis" for keyword in named):
-                    given = [*axes, *(keyword.value for keyword in named)]
-                    axis = operator.index(value(given[0])) if given else None
-                    return _REDUCTIONS[name.lstrip("_")](value(array), axis)
+            ) if name.lstrip("_") in _REDUCTIONS and len(axes) <= 1:
+                given = dict(zip(["_axis"], axes, strict=False)) | {k.arg: k.value for k in named}
+                keeps = ast.unparse(given.pop("_keepdims", ast.Name("_False")))
+                if given.keys() <= {"_axis"} and keeps in ("_True", "_False"):
+                    axis = operator.index(value(given["_axis"])) if given else None
+                    reduce = _REDUCTIONS[name.lstrip("_")]
+                    return reduce(value(array), axis, keepdims=keeps == "_True")
         raise ValueError(f"it may use operators, .T and {', '.join([*_FUNCTIONS, *_REDUCTIONS])}")
 
     try:
@@ -129,23 +131,33 @@ def _evaluate(
 def compare(
     expression: str, wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
 ) -> Check:
-    """Integers must be equal once wrapped. A float may be off by the tolerance times the sum of
-    its expected size and the output's mean size, since sums cancel."""
     if wanted.size not in (1, actual.size):
         raise InputError(
             f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}"
         )
     wanted = np.broadcast_to(wanted.reshape(-1), actual.size).reshape(actual.shape)
+    errors, wrong = _errors(wanted, actual, element, tolerance)
+    return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum()))
+
+
+def mismatches(
+    wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
+) -> np.ndarray:
+    return _errors(wanted, actual, element, tolerance)[1]
+
+
+def _errors(
+    wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each error, and whether it counts. Integers must be equal once wrapped. A float may be off
+    by the tolerance times the sum of its expected size and the output's mean size, since sums
+    cancel."""
     with np.errstate(all="ignore"):
         rounded = wanted.astype(actual.dtype)
         exact = (rounded == actual) | (np.isnan(rounded) & np.isnan(actual))
-        if actual.dtype.kind == "f":
-            errors = np.where(exact, 0, np.abs(actual - wanted.astype("f8")))
-            sizes = np.where(np.isfinite(wanted), np.abs(wanted), 0)
-            allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (
-                sizes + sizes.mean()
-            )
-            wrong = ~(errors <= allowed)
-        else:
-            errors, wrong = np.abs(actual.astype("f8") - rounded), ~exact
-    return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum()))
+        if actual.dtype.kind != "f":
+            return np.abs(actual.astype("f8") - rounded), ~exact
+        errors = np.where(exact, 0, np.abs(actual - wanted.astype("f8")))
+        sizes = np.where(np.isfinite(wanted), np.abs(wanted), 0)
+        allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (sizes + sizes.mean())
+        return errors, ~(errors <= allowed)

@@ -18,7 +18,7 @@ from explorer.run.result import Result, SecondOpinion
 from explorer.trace import Finding
 
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
-_MOST_ELEMENTS = 2**22
+MOST_ELEMENTS = 2**22
 _Outcome = tuple[list[str], tuple[Finding, ...]]
 
 
@@ -35,7 +35,7 @@ def with_second_opinion(
 
     def of_kernel() -> _Outcome:
         assert inputs is not None and finals is not None
-        if sum(one.size for one in inputs.values()) > _MOST_ELEMENTS:
+        if sum(one.size for one in inputs.values()) > MOST_ELEMENTS:
             raise OutOfTimeError("")
         (arrays, read_back), differing = on_device(bundle, inputs), []
         own, tolerance = reference.load(bundle, arrays), bundle.launch.tolerance

@@ -18,9 +18,9 @@ from explorer.analysis.checking.trial import (
     TooLargeError,
     Trial,
 )
-from explorer.analysis.checking.version import Version
+from explorer.analysis.checking.version import Version, has_body
 from explorer.analysis.verdict import Counterexample, StepVerdict
-from explorer.evaluate.control import LOOPS
+from explorer.evaluate.control import CALLS, LOOPS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.program import FUNCTIONS, Op, function_types
 from explorer.evaluate.types import NoSemanticsError, Type
@@ -29,7 +29,8 @@ from explorer.evaluate.types import NoSemanticsError, Type
 # made its result.
 _LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "spirv"))}
 
-
+_AFFINE_ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store")
+_UNORDERED = ("scf.parallel", "scf.forall")
 _FEWEST_INPUTS = 16
 
 
@@ -143,10 +144,22 @@ class FunctionCheck:
             return self._agreement(step, experiment, *trials)
         if name := _unmodelled_change(root, before, after):
             return _no_semantics(step, name)
+        what = found[0].words(int(found[0].lanes.argmax()), names)[0]
+        # A whole pass may deal the work out to the threads anew, which only a launch shows.
+        has_threads = any(trial.registers for trial in trials)
+        if not root and has_threads and not (before.trial.alive & after.trial.faulted).any():
+            return self._suspect(step, what)
         confirming = replace(experiment, machine=ConfirmingTrial)
-        if wrong := self._refutation(step, confirming, sides, outputs, names):
+        if not (wrong := self._refutation(step, confirming, sides, outputs, names)):
+            return self._suspect(step, what)
+        if root or not any(op.name in _AFFINE_ACCESSES for op in before.ops):
             return wrong
-        return self._suspect(step, found[0].words(int(found[0].lanes.argmax()), names)[0])
+        inputs = experiment.inputs
+        apart = replace(confirming, inputs=inputs.taken(np.flatnonzero(~inputs.is_aliased)))
+        reason = f"{what} differs if two buffers are one, which affine passes rule out"
+        return self._refutation(step, apart, sides, outputs, names) or StepVerdict(
+            step, "unchecked", reason=reason, is_suspect=True
+        )
 
     def _by_slices(
         self, step: int, before: Version, after: Version, only_visible: bool = False
@@ -240,4 +253,21 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
     changed += [op.name for op in before.events if op.name == root]
     if root not in _LOCAL:
         changed += [name for name in before.unknown if name not in before.unregistered]
+        changed += [
+            f"the order of effects in {loop.name}"
+            for op in before.ops
+            if op.name in MODELLED and not has_body(op)
+            for loop in op.ancestors()
+            if loop.name in _UNORDERED
+        ]
+    changed += [
+        "a print in pieces"
+        for name, _ in now.keys() - then.keys()
+        if name == "vector.print" and root not in _LOCAL
+    ]
+    changed += [
+        op.attributes["callee"]
+        for op in after.ops
+        if op.name in CALLS and not has_body(op) and not before.op.find(op.attributes["callee"])
+    ]
     return next((name for name in changed if name not in MODELLED), None)

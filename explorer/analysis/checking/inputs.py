@@ -109,6 +109,11 @@ class Inputs:
         other.named = {key: (type_, bits[lanes]) for key, (type_, bits) in self.named.items()}
         return other
 
+    @property
+    def is_aliased(self) -> Array:
+        """In one lane of eight, buffers of one element type are the same buffer."""
+        return self.seeds % 16 >= 14
+
     def _styles(self, rank: int) -> Array:
         styles = (_MODEST_STYLES if self._is_modest else _STYLES)[self.seeds % 8]
         return styles.reshape(-1, *(1,) * (rank - 1))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from explorer.analysis.checking import reruns
 from explorer.analysis.checking.functions import FunctionCheck
 from explorer.analysis.checking.inputs import constants_in
 from explorer.analysis.checking.version import Version
@@ -14,7 +15,7 @@ from explorer.errors import InputError
 from explorer.evaluate.program import FUNCTIONS, Op, read_program
 from explorer.evaluate.types import NoSemanticsError
 from explorer.syntax import STRING
-from explorer.trace import Line, Listing, Step, apply_edits
+from explorer.trace import Line, Listing, Step, apply_edits, text_of
 from explorer.workers.child import doing
 
 _SYMBOL = re.compile(rf"@(?:{STRING}|[\w$.-]+)")
@@ -111,8 +112,8 @@ def _histories(lines: Listing, steps: Sequence[Step]) -> dict[str, list[str]]:
 
 
 class _Checker:
-    def __init__(self, lines: Listing, steps: Sequence[Step]) -> None:
-        self.state = _State(lines)
+    def __init__(self, lines: Listing, steps: Sequence[Step], comments: str) -> None:
+        self.state, self._comments = _State(lines), comments
         self._constants = _histories(lines, steps)
         self._checks: dict[str, FunctionCheck] = {}
 
@@ -144,7 +145,12 @@ class _Checker:
             return StepVerdict(
                 number, "unchecked", reason=f"the evaluator cannot read this IR: {error}"
             )
-        return min(found, key=_severity)
+        worst = min(found, key=_severity)
+        if worst.is_suspect:
+            texts = text_of(before.lines), text_of(after.lines)
+            if example := reruns.counterexample(*texts, self._comments):
+                return StepVerdict(number, "wrong", 1, "", example)
+        return worst
 
     def _judge(
         self, name: str, number: int, root: str, before: _State, after: _State
@@ -200,17 +206,21 @@ def _symbols_only(before: _State, after: _State) -> bool:
     return is_subset and all("@" in line.text or not line.op for line in gone)
 
 
-def verdicts(first: Sequence[Line], steps: Sequence[Step], start: int) -> Iterator[StepVerdict]:
-    """One for each step after `start`."""
+def verdicts(
+    first: Sequence[Line], steps: Sequence[Step], start: int, comments: str
+) -> Iterator[StepVerdict]:
+    """One for each step after `start`. `comments` are those of the launch."""
     with mlir.new_context(), mlir.ir.Location.unknown():
-        yield from _verdicts(first, steps, start)
+        yield from _verdicts(first, steps, start, comments)
 
 
-def _verdicts(first: Sequence[Line], steps: Sequence[Step], start: int) -> Iterator[StepVerdict]:
+def _verdicts(
+    first: Sequence[Line], steps: Sequence[Step], start: int, comments: str
+) -> Iterator[StepVerdict]:
     lines = list(first)
     for step in steps[:start]:
         apply_edits(lines, step.edits)
-    checker, skipped = _Checker(lines, steps[start:]), 0
+    checker, skipped = _Checker(lines, steps[start:], comments), 0
     for number, step in enumerate(steps[start:], start + 1):
         doing("evaluating", subject=str(number))
         root = next((line.op for line in lines if line.id == step.root), "")

@@ -204,7 +204,7 @@ class Trial(Machine):
         self.memory.store(access, value)
 
     def given(self, key: str, type_: Type) -> Value:
-        """An input. In one lane of eight, buffers of one element type are the same buffer."""
+        """An input."""
         if type_.kind not in ("memref", "pointer"):
             return self._made(
                 type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
@@ -214,7 +214,7 @@ class Trial(Machine):
         first = next((name for name, t in known if (t.kind, t.element, t.space) == alike), key)
         base = self.buffers.address(key, type_)
         if first != key and first[0] != "@" and self.may_alias:
-            base = np.where(self.inputs.seeds % 16 >= 14, self.buffers.address(first, type_), base)
+            base = np.where(self.inputs.is_aliased, self.buffers.address(first, type_), base)
         if type_.kind == "pointer":
             return Value(wrap(base, 64))
         # Open sizes are all equal in half of the lanes, as a copy needs.

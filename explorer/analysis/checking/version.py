@@ -107,11 +107,11 @@ class Version:
             (trial.given if one.name in self.op.parameters else trial.own)(f"v{i}", one.type)
             for i, one in enumerate(self.op.body.arguments)
         ]
-        trial.is_exposed = any(op.name in EXPOSING and not _has_body(op) for op in self.ops)
+        trial.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)
         return trial.call(self.op, arguments)
 
 
-def _has_body(call: Op) -> bool:
+def has_body(call: Op) -> bool:
     callee = call.find(call.attributes["callee"]) if "callee" in call.attributes else None
     return bool(callee and callee.regions[0])
 

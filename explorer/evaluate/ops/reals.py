@@ -223,6 +223,18 @@ def _whole_power(x: Array, n: Array) -> Array:
     return np.copysign(abs(x) ** n.astype("f8"), np.where(n % 2 == 1, x, 1))
 
 
+def _fpowi(machine: Machine, op: Op, x: Value, n: Value) -> Value:
+    """The order of its products is open. Only a few of them, well in range, give a known result."""
+    result = real(_whole_power, _LIBRARY_ULPS)(machine, op, x, n)
+    assert isinstance(result, Value)
+    if not machine.is_strict:
+        return result
+    base, count = (abs(one.astype("f8")) for one in _operands(op, (x, n)))
+    product, most = base**count, floats.format_of(op.types[0].scalar).largest / 8
+    is_open = (count > _LIBRARY_ULPS) | (product > most) | (product < 1 / most)
+    return Value(result.bits, tainted(result.taint, is_open, UNKNOWN), result.slack)
+
+
 def _each(function: Callable[[float], float]) -> Function:
     return np.vectorize(function, otypes=[float])
 
@@ -261,6 +273,7 @@ _ROWS: dict[str, Handler] = {
     "math.sqrt spirv.GL.Sqrt spirv.CL.sqrt": real(np.sqrt),
     "math.fma vector.fma spirv.GL.Fma spirv.CL.fma": real(_fused, 1),
     "spirv.GL.FMix spirv.CL.mix": real(lambda x, y, a: x * (1 - a) + y * a, _LIBRARY_ULPS),
+    "math.fpowi": _fpowi,
     "nvgpu.rcp": real(lambda x: 1 / x, 2),
 }
 _LIBRARY: dict[str, Function] = {
@@ -270,7 +283,6 @@ _LIBRARY: dict[str, Function] = {
     **{name: getattr(np, name) for name in ("exp", "exp2", "expm1", "cbrt")},
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p")},
     **dict.fromkeys(("pow", "powf"), np.power),
-    "fpowi": _whole_power,
     "erf": _each(math.erf),
     "erfc": _each(math.erfc),
     "rsqrt": lambda x: 1 / np.sqrt(x),
