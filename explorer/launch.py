@@ -107,6 +107,8 @@ def _following(launch: Launch, subject: str, formula: str) -> Launch:
 
 
 def settings_in(text: str) -> list[tuple[str, str]]:
+    text = re.sub(r"[,;]\s*+(?=[A-Za-z]++\s*+[:=])", " ", text)
+    text = re.sub(r"\b([A-Za-z]++)\s*+:\s*+(?=[\d{@])", r"\1=", text)
     words = setting_words(re.sub(r"(?<=[\d}])\s*+[xX]\s*+(?=[\d{])", "x", text))
     return [(key.lower(), value) for key, _, value in (word.partition("=") for word in words)]
 

@@ -34,18 +34,22 @@ _MAY_FOLLOW = ("grid", "shared", "flops", "bytes")
 _COMMENT = re.compile(f"{STRING}|//[^\n]*")
 _KEYWORD = re.compile("launch|arg|expect|size", re.IGNORECASE)
 _HEAD = re.compile(
-    r"//[/!]?\s*+(?:(?P<kind>launch|expect)\b"
-    r"|(?P<named>arg|size)(?:\s*+:\s*+(?=[%@])|\s++|(?=[%@]))(?P<sigil>[%@])?(?P<name>[\w$.-]++))"
+    r"//[/!]?\s*+(?:(?P<kind>launch|expect)(?P<ending>ed(?!-)|s)?\b"
+    r"|(?P<named>arg|size)(?:(?:s|ument)(?=[\s:]++[%@]))?(?:\s*+:\s*+(?=[%@])|\s++|(?=[%@]))(?P<sigil>[%@])?(?P<name>[\w$.-]++))"
     r"\s*+(?P<mark>[:=])?\s*+",
     re.IGNORECASE,
 )
+_SETTING = f"(?:{'|'.join(SETTINGS)})"
 # What a comment of each kind says, and prose does not.
 _LOOKS = {
-    "launch": rf"\w++\s*+=|(?<=:)\s*+(?:$|(?:{'|'.join(SETTINGS)})\s++[\d{{])",
+    "launch": rf"{_SETTING}\s*+=|(?<=:)\s*+(?:$|\w++\s*+=|{_SETTING}[\s:]++[\d{{])",
     "expect": r"[%@]?[\w$.-]++\s*+=",
     "arg": r"(?:random|ramp|zeros|file|true|false|[-+]?[\d.]\S*|\{.*)(?:[\s:]++[\d{].*)?$",
     "size": r"\d",
 }
+_MORE_NAMES = re.compile(r"(?:,\s*+[%@][\w$.-]++\s*+)++[:=]")
+_TWO_WORDS = re.compile(r"\w\s++[A-Za-z]")
+_CONTINUATION = re.compile(rf"\s*+//\s*+(?:[+@&|^]\s|{_SETTING}=[\d{{])")
 _SIGIL = re.compile(r"((?:^|[-+*/@%(,&|^<>=~])\s*+)[%@](?=[A-Za-z_])")
 
 
@@ -62,6 +66,10 @@ class _Comment:
     is_exact: bool
     """Whether it is spelled as the docs have it, on a line of its own."""
     is_well_formed: bool
+    """Whether it reads as a launch does, and not as prose."""
+    is_likely: bool
+    """Whether it counts in a source that has a launch."""
+    is_wrapped: bool
 
 
 def read_launch(source: str) -> Launch:
@@ -88,21 +96,23 @@ def launch_comments(source: str) -> str:
 
 @functools.lru_cache(4)  # the page asks at every step
 def _comments(source: str) -> list[_Comment]:
-    """Another spelling counts only if it reads as a launch does; else it is prose. So is all
-    beside a host's `@main`, unless a `launch` line asks for one kernel."""
+    """What may be prose counts only beside a comment that is not. All is prose beside a host's
+    `@main`, unless a `launch` line asks for one kernel."""
     text = clean(source)
     found = list(_candidates(text))
     has_launch = any(c.kind == "launch" and (c.is_exact or c.is_well_formed) for c in found)
     if not has_launch and re.search(r"func\.func @main\(\)", text):
         return []
-    found = [c for c in found if c.is_well_formed or (c.is_exact and has_launch)]
+    has_launch |= any(c.is_well_formed and c.kind != "size" for c in found)
+    found = [c for c in found if c.is_well_formed or (c.is_likely and has_launch)]
     formulas = (formula for comment in found for formula in FORMULA.findall(comment.text))
     used = set(re.findall(r"\w+", " ".join(formulas)))
     return [comment for comment in found if comment.kind != "size" or comment.name in used]
 
 
 def _candidates(text: str) -> Iterator[_Comment]:
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = text.split("\n")
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         if "//" not in line or not _KEYWORD.search(INVISIBLE.sub("", line)):
             continue
         match = next((m for m in _COMMENT.finditer(line) if m[0][0] == "/"), None)
@@ -113,7 +123,11 @@ def _candidates(text: str) -> Iterator[_Comment]:
         kind, is_alone = keyword.lower(), not line[: match.start()].strip()
         said = _without_note(written[head.end() : head.end() + COMMENT_CHARACTERS], kind)
         is_spelled = keyword == kind and head["mark"] == ":" and written[2] not in "/!"
-        looks = re.compile(_LOOKS[kind], re.IGNORECASE)
+        is_named = head["sigil"] and (head["mark"] or _MORE_NAMES.match(said))
+        is_exact = is_alone and bool((is_spelled and not head["ending"]) or is_named)
+        looks = re.compile(_LOOKS[kind], re.IGNORECASE).match(f"{head['mark'] or ' '}{said}", 1)
+        is_wordy = kind == "expect" and not is_exact and _TWO_WORDS.search(said)
+        is_equation = kind == "expect" and is_alone and head["mark"] and "=" in said
         yield _Comment(
             kind,
             head["name"] or "",
@@ -121,20 +135,24 @@ def _candidates(text: str) -> Iterator[_Comment]:
             written,
             number,
             match.start() + head.end() + 1,
-            is_alone and (is_spelled or bool(head["sigil"] and head["mark"])),
-            bool(looks.match(f"{head['mark'] or ' '}{said}", 1)),
+            is_exact,
+            bool(looks and not is_wordy and not head["ending"]),
+            bool(is_exact or ((looks or is_equation) and not is_wordy)),
+            bool(_CONTINUATION.match(below)),
         )
 
 
 def _without_note(text: str, kind: str) -> str:
     """In a formula `//` divides. In an expectation too, unless words follow it."""
-    words = r"\s*+\w++[,.;:!]?\s++[A-Za-z]" if kind == "expect" else ""
+    words = r"\s*+[A-Za-z]\w*+[,.;:!]?\s++[A-Za-z]" if kind == "expect" else ""
     outside = FORMULA.sub(lambda formula: "_" * len(formula[0]), text)
     note = re.search(rf"#|//{words}", outside)
     return text[: note.start()].rstrip() if note else text
 
 
 def _with_comment(launch: Launch, comment: _Comment) -> Launch:
+    if comment.is_wrapped:
+        raise InputError("this comment goes on in the line below; write it on one line")
     if comment.kind == "size":
         others = (size for size in launch.sizes if size.name != comment.name)
         return replace(launch, sizes=(*others, parse_size(comment.name, comment.text)))
@@ -147,7 +165,7 @@ def _with_comment(launch: Launch, comment: _Comment) -> Launch:
         if any("{" in value and key not in _MAY_FOLLOW for key, value in parts.items()):
             raise InputError(f"only {', '.join(_MAY_FOLLOW)} and arguments can follow a size")
     else:
-        launch = launch.with_argument(parse_argument(comment.name, plain))
+        launch = _with_argument(launch, comment.name, plain)
         value, shape, _ = argument_parts(text)
         parts = {f"value {comment.name}": value}
         parts |= {f"shape {comment.name}": shape} if shape else {}
@@ -155,11 +173,20 @@ def _with_comment(launch: Launch, comment: _Comment) -> Launch:
     return replace(launch, formulas=tuple(item for item in formulas if "{" in item[1]))
 
 
+def _with_argument(launch: Launch, name: str, text: str) -> Launch:
+    if _MORE_NAMES.match(text):
+        raise InputError("write one `// arg` comment for each parameter")
+    argument = parse_argument(name, text)
+    if any(other.name == name and other != argument for other in launch.arguments):
+        raise InputError(f"{name} has another `arg` comment above; keep one of the two")
+    return launch.with_argument(argument)
+
+
 def _with_expectation(launch: Launch, text: str) -> Launch:
     name, equals, expression = (part.strip() for part in text.partition("="))
     name, expression = name.lstrip("%@"), " ".join(expression.removeprefix("=").split())
     expression = _SIGIL.sub(r"\1", expression)
-    if not (equals and name and expression):
+    if not (equals and re.fullmatch(r"[\w$.-]+", name) and expression):
         raise InputError("write an expectation as `// expect: c = a @ b`")
     expectations = dict(launch.expectations)
     if expectations.setdefault(name, expression) != expression:

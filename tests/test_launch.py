@@ -23,6 +23,8 @@ def test_comments_are_read():
 def test_prose_is_no_launch():
     prose = "// arg %a: the input\n// expect: nothing\n// Launch: two kernels\n// launch kernel 2\n"
     assert read_launch(prose + "// // launch: grid=2\n//// launch: grid=2") == Launch()
+    assert read_launch("// Launch latency=5us\n// Expect: x = 0 after folding") == Launch()
+    assert read_launch("// launch:\n// expected-error {{a = b}}\n// argument 1: dead") == Launch()
     assert read_launch("// expect: sum = 3\nfunc.func @main() {") == Launch()
 
 
@@ -58,6 +60,8 @@ PASTES = {
     "equals sign": SOURCE.replace("%n: -3", "%n = -3"),
     "no colons": SOURCE.replace("launch:", "launch").replace("expect:", "expect").replace("%a: r", "%a r"),
     "capitals": SOURCE.replace("launch", "Launch").replace("arg", "ARG").replace("expect", "Expect").replace("ramp", "Ramp"),
+    "commas and colons": SOURCE.replace("grid=2x2 block=4", "grid: 2,2, block: 4"),
+    "other endings": SOURCE.replace("arg %", "args %").replace("expect", "expected"),
     "three slashes": SOURCE.replace("//", "///"),
     "tabs": COMMENTS.replace(" ", "\t") + KERNEL,
     "notes": each_line("{1}  // as it should be", COMMENTS) + KERNEL,
@@ -91,6 +95,22 @@ def test_a_paste_gives_the_clean_launch_and_ir(name):
     assert traced(rewritten, "").input == traced(PASTES[name], "").input  # on the same lines
 
 
+@pytest.mark.parametrize(
+    ("comments", "words"),
+    [
+        ("// arg %n: ones", "not 'ones'"),
+        ("// arg %a, %b: zeros", "one `// arg` comment for each"),
+        ("// arg %n: 1\n// arg %n: 2", "n has another `arg` comment"),
+        ("// Expect: c[i] = a[i]", "write an expectation as"),
+        ("// expect: c = a\n//   + b", "goes on in the line below"),
+        ("// launch: grid=2\n// block=64", "goes on in the line below"),
+    ],
+)
+def test_a_comment_beside_others_is_never_dropped(comments, words):
+    with pytest.raises(InputError, match=words):
+        read_launch(f"// expect: b = a\n{comments}")
+
+
 def test_an_expectation_counts_without_a_launch_line():
     done = command("run", "-", "--device", "cpu", "--block", 4, text=SOURCE.partition("\n")[2])
     assert (done.returncode, "NumPy disagrees on b" in done.stderr) == (1, True)
@@ -119,6 +139,7 @@ def test_a_sign_or_a_number_that_begins_a_line_of_ir_stays():
 def test_in_an_expectation_two_slashes_before_a_name_divide():
     launch = read_launch("// launch:\n// expect: c = a // b")
     assert launch.expectations == (("c", "a // b"),)
+    assert read_launch("// expect: c = a // 2 or b").expectations == (("c", "a // 2 or b"),)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

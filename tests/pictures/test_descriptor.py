@@ -48,7 +48,7 @@ def test_launch_comments_size_a_kernels_tensor():
     picture = pictured(source, "async.store")
     assert (picture.tensor, picture.tensor_from) == ((100, 200), "// arg %dst")
     assert (picture.corner, picture.coordinates) == ((None, None), ("%row", "%col"))
-    assert pictured(source.replace("// launch:", "//"), "async.store").tensor == (None, None)
+    assert pictured(source.replace("// arg", "//"), "async.store").tensor == (None, None)
 
 
 def test_a_fold_makes_a_coordinate_known():
