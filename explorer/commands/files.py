@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -12,6 +13,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from explorer.errors import InputError, UsageError
+
+_STREAM = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
+"""Links to a file that the shell has opened, perhaps to add to it."""
 
 
 def read_bytes(file: str, most: Callable[[bytes], int]) -> bytes:
@@ -27,11 +31,12 @@ def read_bytes(file: str, most: Callable[[bytes], int]) -> bytes:
 
 
 def write_whole(file: str, data: bytes) -> None:
-    """If it fails, the file is as it was. A link is followed, and a file keeps its mode."""
+    """If it fails, the file is as it was. A link is followed, and a file keeps its mode. A
+    device or a pipe is written to as it is."""
     try:
-        if os.path.exists(file) and not os.path.isfile(file):  # a device or a pipe
-            with contextlib.suppress(BrokenPipeError):
-                Path(file).write_bytes(data)
+        if _STREAM.fullmatch(file) or (os.path.exists(file) and not os.path.isfile(file)):
+            with contextlib.suppress(BrokenPipeError), open(file, "ab") as stream:
+                stream.write(data)
         else:
             _replace(Path(os.path.realpath(file)), data)
     except OSError as error:

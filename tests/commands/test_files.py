@@ -116,6 +116,11 @@ def test_a_write_follows_a_link_and_keeps_the_mode(kernel):
     assert kernel.read_text() == command("opt", "samples/fast_math.mlir").stdout
 
 
+def test_standard_output_by_name_adds_to_a_file(kernel):
+    assert shell(f"opt samples/fast_math.mlir -o /dev/stdout >> {kernel}").returncode == 0
+    assert kernel.read_text() == KERNEL + command("opt", "samples/fast_math.mlir").stdout
+
+
 @pytest.mark.parametrize("pipe", ["| true", "2>&1 | true", ">&-"])
 def test_a_closed_pipe_keeps_the_verdict(pipe):
     text = f"{KERNEL}// -----\n{SAMPLES['wrong_carry'].source}"
