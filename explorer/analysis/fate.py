@@ -34,7 +34,8 @@ def ending_of(trace: Trace, subject: Subject) -> Ending:
         last, then = now, last
         if now and then and not subject.is_argument and not is_reordering(then, now):
             is_root = trace.steps[number - 1].root == id_
-            rewritten = number if is_root or now.op != then.op else rewritten
+            is_smaller = now.text.count("%") < then.text.count("%")
+            rewritten = number if is_root or is_smaller or now.op != then.op else rewritten
     assert last is not None
     if subject.is_argument:
         return Ending("argument", last, None)

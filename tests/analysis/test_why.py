@@ -405,3 +405,15 @@ def test_one_result_folds_while_its_op_stays():
     assert "memref.cast %m" in traced(source).ir()
     assert [(one.fate, one.step) for one in why(source, "%sizes#0")] == [("folded", 1)]
     assert "%sizes#0 is 4" in traced(source).steps[0].summary
+
+
+def test_a_terminator_that_loses_an_operand_was_rewritten():
+    body = """%a, %b = scf.if %c -> (i32, i32) {
+      %v, %w = "my.effect"() : () -> (i32, i32)
+      scf.yield %v, %w : i32, i32
+    } else {
+      scf.yield %y, %y : i32, i32
+    }
+    return %a : i32"""
+    (answer,) = why(function("%c: i1, %y: i32", body), 4)
+    assert (answer.fate, answer.notes[0].startswith("Step 1 rewrote it")) == ("stays", True)
