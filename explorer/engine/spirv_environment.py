@@ -12,6 +12,7 @@ from explorer.errors import InputError
 _TRIPLE = re.compile(r"#spirv\.vce<v([\d.]+), \[(.*?)\], \[(.*?)\]>")
 _PASSED = (", Input>", ", Output>")
 _WRAP_FLAGS = ("no_signed_wrap", "no_unsigned_wrap")
+_ORDERED = {"Workgroup": "WorkgroupMemory", "StorageBuffer": "UniformMemory"}
 _ACCESSES = {
     "spirv.Load": "memory_access",
     "spirv.Store": "memory_access",
@@ -38,6 +39,7 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
     version, capabilities, extensions = triple[1], *(re.findall(r"\w+", triple[n]) for n in (2, 3))
     if version < "1.4" and any(flag in op.attributes for op in ops for flag in _WRAP_FLAGS):
         extensions.append("SPV_KHR_no_integer_wrap_decoration")
+    _name_ordered_memory(ops)
     if {"VulkanMemoryModel", "CooperativeMatrixKHR"} & set(capabilities):
         capabilities.append("VulkanMemoryModel")
         extensions += ["SPV_KHR_vulkan_memory_model"] * (version < "1.5")
@@ -49,6 +51,19 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
         "#spirv.vce<v{}, [{}], [{}]>".format(version, *lists)
     )
     return list(dict.fromkeys(capabilities))
+
+
+def _name_ordered_memory(ops: list[Op]) -> None:
+    """Vulkan wants an atomic that acquires or releases to say which memory it orders."""
+    for op in (op for op in ops if op.name.startswith(("spirv.Atomic", "spirv.EXT.Atomic"))):
+        for key in ("semantics", "equal_semantics", "unequal_semantics"):
+            semantics = str(op.attributes[key]) if key in op.attributes else ""
+            if re.search("Acquire|Release", semantics) and "Memory" not in semantics:
+                _add_flags(op, key, [_ORDERED.get(_space(op), "UniformMemory")])
+
+
+def _space(access: Op) -> str:
+    return str(access.operands[0].type)[:-1].rpartition(", ")[2]
 
 
 def _list_interfaces(module: Op, is_whole: bool) -> None:
@@ -79,12 +94,11 @@ def _adopt_vulkan_memory_model(module: Op, ops: list[Op]) -> list[str]:
     spaces = set()
     for op in barriers:
         semantics = str(op.attributes["memory_semantics"])
-        ordered = {"Workgroup": "WorkgroupMemory", "StorageBuffer": "UniformMemory"}
-        spaces |= {space for space, flag in ordered.items() if flag in semantics}
+        spaces |= {space for space, flag in _ORDERED.items() if flag in semantics}
         both = {"MakeAvailable": "Release", "MakeVisible": "Acquire"}
         _add_flags(op, "memory_semantics", [new for new, old in both.items() if old in semantics])
     for op in ops:
-        if op.name in _ACCESSES and str(op.operands[0].type)[:-1].rpartition(", ")[2] in spaces:
+        if op.name in _ACCESSES and _space(op) in spaces:
             _add_flags(op, _ACCESSES[op.name], ["NonPrivatePointer"])
     scopes = (str(op.attributes["memory_scope"]) for op in ops if "memory_scope" in op.attributes)
     return ["VulkanMemoryModelDeviceScope"] * any("Device" in scope for scope in scopes)

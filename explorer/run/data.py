@@ -81,7 +81,8 @@ def _check_supplied(parameter: Parameter, argument: Argument) -> None:
 
 
 def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.ndarray:
-    """The same bytes, as elements of the size that the parameter's type has."""
+    """The same bytes, as elements of the size that the parameter's type has. In a Vulkan buffer,
+    zeros fill the last of them."""
     is_flat = bundle.kernel.target == "vulkan"
     size = to_device(np.zeros(1, dtype_of(parameter.element)), parameter.element).itemsize
     if size == stored.itemsize:
@@ -89,7 +90,8 @@ def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.
         return stored
     unit = size * math.prod(one or 1 for one in parameter.shape)
     is_open = None in parameter.shape
-    if stored.nbytes % unit if is_open else stored.nbytes != unit:
+    filled = stored.nbytes + is_flat * (-stored.nbytes % size)
+    if filled % unit if is_open else filled != unit:
         given = f"{format_sizes(stored.shape)}x{bundle.elements[parameter.name]}"
         raise InputError(
             f"{parameter.name} takes {'a multiple of ' * is_open}{unit} bytes, "
@@ -98,6 +100,8 @@ def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.
     shape = [one or -1 for one in parameter.shape]
     if shape.count(-1) > 1:  # then the given shape decides, but for its last size
         shape = [*stored.shape[:-1], -1]
+    if filled > stored.nbytes:
+        stored = np.pad(stored.reshape(-1).view("u1"), (0, filled - stored.nbytes))
     try:
         declared = stored.reshape(-1).view(f"u{size}").reshape(shape)
     except ValueError:
@@ -113,6 +117,9 @@ def on_device(
     elements = bundle.elements
     stored = {name: to_device(inputs[name], element) for name, element in elements.items()}
     arrays = [as_declared(bundle, one, stored[one.name]) for one in bundle.kernel.parameters]
+    for (name, own), array in zip(stored.items(), arrays, strict=True):
+        if array.nbytes > own.nbytes:
+            stored[name] = array.reshape(-1).view(own.dtype)[: own.size].reshape(own.shape)
     return arrays, lambda: {name: from_device(stored[name], elements[name]) for name in stored}
 
 

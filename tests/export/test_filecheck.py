@@ -168,7 +168,7 @@ def test_a_large_input_becomes_small(run):
 def test_our_own_pass_is_run_by_our_own_command(run):
     trace = traced(SAMPLES["tma_static_box"].source, "canonicalize,nvgpu-fold")
     test = export_test(trace, 1 + [step.rule for step in trace.steps].index("static-box"))
-    assert test.startswith("// RUN: ir-explorer opt %s -p nvgpu-fold |")
+    assert test.startswith("// RUN: ir-explorer opt %s -p nvgpu-fold --allow-wrong |")
     assert run(test) == 0
 
 

@@ -19,27 +19,38 @@ REDUCTION = """func.func @rows(%a: tensor<1024x16xf32>) -> tensor<1024xf32> {
   %sums = linalg.reduce {arith.addf} ins(%a : tensor<1024x16xf32>) outs(%zero : tensor<1024xf32>) dimensions = [1]
   return %sums : tensor<1024xf32>
 }"""
+BYTES = """func.func @sum(%a: tensor<7x9xi8>, %b: tensor<7x9xi8>) -> tensor<7x9xi8> {
+  %sum = arith.addi %a, %b : tensor<7x9xi8>
+  return %sum : tensor<7x9xi8>
+}"""
+SOFTMAX = """func.func @softmax(%a: tensor<8x128xf32>) -> tensor<8x128xf32> {
+  %empty = tensor.empty() : tensor<8x128xf32>
+  %r = linalg.softmax dimension(1) ins(%a : tensor<8x128xf32>) outs(%empty : tensor<8x128xf32>) -> tensor<8x128xf32>
+  return %r : tensor<8x128xf32>
+}"""
 A, B, C = (f"__resource_var_0_{number}_" for number in range(3))
 KERNELS = {
     "matmul": (MATMUL, 16, ["256x256xf16"] * 3, f"{C} = {A} @ {B}"),
     "elementwise": (ELEMENTWISE, 64, ["128x64"] * 3, f"{C} = {A} * {B} + {A}"),
     "reduction": (REDUCTION, 8, ["1024x16", "1024"], f"{B} = sum({A}, 1)"),
     "reduction by subgroups": (REDUCTION.replace("1024", "64").replace("x16x", "x512x"), 64, ["64x512", "64"], f"{B} = {A}.sum(axis=1)"),
+    "bytes": (BYTES, 2, ["7x9xi8"] * 3, f"{C} = {A} + {B}"),
+    "softmax by subgroups": (SOFTMAX, 8, ["8x128"] * 2, f"{B} = exp({A}) / exp({A}).sum(1, keepdims=True)"),
 }  # fmt: skip
 
 
-def iree_compile(source, *flags):
+def iree_compile(source, *flags, gpu="ampere"):
     """Returns its log."""
     program = Path(sys.executable).with_name("iree-compile")
-    target = "--iree-hal-target-device=vulkan", "--iree-vulkan-target=ampere"
+    target = "--iree-hal-target-device=vulkan", f"--iree-vulkan-target={gpu}"
     line = [program, "-", *target, *flags, "-o", "/dev/null"]
     return subprocess.run(line, input=source, text=True, capture_output=True, check=True).stderr
 
 
-def kernel(name, folder):
+def kernel(name, folder, gpu="ampere"):
     """Its `.spirv.mlir`, below launch comments."""
     source, grid, shapes, expectation = KERNELS[name]
-    iree_compile(source, f"--iree-hal-dump-executable-files-to={folder}")
+    iree_compile(source, f"--iree-hal-dump-executable-files-to={folder}", gpu=gpu)
     (file,) = folder.glob("*.spirv.mlir")
     arguments = (
         f"// arg @{one}: random {shape}\n" for one, shape in zip((A, B, C), shapes, strict=False)

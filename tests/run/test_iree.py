@@ -22,7 +22,7 @@ def test_it_steps_draws_compiles_and_runs(name, tmp_path):
         "subgroups" in name,
     )
     trace = traced(source, explorer.samples()[0].pipeline)
-    assert ("MulAdd" if name == "matmul" else "spirv.Store") in explorer.step_svg(trace, 0)
+    assert ("MulAdd" if name == "matmul" else "spirv.IAdd") in explorer.step_svg(trace, 0)
     assert explorer.check(trace).verdict != "wrong"
     result = explorer.compile_step(trace)
     assert is_valid(stage(result, "spv"))
@@ -70,3 +70,10 @@ def test_a_log_of_the_whole_compiler():
     assert all("iree-vm-" in one.message or "symbol-dce" in one.message for one in trace.warnings)
     assert explorer.step_dot(trace, step).startswith("digraph")
     assert explorer.check(trace).verdict == "unchecked"
+
+
+def test_bytes_are_stored_by_atomics_that_vulkan_accepts(tmp_path):
+    need_lavapipe()
+    result = compiled(iree.kernel("bytes", tmp_path, "vp_android_baseline_2022"))
+    assert "AcquireRelease|UniformMemory" in stage(result, "spirv")
+    assert explorer.run_bundle(result.bundle, "vulkan").outputs[0].check.matches

@@ -23,8 +23,7 @@ def at_the_end(page, source, words):
     paste(page, source)
     expect(page.locator(".stepper")).to_contain_text(words)
     expect(page.locator(".checked.agrees, .checked.wrong, .checked.unchecked")).to_have_count(1)
-    if (last := page.get_by_role("button", name="Last step")).is_enabled():
-        last.click()
+    page.get_by_role("button", name="Last step").click(force=True)  # there may be no step
 
 
 def test_a_wrong_result_is_downloaded_compiled_and_run_only_if_asked_for(page):

@@ -69,22 +69,6 @@ def test_a_history_leads_to_its_steps_and_to_the_source(page):
     expect(page.locator(".painted .pointed")).to_contain_text("%a = arith.addi")
 
 
-def test_the_list_and_the_keys_follow_the_filter(page):
-    other = CHAIN.replace("@f", "@g").replace("addi", "subi")
-    pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
-    position, listed = page.locator(".position"), page.locator(".entry .count")
-    expect(position).to_have_text("Step 1 of 4")
-    box = page.get_by_label("Filter the steps")
-    for words, steps in {"@g": "024", "cse": "04", "addi @h": "03", "ADDI": "013"}.items():
-        box.fill(words)
-        expect(listed).to_have_text(list(steps))
-    box.press("Enter")
-    for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
-        page.keyboard.press(key)
-        expect(position).to_have_text(f"Step {step} of 4")
-    box.fill("")
-
-
 CARRY = function(
     "%n: i32",
     """
@@ -112,3 +96,19 @@ def test_a_wrong_step_is_marked(page):
     pasted(page, CHAIN, "arith.addi")
     expect(page.locator(".notice.success")).to_contain_text("Each of 2 steps agrees on")
     expect(page.locator(".entry.wrong, .wrong-step:visible")).to_have_count(0)
+
+
+def test_the_list_and_the_keys_follow_the_filter(page):
+    """Last, as the server may not hear that a filter was cleared before the next paste."""
+    other = CHAIN.replace("@f", "@g").replace("addi", "subi")
+    pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
+    position, listed = page.locator(".position"), page.locator(".entry .count")
+    expect(position).to_have_text("Step 1 of 4")
+    box = page.get_by_label("Filter the steps")
+    for words, steps in {"@g": "024", "cse": "04", "addi @h": "03", "ADDI": "013"}.items():
+        box.fill(words)
+        expect(listed).to_have_text(list(steps))
+    box.press("Enter")
+    for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
+        page.keyboard.press(key)
+        expect(position).to_have_text(f"Step {step} of 4")

@@ -186,6 +186,8 @@ def test_the_exported_file_steps_offline(blank_page, exported):
         assert page.locator(".drawing .node:is(.added, .changed, .removed)").count() > 0
         with page.expect_download() as download:
             page.get_by_role("button", name="↓ IR").click()
+            if number >= 2:  # the wrong step
+                page.get_by_role("button", name="Download MLIR's own result").click()
         assert Path(download.value.path()).read_text().endswith(trace.ir(number))
     page.get_by_role("button", name="Control flow").click()
     blocks = step_svg(trace, view="control").count('class="node')
