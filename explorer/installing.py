@@ -4,7 +4,7 @@ import shlex
 import sys
 
 RELEASES = {
-    "cuda-bindings": ">=12.9.1,<14",
+    "cuda-bindings": ">=13.5,<14",
     "iree-base-compiler": "==3.11.0",
     "numba-cuda-mlir": "==0.6.1",
     "numpy": ">=2",
