@@ -17,7 +17,7 @@ class Aliases:
         for name, expansion in expansions.items():
             self._names.setdefault(expansion, []).append(name)
             # Where an op takes only one type, MLIR prints just its parameters.
-            if stripped := re.fullmatch(r"![\w.]+(<\w+ = .*>)", expansion):
+            if stripped := re.fullmatch(r"!\w+\.[\w.]+(<\w+ = .*>)", expansion):
                 self._names.setdefault(stripped[1], []).append(name)
         longest_first = sorted(self._names, key=len, reverse=True)
         either = "|".join(map(re.escape, longest_first))

@@ -145,3 +145,9 @@ def test_what_is_not_gets_a_message_and_a_line(text):
     with pytest.raises(InputError) as caught:
         run_passes(text, "")
     assert caught.value.line
+
+
+def test_an_alias_of_an_unknown_type_is_not_put_for_one_with_the_same_parameters():
+    made = "%d = nvgpu.tma.create.descriptor %g box[%n] : memref<*xf32> ->"
+    trace = traced(f"!other = !mine{MAP}\n{made} !nvgpu.tensormap.descriptor{MAP}", "")
+    assert "-> !other" not in trace.ir()
