@@ -95,3 +95,5 @@ class Kernel:
     """Why it must not run: it would hang, or crash the driver."""
     subgroup: int = 0
     """The size of a subgroup that a shader is written for; 0 if any will do."""
+    workgroup_bytes: int = 0
+    """Of a shader's variables in shared memory."""

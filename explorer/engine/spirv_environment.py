@@ -1,5 +1,6 @@
 """Make a spirv.module declare all that it uses. Compilers leave out what drivers do not check."""
 
+import itertools
 import re
 from typing import Any
 
@@ -37,8 +38,11 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
         message = f"the spirv.module must say what it needs: {example}"
         raise InputError(message, *parsed.place(module.location))
     version, capabilities, extensions = triple[1], *(re.findall(r"\w+", triple[n]) for n in (2, 3))
-    if version < "1.4" and any(flag in op.attributes for op in ops for flag in _WRAP_FLAGS):
-        extensions.append("SPV_KHR_no_integer_wrap_decoration")
+    extensions = [name for name in extensions if name != "SPV_KHR_no_integer_wrap_decoration"]
+    if version < "1.4":  # the flags would need that extension, which Vulkan does not allow
+        for op, flag in itertools.product(ops, _WRAP_FLAGS):
+            if flag in op.attributes:
+                del op.attributes[flag]
     _name_ordered_memory(ops)
     if {"VulkanMemoryModel", "CooperativeMatrixKHR"} & set(capabilities):
         capabilities.append("VulkanMemoryModel")

@@ -1,5 +1,6 @@
 """Find SPIR-V entry points, making them from gpu kernels where needed, and read their interface."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from explorer.engine.rule_driver import disguised_modules
 from explorer.engine.spirv_environment import require_environment, target_env
 from explorer.engine.spirv_interface import buffer_parameters
 from explorer.errors import InputError
+from explorer.evaluate.types import NoSemanticsError, type_of
 from explorer.kernel import Dim3, Kernel, MatrixNeed, Parameter
 from explorer.launch import ELEMENT
 
@@ -131,7 +133,15 @@ def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Ke
         refusal="" if block else "it has no spirv.ExecutionMode with a LocalSize",
         capabilities=tuple(capabilities),
         subgroup=_subgroup(scope, variables, hints.subgroup),
+        workgroup_bytes=sum(_workgroup_bytes(op) for op in variables if symbol(op) in used),
     )
+
+
+def _workgroup_bytes(variable: Op) -> int:
+    with contextlib.suppress(NoSemanticsError):
+        pointer = type_of(str(variable.attributes["type"].value))
+        return pointer.element.size if pointer.space == "Workgroup" else 0
+    return 0
 
 
 def _subgroup(scope: Op, variables: list[Op], stated: int) -> int:

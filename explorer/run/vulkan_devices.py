@@ -113,6 +113,10 @@ class PhysicalDevice:
             feature, structs = _FEATURES.get(capability), [self.features.features, *self._chain]
             if feature and not any(getattr(one, feature, False) for one in structs):
                 return f"lacks the capability {capability}"
+        if kernel.workgroup_bytes > (room := self.limits.maxComputeSharedMemorySize):
+            return (
+                f"has {room} bytes of shared memory, and the kernel takes {kernel.workgroup_bytes}"
+            )
         for what, sizes, most in (
             ("block", kernel.block, tuple(self.limits.maxComputeWorkGroupSize)),
             ("block", (math.prod(kernel.block),), (self.limits.maxComputeWorkGroupInvocations,)),

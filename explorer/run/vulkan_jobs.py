@@ -92,6 +92,10 @@ class Job:
         self._blocks = blocks_of(bundle.kernel.parameters, arrays)
         pushed = self._blocks.pop(PUSH_CONSTANTS, None)
         self._push = bytearray(pushed.data if pushed else 4)
+        if len(self._push) > (most := self._physical.limits.maxPushConstantsSize):
+            raise DeviceError(
+                f"the push constants have {len(self._push)} bytes; the device takes {most}"
+            )
         self._make_buffers()
         self._make_descriptor_sets()
         self._make_pipeline(bundle, [(p.slot[0], value) for p, value in inputs if p.kind == "spec"])

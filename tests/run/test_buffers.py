@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from explorer import Bundle, InputError, run_bundle
+from explorer import Bundle, DeviceError, InputError, run_bundle
 from tests.support import DATA, SAMPLES, compiled, missing, need_lavapipe
 
 
@@ -93,8 +93,11 @@ def test_two_variables_of_one_binding_hold_the_same_halves(device):
 
 
 def test_elements_that_do_not_fill_the_declared_ones():
-    with pytest.raises(InputError, match="a takes a multiple of 4 bytes, and 3xf16 has 6"):
-        outputs(ALIASES.replace("2x4xf16", "3xf16"), "cpu")
+    assert outputs(ALIASES.replace("2x4xf16", "7xf16"), "cpu")["a"].values.tolist() == [
+        *(0, -1, 2, -3, 4, -5, 6)
+    ]
+    with pytest.raises(InputError, match="u takes 16 bytes, and 3xf16 has 6"):
+        outputs(MEMBERS.replace("ramp 4", "ramp 3xf16"), "cpu")
 
 
 def test_a_cuda_buffer_of_bytes_may_hold_floats():
@@ -136,6 +139,14 @@ def integer_product(flags):
 )
 def test_bytes_are_as_signed_as_the_product_reads_them(flags, fill):
     assert outputs(integer_product(flags).replace("random", fill), "cpu")["c"].check.matches
+
+
+def test_more_push_constants_than_the_device_takes():
+    need_lavapipe()
+    block = "!spirv.struct<(!spirv.array<2048 x f32, stride=4> [0]), Block>"
+    variable = f"spirv.GlobalVariable @many : !spirv.ptr<{block}, PushConstant>"
+    with pytest.raises(DeviceError, match="the push constants have 8192 bytes"):
+        outputs(ALIASES.replace("  spirv.func", f"{variable}\nspirv.func"), "vulkan")
 
 
 def test_the_validation_layer_is_heard(validation_log):

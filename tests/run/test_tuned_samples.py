@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from explorer import InputError, read_launch, run_bundle
-from tests.support import SAMPLES, compiled, need_lavapipe, program, stage
+from explorer import DeviceError, InputError, read_launch, run_bundle
+from tests.support import SAMPLES, compiled, devices, need_lavapipe, program, stage
 
 
 def test_the_vulkan_gemm_is_right_when_scaled_to_8x8():
@@ -23,6 +23,10 @@ def test_the_vulkan_gemm_is_right_when_scaled_to_8x8():
         assert old in source
         source = source.replace(old, new)
     launch = read_launch(source).resized({"n": 192})
+    if not any(device.is_gpu for device in devices("vulkan")):
+        with pytest.raises(DeviceError, match=r"32768 bytes of shared memory.* takes 37888"):
+            run_bundle(compiled(source, launch=launch).bundle, "vulkan")
+    source = source.replace("array<2560", "array<1280")  # its tiles are half as high
     (output,) = run_bundle(compiled(source, launch=launch).bundle, "vulkan").outputs
     assert output.check.matches
 
