@@ -99,7 +99,6 @@ def test_a_wrong_step_is_marked(page):
 
 
 def test_the_list_and_the_keys_follow_the_filter(page):
-    """Last, as the server may not hear that a filter was cleared before the next paste."""
     other = CHAIN.replace("@f", "@g").replace("addi", "subi")
     pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
     position, listed = page.locator(".position"), page.locator(".entry .count")
@@ -112,3 +111,6 @@ def test_the_list_and_the_keys_follow_the_filter(page):
     for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
         page.keyboard.press(key)
         expect(position).to_have_text(f"Step {step} of 4")
+    box.fill("")
+    pasted(page, CARRY, "x + 0")  # before the server has heard of that
+    expect(box).to_have_value("")

@@ -159,7 +159,10 @@ export class Stepper {
   }
 
   begin({ trace, start }) {
-    const { step, op, value, panel, answers, filter = "" } = start.view;
+    const { step, op, value, panel } = start.view;
+    // An edit keeps these, and the server may not have heard of their last change.
+    const isEdit = this.start && ["visit", "number"].every((key) => this.start[key] === start[key]);
+    const { answers, filter = "" } = isEdit && this.number !== null ? this.view : start.view;
     Object.assign(this, { trace, start, number: null, told: null, wish: null });
     this.history = new History(start.lines);
     this.graphs = new Map();
