@@ -91,9 +91,9 @@ def false_sentences(trace, line):
     with mock.patch.object(probing, "outcomes", recorded):
         answer = why_in(trace, subject_at(trace, first_step(trace), line.id))
     itself = Trial(trace.source, source_site(trace, line.id), trace.pipeline)
-    # A region that is built anew gets a terminator with another location.
-    is_untouched = answer.fate == "stays" and answer.step is None
-    if is_untouched and answer.effects != "terminator" and stays(itself) is False:
+    # A region that is built anew gets a terminator with another location, so none is found.
+    is_lost = answer.effects == "terminator" and not sizes_left(itself, trace.pipeline)
+    if answer.fate == "stays" and answer.step is None and not is_lost and stays(itself) is False:
         yield f"line {line.origin}: {answer.summary}"
     if ("still used by" in answer.summary) != bool(answer.users):
         yield f"line {line.origin}: {answer.summary}"
