@@ -30,6 +30,12 @@ def integer(op: Op, key: str, default: int = 0) -> int:
     return next(iter(integers(op, key)), default)
 
 
+def workgroup_size(function: Op) -> tuple[int, ...]:
+    """As its spirv.entry_point_abi states it, or empty."""
+    abi = function.attributes.get("spirv.entry_point_abi", "").partition("workgroup_size")[2]
+    return tuple(map(int, re.findall(r"\d+", abi.partition("]")[0])))
+
+
 def integer_lists(op: Op, key: str) -> list[tuple[int, ...]]:
     return [_integers(one) for one in re.findall(r"\[([^\[\]]*)\]", op.attributes[key][1:-1])]
 

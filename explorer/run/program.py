@@ -1,7 +1,6 @@
 """Run a whole program: its host code is evaluated here, and its launches go to a device."""
 
 import math
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 from explorer import limits
 from explorer.bundle import Bundle, Program
 from explorer.errors import DeviceError, InputError
+from explorer.evaluate.attributes import workgroup_size
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.host.machine import Host
 from explorer.evaluate.ops.memrefs import Memref
@@ -99,7 +99,7 @@ class _Run:
         assert kernel.parent is not None
         bundle, start = self._kernels[f"{kernel.parent.symbol}::{kernel.symbol}"], time.monotonic()
         if bundle.kernel.target == "vulkan":  # the shader fixes its block
-            block = _workgroup_size(kernel) or shape.block
+            block = _stated_block(kernel) or shape.block
             subgroup = bundle.kernel.subgroup or cpu.vulkan_subgroup(kernel, block)
             shape = replace(shape, block=block, subgroup=subgroup)
         else:
@@ -155,7 +155,6 @@ class _Run:
         return Passed(buffer.data, start, int(memref.offset[0]), sizes, strides, type_.element.text)
 
 
-def _workgroup_size(kernel: Op) -> Dim3 | None:
-    text = kernel.attributes.get("spirv.entry_point_abi", "").partition("workgroup_size")[2]
-    x, y, z, *_ = *map(int, re.findall(r"\d+", text.partition("]")[0])), 1, 1, 1
-    return (x, y, z) if text else None
+def _stated_block(kernel: Op) -> Dim3 | None:
+    x, y, z, *_ = *(sizes := workgroup_size(kernel)), 1, 1, 1
+    return (x, y, z) if sizes else None

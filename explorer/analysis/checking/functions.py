@@ -260,11 +260,8 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
             for loop in op.ancestors()
             if loop.name in _UNORDERED
         ]
-    changed += [
-        "a print in pieces"
-        for name, _ in now.keys() - then.keys()
-        if name == "vector.print" and root not in _LOCAL
-    ]
+        if any(name == "vector.print" for name, _ in now.keys() - then.keys()):
+            changed.append("a print in pieces")
     changed += [
         op.attributes["callee"]
         for op in after.ops

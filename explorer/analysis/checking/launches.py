@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.attributes import integer, integers, segments, string, word
+from explorer.evaluate.attributes import integer, integers, segments, string, word, workgroup_size
 from explorer.evaluate.control import Lowering
 from explorer.evaluate.gpu.lanes import BUILT_INS
 from explorer.evaluate.program import FUNCTIONS, Argument, Op
@@ -43,8 +42,7 @@ def _stated_sizes(op: Op, what: str) -> tuple[int, ...]:
     function = next((one for one in op.ancestors() if one.name in FUNCTIONS), op)
     found = [integers(function, f"{prefix}known_{what}_size") for prefix in ("", "gpu.")]
     if what == "block":
-        abi = function.attributes.get("spirv.entry_point_abi", "").partition("workgroup_size")[2]
-        found += [tuple(map(int, re.findall(r"\d+", abi.partition("]")[0])))]
+        found += [workgroup_size(function)]
         found += [integers(function, "nvvm.reqntid"), integers(function, "nvvm.maxntid")]
         found += [
             integers(mode, "values")
