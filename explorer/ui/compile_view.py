@@ -19,6 +19,7 @@ from explorer.ui.text import file_stem, key_for, notice, show_error
 
 _MOST_CHARACTERS = 300_000
 _WORDS_IN_A_ROW = 8
+_ASKED = "asked-to-compile"
 
 
 def show_compile(state: State, job: TraceJob, step: int) -> None:
@@ -31,7 +32,15 @@ def show_compile(state: State, job: TraceJob, step: int) -> None:
     launch = filled_launch(state, kernel) or launch
     is_refused = show_refusal(state, job, step)
     with st.container(horizontal=True, vertical_alignment="center"):
-        asked = st.button(f"Compile step {step}", "compile", type="primary", disabled=is_refused)
+        # Noted in a callback, as a rerun that cuts this one short would lose the press.
+        st.button(
+            f"Compile step {step}",
+            "compile",
+            type="primary",
+            disabled=is_refused,
+            on_click=st.session_state.update,
+            args=({_ASKED: True},),
+        )
         arch = None
         if kernel.target == "cuda":
             arch = st.radio(
@@ -43,7 +52,7 @@ def show_compile(state: State, job: TraceJob, step: int) -> None:
             )
         maps = choose_tensor_maps(kernel)
     key = "compiled", step, arch, maps, launch, is_allowed(job)
-    if asked:
+    if st.session_state.get(_ASKED):
         with st.spinner("Compiling", show_time=True):
             try:
                 job.remember(
@@ -62,6 +71,7 @@ def show_compile(state: State, job: TraceJob, step: int) -> None:
                 )
             except ExplorerError as error:
                 job.remember(key, error)
+            del st.session_state[_ASKED]
     match job.results.get(key):
         case ExplorerError() as error:
             if not show_refused(job, error):

@@ -101,7 +101,7 @@ def test_the_form_goes_with_the_bundle_the_link_and_the_files(page):
 def test_a_matmul_from_iree_compile(page, tmp_path):
     at_the_end(page, iree.kernel("matmul", tmp_path), "spirv.")
     expect(page.locator(".drawing:not(.stale) svg")).to_contain_text("spirv.")
-    page.get_by_role("button", name="Compile step").click()
+    page.get_by_role("button", name="Compile step 0").click()  # not the last text's button
     expect(page.get_by_role("button", name="Download bundle")).to_be_visible()
     expect(page.get_by_text("spirv-val rejects")).to_have_count(0)
     page.get_by_role("tab", name="Run").click()
