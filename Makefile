@@ -20,12 +20,12 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
-	$(BIOME) ci explorer/ui/static
+	$(BIOME) ci explorer/web/static
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
-	$(BIOME) check --write explorer/ui/static
+	$(BIOME) check --write explorer/web/static
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.steps

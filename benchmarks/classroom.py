@@ -89,7 +89,7 @@ class Class:
         self.address, self.pid, self.options = address, pid, options
         self.samples = samples()[:: options.every]
         self.results = {
-            one.name: trace_passes(one.source, one.pipeline).ir() for one in self.samples
+            sample.name: trace_passes(sample.source, sample.pipeline).ir() for sample in self.samples
         }
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: list[str] = []
@@ -235,8 +235,8 @@ def report(held: Class) -> list[str]:
     for part in range(_PARTS):
         low, high = total * part // _PARTS, total * (part + 1) // _PARTS
         if readings := [one for one in held.memory if low < one.pastes <= high]:
-            medians.append(statistics.median(one.pss for one in readings))
-            most = max(one.rss for one in readings)
+            medians.append(statistics.median(reading.pss for reading in readings))
+            most = max(reading.rss for reading in readings)
             print(f"{f'{low + 1} to {high}':<40}{medians[-1] / 1e6:>12.0f}{most / 1e6:>10.0f}")
     is_whole = len(medians) == _PARTS and held.pasted == total
     if is_whole:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.hardware_kernels import read_bundle, torch_on_a_gpu, write_bundles
-from explorer.run import cuda, vulkan
 from explorer.run.data import make_inputs
+from explorer.run.devices import cuda, vulkan
 
 GOALS = {
     "wgmma_gemm": None,
@@ -39,7 +39,7 @@ def check(folder: Path) -> Iterator[tuple[bool, str]]:
         "cuda": cuda.choose([read_bundle(folder, "wgmma_gemm")]),
         "vulkan": vulkan.choose([read_bundle(folder, "coopmatrix_gemm_blocked")]),
     }
-    if others := {one.device.name for one in devices.values()} - {card}:
+    if others := {device.device.name for device in devices.values()} - {card}:
         yield False, f"cuBLAS runs on {card}, but the samples would run on {', '.join(others)}"
         return
     for n in SIZES:

@@ -22,7 +22,7 @@ def make(folder: Path) -> None:
         forms = {"first": explorer.compile_step(trace, 0)}
         if "miscompile" not in sample.title:  # its pipeline goes wrong, and is there to show that
             forms["last"] = explorer.compile_step(trace)
-        if any(one.tensor_map for one in forms["first"].bundle.kernel.parameters):
+        if any(parameter.tensor_map for parameter in forms["first"].bundle.kernel.parameters):
             forms["by-value"] = explorer.compile_step(trace, tensor_maps="value")
         for form, compiled in forms.items():
             (folder / f"{sample.name}.{form}.bundle").write_bytes(compiled.bundle.to_bytes())

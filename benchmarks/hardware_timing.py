@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.hardware_kernels import read_bundle, torch_on_a_gpu, write_bundles
-from explorer.run import cuda
 from explorer.run.data import make_inputs
+from explorer.run.devices import cuda
 
 KERNELS = (
     ("mma_sync", None),
@@ -30,7 +30,7 @@ def check(folder: Path) -> Iterator[tuple[bool, str]]:
     profiler = torch_on_a_gpu().profiler
     bundles = [read_bundle(folder, name, n) for name, n in KERNELS]
     gpus = [cuda.choose([bundle]) for bundle in bundles]
-    kernels = [gpu.load(one, make_inputs(one)) for gpu, one in zip(gpus, bundles, strict=True)]
+    kernels = [gpu.load(bundle, make_inputs(bundle)) for gpu, bundle in zip(gpus, bundles, strict=True)]
     # Tracing can slow launches, so these show what a run reports when no profiler has been there.
     untraced = [kernel.timing().median_us for kernel in kernels]
     for index, (name, n) in enumerate(KERNELS):

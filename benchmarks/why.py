@@ -7,8 +7,8 @@ from benchmarks.inputs import many_folds
 from benchmarks.steps import seconds
 from explorer import trace_passes
 from explorer.analysis.subject import label_of
-from explorer.analysis.why import why
-from explorer.syntax import CONSTANT_OP
+from explorer.analysis.why.client import why
+from explorer.ir.lexer import CONSTANT_OP
 
 OPS = 200
 ROUNDS = 7

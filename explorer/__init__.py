@@ -4,13 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from explorer.analysis.check import check
-    from explorer.analysis.client import lint
+    from explorer.analysis.check.client import check
+    from explorer.analysis.counts import op_counts, pass_times
     from explorer.analysis.history import history
-    from explorer.analysis.why import why
-    from explorer.bundle import Bundle
-    from explorer.compile.client import compile_step
-    from explorer.counts import op_counts, pass_times
+    from explorer.analysis.lint import lint
+    from explorer.analysis.results import compile_step, run_passes
+    from explorer.analysis.why.client import why
     from explorer.engine.client import trace_passes
     from explorer.errors import (
         DeviceError,
@@ -21,35 +20,34 @@ if TYPE_CHECKING:
         WrongStepError,
     )
     from explorer.export.filecheck import export_test
-    from explorer.launch import Argument, Launch
-    from explorer.launch_comments import read_launch
-    from explorer.optimize import run_passes
+    from explorer.export.html import export_html
+    from explorer.ir.trace import Step, Trace
+    from explorer.kernels.bundle import Bundle
+    from explorer.kernels.launch import Argument, Launch
+    from explorer.kernels.launch_comments import read_launch
     from explorer.render import step_diff, step_dot, step_svg
     from explorer.run.client import compare_bundles, run_bundle
     from explorer.shipped import samples
-    from explorer.trace import Step, Trace
-    from explorer.ui.offline import export_html
 
 # Imported on first use: running a bundle must work where only NumPy and a binding are installed.
 _HOMES = {
-    "analysis.check": "check",
-    "analysis.client": "lint",
+    "analysis.check.client": "check",
+    "analysis.counts": "op_counts pass_times",
     "analysis.history": "history",
-    "analysis.why": "why",
-    "bundle": "Bundle",
-    "compile.client": "compile_step",
-    "counts": "op_counts pass_times",
+    "analysis.lint": "lint",
+    "analysis.results": "compile_step run_passes",
+    "analysis.why.client": "why",
     "engine.client": "trace_passes",
-    "optimize": "run_passes",
     "errors": "DeviceError EngineError ExplorerError InputError UsageError WrongStepError",
     "export.filecheck": "export_test",
-    "launch": "Argument Launch",
-    "launch_comments": "read_launch",
+    "export.html": "export_html",
+    "ir.trace": "Step Trace",
+    "kernels.bundle": "Bundle",
+    "kernels.launch": "Argument Launch",
+    "kernels.launch_comments": "read_launch",
     "render": "step_diff step_dot step_svg",
     "run.client": "compare_bundles run_bundle",
     "shipped": "samples",
-    "trace": "Step Trace",
-    "ui.offline": "export_html",
 }
 
 __all__ = [

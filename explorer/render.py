@@ -1,12 +1,11 @@
 """A step as a diff and as a graph."""
 
 import difflib
-import importlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from explorer.errors import EngineError, UsageError
 from explorer.graph.control import control_flow
@@ -14,10 +13,16 @@ from explorer.graph.dataflow import dataflow
 from explorer.graph.dot import to_dot
 from explorer.graph.model import Graph, near_the_change
 from explorer.graph.tree import op_tree
-from explorer.syntax import STRING, VALUE
-from explorer.trace import Edit, Line, Listing, Trace
-from explorer.workers.child import doing
+from explorer.ir.lexer import STRING, VALUE
+from explorer.ir.trace import Edit, Line, Listing, Trace
+from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
+from explorer.workers.tasks import TaskName, worker_module
+
+if TYPE_CHECKING:
+    from explorer.graph import layout
+else:
+    layout = worker_module("explorer.graph.layout")
 
 VIEWS = {"dataflow": dataflow, "control": control_flow}
 LAYOUTS = Pool("Graphviz", 2, preload=("explorer.graph.layout", __name__))
@@ -199,21 +204,21 @@ def drawing_of(
     """The graph is also built in the worker, as that of a large listing takes seconds."""
     arguments = *_change(trace, step, view), view, focus, most_nodes
     try:
-        return LAYOUTS.shared_call(f"{__name__}:_draw", *arguments)
+        return LAYOUTS.shared_call(_draw, *arguments)
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None
 
 
 def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: int) -> Drawing:
-    doing("building the graph")
+    announce("building the graph")
     graph = _graph(before, edits, view, focus, most)
-    svg = importlib.import_module("explorer.graph.layout").svg(to_dot(graph))
+    svg = TaskName.of(layout.svg).load()(to_dot(graph))
     arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role == "argument"}
     return Drawing(svg, tuple(node.lines for node in graph.nodes), arguments, graph.note)
 
 
 def laid_out(dot: str) -> str:
     try:
-        return LAYOUTS.shared_call("explorer.graph.layout:svg", dot)
+        return LAYOUTS.shared_call(layout.svg, dot)
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None

@@ -108,8 +108,9 @@ def stage(result, name):
 
 def same_ir(one, other):
     """Whether two texts parse to the same ops. This loads MLIR here, so give it no crashers."""
-    from explorer.engine import mlir, recorder
-    from explorer.engine.parse import parse
+    from explorer.engine.builtin import mlir
+    from explorer.engine.builtin.parse import parse
+    from explorer.engine.listing import recorder
 
     with mlir.new_context(), mlir.ir.Location.unknown():
         first = parse(one).top

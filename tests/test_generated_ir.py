@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import explorer
-from explorer import link
 from explorer.analysis.subject import results_of
-from explorer.shape import skeleton
+from explorer.ir.equivalence import skeleton
+from explorer.web import link
 from tests.support import same_ir
 
 METADATA = "memref<4x?xf32> -> memref<f32>, index, index, index, index, index"

@@ -1,8 +1,8 @@
 import pytest
 
 from explorer import UsageError
+from explorer.ir.pipeline import Pass, format_pipeline, parse_pipeline
 from explorer.passes import CATALOGUE
-from explorer.pipeline import Pass, format_pipeline, parse_pipeline
 from tests.support import SAMPLES, traced
 
 

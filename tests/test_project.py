@@ -26,7 +26,7 @@ def test_only_the_page_imports_streamlit():
 
 
 def test_each_mlir_wheel_is_touched_in_one_place():
-    assert importers("iree") == {"explorer/engine/mlir.py"}
+    assert importers("iree") == {"explorer/engine/builtin/mlir.py"}
     assert importers("numba_cuda_mlir") == {"explorer/compile/nvvm.py"}
 
 

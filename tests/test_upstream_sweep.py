@@ -12,14 +12,14 @@ from unittest import mock
 import pytest
 
 import explorer
-from explorer.analysis import probing
 from explorer.analysis.subject import first_step, holds_code, source_site, subject_at
-from explorer.analysis.why import why_in
-from explorer.evaluate.program import read_program
+from explorer.analysis.why import probing
+from explorer.analysis.why.client import why_in
+from explorer.engine.probe import Trial
 from explorer.intake.text import split_cases
-from explorer.pipeline import parse_pipeline
-from explorer.probe import Trial
-from explorer.syntax import CONSTANT_OP
+from explorer.ir.generic import read_program
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.pipeline import parse_pipeline
 from tests.support import SHARED, shared
 
 FILES = sorted(str(path.relative_to(SHARED)) for path in SHARED.glob("upstream/**/*.mlir"))
@@ -54,8 +54,8 @@ def sizes_left(trial, passes):
     """Of the ops with the trial's name and line, after `iree-opt` has run the passes."""
     from iree.compiler import _mlir_libs
 
-    from explorer.engine.mlir import OPT_PRELUDE
-    from explorer.engine.parse import prepared
+    from explorer.engine.builtin.mlir import OPT_PRELUDE
+    from explorer.engine.builtin.parse import prepared
 
     printing = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
     flags = "--allow-unregistered-dialect", f"--pass-pipeline=builtin.module({passes})"

@@ -1,1 +1,1 @@
-"""Questions about IR. `client` is the way in; the rest runs in workers."""
+"""Questions about a trace: why, whether it is right, where a value went, and what changed."""

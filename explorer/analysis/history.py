@@ -16,10 +16,10 @@ from explorer.analysis.subject import (
     users_of,
     uses_in,
 )
-from explorer.engine.equations import literal, operands
-from explorer.engine.names import tag_of
-from explorer.syntax import CONSTANT_OP
-from explorer.trace import Line, Listing, Step, Trace, apply_edits
+from explorer.engine.listing.equations import literal, operands
+from explorer.engine.listing.names import tag_of
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.trace import Line, Listing, Step, Trace, apply_edits
 
 What = Literal[
     "input", "made", "rewritten", "changed", "moved", "used", "replaced", "lowered", "removed"
@@ -195,8 +195,8 @@ class _Touch:
                 yield "rewritten", f"{name} is rewritten"
             if operands(then) != operands(now):
                 was, stands = uses_in(then), uses_in(now)
-                gone = ", ".join(was[one] for one in was if one not in stands)
-                come = ", ".join(stands[one] for one in stands if one not in was)
+                gone = ", ".join(was[wa] for wa in was if wa not in stands)
+                come = ", ".join(stands[stand] for stand in stands if stand not in was)
                 swap = f"uses {come} for {gone}" if gone and come else "gets other operands"
                 yield "changed", f"{name} {swap}"
             if not is_same:
@@ -214,12 +214,12 @@ class _Touch:
         if self.step.kind == "pass" and self.step.pass_name in ("canonicalize", "fold"):
             return None
         after = {line.id: line for line in self.after}
-        heirs = {
+        replacements = {
             _stand_in(self.value, operands(then), operands(now))
             for then in users_of(self.before, self.value)
             if (now := after.get(then.id)) and now.op == then.op and now.owner != self.step.root
         } - {None}
-        return heirs.pop() if len(heirs) == 1 and self.value not in heirs else None
+        return replacements.pop() if len(replacements) == 1 and self.value not in replacements else None
 
 
 def _stand_in(value: str, old: tuple[str, ...], new: tuple[str, ...]) -> str | None:

@@ -1,108 +1,52 @@
-"""What the driver would reject, and what would hang a GPU. It looks at the IR after folding."""
+"""Lint, as its callers see it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from explorer.analysis.barriers import constant, mismatches
-from explorer.analysis.lowering import lowering_faults
-from explorer.engine import mlir, upstream
-from explorer.engine.mlir import Op, ir
-from explorer.engine.parse import Parsed, parse
-from explorer.intake.disguise import BOX, DYNAMIC, restored
-from explorer.intake.unwrap import last_state
-from explorer.kernel import Dim3
-from explorer.launch import format_sizes
-from explorer.tensor_map import element_bytes, objections, read_descriptor
-from explorer.trace import Finding
-from explorer.workers.child import doing
+from explorer.compile.client import step_kernels
+from explorer.engine.client import POOL, cleaned, trace_passes
+from explorer.errors import EngineError, InputError
+from explorer.ir.trace import Finding
+from explorer.kernels.launch_comments import read_launch
+from explorer.run.client import check_device_name, find_devices
+from explorer.workers.pool import WorkerLostError
+from explorer.workers.tasks import worker_module
 
-_CREATE = "nvgpu.tma.create.descriptor"
+if TYPE_CHECKING:
+    from explorer.linter import tasks
+else:
+    tasks = worker_module("explorer.linter.tasks")
 
 
-def lint(text: str, shapes: dict[str, tuple[int, ...]], block: Dim3 | None) -> list[Finding]:
-    """`shapes` has the tensors that the launch gives a kernel's descriptors, and `block` is its."""
-    with mlir.new_context(), ir.Location.unknown():
-        doing("parsing")
-        parsed = parse(last_state(text))
-        findings = [*parsed.warnings, *upstream.rejections(parsed)]
-        if "nvgpu" in parsed.text:
-            problems = _descriptors(parsed, _folded(parsed.top), shapes)
-            findings += [Finding("error", message, *parsed.place(at)) for at, message in problems]
-        findings += lowering_faults(parsed, parsed.top, block)
-        return findings + barrier_findings(parsed, parsed.top)
+def lint(source: str, device: str | None = None) -> tuple[Finding, ...]:
+    """What a driver would reject, what would hang, and what MLIR refuses or lowers wrongly. With a
+    `device`, also the matrix shapes that it does not list. Raises if the source does not parse."""
+    launch = read_launch(source)
+    shapes = {argument.name: argument.shape for argument in launch.arguments}
+    try:
+        arguments = cleaned(source), shapes, launch.block
+        findings = POOL.shared_call(tasks.lint, *arguments)
+    except WorkerLostError as lost:
+        raise EngineError(lost.message) from None
+    if device is not None:
+        check_device_name(device)
+        findings += _unlisted_shapes(source) if device != "cuda" else ()
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0))
 
 
-def _folded(top: Op) -> Op:
-    doing("folding for lint", 10)
-    copy = mlir.clone(top)
-    mlir.manager("canonicalize,cse", verify=False).run(copy)
-    return copy
-
-
-def barrier_findings(parsed: Parsed, top: Op) -> list[Finding]:
-    findings = []
-    for op, expected, copied in mismatches(_folded(top)) if "expect_tx" in parsed.text else ():
-        effect = "the wait never ends" if expected > copied else "the wait can end too early"
-        message = (
-            f"expect_tx waits for {expected} bytes, but the copies on its barrier bring {copied}, "
-            f"so {effect}; " + (f"expect {copied}" if copied else "add the copy, or only arrive")
-        )
-        severity = "error" if expected > copied else "warning"
-        findings.append(Finding(severity, message, *parsed.place(op.location)))
-    return findings
-
-
-def _descriptors(
-    parsed: Parsed, top: Op, shapes: dict[str, tuple[int, ...]]
-) -> Iterator[tuple[Any, str]]:
-    for op in mlir.walk(top):
-        if op.name == _CREATE:
-            yield from ((op.location, message) for message in _creation(op))
-        elif op.name.endswith(".func") and op.regions[0].blocks:
-            for argument in op.regions[0].blocks[0].arguments:
-                if descriptor := read_descriptor(restored(str(argument.type))):
-                    names = parsed.argument_name(parsed.position(argument.location))
-                    shape = shapes.get(names[0][0][1:], ()) if names else ()
-                    for message in objections(*descriptor, shape):
-                        yield argument.location, message
-
-
-def _creation(op: Op) -> Iterator[str]:
-    if (descriptor := read_descriptor(restored(str(op.result.type)))) is None:
+def _unlisted_shapes(source: str) -> Iterator[Finding]:
+    trace = trace_passes(source, "")
+    try:
+        needs = [need for kernel in step_kernels(trace) for need in kernel.matrices]
+    except InputError:  # no kernel, so nothing would be asked of a device
         return
-    wanted, element = descriptor
-    tensor, *dynamic = op.operands
-    static = list(op.attributes[BOX]) if BOX in op.attributes else [DYNAMIC] * len(dynamic)
-    box = tuple(constant(dynamic.pop(0)) if size == DYNAMIC else size for size in static)
-    same_rank = len(box) == len(wanted.box)
-    if not same_rank or any(
-        size not in (None, typed) for size, typed in zip(box, wanted.box, strict=True)
-    ):
-        yield (
-            f"the box is {format_sizes(box)}, but the descriptor's type says "
-            f"{format_sizes(wanted.box)}; make them agree"
-        )
-    if same_rank:
-        known = (
-            typed if size is None else size for size, typed in zip(box, wanted.box, strict=True)
-        )
-        wanted = replace(wanted, box=tuple(known))
-    while getattr(tensor.owner, "name", "") == "memref.cast":
-        tensor = tensor.owner.operands[0]
-    shape: tuple[int | None, ...] = ()
-    if isinstance(tensor.type, ir.MemRefType):
-        sizes = tensor.type.shape
-        if len(sizes) != len(wanted.box):
-            yield f"the tensor has rank {len(sizes)}, but the box has rank {len(wanted.box)}"
-        elif not isinstance(tensor.type.layout, ir.StridedLayoutAttr):
-            is_plain = "affine_map" not in str(tensor.type)
-            shape = tuple(size if size > 0 and is_plain else None for size in sizes)
-        else:
-            *outer, inner = tensor.type.layout.strides
-            gaps = [n * element_bytes(element) for n in outer if n > 0]
-            if inner > 1:
-                yield f"the tensor's last stride is {inner}; TMA needs its rows contiguous"
-            elif odd := [gap for gap in gaps if gap % 16]:
-                yield f"a stride of the tensor is {odd[0]} bytes; TMA needs a multiple of 16"
-    yield from objections(wanted, element, shape)
+    devices = find_devices("vulkan") if needs else ()
+    lines = [
+        line for line in trace.listing() if "CooperativeMatrix" in line.op or "_mma_" in line.op
+    ]
+    first = min(lines, key=lambda line: not line.op.endswith(("MulAdd", "compute")), default=None)
+    for need in needs:
+        if not any(device.lists(need) for device in devices):
+            listed = "; ".join(f"{device.name} lists {device.listed_shapes}" for device in devices)
+            message = f"no device here lists the matrix shape {need}: {listed}"
+            yield Finding("error", message, *trace.place(first.origin if first else 0))

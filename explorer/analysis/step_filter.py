@@ -4,8 +4,8 @@ import itertools
 from dataclasses import dataclass
 
 from explorer.analysis.subject import function_at
-from explorer.syntax import CONSTANT_OP
-from explorer.trace import Listing, Step, Trace, apply_edits
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.trace import Listing, Step, Trace, apply_edits
 
 
 @dataclass(frozen=True)

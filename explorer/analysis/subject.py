@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
+from explorer.engine.probe import Site
 from explorer.errors import UsageError
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps
-from explorer.probe import Site
-from explorer.syntax import RESULT_LIST, STRING, SUFFIX, VALUE, code_only, value_names, whole_name
-from explorer.trace import Line, Listing, Trace
+from explorer.ir.lexer import RESULT_LIST, STRING, SUFFIX, VALUE, code_only, value_names, whole_name
+from explorer.ir.trace import Line, Listing, Trace
 
 _PLACE = re.compile(r"(\d{1,9})(?::(\d{1,9}))?")
 _SYMBOL = re.compile(rf'sym_name = "([^"]*)"|@({STRING}|{SUFFIX})')
@@ -155,14 +155,14 @@ def subjects(trace: Trace, where: str) -> list[Subject]:
     if place := _PLACE.fullmatch(where):
         lines = trace.listing(start)
         ids = _at_place(trace.source, lines, int(place[1]), int(place[2] or 0))
-        return [subject_at(trace, start, one, lines) for one in ids]
+        return [subject_at(trace, start, id_, lines) for id_ in ids]
     known: set[str] = set()
     for step, lines in enumerate(trace.listings()):
         if step < start:
             continue
         names = dict(_definitions(lines if step == start else _added(trace, step)))
         if ids := dict.fromkeys(_named(names, where)):
-            return [subject_at(trace, step, one, lines) for one in ids]
+            return [subject_at(trace, step, id_, lines) for id_ in ids]
         known.update(names.values())
     close = difflib.get_close_matches(where, sorted(known), n=1)
     raise UsageError(

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from explorer.analysis.check import check
-from explorer.analysis.verdict import Counterexample, Verdict
+from explorer.analysis.check.client import check
+from explorer.analysis.check.verdict import Counterexample, Verdict
 from explorer.commands import terminal
 from explorer.commands.stepping import read_cases, traced
 from explorer.errors import ExplorerError
+from explorer.ir.trace import Finding, Trace
 from explorer.render import unified
-from explorer.trace import Finding, Trace
 
 _MOST_LISTED = 10
 
@@ -54,9 +54,9 @@ def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
             "counterexample": _example(verdict.counterexample),
         }
     steps = [
-        {key: getattr(one, key) for key in ("step", "verdict", "inputs", "reason")}
-        | {"counterexample": _example(one.counterexample), "suspect": one.is_suspect}
-        for one in verdict.steps
+        {key: getattr(step, key) for key in ("step", "verdict", "inputs", "reason")}
+        | {"counterexample": _example(step.counterexample), "suspect": step.is_suspect}
+        for step in verdict.steps
     ]
     return fields | {"steps": steps}
 
@@ -64,13 +64,13 @@ def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
 def _text(trace: Trace, verdict: Verdict) -> str:
     if not (verdict.step and (example := verdict.counterexample)):
         rest = [
-            one for one in verdict.steps if one.verdict != "agrees" and one.step != verdict.step
+            step for step in verdict.steps if step.verdict != "agrees" and step.step != verdict.step
         ]
         listed = (f"  step {one.step} {one}\n" for one in rest[:_MOST_LISTED])
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]
     inputs = ", ".join(f"{name} = {value}" for name, value in example.inputs)
-    later = [str(one.step) for one in verdict.steps if one.verdict == "wrong"][1:]
+    later = [str(step.step) for step in verdict.steps if step.verdict == "wrong"][1:]
     lines = [
         f"wrong: step {verdict.step}  {step.pass_name}  {step.kind}  {step.rule}",
         step.summary,

@@ -5,16 +5,16 @@ import string
 from argparse import Namespace
 from dataclasses import asdict
 
-from explorer import reproduce
+from explorer.analysis.compare import compare_traces, next_move, outcome, refused
 from explorer.commands import terminal
 from explorer.commands.stepping import read_source, rule_files, step_fields
-from explorer.compare import compare_traces, next_move, outcome, refused
 from explorer.engine.builds import find_builds
 from explorer.engine.client import planned, trace_with
 from explorer.errors import ExplorerError, UsageError
+from explorer.export import reproduce
+from explorer.ir.toolchain import BUILT_IN, Toolchain, toolchain_of
+from explorer.ir.trace import Trace
 from explorer.passes import DEFAULT_PIPELINE
-from explorer.toolchain import BUILT_IN, Toolchain, toolchain_of
-from explorer.trace import Trace
 
 
 def _sides(arguments: Namespace) -> list[tuple[str, Toolchain]]:

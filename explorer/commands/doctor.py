@@ -12,8 +12,8 @@ from explorer.engine.client import trace_passes
 from explorer.errors import DeviceError, ExplorerError
 from explorer.installing import install_line
 from explorer.run.client import APIS, check_device_name, find_devices
-from explorer.run.hosts import is_remote, parse_host
-from explorer.run.remote import NAME_A_PYTHON, facts_of
+from explorer.run.remote.client import NAME_A_PYTHON, facts_of
+from explorer.run.remote.hosts import is_remote, parse_host
 from explorer.run.result import REFERENCE
 
 _PACKAGES = {

@@ -5,7 +5,7 @@ from argparse import Namespace
 from explorer.commands import terminal
 from explorer.commands.stepping import read_source, traced
 from explorer.export.filecheck import export_test
-from explorer.ui.offline import export_html
+from explorer.export.html import export_html
 
 _WRITERS = {"filecheck": export_test, "html": export_html}
 

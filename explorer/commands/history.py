@@ -4,13 +4,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 
-from explorer import reproduce
 from explorer.analysis.history import History, history
 from explorer.analysis.step_filter import matching_steps
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import traced
-from explorer.trace import Trace
+from explorer.export import reproduce
+from explorer.ir.trace import Trace
 
 
 def do_history(arguments: Namespace) -> int:
@@ -39,7 +39,7 @@ def do_history(arguments: Namespace) -> int:
 
 
 def _filtered(found: History, steps: list[int]) -> History:
-    return replace(found, events=tuple(one for one in found.events if one.step in {0, *steps}))
+    return replace(found, events=tuple(event for event in found.events if event.step in {0, *steps}))
 
 
 def _step_fields(trace: Trace, number: int) -> dict[str, object]:
@@ -52,10 +52,10 @@ def _step_fields(trace: Trace, number: int) -> dict[str, object]:
 
 def _history_fields(trace: Trace, found: History) -> dict[str, object]:
     events = [
-        _step_fields(trace, one.step)
-        | {"what": one.what, "value": one.value, "words": one.words, "text": one.text}
-        | {"replaced_by": one.heir or None}
-        for one in found.events
+        _step_fields(trace, event.step)
+        | {"what": event.what, "value": event.value, "words": event.words, "text": event.text}
+        | {"replaced_by": event.heir or None}
+        for event in found.events
     ]
     return subject_fields(found.subject) | {"events": events, "result": found.result}
 

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from explorer import limits
-from explorer.bundle import MAGIC, Bundle
 from explorer.commands import files, terminal
 from explorer.compile import sass as assembler
 from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.intake.text import decode
-from explorer.launch import Argument, Launch, doubts, parse_argument, parse_count, parse_dim3
-from explorer.launch_comments import read_launch
-from explorer.run.hosts import is_remote
-from explorer.sizes import parse_value
+from explorer.kernels.bundle import MAGIC, Bundle
+from explorer.kernels.launch import (
+    Argument,
+    Launch,
+    doubts,
+    parse_argument,
+    parse_count,
+    parse_dim3,
+)
+from explorer.kernels.launch_comments import read_launch
+from explorer.kernels.sizes import parse_value
+from explorer.run.remote.hosts import is_remote
 from explorer.workers.pool import Progress
 
 
@@ -72,9 +79,9 @@ def compile_source(
 ) -> list[Compiled]:
     """The step that the flags ask for, after the step `against`."""
     # Imported here, as a machine that only runs bundles has no Graphviz.
-    from explorer.analysis.refusal import verdicts_until
+    from explorer.analysis.check.refusal import verdicts_until
+    from explorer.analysis.results import compile_step
     from explorer.commands.stepping import traced_to_step
-    from explorer.compile.client import compile_step
 
     source = decode(data)
     launch = with_flags(read_launch(source), arguments)

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from explorer.analysis.client import lint
+from explorer.analysis.lint import lint
 from explorer.commands import terminal
 from explorer.commands.stepping import read_cases
 from explorer.errors import ExplorerError, InputError
-from explorer.trace import Finding
+from explorer.ir.trace import Finding
 
 
 def do_lint(arguments: Namespace) -> int:

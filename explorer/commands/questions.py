@@ -7,7 +7,7 @@ from explorer.analysis.subject import Subject, check_spelling
 from explorer.commands import terminal
 from explorer.commands.stepping import read_cases
 from explorer.errors import ExplorerError
-from explorer.syntax import code_only, value_names
+from explorer.ir.lexer import code_only, value_names
 
 Ask = Callable[[str, Callable[[str], None]], int]
 

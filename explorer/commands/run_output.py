@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from explorer.bundle import Bundle
-from explorer.launch import format_sizes
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.launch import format_sizes
 from explorer.run import report
 from explorer.run.result import CONFIDENCE, Comparison, Output, Point, Result, Timing
 
@@ -50,7 +50,7 @@ def result_fields(result: Result) -> dict[str, object]:
         "outputs": {output.name: _output_fields(output) for output in result.outputs},
         "timing": _timing_fields(result.timing),
         "launches": [
-            asdict(one) | {"timing": _timing_fields(one.timing)} for one in result.launches
+            asdict(launch) | {"timing": _timing_fields(launch.timing)} for launch in result.launches
         ],
         "warnings": list(map(asdict, result.warnings)),
         "notes": result.notes,
@@ -78,14 +78,14 @@ def _device_lines(result: Result) -> list[str]:
 
 def _program_text(result: Result) -> str:
     lines = _device_lines(result)
-    for one in result.launches:
+    for launch in result.launches:
         time = (
-            f": median {one.timing.median_us:.2f} us, from {one.timing.method}"
-            if one.timing
+            f": median {launch.timing.median_us:.2f} us, from {launch.timing.method}"
+            if launch.timing
             else ""
         )
-        sizes = f"grid {format_sizes(one.grid)}, block {format_sizes(one.block)}"
-        lines.append(f"launch  {one.kernel} on line {one.line}, {sizes}{time}")
+        sizes = f"grid {format_sizes(launch.grid)}, block {format_sizes(launch.block)}"
+        lines.append(f"launch  {launch.kernel} on line {launch.line}, {sizes}{time}")
     if result.launches and not result.launches[0].timing:
         lines.append(f"time    none: {result.device.why_untimed}")
     return "\n".join(lines) + "\n" + result.stdout
@@ -122,11 +122,11 @@ def comparison_fields(comparison: Comparison) -> dict[str, object]:
     """The fields of the run after, so that what reads one run reads this too."""
     ratio = comparison.ratio and asdict(comparison.ratio) | {"confidence": CONFIDENCE}
     outputs = {
-        one.name: {
-            "verdict": one.verdict,
-            "largest_difference": _plain(np.array(one.largest_difference)),
+        output.name: {
+            "verdict": output.verdict,
+            "largest_difference": _plain(np.array(output.largest_difference)),
         }
-        for one in comparison.outputs
+        for output in comparison.outputs
     }
     return result_fields(comparison.after) | {
         "comparison": {
@@ -162,9 +162,9 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
         for (label, bundle), result in zip(bundles.items(), results, strict=True)
     ]
     lines += _device_lines(comparison.after)
-    lines += [f"output  {one}" for one in comparison.outputs] or ["output  none in either kernel"]
+    lines += [f"output  {output}" for output in comparison.outputs] or ["output  none in either kernel"]
     for side, result in zip(("before", "after"), results, strict=True):
-        lines += [f"        {side}, {one.name}: {one.check}" for one in result.outputs if one.check]
+        lines += [f"        {side}, {output.name}: {output.check}" for output in result.outputs if output.check]
     old, new = (
         _time_figures(result) | report.figures(bundle, result)
         for bundle, result in zip(bundles.values(), results, strict=True)
@@ -185,28 +185,28 @@ def point_fields(name: str, point: Point) -> dict[str, object]:
     if point.result is None:
         return {"size": {name: point.size}, "error": point.error}
     dropped = {"shape": None, "values": None}
-    outputs = {one.name: _output_fields(one) | dropped for one in point.result.outputs}
+    outputs = {output.name: _output_fields(output) | dropped for output in point.result.outputs}
     return {"size": {name: point.size}} | result_fields(point.result) | {"outputs": outputs}
 
 
 def sweep_text(bundle: Bundle, name: str, points: Sequence[Point]) -> str:
     """The bars show the first of FLOP/s, bytes/s and time that is known."""
-    results = [one.result for one in points if one.result]
+    results = [point.result for point in points if point.result]
     columns = {
-        "TFLOP/s": [one.result and one.result.tflops for one in points],
-        "GB/s": [one.result and one.result.gbytes_per_s for one in points],
+        "TFLOP/s": [point.result and point.result.tflops for point in points],
+        "GB/s": [point.result and point.result.gbytes_per_s for point in points],
         "median us": [
-            one.result and one.result.timing and one.result.timing.median_us for one in points
+            point.result and point.result.timing and point.result.timing.median_us for point in points
         ],
     }
     columns = {title: values for title, values in columns.items() if any(values)}
     plotted, bars = next(iter(columns.items()), ("", [None] * len(points)))
-    most = max(one or 0 for one in bars)
+    most = max(bar or 0 for bar in bars)
     rows = [(name, *columns, plotted, "outputs")]
     for index, point in enumerate(points):
         cells = (report.rate(n) if (n := values[index]) else "" for values in columns.values())
         bar = "#" * max(round(_BAR_CHARACTERS * n / most), 1) if (n := bars[index]) else ""
         rows.append((str(point.size), *cells, bar, report.checked(point)))
     lines = [f"kernel  {bundle.kernel.name}", f"device  {results[0].device}", *_table(rows)]
-    methods = dict.fromkeys(one.work.method for one in results if one.work.method)
+    methods = dict.fromkeys(result.work.method for result in results if result.work.method)
     return "\n".join([*lines, *methods]) + "\n"

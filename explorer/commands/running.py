@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.bundle import MAGIC, Bundle
 from explorer.commands import files, run_output, terminal
 from explorer.commands.kernels import (
     check_flag_names,
@@ -18,13 +17,14 @@ from explorer.commands.kernels import (
     with_flags,
 )
 from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
-from explorer.launch import completed
+from explorer.ir.trace import Finding
+from explorer.kernels.bundle import MAGIC, Bundle
+from explorer.kernels.launch import completed
+from explorer.kernels.sizes import parse_points
 from explorer.run import report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.result import Result
 from explorer.run.turns import IN_QUEUE
-from explorer.sizes import parse_points
-from explorer.trace import Finding
 from explorer.workers.pool import Progress
 
 
@@ -91,7 +91,7 @@ class _Outcome:
 
 
 def _disagreements(result: Result, where: str = "") -> list[str]:
-    wrong = [one.name for one in result.outputs if one.check and not one.check.matches]
+    wrong = [output.name for output in result.outputs if output.check and not output.check.matches]
     return [f"NumPy disagrees on {', '.join(wrong)}{where}"] if wrong else []
 
 
@@ -137,15 +137,15 @@ def _run_sweep(arguments: Namespace, progress: Progress) -> _Outcome:
     points = sweep_bundle(bundle, name, sizes, arguments.device, progress=progress)
     wrong = [
         problem
-        for one in points
-        if one.result
-        for problem in _disagreements(one.result, f" at {name} = {one.size}")
+        for point in points
+        if point.result
+        for problem in _disagreements(point.result, f" at {name} = {point.size}")
     ]
     return _Outcome(
-        [run_output.point_fields(name, one) for one in points] if arguments.json else [],
+        [run_output.point_fields(name, point) for point in points] if arguments.json else [],
         run_output.sweep_text(bundle, name, points),
         report.sweep_csv(bundle, terminal.file_name(arguments), name, points),
-        wrong + [f"at {name} = {one.size}: {one.error}" for one in points if one.error],
+        wrong + [f"at {name} = {point.size}: {point.error}" for point in points if point.error],
         status=1 if wrong else DeviceError.exit_status,
     )
 

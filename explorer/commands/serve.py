@@ -13,9 +13,9 @@ from explorer.commands.lessons import check_folders
 from explorer.commands.stepping import read_source, rule_files
 from explorer.engine.builds import open_build
 from explorer.errors import UsageError
-from explorer.hosting import RUNS_VARIABLE, Hosting, hosting_at, is_loopback
+from explorer.ir.toolchain import BUILT_IN
+from explorer.server.hosting import RUNS_VARIABLE, Hosting, hosting_at, is_loopback
 from explorer.shipped import APP, SOURCE_VARIABLE, TOOLS_VARIABLE
-from explorer.toolchain import BUILT_IN
 
 
 def _check_address(host: str, port: int | None) -> None:
@@ -81,5 +81,6 @@ def do_serve(arguments: Namespace) -> int:
             os.set_inheritable(copy.fileno(), True)
             os.environ[SOURCE_VARIABLE] = str(copy.fileno())
         os.execv(
-            sys.executable, [sys.executable, "-P", "-m", "explorer.ui.server", str(APP), *flags]
+            sys.executable,
+            [sys.executable, "-P", "-m", "explorer.server.internals", str(APP), *flags],
         )

@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from explorer import limits, reproduce
-from explorer.analysis.check import step_verdicts, verdict_of
-from explorer.analysis.verdict import StepVerdict
+from explorer import limits
+from explorer.analysis.check.client import step_verdicts, verdict_of
+from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
 from explorer.engine.client import TraceBuilder, planned, trace_with
 from explorer.errors import ExplorerError, UsageError
+from explorer.export import reproduce
 from explorer.intake.text import decode, split_cases
-from explorer.optimize import optimized, step_text
+from explorer.ir.toolchain import Toolchain, toolchain_of
+from explorer.ir.trace import Finding, Line, Step, Trace, apply_edits, text_of
 from explorer.render import step_dot, step_svg, unified
-from explorer.toolchain import Toolchain, toolchain_of
-from explorer.trace import Finding, Line, Step, Trace, apply_edits, text_of
 
 _SEPARATOR = "// -----\n"
 

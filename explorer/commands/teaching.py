@@ -32,7 +32,7 @@ def _report(mistake: LessonError, arguments: Namespace) -> int:
 def _check(lesson: Lesson, arguments: Namespace) -> int:
     trace = trace_of(lesson, rule_files(arguments))
     findings = disagreements(lesson, trace)
-    is_wrong = any(one.severity == "error" for one in findings)
+    is_wrong = any(finding.severity == "error" for finding in findings)
     steps, questions = len(trace.steps), sum(bool(page.question) for page in lesson.pages)
     if arguments.json:
         about = {"name": lesson.name, "title": lesson.title, "file": lesson.file}

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from explorer.commands.files import write_whole
 from explorer.errors import ExplorerError, UsageError, WrongStepError
-from explorer.trace import Finding
+from explorer.ir.trace import Finding
 
 JSON_FORMAT = 1
 
@@ -77,9 +77,9 @@ def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True)
 
 
 def say_findings(findings: Iterable[Finding], arguments: Namespace) -> None:
-    for one in findings:
-        place = f":{one.line}:{one.column or 1}" if one.line else ""
-        say(f"{file_name(arguments)}{place}: {one.severity}: {one.message}")
+    for finding in findings:
+        place = f":{finding.line}:{finding.column or 1}" if finding.line else ""
+        say(f"{file_name(arguments)}{place}: {finding.severity}: {finding.message}")
 
 
 def say(message: str) -> None:
@@ -96,13 +96,13 @@ def _clear_status() -> None:
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Says what is going on once work has lasted a while: in place, or a line now and then."""
-    doing, start, finished = ["starting"], time.monotonic(), threading.Event()
+    announce, start, finished = ["starting"], time.monotonic(), threading.Event()
     in_place = sys.stderr.isatty()
 
     def show() -> None:
         pause = _QUIET_SECONDS if in_place else 3 * _QUIET_SECONDS
         while not finished.wait(pause):
-            words = f"ir-explorer: {doing[0]} ({time.monotonic() - start:.0f} s)"
+            words = f"ir-explorer: {announce[0]} ({time.monotonic() - start:.0f} s)"
             if in_place:
                 _status_line.set()
                 _to_stderr(f"\r\x1b[K{words}")
@@ -113,7 +113,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     thread = threading.Thread(target=show, daemon=True)
     thread.start()
     try:
-        yield lambda words: doing.__setitem__(0, words)
+        yield lambda words: announce.__setitem__(0, words)
     finally:
         finished.set()
         thread.join()

@@ -4,18 +4,18 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 
-from explorer import reproduce
-from explorer.analysis.answer import Answer, Probe
-from explorer.analysis.why import why
+from explorer.analysis.why.answer import Answer, Probe
+from explorer.analysis.why.client import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, subject_fields
 from explorer.commands.stepping import toolchain
 from explorer.engine.client import planned, run_whole, trace_with
 from explorer.errors import ExplorerError
+from explorer.export import reproduce
+from explorer.ir.pipeline import Pipeline, format_pipeline
+from explorer.ir.toolchain import Toolchain
+from explorer.ir.trace import PassRun
 from explorer.passes import CATALOGUE
-from explorer.pipeline import Pipeline, format_pipeline
-from explorer.toolchain import Toolchain
-from explorer.trace import PassRun
 
 
 def do_why(arguments: Namespace) -> int:
@@ -40,8 +40,8 @@ def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
         arguments.file,
         arguments.split_input_file,
     )
-    upstream = tuple(one for one in passes if not one.is_ours)
-    triggers = (word for one in passes if one.is_ours for word in CATALOGUE[one.name].triggers)
+    upstream = tuple(pass_ for pass_ in passes if not pass_.is_ours)
+    triggers = (word for pass_ in passes if pass_.is_ours for word in CATALOGUE[pass_.name].triggers)
     may_work = any(word in case for word in triggers)
     if may_work and _result(case, passes, tools) != _result(
         case, upstream, Toolchain(tools.mlir_opt)
@@ -69,8 +69,8 @@ def _fields(answer: Answer) -> dict[str, object]:
         for probe in answer.probes
     ]
     fields["rules"] = [
-        {"pass": one.pass_name, "rule": one.rule, "equation": one.equation, "reason": one.reason}
-        for one in answer.rules
+        {"pass": rule.pass_name, "rule": rule.rule, "equation": rule.equation, "reason": rule.reason}
+        for rule in answer.rules
     ]
     return subject_fields(answer.subject) | fields
 
@@ -90,12 +90,12 @@ def _told(answer: Answer) -> str:
     if answer.fate == "stays":
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result
         parts += [
-            _section(title, (row for one in answer.probes for row in _probe_rows(one))),
+            _section(title, (row for probe in answer.probes for row in _probe_rows(probe))),
             _section("It stays too", answer.in_vain),
             _section("Patterns that MLIR tried on it", answer.pattern_words()),
             _section(
                 "Rules that declined",
-                (f"{one.rule} ({one.equation}): {one.reason}" for one in answer.rules),
+                (f"{rule.rule} ({rule.equation}): {rule.reason}" for rule in answer.rules),
             ),
         ]
     return "".join([*parts, _section("Used by", answer.users), "\n"])

@@ -93,13 +93,13 @@ def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
             continue
         signature = function.attributes["function_type"].value
         arguments = list(function.regions[0].blocks[0].arguments)[: len(signature.inputs)]
-        is_map = [str(one.type).startswith("!nvgpu.tensormap") for one in arguments]
+        is_map = [str(argument.type).startswith("!nvgpu.tensormap") for argument in arguments]
         for argument in itertools.compress(arguments, is_map):
             argument.set_type(ir.Type.parse("!llvm.ptr"))
         if by_value and any(is_map):  # only a mark for now: lowering a gpu.func drops llvm.byval
             marks = ", ".join(f"{{{_BY_VALUE_MARK}}}" if one else "{}" for one in is_map)
             function.attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]")
-        signature = ir.FunctionType.get([one.type for one in arguments], signature.results)
+        signature = ir.FunctionType.get([argument.type for argument in arguments], signature.results)
         function.attributes["function_type"] = ir.TypeAttr.get(signature)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from explorer.errors import EngineError
 from explorer.installing import install_line
-from explorer.kernel import Resources
+from explorer.kernels.kernel import Resources
 
 _PACKAGES = ("nvidia-nvjitlink", "nvidia-cuda-nvdisasm")
 HOW_TO_GET = f"SASS needs two packages: {install_line(*_PACKAGES)}"

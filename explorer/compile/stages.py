@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from explorer.bundle import Bundle
+from explorer.kernels.bundle import Bundle
 
 ARCHES = ("sm_80", "sm_90a")
 TENSOR_MAPS = ("pointer", "value")

@@ -6,19 +6,19 @@ import shutil
 import subprocess
 from dataclasses import dataclass, replace
 
-from explorer.analysis.lint import barrier_findings
-from explorer.analysis.lowering import lowering_faults
-from explorer.bundle import Bundle, Program
-from explorer.compile import nvvm, sass
+from explorer.compile import backends, gpu_kernels, nvvm, programs, sass, spirv_kernels
 from explorer.compile.origins import origins
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
-from explorer.engine import backends, gpu_kernels, mlir, programs, spirv_kernels, upstream
-from explorer.engine.parse import Parsed, parse
+from explorer.engine.builtin import mlir, upstream
+from explorer.engine.builtin.parse import Parsed, parse
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
-from explorer.kernel import Dim3, Kernel
-from explorer.launch import Launch, completed, doubts, format_sizes
-from explorer.workers.child import doing
+from explorer.kernels.bundle import Bundle, Program
+from explorer.kernels.kernel import Dim3, Kernel
+from explorer.kernels.launch import Launch, completed, doubts, format_sizes
+from explorer.linter.lowering import lowering_faults
+from explorer.linter.tasks import barrier_findings
+from explorer.workers.child import announce
 
 _MOST_THREADS = 1024
 _BEFORE_NVVM = "convert-linalg-to-loops,lower-affine"
@@ -71,13 +71,13 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
 
 def kernels(text: str) -> tuple[Kernel, ...]:
     with mlir.new_context(), mlir.ir.Location.unknown():
-        doing("looking for kernels")
+        announce("looking for kernels")
         return tuple(found.kernel for found in _find(parse(text), is_lenient=True))
 
 
 def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
     with mlir.new_context(), mlir.ir.Location.unknown():
-        doing("looking for kernels")
+        announce("looking for kernels")
         parsed = parse(text)
         host = programs.host_program(parse(text)) if options.has_main else None
         found = _find(parsed, options.device in ("auto", "cpu"), bool(host))
@@ -105,8 +105,8 @@ def _with_host(parsed: Parsed, host: str, found: list[_Found], options: Options)
     program = Program(host, tuple((symbol, one.bundle) for symbol, one in parts.items()))
     nothing = Compiled((), Bundle(Kernel("main", "cuda", (), (1, 1, 1)), Launch(), b""))
     first = next(iter(parts.values()), nothing)
-    warnings = tuple(warning for one in parts.values() for warning in one.warnings)
-    faults = tuple(fault for one in parts.values() for fault in one.faults)
+    warnings = tuple(warning for part in parts.values() for warning in part.warnings)
+    faults = tuple(fault for part in parts.values() for fault in part.faults)
     return Compiled(first.stages, replace(first.bundle, program=program), warnings, faults)
 
 
@@ -132,8 +132,8 @@ def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -
             return _to_spirv(found, launch, warnings)
         else:
             hazards = barrier_findings(parsed, found.module)
-            warnings += [one.message for one in hazards]
-            refusal = next((one.message for one in hazards if one.severity == "error"), "")
+            warnings += [hazard.message for hazard in hazards]
+            refusal = next((hazard.message for hazard in hazards if hazard.severity == "error"), "")
             kernel = replace(kernel, maps_by_value=options.maps_by_value, refusal=refusal)
             return _to_ptx(parsed, replace(found, kernel=kernel), launch, options, warnings)
     except ExplorerError as error:
@@ -159,12 +159,12 @@ def _to_ptx(
             mode = op.attributes[RCP_MODE].value
             message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
             raise InputError(message, *parsed.place(op.location))
-    doing("lowering to NVVM")
+    announce("lowering to NVVM")
     gpu_kernels.lower_vector_transfers(found.module)
     gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
     text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
     lowered = nvvm.lower(text, kernel.maps_by_value, options.origins)
-    doing("generating PTX")
+    announce("generating PTX")
     llvm, ptx = backends.ptx(lowered.body, kernel.name, block, arch)
     stages = [
         Stage("nvvm", "NVVM", ".nvvm.mlir", lowered.nvvm),
@@ -174,7 +174,7 @@ def _to_ptx(
     ]
     bundle = Bundle(kernel, launch, ptx.encode(), arch)
     if options.sass and sass.is_installed():
-        doing("assembling SASS")
+        announce("assembling SASS")
         try:
             assembled = sass.assemble(ptx, arch)
             stages.append(Stage("sass", "SASS", ".sass", assembled.text))
@@ -182,13 +182,13 @@ def _to_ptx(
         except EngineError as error:  # the other stages still stand, and may show why
             warnings.append(error.message)
     if options.origins:
-        doing("tracing instructions to their lines")
+        announce("tracing instructions to their lines")
         located = _located(lowered, bundle, block)
         stages = [
-            replace(one, origins=origins(one.name, str(one.content), located[one.name]))
-            if one.name in located
-            else one
-            for one in stages
+            replace(stage, origins=origins(stage.name, str(stage.content), located[stage.name]))
+            if stage.name in located
+            else stage
+            for stage in stages
         ]
     return Compiled(tuple(stages), bundle, tuple(warnings))
 
@@ -205,7 +205,7 @@ def _located(lowered: nvvm.Lowered, bundle: Bundle, block: Dim3) -> dict[str, st
 
 
 def _to_spirv(found: _Found, launch: Launch, warnings: list[str]) -> Compiled:
-    doing("serializing SPIR-V")
+    announce("serializing SPIR-V")
     spirv_kernels.drop_other_entry_points(found.module, found.kernel.name)
     module = mlir.printed(found.module, use_local_scope=True)
     binary = backends.spirv_binary(module, found.kernel.name)

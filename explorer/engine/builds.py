@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from explorer import limits
 from explorer.errors import ExplorerError, UsageError
+from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import CATALOGUE, Catalogue, Option, PassInfo
-from explorer.toolchain import BUILT_IN
 
 _PROGRAM = re.compile(r"mlir-opt(?:-(\d+))?")
 _ENTRY = re.compile(r"( {6}| {8})--?([\w-]+)(?:[= ]<([\w-]+)>)? +- +(.*)")
@@ -133,7 +133,7 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
     passes = {name: _pass(name, words, options) for name, words, options in found}
     if "canonicalize" in passes:
         shared = {option.name for option in CATALOGUE["fold"].options}
-        options = tuple(one for one in passes["canonicalize"].options if one.name in shared)
+        options = tuple(option for option in passes["canonicalize"].options if option.name in shared)
         passes["fold"] = replace(CATALOGUE["fold"], options=options)
         passes |= {
             name: info for name, info in CATALOGUE.items() if info.rules and name not in passes
@@ -154,10 +154,10 @@ def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
     known = {option.name: option for option in ours.options}
     # Our rows know the defaults, and which values of a refused option are safe.
     merged = [
-        known[one.name]
-        if one.name in known and set(one.choices) <= set(known[one.name].choices)
-        else one
-        for one in options
+        known[option.name]
+        if option.name in known and set(option.choices) <= set(known[option.name].choices)
+        else option
+        for option in options
     ]
     has_path = any(one.refusal and _PATH_OPTION.search(one.name) for one in merged)
     reaches_out = has_path or _UNSAFE_PASS.search(name) or _WRITES.search(words)

@@ -5,21 +5,29 @@ import os
 import re
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from explorer.engine.builds import catalogue_of, open_build
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import check_size, clean
+from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
+from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
+from explorer.ir.trace import Finding, PassRun, Step, Trace
 from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
-from explorer.pipeline import Pipeline, parse_pipeline, with_user_rules
-from explorer.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.trace import Finding, PassRun, Step, Trace
 from explorer.workers import claims
 from explorer.workers.pool import Pool, Progress, WorkerLostError
+from explorer.workers.tasks import worker_module
+
+if TYPE_CHECKING:
+    from explorer.engine.builtin import tasks as builtin
+    from explorer.engine.external import tasks as external
+else:
+    builtin = worker_module("explorer.engine.builtin.tasks")
+    external = worker_module("explorer.engine.external.tasks")
 
 _LARGE_CHARACTERS = 100_000
 
-POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 8), 4), preload=("explorer.engine.tasks",))
+POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 8), 4), preload=("explorer.engine.builtin.tasks",))
 
 
 def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
@@ -28,7 +36,7 @@ def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     if toolchain.rules:
         passes = with_user_rules(passes)
     if toolchain.mlir_opt:
-        return tuple(one for one in passes if not one.needs_built_in)
+        return tuple(pass_ for pass_ in passes if not pass_.needs_built_in)
     return passes
 
 
@@ -36,7 +44,7 @@ def cleaned(source: str) -> str:
     """On a server, a large text is cleaned by a worker, as that holds the GIL for a second."""
     if len(source) > _LARGE_CHARACTERS and claims.current():
         check_size(len(source))
-        return POOL.call("explorer.intake.text:clean", source)
+        return POOL.call(clean, source)
     return clean(source)
 
 
@@ -52,12 +60,6 @@ def _left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
     ]
 
 
-def _task(name: str, toolchain: Toolchain) -> tuple[Any, ...]:
-    if toolchain.mlir_opt:
-        return f"explorer.engine.foreign.tasks:{name}", open_build(toolchain.mlir_opt)
-    return (f"explorer.engine.tasks:{name}",)
-
-
 def run_whole(
     source: str,
     pipeline: str,
@@ -69,7 +71,11 @@ def run_whole(
     tools = toolchain or Toolchain()
     arguments = cleaned(source), planned(pipeline, tools), upstream, tools.rules
     try:
-        text, warnings = POOL.call(*_task("optimize", tools), *arguments, progress=progress)
+        if tools.mlir_opt:
+            build = open_build(tools.mlir_opt)
+            text, warnings = POOL.call(external.optimize, build, *arguments, progress=progress)
+        else:
+            text, warnings = POOL.call(builtin.optimize, *arguments, progress=progress)
     except EngineError as lost:
         label = lost.activity.label if isinstance(lost, WorkerLostError) else ""
         if not (tools.mlir_opt or label in ("running canonicalize", "running fold", USER_ACTIVITY)):
@@ -136,14 +142,14 @@ class TraceBuilder:
 
     def _still_firing(self, steps: tuple[Step, ...]) -> Iterator[Finding]:
         """MLIR says nothing when a name in `disable-patterns` matches no pattern."""
-        for index, one in enumerate(self.pipeline):
-            for name in () if one.is_ours else one.switched_off:
+        for index, pass_ in enumerate(self.pipeline):
+            for name in () if pass_.is_ours else pass_.switched_off:
                 fired = {step.rule: step.kind for step in steps if step.pass_index == index}
                 like = re.compile(rf"(?:.*::)?{re.escape(name)}(?:<.*)?")
                 for rule in filter(like.fullmatch, fired):
                     if fired[rule] != "pattern":
                         why = "MLIR can switch off only patterns, and this is not one"
-                    elif rule != name and rule not in one.switched_off:
+                    elif rule != name and rule not in pass_.switched_off:
                         why = f"MLIR needs the whole name, not '{name}'"
                     else:
                         why = "this build of MLIR does not accept its name"
@@ -168,14 +174,12 @@ class TraceBuilder:
 
     def _receive(self, careful_from: int | None) -> Generator[None]:
         steps = passes = 0
-        items = POOL.stream(
-            *_task("trace", self._toolchain),
-            self._text,
-            self.pipeline,
-            careful_from,
-            self._toolchain.rules,
-            progress=self._report,
-        )
+        arguments = self._text, self.pipeline, careful_from, self._toolchain.rules
+        if mlir_opt := self._toolchain.mlir_opt:
+            build = open_build(mlir_opt)
+            items = POOL.stream(external.trace, build, *arguments, progress=self._report)
+        else:
+            items = POOL.stream(builtin.trace, *arguments, progress=self._report)
         with contextlib.closing(items):
             for item in items:
                 if isinstance(item, Step):
@@ -188,9 +192,9 @@ class TraceBuilder:
                     self.start = item
                 yield
 
-    def _report(self, doing: str) -> None:
+    def _report(self, announce: str) -> None:
         if self._progress:
-            self._progress(f"{doing}, {len(self.steps)} steps so far")
+            self._progress(f"{announce}, {len(self.steps)} steps so far")
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
         subject = lost.activity.subject

@@ -2,10 +2,10 @@
 
 import re
 
-from explorer.engine.equations import operands
-from explorer.probe import Site
-from explorer.syntax import RESULT_LIST, split_outside_brackets
-from explorer.trace import Line, Listing
+from explorer.engine.listing.equations import operands
+from explorer.engine.probe import Site
+from explorer.ir.lexer import RESULT_LIST, split_outside_brackets
+from explorer.ir.trace import Line, Listing
 
 
 def line_at(lines: Listing, site: Site) -> Line | None:

@@ -5,16 +5,17 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from explorer import limits
-from explorer.engine import rule_driver, summary
-from explorer.engine.change import Change
+from explorer.engine.bridge import rule_driver
+from explorer.engine.builtin.driver import can_step
 from explorer.engine.cycles import Cycles, names_in_words
-from explorer.engine.driver import can_step
-from explorer.engine.recorder import Recorder
-from explorer.engine.tags import tag_in
+from explorer.engine.listing import summary
+from explorer.engine.listing.recorder import Recorder
+from explorer.engine.listing.tags import tag_in
+from explorer.ir.change import Change
+from explorer.ir.equivalence import shape_of, skeleton
+from explorer.ir.pipeline import Pass, Pipeline
+from explorer.ir.trace import PassRun, Step
 from explorer.passes import USER_PASS
-from explorer.pipeline import Pass, Pipeline
-from explorer.shape import shape_of, skeleton
-from explorer.trace import PassRun, Step
 
 _STEPPED = ("canonicalize", "fold")
 _RECENT = 20
@@ -47,7 +48,7 @@ class Tracer:
     def capture(self) -> Change:
         raise NotImplementedError
 
-    def complaint(self) -> str | None:
+    def diagnostic(self) -> str | None:
         return None
 
     def has_work(self, one: Pass) -> bool:
@@ -59,19 +60,19 @@ class Tracer:
 
     def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
         users = {
-            one: rule_driver.load(one, self._rule_files)
-            for one in dict.fromkeys(pipeline)
-            if one.name == USER_PASS
+            fromkey: rule_driver.load(fromkey, self._rule_files)
+            for fromkey in dict.fromkeys(pipeline)
+            if fromkey.name == USER_PASS
         }
-        for index, one in enumerate(pipeline):
-            if not one.is_ours:
-                yield from self._run(one, index)
-            elif self.has_work(one):
+        for index, pass_ in enumerate(pipeline):
+            if not pass_.is_ours:
+                yield from self._run(pass_, index)
+            elif self.has_work(pass_):
                 yield from self._run_rules(
-                    one, index, users[one] if one in users else rule_driver.load(one)
+                    pass_, index, users[pass_] if pass_ in users else rule_driver.load(pass_)
                 )
             else:
-                yield PassRun(one.name, 0.0, 0)
+                yield PassRun(pass_.name, 0.0, 0)
 
     def _run(self, one: Pass, index: int) -> Iterator[Step | PassRun]:
         first, copy, remark, label = self.count, self.begin(), "", f"running {one.name}"
@@ -122,7 +123,7 @@ class Tracer:
             index,
             account.root,
             account.dead,
-            self.complaint(),
+            self.diagnostic(),
         )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate.values import Value
-from explorer.syntax import split_outside_brackets
+from explorer.ir.lexer import split_outside_brackets
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -74,9 +74,9 @@ def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 def on_indices(machine: "Machine", text: str, values: Sequence[Value]) -> list[np.ndarray]:
     """Affine arithmetic is on ideal integers and positive divisors, and says nothing of others."""
-    arrays = [one.signed for one in values]
+    arrays = [value.signed for value in values]
     if machine.is_strict:
         divides_by_a_value = re.search(r"(mod|div) [ds(]", text)
-        for one in arrays:
-            machine.abandon((one > 2**31) | (one < (1 if divides_by_a_value else -(2**31))))
+        for array in arrays:
+            machine.abandon((array > 2**31) | (array < (1 if divides_by_a_value else -(2**31))))
     return apply(text, arrays)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.evaluate.attributes import integer, integers, is_set, segments
-from explorer.evaluate.program import Block, Op
-from explorer.evaluate.types import NoSemanticsError, Type, type_of
 from explorer.evaluate.values import UNKNOWN, Value, signed, taint_of, tainted, uniform, wrap
+from explorer.ir.attributes import integer, integers, is_set, segments
+from explorer.ir.generic import Block, Op
+from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

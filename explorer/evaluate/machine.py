@@ -12,13 +12,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from explorer.evaluate.attributes import constant
 from explorer.evaluate.control import LOWERINGS, Edge, Handler, Lowering, Run
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.reals import binary
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import POISON, Value, chosen, lane_taint
+from explorer.ir.attributes import constant
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
 
 Env = dict[str, Value]
 _DEEPEST_CALL = 200

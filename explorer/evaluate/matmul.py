@@ -3,9 +3,9 @@
 import numpy as np
 
 from explorer.evaluate.ops.accesses import every_element
-from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Runner
 from explorer.evaluate.values import Value, numbers, words
+from explorer.ir.generic import Op
 
 
 def matmul(machine: Runner, op: Op, *values: Value) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.evaluate.attributes import string, word
-from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Runner
-from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value, in_lanes, numbers
+from explorer.ir.attributes import string, word
+from explorer.ir.generic import Op
+from explorer.ir.types import Type
 
 _CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(hh?|ll?|z|j)?([diuoxXcfFeEgGp%])")
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}

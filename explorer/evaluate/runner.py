@@ -8,15 +8,15 @@ from typing import NoReturn
 import numpy as np
 
 from explorer.errors import DeviceError, InputError
-from explorer.evaluate.attributes import constant
 from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BadAddressError, Memory, Part, Space
 from explorer.evaluate.ops.memrefs import scalar_of
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value, per_lane, wrap
-from explorer.kernel import TensorMap
-from explorer.trace import Finding
+from explorer.hardware.tensor_map import TensorMap
+from explorer.ir.attributes import constant
+from explorer.ir.generic import Op
+from explorer.ir.trace import Finding
+from explorer.ir.types import Type
 
 Array = np.ndarray
 _MOST_PRINTED = 4_000_000

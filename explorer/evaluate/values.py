@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.evaluate import floats
-from explorer.evaluate.types import Type
+from explorer.ir import floats
+from explorer.ir.types import Type
 
 POISON, UNKNOWN = np.uint8(1), np.uint8(2)
 """Poison may become anything. Of an unknown value, we cannot say which the specification allows."""

@@ -2,7 +2,7 @@
 
 import re
 
-from explorer.syntax import CONSTANT_OP, STRING, SUFFIX
+from explorer.ir.lexer import CONSTANT_OP, STRING, SUFFIX
 
 _TOKEN = re.compile(rf"{STRING}|([%^])({SUFFIX})")
 _LABEL = re.compile(rf"((?:\w+\.)+func (?:\w+ )?@(?:{SUFFIX}|{STRING})\()(.*)")

@@ -6,19 +6,19 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from explorer import reproduce
-from explorer.analysis.check import check
-from explorer.analysis.verdict import Verdict
+from explorer.analysis.check.client import check
+from explorer.analysis.check.verdict import Verdict
 from explorer.engine.client import run_whole, trace_with
 from explorer.errors import EngineError, ExplorerError, UsageError
+from explorer.export import reproduce
 from explorer.export.checks import check_lines, labels, without_module
 from explorer.export.reduce import REDUCE_SECONDS, Reducer
+from explorer.ir.equivalence import skeleton
+from explorer.ir.lexer import STRING
+from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
+from explorer.ir.toolchain import Toolchain
+from explorer.ir.trace import Step, Trace
 from explorer.passes import USER_PASS
-from explorer.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
-from explorer.shape import skeleton
-from explorer.syntax import STRING
-from explorer.toolchain import Toolchain
-from explorer.trace import Step, Trace
 from explorer.workers.pool import Progress
 
 _FAULT = re.compile(r"(crashed|exited|did not finish|needed more)(?:.*? on (\S+) while)?")

@@ -4,13 +4,20 @@ import contextlib
 import re
 import time
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from explorer.engine.client import POOL, TraceBuilder
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
 from explorer.errors import ExplorerError
-from explorer.toolchain import Toolchain
-from explorer.trace import Listing, Trace, text_of
+from explorer.ir.toolchain import Toolchain
+from explorer.ir.trace import Listing, Trace, text_of
 from explorer.workers.pool import Progress
+from explorer.workers.tasks import worker_module
+
+if TYPE_CHECKING:
+    from explorer.export import slices
+else:
+    slices = worker_module("explorer.export.slices")
 
 REDUCE_SECONDS = 20.0
 """Past this, the smallest input so far is the result."""
@@ -59,7 +66,7 @@ class Reducer:
         numbers = [number for number, line in enumerate(lines, 1) if line.id in ids]
         candidates = []
         with contextlib.suppress(ExplorerError):  # the built-in engine may not read this dialect
-            candidates = POOL.call("explorer.export.slices:slices", text, numbers)
+            candidates = POOL.call(slices.slices, text, numbers)
         smaller = [one for one in candidates if one.count("\n") <= len(lines) - _MODULE_LINES]
         if any(map(self.accepts, [*smaller, text])) and self.best:
             self._delete(self.best.input)

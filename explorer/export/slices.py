@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.engine import mlir
-from explorer.engine.mlir import Op, ir
-from explorer.engine.parse import Parsed, parse
-from explorer.engine.tags import arguments_of
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.parse import Parsed, parse
+from explorer.engine.listing.tags import arguments_of
 from explorer.intake.disguise import restored
-from explorer.syntax import CONSTANT_OP
-from explorer.workers.child import doing
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.workers.child import announce
 
 _DEPTHS = (0, 1, 2, 4)
 """Of producers that come along, since a rewrite may look at how its operands were made."""
@@ -19,7 +19,7 @@ _DEPTHS = (0, 1, 2, 4)
 def slices(text: str, lines: list[int]) -> list[str]:
     """Functions that hold the ops on these lines, the shortest first. This is a worker's task."""
     with mlir.new_context(), ir.Location.unknown():
-        doing("reducing")
+        announce("reducing")
         parsed = parse(text)
         ops = mlir.walk(parsed.top)
         starts = {parsed.place(op.location)[0]: op for op in reversed(ops)}
@@ -30,7 +30,7 @@ def slices(text: str, lines: list[int]) -> list[str]:
         for group, depth, has_users in itertools.product(_groups(seeds), _DEPTHS, (False, True)):
             kept = _with_producers(group | (_users(group) if has_users else set()), depth)
             function = _function(sorted(kept, key=order.__getitem__))
-            if mlir.complaint(function) is None:
+            if mlir.diagnostic(function) is None:
                 found.add(restored(mlir.printed(function, use_name_loc_as_prefix=True)))
         return sorted(found, key=lambda one: (len(one), one))
 

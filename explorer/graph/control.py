@@ -6,7 +6,7 @@ from explorer.graph import hardware
 from explorer.graph.dataflow import block_name, is_scope, outermost, title
 from explorer.graph.model import Cluster, Edge, Graph, Node
 from explorer.graph.tree import Block, Mark, Op, Tree
-from explorer.syntax import SUFFIX, code_only
+from explorer.ir.lexer import SUFFIX, code_only
 
 _LOOP = re.compile(r"(scf|affine)\.(for|forall|parallel)")
 _IF = re.compile(r"(scf|affine)\.if")

@@ -6,7 +6,7 @@ import re
 from explorer.graph import hardware
 from explorer.graph.model import SIGNS, Cluster, Edge, Graph, Node
 from explorer.graph.tree import Block, Op, Tree
-from explorer.syntax import CONSTANT_OP, split_outside_brackets
+from explorer.ir.lexer import CONSTANT_OP, split_outside_brackets
 
 _REGION_NAMES = {
     "scf.if": ("then", "else"),

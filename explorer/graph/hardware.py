@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from explorer.graph.tree import Op, Tree
-from explorer.syntax import CONSTANT_OP, SUFFIX
+from explorer.ir.lexer import CONSTANT_OP, SUFFIX
 
 _ROLES = {
     "tensor": r"nvgpu\.(mma|warpgroup|ldmatrix)|nvvm\.(w?g?mma|(ld|st)matrix)|gpu\.subgroup_mma"

@@ -2,11 +2,11 @@
 
 import pygraphviz
 
-from explorer.workers.child import doing
+from explorer.workers.child import announce
 
 
 def svg(dot: str) -> str:
-    doing("laying out the graph")
+    announce("laying out the graph")
     drawn = pygraphviz.AGraph(string=dot).draw(format="svg", prog="dot")
     assert drawn is not None
     return drawn.decode()

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from explorer.syntax import SUFFIX, value_names
-from explorer.trace import Edit, Line, Listing, apply_edits
+from explorer.ir.lexer import SUFFIX, value_names
+from explorer.ir.trace import Edit, Line, Listing, apply_edits
 
 Mark = Literal["", "added", "changed", "removed"]
 

@@ -13,9 +13,9 @@ import re
 from collections.abc import Callable
 
 from explorer.errors import InputError
+from explorer.hardware.tensor_map import INTERLEAVES, SWIZZLES, element_bytes
 from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, inside, nested
-from explorer.syntax import STRING, VALUE, closing_bracket, position_of, split_outside_brackets
-from explorer.tensor_map import INTERLEAVES, SWIZZLES, element_bytes
+from explorer.ir.lexer import STRING, VALUE, closing_bracket, position_of, split_outside_brackets
 
 DYNAMIC = -(2**63)
 """In a static box: take the next operand. It is MLIR's `ShapedType::kDynamic`."""

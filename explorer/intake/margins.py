@@ -3,7 +3,7 @@
 import re
 
 from explorer.errors import InputError
-from explorer.syntax import RESULT_LIST, position_of
+from explorer.ir.lexer import RESULT_LIST, position_of
 
 # Launch comments are often typed above a paste.
 _TOP = r"(?:\s*+//[^\n]*+)*+\s*+"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from explorer.syntax import COMMENT, STRING, SUFFIX, VALUE, closing_bracket, code_only
+from explorer.ir.lexer import COMMENT, STRING, SUFFIX, VALUE, closing_bracket, code_only
 
 
 def nested(opening: str, closing: str, plain: str, depth: int = 8) -> str:

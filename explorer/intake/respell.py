@@ -16,7 +16,7 @@ from explorer.intake.patching import (
     in_op,
     inside,
 )
-from explorer.syntax import VALUE, closing_bracket, split_outside_brackets
+from explorer.ir.lexer import VALUE, closing_bracket, split_outside_brackets
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.intake.margins import without_diff_marks, without_line_numbers, without_quotes
 from explorer.intake.unwrap import without_markdown
-from explorer.syntax import COMMENT, STRING, blanked, closing_bracket, code_only, position_of
+from explorer.ir.lexer import COMMENT, STRING, blanked, closing_bracket, code_only, position_of
 
 MOST_CASES = 10_000
 

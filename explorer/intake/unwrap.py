@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from explorer.errors import ExplorerError, InputError
 from explorer.intake.patching import START
+from explorer.ir.lexer import blanked, closing_bracket, code_only
+from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.passes import CATALOGUE
-from explorer.pipeline import format_pipeline, parse_pipeline
-from explorer.syntax import blanked, closing_bracket, code_only
 
 LOG_CHARACTERS = 100_000_000
 """For all the states of a log. A dump of one small function makes a state of the whole module."""

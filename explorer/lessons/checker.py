@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from explorer.compile.client import compile_step
+from explorer.analysis.results import compile_step
 from explorer.errors import ExplorerError
+from explorer.ir.trace import Finding, Trace
 from explorer.lessons.claims import objection_to, traced
 from explorer.lessons.matching import doubts, mentions, mismatches, step_of
 from explorer.lessons.model import Lesson, LessonError, Page
 from explorer.passes import USER_PASS
-from explorer.trace import Finding, Trace
 
 
 def trace_of(lesson: Lesson, rules: Sequence[str] = ()) -> Trace:

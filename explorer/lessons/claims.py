@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.analysis.check import check
-from explorer.analysis.client import lint
+from explorer.analysis.check.client import check
+from explorer.analysis.lint import lint
 from explorer.engine.client import trace_passes
 from explorer.errors import ExplorerError, UsageError
+from explorer.hardware.tensor_map import SWIZZLES, swizzled
+from explorer.ir.pipeline import offer, parse_pipeline
+from explorer.ir.trace import Trace
 from explorer.lessons.matching import OP, line_of, mentions
 from explorer.lessons.model import Claim, LessonError
 from explorer.passes import USER_PASS
 from explorer.pictures.catalogue import picture_at
 from explorer.pictures.model import Descriptor, Lanes, Picture
-from explorer.pipeline import offer, parse_pipeline
-from explorer.tensor_map import SWIZZLES, swizzled
-from explorer.trace import Trace
 
 _BANKS, _BANK_BYTES = 32, 4
 

@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 
 from explorer.errors import ExplorerError
+from explorer.ir.trace import Listing, Trace
 from explorer.lessons.claims import traced
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import block_html, inline_html
 from explorer.lessons.matching import line_of, mismatches, step_of
 from explorer.lessons.model import Lesson, Page, Question
 from explorer.pictures.catalogue import picture_finder
-from explorer.trace import Listing, Trace
 
 _DESCRIPTOR_ALIAS = re.compile(r"(![\w$.-]+) = (!nvgpu\.tensormap\.descriptor<.*)")
 _DESCRIPTOR_SETTING = re.compile(r"\b(swizzle|l2promo|oob|interleave) = \w+")

@@ -2,9 +2,9 @@
 
 import re
 
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.trace import Line, Trace
 from explorer.lessons.model import Choice
-from explorer.syntax import CONSTANT_OP
-from explorer.trace import Line, Trace
 
 _OTHERS = 3
 _LONGEST = 90

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from explorer.ir.trace import Finding, Line, Step, Trace, text_of
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import code_spans, plain
 from explorer.lessons.model import Page, Question
-from explorer.trace import Finding, Line, Step, Trace, text_of
 
 OP = r"(?:%[\w$.-]+|\w+(?:\.\w+)+)"
 """How a lesson names an op: by a result, or by its own name."""

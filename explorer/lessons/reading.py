@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from explorer.ir.pipeline import offer
 from explorer.lessons.claims import read_claim
 from explorer.lessons.markdown import blocks, code_spans
 from explorer.lessons.matching import OP
 from explorer.lessons.model import FORMAT, Choice, LessonError, Page, Question, Quote
-from explorer.pipeline import offer
 
 _SETTINGS = ["format", "summary", "order", "sample", "pipeline"]
 _DIRECTIVES = ["check", "select", "open"]

@@ -8,13 +8,13 @@ from pathlib import Path
 from explorer import limits
 from explorer.errors import ExplorerError, UsageError
 from explorer.intake.text import decode
+from explorer.ir.lexer import position_of
+from explorer.ir.pipeline import format_pipeline, offer, parse_pipeline
 from explorer.lessons.markdown import blocks, plain
 from explorer.lessons.model import Lesson, LessonError
 from explorer.lessons.reading import Document, read_document
 from explorer.passes import DEFAULT_PIPELINE
-from explorer.pipeline import format_pipeline, offer, parse_pipeline
 from explorer.shipped import LESSONS, samples, written_pipeline
-from explorer.syntax import position_of
 
 
 @dataclass(frozen=True)

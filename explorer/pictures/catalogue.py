@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from explorer.engine.names import tag_of
-from explorer.evaluate.types import NoSemanticsError
+from explorer.engine.listing.names import tag_of
+from explorer.ir.trace import Line, Listing, Trace, apply_edits
+from explorer.ir.types import NoSemanticsError
 from explorer.pictures import lanes, matrices
 from explorer.pictures.descriptor import Descriptors, chosen
 from explorer.pictures.model import Picture
 from explorer.pictures.reader import Reader
-from explorer.trace import Line, Listing, Trace, apply_edits
 
 _DRAWERS: dict[str, Callable[[Reader, Line], Picture | None]] = {
     "nvgpu.mma.sync": lanes.mma_sync,

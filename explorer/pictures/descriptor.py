@@ -7,12 +7,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
 from explorer.errors import InputError
-from explorer.evaluate.types import Type, type_of
-from explorer.kernel import TensorMap
-from explorer.launch import format_sizes
-from explorer.launch_comments import read_launch
+from explorer.hardware.tensor_map import SETTINGS, SWIZZLES, TensorMap, objections, swizzled
+from explorer.ir.trace import Line
+from explorer.ir.types import Type, type_of
+from explorer.kernels.launch import format_sizes
+from explorer.kernels.launch_comments import read_launch
 from explorer.pictures.flow import (
     CREATE,
     DESCRIPTOR,
@@ -26,8 +27,6 @@ from explorer.pictures.flow import (
 )
 from explorer.pictures.model import Descriptor, Landing, Sizes
 from explorer.pictures.reader import Reader, operands, result_name
-from explorer.tensor_map import SETTINGS, SWIZZLES, objections, swizzled
-from explorer.trace import Line
 
 _PIECE = 16
 

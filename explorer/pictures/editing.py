@@ -7,18 +7,18 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from explorer.analysis.subject import first_step
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
 from explorer.errors import UsageError
+from explorer.hardware.tensor_map import SETTINGS
 from explorer.intake.patching import TYPE, Source
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps
+from explorer.ir.lexer import STRING, SUFFIX, closing_bracket
+from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import located
 from explorer.pictures.descriptor import chosen
 from explorer.pictures.flow import Flow, declared, symbol_path
 from explorer.pictures.reader import Reader, function_of, is_function
-from explorer.syntax import STRING, SUFFIX, closing_bracket
-from explorer.tensor_map import SETTINGS
-from explorer.trace import Trace
 
 _FIELD = rf"\s*\w+\s*=\s*(?:{TYPE}|!{SUFFIX})\s*"
 _SPELLING = re.compile(rf"<(?:{_FIELD},){{4}}{_FIELD}>")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
 from explorer.graph.tree import Op
 from explorer.intake.patching import TYPE
+from explorer.ir.lexer import STRING, SUFFIX, VALUE
+from explorer.ir.trace import Line
 from explorer.pictures.reader import Reader, function_of, is_function, is_generic, operands
-from explorer.syntax import STRING, SUFFIX, VALUE
-from explorer.trace import Line
 
 DESCRIPTOR = re.compile(rf"<tensor = (?P<tile>{TYPE})(?P<settings>(?:, \w+ = \w+){{4}})>")
 """As MLIR prints it, which is without the type's name where an op takes no other."""

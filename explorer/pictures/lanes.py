@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from explorer.evaluate.types import type_of
-from explorer.fragments import Layout, ldmatrix_layout, mma_layouts
+from explorer.hardware.fragments import Layout, ldmatrix_layout, mma_layouts
+from explorer.ir.trace import Line
+from explorer.ir.types import type_of
 from explorer.pictures.model import Fragment, Lanes
 from explorer.pictures.reader import Reader, operands, result_name
-from explorer.trace import Line
 
 # The shapes that PTX has for each type of A. MLIR's verifier passes any multiple of 8x8.
 _SHAPES = {

@@ -2,10 +2,10 @@
 
 import re
 
-from explorer.evaluate.types import Type, type_of
+from explorer.ir.trace import Line
+from explorer.ir.types import Type, type_of
 from explorer.pictures.model import Access, Product, Tile
 from explorer.pictures.reader import Reader, operands, result_name
-from explorer.trace import Line
 
 _MATRIX = r"!spirv\.(?:NV\.)?coopmatrix<|!gpu\.mma_matrix<"
 _SECRET = (

@@ -4,11 +4,11 @@ import functools
 import re
 
 from explorer.analysis.subject import results_of
-from explorer.engine.names import tag_of
+from explorer.engine.listing.names import tag_of
 from explorer.graph.tree import Op, Tree, op_tree
 from explorer.intake.patching import TYPE
-from explorer.syntax import CONSTANT_OP, SUFFIX, code_only, value_names
-from explorer.trace import Line, Listing
+from explorer.ir.lexer import CONSTANT_OP, SUFFIX, code_only, value_names
+from explorer.ir.trace import Line, Listing
 
 _ALIAS = re.compile(rf"[!#]{SUFFIX}")
 _LONGEST_ALIAS = 5_000

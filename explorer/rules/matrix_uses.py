@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.coopmatrix import LoadOp, MulAddOp, StoreOp
 from explorer.dialects.opaque import name_of, text
+from explorer.ir.lexer import split_outside_brackets
 from explorer.rules.rule import RefusalError
-from explorer.syntax import split_outside_brackets
 
 NV_MATRIX = re.compile(r"!spirv\.NV\.coopmatrix<(\w+, \w+)>")
 

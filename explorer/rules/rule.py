@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from explorer.dialects.opaque import Text, name_of
-from explorer.trace import Kind
+from explorer.ir.trace import Kind
 
 Operand = SSAValue | Operation
 

@@ -20,7 +20,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.passes import USER_ACTIVITY
 from explorer.rules.rule import Changes, Rule
-from explorer.workers.child import SUBJECT_BYTES, doing
+from explorer.workers.child import SUBJECT_BYTES, announce
 from explorer.workers.usage import own_seconds
 
 LOAD_SECONDS = 15.0
@@ -69,7 +69,7 @@ class UserRule:
         return f"{self.place}: the rule {self.name} {words}"
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
-        doing(USER_ACTIVITY, limits.PASS_SECONDS + _GRACE_SECONDS, self._subject)
+        announce(USER_ACTIVITY, limits.PASS_SECONDS + _GRACE_SECONDS, self._subject)
         before = _state(op)
         with _guard(self._file, self.place, f"the rule {self.name}", limits.PASS_SECONDS):
             if isinstance(self._theirs, RewritePattern):
@@ -95,7 +95,7 @@ def _state(op: Operation) -> object:
 def load_file(file: str) -> list[UserRule]:
     """The file's `RULES`, or else one of each of its classes of rule. It is read afresh."""
     name = os.path.basename(file)
-    doing(USER_ACTIVITY, LOAD_SECONDS + _GRACE_SECONDS)
+    announce(USER_ACTIVITY, LOAD_SECONDS + _GRACE_SECONDS)
     try:
         source = Path(file).read_bytes()
     except OSError as error:

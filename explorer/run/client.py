@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError, UsageError
-from explorer.run import local, remote
-from explorer.run.hosts import is_remote, parse_host
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.sizes import MOST_POINTS
+from explorer.run import local
+from explorer.run.remote import client as remote
+from explorer.run.remote.hosts import is_remote, parse_host
 from explorer.run.result import Comparison, Device, Point, Result
-from explorer.sizes import MOST_POINTS
 from explorer.workers import claims
 from explorer.workers.pool import Progress
 
@@ -36,9 +37,7 @@ def _check(bundles: Iterable[Bundle], device: str) -> str:
     return "auto" if is_remote(device) else device
 
 
-def _ask(
-    device: str, progress: Progress | None, request: str, *arguments: object
-) -> tuple[Any, ...]:
+def _ask(device: str, progress: Progress | None, request: str, *arguments: Any) -> tuple[Any, ...]:
     """Every request passes here, so this is where a server's refusal of devices holds."""
     progress = progress or (lambda _: None)
     if (claim := claims.current()) and (refusal := claim.visitor.device_refusal):

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from explorer import limits
-from explorer.bundle import Bundle
 from explorer.errors import InputError
-from explorer.kernel import Parameter
-from explorer.launch import Argument, check_shape, format_sizes
-from explorer.tensor_map import objections
+from explorer.hardware.tensor_map import objections
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.kernel import Parameter
+from explorer.kernels.launch import Argument, check_shape, format_sizes
 
 
 def dtype_of(element: str) -> np.dtype:

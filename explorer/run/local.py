@@ -4,18 +4,23 @@ A request is a generator in `REQUESTS`. It takes `progress` and plain data, and 
 so `remote` can have it done on another machine.
 """
 
-import importlib
 from collections.abc import Callable, Generator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from explorer import limits
-from explorer.bundle import Bundle
 from explorer.errors import DeviceError, ExplorerError
+from explorer.kernels.bundle import Bundle
 from explorer.run import turns
 from explorer.run.result import Comparison, Device, Point, Result
 from explorer.workers.claims import HaltedError
-from explorer.workers.pool import Pool, Progress, WorkerLostError
+from explorer.workers.pool import Pool, Progress, T, Ts, WorkerLostError
+from explorer.workers.tasks import TaskName, worker_module
+
+if TYPE_CHECKING:
+    from explorer.run import tasks
+else:
+    tasks = worker_module("explorer.run.tasks")
 
 MOST_RUNS = 32
 """That wait or run at once in one process. More wait too, but are told no place."""
@@ -25,22 +30,19 @@ _QUESTIONS = Pool("the driver", 2, reuse=False)
 _REFERENCES = Pool("the run", 2, preload=("explorer.run.tasks",), slow_seconds=2.0)
 
 
-def on_reference_alone(task: str, progress: Progress, *bundles: object) -> Any:
+def on_reference_alone(request: str, progress: Progress, *bundles: Bundle) -> Result | Comparison:
     """For a server whose devices are off. Nothing is timed there, so runs need not take turns, and
     are scheduled as other work is: an endless one holds up no one."""
-    return _guarded(_REFERENCES, f"{__name__}:_unqueued", task, *bundles, progress=progress)
+    task = TaskName.of(tasks.run if request == "run" else tasks.compare)
+    return _guarded(_REFERENCES, _unqueued, task, bundles, progress=progress)
 
 
-def _unqueued(task: str, *bundles: object) -> Any:
+def _unqueued(task: TaskName, bundles: tuple[Bundle, ...]) -> Result | Comparison:
     turns.is_queueing = False
-    return getattr(importlib.import_module("explorer.run.tasks"), task)(*bundles, "cpu")
+    return task.load()(*bundles, "cpu")
 
 
-def _in_worker(task: str, *arguments: object, progress: Progress) -> Any:
-    return _guarded(_RUNS, f"explorer.run.tasks:{task}", *arguments, progress=progress)
-
-
-def _guarded(pool: Pool, task: str, *arguments: object, progress: Progress) -> Any:
+def _guarded(pool: Pool, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress) -> T:
     try:
         return pool.call(task, *arguments, progress=progress)
     except WorkerLostError as lost:
@@ -56,19 +58,19 @@ def _guarded(pool: Pool, task: str, *arguments: object, progress: Progress) -> A
 
 def _devices(_: Progress, api: str) -> Generator[Device]:
     try:
-        yield from _QUESTIONS.call("explorer.run.tasks:devices", api)
+        yield from _QUESTIONS.call(tasks.devices, api)
     except WorkerLostError as lost:
         raise DeviceError(lost.message) from None
 
 
 def _run(progress: Progress, bundle: Bundle, device: str) -> Generator[Result]:
-    yield _in_worker("run", bundle, device, progress=progress)
+    yield _guarded(_RUNS, tasks.run, bundle, device, progress=progress)
 
 
 def _compare(
     progress: Progress, before: Bundle, after: Bundle, device: str
 ) -> Generator[Comparison]:
-    yield _in_worker("compare", before, after, device, progress=progress)
+    yield _guarded(_RUNS, tasks.compare, before, after, device, progress=progress)
 
 
 def _sweep(
@@ -83,7 +85,7 @@ def _sweep(
             progress(f"{words} ({name} = {size})")
 
         try:
-            point = Point(size, _in_worker("run_point", resized, progress=report))
+            point = Point(size, _guarded(_RUNS, tasks.run_point, resized, progress=report))
         except HaltedError:
             raise
         except ExplorerError as error:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from explorer.bundle import Bundle
 from explorer.errors import InputError
-from explorer.kernel import Kernel
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.kernel import Kernel
 from explorer.run import expect
 from explorer.run.result import Agreement, Result
 

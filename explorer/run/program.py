@@ -8,22 +8,22 @@ from dataclasses import replace
 import numpy as np
 
 from explorer import limits
-from explorer.bundle import Bundle, Program
 from explorer.errors import DeviceError, InputError
-from explorer.evaluate.attributes import workgroup_size
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.host.machine import Host
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.program import Op, read_program
 from explorer.evaluate.runner import Budget, World
-from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value
-from explorer.kernel import Dim3, Resources
-from explorer.run import cpu
-from explorer.run.driver import Chosen, Globals, Loaded, Passed
+from explorer.ir.attributes import workgroup_size
+from explorer.ir.generic import Op, read_program
+from explorer.ir.types import Type
+from explorer.kernels.bundle import Bundle, Program
+from explorer.kernels.kernel import Dim3, Resources
+from explorer.run.devices import cpu
+from explorer.run.devices.driver import Chosen, Globals, Loaded, Passed
+from explorer.run.devices.stdout import captured_stdout
 from explorer.run.result import Launched, Result, Timing
-from explorer.run.stdout import captured_stdout
-from explorer.workers.child import doing
+from explorer.workers.child import announce
 
 _HOST_ADVICE = "A loop may be endless; one whose iterations depend on one another runs slowly here"
 _TIMING_SECONDS = 20
@@ -55,7 +55,7 @@ def run_program(
     program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None = None
 ) -> Result:
     """With `kept`, the launches go there, to be timed later."""
-    doing("evaluating the host code")
+    announce("evaluating the host code")
     run = _Run(program, chosen, kept)
     with cpu.explained("the evaluator", run.world):
         top = read_program(program.ir)
@@ -86,7 +86,7 @@ class _Run:
     def __init__(
         self, program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None
     ) -> None:
-        self.world, self._chosen, self._kept = World(doing), chosen, kept
+        self.world, self._chosen, self._kept = World(announce), chosen, kept
         self.launches: list[Launched] = []
         self._kernels = dict(program.kernels)
         self._spent = 0.0
@@ -135,7 +135,7 @@ class _Run:
         if self._kept:
             self._kept.kernels.append(loaded)
             return None
-        doing("timing the kernel")
+        announce("timing the kernel")
         return loaded.timing() if self._spent < _TIMING_SECONDS else None
 
     def _passed(self, type_: Type, value: Value) -> Passed:

@@ -7,15 +7,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from explorer import limits
-from explorer.bundle import Bundle
 from explorer.errors import ExplorerError
 from explorer.evaluate.runner import OutOfTimeError
-from explorer.run import cpu, expect
+from explorer.ir.trace import Finding
+from explorer.kernels.bundle import Bundle
+from explorer.run import expect
 from explorer.run.data import on_device
+from explorer.run.devices import cpu
 from explorer.run.pairing import Arrays, printed_lines
 from explorer.run.program import run_program
 from explorer.run.result import Result, SecondOpinion
-from explorer.trace import Finding
 
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 MOST_ELEMENTS = 2**22

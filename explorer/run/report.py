@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Mapping
 
-from explorer.bundle import Bundle
-from explorer.kernel import Resources
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.kernel import Resources
 from explorer.run.result import Comparison, Point, Result
 
 _CSV_COLUMNS = ("kernel", "device", "run", "size", "sample", "time_us", "method")

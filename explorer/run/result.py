@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from explorer.kernel import Dim3, MatrixNeed, Resources
-from explorer.launch import Launch
-from explorer.trace import Finding
+from explorer.ir.trace import Finding
+from explorer.kernels.kernel import Dim3, MatrixNeed, Resources
+from explorer.kernels.launch import Launch
 
 CONFIDENCE = 0.99
 SMALLEST_DIFFERENCE = 0.02

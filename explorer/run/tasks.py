@@ -9,20 +9,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from explorer.bundle import Bundle
 from explorer.errors import DeviceError, InputError
-from explorer.run import cpu, cuda, expect, pairing, ratio, vulkan
+from explorer.ir.trace import Finding
+from explorer.kernels.bundle import Bundle
+from explorer.run import expect, pairing
 from explorer.run.data import make_inputs, on_device
-from explorer.run.driver import Chosen, Loaded
+from explorer.run.devices import cpu, cuda, vulkan
+from explorer.run.devices.driver import Chosen, Loaded
+from explorer.run.devices.stdout import captured_stdout
 from explorer.run.pairing import Arrays
 from explorer.run.program import Launches, run_program
 from explorer.run.reference import with_second_opinion
 from explorer.run.result import Comparison, Device, Output, Result, Timing, Work
-from explorer.run.stdout import captured_stdout
+from explorer.run.timing import ratio
+from explorer.run.timing.work import work_of
 from explorer.run.turns import turn
-from explorer.run.work import work_of
-from explorer.trace import Finding
-from explorer.workers.child import doing
+from explorer.workers.child import announce
 
 SWEEP_CHECK_FLOPS = 3e11
 """A point of a sweep is not checked if its expectation takes more."""
@@ -47,7 +49,7 @@ class _Launched:
 
 
 def devices(api: str) -> list[Device]:
-    doing(f"looking for {api} devices")
+    announce(f"looking for {api} devices")
     return {**_APIS, "cpu": cpu}[api].devices()
 
 
@@ -58,7 +60,7 @@ def run(bundle: Bundle, device: str) -> Result:
         return result if isinstance(chosen, cpu.Reference) else with_second_opinion(result, bundle)
     with _device_for(device, [bundle]) as chosen:
         launched = _launch(chosen, sized := _sized(bundle, chosen), _inputs(sized))
-        doing("timing the kernel")
+        announce("timing the kernel")
         result = _noted(_result(launched, launched.kernel.timing()), chosen, bundle)
     if isinstance(chosen, cpu.Reference) or not bundle.ir:
         return result
@@ -69,7 +71,7 @@ def run_point(bundle: Bundle) -> Result:
     """A point of a sweep keeps no values, and skips a check that costs too much."""
     with _device_for(bundle.kernel.target, [bundle]) as chosen:
         launched = _launch(chosen, bundle, _inputs(bundle))
-        doing("timing the kernel")
+        announce("timing the kernel")
         result = _result(launched, launched.kernel.timing(), is_point=True)
     outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
     return replace(result, outputs=tuple(outputs))
@@ -140,7 +142,7 @@ def _device_for(
     device: str, bundles: Sequence[Bundle], has_inputs: bool = True
 ) -> Iterator[_Device]:
     """Inputs are made after the wait, so that a long queue takes little memory."""
-    doing("opening the device")
+    announce("opening the device")
     try:
         chosen = cpu.Reference() if device == "cpu" or not bundles else _real_device(bundles)
     except DeviceError as error:
@@ -164,7 +166,7 @@ def _real_device(bundles: Sequence[Bundle]) -> Chosen:
 
 
 def _inputs(bundle: Bundle) -> Arrays:
-    doing("making the inputs")
+    announce("making the inputs")
     parameters = bundle.kernel.parameters
     inputs = dict(zip((one.name for one in parameters), make_inputs(bundle), strict=True))
     for name, _ in bundle.launch.expectations:
@@ -175,7 +177,7 @@ def _inputs(bundle: Bundle) -> Arrays:
 
 def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
     arrays, read_back = on_device(bundle, inputs)
-    doing("opening the device")
+    announce("opening the device")
     with captured_stdout() as printed:
         kernel = chosen.load(bundle, arrays)
         stdout = printed()
@@ -188,7 +190,7 @@ def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
 
 
 def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | None:
-    doing("timing the kernels")
+    announce("timing the kernels")
     rough = before.rough_us(), after.rough_us()
     if rough[0] is None or rough[1] is None:
         return None
@@ -196,7 +198,7 @@ def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | No
     (old, method), (new, _) = (one.sampler(max(rough[0], rough[1])) for one in (before, after))
 
     def watched(sample: Callable[[], float]) -> Callable[[], float]:
-        return lambda: doing("timing the kernels") or sample()
+        return lambda: announce("timing the kernels") or sample()
 
     start = time.monotonic()
     ratio.interleaved(watched(old), watched(new), 1, coin := random.Random())  # to warm up
@@ -209,7 +211,7 @@ def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | No
 
 
 def _result(launched: _Launched, timing: Timing | None, is_point: bool = False) -> Result:
-    doing("checking the outputs")
+    announce("checking the outputs")
     bundle, inputs, outputs = launched.bundle, launched.inputs, []
     for parameter in bundle.kernel.parameters:
         values, check = launched.finals[parameter.name], None

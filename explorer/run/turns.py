@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from explorer.errors import DeviceError
-from explorer.workers.child import doing
+from explorer.workers.child import announce
 
 FOLDER_VARIABLE = "IR_EXPLORER_QUEUE_DIR"
 IN_QUEUE = "in the queue for"
@@ -91,7 +91,7 @@ def turn(identity: str, name: str) -> Iterator[None]:
             with _alone_in(folder):
                 ahead = list(filter(_is_held, ahead))
             if ahead:
-                doing(f"{IN_QUEUE} {name}: {len(ahead)} run{'s' * (len(ahead) > 1)} ahead")
+                announce(f"{IN_QUEUE} {name}: {len(ahead)} run{'s' * (len(ahead) > 1)} ahead")
                 time.sleep(_POLL_SECONDS)
         yield
     finally:

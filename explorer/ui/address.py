@@ -6,17 +6,17 @@ from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from explorer import link
 from explorer.errors import ExplorerError, InputError
+from explorer.ir.pipeline import format_pipeline, parse_pipeline
+from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import DEFAULT_PIPELINE
-from explorer.pipeline import format_pipeline, parse_pipeline
 from explorer.shipped import samples
-from explorer.toolchain import BUILT_IN
 from explorer.ui import tools
 from explorer.ui.components import component
-from explorer.ui.lesson_view import open_lesson
 from explorer.ui.state import TABS, State, starting_text, with_rules
 from explorer.ui.text import notice
+from explorer.ui.views.lesson import open_lesson
+from explorer.web import link
 
 _KEY = "address"
 _VIEW_CHARACTERS = 1_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.ui.assets import assets_of, script
+from explorer.web.assets import assets_of, script
 
 
 def _register(name: str, **assets: str) -> Callable[..., Any]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 import streamlit as st
 
-from explorer.bundle import Bundle
-from explorer.ui.assets import STATIC
+from explorer.kernels.bundle import Bundle
 from explorer.ui.text import file_stem
+from explorer.web.assets import STATIC
 
 
 def sentence(words: str) -> str:

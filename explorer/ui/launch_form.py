@@ -7,8 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from explorer.compile.client import step_kernels
 from explorer.errors import ExplorerError, InputError
-from explorer.kernel import Kernel, Parameter
-from explorer.launch import (
+from explorer.kernels.kernel import Kernel, Parameter
+from explorer.kernels.launch import (
     Argument,
     Launch,
     argument_parts,
@@ -20,9 +20,9 @@ from explorer.launch import (
     parse_dim3,
     parse_sizes,
 )
-from explorer.launch_comments import launch_comments, read_launch
-from explorer.sizes import parse_value
-from explorer.ui.job import TraceJob
+from explorer.kernels.launch_comments import launch_comments, read_launch
+from explorer.kernels.sizes import parse_value
+from explorer.server.job import TraceJob
 from explorer.ui.state import FilledForm, State
 from explorer.ui.text import as_code, key_for, notice, show_error
 from explorer.workers.claims import HaltedError

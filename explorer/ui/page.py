@@ -7,26 +7,26 @@ import streamlit as st
 
 from explorer.engine.client import POOL
 from explorer.render import LAYOUTS
+from explorer.server.inquiry import inquiry_into
+from explorer.server.job import TraceJob
+from explorer.server.turns import give_up_turn, let_arrivals_pass
 from explorer.ui.address import current_state, show_address, show_link_problem
-from explorer.ui.assets import STATIC
-from explorer.ui.check_view import show_check
-from explorer.ui.compare_view import show_compare
-from explorer.ui.compile_view import show_compile
 from explorer.ui.components import send_stepper_code
-from explorer.ui.counts_view import show_counts
-from explorer.ui.export_view import show_command, show_export
-from explorer.ui.inquiry import inquiry_into
-from explorer.ui.job import TraceJob
 from explorer.ui.launch_form import carry_form_over
-from explorer.ui.lesson_view import show_lesson_picker
-from explorer.ui.pipeline_view import show_pipeline
-from explorer.ui.run_view import show_run
-from explorer.ui.share_view import show_share
-from explorer.ui.source_view import show_editor, show_source_bar
 from explorer.ui.state import TABS, State
-from explorer.ui.stepper_view import show_stepper
 from explorer.ui.text import notice, show_error
-from explorer.ui.turns import give_up_turn, let_arrivals_pass
+from explorer.ui.views.check import show_check
+from explorer.ui.views.compare import show_compare
+from explorer.ui.views.compile import show_compile
+from explorer.ui.views.counts import show_counts
+from explorer.ui.views.export import show_command, show_export
+from explorer.ui.views.lesson import show_lesson_picker
+from explorer.ui.views.pipeline import show_pipeline
+from explorer.ui.views.run import show_run
+from explorer.ui.views.share import show_share
+from explorer.ui.views.source import show_editor, show_source_bar
+from explorer.ui.views.stepper import show_stepper
+from explorer.web.assets import STATIC
 from explorer.workers.claims import BusyError
 
 _FIRST_STEP_SECONDS = 0.5

@@ -7,21 +7,22 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from explorer import limits, link
+from explorer import limits
 from explorer.engine.builds import catalogue_of
 from explorer.errors import ExplorerError
 from explorer.intake.text import Cases, split_cases
-from explorer.kernel import Kernel
-from explorer.launch import Launch
-from explorer.launch_comments import with_launch
+from explorer.ir.lexer import code_only
+from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, with_user_rules
+from explorer.ir.toolchain import BUILT_IN, toolchain_of
+from explorer.ir.trace import Finding
+from explorer.kernels.kernel import Kernel
+from explorer.kernels.launch import Launch
+from explorer.kernels.launch_comments import with_launch
 from explorer.passes import USER_PASS, Catalogue
-from explorer.pipeline import Pipeline, format_pipeline, parse_pipeline, with_user_rules
+from explorer.server.job import TraceJob
 from explorer.shipped import SOURCE_VARIABLE, Sample
-from explorer.syntax import code_only
-from explorer.toolchain import BUILT_IN, toolchain_of
-from explorer.trace import Finding
 from explorer.ui import tools
-from explorer.ui.job import TraceJob
+from explorer.web import link
 
 TABS = "Check", "Export a test", "Compare", "Compile", "Run", "Counts and times"
 USUAL_TAB = "Compile"

@@ -9,10 +9,10 @@ import threading
 
 from explorer.engine.builds import find_builds
 from explorer.errors import ExplorerError
+from explorer.ir.toolchain import BUILT_IN
 from explorer.run.client import find_devices
+from explorer.server.visitors import hosting
 from explorer.shipped import APP, TOOLS_VARIABLE
-from explorer.toolchain import BUILT_IN
-from explorer.ui.visitors import hosting
 from explorer.workers.claims import HaltedError
 
 _OWN_FOLDERS = sys.prefix, str(APP.parent), os.path.expanduser("~")

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 
 from explorer import limits
 from explorer.errors import EngineError, ExplorerError
+from explorer.workers.tasks import TaskName
 
 _ORPHAN_GRACE_SECONDS = 10.0
 _ANNOUNCE_SECONDS = 0.2
@@ -32,7 +33,7 @@ class Activity:
     subject: str | None = None
 
 
-def doing(label: str, seconds: float = limits.TASK_SECONDS, subject: str | None = None) -> None:
+def announce(label: str, seconds: float = limits.TASK_SECONDS, subject: str | None = None) -> None:
     """Announce the next piece of work and start its clock."""
     global _announced
     if _parent is None:
@@ -55,11 +56,10 @@ def _send(kind: str, value: object, seconds: float | None = limits.TASK_SECONDS)
         signal.setitimer(signal.ITIMER_REAL, seconds * _patience + _ORPHAN_GRACE_SECONDS)
 
 
-def _perform(task: str, arguments: tuple[object, ...]) -> None:
+def _perform(task: TaskName, arguments: tuple[object, ...]) -> None:
     try:
-        module, _, name = task.partition(":")
-        function = getattr(importlib.import_module(module), name)
-        doing("starting")
+        function = task.load()
+        announce("starting")
         result = function(*arguments)
         for item in result if inspect.isgenerator(result) else [result]:
             _send("item", item)

@@ -8,8 +8,8 @@ import select
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar, TypeVarTuple
 
 from explorer import limits
 from explorer.errors import EngineError
@@ -19,9 +19,12 @@ from explorer.workers.child import Activity
 from explorer.workers.claims import BusyError, HaltedError
 from explorer.workers.process import CAN_FORK, Worker
 from explorer.workers.scheduler import Scheduler, Ticket
+from explorer.workers.tasks import TaskName
 from explorer.workers.usage import Stopwatch, usage_of
 
 Progress = Callable[[str], None]
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 _STARTING = Activity("starting", 120.0)
 _WATCH_SECONDS = 0.1
@@ -109,8 +112,8 @@ class _Watch:
 
 
 class Pool:
-    """A task is `module:function`, imported only in the worker. `size` tasks run at once; on a
-    server, one that has taken `slow_seconds` gets a low priority and makes room for another.
+    """`size` tasks run at once; on a server, one that has taken `slow_seconds` gets a low priority
+    and makes room for another.
 
     A pool without `reuse` is for devices. Each task has a new Python, with the environment as it
     is then, and keeps its priority; its limits are on the wall clock."""
@@ -150,20 +153,28 @@ class Pool:
         for worker in workers:
             worker.kill()
 
-    def call(self, task: str, *arguments: object, progress: Progress | None = None) -> Any:
-        (result,) = self.stream(task, *arguments, progress=progress)
+    def call(
+        self, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress | None = None
+    ) -> T:
+        (result,) = self._stream(TaskName.of(task), arguments, progress)
         return result
 
-    def shared_call(self, task: str, *arguments: object, progress: Progress | None = None) -> Any:
+    def shared_call(
+        self, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress | None = None
+    ) -> T:
         """For a task whose result depends on its arguments alone: a server does it once for all."""
-        return ANSWERS.get(
-            (task, arguments), lambda: self.call(task, *arguments, progress=progress)
-        )
+        key = TaskName.of(task), arguments
+        return ANSWERS.get(key, lambda: self.call(task, *arguments, progress=progress))
 
     def stream(
-        self, task: str, *arguments: object, progress: Progress | None = None
-    ) -> Generator[Any]:
+        self, task: Callable[[*Ts], Iterator[T]], *arguments: *Ts, progress: Progress | None = None
+    ) -> Generator[T]:
         """What the task yields, as it comes. Closing this generator early kills the task."""
+        return self._stream(TaskName.of(task), arguments, progress)
+
+    def _stream(
+        self, task: TaskName, arguments: tuple[object, ...], progress: Progress | None
+    ) -> Generator[Any]:
         if claim := claims.current():
             claim.check()
         try:
@@ -175,9 +186,13 @@ class Pool:
             raise
 
     def _perform(
-        self, ticket: Ticket, task: str, arguments: tuple[object, ...], progress: Progress | None
+        self,
+        ticket: Ticket,
+        task: TaskName,
+        arguments: tuple[object, ...],
+        progress: Progress | None,
     ) -> Generator[Any]:
-        worker, finished = self._take(task.partition(":")[0]), False
+        worker, finished = self._take(task.module), False
         watch = _Watch(worker, ticket, self._memory, by_wall=not self._is_forked)
         activity = _STARTING
         if self._reuse and ticket.claim and ticket.claim.visitor.is_one_of_many:

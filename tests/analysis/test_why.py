@@ -8,12 +8,12 @@ import pytest
 from benchmarks.inputs import many_folds
 from explorer import EngineError, UsageError, history
 from explorer.analysis.subject import subject_at
-from explorer.analysis.trials import outcome_in
-from explorer.analysis.why import why, why_in
+from explorer.analysis.why.client import why, why_in
+from explorer.analysis.why.trials import outcome_in
 from explorer.engine.client import trace_passes
+from explorer.engine.probe import Trial
+from explorer.ir.lexer import CONSTANT_OP
 from explorer.passes import DEFAULT_PIPELINE
-from explorer.probe import Trial
-from explorer.syntax import CONSTANT_OP
 from tests.support import DATA, SAMPLES, function, program, shared, traced
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()

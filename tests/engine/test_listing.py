@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from explorer import run_passes
-from explorer.engine.change import compare
-from explorer.trace import Line, apply_edits, text_of
+from explorer.ir.change import compare
+from explorer.ir.trace import Line, apply_edits, text_of
 from tests.support import function, same_ir, traced
 
 

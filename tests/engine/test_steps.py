@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from explorer import limits, run_passes
-from explorer.engine import tasks
-from explorer.pipeline import parse_pipeline
-from explorer.trace import Step
+from explorer.engine.builtin import tasks
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.trace import Step
 from tests.support import ROOT, function, same_ir, summaries, traced
 
 CHAIN = function(
@@ -177,7 +177,7 @@ def test_a_swap_of_branches_is_said():
 
 
 def test_ir_with_no_op_of_ours_never_loads_xdsl():
-    script = "import sys; from explorer.engine import tasks; from explorer.pipeline import *\n"
+    script = "import sys; from explorer.engine import tasks; from explorer.ir.pipeline import *\n"
     script += f"list(tasks.trace({CHAIN!r}, parse_pipeline(DEFAULT_PIPELINE), None)); sys.exit('xdsl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 

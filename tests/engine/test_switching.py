@@ -3,9 +3,9 @@
 import pytest
 
 import explorer
-from explorer.pipeline import Pass, format_pipeline, parse_pipeline
+from explorer.ir.pipeline import Pass, format_pipeline, parse_pipeline
+from tests.analysis.test_compare import SOURCE
 from tests.support import function, program, traced
-from tests.test_compare import SOURCE
 
 RESHAPES = function(
     "%m: memref<2x3x4xf32>",

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer.analysis.checking.compare import shown
-from explorer.analysis.checking.inputs import Inputs
-from explorer.analysis.checking.trial import Buffers, Trial
-from explorer.engine import mlir
-from explorer.engine.generic import generic_form
-from explorer.evaluate import floats
-from explorer.evaluate.program import read_program
+from explorer.analysis.check.compare import shown
+from explorer.analysis.check.inputs import Inputs
+from explorer.analysis.check.trial import Buffers, Trial
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.generic import generic_form
+from explorer.ir import floats
+from explorer.ir.generic import read_program
 
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(6))
 V = "%v = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : vector<2x3xi32>\n%w = arith.constant dense<[7, 8, 9]> : vector<3xi32>\n"

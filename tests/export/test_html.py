@@ -6,7 +6,7 @@ import re
 import pytest
 
 import explorer
-from explorer.ui import offline
+from explorer.export import html as offline
 from tests.support import DATA, function, traced
 
 FOLDS = function(

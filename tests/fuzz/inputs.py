@@ -2,9 +2,9 @@
 
 import re
 
-from explorer.link import View, Work
+from explorer.hardware.tensor_map import INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES
 from explorer.passes import CATALOGUE
-from explorer.tensor_map import INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES
+from explorer.web.link import View, Work
 from tests.intake.spellings import PAIRS, wrapped
 from tests.support import DATA, SAMPLES, function
 

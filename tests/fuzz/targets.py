@@ -10,14 +10,15 @@ from dataclasses import asdict, dataclass
 from random import Random
 from urllib.parse import parse_qsl
 
-from explorer import EngineError, ExplorerError, InputError, link, run_passes, trace_passes
-from explorer.engine.fragment import is_fragment
-from explorer.engine.parse import prepared
+from explorer import EngineError, ExplorerError, InputError, run_passes, trace_passes
+from explorer.engine.builtin.fragment import is_fragment
+from explorer.engine.builtin.parse import prepared
 from explorer.intake.disguise import restored
 from explorer.intake.text import clean, split_cases
 from explorer.intake.unwrap import last_state, other_language, run_line_pipeline
-from explorer.launch_comments import launch_comments, read_launch
-from explorer.pipeline import format_pipeline, parse_pipeline
+from explorer.ir.pipeline import format_pipeline, parse_pipeline
+from explorer.kernels.launch_comments import launch_comments, read_launch
+from explorer.web import link
 from tests.fuzz import inputs
 
 

@@ -5,7 +5,7 @@ import pytest
 from explorer import InputError, read_launch, run_passes
 from explorer.intake.text import MOST_CASES, split_cases
 from explorer.intake.unwrap import dumps
-from explorer.launch_comments import launch_comments
+from explorer.kernels.launch_comments import launch_comments
 from tests.fuzz.rounds import attempt
 from tests.fuzz.targets import intake, launch, parser, server
 from tests.intake.spellings import wrapped

@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from explorer import InputError, run_passes, step_dot, trace_passes
-from explorer.engine import mlir
-from explorer.engine.parse import parse
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.parse import parse
 from explorer.intake.unwrap import run_line_pipeline
 from tests.support import SAMPLES, function, program, summaries, traced
 

@@ -1,8 +1,8 @@
 """A step whose IR does not verify is printed in generic form, where operands have another order."""
 
+from explorer.ir.lexer import value_names
+from explorer.ir.trace import Line, Trace
 from explorer.pictures.catalogue import picture_at
-from explorer.syntax import value_names
-from explorer.trace import Line, Trace
 from tests.pictures.sources import BARRIER, map_type
 
 MATRIX = "!spirv.coopmatrix<8x16xf16, Subgroup, MatrixB>"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from explorer import InputError, run_passes
-from explorer.launch_comments import launch_comments
+from explorer.kernels.launch_comments import launch_comments
 from explorer.rules.tma import RULES
 from tests.support import DATA, SAMPLES, command, compiled, stage, traced
 

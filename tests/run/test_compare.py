@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from explorer import Argument, Bundle, InputError, compile_step, run_bundle
-from explorer.kernel import Resources
+from explorer.kernels.kernel import Resources
 from explorer.run import report
 from explorer.run.client import compare_bundles, sweep_bundle
 from explorer.run.expect import product_flops

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from explorer import Argument, Bundle, InputError, Launch
-from explorer.kernel import Kernel, Parameter
+from explorer.kernels.kernel import Kernel, Parameter
 from explorer.run import expect
 from explorer.run.data import make_inputs, to_device
 

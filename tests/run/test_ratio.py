@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from explorer.run.ratio import FEWEST_ROUNDS, interleaved, ratio_of
+from explorer.run.timing.ratio import FEWEST_ROUNDS, interleaved, ratio_of
 
 TRIALS = 1000
 

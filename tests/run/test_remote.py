@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from explorer import DeviceError, InputError, UsageError, run_bundle
-from explorer.run import far_start, wire
 from explorer.run.client import compare_bundles, sweep_bundle
-from explorer.run.hosts import Host, parse_host
+from explorer.run.remote import far_start, wire
+from explorer.run.remote.hosts import Host, parse_host
 from explorer.run.result import Output
 from tests.run.machines import fake_bundle, far_processes, script, ssh_server, until
 from tests.support import DATA, ROOT, SAMPLES, command, compiled, need_lavapipe

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import pytest
 from playwright.sync_api import expect
 
-from explorer.ui.assets import assets_of, script
+from explorer.web.assets import assets_of, script
 from tests.pictures.sources import MATRICES, ldmatrix, map_type, mma, pictured, tma_load
 from tests.support import shared
 from tests.ui.conftest import watched

@@ -7,10 +7,10 @@ import pytest
 
 from explorer import limits
 from explorer.engine.client import POOL
+from explorer.ir.toolchain import Toolchain
+from explorer.server import visitors
+from explorer.server.job import TraceJob
 from explorer.shipped import samples
-from explorer.toolchain import Toolchain
-from explorer.ui import visitors
-from explorer.ui.job import TraceJob
 from explorer.workers.claims import BusyError
 from tests.support import SAMPLES, need_lavapipe
 from tests.waiting import eventually
@@ -28,7 +28,7 @@ def tasks(monkeypatch):
     names, perform = [], POOL._perform
 
     def noting(ticket, task, *rest):
-        names.append(task.partition(":")[2])
+        names.append(task.function)
         return perform(ticket, task, *rest)
 
     monkeypatch.setattr(POOL, "_perform", noting)

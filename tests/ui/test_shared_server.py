@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from benchmarks.browser import served
 from benchmarks.classroom import exercise, hang
 from benchmarks.classroom_visitor import visiting
-from explorer.hosting import RUNS_VARIABLE
+from explorer.server.hosting import RUNS_VARIABLE
 from explorer.ui import tools
 from tests.support import ROOT
 

@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import paste, served
-from explorer import link, step_svg
+from explorer import step_svg
+from explorer.web import link
 from tests.support import DATA, ROOT, SAMPLES, command, function, traced
 from tests.ui.conftest import watched
 

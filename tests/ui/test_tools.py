@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import paste, served
+from tests.analysis.test_compare import SOURCE
 from tests.engine.test_builds import SELF_SUBTRACT
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, ROOT, program
-from tests.test_compare import SOURCE
 
 
 def pasted(page, text, summary):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from explorer.ui import turns
+from explorer.server import turns
 
 
 @pytest.mark.parametrize("gives_up", [False, True])

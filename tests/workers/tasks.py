@@ -3,7 +3,7 @@
 import os
 import time
 
-from explorer.workers.child import doing
+from explorer.workers.child import announce
 
 
 def pid():
@@ -11,7 +11,7 @@ def pid():
 
 
 def hog():
-    doing("eating")
+    announce("eating")
     hoard = []
     for _ in range(100):
         hoard.append(b"x" * 2**23)
@@ -20,7 +20,7 @@ def hog():
 
 def stall():
     yield os.getpid()
-    doing("stalling", 0.3)
+    announce("stalling", 0.3)
     time.sleep(60)
 
 
@@ -31,20 +31,20 @@ def fail():
 def spin(seconds):
     """Says who it is, and then keeps a core busy."""
     yield os.getpid()
-    doing("spinning", seconds)
+    announce("spinning", seconds)
     while True:
         pass
 
 
 def nap():
     yield os.getpid()
-    doing("napping", 60)
+    announce("napping", 60)
     time.sleep(60)
 
 
 def compute(cpu_seconds, limit):
     yield os.getpid()
-    doing("computing", limit)
+    announce("computing", limit)
     end = time.process_time() + cpu_seconds
     while time.process_time() < end:
         pass

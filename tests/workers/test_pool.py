@@ -7,8 +7,7 @@ import pytest
 from explorer import EngineError
 from explorer.workers.pool import Pool
 from tests.support import ROOT
-
-TASKS = "tests.workers.tasks"
+from tests.workers import tasks
 
 
 @pytest.fixture
@@ -24,23 +23,23 @@ def assert_gone(pid):
 
 
 def test_a_worker_is_reused_even_after_an_exception(pool):
-    first = pool.call(f"{TASKS}:pid")
+    first = pool.call(tasks.pid)
     with pytest.raises(EngineError, match="KeyError"):
-        pool.call(f"{TASKS}:fail")
-    assert pool.call(f"{TASKS}:pid") == first != os.getpid()
+        pool.call(tasks.fail)
+    assert pool.call(tasks.pid) == first != os.getpid()
 
 
 def test_a_silent_worker_is_killed(pool):
-    items = pool.stream(f"{TASKS}:stall")
+    items = pool.stream(tasks.stall)
     pid = next(items)
     with pytest.raises(EngineError, match=r"did not finish .* while stalling"):
         next(items)
     assert_gone(pid)
-    assert pool.call(f"{TASKS}:pid") != pid
+    assert pool.call(tasks.pid) != pid
 
 
 def test_closing_a_stream_kills_its_task(pool):
-    items = pool.stream(f"{TASKS}:stall")
+    items = pool.stream(tasks.stall)
     pid = next(items)
     items.close()
     assert_gone(pid)
@@ -49,7 +48,7 @@ def test_closing_a_stream_kills_its_task(pool):
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 def test_a_greedy_worker_is_killed(pool):
     with pytest.raises(EngineError, match="of memory while eating"):
-        pool.call(f"{TASKS}:hog")
+        pool.call(tasks.hog)
 
 
 def test_a_script_needs_no_main_guard_and_never_loads_mlir(tmp_path):

@@ -8,7 +8,7 @@ from explorer.commands.flags import Add, add_allow_wrong, add_file, add_json, ad
 from explorer.commands.flags.stepping import add_pipeline
 from explorer.compile.stages import ARCHES, TENSOR_MAPS
 from explorer.errors import UsageError
-from explorer.run.hosts import HOSTS_VARIABLE, parse_host
+from explorer.run.remote.hosts import HOSTS_VARIABLE, parse_host
 
 COMMANDS = {
     "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),

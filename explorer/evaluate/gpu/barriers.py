@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.attributes import word
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
-from explorer.evaluate.program import Op
 from explorer.evaluate.values import Value, wrap
+from explorer.ir.attributes import word
+from explorer.ir.generic import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
@@ -56,7 +56,7 @@ def _block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
         return _warp_barrier(threads, op)
     if op.name == "gpu.all_reduce":
         return together(threads.lanes)(threads)
-    threads.meetings.arrive(threads, *([_first(threads, one) for one in values[:2]] or [0]))
+    threads.meetings.arrive(threads, *([_first(threads, value) for value in values[:2]] or [0]))
     return threads.meetings.leave(threads)
 
 
@@ -141,7 +141,7 @@ def predicated(threads: Threads, predicate: Value | None) -> Array:
 
 
 def barrier_addresses(threads: Threads, op: Op, group: Value, index: Value, mask: Array) -> Array:
-    count = next(_count(one.text) for one in op.operand_types if "mbarrier.group" in one.text)
+    count = next(_count(type_.text) for type_ in op.operand_types if "mbarrier.group" in type_.text)
     reason = "an access out of bounds: mbarrier {} of a group of " + str(count)
     each = each_lane(threads, index)
     threads.fault(mask & (index.bits >= count), lambda lane: reason.format(each[lane]))

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.attributes import integer, word
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.vectors import combiner
-from explorer.evaluate.program import Block, Op
-from explorer.evaluate.types import NoSemanticsError
 from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
+from explorer.ir.attributes import integer, word
+from explorer.ir.generic import Block, Op
+from explorer.ir.types import NoSemanticsError
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Shape, Threads

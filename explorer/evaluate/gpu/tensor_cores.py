@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.attributes import integer, integers, is_set
 from explorer.evaluate.control import Handler
 from explorer.evaluate.gpu.copies import start_of
 from explorer.evaluate.gpu.table import WARP, WARPGROUP, each_lane, gate, kernel_op, together
 from explorer.evaluate.ops.composites import filled
 from explorer.evaluate.ops.matrices import COLLECTIVE
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type, type_of
 from explorer.evaluate.values import Value, numbers, words
-from explorer.fragments import ldmatrix_layout, mma_layouts
-from explorer.tensor_map import SWIZZLES, read_descriptor, swizzled
+from explorer.hardware.fragments import ldmatrix_layout, mma_layouts
+from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled
+from explorer.ir.attributes import integer, integers, is_set
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
@@ -144,7 +144,7 @@ def _accumulator_places(
 def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
     """One wgmma for each 64 rows and 32 bytes of depth. The descriptors advance as in MLIR's
     lowering, which suits tiles 64 deep; with others, a GPU gives these same wrong numbers."""
-    left, right = (type_of(one.text.partition(" = ")[2][:-1]) for one in op.operand_types[:2])
+    left, right = (type_of(type_.text.partition(" = ")[2][:-1]) for type_ in op.operand_types[:2])
     (m, k), n, element, type_ = left.shape, right.shape[1], left.element, op.types[0]
     sums = numbers(Value(each_lane(threads, c).view("u8")), type_).copy()
     places = _accumulator_places(np.arange(WARPGROUP), (m, n))

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from explorer.errors import InputError
-from explorer.evaluate.attributes import string
 from explorer.evaluate.control import Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
 from explorer.evaluate.gpu.order import Early, Order
@@ -21,11 +20,12 @@ from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.printing import PRINTS
-from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Budget, OutOfTimeError, Runner, World
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import Value, wrap
-from explorer.kernel import Dim3
+from explorer.ir.attributes import string
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
+from explorer.kernels.kernel import Dim3
 
 __all__ = ["Shape", "check_shape", "copies", "launch", "tensor_cores"]
 
@@ -235,12 +235,12 @@ class Threads(Runner):
 
     def perform_kernel(self, function: Op, arguments: Sequence[Value]) -> None:
         attributed = []
-        for one in function.body.arguments[len(arguments) :]:
-            size = math.prod(one.type.shape) * one.type.element.size
-            base = (self.shared if one.type.is_shared else self._private)(
-                one, "an attribution", size
+        for argument in function.body.arguments[len(arguments) :]:
+            size = math.prod(argument.type.shape) * argument.type.element.size
+            base = (self.shared if argument.type.is_shared else self._private)(
+                argument, "an attribution", size
             )
-            attributed.append(Memref.dense(base, one.type.shape).value())
+            attributed.append(Memref.dense(base, argument.type.shape).value())
         self.call(function, [*arguments, *attributed])
         for address in self._added:
             self.world.memory.free(address, forget=True)
@@ -251,7 +251,7 @@ def _blocks_at_once(function: Op, shape: Shape) -> int:
     if (clustered := math.prod(shape.cluster)) > 1:
         return clustered
     ops = list((function.parent or function).walk())
-    types = [t for op in ops for t in op.types] + [one.type for one in function.body.arguments]
+    types = [t for op in ops for t in op.types] + [argument.type for argument in function.body.arguments]
     if any(op.name.startswith(_ONE_BLOCK_AT_A_TIME) for op in ops) or any(
         t.is_shared for t in types
     ):

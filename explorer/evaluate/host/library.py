@@ -8,9 +8,9 @@ import numpy as np
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, scalar_of
 from explorer.evaluate.printing import memref_rows, texts
-from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Runner
 from explorer.evaluate.values import Value, per_lane
+from explorer.ir.generic import Op
 
 KNOWN = "printMemref*, fillResource*, printI64, printU64, printF32, printF64 and printNewline"
 _PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
@@ -51,7 +51,7 @@ _FUNCTIONS: tuple[tuple[str, tuple[str, ...], Callable[..., None]], ...] = (
 
 
 def external(op: Op) -> Callable[..., None] | None:
-    kinds, name = tuple(one.kind for one in op.operand_types), op.attributes.get("callee", "@")[1:]
+    kinds, name = tuple(type_.kind for type_ in op.operand_types), op.attributes.get("callee", "@")[1:]
     for pattern, wanted, function in _FUNCTIONS:
         if re.fullmatch(pattern, name) and kinds == wanted and not op.results:
             return function

@@ -29,8 +29,8 @@ from explorer.evaluate.control import (
 )
 from explorer.evaluate.memory import Buffer, Part
 from explorer.evaluate.ops import PURE
-from explorer.evaluate.program import Block, Op
 from explorer.evaluate.values import Value, in_lanes, uniform, wrap
+from explorer.ir.generic import Block, Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.host.machine import Host
@@ -140,7 +140,7 @@ def lower_loop(code: Lowering, op: Op) -> None:
         counted_loop(code, op)
         return
     counters, first = counters_of(code, op)
-    ranges = [name for one in counters for name in (one.lower, one.upper, one.step)]
+    ranges = [name for counter in counters for name in (counter.lower, counter.upper, counter.step)]
     names, is_done = (*ranges, *first, *_outer_values(op)), f"{op.body.names[0]} is done"
     attempt = functools.partial(_attempt, op, counters, first)
     code.run.steps.append((attempt, op.on(names, (is_done, *op.results))))
@@ -159,10 +159,10 @@ def _attempt(
     declined = [uniform(0), *(env[name] for name in first)]
     ranges = [
         [
-            np.broadcast_to(one.read(env[name]), host.lanes)
-            for name in (one.lower, one.upper, one.step)
+            np.broadcast_to(counter.read(env[name]), host.lanes)
+            for name in (counter.lower, counter.upper, counter.step)
         ]
-        for one in counters
+        for counter in counters
     ]
     if loop in host.ordered or any((step <= 0).any() for _, _, step in ranges):
         return declined
@@ -202,7 +202,7 @@ def _attempt(
     else:
         return [
             uniform(1),
-            *(Value(wrap(one, t.bits)) for one, t in zip(totals, loop.types, strict=True)),
+            *(Value(wrap(total, t.bits)) for total, t in zip(totals, loop.types, strict=True)),
         ]
     bet.undo()
     return declined

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import InputError
-from explorer.evaluate.attributes import segments
 from explorer.evaluate.control import CALLS, LOOPS, LOWERINGS, Handler
 from explorer.evaluate.gpu.threads import Shape
 from explorer.evaluate.host import library
@@ -19,11 +18,12 @@ from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.streams import tokens
 from explorer.evaluate.printing import PRINTS
-from explorer.evaluate.program import Op
 from explorer.evaluate.runner import Budget, Runner, Tensor, World
-from explorer.evaluate.types import Type
 from explorer.evaluate.values import Value, uniform
-from explorer.tensor_map import objections, read_descriptor
+from explorer.hardware.tensor_map import objections, read_descriptor
+from explorer.ir.attributes import segments
+from explorer.ir.generic import Op
+from explorer.ir.types import Type
 
 Array = np.ndarray
 Launcher = Callable[[Op, Op, Shape, Sequence[Value]], None]

@@ -11,12 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.evaluate.attributes import integers, segments
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate, outside, scalar_of, spread
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.ops.vectors import broadcast
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import (
     Value,
     also_tainted,
@@ -26,6 +23,9 @@ from explorer.evaluate.values import (
     signed,
     wrap,
 )
+from explorer.ir.attributes import integers, segments
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -39,7 +39,7 @@ def _indices(machine: Machine, op: Op, indices: Sequence[Value]) -> Sequence[Val
     if "map" not in op.attributes:
         return indices
     results = affine.on_indices(machine, op.attributes["map"], indices)
-    return [also_tainted(Value(wrap(one, 64)), lane_taint(*indices)) for one in results]
+    return [also_tainted(Value(wrap(result, 64)), lane_taint(*indices)) for result in results]
 
 
 @effect("memref.load affine.load")
@@ -83,13 +83,13 @@ def _window(
     arrays = [per_lane(index.signed, len(shape) + 1) for index in indices]
     if written := op.attributes.get("permutation_map"):
         names, results = affine.parts(written)
-        axes = [names.index(one) if one in names else None for one in results]
+        axes = [names.index(result) if result in names else None for result in results]
     else:
         axes = range(len(arrays) - len(shape), len(arrays))
     for axis, steps in zip(axes, np.indices(shape), strict=True):
         if axis is not None and axis >= 0 and arrays:
             arrays[axis] = arrays[axis] + steps
-    return Memref.of(whole), [one + np.zeros(shape, "i8") for one in arrays], type_.element
+    return Memref.of(whole), [array + np.zeros(shape, "i8") for array in arrays], type_.element
 
 
 def _vector_addresses(
@@ -111,7 +111,7 @@ def _vector_addresses(
                 where = inside if where is None else where & inside
         check_bounds(machine, memref, indices, where)
     else:  # these may run past the end of a row, into the next
-        starts = [one[(slice(None), *[slice(1)] * len(vector.shape))] for one in indices]
+        starts = [index[(slice(None), *[slice(1)] * len(vector.shape))] for index in indices]
         check_bounds(
             machine,
             memref,
@@ -160,7 +160,7 @@ def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | N
     type_, where = op.operand_types[0], mask.bits != 0
     if type_.kind != "memref":
         raise NoSemanticsError(f"{op.name} on {type_.text}")
-    start = Memref.of(whole).addresses([one.signed for one in indices], type_.element.size)
+    start = Memref.of(whole).addresses([index.signed for index in indices], type_.element.size)
     distance = signed(steps.bits, op.operand_types[-3].bits) * type_.element.size
     addresses = per_lane(start, distance.ndim) + distance
     if op.name == "vector.gather":
@@ -174,7 +174,7 @@ def every_element(machine: Machine, whole: Value, type_: Type) -> tuple[Array, A
     machine.abandon(math.prod(1.0 * size for size in memref.sizes) > np.full(1, _HUGE))
     shape = memref.shape(machine)
     machine.afford(math.prod(shape))
-    indices, rank = [one[None] for one in np.indices(shape, sparse=True)], len(shape) + 1
+    indices, rank = [index[None] for index in np.indices(shape, sparse=True)], len(shape) + 1
     addresses = memref.addresses(indices, type_.element.size, rank) + np.zeros(shape, "i8")
     is_outside = functools.reduce(np.logical_or, outside(memref, indices, rank), np.zeros(1, bool))
     addresses = spread(addresses, type_.element)

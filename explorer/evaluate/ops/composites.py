@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.attributes import constant, integers, string
 from explorer.evaluate.ops.table import effect, pure
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
@@ -25,6 +22,9 @@ from explorer.evaluate.values import (
     uniform,
     wrap,
 )
+from explorer.ir.attributes import constant, integers, string
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.evaluate.attributes import flags, integer, integers, is_set, segments, word
 from explorer.evaluate.control import Handler
 from explorer.evaluate.ops.table import pure
-from explorer.evaluate.program import Op
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
@@ -27,6 +25,8 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.ir.attributes import flags, integer, integers, is_set, segments, word
+from explorer.ir.generic import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -37,13 +37,13 @@ Function = Callable[..., Any]
 
 def _read(op: Op, values: tuple[Value, ...], is_signed: bool) -> list[Array]:
     if not is_signed:
-        return [one.bits for one in values]
+        return [value.bits for value in values]
     pairs = zip(values, op.operand_types, strict=True)
     return [signed(one.bits, type_.bits) for one, type_ in pairs]
 
 
 def _exactly(function: Function, arrays: list[Array], bits: int) -> Array:
-    return function(*(one.astype("i8" if bits < 32 else object) for one in arrays))
+    return function(*(array.astype("i8" if bits < 32 else object) for array in arrays))
 
 
 def _overflows(op: Op, function: Function, values: tuple[Value, ...], result: Array) -> Array:
@@ -224,7 +224,7 @@ pure("arith.mulsi_extended spirv.SMulExtended")(_extended(operator.mul, True))
 @pure("spirv.BitFieldInsert spirv.BitFieldSExtract spirv.BitFieldUExtract")
 def _bit_field(_: Machine, op: Op, *values: Value) -> Value:
     bits, base = op.types[0].bits, values[0].bits.astype(object)
-    spread = [rearranged(lambda a: per_lane(a, base.ndim), one) for one in values]
+    spread = [rearranged(lambda a: per_lane(a, base.ndim), value) for value in values]
     offset, count = (one.bits.astype(object) for one in spread[-2:])
     is_outside = offset + count > bits
     offset, count = (np.where(is_outside, 0, one) for one in (offset, count))

@@ -11,13 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate import floats
-from explorer.evaluate.attributes import flags, integer, is_set, word
+from explorer.ir import floats
 from explorer.evaluate.ops.memrefs import locate
 from explorer.evaluate.ops.pointers import address_of
 from explorer.evaluate.ops.table import effect, pure
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type, type_of
 from explorer.evaluate.values import (
     UNKNOWN,
     Value,
@@ -29,6 +26,9 @@ from explorer.evaluate.values import (
     uniform,
     words,
 )
+from explorer.ir.attributes import flags, integer, is_set, word
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -12,10 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.evaluate.attributes import integer_lists, integers, segments
 from explorer.evaluate.ops.table import effect, pure
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import (
     Value,
     also_tainted,
@@ -24,6 +21,9 @@ from explorer.evaluate.values import (
     rearranged,
     uniform,
 )
+from explorer.ir.attributes import integer_lists, integers, segments
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -9,8 +9,6 @@ import numpy as np
 
 from explorer.evaluate.ops.memrefs import spread
 from explorer.evaluate.ops.table import effect, pure
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import Type
 from explorer.evaluate.values import (
     POISON,
     Value,
@@ -21,6 +19,8 @@ from explorer.evaluate.values import (
     uniform,
     wrap,
 )
+from explorer.ir.generic import Op
+from explorer.ir.types import Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -16,11 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.evaluate import floats
-from explorer.evaluate.attributes import flags, integer, is_set
+from explorer.ir import floats
 from explorer.evaluate.control import Handler
 from explorer.evaluate.ops.table import pure
-from explorer.evaluate.program import Op
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
@@ -32,6 +30,8 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.ir.attributes import flags, integer, is_set
+from explorer.ir.generic import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

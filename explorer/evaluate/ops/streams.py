@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from explorer.evaluate.attributes import segments
 from explorer.evaluate.ops.accesses import copy, every_element
 from explorer.evaluate.ops.memrefs import Memref, allocate, scalar_of
 from explorer.evaluate.ops.table import effect
-from explorer.evaluate.program import Op
 from explorer.evaluate.values import Value, per_lane, rearranged, uniform
+from explorer.ir.attributes import segments
+from explorer.ir.generic import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate import affine, floats
-from explorer.evaluate.attributes import integers, word
+from explorer.evaluate import affine
+from explorer.ir import floats
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.table import pure
-from explorer.evaluate.program import Op
-from explorer.evaluate.types import NoSemanticsError, Type
 from explorer.evaluate.values import (
     POISON,
     Value,
@@ -29,6 +27,9 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.ir.attributes import integers, word
+from explorer.ir.generic import Op
+from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

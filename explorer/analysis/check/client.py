@@ -1,0 +1,84 @@
+"""`check`, as its callers see it: which step changes what the program computes?"""
+
+import contextlib
+from collections.abc import Generator, Iterable
+from typing import TYPE_CHECKING
+
+from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.engine.client import POOL
+from explorer.errors import EngineError
+from explorer.ir.trace import Trace
+from explorer.kernels.launch_comments import launch_comments
+from explorer.workers.pool import Progress
+from explorer.workers.tasks import worker_module
+
+if TYPE_CHECKING:
+    from explorer.analysis.check import tasks
+else:
+    tasks = worker_module("explorer.analysis.check.tasks")
+
+
+def check(trace: Trace, *, progress: Progress | None = None) -> Verdict:
+    """Evaluate each function before and after each step, and name the first that differs."""
+    found = []
+    for verdict in step_verdicts(trace):
+        found.append(verdict)
+        if progress:
+            progress(f"checking step {verdict.step} of {len(trace.steps)}")
+    return verdict_of(trace, found)
+
+
+def step_verdicts(trace: Trace) -> Generator[StepVerdict]:
+    """In order, as they come. Closing this generator ends the work."""
+    done, comments = 0, launch_comments(trace.source)
+    while done < len(trace.steps):
+        try:
+            with contextlib.closing(
+                POOL.stream(tasks.verdicts, trace.input, trace.steps, done, comments)
+            ) as verdicts:
+                for verdict in verdicts:
+                    done += 1
+                    yield verdict
+        except EngineError as error:
+            done += 1
+            yield StepVerdict(done, "unchecked", reason=error.message)
+
+
+def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
+    steps = tuple(steps)
+    if wrong := next((step for step in steps if step.verdict == "wrong"), None):
+        rule = trace.steps[wrong.step - 1].rule
+        remark = f" ({wrong.reason})" if wrong.reason else ""
+        summary = f"step {wrong.step} ({rule}) changes a result: {wrong.counterexample}{remark}"
+        return Verdict("wrong", summary, wrong.step, rule, wrong.counterexample, steps)
+    unchecked = [step for step in steps if step.verdict == "unchecked"]
+    if steps and trace.steps[steps[-1].step - 1].invalid:
+        unchecked.append(steps[-1])
+    if unchecked:
+        first = unchecked[0]
+        others = f", as are {len(unchecked) - 1} more of {len(steps)}" if unchecked[1:] else ""
+        summary = f"step {first.step} is unchecked{others}: {first.reason}"
+        return Verdict(
+            "unchecked", summary, first.step, trace.steps[first.step - 1].rule, None, steps
+        )
+    if trace.error:
+        summary = f"the trace stops after step {len(steps)}: {trace.error.message}"
+        return Verdict("unchecked", summary, steps=steps)
+    agreeing = [step for step in steps if step.verdict == "agrees"]
+    if not agreeing:
+        if name := POOL.call(tasks.unknown_op, trace.listing()):
+            return Verdict(
+                "unchecked", f"no step changes the IR, and there are no semantics for {name}"
+            )
+        return Verdict(
+            "agrees", "no step changes the IR, so there is nothing to compare", steps=steps
+        )
+    return Verdict("agrees", _agreement(agreeing, len(steps) - len(agreeing)), steps=steps)
+
+
+def _agreement(steps: list[StepVerdict], skipped: int) -> str:
+    counts = sorted({step.inputs for step in steps} - {0})
+    span = " to ".join(dict.fromkeys(map(str, counts[:1] + counts[-1:])))
+    how = f" on {span} input{'s' * (counts != [1])}" if counts else f": {steps[0].reason}"
+    subject = f"each of {len(steps)} steps" if len(steps) > 1 else "the one step"
+    return f"{subject} agrees{how}" + (f"; {skipped} skipped" if skipped else "")

@@ -1,0 +1,270 @@
+"""The verdict on one function that a step changed."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from explorer.analysis.check.compare import Names, differences
+from explorer.analysis.check.confirming import ConfirmingTrial
+from explorer.analysis.check.experiment import Experiment, Side, inputs_for
+from explorer.analysis.check.inputs import constants_in
+from explorer.analysis.check.slices import rewritten_uses
+from explorer.analysis.check.trial import (
+    MODELLED,
+    MOST_OPS,
+    TooLargeError,
+    Trial,
+)
+from explorer.analysis.check.verdict import Counterexample, StepVerdict
+from explorer.analysis.check.version import Version, has_body
+from explorer.evaluate.control import CALLS, LOOPS
+from explorer.evaluate.ops import PURE
+from explorer.ir.generic import FUNCTIONS, Op, function_types
+from explorer.ir.types import NoSemanticsError, Type
+
+# Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
+# made its result.
+_LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "spirv"))}
+
+_AFFINE_ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store")
+_UNORDERED = ("scf.parallel", "scf.forall")
+_FEWEST_INPUTS = 16
+
+
+def _layout(type_: Type) -> object:
+    """NV and KHR matrices of one shape hold the same values."""
+    return (type_.shape, type_.bits, type_.is_float) if type_.kind == "matrix" else type_.text
+
+
+def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
+    results = (
+        function_types(function.attributes["function_type"])[1]
+        if function.name != "llvm.func"
+        else ()
+    )
+    return [argument.type for argument in function.body.arguments], results
+
+
+class FunctionCheck:
+    """Follows one function through a trace, so that each version is evaluated once."""
+
+    def __init__(self, name: str, constants: tuple[float, ...]) -> None:
+        self._name, self._constants = name, constants
+        self._experiment: Experiment | None = None
+
+    def judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """`root` is the name of the op that was rewritten, or empty for a whole pass."""
+        try:
+            return self._judge(step, root, before, after)
+        except NoSemanticsError as error:
+            return _no_semantics(step, error)
+
+    def judge_whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """With no slices, which do not look into the functions that it calls."""
+        try:
+            return self._whole(step, root, before, after)
+        except NoSemanticsError as error:
+            return _no_semantics(step, error)
+
+    def _judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        """Slices go first where the whole is a kernel, or is slow, or cannot be evaluated."""
+        unknown = [*before.unknown, *after.unknown]
+        is_function, is_kernel = before.op.name in FUNCTIONS, before.is_kernel
+        reason = f"no semantics for {unknown[0]}" if unknown else "it is outside any function"
+        lacking, sliced = StepVerdict(step, "unchecked", reason=reason), None
+        is_slow = any(op.name in LOOPS or op.name == "scf.while" for op in before.ops)
+        if is_partial := bool(unknown) or is_kernel or not is_function or is_slow:
+            sliced = self._by_slices(step, before, after)
+            if sliced and sliced.verdict == "agrees":
+                return lacking if unknown and not is_kernel else sliced
+        whole = self.judge_whole(step, root, before, after) if is_function else lacking
+        if whole.verdict == "wrong":
+            return whole
+        if whole.verdict == "unchecked" and not is_partial:
+            sliced = self._by_slices(step, before, after)
+        if sliced and sliced.counterexample and root in _LOCAL:
+            return self._pursued(step, root, before, after, sliced.counterexample)
+        if sliced and sliced.verdict == "agrees":
+            return sliced
+        return lacking if unknown and not whole.is_suspect else whole
+
+    def _pursued(
+        self, step: int, root: str, before: Version, after: Version, example: Counterexample
+    ) -> StepVerdict:
+        """A slice differs, for values that the function may never give it. So try the function on
+        those very numbers; and if it cannot be evaluated, the slices that its caller sees."""
+        if before.op.name in FUNCTIONS:
+            numbers = constants_in(value for _, value in example.inputs)
+            whole = FunctionCheck(self._name, numbers).judge_whole(step, root, before, after)
+            before.trial = after.trial = None  # they are of other inputs than ours
+            if whole.verdict == "wrong":
+                return whole
+        sliced = self._by_slices(step, before, after, only_visible=True)
+        return sliced if sliced and sliced.verdict == "wrong" else self._suspect(step, example.what)
+
+    def _suspect(self, step: int, what: str) -> StepVerdict:
+        reason = f"{what} may differ, but no run of {self._name} was found where a caller sees it"
+        return StepVerdict(step, "unchecked", reason=reason, is_suspect=True)
+
+    def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
+        then, now = _signature(before.op), _signature(after.op)
+        if [list(map(_layout, one)) for one in then] != [list(map(_layout, one)) for one in now]:
+            return StepVerdict(step, "unchecked", reason=f"the signature of {self._name} changes")
+        if before.least_ops > MOST_OPS:
+            return StepVerdict(step, "unchecked", reason=f"{self._name} runs too long to evaluate")
+        if self._experiment is None or before.trial is None:
+            self._experiment, before.trial = (
+                Experiment(inputs_for(before.ops, self._constants)),
+                None,
+            )
+        try:
+            return self._calls(step, root, self._experiment, before, after)
+        except TooLargeError:
+            self._experiment = Experiment(self._experiment.inputs.taken(np.arange(_FEWEST_INPUTS)))
+            before.trial = None
+            return self._calls(step, root, self._experiment, before, after)
+
+    def _calls(
+        self, step: int, root: str, experiment: Experiment, before: Version, after: Version
+    ) -> StepVerdict:
+        before.trial = before.trial or experiment.trial(before.call)
+        after.trial, then = experiment.trial(after.call), _signature(before.op)
+        outputs = [
+            (f"result {i}" if len(then[1]) > 1 else "the result", t) for i, t in enumerate(then[1])
+        ]
+
+        def names(key: str) -> str:
+            return _named(key, lambda number: before.name(before.op.body.names[number]))
+
+        trials, sides = (before.trial, after.trial), (before.call, after.call)
+        if not (found := differences(*trials, outputs)):
+            return self._agreement(step, experiment, *trials)
+        if name := _unmodelled_change(root, before, after):
+            return _no_semantics(step, name)
+        what = found[0].words(int(found[0].lanes.argmax()), names)[0]
+        # A whole pass may deal the work out to the threads anew, which only a launch shows.
+        has_threads = any(trial.registers for trial in trials)
+        if not root and has_threads and not (before.trial.alive & after.trial.faulted).any():
+            return self._suspect(step, what)
+        confirming = replace(experiment, machine=ConfirmingTrial)
+        if not (wrong := self._refutation(step, confirming, sides, outputs, names)):
+            return self._suspect(step, what)
+        if root or not any(op.name in _AFFINE_ACCESSES for op in before.ops):
+            return wrong
+        inputs = experiment.inputs
+        apart = replace(confirming, inputs=inputs.taken(np.flatnonzero(~inputs.is_aliased)))
+        reason = f"{what} differs if two buffers are one, which affine passes rule out"
+        return self._refutation(step, apart, sides, outputs, names) or StepVerdict(
+            step, "unchecked", reason=reason, is_suspect=True
+        )
+
+    def _by_slices(
+        self, step: int, before: Version, after: Version, only_visible: bool = False
+    ) -> StepVerdict | None:
+        """None where slices cannot tell. `wrong` holds for the function only if `only_visible`."""
+        then, now = before.slices, after.slices
+        if (uses := rewritten_uses(then, now)) is None:
+            return None
+        uses = then.visible(uses, before.unregistered) if only_visible else uses
+        if not uses:
+            reason = "every value that is used is computed as before"
+            return StepVerdict(step, "agrees", reason=reason)
+        experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
+        sides = (
+            (lambda trial: then.evaluate(trial, uses)),
+            (lambda trial: now.evaluate(trial, uses)),
+        )
+        outputs = [
+            (f"{before.name(op.operands[index])}, which {op.name} uses,", op.operand_types[index])
+            for op, index in map(then.uses.__getitem__, uses)
+        ]
+
+        def names(key: str) -> str:
+            return _named(key, lambda number: before.name(list(then.leaves)[number]))
+
+        trials = experiment.trial(sides[0]), experiment.trial(sides[1])
+        if differences(*trials, outputs):
+            return self._refutation(step, experiment, sides, outputs, names)
+        verdict = self._agreement(step, experiment, *trials)
+        return verdict if verdict.verdict == "agrees" else None
+
+    def _refutation(
+        self,
+        step: int,
+        experiment: Experiment,
+        sides: tuple[Side, Side],
+        outputs: Sequence[tuple[str, Type]],
+        names: Names,
+    ) -> StepVerdict | None:
+        before, after = map(experiment.trial, sides)
+        if not (found := differences(before, after, outputs)):
+            return None
+        example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
+        return StepVerdict(step, "wrong", experiment.count(before, after), "", example)
+
+    def _agreement(
+        self, step: int, experiment: Experiment, before: Trial, after: Trial
+    ) -> StepVerdict:
+        """For trials that show no difference."""
+        if 4 * (before.alive & after.timed_out).sum() > before.alive.sum():
+            return StepVerdict(
+                step,
+                "unchecked",
+                reason=f"{self._name} ended before, and now runs too long to evaluate",
+            )
+        if count := experiment.count(before, after):
+            return StepVerdict(step, "agrees", count)
+        if not before.faulted.all():
+            why = (
+                "runs too long to evaluate"
+                if before.timed_out.any()
+                else "depends on what the specification leaves open"
+            )
+            return StepVerdict(step, "unchecked", reason=f"{self._name} {why}")
+        lanes, op, reason = before.faults[0]
+        why = f"{op.name}: {reason(int(lanes.argmax()))}"
+        if before.always_faults:
+            return StepVerdict(
+                step,
+                "agrees",
+                reason=f"{self._name} is always undefined ({why}), so it may become anything",
+            )
+        return StepVerdict(
+            step, "unchecked", reason=f"{self._name} is undefined on every input tried ({why})"
+        )
+
+
+def _no_semantics(step: int, what: object) -> StepVerdict:
+    return StepVerdict(step, "unchecked", reason=f"no semantics for {what}")
+
+
+def _named(key: str, value_name: Callable[[int], str]) -> str:
+    match = re.fullmatch(r"v(\d+)(\[\d+\])?", key)
+    return value_name(int(match[1])) + (match[2] or "") if match else key
+
+
+def _unmodelled_change(root: str, before: Version, after: Version) -> str | None:
+    """An op that may have been rewritten by rules that we do not know."""
+    then, now = (Counter((op.name, op.signature) for op in one.events) for one in (before, after))
+    changed = [name for name, _ in (then - now) + (now - then)]
+    changed += [op.name for op in before.events if op.name == root]
+    if root not in _LOCAL:
+        changed += [name for name in before.unknown if name not in before.unregistered]
+        changed += [
+            f"the order of effects in {loop.name}"
+            for op in before.ops
+            if op.name in MODELLED and not has_body(op)
+            for loop in op.ancestors()
+            if loop.name in _UNORDERED
+        ]
+        if any(name == "vector.print" for name, _ in now.keys() - then.keys()):
+            changed.append("a print in pieces")
+    changed += [
+        op.attributes["callee"]
+        for op in after.ops
+        if op.name in CALLS and not has_body(op) and not before.op.find(op.attributes["callee"])
+    ]
+    return next((name for name in changed if name not in MODELLED), None)

@@ -1,0 +1,77 @@
+"""No result of a wrong step is handed over, unless it is asked for."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import replace
+
+from explorer.analysis.check.client import step_verdicts, verdict_of
+from explorer.analysis.check.verdict import StepVerdict
+from explorer.errors import WrongStepError
+from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, switched
+from explorer.ir.trace import UNNAMED_PATTERN, Trace
+from explorer.workers.pool import Progress
+
+
+def verdicts_until(trace: Trace, step: int, progress: Progress | None = None) -> list[StepVerdict]:
+    """Of the steps up to `step`, or up to the first that is wrong."""
+    found, number = [], trace.number(step)
+    with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:number]))) as verdicts:
+        for verdict in verdicts:
+            found.append(verdict)
+            if verdict.verdict == "wrong":
+                break
+            if progress:
+                progress(f"checking step {verdict.step} of {number}")
+    return found
+
+
+def vetted(
+    trace: Trace, step: int, verdicts: Iterable[StepVerdict], allow_wrong: bool
+) -> list[str]:
+    """Warnings to go with the IR after `step`. Raises if that step or an earlier one is wrong."""
+    number, warnings = trace.number(step), []
+    for verdict in (verdict for verdict in verdicts if verdict.step <= number):
+        if verdict.verdict == "wrong":
+            if not allow_wrong:
+                raise refusal(trace, verdict)
+            return [verdict_of(trace, [verdict]).summary]
+        if verdict.is_suspect and not warnings:
+            rule = trace.steps[verdict.step - 1].rule
+            warnings.append(f"step {verdict.step} ({rule}) is unchecked: {verdict.reason}")
+    return warnings
+
+
+def refusal(trace: Trace, wrong: StepVerdict) -> WrongStepError:
+    error = WrongStepError(verdict_of(trace, [wrong]).summary, *trace.root_place(wrong.step))
+    passes = without_rule(trace, wrong.step)
+    error.pipeline = None if passes is None else format_pipeline(passes)
+    error.last_right = last_right(trace, wrong.step)
+    return error.for_library()
+
+
+def last_right(trace: Trace, wrong: int) -> int:
+    return next((n for n in range(wrong - 1, 0, -1) if not trace.steps[n - 1].invalid), 0)
+
+
+def obstacle_to_switching(trace: Trace, number: int) -> str:
+    """Why the rewrite of a step cannot be switched off, or nothing if it can."""
+    step = trace.steps[number - 1]
+    its_pass = (
+        parse_pipeline(trace.pipeline, None)[step.pass_index] if step.pass_index >= 0 else None
+    )
+    if its_pass and its_pass.is_ours and step.kind != "pass":
+        return ""
+    if its_pass is None or step.kind != "pattern":
+        return "MLIR can switch off patterns only, and this step is not one."
+    is_deaf = step.rule in its_pass.switched_off
+    if is_deaf or step.rule.startswith(UNNAMED_PATTERN) or not its_pass.can_name(step.rule):
+        return "This pattern has no name by which MLIR could switch it off."
+    return ""
+
+
+def without_rule(trace: Trace, number: int) -> Pipeline | None:
+    """The trace's passes with the rewrite of a step switched off, if that can be done."""
+    if obstacle_to_switching(trace, number):
+        return None
+    step = trace.steps[number - 1]
+    return switched(parse_pipeline(trace.pipeline, None), step.pass_name, step.rule, on=False)

@@ -1,0 +1,315 @@
+"""One evaluation of a function on all the inputs of a check.
+
+An op that is not evaluated is an *event*: the two sides must perform the same events with the same
+operands, and its results are arbitrary. A kernel is evaluated for one arbitrary thread.
+
+That finds every difference, and some that no run has or no caller sees. So a difference counts only
+if a `ConfirmingTrial` has it too.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from explorer.analysis.check.inputs import Inputs, mix
+from explorer.analysis.check.launches import REGISTERS, built_in, lower_launch
+from explorer.analysis.check.memory import (
+    FIRST_LOCAL,
+    Access,
+    Memory,
+    is_local,
+)
+from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler
+from explorer.evaluate.machine import Group, Machine
+from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
+from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.memrefs import Memref, mixed
+from explorer.evaluate.ops.pointers import store_value
+from explorer.evaluate.values import (
+    UNKNOWN,
+    Value,
+    also_tainted,
+    flat,
+    numbers,
+    per_lane,
+    rearranged,
+    wrap,
+)
+from explorer.intake.disguise import BOX
+from explorer.ir.attributes import constant, integers
+from explorer.ir.generic import FUNCTIONS, Op
+from explorer.ir.types import NoSemanticsError, Type, type_of
+
+Array = np.ndarray
+
+_PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
+_INDEX = type_of("index")
+_PREDICATED = {
+    "nvgpu.mbarrier.init": 3,
+    "nvgpu.mbarrier.arrive.expect_tx": 3,
+    "nvgpu.tma.prefetch.descriptor": 1,
+    "nvgpu.tma.async.load": -1,
+    "nvgpu.tma.async.store": -1,
+}
+"""How many operands come before the predicate, or -1 where the segments say."""
+DESCRIPTOR = "nvgpu.tma.create.descriptor"
+MODELLED = {*_PREDICATED, *CALLS, DESCRIPTOR, "vector.print", "gpu.printf"}
+"""Events that no right rewrite adds, drops or changes."""
+_KNOWN_EVENT = re.compile(r"(nv)?gpu\.|nvvm\.|spirv\.(Group|\w+Barrier)").match
+_WITHOUT_EFFECT = re.compile(
+    r"nvgpu\.(tma\.create|mma|ldmatrix|mbarrier\.(create|get)|warpgroup\.(generate|mma\.init))"
+    r"|nvvm\.read\.ptx|gpu\.(\w+_id|\w+_dim|num_subgroups|subgroup_size|dynamic_shared_memory)$"
+).match
+_BARRIERS = ("gpu.barrier", "spirv.ControlBarrier", "nvvm.barrier0", "nvvm.barrier")
+EXPOSING = (*CALLS, *_BARRIERS)
+"""Events at which others may read and write memory."""
+
+
+class TooLargeError(NoSemanticsError):
+    """For so many lanes."""
+
+
+@dataclass(frozen=True)
+class Event:
+    op: Op
+    mask: Array
+    ordinal: Array
+    digest: Array
+    doubt: Array
+    """The taint of its operands; UNKNOWN if they are inexact."""
+    values: Sequence[Value]
+
+
+@dataclass
+class Buffers:
+    """Numbers for the memory that outlives a call. Both sides of a check share them."""
+
+    numbers: dict[str, int] = field(default_factory=dict)
+    types: dict[str, Type] = field(default_factory=dict)
+
+    def address(self, key: str, type_: Type) -> Array:
+        if self.numbers.setdefault(key, len(self.numbers) + 1) >= FIRST_LOCAL:
+            raise NoSemanticsError("so many buffers")
+        self.types.setdefault(key, type_)
+        return np.array([(self.numbers[key] << BUFFER_BITS) + MIDDLE])
+
+
+class Trial(Machine):
+    handlers = {**HANDLERS, **REGISTERS}  # noqa: RUF012
+    lowerings = {**LOWERINGS, "gpu.launch": lower_launch, "gpu.launch_func": lower_launch}  # noqa: RUF012
+    is_strict = True
+
+    def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
+        super().__init__(len(inputs.seeds))
+        self.inputs, self.buffers, self.memory = inputs, buffers, Memory(inputs)
+        self.results: Sequence[Value] = ()
+        self.events: list[Event] = []
+        self.counts = np.zeros(self.lanes, "i8")
+        self.registers: dict[str, Value] = {}
+        self.registers_read: set[str] = set()
+        self.unregistered: set[str] = set()
+        """The ops that MLIR knows no more of than we do."""
+        self.may_alias = True
+        self.faulted, self.abandoned = np.zeros(self.lanes, bool), np.zeros(self.lanes, bool)
+        self.faults: list[tuple[Array, Op, Callable[[int], str]]] = []
+        self.timed_out = np.zeros(self.lanes, bool)
+        self.always_faults = self.uses_seeds = self.is_exposed = False
+        self._locals = FIRST_LOCAL
+        self._patience = _PATIENCE
+
+    def handler(self, op: Op) -> Handler:
+        return self.handlers.get(op.name) or type(self).event
+
+    def shape(self, type_: Type) -> tuple[int, ...]:
+        return (1,) if "warpgroup" in type_.text else super().shape(type_)  # only events use it
+
+    def undefined(self, where: Array, reason: str) -> None:
+        self.fault(where, lambda _: reason)
+
+    def fault(self, where: Array, reason: Callable[[int], str]) -> None:
+        if where.any() and (lanes := self.active(where) & self.alive).any():
+            self.always_faults |= len(where) == 1 and bool(self.mask.all())
+            self.faults.append((lanes, self.op, reason))
+            self.faulted, self.alive = self.faulted | lanes, self.alive & ~lanes
+
+    def abandon(self, where: Array) -> None:
+        lanes = self.active(where) & self.alive
+        self.abandoned, self.alive = self.abandoned | lanes, self.alive & ~lanes
+
+    def spend(self, group: Group, others: int) -> bool:
+        """Lanes that loop for long are given up, unless they are all that there is."""
+        if self.executed < (self._patience if others else MOST_OPS):
+            return True
+        self.give_up(group, "")
+        self._patience = min(self.executed + _PATIENCE, MOST_OPS)
+        return False
+
+    def give_up(self, group: Group, reason: str) -> None:
+        self.mask, self.timed_out = group.mask, self.timed_out | group.mask & self.alive
+        self.abandon(np.ones(1, bool))
+
+    def afford(self, elements: int) -> None:
+        self.executed += 4 + elements * self.lanes // 16
+        if elements * self.lanes > _MOST_ELEMENTS:
+            raise TooLargeError(f"a value of {elements} elements")
+
+    def allocate(self, size: Array, type_: Type) -> Array:
+        self._locals += 1
+        if self._locals >= 8 * FIRST_LOCAL:
+            raise NoSemanticsError("so many allocations")
+        return np.array([(self._locals << BUFFER_BITS) + MIDDLE])
+
+    def free(self, address: Array) -> None:
+        pass
+
+    def variable(self, definition: Op, type_: Type) -> Array:
+        key = f"@{definition.symbol}"
+        address = self.buffers.address(key, type_)
+        if type_.space == "Input" and (held := built_in(self, definition, type_.element)):
+            self.memory.constants.add(self.buffers.numbers[key])
+            store_value(self, address, type_.element, held)
+        if "constant" in definition.attributes and type_.kind == "memref":
+            self.memory.constants.add(self.buffers.numbers[key])
+            if not (written := definition.attributes.get("initial_value")):
+                return address
+            words = constant(written, type_)
+            steps = np.arange(np.prod(type_.shape, dtype=int)) * type_.element.size
+            self.store((address + steps)[None], type_.element, Value(words[None]))
+        return address
+
+    def specialized(self, definition: Op, type_: Type) -> Value:
+        return self.given(f"@{definition.symbol}", type_)
+
+    def _access(self, addresses: Array, type_: Type, where: Array | None) -> Access:
+        self.afford(addresses[0].size)
+        running = per_lane(self.mask & self.alive, addresses.ndim)
+        whole = np.broadcast_arrays(addresses, running if where is None else running & where)
+        return Access(whole[0], type_, whole[1])
+
+    def load(self, addresses: Array, type_: Type, where: Array | None = None) -> Value:
+        self.uses_seeds = True
+        return self.memory.load(self._access(addresses, type_, where))
+
+    def store(
+        self, addresses: Array, type_: Type, value: Value, where: Array | None = None
+    ) -> None:
+        access = self._access(addresses, type_, where)
+        if self.is_exposed:
+            old = _canonical(self.memory.load(access), type_)
+            doubt = np.zeros((), "u1") if value.taint is None else (value.taint > 0) * UNKNOWN
+            doubt = doubt if value.slack is None else doubt | (value.slack > 0) * UNKNOWN
+            self.memory.note_change(access, old, _canonical(value, type_), doubt)
+        self.memory.store(access, value)
+
+    def given(self, key: str, type_: Type) -> Value:
+        """An input."""
+        if type_.kind not in ("memref", "pointer"):
+            return self._made(
+                type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
+            )
+        alike = (type_.kind, type_.element, type_.space)
+        known = self.buffers.types.items()
+        first = next((name for name, t in known if (t.kind, t.element, t.space) == alike), key)
+        base = self.buffers.address(key, type_)
+        if first != key and first[0] != "@" and self.may_alias:
+            base = np.where(self.inputs.is_aliased, self.buffers.address(first, type_), base)
+        if type_.kind == "pointer":
+            return Value(wrap(base, 64))
+        # Open sizes are all equal in half of the lanes, as a copy needs.
+        turn = (self.inputs.seeds >> 4).astype("i8")
+        own = [
+            (mix(self.inputs.seeds, key, axis) % 8 + 1).astype("i8")
+            for axis in range(len(type_.shape))
+        ]
+        sizes = [
+            np.where(turn % 2, other, 8 - turn % 8) if size < 0 else size
+            for size, other in zip(type_.shape, own, strict=True)
+        ]
+        return Memref.laid_out(base, sizes, type_, turn % 3).value()
+
+    def own(self, key: str, type_: Type) -> Value:
+        """Memory that a launch gives its threads."""
+        return self.given(key, type_)
+
+    def is_unseen(self, addresses: Array) -> Array:
+        """Where it does not matter what memory holds at the end."""
+        return np.zeros(addresses.shape, bool)
+
+    def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
+        if type_.kind in ("struct", "array"):
+            self.afford(len(type_.leaves))
+            parts = [Value(draw(f"[{i}]", leaf, ())) for i, (leaf, _) in enumerate(type_.leaves)]
+            return rearranged(lambda *each: np.concatenate(each, 1), *map(flat, parts))
+        shape = self.shape(type_)
+        self.afford(int(np.prod(shape)))
+        return Value(draw("", type_.element if type_.scalar else _INDEX, shape))
+
+    def _arbitrary(self, op: Op, index: int, noise: Array) -> Value:
+        type_ = op.types[index]
+        if type_.kind in ("memref", "pointer"):
+            return self.given(f"{op.name} {type_.text}", type_)
+
+        def draw(part: str, one: Type, shape: tuple[int, ...]) -> Array:
+            places = np.arange(np.prod(shape, dtype=int)).reshape(1, *shape)
+            return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), one)
+
+        self.uses_seeds = True
+        return self._made(type_, draw) if type_.kind != "opaque" else Value(mix(noise, index))
+
+    def event(self, op: Op, *values: Value) -> list[Value]:
+        mask, types = self.mask & self.alive, op.operand_types
+        count = _PREDICATED.get(op.name, len(values))
+        if len(values) > (
+            len(values) - integers(op, "operandSegmentSizes")[-1] if count < 0 else count
+        ):
+            self.rely_on("the predicate", values[-1])
+            mask, values = mask & self.alive & (values[-1].bits != 0), values[:-1]
+        if op.name == DESCRIPTOR and BOX in op.attributes:
+            box = mixed(integers(op, BOX), values[1:])
+            values = values[0], *(Value(wrap(np.atleast_1d(size), 64)) for size in box)
+            types = (types[0], *[_INDEX] * len(box))
+        said = {k: v for k, v in op.attributes.items() if k not in (BOX, "operandSegmentSizes")}
+        digest, doubt = mix(self.inputs.seeds * 0, op.name, str(said)), np.zeros(self.lanes, "u1")
+        for value, type_ in zip(values, types, strict=False):
+            row = flat(replace(value, bits=_canonical(value, type_)))
+            digest = mix(digest, mix(row.bits, np.arange(row.bits.shape[1])).sum(1))
+            if row.taint is not None:
+                doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
+            if row.slack is not None:
+                doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
+        if op.name in EXPOSING:
+            pairs = zip(values, types, strict=False)
+            bases = [flat(v).signed[:, 0] for v, t in pairs if t.kind in ("memref", "pointer")]
+            changes, taint = self.memory.expose(
+                mask, (n for base in bases for n in (base >> BUFFER_BITS).tolist())
+            )
+            digest, doubt = mix(digest, changes), doubt | taint
+        noise = digest
+        if not _WITHOUT_EFFECT(op.name):
+            self.events.append(Event(op, mask, self.counts, digest, doubt, values))
+            noise, self.counts = self.counts.astype("u8"), self.counts + mask
+        unknown = (doubt > 0) * UNKNOWN if doubt.any() else None
+        return [also_tainted(self._arbitrary(op, i, noise), unknown) for i in range(len(op.types))]
+
+
+def _canonical(value: Value, type_: Type) -> Array:
+    """All NaNs are one, and so are all the function's own buffers."""
+    bits = wrap(value.bits, 64)
+    if type_.is_float:
+        return np.where(np.isnan(numbers(value, type_)), 2**64 - 1, bits)
+    if type_.kind in ("memref", "pointer"):
+        return np.where(is_local(bits), bits % (1 << BUFFER_BITS), bits)
+    return bits
+
+
+_EVALUATED = {*Trial.handlers, *Trial.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
+
+
+def is_event(op: Op) -> bool:
+    return op.name not in _EVALUATED
+
+
+def is_unknown(op: Op) -> bool:
+    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or _KNOWN_EVENT(op.name)))

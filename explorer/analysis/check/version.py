@@ -1,0 +1,128 @@
+"""A function as it is at one step."""
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from explorer.analysis.check.slices import Slices
+from explorer.analysis.check.trial import (
+    EXPOSING,
+    Trial,
+    is_event,
+    is_unknown,
+)
+from explorer.evaluate.control import CALLS
+from explorer.evaluate.values import Value
+from explorer.ir.attributes import integer
+from explorer.ir.generic import Block, Op, place_of
+from explorer.ir.lexer import VALUE, value_names
+
+
+@dataclass
+class Version:
+    """`lines` is the text that its locations point into."""
+
+    op: Op
+    lines: Sequence[str]
+    trial: Trial | None = field(default=None, repr=False)
+
+    @functools.cached_property
+    def ops(self) -> list[Op]:
+        """With those of the functions that it calls or launches."""
+        found, seen = list(self.op.walk()), {self.op}
+        for op in found:
+            if op.name in CALLS or op.name == "gpu.launch_func":
+                callee = op.find(op.attributes.get("callee") or op.attributes.get("kernel", ""))
+                if callee and callee not in seen:
+                    seen.add(callee)
+                    found += callee.walk()
+        return found
+
+    @functools.cached_property
+    def events(self) -> list[Op]:
+        return list(filter(is_event, self.ops[1:]))
+
+    @property
+    def unknown(self) -> list[str]:
+        return [op.name for op in self.events if is_unknown(op)]
+
+    @functools.cached_property
+    def unregistered(self) -> set[str]:
+        """MLIR prints an op's name in quotes if it does not know the op either."""
+        unknown = filter(is_unknown, self.events)
+        return {op.name for op in unknown if f'"{op.name}"' in self.lines[op.line - 1]}
+
+    @property
+    def is_kernel(self) -> bool:
+        parent, symbol = self.op.parent, f"@{self.op.symbol}"
+        siblings = parent.body.ops if parent else ()
+        return (
+            (parent is not None and parent.name == "gpu.module" and self.op.name != "spirv.func")
+            or "spirv.entry_point_abi" in self.op.attributes
+            or any(
+                op.name == "spirv.EntryPoint" and op.attributes["fn"] == symbol for op in siblings
+            )
+            or any(
+                name.startswith(("gpu.", "nvgpu.", "nvvm."))
+                for name in {op.name for op in self.ops}
+            )
+        )
+
+    @property
+    def least_ops(self) -> int:
+        """How many ops every call runs, as far as loops with constant bounds tell."""
+        return _least_ops(self.op.body, {})
+
+    @functools.cached_property
+    def slices(self) -> Slices:
+        return Slices.of(self.op)
+
+    def name(self, value: str) -> str:
+        """What the user calls a value."""
+        for op in self.op.walk():
+            if value in op.results:
+                written = (
+                    value_names(self.lines[op.line - 1].partition(" = ")[0]) if op.line else []
+                )
+                index = op.results.index(value)
+                if len(written) == len(op.results):
+                    return written[index]
+                return f"{written[0]}#{index}" if written else f"a result of {op.name}"
+            for one in (
+                argument for region in op.regions for block in region for argument in block.arguments
+            ):
+                if one.name == value:
+                    line, column = place_of(one.location)
+                    match = re.match(VALUE, self.lines[line - 1][column - 1 :]) if line else None
+                    return match[0] if match else f"an argument of {op.name}"
+        return value
+
+    def call(self, trial: Trial) -> Sequence[Value]:
+        trial.unregistered = self.unregistered
+        trial.may_alias = not re.search(
+            r"noalias|restrict", self.op.attributes.get("arg_attrs", "")
+        )
+        arguments = [
+            (trial.given if argument.name in self.op.parameters else trial.own)(f"v{i}", argument.type)
+            for i, argument in enumerate(self.op.body.arguments)
+        ]
+        trial.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)
+        return trial.call(self.op, arguments)
+
+
+def has_body(call: Op) -> bool:
+    callee = call.find(call.attributes["callee"]) if "callee" in call.attributes else None
+    return bool(callee and callee.regions[0])
+
+
+def _least_ops(block: Block, constants: dict[str, int]) -> int:
+    total = 0
+    for op in block.ops:
+        total += 1
+        if op.name == "arith.constant" and op.types[0].text == "index":
+            constants[op.results[0]] = integer(op, "value")
+        elif op.name == "scf.for" and all(name in constants for name in op.operands[:3]):
+            lower, upper, step = (constants[name] for name in op.operands[:3])
+            total += max(upper - lower, 0) // max(step, 1) * _least_ops(op.body, constants)
+    return total

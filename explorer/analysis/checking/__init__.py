@@ -1,1 +1,0 @@
-"""The work behind `check`: evaluate the IR before and after a step, and compare."""

@@ -1,0 +1,1 @@
+"""Why an op did not fold. `client` is the way in."""

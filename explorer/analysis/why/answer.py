@@ -1,0 +1,65 @@
+"""What `why` found, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from explorer.analysis.subject import Subject
+from explorer.engine.probe import Declined, Site
+
+Fate = Literal[
+    "stays", "folded", "rewritten", "replaced", "removed", "constant", "argument", "container"
+]
+Effects = Literal["none", "some", "unknown", "terminator", "symbol"]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One change, after which the op folds. `source`, run through `pipeline`, shows it."""
+
+    summary: str
+    condition: str
+    becomes: str
+    source: str
+    pipeline: str
+    site: Site
+    """Where the op is in `source`."""
+    lines: tuple[tuple[int, str], ...] = ()
+    """The number of each line that changes, and what takes its place."""
+    passes: str = ""
+    """Those that it adds to the pipeline."""
+
+    def changes(self, most: int) -> list[str]:
+        """What it writes, cut short after `most` lines of the source."""
+        rows = [row.strip() for _, text in self.lines[:most] for row in text.split("\n")]
+        rows += [f"// and {len(self.lines) - most} more lines"] if self.lines[most:] else []
+        return rows + [f"// adds the passes {self.passes}"] * bool(self.passes)
+
+
+@dataclass(frozen=True)
+class Answer:
+    subject: Subject
+    fate: Fate
+    summary: str
+    text: str
+    """The op, as it last was."""
+    step: int | None = None
+    """The step that folded, replaced or removed it; if it stays, the last that rewrote it."""
+    rule: str | None = None
+    users: tuple[str, ...] = ()
+    effects: Effects | None = None
+    """None if it is gone, or if the engine could not be asked."""
+    patterns: tuple[str, ...] | None = ()
+    """Those that MLIR tried on it; None if the engine could not log them."""
+    rules: tuple[Declined, ...] = ()
+    probes: tuple[Probe, ...] = ()
+    in_vain: tuple[str, ...] = ()
+    """The conditions under which it stays too."""
+    notes: tuple[str, ...] = ()
+    probes_edit_result: bool = False
+    """A step made this op, so the probes change the IR after the last step, not the source."""
+
+    def pattern_words(self) -> tuple[str, ...]:
+        """`patterns`, or why there are none."""
+        if self.patterns is None:
+            return ("unknown: the engine gave no log of them",)
+        return self.patterns or ("none: no pattern of these passes is for this op",)

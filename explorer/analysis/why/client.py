@@ -1,0 +1,204 @@
+"""Why an op did not fold: what looked at it, what keeps it, and what would make it fold."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from explorer.analysis.history import history_of
+from explorer.analysis.subject import (
+    Subject,
+    check_spelling,
+    holds_code,
+    home_of,
+    label_of,
+    results_of,
+    source_site,
+    subjects,
+    users_of,
+)
+from explorer.analysis.why.answer import Answer, Effects
+from explorer.analysis.why.asker import Asker, patterns_of_build
+from explorer.analysis.why.effects import effects_of
+from explorer.analysis.why.fate import Ending, ending_of
+from explorer.engine.client import POOL, planned, trace_with
+from explorer.engine.probe import Site, Survey
+from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.intake.text import clean
+from explorer.ir.pipeline import format_pipeline, parse_pipeline
+from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
+from explorer.ir.trace import Line, Listing, Trace, text_of
+from explorer.passes import DEFAULT_PIPELINE, USER_PASS
+from explorer.workers.pool import Progress
+from explorer.workers.tasks import worker_module
+
+if TYPE_CHECKING:
+    from explorer.analysis.why import first_look
+else:
+    first_look = worker_module("explorer.analysis.why.first_look")
+
+_GONE = {
+    "folded": "did fold",
+    "rewritten": "was rewritten by a pattern",
+    "replaced": "was replaced",
+    "removed": "was removed",
+}
+_KEPT_BY: dict[Effects | None, str] = {
+    "some": "To MLIR it has side effects, so it is kept even if nothing uses it.",
+    "unknown": "MLIR does not know this op, so it must assume that it has side effects.",
+    "terminator": "It ends its block, so it is never dead code.",
+    "symbol": "It defines a symbol, which only symbol-dce removes.",
+}
+_SIMPLIFYING = ("canonicalize", "fold", "cse", "nvgpu-fold", "coopmatrix-fold", USER_PASS)
+
+
+def why(
+    source: str,
+    where: str | int,
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    mlir_opt: StrPath | None = None,
+    rules: Iterable[StrPath] = (),
+    progress: Progress | None = None,
+) -> tuple[Answer, ...]:
+    """Why `%name`, or the op on `LINE[:COL]`, did not fold; or the step in which it did. There is
+    an answer for each function that has the name."""
+    check_spelling(where := str(where))
+    tools = toolchain_of(mlir_opt, rules)
+    arguments = clean(source), where, planned(pipeline, tools), tools.rules
+    look = None
+    try:
+        if not tools.mlir_opt:
+            look = POOL.call(first_look.first_look, *arguments, progress=progress)
+    except ExplorerError as error:  # a step may give the name; and a whole trace tells what broke
+        if isinstance(error, UsageError) and not where.startswith("%"):
+            raise
+    if look:
+        subject, trace, survey = look
+        trace = replace(trace, source=source, toolchain=tools)
+        if survey is None:
+            return (why_in(trace, subject, progress),)
+        if answer := _untouched(trace, subject, survey, progress):
+            return (answer,)
+    trace = trace_with(source, pipeline, tools, progress)
+    return tuple(why_in(trace, subject, progress) for subject in subjects(trace, where))
+
+
+def _untouched(
+    start: Trace, subject: Subject, survey: Survey, progress: Progress | None
+) -> Answer | None:
+    if (index := home_of(survey.result, subject.id)) is None:
+        return None
+    asker = Asker(start.source, start.pipeline, survey.written.site, start.toolchain, progress)
+    answer = Answer(subject, "stays", "", survey.result[index].text.strip())
+    probed = asker.probed(answer, survey)
+    return probed and _summed_up(probed, survey.result, index, start.toolchain)
+
+
+def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> Answer:
+    """The same for an op or a value of any step of a finished trace."""
+    answer = _why_in(trace, subject, progress)
+    events = (event for event in history_of(trace, subject).events if event.what == "lowered")
+    chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
+    if not chain:
+        return answer
+    rest = answer.summary.replace(subject.name, "Its old op", 1)
+    return replace(answer, summary=f"{subject.name} becomes {chain}. {rest}")
+
+
+def _why_in(trace: Trace, subject: Subject, progress: Progress | None) -> Answer:
+    ending = ending_of(trace, subject)
+    step = trace.steps[ending.step - 1] if ending.step else None
+    answer = Answer(subject, ending.fate, "", ending.line.text.strip(), ending.step)
+    answer = replace(answer, rule=step.rule if step else None)
+    if step and ending.fate in _GONE:
+        words = f"{subject.name} {_GONE[ending.fate]}, in step {ending.step}. {step.summary}"
+        return replace(answer, summary=words)
+    lines = trace.listing()
+    index = lines.index(ending.line)
+    if ending.fate != "stays":
+        return _nothing_to_fold(answer, ending, lines)
+    if trace.error:
+        error = trace.error
+        message = f"{subject.name} is still there when the trace stops: {error}"
+        raise type(error)(message, error.line, error.column)
+    if holds_code(ending.line.op):
+        words = f"{subject.name} holds code, and computes nothing itself. Ask about an op in it."
+        return replace(answer, fate="container", summary=words)
+    answer = _summed_up(
+        _probed(trace, answer, lines, index, progress), lines, index, trace.toolchain
+    )
+    if step:
+        words = f"Step {ending.step} rewrote it ({step.summary})."
+        if answer.probes and not answer.probes_edit_result:
+            words += " The what-ifs change it as it is written in the source."
+        return replace(answer, notes=(words, *answer.notes))
+    return answer
+
+
+def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
+    name, users = answer.subject.name, users_of(lines, answer.subject.id)
+    if ending.fate == "constant":
+        words = f"{name} is a constant already, so there is nothing to fold."
+    else:
+        is_parameter = ending.line.op.endswith(".func")
+        owner = answer.subject.function if is_parameter else ending.line.op or "a block"
+        words = f"{name} is an argument of {owner}: no op computes it, so there is nothing to fold."
+    return replace(answer, summary=f"{words} {_used_by(users)}", users=_texts(users))
+
+
+def _probed(
+    trace: Trace, answer: Answer, lines: Listing, index: int, progress: Progress | None
+) -> Answer:
+    """On the source if the op is there; else on the result, with the passes that simplify."""
+    line, tools = lines[index], trace.toolchain
+    site = source_site(trace, line.id)
+    kept = [pass_ for pass_ in parse_pipeline(trace.pipeline, None) if pass_.name in _SIMPLIFYING]
+    result = text_of(lines), format_pipeline(tuple(kept)), Site(index + 1, line.op)
+    askers = [Asker(*result, tools, progress)]
+    if site and site.op == line.op:
+        askers.insert(0, Asker(trace.source, trace.pipeline, site, tools, progress))
+    words = "No what-if was tried, as the passes would change it if they ran once more."
+    for asker in askers:
+        try:
+            survey = asker.survey()
+        except InputError as error:
+            words = f"No what-if could be written, as the built-in MLIR cannot read this: {error}"
+            continue
+        if probed := asker.probed(answer, survey):
+            answer = replace(probed, probes_edit_result=asker is askers[-1])
+            break
+    else:
+        answer = replace(answer, patterns=None, notes=(words,))
+    return replace(answer, patterns=patterns_of_build(trace, line)) if tools.mlir_opt else answer
+
+
+def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain) -> Answer:
+    line, effects = lines[index], effects_of(lines, index, toolchain)
+    is_one_result = "#" in answer.subject.id and answer.subject.id in results_of(line)
+    users = users_of(lines, answer.subject.id if is_one_result else line.id)
+    words = [f"{answer.subject.name} stays.", _KEPT_BY.get(effects, "")]
+    if users:
+        words.append(_used_by(users))
+    elif users_of(lines, line.id):
+        words.append("Nothing uses it, but another result of its op is used.")
+    elif effects == "none":
+        words.append("It is dead code, but no pass removes dead code after it becomes so.")
+    if answer.probes:
+        count = len(answer.probes)
+        ways = dict.fromkeys("go" if probe.becomes == "nothing" else "fold" for probe in answer.probes)
+        words.append(f"{count} change{'s' * (count > 1)} would make it {' or '.join(ways)}.")
+    elif answer.in_vain:
+        words.append("No what-if makes it fold.")
+    summary = " ".join(filter(None, words))
+    return replace(answer, summary=summary, users=_texts(users), effects=effects)
+
+
+def _texts(lines: list[Line]) -> tuple[str, ...]:
+    return tuple(line.text.strip() for line in lines)
+
+
+def _used_by(users: list[Line]) -> str:
+    names = list(dict.fromkeys(map(label_of, users)))
+    names[3:] = [f"{len(names) - 3} more"] if names[4:] else names[3:]
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f"It is still used by {listed}." if users else "Nothing uses it."

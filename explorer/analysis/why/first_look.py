@@ -1,0 +1,55 @@
+"""In a worker: learn what `why` needs of one op, for less than a whole trace.
+
+An op that the passes leave alone needs no steps, and one that goes needs no later ones.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from explorer.analysis.subject import Subject, holds_code, source_site, subjects
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import ir
+from explorer.engine.builtin.survey import WholeRun, written_op
+from explorer.engine.builtin.tasks import BuiltInTracer, opened
+from explorer.engine.listing.names import tag_of
+from explorer.engine.probe import Survey
+from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.pipeline import Pipeline
+from explorer.ir.trace import Line, PassRun, Step, Trace, apply_edits
+
+
+def first_look(
+    source: str, where: str, pipeline: Pipeline, rule_files: tuple[str, ...]
+) -> tuple[Subject, Trace, Survey | None] | None:
+    """The trace tells only of the subject; with a survey, it stops before the passes. None if
+    that is no saving, as for several subjects, which can share a whole trace."""
+    with mlir.new_context(), ir.Location.unknown():
+        start, top, recorder = opened(source, pipeline)
+        start = replace(start, source=source)
+        subject, *others = subjects(start, where)
+        if others or "#" in subject.id:  # one result may go while its op stays
+            return None
+        tag = tag_of(subject.id)
+        site = source_site(start, tag)
+        if site and not CONSTANT_OP(site.op) and not holds_code(site.op):
+            run = WholeRun(top, tag, site, source, pipeline, rule_files)
+            if run.is_untouched():
+                return subject, start, run.survey(recorder, written_op(source, site))
+        tracer = BuiltInTracer(top, recorder, None, len(start.steps), rule_files, tag)
+        steps = _until_gone(tracer.run(pipeline), start.listing(), tag)
+        return subject, replace(start, steps=(*start.steps, *steps)), None
+
+
+def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: str) -> list[Step]:
+    """Up to the step after which the op is gone, or has become a constant."""
+    steps = []
+    for step in (item for item in items if isinstance(item, Step)):
+        steps.append(step)
+        old = (line for at, count, _ in step.edits for line in lines[at : at + count])
+        then = next((line for line in old if line.id == tag), None)
+        apply_edits(lines, step.edits)
+        if then:
+            now = next((line for line in lines if line.id == tag), None)
+            if now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(then.op)):
+                break
+    return steps

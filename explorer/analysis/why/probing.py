@@ -1,0 +1,193 @@
+"""Search for single changes after which an op folds."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from explorer.analysis.why.answer import Probe
+from explorer.analysis.why.trials import outcomes
+from explorer.analysis.why.what_if import FLAGS, Editor, Flag, Variant, with_lines
+from explorer.engine.builds import catalogue_of
+from explorer.engine.probe import Outcome, Trial, WrittenOp
+from explorer.intake.text import clean
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.toolchain import Toolchain
+from explorer.workers.pool import Progress
+
+PROBING_SECONDS = 30.0
+"""For one op. The answer says so if some what-ifs were left out."""
+
+_VIEWS = ("subview", "expand_shape", "collapse_shape")
+_HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": _VIEWS}
+"""Passes that can open the way for a fold, if the source has one of the words."""
+_OUR_FOLDS = ("nvgpu-fold", "coopmatrix-fold")
+_SENTENCES = {
+    "folds": "folds to {} {}",
+    "rewritten": "is rewritten to {} {}",
+    "merges": "merges with {} {}",
+    "goes": "is removed {1}",
+}
+
+
+@dataclass
+class Search:
+    source: str
+    pipeline: str
+    op: WrittenOp
+    toolchain: Toolchain
+    progress: Progress | None = None
+    probes: list[Probe] = field(default_factory=list)
+    in_vain: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._text = clean(self.source)
+        self._editor = Editor(self._text, self.op)
+        self._plain = Variant("", (), self.op.site)
+        self._deadline = time.monotonic() + PROBING_SECONDS
+        self._gone: list[str] = []
+        self._known: dict[Trial, Outcome] = {}
+
+    def run(self) -> bool:
+        """Returns False if the op changes with no edit at all: every edit would seem to work."""
+        editor, plain = self._editor, self._plain
+        values = [(editor.special_values(operand), editor.any_constant(operand)) for operand in editor.operands]
+        constant, scalars = editor.all_constant(), list(editor.scalars())
+        same = list(editor.same_operands())
+        flags = {word: missing for word in FLAGS if (missing := editor.missing_flags(word))}
+        first = [plain, *(editor.with_flags(*item) for item in flags.items()), *same, constant]
+        first += [one for specials, usual in values for one in (*specials, usual)] + scalars
+        # In one batch, as a worker collects MLIR's patterns once for each.
+        self._ask(
+            [self._trial(one) for one in first if one] + list(self._pass_trials().values())[:1]
+        )
+        if self._outcome(plain).kind != "stays":
+            return False
+        self._try_passes()
+        for word, missing in flags.items():
+            variant = editor.with_flags(word, self._fewest(word, missing))
+            self._report(variant, "" if self._outcome(variant).works else f"with every {word} flag")
+        if scalars:
+            self._report(min(scalars, key=lambda scalar: _rank(self._outcome(scalar))))
+        any_will_do = [usual for each in values if (usual := self._try_values(*each))]
+        for variant in same:
+            self._report(variant)
+        for variant in any_will_do:  # last, as it is the least of a surprise
+            self._report(variant, variant.condition.replace(" is ", " is a constant, such as "))
+        if constant and not any(usual and self._outcome(usual).works for _, usual in values):
+            self._report(constant)
+        self.notes += [f"It is gone {one}, but not by a fold of its own." for one in self._gone]
+        if time.monotonic() > self._deadline:
+            self.notes.append(f"Some what-ifs were left out, after {PROBING_SECONDS:.0f} s.")
+        return True
+
+    def _trial(self, variant: Variant) -> Trial:
+        return Trial(with_lines(self._text, variant.lines), variant.site, self.pipeline)
+
+    def _ask(self, trials: Sequence[Trial]) -> list[Outcome]:
+        new = [trial for trial in dict.fromkeys(trials) if trial not in self._known]
+        if new and time.monotonic() < self._deadline:
+            answers = outcomes(new, self._trial(self._plain), self.toolchain)
+            with contextlib.closing(answers):
+                for index, outcome in enumerate(answers):
+                    self._known[new[index]] = outcome
+                    if self.progress:
+                        self.progress(f"{len(self._known)} what-ifs tried")
+                    if time.monotonic() > self._deadline:
+                        break
+        return [self._known.get(trial, Outcome("invalid")) for trial in trials]
+
+    def _outcome(self, variant: Variant) -> Outcome:
+        return self._ask([self._trial(variant)])[0]
+
+    def _report(self, variant: Variant, condition: str = "", trial: Trial | None = None) -> None:
+        trial, condition = trial or self._trial(variant), condition or variant.condition
+        (outcome,) = self._ask([trial])
+        if outcome.works:
+            summary = _SENTENCES[outcome.kind].format(outcome.words, condition)
+            source = with_lines(self.source, variant.lines)
+            added = trial.pipeline.removeprefix(self.pipeline).lstrip(",")
+            where = trial.pipeline, variant.site, variant.lines, added
+            self.probes.append(Probe(summary, condition, outcome.words, source, *where))
+        elif outcome.kind == "stays":
+            _add_condition(self.in_vain, condition)
+        elif outcome.kind == "dies":
+            _add_condition(self._gone, condition)
+        elif outcome.kind == "fatal":
+            self.notes.append(f"{condition[0].upper()}{condition[1:]}, {outcome.words}.")
+
+    def _try_values(self, specials: list[Variant], usual: Variant | None) -> Variant | None:
+        """Where any constant will do, 0 and 1 are no news: then `usual` is left to report."""
+        tried = dict.fromkeys([*specials, usual] if usual else specials)
+        harmless = [one for one in tried if self._outcome(one).kind != "fatal"]
+        is_any = usual in harmless and usual not in specials
+        is_any = is_any and all(self._outcome(one).works for one in harmless)
+        for variant in tried:
+            if not (is_any and variant in harmless):
+                self._report(variant)
+        return usual if is_any else None
+
+    def _fewest(self, word: str, flags: list[Flag]) -> list[Flag]:
+        """Flags that work, and of which none can be spared; or all, if even those fail."""
+
+        def works(*sets: list[Flag], is_sure: bool = False) -> list[bool]:
+            may_guess = not is_sure and self.toolchain != Toolchain()
+            trials = [self._trial(self._editor.with_flags(word, one)) for one in sets]
+            trials = [replace(trial, may_guess=may_guess) for trial in trials]
+            return [outcome.works for outcome in self._ask(trials)]
+
+        def without(flag: Flag, others: list[Flag]) -> list[Flag]:
+            return [other for other in others if other != flag]
+
+        if not works(flags, is_sure=True)[0]:
+            return flags
+        is_spare = works(*(without(flag, flags) for flag in flags))
+        needed = [flag for flag, spare in zip(flags, is_spare, strict=True) if not spare]
+        if works(needed, is_sure=True)[0]:
+            return needed
+        for flag in reversed(flags):  # either of two flags will do
+            if flag not in needed and works(without(flag, flags), is_sure=True)[0]:
+                flags = without(flag, flags)
+        return flags
+
+    def _pass_trials(self) -> dict[str, Trial]:
+        """Passes to add, by their condition. The first is plain `canonicalize`."""
+        names = [pass_.name for pass_ in parse_pipeline(self.pipeline, None)]
+        known = catalogue_of(self.toolchain.mlir_opt)
+        helpful = {name: words for name, words in _HELPFUL_PASSES.items() if name in known}
+        if not self.toolchain.mlir_opt:
+            helpful |= {name: known[name].triggers for name in _OUR_FOLDS}
+        again = "with canonicalize" if "canonicalize" not in names else "with canonicalize again"
+        after = f" after {names[-1]}" if names[-1:] not in ([], ["canonicalize"]) else ""
+        tails = {again + after: "canonicalize"}
+        for name, words in helpful.items():
+            if names[-1:] != [name] and any(word in self._text for word in words):
+                tails[f"after {name}"] = f"{name},canonicalize"
+        head = [self.pipeline] if self.pipeline else []
+        return {
+            condition: Trial(self._text, self.op.site, ",".join([*head, tail]), may_merge=True)
+            for condition, tail in tails.items()
+        }
+
+    def _try_passes(self) -> None:
+        trials = self._pass_trials()
+        first = next(iter(trials.items()))
+        if self._ask([first[1]])[0].works:
+            trials = dict([first])
+        self._ask(list(trials.values()))
+        for condition, trial in trials.items():
+            self._report(Variant(condition, (), self.op.site), trial=trial)
+
+
+def _add_condition(conditions: list[str], condition: str) -> None:
+    """Values of one operand share an entry."""
+    name, _, value = condition.partition(" is ")
+    if value and conditions and conditions[-1].startswith(f"{name} is "):
+        conditions[-1] = f"{conditions[-1].replace(' or ', ', ')} or {value}"
+    else:
+        conditions.append(condition.replace(", but not for a", " in place of a"))
+
+
+def _rank(outcome: Outcome) -> int:
+    return 0 if outcome.works else 1 if outcome.kind == "stays" else 2

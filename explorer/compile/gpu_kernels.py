@@ -1,0 +1,201 @@
+"""Find the kernels of the gpu dialect, and read what each asks of a launch."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.parse import Parsed
+from explorer.hardware.tensor_map import read_descriptor
+from explorer.intake.disguise import restored
+from explorer.kernels.kernel import Dim3, Kernel, Parameter
+
+_SCALAR = re.compile(r"b?f16|f32|f64|index|[su]?i(?:8|16|32|64)|i1")
+_SM_90 = re.compile(
+    r"nvgpu\.(tma|warpgroup|mbarrier\.(arrive\.expect_tx|try_wait))|gpu\.cluster_|nvvm\.("
+    r"wgmma|cp\.async\.bulk|fence\.(proxy|mbarrier)|cluster|elect|setmaxregister|stmatrix|prefetch"
+    r"|mbarrier\.(try_wait|(arrive\.)?expect_tx)|read\.ptx\.sreg\.n?cluster)"
+)
+_HOST_OP = re.compile(r"gpu\.(launch|alloc|memcpy|wait|host_)|nvgpu\.tma\.create")
+_DEFAULT_SHARED_BYTES = 48 * 1024
+
+
+def run(parsed: Parsed, pipeline: str, op: Op = None) -> None:
+    try:
+        mlir.manager(pipeline).run(parsed.top if op is None else op)
+    except ir.MLIRError as error:
+        raise mlir.input_error(error, parsed.place) from None
+
+
+def symbol(op: Op) -> str:
+    return op.attributes["sym_name"].value
+
+
+def gpu_kernels(parsed: Parsed) -> list[Op]:
+    """The `gpu.func` kernels, after outlining each `gpu.launch`."""
+    if mlir.find(parsed.top, "gpu.launch"):
+        run(parsed, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
+    if not mlir.find(parsed.top, "gpu.module"):
+        _adopt_device_functions(parsed.top)
+    return [op for op in mlir.find(parsed.top, "gpu.func") if _is_kernel(op)]
+
+
+def _is_kernel(function: Op) -> bool:
+    return "gpu.kernel" in function.attributes or "kernel" in function.attributes
+
+
+def _adopt_device_functions(top: Op) -> None:
+    """Examples often put device code in a plain function. One with no results can be a kernel."""
+
+    def is_device_code(function: Op) -> bool:
+        names = [op.name for op in mlir.walk(function)]
+        returns = function.attributes["function_type"].value.results
+        uses_gpu = any(name.startswith(("nvgpu.", "nvvm.", "gpu.")) for name in names)
+        return uses_gpu and not returns and not any(map(_HOST_OP.match, names))
+
+    functions = mlir.nested(top, ("func.func",))
+    kernels = [function for function in functions if is_device_code(function)]
+    if not kernels:
+        return
+    called = {op.attributes["callee"].value for op in mlir.find(top, "func.call")}
+    body = top.regions[0].blocks[0]
+    module = ir.Operation.parse("gpu.module @explorer_kernels {}").operation
+    body.append(module)
+    inside = module.regions[0].blocks[0]
+    for op in [*mlir.nested(top, ("memref.global",)), *functions]:
+        if op.name == "memref.global" or symbol(op) in called:
+            inside.append(mlir.clone(op))
+        elif op in kernels:
+            _copy_as_kernel(op, inside)
+
+
+def _copy_as_kernel(function: Op, block: Any) -> None:
+    copy = mlir.clone(function)
+    attributes = {key: copy.attributes[key] for key in ("sym_name", "function_type")}
+    attributes["gpu.kernel"] = ir.UnitAttr.get()
+    kernel = ir.Operation.create(
+        "gpu.func", attributes=attributes, regions=1, loc=copy.location, ip=ir.InsertionPoint(block)
+    )
+    for end in mlir.find(copy, "func.return"):
+        ir.Operation.create("gpu.return", loc=end.location, ip=ir.InsertionPoint(end))
+        end.erase()
+    for body in list(copy.regions[0].blocks):
+        body.append_to(kernel.regions[0])
+
+
+def argument_names(parsed: Parsed, function: Op) -> list[str]:
+    """An outlined kernel's arguments are named after the values that are passed to them."""
+    arguments = list(function.regions[0].blocks[0].arguments)
+    count = len(function.attributes["function_type"].value.inputs)
+    launch = next(_launches(parsed.top, function), None)
+    passed = list(launch.operands)[-count:] if launch is not None and count else []
+    names: list[str] = []
+    for index, argument in enumerate(arguments[:count]):
+        groups = parsed.argument_name(parsed.position(argument.location))
+        if not groups and passed:
+            place = parsed.position(passed[index].location)
+            groups = parsed.argument_name(place) or parsed.result_names(place)
+        name = groups[0][0][1:] if len(groups) == 1 else ""
+        names.append(name if name and name not in names else f"arg{index}")
+    return names
+
+
+def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
+    types = function.attributes["function_type"].value.inputs
+    names = argument_names(parsed, function)
+    own = [op.name for op in mlir.walk(function)]
+    reachable = [op.name for op in mlir.walk(function.parent)] if "func.call" in own else own
+    uses_shared = "gpu.dynamic_shared_memory" in own or any(
+        str(op.attributes["type"]).startswith("memref<0x")
+        for op in mlir.find(function.parent, "memref.global")
+    )
+    shared = next(_launch_shared_bytes(parsed.top, function), _DEFAULT_SHARED_BYTES)
+    in_clusters = any(
+        op.attributes["operandSegmentSizes"][7] for op in _launches(parsed.top, function)
+    )
+    guess = 128 if any("warpgroup" in name or "wgmma" in name for name in own) else 32
+    return Kernel(
+        symbol(function),
+        "cuda",
+        tuple(_parameter(name, type_) for name, type_ in zip(names, types, strict=False)),
+        known_sizes(function, "block") or (guess, 1, 1),
+        known_sizes(function, "grid") or (1, 1, 1),
+        shared if uses_shared else 0,
+        next(filter(_SM_90.match, reachable), "") or ("gpu.func" if in_clusters else ""),
+    )
+
+
+def known_sizes(function: Op, what: str) -> Dim3 | None:
+    for key in (f"known_{what}_size", f"gpu.known_{what}_size"):
+        if key in function.attributes:
+            x, y, z = function.attributes[key]
+            return x, y, z
+    return None
+
+
+def _launches(top: Op, function: Op) -> Iterator[Op]:
+    if function.name == "gpu.func":
+        path = [symbol(function.parent), symbol(function)]
+        launches = mlir.find(top, "gpu.launch_func")
+        yield from (op for op in launches if op.attributes["kernel"].value == path)
+
+
+def _constant(value: Any) -> int | None:
+    is_constant = getattr(value.owner, "name", "") == "arith.constant"
+    return value.owner.attributes["value"].value if is_constant else None
+
+
+def largest_block(top: Op, kernel: str) -> Dim3 | None:
+    """Of the launches of `module::kernel`. A size that is not a constant may be any."""
+    blocks = []
+    for launch in mlir.find(top, "gpu.launch_func"):
+        if "::".join(launch.attributes["kernel"].value) == kernel:
+            first = launch.attributes["operandSegmentSizes"][0] + 3
+            x, y, z = map(_constant, list(launch.operands)[first : first + 3])
+            blocks.append((x, y, z) if x and y and z else (1024, 1, 1))
+    most = max(map(math.prod, blocks), default=0)
+    return (most, 1, 1) if len(set(blocks)) > 1 else next(iter(blocks), None)
+
+
+def _launch_shared_bytes(top: Op, function: Op) -> Iterator[int]:
+    for launch in _launches(top, function):
+        # The segments end: dynamic shared memory, kernel operands, async object.
+        *before, has_shared, _, _ = launch.attributes["operandSegmentSizes"]
+        if has_shared and (size := _constant(launch.operands[sum(before)])) is not None:
+            yield size
+
+
+def _parameter(name: str, type_: Any) -> Parameter:
+    text = restored(str(type_))
+    if _SCALAR.fullmatch(text):
+        return Parameter(name, "scalar", text)
+    if (descriptor := read_descriptor(text)) and _SCALAR.fullmatch(descriptor[1]):
+        tensor_map, element = descriptor
+        shape = (None,) * len(tensor_map.box)
+        return Parameter(name, "tensor_map", element, shape, tensor_map=tensor_map)
+    # Only global memory, laid out by rows; open strides are filled in as rows too.
+    layout = r"(?:, strided<\[(?:\?, )*[?1]\](?:, offset: \?)?>)?"
+    space = r"(?:, (?:1|#gpu\.address_space<global>))?"
+    if memref := re.fullmatch(rf"memref<((?:[\d?]+x)*)({_SCALAR.pattern}){layout}{space}>", text):
+        shape = tuple(None if size == "?" else int(size) for size in memref[1].split("x")[:-1])
+        return Parameter(name, "buffer", memref[2], shape)
+    return Parameter(name, "unsupported", text)
+
+
+def lower_vector_transfers(module: Op) -> None:
+    """NVIDIA's MLIR crashes on these ops. IREE's has the patterns, but no pass for them."""
+    if any(op.name.startswith("vector.transfer_") for op in mlir.walk(module)):
+        mlir.apply_patterns(
+            module,
+            "transfer_permutation_patterns",
+            "transfer_to_scf max_transfer_rank = 1 full_unroll = true",
+        )
+        mlir.apply_patterns(module, "materialize_masks", "lower_transfer max_transfer_rank = 1")
+
+
+def drop_other_kernels(module: Op, name: str) -> None:
+    for function in mlir.find(module, "gpu.func"):
+        if _is_kernel(function) and symbol(function) != name:
+            function.erase()

@@ -1,0 +1,115 @@
+"""Make a spirv.module declare all that it uses. Compilers leave out what drivers do not check."""
+
+import itertools
+import re
+from typing import Any
+
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.parse import Parsed
+from explorer.engine.builtin.remedies import TARGET_ENV
+from explorer.errors import InputError
+
+_TRIPLE = re.compile(r"#spirv\.vce<v([\d.]+), \[(.*?)\], \[(.*?)\]>")
+_PASSED = (", Input>", ", Output>")
+_WRAP_FLAGS = ("no_signed_wrap", "no_unsigned_wrap")
+_ORDERED = {"Workgroup": "WorkgroupMemory", "StorageBuffer": "UniformMemory"}
+_ACCESSES = {
+    "spirv.Load": "memory_access",
+    "spirv.Store": "memory_access",
+    "spirv.KHR.CooperativeMatrixLoad": "memory_operand",
+    "spirv.KHR.CooperativeMatrixStore": "memory_operand",
+}
+
+
+def target_env(op: Op) -> Any:
+    while op is not None and TARGET_ENV not in op.attributes:
+        op = op.parent
+    return None if op is None else op.attributes[TARGET_ENV]
+
+
+def require_environment(parsed: Parsed, module: Op) -> list[str]:
+    """Returns its capabilities. The wheel has no spirv-update-vce, so a module that requires
+    nothing gets all that the target environment offers."""
+    attributes, ops = module.attributes, mlir.walk(module)
+    stated = attributes["vce_triple"] if "vce_triple" in attributes else target_env(module)
+    if (triple := _TRIPLE.search(str(stated))) is None:
+        example = "`requires #spirv.vce<v1.3, [Shader], []>`"
+        message = f"the spirv.module must say what it needs: {example}"
+        raise InputError(message, *parsed.place(module.location))
+    version, capabilities, extensions = triple[1], *(re.findall(r"\w+", triple[n]) for n in (2, 3))
+    extensions = [name for name in extensions if name != "SPV_KHR_no_integer_wrap_decoration"]
+    if version < "1.4":  # the flags would need that extension, which Vulkan does not allow
+        for op, flag in itertools.product(ops, _WRAP_FLAGS):
+            if flag in op.attributes:
+                del op.attributes[flag]
+    _name_ordered_memory(ops)
+    if {"VulkanMemoryModel", "CooperativeMatrixKHR"} & set(capabilities):
+        capabilities.append("VulkanMemoryModel")
+        extensions += ["SPV_KHR_vulkan_memory_model"] * (version < "1.5")
+        if "Vulkan" not in str(attributes["memory_model"]):
+            capabilities += _adopt_vulkan_memory_model(module, ops)
+    _list_interfaces(module, is_whole=version >= "1.4")
+    lists = (", ".join(dict.fromkeys(words)) for words in (capabilities, extensions))
+    attributes["vce_triple"] = ir.Attribute.parse(
+        "#spirv.vce<v{}, [{}], [{}]>".format(version, *lists)
+    )
+    return list(dict.fromkeys(capabilities))
+
+
+def _name_ordered_memory(ops: list[Op]) -> None:
+    """Vulkan wants an atomic that acquires or releases to say which memory it orders."""
+    for op in (op for op in ops if op.name.startswith(("spirv.Atomic", "spirv.EXT.Atomic"))):
+        for key in ("semantics", "equal_semantics", "unequal_semantics"):
+            semantics = str(op.attributes[key]) if key in op.attributes else ""
+            if re.search("Acquire|Release", semantics) and "Memory" not in semantics:
+                _add_flags(op, key, [_ORDERED.get(_space(op), "UniformMemory")])
+
+
+def _space(access: Op) -> str:
+    return str(access.operands[0].type)[:-1].rpartition(", ")[2]
+
+
+def _list_interfaces(module: Op, is_whole: bool) -> None:
+    """From SPIR-V 1.4 an entry point lists every variable that it uses; before, only its inputs
+    and outputs."""
+    types = {
+        op.attributes["sym_name"].value: str(op.attributes["type"])
+        for op in mlir.find(module, "spirv.GlobalVariable")
+    }
+    functions = {op.attributes["sym_name"].value: op for op in mlir.find(module, "spirv.func")}
+    for entry in mlir.find(module, "spirv.EntryPoint"):
+        names = [name.value for name in entry.attributes["interface"]]
+        reached = [entry.attributes["fn"].value]
+        for op in (op for function in reached for op in mlir.walk(functions[function])):
+            if op.name == "spirv.mlir.addressof":
+                names.append(op.attributes["variable"].value)
+            elif op.name == "spirv.FunctionCall" and op.attributes["callee"].value not in reached:
+                reached.append(op.attributes["callee"].value)
+        kept = (n for n in dict.fromkeys(names) if is_whole or types[n].endswith(_PASSED))
+        entry.attributes["interface"] = ir.ArrayAttr.get(list(map(ir.FlatSymbolRefAttr.get, kept)))
+
+
+def _adopt_vulkan_memory_model(module: Op, ops: list[Op]) -> list[str]:
+    """Cooperative matrices need it. There a barrier orders only the accesses that are marked as
+    shared, and passes writes on only if it says so. Returns the capabilities that this takes."""
+    module.attributes["memory_model"] = ir.Attribute.parse("#spirv.memory_model<Vulkan>")
+    barriers = [op for op in ops if op.name in ("spirv.ControlBarrier", "spirv.MemoryBarrier")]
+    spaces = set()
+    for op in barriers:
+        semantics = str(op.attributes["memory_semantics"])
+        spaces |= {space for space, flag in _ORDERED.items() if flag in semantics}
+        both = {"MakeAvailable": "Release", "MakeVisible": "Acquire"}
+        _add_flags(op, "memory_semantics", [new for new, old in both.items() if old in semantics])
+    for op in ops:
+        if op.name in _ACCESSES and _space(op) in spaces:
+            _add_flags(op, _ACCESSES[op.name], ["NonPrivatePointer"])
+    scopes = (str(op.attributes["memory_scope"]) for op in ops if "memory_scope" in op.attributes)
+    return ["VulkanMemoryModelDeviceScope"] * any("Device" in scope for scope in scopes)
+
+
+def _add_flags(op: Op, key: str, flags: list[str]) -> None:
+    old = str(op.attributes[key]) if key in op.attributes else "#spirv.memory_access<None>"
+    kind, _, listed = old[:-1].partition("<")
+    words = [word for word in (*listed.split("|"), *flags) if word != "None"]
+    op.attributes[key] = ir.Attribute.parse(f"{kind}<{'|'.join(words) or 'None'}>")

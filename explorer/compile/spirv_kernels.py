@@ -1,0 +1,207 @@
+"""Find SPIR-V entry points, making them from gpu kernels where needed, and read their interface."""
+
+import contextlib
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from explorer.compile.gpu_kernels import argument_names, known_sizes, run, symbol
+from explorer.compile.spirv_environment import require_environment, target_env
+from explorer.compile.spirv_interface import buffer_parameters
+from explorer.engine.bridge.rule_driver import disguised_modules
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.parse import Parsed
+from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, remedy
+from explorer.errors import InputError
+from explorer.ir.types import NoSemanticsError, type_of
+from explorer.kernels.kernel import Dim3, Kernel, MatrixNeed, Parameter
+from explorer.kernels.launch import ELEMENT
+
+_MATRIX = re.compile(r"!spirv\.coopmatrix<(\d+)x(\d+)x(\w+), (\w+), Matrix(\w+)>")
+_TO_SPIRV = (
+    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
+    "convert-gpu-to-spirv"
+)
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    module: Op
+    kernel: Kernel
+
+
+def targets_spirv(function: Op) -> bool:
+    return ENTRY_POINT_ABI in function.attributes or target_env(function) is not None
+
+
+def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
+    """Lowers `parsed` in place as far as the serializer needs, and folds nothing on the way."""
+    written = {symbol(op): op for op in mlir.find(parsed.top, "spirv.func") if op.regions[0].blocks}
+    originals = written | {symbol(op): op for op in gpu_functions}
+    hints = {name: _Hints.of(parsed, op) for name, op in originals.items()}
+    if pending := [op for op in gpu_functions if symbol(op) not in written]:
+        for function in pending:
+            _give_abi(parsed, function)
+        given = mlir.clone(parsed.top)
+        try:
+            run(parsed, _TO_SPIRV)
+        except InputError as error:
+            advice = remedy(given, _TO_SPIRV, error.message, ["canonicalize"])
+            message = ". ".join(filter(None, [error.message, advice]))
+            raise InputError(message, error.line, error.column) from None
+    found = []
+    for module in [*mlir.find(parsed.top, "spirv.module"), *disguised_modules(parsed.top)]:
+        entered = {op.attributes["fn"].value for op in mlir.find(module, "spirv.EntryPoint")}
+        for function in mlir.find(module, "spirv.func"):
+            if symbol(function) in entered and ENTRY_POINT_ABI in function.attributes:
+                del function.attributes[ENTRY_POINT_ABI]  # the pass would enter it a second time
+        if any(ENTRY_POINT_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
+            if target_env(module) is None and "vce_triple" in module.attributes:
+                triple = module.attributes["vce_triple"]
+                env = f"#spirv.target_env<{triple}, #spirv.resource_limits<>>"
+                module.attributes["spirv.target_env"] = ir.Attribute.parse(env)
+            run(parsed, "spirv-lower-abi-attrs", module)
+        for entry in mlir.find(module, "spirv.EntryPoint"):
+            name, capabilities = entry.attributes["fn"].value, require_environment(parsed, module)
+            found.append(EntryPoint(module, _kernel(module, name, hints[name], capabilities)))
+    return found
+
+
+@dataclass(frozen=True)
+class _Hints:
+    """What lowering forgets about a function."""
+
+    names: list[str]
+    shapes: list[tuple[int, ...]]
+    elements: list[str]
+    grid: Dim3
+    subgroup: int
+
+    @classmethod
+    def of(cls, parsed: Parsed, function: Op) -> "_Hints":
+        types = function.attributes["function_type"].value.inputs
+        static = [isinstance(type_, ir.MemRefType) and type_.has_static_shape for type_ in types]
+        shapes = [tuple(type_.shape) if ok else () for type_, ok in zip(types, static, strict=True)]
+        elements = [str(getattr(type_, "element_type", type_)) for type_ in types]
+        grid = known_sizes(function, "grid") or (1, 1, 1)
+        abi = function.attributes[ENTRY_POINT_ABI] if ENTRY_POINT_ABI in function.attributes else ""  # noqa: SIM401
+        subgroup = re.search(r"subgroup_size = (\d+)", str(abi))
+        names = argument_names(parsed, function)
+        return cls(names, shapes, elements, grid, int(subgroup[1]) if subgroup else 0)
+
+
+def _give_abi(parsed: Parsed, function: Op) -> None:
+    if ENTRY_POINT_ABI in function.attributes:
+        return
+    if (block := known_sizes(function, "block")) is None:
+        message = f"{symbol(function)} needs a block size: add {ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"  # noqa: E501
+        raise InputError(message, *parsed.place(function.location))
+    function.attributes[ENTRY_POINT_ABI] = ir.Attribute.parse(
+        f"#{ENTRY_POINT_ABI}<workgroup_size = {list(block)}>"
+    )
+
+
+def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Kernel:
+    block = None
+    for mode in mlir.find(module, "spirv.ExecutionMode"):
+        attributes = mode.attributes
+        if attributes["fn"].value == name and "<LocalSize>" in str(attributes["execution_mode"]):
+            x, y, z, *_ = [*(size.value for size in attributes["values"]), 1, 1, 1]
+            block = x, y, z
+    (function,) = (op for op in mlir.find(module, "spirv.func") if symbol(op) == name)
+    scope = module if mlir.find(function, "spirv.FunctionCall") else function
+    used = {op.attributes["variable"].value for op in mlir.find(scope, "spirv.mlir.addressof")}
+    several = len(mlir.find(module, "spirv.EntryPoint")) > 1
+    variables = mlir.find(module, "spirv.GlobalVariable")
+    variables = [op for op in variables if symbol(op) in used or not several]
+    parameters = [_with_hints(parameter, name, hints) for parameter in buffer_parameters(variables, scope)]
+    for constant in mlir.find(module, "spirv.SpecConstant"):
+        if "spec_id" in constant.attributes:
+            default, slot = constant.attributes["default_value"], constant.attributes["spec_id"]
+            element = "i1" if isinstance(default, ir.BoolAttr) else str(default.type)
+            one = Parameter(symbol(constant), "spec", element, (), (slot.value,), default.value + 0)
+            parameters.append(one)
+    return Kernel(
+        name,
+        "vulkan",
+        tuple(parameters),
+        block or (1, 1, 1),
+        hints.grid,
+        matrices=tuple(dict.fromkeys(_matrix_needs(scope))),
+        refusal="" if block else "it has no spirv.ExecutionMode with a LocalSize",
+        capabilities=tuple(capabilities),
+        subgroup=_subgroup(scope, variables, hints.subgroup),
+        workgroup_bytes=sum(_workgroup_bytes(op) for op in variables if symbol(op) in used),
+    )
+
+
+def _workgroup_bytes(variable: Op) -> int:
+    with contextlib.suppress(NoSemanticsError):
+        pointer = type_of(str(variable.attributes["type"].value))
+        return pointer.element.size if pointer.space == "Workgroup" else 0
+    return 0
+
+
+def _subgroup(scope: Op, variables: list[Op], stated: int) -> int:
+    """A compiler may build on its target's one size, and state none. So a shader that works
+    across a subgroup, and never asks about it, is taken to be for NVIDIA's."""
+    names = [op.name for op in mlir.walk(scope)]
+    if any("CooperativeMatrix" in name for name in names):
+        return stated
+    if not any("GroupNonUniform" in name for name in names):
+        return 0
+    asks = any(re.search(r'built_in\("(?:Num)?Subgroup', mlir.printed(op)) for op in variables)
+    return stated or (0 if asks else 32)
+
+
+def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter:
+    match = re.fullmatch(rf"{re.escape(function)}_arg_(\d+)", parameter.name)
+    if not match or int(match[1]) >= len(hints.shapes):
+        return parameter
+    shape = hints.shapes[int(match[1])]
+    written = hints.elements[int(match[1])]
+    if re.fullmatch(f"{ELEMENT}|i1", written) and written.lstrip("su") != parameter.element.lstrip(
+        "su"
+    ):
+        why = (
+            f"{written}, which became {parameter.element} as the target_env lacks its capabilities"
+        )
+        return Parameter(hints.names[int(match[1])], "unsupported", why, slot=parameter.slot)
+    is_same_size = shape and parameter.shape == (math.prod(shape),)
+    return replace(
+        parameter, name=hints.names[int(match[1])], shape=shape if is_same_size else parameter.shape
+    )
+
+
+def _matrix_needs(scope: Op) -> Iterator[MatrixNeed]:
+    ops, multiplied = mlir.walk(scope), set()
+    for op in ops:
+        if op.name == "spirv.KHR.CooperativeMatrixMulAdd":
+            types = [str(operand.type) for operand in op.operands]
+            a, b, c = (_MATRIX.findall(text)[0] for text in types)
+            flags = (
+                str(op.attributes["matrix_operands"]) if "matrix_operands" in op.attributes else ""
+            )
+            elements = [
+                # The op's flags say what is signed, and the types do not.
+                re.sub(r"^[su]?i", "s" if f"{which}Signed" in flags else "u", matrix[2])
+                for which, matrix in zip("ABC", (a, b, c), strict=True)
+            ]
+            multiplied.update(types)
+            yield MatrixNeed(int(a[0]), int(b[1]), int(a[1]), *elements, scope=a[3])
+    for text in dict.fromkeys(str(type_) for op in ops for type_ in op.results.types):
+        if text not in multiplied and (match := _MATRIX.fullmatch(text)):
+            rows, columns, element = int(match[1]), int(match[2]), re.sub("^[su]i", "i", match[3])
+            yield {
+                "A": MatrixNeed(rows, None, columns, element, None, None, match[4]),
+                "B": MatrixNeed(None, columns, rows, None, element, None, match[4]),
+                "Acc": MatrixNeed(rows, columns, None, None, None, element, match[4]),
+            }[match[5]]
+
+
+def drop_other_entry_points(module: Op, name: str) -> None:
+    for op in [*mlir.find(module, "spirv.EntryPoint"), *mlir.find(module, "spirv.ExecutionMode")]:
+        if op.attributes["fn"].value != name:
+            op.erase()

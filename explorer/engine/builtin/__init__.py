@@ -1,0 +1,1 @@
+"""The MLIR in IREE's wheel as the engine. Only workers import this."""

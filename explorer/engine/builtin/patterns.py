@@ -1,0 +1,91 @@
+"""Ask MLIR which pattern made a step, and which it tried on an op. Only a tool can log actions, so
+the step or the pass is run again."""
+
+import itertools
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from explorer.engine.builds import Build
+from explorer.engine.builtin import mlir
+from explorer.engine.external import program
+from explorer.ir.trace import Line, Listing
+
+_PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
+_LOGGED = re.compile(
+    r"Action `apply-pattern pattern: (.*?) \((?!anonymous namespace)"
+    r'(?:%[^=]*= )?"?([a-z_]\w*(?:\.\w+)*)'
+)
+_MOST_SUSPECTS = 300
+_LOG_FILTER = "--log-mlir-actions-filter=suspect:1:1"
+_LOG_FLAGS = ("--log-actions-to=-", _LOG_FILTER)
+_SUSPECT = '"suspect":1:1'
+"""The location of the ops that those flags log."""
+_UNVERIFIED = (
+    "--allow-unregistered-dialect",
+    "--mlir-very-unsafe-disable-verifier-on-parsing",
+    "--verify-each=false",
+    "--mlir-print-assume-verified",
+)
+
+
+@dataclass(frozen=True)
+class Applied:
+    pattern: str
+    """Empty for a pattern that has no name in C++ either."""
+    root: str
+
+
+def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Applied | None:
+    """The pattern that `pipeline`, which may apply just one, applies to this tagged IR.
+
+    The profile names every pattern that was tried, and the last one worked. The log also says on
+    which op, but is slow, so it is kept to `suspects`.
+    """
+    logged_tags = set(itertools.islice(dict.fromkeys(suspects), _MOST_SUSPECTS))
+
+    def relocate(match: re.Match[str]) -> str:
+        return f'loc("{match[1]}"({_SUSPECT}))' if match[1] in logged_tags else match[0]
+
+    text = re.sub(r'loc\("(o\d+)"\)', relocate, tagged)
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile")
+        done = mlir.iree_opt(
+            f"{mlir.OPT_PRELUDE}\n{text}",
+            f"--pass-pipeline=builtin.module({pipeline})",
+            *_UNVERIFIED,
+            "--mlir-print-debuginfo",
+            f"--profile-actions-to={profile}",
+            *_LOG_FLAGS,
+        )
+        tried = _PROFILED.findall(profile.read_text()) if done.returncode == 0 else []
+    if not tried:
+        return None
+    logged = done.stdout.rpartition("Action `apply-pattern pattern: ")[2]  # name (op loc(...))
+    root = re.findall(r'loc\("(o\d+)"\("suspect"', logged) if logged.startswith(tried[-1]) else []
+    return Applied(tried[-1].strip(), root[-1] if root else "")
+
+
+def tried_patterns(tagged: str, pipeline: str, tag: str, op: str) -> tuple[str, ...] | None:
+    """The patterns that `pipeline` tries on one op of this tagged IR, or None if the tool fails."""
+    text = tagged.replace(f'loc("{tag}")', f'loc("{tag}"({_SUSPECT}))')
+    flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *_LOG_FLAGS
+    done = mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
+    return _patterns_in_log(done.stdout, op) if done.returncode == 0 else None
+
+
+def tried_by_build(build: Build, lines: Listing, op: Line, pipeline: str) -> tuple[str, ...] | None:
+    """The same for another `mlir-opt`, and a listing that it printed."""
+    end = [line for line in lines if line.owner == op.id][-1]
+    text = "".join(f"{line.text}{f' loc({_SUSPECT})' * (line is end)}\n" for line in lines)
+    flags = f"--pass-pipeline=builtin.module({pipeline})", "--log-actions-to"
+    done = program.run(build, text, [*flags, _LOG_FILTER], "logging patterns")
+    return None if done.failed else _patterns_in_log(done.log, op.op)
+
+
+def _patterns_in_log(log: str, op: str) -> tuple[str, ...]:
+    """Ops that were made from the suspect have its location too. Some print without a dialect."""
+    tried = (name.strip() for name, root in _LOGGED.findall(log) if f".{op}".endswith(f".{root}"))
+    return tuple(dict.fromkeys(name or "unnamed patterns" for name in tried))

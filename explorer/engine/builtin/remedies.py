@@ -1,0 +1,115 @@
+"""What would let a failed conversion through. Each remedy is tried before it is named."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.workers.child import announce
+
+ENTRY_POINT_ABI, TARGET_ENV = "spirv.entry_point_abi", "spirv.target_env"
+PREPARING_PASSES = (
+    "fold-memref-alias-ops",
+    "lower-affine",
+    "inline",
+    "convert-linalg-to-loops",
+    "expand-strided-metadata",
+    "arith-expand",
+    "convert-vector-to-scf",
+    "canonicalize",
+    "convert-scf-to-cf",
+)
+"""Passes that remove ops which conversions have no pattern for."""
+_MOST_PASSES = 3
+_FEATURES = {
+    **dict.fromkeys(["Shader", "Int8", "Int16", "Int64", "Float16", "Float64", "Int64Atomics"], ""),
+    **dict.fromkeys(["GroupNonUniform", "GroupNonUniformArithmetic", "GroupNonUniformShuffle"], ""),
+    "StorageBuffer8BitAccess": "SPV_KHR_8bit_storage",
+    "StorageBuffer16BitAccess": "SPV_KHR_16bit_storage",
+    "CooperativeMatrixKHR": "SPV_KHR_cooperative_matrix",
+    "": "SPV_KHR_storage_buffer_storage_class",
+}
+"""Capabilities that a kernel may need, each with its extension."""
+_VCE = re.compile(r"#spirv\.vce<v[\d.]+, \[(.*?)\], \[(.*?)\]>")
+
+Attempt = Callable[[Sequence[str]], str | None]
+"""Runs some passes and then the conversion. Gives its diagnostic, or None if it succeeds."""
+
+
+def illegal_op(diagnostic: str) -> str | None:
+    match = re.search(r"failed to legalize operation '(.*?)'", diagnostic)
+    return match[1] if match else None
+
+
+def pass_remedy(diagnostic: str, candidates: Sequence[str], attempt: Attempt) -> str:
+    """A sentence, or nothing. A pass that removes one illegal op may bring in another."""
+    op = illegal_op(diagnostic)
+    chains: list[tuple[tuple[str, ...], str | None]] = [((), op)]
+    for chain, blocker in chains if op else ():
+        for name in candidates:
+            if (failure := attempt(passes := (*chain, name))) is None:
+                return f"Run {','.join(passes)} first: that removes {op}, and the rest converts"
+            if len(passes) < _MOST_PASSES and illegal_op(failure) not in (None, op, blocker):
+                chains.append((passes, illegal_op(failure)))
+    return ""
+
+
+def remedy(top: Op, conversion: str, diagnostic: str, candidates: Sequence[str]) -> str:
+    """For the built-in engine. `top` is the IR that the conversion was given."""
+
+    def attempt(passes: Sequence[str], start: Op = top) -> str | None:
+        announce("looking for a remedy")
+        try:
+            mlir.manager(",".join([*passes, conversion])).run(mlir.clone(start))
+        except ir.MLIRError as error:
+            return mlir.input_error(error, lambda _: (None, None)).message
+        return None
+
+    if not illegal_op(diagnostic):
+        return ""
+    if "gpu-to-spirv" not in conversion:
+        return pass_remedy(diagnostic, candidates, attempt)
+    return (
+        next(_kernels_without_abi(top), "")
+        or pass_remedy(diagnostic, candidates, attempt)
+        or _environment_remedy(top, lambda start: attempt((), start) is None)
+    )
+
+
+def _kernels_without_abi(top: Op) -> Iterator[str]:
+    for op in mlir.find(top, "gpu.func"):
+        is_kernel = "gpu.kernel" in op.attributes or "kernel" in op.attributes
+        if is_kernel and ENTRY_POINT_ABI not in op.attributes:
+            abi = f"{ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"
+            yield f"@{op.attributes['sym_name'].value} has no block size: add {abi}"
+
+
+def _environment_remedy(top: Op, converts: Callable[[Op], bool]) -> str:
+    """The fewest additions to the target environment with which it converts."""
+
+    def widened(words: Sequence[str]) -> Op:
+        copy = mlir.clone(top)
+        for op in [op for op in mlir.walk(copy) if TARGET_ENV in op.attributes] or [copy]:
+            bare = f"#{TARGET_ENV}<#spirv.vce<v1.0, [], []>, #spirv.resource_limits<>>"
+            written = str(op.attributes[TARGET_ENV]) if TARGET_ENV in op.attributes else bare
+            text = _VCE.sub(lambda vce: _with_words(vce, words), written)
+            op.attributes[TARGET_ENV] = ir.Attribute.parse(text)
+        return copy
+
+    needed = ["v1.6", *filter(None, (*_FEATURES, *_FEATURES.values()))]
+    if not converts(widened(needed)):
+        return ""
+    for word in needed[::-1]:
+        if converts(widened(fewer := [other for other in needed if other != word])):
+            needed = fewer
+    has_one = any(TARGET_ENV in op.attributes for op in mlir.walk(top))
+    start = f"It converts if the {TARGET_ENV} has" if has_one else f"Add a {TARGET_ENV} with"
+    return f"{start} {', '.join(needed)}" if needed else ""
+
+
+def _with_words(vce: re.Match[str], words: Sequence[str]) -> str:
+    listed = dict.fromkeys([*re.findall(r"\w+", f"{vce[1]} {vce[2]}"), *words])
+    version = "v1.6" if "v1.6" in listed else vce[0].partition("<")[2].partition(",")[0]
+    extensions = [word for word in listed if word.startswith("SPV_")]
+    capabilities = [word for word in listed if word not in (*extensions, "v1.6")]
+    return f"#spirv.vce<{version}, [{', '.join(capabilities)}], [{', '.join(extensions)}]>"

@@ -1,0 +1,189 @@
+"""What a worker does for `client`: run a pipeline whole, or trace it."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from explorer import limits
+from explorer.engine.bridge import rule_driver
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.driver import Rewrite, Stepper, one_rewrite
+from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.parse import parse
+from explorer.engine.builtin.patterns import applied_pattern
+from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
+from explorer.engine.builtin.upstream import rejections, upstream_text
+from explorer.engine.listing import prelude, summary
+from explorer.engine.listing.recorder import Recorder, same_ir
+from explorer.engine.tracer import Accounts, Tracer
+from explorer.errors import InputError
+from explorer.intake.disguise import restored
+from explorer.intake.unwrap import Dump, dumps, last_state
+from explorer.ir.change import Change
+from explorer.ir.pipeline import Pass, Pipeline, for_mlir, format_pipeline
+from explorer.ir.trace import PassRun, Step, Finding, Listing, Trace
+from explorer.passes import CATALOGUE
+from explorer.workers.child import announce
+
+_UNTOLD = summary.Account("fold", "fold", "")
+
+
+def optimize(
+    source: str, pipeline: Pipeline, for_upstream: bool, rule_files: tuple[str, ...] = ()
+) -> tuple[str, list[Finding]]:
+    with mlir.new_context(), ir.Location.unknown():
+        announce("parsing")
+        parsed = parse(last_state(source))
+        for pass_ in pipeline:
+            if not pass_.is_ours:
+                _run_whole(parsed.top, pass_, parsed.place, len(source))
+            elif rule_driver.has_work(pass_, parsed.written) or "matrix<" in source:
+                rule_driver.run_whole(parsed.top, pass_, parsed.place, rule_files)
+        announce("printing")
+        text = upstream_text(parsed) if for_upstream else restored(mlir.printed(parsed.top))
+        return text.rstrip("\n") + "\n", [*parsed.warnings, *rejections(parsed)]
+
+
+def trace(
+    source: str, pipeline: Pipeline, careful_from: int | None, rule_files: tuple[str, ...] = ()
+) -> Iterator[Trace | Step | PassRun]:
+    """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes."""
+    with mlir.new_context(), ir.Location.unknown():
+        start, top, recorder = opened(source, pipeline)
+        yield replace(start, steps=())
+        yield from start.steps
+        tracer = BuiltInTracer(top, recorder, careful_from, len(start.steps), rule_files)
+        yield from tracer.run(pipeline)
+
+
+def opened(source: str, pipeline: Pipeline) -> tuple[Trace, Op, Recorder]:
+    """The trace as far as the first pass, and the tagged IR that this pass will get."""
+    announce("parsing")
+    names, listings, unread = _earlier_states(log := dumps(source))
+    parsed = parse(log[-1].text if log else source)
+    warnings = (*unread, *parsed.warnings, *rejections(parsed))  # before tags replace locations
+    recorder = Recorder(parsed)
+    listings.append(list(recorder.lines.values()))
+    lines, steps = prelude.log_steps(names, listings)
+    if parsed.respelled and len(listings) == 1:
+        lines, upgrade = prelude.upgrade(parsed, lines)
+        steps = [upgrade]
+    parts = mlir.version(), "", format_pipeline(pipeline), tuple(lines), tuple(steps)
+    return Trace(*parts, warnings=warnings), parsed.top, recorder
+
+
+def _earlier_states(log: list[Dump]) -> tuple[list[str], list[Listing], list[Finding]]:
+    """The passes that led to each state of a log, and the listings of all but the last. A state
+    that MLIR cannot read back is left out, and the next step has its pass too."""
+    names, listings, unread, passes = [], [], [], []
+    for dump in log:
+        passes.append(dump.after)
+        try:
+            if dump is not log[-1]:
+                announce("parsing")
+                listings.append(list(Recorder(parse(dump.text)).lines.values()))
+        except InputError as error:
+            message = f"the dump after {dump.after} is left out, as it does not load: {error}"
+            unread.append(Finding("warning", message, dump.line, 1))
+        else:
+            names.append(", ".join(passes))
+            passes = []
+    return names, listings, unread
+
+
+def _run_whole(
+    top: Op, one: Pass, place: Callable[[Any], mlir.Place], size: int, label: str = ""
+) -> float:
+    """Run the real pass in place. Returns its seconds on a core, so that no wait counts."""
+    announce(label or f"running {one.name}", limits.pass_seconds(size))
+    if "spirv.module" in one.anchors and rule_driver.disguised_modules(top):
+        raise InputError(
+            f"{one} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
+        )
+    passes = mlir.manager(for_mlir(one))
+    given = mlir.clone(top) if one.name.startswith(("convert-", "lower-")) else top
+    try:
+        passes.run(ir.Module.create().operation)  # the first run collects the patterns
+        start = time.thread_time()
+        passes.run(top)
+    except ir.MLIRError as error:
+        failure = mlir.input_error(error, place, f"{one.name} failed: ")
+        candidates = [name for name in PREPARING_PASSES if name in CATALOGUE]
+        advice = remedy(given, for_mlir(one), failure.message, candidates)
+        message = ". ".join(filter(None, [failure.message, advice]))
+        raise InputError(message, failure.line, failure.column) from None
+    return time.thread_time() - start
+
+
+class BuiltInTracer(Tracer):
+    def __init__(
+        self,
+        top: Op,
+        recorder: Recorder,
+        careful_from: int | None,
+        count: int,
+        rule_files: tuple[str, ...],
+        focus: str = "",
+    ) -> None:
+        """With the tag of an op or an argument in `focus`, no step is verified, and a fold that
+        does not touch it has only its edits."""
+        super().__init__(recorder, count, rule_files)
+        self.top = top
+        self._careful_from, self._focus = careful_from, focus
+
+    def begin(self) -> tuple[Op, int]:
+        return mlir.clone(self.top), len(self.recorder.tagged)
+
+    def single_steps(self, one: Pass) -> Accounts:
+        stepper = Stepper(self.top, one, self.recorder)
+        stepper.careful = self._is_careful()
+        for rewrite in stepper.rewrites():
+            self.top = stepper.top
+            yield _UNTOLD if self._is_aside(rewrite) else _account(rewrite, one), rewrite.change
+            stepper.careful = self._is_careful()
+        self.top = stepper.top
+
+    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+        real, size = copy
+        seconds = _run_whole(real, one, self.recorder.tags.place, size, label)
+        announce("printing")
+        if not (stepped and same_ir(self.top, real)):
+            self.top = real
+        return self.capture(), seconds
+
+    def has_work(self, one: Pass) -> bool:
+        return rule_driver.has_work(one, restored(self.recorder.tagged))
+
+    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+        return rule_driver.rewrites(self.top, one, self.recorder.tags.place, rules)
+
+    def capture(self) -> Change:
+        return self.recorder.capture(self.top)
+
+    def diagnostic(self) -> str | None:
+        return None if self._focus else mlir.diagnostic(self.top)
+
+    def _is_aside(self, rewrite: Rewrite) -> bool:
+        if not self._focus or rewrite.cause != "visit" or self._focus in rewrite.visited:
+            return False
+        return not any(self._focus in (line.owner, *line.values) for line in rewrite.change.old)
+
+    def _is_careful(self) -> bool:
+        return self._careful_from is not None and self.count >= self._careful_from
+
+
+def _account(rewrite: Rewrite, one: Pass) -> summary.Account:
+    change = rewrite.change
+    match rewrite.cause:
+        case "constants":
+            return summary.of_constants(change)
+        case "regions":
+            return summary.of_regions(change)
+        case "visit":
+            return summary.of_visit(change, rewrite.visited[0])
+        case "pattern":
+            announce("naming a pattern")
+            suspects = [*(line.owner for line in change.old), *reversed(rewrite.visited)]
+            found = applied_pattern(rewrite.tagged_before, one_rewrite(one), suspects)
+            return summary.of_pattern(change, found and found.pattern, found.root if found else "")

@@ -1,0 +1,162 @@
+"""What a worker does for `client` with another build: run a pipeline whole, or trace it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from explorer.engine.bridge import rule_driver
+from explorer.engine.builds import Build, catalogue_of
+from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import ir
+from explorer.engine.builtin.remedies import PREPARING_PASSES, pass_remedy
+from explorer.engine.external import program
+from explorer.engine.external.program import ProgramLostError
+from explorer.engine.external.recorder import TextRecorder, first_tag
+from explorer.engine.external.source import parse
+from explorer.engine.external.stepper import StepLostError, TextStepper
+from explorer.engine.external.stops import Stop, working_stops
+from explorer.engine.listing.tags import tag_in
+from explorer.engine.tracer import Accounts, Tracer
+from explorer.errors import EngineError, InputError
+from explorer.intake.unwrap import last_state
+from explorer.ir.change import Change
+from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
+from explorer.ir.printout import Printout
+from explorer.ir.trace import PassRun, Step, Finding, Trace
+
+
+def optimize(
+    build: Build, source: str, pipeline: Pipeline, _upstream: bool, rule_files: tuple[str, ...]
+) -> tuple[str, list[Finding]]:
+    with mlir.new_context(), ir.Location.unknown():
+        parsed = parse(build, last_state(source))
+        tracer = _Tracer(build, TextRecorder(parsed), rule_files)
+        for pass_ in pipeline:
+            if pass_.is_ours:
+                list(tracer.run((pass_,)))
+            else:
+                tracer.finish(pass_, tracer.begin(), f"running {pass_.name}", stepped=False)
+        text = program.run(build, tracer.begin(), [], "printing").text
+        return text.rstrip("\n") + "\n", parsed.warnings
+
+
+def trace(
+    build: Build, source: str, pipeline: Pipeline, _careful: int | None, rule_files: tuple[str, ...]
+) -> Iterator[Trace | Step | PassRun]:
+    with mlir.new_context(), ir.Location.unknown():
+        parsed = parse(build, last_state(source))
+        recorder = TextRecorder(parsed)
+        lines, warnings = tuple(recorder.lines.values()), tuple(parsed.warnings)
+        yield Trace(str(build), "", format_pipeline(pipeline), lines, warnings=warnings)
+        yield from _Tracer(build, recorder, rule_files).run(pipeline)
+
+
+class _Tracer(Tracer):
+    recorder: TextRecorder
+
+    def __init__(self, build: Build, recorder: TextRecorder, rule_files: tuple[str, ...]) -> None:
+        super().__init__(recorder, 0, rule_files)
+        self._build = build
+        self._suspect = ""
+        self._bridge: mlir.Op = None
+
+    def begin(self) -> str:
+        return f"{self.recorder.tagged}\n{self.recorder.resources}"
+
+    def _stops(self, one: Pass) -> list[Stop]:
+        """Where only some patterns are on, the stop's must be one that can be named."""
+        needs_name = one.name == "fold" or "enable-patterns" in dict(one.options)
+        return [
+            stop
+            for stop in working_stops(self._build)
+            if stop.pattern not in one.switched_off
+            and (stop.pattern or not needs_name)
+            and stop.fits(self.recorder.tagged)
+        ]
+
+    def obstacle(self, one: Pass) -> str:
+        return super().obstacle(one) or (
+            "" if self._stops(one) else "this build's patterns rule out"
+        )
+
+    def single_steps(self, one: Pass) -> Accounts:
+        self._suspect = ""
+        try:
+            yield from TextStepper(self._build, self._stops(one), one, self.recorder).steps()
+        except StepLostError as lost:  # it counts only if the real pass is lost too
+            self._suspect = lost.visited
+
+    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+        flags = [*program.pass_flags((one,)), "--mlir-timing", *program.WITH_LOCATIONS]
+        try:
+            output = program.run(self._build, copy, flags, label)
+        except ProgramLostError as lost:
+            raise self._blame(lost, label, self._suspect if stepped else "") from None
+        if output.failed:
+            where, what = output.diagnostic()
+            if "intended to run on" in output.messages:
+                what = f"it cannot run there; nest it under its op, as in func.func({one.name})"
+            message = ". ".join(filter(None, [what, self._remedy(one, copy, what)]))
+            raise InputError(f"{one.name} failed: {message}", *self._place(first_tag(where)))
+        real = Printout(output.text)
+        is_same = real.shape() == self.recorder.top.shape()
+        return self.recorder.capture(self.recorder.top if is_same else real), output.pass_seconds()
+
+    def _remedy(self, conversion: Pass, text: str, diagnostic: str) -> str:
+        def attempt(names: Sequence[str]) -> str | None:
+            flags = program.pass_flags((*map(Pass, names), conversion))
+            try:
+                output = program.run(self._build, text, flags, "looking for a remedy")
+            except ProgramLostError as lost:
+                return lost.message
+            return output.diagnostic()[1] if output.failed else None
+
+        known = catalogue_of(self._build.program)
+        return pass_remedy(
+            diagnostic, [name for name in PREPARING_PASSES if name in known], attempt
+        )
+
+    def _place(self, tag: str) -> mlir.Place:
+        return self.recorder.tags.place(ir.Location.name(tag))
+
+    def _blame(self, lost: ProgramLostError, label: str, tag: str) -> EngineError:
+        if not (line := self.recorder.lines.get(tag)):
+            return EngineError(lost.message)
+        message = (
+            f"{self._build} {lost.how} on {line.op} while {label}: "
+            f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
+        )
+        return EngineError(message, *self._place(tag))
+
+    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+        """Rules reach the IR through the built-in engine, so both must be able to read it."""
+        try:
+            module = ir.Module.parse(self.begin())
+        except ir.MLIRError as error:
+            reason = error.error_diagnostics[0].message
+            raise InputError(
+                f"your rules need IR that the built-in engine reads too: {reason}"
+            ) from None
+        self._bridge = mlir.clone(module.operation)
+        yield from rule_driver.rewrites(self._bridge, one, self.recorder.tags.place, rules)
+
+    def capture(self) -> Change:
+        ops = mlir.walk(self._bridge)
+        for index, op in enumerate(ops):  # the number leads back from the text to the op
+            op.location = ir.Location.name(tag_in(op.location), ir.Location.name(f"n{index}"))
+        text = mlir.printed(self._bridge, use_local_scope=True, enable_debug_info=True)
+        text += f"\n{self.recorder.resources}"
+        output = program.run(
+            self._build, text, program.WITH_LOCATIONS, "reading your rule's result"
+        )
+        if output.failed:
+            raise InputError(
+                f"{self._build} cannot read what your rule made: {output.complaint()[1]}"
+            )
+        top = Printout(output.text)
+        numbers = [(op, re.search(r'"n(\d+)"', op.location)) for op in top.ops]
+        change = self.recorder.capture(top)
+        for op, number in numbers:
+            if number:
+                ops[int(number[1])].location = ir.Location.name(op.tag)
+        return change

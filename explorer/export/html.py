@@ -1,0 +1,113 @@
+"""A trace as one HTML file: the page's stepper, with all that it would ask a server for."""
+
+import base64
+import contextlib
+import hashlib
+import html
+import json
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from string import Template
+
+from explorer.analysis.check.client import step_verdicts, verdict_of
+from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.export import reproduce
+from explorer.ir.trace import Trace
+from explorer.kernels.launch_comments import launch_comments
+from explorer.pictures.catalogue import pictures_of
+from explorer.render import VIEWS
+from explorer.web import feed
+from explorer.web.assets import assets_of, script, static_text
+from explorer.workers.pool import Progress
+
+CHECK_SECONDS = 20
+GRAPH_SECONDS = 60
+
+
+def export_html(trace: Trace, step: int | None = None, *, progress: Progress | None = None) -> str:
+    """It opens on `step`; by default the first wrong step, or else the first."""
+    return offline_page(trace, step, {}, None, progress=progress)
+
+
+def offline_page(
+    trace: Trace,
+    step: int | None,
+    view: Mapping[str, str],
+    lesson: Mapping[str, object] | None,
+    public: Callable[[str], str] = str,
+    progress: Progress | None = None,
+) -> str:
+    """`public` takes the server's paths out of a message."""
+    tell = progress or (lambda _: None)
+    number = None if step is None else trace.number(step)
+    verdict = _checked(trace, tell)
+    if number is None:
+        is_wrong = verdict.verdict == "wrong" and verdict.step
+        number = verdict.step or 0 if is_wrong else min(1, len(trace.steps))
+    start = {"view": {**view, "step": str(number)}, "lesson": lesson}
+    data = {
+        "trace": "file",
+        "start": feed.start_fields(trace) | start,
+        "first": 0,
+        "steps": list(feed.steps_from(trace, 0)),
+        "passes": [one.steps for one in trace.passes],
+        "finished": True,
+        "error": trace.error and public(trace.error.message),
+        "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
+        "launch": launch_comments(trace.source),
+        "packedPictures": {line: _packed(one) for line, one in pictures_of(trace).items()},
+        "packedGraphs": dict(_graphs(trace, number, tell)),
+    }
+    stepper, code = assets_of("stepper"), script("offline")
+    return Template(static_text("offline.html")).substitute(
+        script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
+        title=html.escape(str(lesson["title"]) if lesson else _title(trace.source)),
+        engine=html.escape(trace.engine),
+        command=html.escape(public(reproduce.command(trace))),
+        source=html.escape(trace.source),
+        styles=stepper.css + static_text("offline.css"),
+        stepper=stepper.html,
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        script=code,
+    )
+
+
+def _title(source: str) -> str:
+    """A first line that is a comment, as in the samples; or else the first symbol."""
+    comment = re.match(r"\s*//(?! *(?:RUN|pipeline) *:) *(\w.{0,99})", source)
+    is_words = comment and not launch_comments(comment[0])
+    found = comment if is_words else re.search(r"(@\w{1,99})", source)
+    return found[1].strip() if found else "A trace"
+
+
+def _checked(trace: Trace, tell: Progress) -> Verdict:
+    found: list[StepVerdict] = []
+    deadline = time.monotonic() + CHECK_SECONDS
+    with contextlib.closing(step_verdicts(trace)) as verdicts:
+        for one in verdicts:
+            found.append(one)
+            tell(f"checking step {one.step} of {len(trace.steps)}")
+            if time.monotonic() > deadline:
+                break
+    reason = f"the export checks for only {CHECK_SECONDS} s"
+    rest = range(len(found) + 1, len(trace.steps) + 1)
+    return verdict_of(trace, found + [StepVerdict(one, "unchecked", reason=reason) for one in rest])
+
+
+def _graphs(trace: Trace, first: int, tell: Progress) -> Iterator[tuple[str, str]]:
+    """From the step that the file opens on, outwards."""
+    numbers = sorted(range(len(trace.steps) + 1), key=lambda number: abs(number - first))
+    deadline = time.monotonic() + GRAPH_SECONDS
+    for view in VIEWS:
+        for count, number in enumerate(numbers):
+            if count and time.monotonic() > deadline:
+                break
+            tell(f"drawing {view} graph {count + 1} of {len(numbers)}")
+            yield f"{number}:{view}", _packed(feed.graph_fields(trace, f"{number}:{view}:"))
+
+
+def _packed(fields: object) -> str:
+    """SVG deflates to about a tenth."""
+    return base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()

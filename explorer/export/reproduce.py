@@ -1,0 +1,100 @@
+"""The shell command that does what a trace did, up to a step."""
+
+import functools
+import re
+import shlex
+
+from explorer.intake.disguise import disguise
+from explorer.intake.patching import Source
+from explorer.intake.text import clean
+from explorer.ir.pipeline import Pipeline, for_mlir, format_pipeline, parse_pipeline
+from explorer.ir.toolchain import Toolchain
+from explorer.ir.trace import Trace
+from explorer.passes import USER_PASS
+
+_GENERIC_OP = re.compile(r'^\s*(?:%[^="]*= )?"[^"]+"\(', re.MULTILINE)
+
+
+def passes_until(trace: Trace, step: int) -> Pipeline:
+    """Up to the step's pass; after the last step, all. Passes of ours that did nothing are left
+    out, so that `mlir-opt` can run the rest."""
+    number, passes = trace.number(step), parse_pipeline(trace.pipeline, None)
+    if step < 0:
+        end = len(trace.passes) + 1
+    else:
+        end = trace.steps[number - 1].pass_index + 1 if number else 0
+    busy = {one.pass_index for one in trace.steps} | {len(trace.passes)}
+    return tuple(one for at, one in enumerate(passes[:end]) if at in busy or not one.is_ours)
+
+
+@functools.lru_cache(4)  # the page asks at every step
+def has_own_forms(text: str, toolchain: Toolchain) -> bool:
+    return not toolchain.mlir_opt and disguise(Source(text))
+
+
+def mlir_opt_flags(passes: Pipeline, text: str) -> list[str]:
+    flags = ["--allow-unregistered-dialect"] if _GENERIC_OP.search(text) else []
+    written = list(map(for_mlir, passes))
+    if all(re.fullmatch(r"[\w-]+", one) for one in written):
+        return flags + [f"--{one}" for one in written]
+    return [*flags, f"--pass-pipeline=builtin.module({','.join(written)})"]
+
+
+def explorer_flags(passes: Pipeline, toolchain: Toolchain) -> list[str]:
+    flags = ["-p", format_pipeline(passes)]
+    for file in toolchain.rules if any(one.name == USER_PASS for one in passes) else ():
+        flags += ["--rules", file]
+    return flags + (["--mlir-opt", toolchain.mlir_opt] if toolchain.mlir_opt else [])
+
+
+def _source(file: str, split: bool) -> list[str]:
+    name = f"./{file}" if file.startswith("-") and file != "-" else file
+    return [name] + ["--split-input-file"] * split
+
+
+def own_command(
+    passes: Pipeline, toolchain: Toolchain, file: str, split: bool, is_wrong: bool = False
+) -> str:
+    """For passes of which some are in Python."""
+    words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
+    words += ["--allow-wrong"] * is_wrong
+    ours = dict.fromkeys(one.name for one in passes if one.is_ours)
+    return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
+
+
+def command(
+    trace: Trace,
+    step: int = -1,
+    file: str = "input.mlir",
+    split: bool = False,
+    is_wrong: bool = False,
+) -> str:
+    """One line. A comment at its end says how it differs from the step."""
+    passes, text, tools = passes_until(trace, step), trace.ir(0), trace.toolchain
+    source, notes = _source(file, split), []
+    if ours := any(one.is_ours for one in passes):
+        line = own_command(passes, tools, file, split, is_wrong)
+    elif _is_plain(trace):
+        line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, text)])
+    else:
+        first = ["ir-explorer", "opt", *source, *explorer_flags((), tools), "--upstream"]
+        second = [tools.mlir_opt or "mlir-opt", *source[1:], *mlir_opt_flags(passes, text)]
+        line = f"{shlex.join(first)} | {shlex.join(second)}"
+        notes.append("the first part makes the input plain MLIR")
+    if any(one.name == "fold" for one in passes) and not ours:
+        notes.append("fold is canonicalize with no patterns")
+    number = trace.number(step)
+    if step >= 0 and number and passes:
+        index = trace.steps[number - 1].pass_index
+        if [one.pass_index for one in trace.steps[number : number + 1]] == [index]:
+            notes.append(f"this runs all of {passes[-1].name}, past step {number}")
+    return f"{line}{'; ' if ours else '  # '}{'; '.join(notes)}" if notes else line
+
+
+def _is_plain(trace: Trace) -> bool:
+    """Whether `mlir-opt` reads the source as it is."""
+    first, text = trace.steps[0] if trace.steps else None, trace.ir(0)
+    is_wrapped = "@fragment(" in text and "@fragment(" not in trace.source
+    is_quoted = "```" in trace.source and "```" not in clean(trace.source)
+    is_upgraded = bool(first and first.pass_index < 0) or "IR Dump" in trace.source
+    return not (is_wrapped or is_quoted or is_upgraded or has_own_forms(text, trace.toolchain))

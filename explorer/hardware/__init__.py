@@ -1,0 +1,1 @@
+"""What a GPU does: a table of its ops, tensor maps, swizzles and fragments."""

@@ -1,0 +1,1 @@
+"""The one way to read IR: its lexer, ids, tree, types and attributes; traces and pipelines."""

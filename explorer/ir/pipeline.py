@@ -1,0 +1,204 @@
+"""A pipeline of passes, and how it is written and read as text."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from explorer import limits
+from explorer.errors import UsageError
+from explorer.ir.lexer import split_outside_brackets
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, PATTERN_NAMES, SWITCH, USER_PASS, Catalogue
+
+_ANCHORS = ("builtin.module", "func.func", "gpu.module", "gpu.func", "spirv.module", "spirv.func")
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One use of a pass. `anchors` are the ops it is nested under, below the top module."""
+
+    name: str
+    options: tuple[tuple[str, str], ...] = ()
+    anchors: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return nest(self.anchors, with_options(self.name, self.options))
+
+    def option(self, name: str) -> str:
+        known = CATALOGUE[self.name].options if self.name in CATALOGUE else ()
+        return ({option.name: option.default for option in known} | dict(self.options)).get(
+            name, ""
+        )
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether its rules are in Python: ours, or the user's."""
+        return self.name in CATALOGUE and bool(CATALOGUE[self.name].rules)
+
+    @property
+    def needs_built_in(self) -> bool:
+        return self.is_ours and self.name != USER_PASS
+
+    @property
+    def _switch(self) -> str:
+        return "disable-rules" if self.is_ours else "disable-patterns"
+
+    @property
+    def switched_off(self) -> list[str]:
+        listed = self.option(self._switch)
+        return (
+            [*filter(None, map(str.strip, listed.split(",")))] if self.is_ours else _names(listed)
+        )
+
+    def can_name(self, pattern: str) -> bool:
+        return bool(re.fullmatch(PATTERN_NAMES, pattern)) and _names(pattern) == [pattern]
+
+    def switching(self, rule: str, on: bool) -> "Pass":
+        names = [name for name in self.switched_off if name != rule] + [rule] * (not on)
+        options = dict(self.options) | {self._switch: ",".join(names)}
+        if not names:
+            del options[self._switch]
+        return replace(self, options=tuple(options.items()))
+
+
+Pipeline = tuple[Pass, ...]
+
+
+def _names(listed: str) -> list[str]:
+    """A comma between angle brackets is part of a C++ name."""
+    return list(filter(None, map(str.strip, split_outside_brackets(listed, ","))))
+
+
+def with_options(name: str, options: Iterable[tuple[str, str]]) -> str:
+    written = [f"{key}={_quoted(key, value)}" for key, value in options]
+    return f"{name}{{{' '.join(written)}}}" if written else name
+
+
+def _quoted(key: str, value: str) -> str:
+    """MLIR would split a name at its comma, and then silently match no pattern."""
+    names = _names(value) if key.endswith("-patterns") else []
+    if any("," in name for name in names):
+        return '{"' + '","'.join(names) + '"}'
+    # Up to LLVM 17, the quotes would become part of a name.
+    return value if re.fullmatch(r"(?:[\w:<>,.-]|\{anonymous\})+", value) else f'"{value}"'
+
+
+def for_mlir(one: Pass) -> str:
+    """The pass as MLIR knows it, which has no `fold`."""
+    if one.name != "fold":
+        return str(one)
+    return str(Pass("canonicalize", (*one.options, ("enable-patterns", "none_such")), one.anchors))
+
+
+def switched(pipeline: Pipeline, pass_name: str, rule: str, on: bool) -> Pipeline:
+    """In every use of the pass, or the next one would do the same rewrite."""
+    return tuple(one.switching(rule, on) if one.name == pass_name else one for one in pipeline)
+
+
+def with_user_rules(pipeline: Pipeline) -> Pipeline:
+    """They run on the IR as it was written, and again on what the other passes made of it."""
+    if any(one.name == USER_PASS for one in pipeline):
+        return pipeline
+    rules = Pass(USER_PASS)
+    if format_pipeline(pipeline) == DEFAULT_PIPELINE:  # its last two passes clear up after rules
+        return (rules, *pipeline[:-2], rules, *pipeline[-2:])
+    return (rules, *pipeline, rules) if pipeline else (rules,)
+
+
+def nest(anchors: tuple[str, ...], text: str) -> str:
+    return "".join(f"{anchor}(" for anchor in anchors) + text + ")" * len(anchors)
+
+
+def format_pipeline(pipeline: Pipeline) -> str:
+    text = ",".join(map(str, pipeline))
+    nested_module = any(one.anchors[:1] == ("builtin.module",) for one in pipeline)
+    return f"builtin.module({text})" if nested_module else text
+
+
+_ELEMENT = re.compile(r"\s*(?:--?)?([\w.-]+)\s*(?:\{((?:[^{}]|\{[^{}]*\})*)\}|(\())?|\s*([,)])")
+_OPTION = re.compile(r"""\s*([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^\s"'])*))?\s*""")
+
+
+def parse_pipeline(text: str, catalogue: Catalogue | None = CATALOGUE) -> Pipeline:
+    """Read `canonicalize{top-down=false},cse`, or MLIR's `builtin.module(...)` form.
+
+    Give no catalogue only for the pipeline of a trace, which its engine has accepted."""
+    passes = tuple(_elements(text.strip(), catalogue))
+    if len(passes) > limits.PIPELINE_PASSES:
+        raise UsageError(f"a pipeline may have {limits.PIPELINE_PASSES} passes, not {len(passes)}")
+    return passes
+
+
+def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass]:
+    opened: list[str] = []
+    position = 0
+    while position < len(text):
+        match = _ELEMENT.match(text, position)
+        if not match or (match[4] == ")" and not opened):
+            raise UsageError(f"cannot read the pipeline from '{text[position:][:40].strip()}' on")
+        name, options, opens, mark = match.groups()
+        position = match.end()
+        if opens:
+            is_op = name in _ANCHORS or (catalogue is not CATALOGUE and "." in name)
+            if not is_op or len(opened) > len(_ANCHORS):
+                raise UsageError(f"passes can be nested under {', '.join(_ANCHORS)}; not '{name}'")
+            opened.append(name)
+        elif mark == ")":
+            opened.pop()
+        elif name:
+            anchors = opened[1:] if opened[:1] == ["builtin.module"] else opened
+            parts = name, tuple(_options(name, options or "")), tuple(anchors)
+            yield Pass(*parts) if catalogue is None else checked_pass(*parts, catalogue)
+    if opened:
+        raise UsageError(f"the pipeline lacks the ')' that closes '{opened[-1]}('")
+
+
+def _options(name: str, text: str) -> Iterator[tuple[str, str]]:
+    position, text = 0, text.strip()
+    while position < len(text):
+        if not (match := _OPTION.match(text, position)):
+            raise UsageError(f"cannot read the options of {name} from '{text[position:][:40]}' on")
+        yield (
+            match[1],
+            "true"
+            if match[2] is None
+            else re.sub("[\"']|^{(?=.*}$)|(?<!{anonymous)}$", "", match[2]),
+        )
+        position = match.end()
+
+
+def checked_pass(
+    name: str,
+    options: Iterable[tuple[str, str]] = (),
+    anchors: tuple[str, ...] = (),
+    catalogue: Catalogue = CATALOGUE,
+) -> Pass:
+    if name not in catalogue:
+        raise UsageError(f"there is no pass '{name}'; {offer(name, list(catalogue))}")
+    info = catalogue[name]
+    if info.refusal:
+        raise UsageError(f"{name} may not run here: {info.refusal}")
+    known = {option.name: option for option in info.options}
+    given = {}
+    for key, value in options:
+        if key not in known:
+            raise UsageError(f"{name} has no option '{key}'; {offer(key, list(known))}")
+        option = known[key]
+        if option.refusal:
+            raise UsageError(f"{name}'s {key} may not be set here: {option.refusal}")
+        if option.choices == SWITCH:
+            value = {"1": "true", "0": "false"}.get(value, value)
+        if not option.accepts(value):
+            allowed = f"; use {' or '.join(map(repr, option.choices))}" if option.choices else ""
+            raise UsageError(f"'{value}' is no value for {name}'s {key}{allowed}")
+        given[key] = value
+    changed = tuple((key, value) for key, value in given.items() if value != known[key].default)
+    return Pass(name, changed, anchors or info.anchors)
+
+
+def offer(word: str, known: list[str]) -> str:
+    if close := difflib.get_close_matches(word, known, n=1, cutoff=0.75):
+        return f"did you mean '{close[0]}'?"
+    if len(known) > 40:
+        return "the program's --help lists its passes"
+    return f"there are {', '.join(known)}" if known else "it takes none"

@@ -1,0 +1,157 @@
+"""Read MLIR's print of tagged IR: which op each line belongs to, and which values it names."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from explorer.ir.lexer import CONSTANT_OP, STRING
+from explorer.ir.trace import Line
+
+_LOCATION = re.compile(r' loc\("([oa]\d+)"\)')
+_VALUE = re.compile(r"%([oa]\d+(?:#\d+)?)")
+_VALUE_OUTSIDE_STRINGS = re.compile(f"{STRING}|{_VALUE.pattern}")
+_DEFINITION = re.compile(r" *%(o\d+)(?::(\d+))? = (\S*)")
+_SEPARATE_RESULTS = re.compile(r"^( *)(%o\d+(?::\d+)?(?:, %o\d+_\d+(?::\d+)?)+) = ", re.MULTILINE)
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """A line, as the text round its values. `parts` has one entry more than `values`."""
+
+    parts: tuple[str, ...]
+    values: tuple[str, ...]
+    indent: int
+    tag: str
+    """MLIR prints an op's location after its last line, so only that line has a tag."""
+    results: int
+    is_constant: bool
+    is_label: bool
+    id: str = ""
+    block: int = 0
+    region: int = 0
+    """For a label, `block` and `region` are those that it begins."""
+    line: Line | None = None
+
+
+@dataclass(slots=True)
+class _OpenOp:
+    rows: list[Row] = field(default_factory=list)
+    block: int = 0
+    region: int = 0
+    """0 outside the op's regions."""
+
+
+def _read(text: str) -> Row:
+    is_label = text.lstrip().startswith("^")
+    if is_label:
+        text = text.partition("  // ")[0]
+    pieces = _LOCATION.split(text)
+    tag = pieces[-2] if len(pieces) > 1 and pieces[-2][0] == "o" else ""
+    text = "".join(pieces[::2]).rstrip()
+    results, is_constant = 0, False
+    if definition := _DEFINITION.match(text):
+        results = int(definition[2] or 1)
+        is_constant = bool(tag and CONSTANT_OP(definition[3]))
+        if results > 1:
+            text = text.replace(f":{results} = ", " = ", 1)
+    pieces = _split_at_values(text)
+    indent = len(text) - len(text.lstrip(" "))
+    return Row(tuple(pieces[::2]), tuple(pieces[1::2]), indent, tag, results, is_constant, is_label)
+
+
+def _split_at_values(text: str) -> list[str]:
+    if '"' not in text:
+        return _VALUE.split(text)
+    pieces, start = [], 0
+    for token in _VALUE_OUTSIDE_STRINGS.finditer(text):
+        if token[1]:
+            pieces += [text[start : token.start()], token[1]]
+            start = token.end()
+    return [*pieces, text[start:]]
+
+
+def _grouped_results(text: str) -> str:
+    """Some ops name each result, as `%o1, %o1_7`, and the 7 is not stable. Write `%o1:2`."""
+    spelling: dict[str, str] = {}
+
+    def group(match: re.Match[str]) -> str:
+        packs = re.findall(r"%(\w+)(?::(\d+))?", match[2])
+        tag, total = packs[0][0], 0
+        for name, count in packs:
+            for index in range(int(count or 1)):
+                spelling[f"%{name}#{index}" if count else f"%{name}"] = f"%{tag}#{total}"
+                total += 1
+        return f"{match[1]}%{tag}:{total} = "
+
+    text = _SEPARATE_RESULTS.sub(group, text)
+    uses = re.compile(rf"{STRING}|%o\w++(?:#\d+)?+(?!:\d+ = )")
+    return uses.sub(lambda use: spelling.get(use[0], use[0]), text)
+
+
+class RowReader:
+    """Remembers the ops that fit on one line, since a step changes few of them."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Row] = {}
+
+    def forget_lines(self) -> None:
+        for row in self._known.values():
+            row.line = None
+
+    def read(self, text: str) -> list[Row]:
+        if re.search(r", %o\d+_", text):
+            text = _grouped_results(text)
+        rows: list[Row] = []
+        known, blocks = self._known, 1
+        stack = [_OpenOp(block=1, region=1)]
+        inside, outer_indent = stack[0], -1
+        for source in text.rstrip("\n").split("\n"):
+            row = known.get(source)
+            if row is None:
+                row = _read(source)
+            rows.append(row)
+            # Braces may hold a list that is no region. Its lines belong to the op round them.
+            while row.indent < outer_indent and not row.is_label:
+                listed, inside = stack.pop().rows, stack[-1]
+                inside.rows += listed
+                outer_indent = inside.rows[0].indent if inside.rows else -1
+            # Some ops, such as linalg.reduce, close their region deeper than they begin.
+            is_inner = inside.region and row.indent > outer_indent and not row.is_label
+            if is_inner and not source.startswith("}", row.indent):
+                row.block, row.region = inside.block, inside.region
+                if row.tag:
+                    row.id = row.tag
+                    known[source] = row
+                    continue
+                stack.append(inside := _OpenOp())
+                outer_indent = row.indent
+            if row.is_label:
+                inside.block = blocks = blocks + 1
+                row.block, row.region = inside.block, inside.region
+                continue
+            inside.rows.append(row)
+            if row.tag:
+                first = inside.rows[0]
+                for number, own in enumerate(stack.pop().rows):
+                    own.id = f"{row.tag}.{number}" if number else row.tag
+                    own.block, own.region = first.block, first.region
+                inside = stack[-1]
+                outer_indent = inside.rows[0].indent if inside.rows else -1
+            elif row.parts[-1].endswith("{"):
+                inside.block = inside.region = blocks = blocks + 1
+            else:
+                inside.region = 0
+        return rows
+
+
+def structure(rows: list[Row]) -> object:
+    """Equal for two modules that differ only in names, and in the order of a block's constants."""
+    constants = {row.id: row.parts for row in rows if row.is_constant}
+    numbers: dict[str, int] = {}
+
+    def meaning(value: str) -> object:
+        tag, _, result = value.partition("#")
+        return constants.get(tag) or (numbers.setdefault(tag, len(numbers)), result)
+
+    ops = [(row.parts, *map(meaning, row.values)) for row in rows if not row.is_constant]
+    return ops, Counter((row.block, row.parts) for row in rows if row.is_constant)

@@ -1,0 +1,1 @@
+"""What crosses from the compiler to a device: kernels, launches and bundles."""

@@ -1,0 +1,256 @@
+"""How to launch a kernel: its settings and data, completed from the kernel's signature."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from explorer.errors import InputError
+from explorer.intake.text import PLAIN_SIGNS
+from explorer.kernels.kernel import Dim3, Kernel, Parameter
+from explorer.kernels.sizes import Size, filled, parse_value, setting_words
+
+Fill = Literal["random", "ramp", "zeros", "value", "file"]
+
+ELEMENT = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
+_SIZES = re.compile(r"[1-9]\d{0,9}(?: ?[x,] ?[1-9]\d{0,9})*", re.ASCII)
+_OPEN_SIZE = 256
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    fill: Fill
+    shape: tuple[int, ...] = ()
+    value: float = 0
+    npy: bytes = field(default=b"", repr=False)
+    """The contents of a `.npy` file."""
+    element: str = ""
+    """What the buffer's bytes hold, where its type says otherwise."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """None means that the kernel decides."""
+
+    kernel: str | None = None
+    grid: Dim3 | None = None
+    block: Dim3 | None = None
+    shared: int | None = None
+    seed: int = 0
+    tolerance: float | None = None
+    arguments: tuple[Argument, ...] = ()
+    expectations: tuple[tuple[str, str], ...] = ()
+    """An output's name, and a NumPy expression for it in terms of the inputs."""
+    flops: float | None = None
+    bytes: float | None = None
+    """The work of one launch, where the comments state it."""
+    sizes: tuple[Size, ...] = ()
+    formulas: tuple[tuple[str, str], ...] = ()
+    """What follows the sizes (`grid`, or `shape A` or `value A` of an argument), and its text."""
+
+    def with_argument(self, argument: Argument) -> "Launch":
+        """A new fill that names no shape keeps the shape and element that were given before."""
+        old = next((one for one in self.arguments if one.name == argument.name), None)
+        if old and not argument.shape:
+            shape = () if argument.fill == "file" else old.shape
+            argument = replace(argument, shape=shape, element=argument.element or old.element)
+        others = tuple(one for one in self.arguments if one is not old)
+        return replace(self, arguments=(*others, argument))
+
+    def resized(self, values: Mapping[str, int]) -> "Launch":
+        """With new values for named sizes, and for all that follows them."""
+        names = [size.name for size in self.sizes]
+        if unknown := values.keys() - set(names):
+            have = f"there is {', '.join(names)}" if names else "name one with `// size n: 256`"
+            raise InputError(f"the launch has no size '{min(unknown)[:40]}'; {have}")
+        if stuck := self.set_by_hand():
+            raise InputError(f"{stuck[0]} was set by hand, so it cannot follow a size")
+        sizes = tuple(
+            replace(size, value=parse_value(str(values[size.name])), cpu=None)
+            if size.name in values
+            else size
+            for size in self.sizes
+        )
+        launch = replace(self, sizes=sizes)
+        for subject, text in self.formulas:
+            launch = _following(launch, subject, text)
+        return launch
+
+    def for_cpu(self) -> "Launch":
+        """At the sizes for the CPU reference, unless a user chose sizes or what follows them."""
+        values = {size.name: size.cpu for size in self.sizes if size.cpu}
+        return self.resized(values) if values and not self.set_by_hand() else self
+
+    def set_by_hand(self) -> list[str]:
+        """What no longer has the value that its formula gives."""
+        return [
+            "the " + subject.replace(" ", " of ")
+            for subject, text in self.formulas
+            if _following(self, subject, text) != self
+        ]
+
+
+def _following(launch: Launch, subject: str, formula: str) -> Launch:
+    text = filled(formula, {size.name: size.value for size in launch.sizes})
+    part, _, name = subject.partition(" ")
+    if not name:
+        return with_settings(launch, f"{part}={text}")
+    change = (
+        {"shape": parse_sizes(text)}
+        if part == "shape"
+        else {"fill": "value", "value": _number(text)}
+    )
+    arguments = (replace(one, **change) if one.name == name else one for one in launch.arguments)
+    return replace(launch, arguments=tuple(arguments))
+
+
+def settings_in(text: str) -> list[tuple[str, str]]:
+    text = re.sub(r"[,;]\s*+(?=[A-Za-z]++\s*+[:=])", " ", text)
+    text = re.sub(r"\b([A-Za-z]++)\s*+:\s*+(?=[\d{@])", r"\1=", text)
+    words = setting_words(re.sub(r"(?<=[\d}])\s*+[xX]\s*+(?=[\d{])", "x", text))
+    return [(key.lower(), value) for key, _, value in (word.partition("=") for word in words)]
+
+
+def with_settings(launch: Launch, text: str) -> Launch:
+    for key, value in settings_in(text):
+        if key.isdigit():
+            raise InputError(f"'{key[:40]}' stands alone; join sizes with x, as in grid=2x2")
+        if key not in SETTINGS or not value:
+            known = ", ".join(f"{name}=" for name in SETTINGS)
+            setting = f"{key}={value}" if value else key
+            raise InputError(f"'{setting[:40]}' is no launch setting; there are {known}")
+        launch = replace(launch, **{key: SETTINGS[key](value)})
+    return launch
+
+
+def parse_sizes(text: str) -> tuple[int, ...]:
+    plain = " ".join(text.translate(PLAIN_SIGNS).lower().split())
+    if re.search(r"\d \d", plain):
+        raise InputError(f"'{text[:40]}' has a space between sizes; join them with x, as in 16x8")
+    if not _SIZES.fullmatch(plain):
+        raise InputError(f"'{text[:40]}' is not a list of sizes above 0, such as 64 or 16x8")
+    return tuple(map(int, re.split("[x,]", plain)))
+
+
+def parse_dim3(text: str) -> Dim3:
+    x, y, z, *rest = (*parse_sizes(text), 1, 1)
+    if len(rest) > 2 or max(x, y, z) >= 2**31:
+        raise InputError(f"'{text[:40]}' must be up to three sizes, each below 2^31")
+    return x, y, z
+
+
+def parse_count(text: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", text):
+        raise InputError(f"'{text[:40]}' is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def _number(text: str) -> float:
+    text = {"true": "1", "false": "0"}.get(text, text)
+    try:
+        return (
+            int(text, 0) if re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text) else float(text)
+        )
+    except ValueError:
+        raise InputError(f"'{text[:40]}' is not a number") from None
+
+
+def _amount(text: str) -> float:
+    if not 0 < (amount := _number(text)) < 1e30:
+        raise InputError(f"'{text[:40]}' is not an amount of work above 0")
+    return amount
+
+
+SETTINGS: dict[str, Callable[[str], Any]] = {
+    "kernel": lambda name: name.removeprefix("@"),
+    "grid": parse_dim3,
+    "block": parse_dim3,
+    "shared": parse_count,
+    "seed": parse_count,
+    "tolerance": _number,
+    "flops": _amount,
+    "bytes": _amount,
+}
+
+
+def argument_parts(text: str) -> tuple[str, str, str]:
+    """The fill, the shape and the element type of `random 16x8xf16`."""
+    word, _, layout = " ".join(text.replace(":", " ", 1).split()).partition(" ")
+    typed = re.fullmatch(rf"(?:(.*?) ?[x ] ?)?({ELEMENT})", layout)
+    return (word, typed[1] or "", typed[2]) if typed else (word, layout, "")
+
+
+def parse_argument(name: str, text: str) -> Argument:
+    """`random 16x8`, `ramp`, `zeros 64xf16`, or a number, which fills a buffer as well. `file`
+    says that the data must be given apart."""
+    word, sizes, element = argument_parts(text.translate(PLAIN_SIGNS))
+    shape = parse_sizes(sizes) if sizes else ()
+    if (fill := word.lower()) in ("random", "ramp", "zeros", "file"):
+        return Argument(name, fill, shape, element=element)
+    try:
+        return Argument(name, "value", shape, _number(fill), element=element)
+    except InputError:
+        message = f"{name} can be random, ramp, zeros or a number, not '{word[:40]}'"
+        raise InputError(message) from None
+
+
+def completed(launch: Launch, kernel: Kernel) -> Launch:
+    """Every size set, and one argument for each parameter, in order."""
+    given = {argument.name: argument for argument in launch.arguments}
+    block = launch.block if kernel.target == "cuda" and launch.block else kernel.block
+    return replace(
+        launch,
+        kernel=kernel.name,
+        grid=launch.grid or kernel.grid,
+        block=block,
+        shared=kernel.shared if launch.shared is None else launch.shared,
+        arguments=tuple(_argument(one, given.get(one.name)) for one in kernel.parameters),
+    )
+
+
+def _argument(parameter: Parameter, given: Argument | None) -> Argument:
+    if not parameter.shape:
+        default = 1 if parameter.default is None else parameter.default
+        return given or Argument(parameter.name, "value", (), default)
+    return default_shaped(parameter, given or Argument(parameter.name, "random"))
+
+
+def default_shaped(parameter: Parameter, argument: Argument) -> Argument:
+    if argument.shape or argument.fill == "file":
+        return argument
+    open_size = _OPEN_SIZE**2 if parameter.shape == (None,) else _OPEN_SIZE
+    return replace(argument, shape=tuple(size or open_size for size in parameter.shape))
+
+
+def doubts(launch: Launch, kernel: Kernel) -> list[str]:
+    """What a launch says that this kernel has no use for."""
+    names = [parameter.name for parameter in kernel.parameters]
+    found = [
+        f"{kernel.name} has no parameter '{one.name}' (it has {', '.join(names) or 'none'})"
+        for one in launch.arguments
+        if one.name not in names
+    ]
+    if kernel.target == "vulkan" and launch.block not in (None, kernel.block):
+        found.append(f"the shader fixes its block at {format_sizes(kernel.block)}")
+    return found
+
+
+def check_shape(parameter: Parameter, shape: tuple[int, ...], is_flat: bool) -> None:
+    """A Vulkan buffer `is_flat`: only its length matters, so any shape of that length will do."""
+    wanted = parameter.shape
+    if is_flat:
+        unit = math.prod(size or 1 for size in wanted)
+        fits = math.prod(shape) % unit == 0 if None in wanted else math.prod(shape) == unit
+    else:
+        fits = len(shape) == len(wanted) and all(
+            size in (None, actual) for size, actual in zip(wanted, shape, strict=True)
+        )
+    if not fits or 0 in shape:
+        message = f"{parameter.name} must be {format_sizes(wanted)}, not {format_sizes(shape)}"
+        raise InputError(message)
+
+
+def format_sizes(sizes: tuple[int | None, ...]) -> str:
+    return "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"

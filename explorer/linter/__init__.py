@@ -1,0 +1,1 @@
+"""Find what a driver would reject, what would hang, and what MLIR lowers wrongly."""

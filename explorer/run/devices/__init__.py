@@ -1,0 +1,1 @@
+"""CUDA, Vulkan and the CPU reference, behind the interface in `driver`."""

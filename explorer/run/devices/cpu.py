@@ -1,0 +1,145 @@
+"""The CPU reference device. It evaluates a kernel's IR, and keeps no time."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from explorer import limits
+from explorer.errors import DeviceError, ExplorerError
+from explorer.evaluate.gpu import threads
+from explorer.evaluate.ops.memrefs import Memref
+from explorer.evaluate.runner import Budget, Tensor, World
+from explorer.evaluate.values import Value, uniform
+from explorer.ir.attributes import integer
+from explorer.ir.generic import FUNCTIONS, Op, read_program
+from explorer.ir.types import NoSemanticsError
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.kernel import Dim3, Parameter, Resources
+from explorer.run.devices.blocks import PUSH_CONSTANTS, Block, blocks_of
+from explorer.run.result import REFERENCE, Device
+from explorer.workers.child import announce
+
+_ADVICE = "The CPU reference is for small sizes, and a loop may be endless"
+
+
+def devices() -> list[Device]:
+    return [REFERENCE]
+
+
+def kernel_budget(seconds: float = limits.REFERENCE_SECONDS) -> Budget:
+    return Budget(seconds, _ADVICE)
+
+
+@contextlib.contextmanager
+def explained(what: str, world: World) -> Iterator[None]:
+    try:
+        yield
+    except NoSemanticsError as error:
+        raise DeviceError(f"{what} has no semantics for {error}", error.line) from None
+    except ExplorerError as error:
+        error.printed = "".join(world.printed)
+        raise
+
+
+class Reference:
+    device, identity = REFERENCE, "cpu"
+
+    def __init__(self, reason: str = "", seconds: float = limits.REFERENCE_SECONDS) -> None:
+        self.reason, self.seconds = reason, seconds
+        """Why no other device was used, if this one was not asked for."""
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "Evaluated":
+        if not bundle.ir:
+            bundle.refuse_devices()
+            lacking = "this bundle has no IR for the CPU reference; compile it again"
+            raise DeviceError(f"{self.reason}. Also, {lacking}" if self.reason else lacking)
+        announce("evaluating the kernel")
+        world, launch = World(announce), bundle.launch
+        assert launch.grid and launch.block
+        with explained("the CPU reference", world):
+            module = read_program(bundle.ir)
+            function = next(
+                op
+                for op in module.walk()
+                if op.name in FUNCTIONS and op.symbol == bundle.kernel.name
+            )
+            pairs = list(zip(bundle.kernel.parameters, arrays, strict=True))
+            is_cuda = bundle.kernel.target == "cuda"
+            arguments = [_argument(world, *pair) for pair in pairs] if is_cuda else []
+            blocks = {} if is_cuda else blocks_of(bundle.kernel.parameters, arrays)
+            subgroup = bundle.kernel.subgroup or vulkan_subgroup(module, launch.block)
+            shape = threads.Shape(
+                launch.grid,
+                launch.block,
+                launch.shared or 0,
+                subgroup=32 if is_cuda else subgroup,
+                bound={} if is_cuda else _bindings(world, module, blocks, pairs),
+            )
+            threads.launch(world, kernel_budget(self.seconds), function, shape, arguments)
+        for block in blocks.values():
+            block.copy_out()
+        return Evaluated(world)
+
+
+class Evaluated:
+    resources: Resources | None = None
+
+    def __init__(self, world: World) -> None:
+        self.stdout, self.warnings = "".join(world.printed), tuple(world.warnings.values())
+
+    def timing(self) -> None:
+        return None
+
+    def rough_us(self) -> None:
+        return None
+
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        raise DeviceError("the CPU reference keeps no time")
+
+
+def vulkan_subgroup(module: Op, block: Dim3) -> int:
+    """NVIDIA's 32; but lavapipe's 8 for its 8x8 matrices, and whole subgroups in any case."""
+    shapes = {type_.shape for op in module.walk() for type_ in op.types if type_.kind == "matrix"}
+    return math.gcd(8 if shapes == {(8, 8)} else 32, math.prod(block)) if shapes else 32
+
+
+def _word(value: np.ndarray) -> int:
+    return int.from_bytes(value.tobytes(), "little")
+
+
+def _argument(world: World, parameter: Parameter, array: np.ndarray) -> Value:
+    if not parameter.is_array:
+        return uniform(_word(array))
+    address = world.memory.add(parameter.name, "device", array)
+    if parameter.tensor_map is None:
+        return Memref.dense(address, array.shape).value()
+    strides = tuple(
+        array.itemsize * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)
+    )
+    world.tensors.append(
+        Tensor(address, parameter.element, array.shape, strides, parameter.tensor_map)
+    )
+    return uniform(len(world.tensors) - 1)
+
+
+def _bindings(
+    world: World,
+    module: Op,
+    blocks: Mapping[tuple[int, ...], Block],
+    pairs: Sequence[tuple[Parameter, np.ndarray]],
+) -> dict[Op, int]:
+    addresses = {
+        slot: world.memory.add(one.name, "device", one.data) for slot, one in blocks.items()
+    }
+    words = {one.slot[0]: _word(array) for one, array in pairs if one.kind == "spec"}
+    bound = {}
+    for op in module.body.ops:
+        is_pushed = op.attributes.get("type", "").endswith("PushConstant>")
+        slot = integer(op, "descriptor_set", -1), integer(op, "binding", -1)
+        if (slot := PUSH_CONSTANTS if is_pushed else slot) in addresses:
+            bound[op] = addresses[slot]
+        elif (number := integer(op, "spec_id", -1)) in words:
+            bound[op] = words[number]
+    return bound

@@ -1,0 +1,339 @@
+"""Run PTX through the CUDA driver. After a fault a process cannot use CUDA again: one run each."""
+
+import ctypes
+import functools
+import importlib
+import math
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import DeviceError, InputError
+from explorer.hardware.tensor_map import element_bytes
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.kernel import Dim3, Parameter, Resources
+from explorer.kernels.launch import format_sizes
+from explorer.run.devices.driver import Globals, Passed
+from explorer.run.result import Device, Timing
+from explorer.workers.child import announce
+
+HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on Linux"
+
+OLDEST_DRIVER = 12030
+"""CUDA 12.3, of driver 545: the first that reads PTX 8.3."""
+_GLOBAL = re.compile(rb"^\.visible \.global [^=;\[]*?([\w$]+) ?[\[=;]", re.MULTILINE)
+_TENSOR_MAP_BYTES = 128
+_TENSOR_MAP_TYPES = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
+_REPLAYS, _WARM_REPLAYS = 30, 3
+_LAUNCHES_IN_A_GRAPH = 100
+_REPLAY_US, _TIMING_US = 20_000, 3_000_000
+_FAULTS = {
+    "ILLEGAL_ADDRESS": "the kernel read or wrote outside its buffers",
+    "MISALIGNED_ADDRESS": "the kernel used a misaligned address",
+    "ILLEGAL_INSTRUCTION": "the kernel ran an illegal instruction, as a bad TMA copy does",
+    "LAUNCH_FAILED": "the kernel faulted",
+    "LAUNCH_OUT_OF_RESOURCES": "the block needs more registers than the GPU has",
+    "UNSUPPORTED_PTX_VERSION": "the driver is too old for PTX 8.3; install 545 or later",
+    "OUT_OF_MEMORY": "the GPU has too little free memory",
+}
+
+
+def _driver() -> Any:
+    try:
+        cu: Any = importlib.import_module("cuda.bindings.driver")
+        (status,) = cu.cuInit(0)
+    except Exception as error:  # each release of the binding has its own type for a missing driver
+        missing = "the cuda-bindings package" if isinstance(error, ImportError) else "a CUDA driver"
+        raise DeviceError(f"{missing} is missing. {HOW_TO_GET}") from None
+    if status != cu.CUresult.CUDA_SUCCESS:
+        raise DeviceError(f"the CUDA driver offers no GPU ({status.name}). {HOW_TO_GET}")
+    if (version := _ok(cu.cuDriverGetVersion())) < OLDEST_DRIVER:
+        have = f"{version // 1000}.{version % 1000 // 10}"
+        raise DeviceError(
+            f"the driver is for CUDA {have}, and PTX 8.3 needs 12.3: install 545 or later"
+        )
+    return cu
+
+
+@functools.cache
+def _event_elapsed_time(cu: Any) -> Callable[..., int]:
+    """cuda-bindings 13 knows only the form of this call that came with driver 570."""
+    found = _ok(cu.cuGetProcAddress(b"cuEventElapsedTime", OLDEST_DRIVER, 0))
+    events = [ctypes.c_void_p] * 2
+    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_float), *events)(found)
+
+
+def _ok(result: tuple[Any, ...], doing_what: str = "CUDA reports an error") -> Any:
+    status = result[0].name
+    if status != "CUDA_SUCCESS":
+        raise DeviceError(
+            f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), doing_what)} ({status})"
+        )
+    return result[1] if len(result) > 1 else None
+
+
+def _gpus(cu: Any) -> list[tuple[Any, Device, int]]:
+    found = []
+    for index in range(_ok(cu.cuDeviceGetCount())):
+        handle = _ok(cu.cuDeviceGet(index))
+        name = _ok(cu.cuDeviceGetName(128, handle)).split(b"\0")[0].decode()
+        major, minor = (
+            _ok(cu.cuDeviceGetAttribute(getattr(cu.CUdevice_attribute, key), handle))
+            for key in (
+                f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR")
+            )
+        )
+        found.append((handle, Device("cuda", name, True, f"sm_{major}{minor}"), 10 * major + minor))
+    return found
+
+
+def devices() -> list[Device]:
+    return [device for _, device, _ in _gpus(_driver())]
+
+
+def choose(bundles: Sequence[Bundle]) -> "_Gpu":
+    cu = _driver()
+    gpus = _gpus(cu)
+    arch = "sm_90a" if any(bundle.arch == "sm_90a" for bundle in bundles) else bundles[0].arch
+    # Code for sm_90a runs on Hopper alone. Code for sm_80 runs on all that came later, too.
+    able = [gpu for gpu in gpus if (gpu[2] == 90 if arch == "sm_90a" else gpu[2] >= 80)]
+    if not able:
+        have = ", ".join(f"{device.name} ({device.details})" for _, device, _ in gpus) or "no GPU"
+        need = "a Hopper GPU (H100, H200)" if arch == "sm_90a" else "an Ampere GPU or later"
+        raise DeviceError(f"code for {arch} needs {need}; this machine has {have}")
+    return _Gpu(cu, *able[0][:2])
+
+
+class _Gpu:
+    def __init__(self, cu: Any, handle: Any, device: Device) -> None:
+        self._cu, self._handle, self.device = cu, handle, device
+        self.identity = bytes(_ok(cu.cuDeviceGetUuid(handle)).bytes).hex()
+        self._stream: Any = None
+        self._buffers: dict[Hashable, int] = {}
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
+        parameters = bundle.kernel.parameters
+        keys = [(one.name, array.nbytes) for one, array in zip(parameters, arrays, strict=True)]
+        return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1), {})
+
+    def launch(
+        self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
+    ) -> "_Kernel":
+        keys = [(id(one.data), one.data.nbytes) for one in arguments]
+        return self._launch(bundle, arguments, keys, cluster, held)
+
+    def _launch(
+        self,
+        bundle: Bundle,
+        arguments: Sequence[Passed],
+        keys: Sequence[Hashable],
+        cluster: Dim3,
+        held: Globals,
+    ) -> "_Kernel":
+        """Arguments with one key share one buffer on the device, from launch to launch."""
+        cu = self._cu
+        if self._stream is None:
+            _ok(cu.cuCtxSetCurrent(_ok(cu.cuDevicePrimaryCtxRetain(self._handle))))
+            self._stream = _ok(cu.cuStreamCreate(0))
+        pairs = list(zip(keys, arguments, strict=True))
+        buffers = {key: one.data for key, one in pairs if one.start is not None}
+        for key, data in buffers.items():
+            self._buffers[key] = _upload(cu, data, self._buffers.get(key))
+        words = [
+            word
+            for parameter, (key, one) in zip(bundle.kernel.parameters, pairs, strict=True)
+            for word in _words(cu, bundle, parameter.name, one, self._buffers.get(key, 0))
+        ]
+        kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device, held)
+        for key, data in buffers.items():
+            _ok(cu.cuMemcpyDtoH(data.ctypes.data, self._buffers[key], data.nbytes))
+        return kernel
+
+
+def _whole(parameter: Parameter, array: np.ndarray) -> Passed:
+    if not parameter.is_array:
+        return Passed(array)
+    unit = array.itemsize if parameter.tensor_map else 1
+    strides = tuple(unit * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim))
+    return Passed(array, 0, 0, array.shape, strides, parameter.element, parameter.tensor_map)
+
+
+def _words(cu: Any, bundle: Bundle, name: str, passed: Passed, buffer: int) -> list[Any]:
+    """What the PTX takes for one parameter."""
+    if passed.start is None:
+        data = passed.data.tobytes().ljust(8, b"\0")
+        return [(ctypes.c_char * len(data)).from_buffer_copy(data)]
+    address = buffer + passed.start
+    if passed.tensor_map is None:  # even a static memref has all of these
+        fields = address, address, passed.offset, *passed.sizes, *passed.strides
+        return list(map(ctypes.c_uint64, fields))
+    encoded = _tensor_map(cu, name, passed, address)
+    if bundle.kernel.maps_by_value:
+        return [(ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())]
+    return [ctypes.c_uint64(_upload(cu, encoded))]
+
+
+def _upload(cu: Any, array: np.ndarray, address: int | None = None) -> int:
+    address = address or int(_ok(cu.cuMemAlloc(max(array.nbytes, 1))))
+    _ok(cu.cuMemcpyHtoD(address, array.ctypes.data, array.nbytes))
+    return address
+
+
+def _tensor_map(cu: Any, name: str, passed: Passed, address: int) -> np.ndarray:
+    """CUDA takes sizes innermost first, and rank - 1 strides in bytes."""
+    wanted, sizes = passed.tensor_map, passed.sizes
+    assert wanted is not None
+
+    def option(kind: Any, prefix: str, value: str) -> Any:
+        return getattr(kind, f"CU_TENSOR_MAP_{prefix}_{value.upper()}")
+
+    element = _TENSOR_MAP_TYPES.get(passed.element, f"UINT{8 * element_bytes(passed.element)}")
+    status, encoded = cu.cuTensorMapEncodeTiled(
+        option(cu.CUtensorMapDataType, "DATA_TYPE", element),
+        len(sizes),
+        address,
+        [cu.cuuint64_t(size) for size in sizes[::-1]],
+        # At rank 1 there is no stride; an empty list would be a null pointer.
+        [cu.cuuint64_t(stride) for stride in passed.strides[-2::-1] or [0]],
+        [cu.cuuint32_t(size) for size in wanted.box[::-1]],
+        [cu.cuuint32_t(1)] * len(sizes),
+        option(cu.CUtensorMapInterleave, "INTERLEAVE", wanted.interleave.split("_")[-1]),
+        option(cu.CUtensorMapSwizzle, "SWIZZLE", wanted.swizzle.split("_")[-1]),
+        option(cu.CUtensorMapL2promotion, "L2_PROMOTION", wanted.l2promo.replace("promo", "")),
+        cu.CUtensorMapFloatOOBfill(int(wanted.oob == "nan")),
+    )
+    if status != cu.CUresult.CUDA_SUCCESS:
+        raise InputError(
+            f"the driver rejects the tensor map of {name}: a {format_sizes(wanted.box)} "
+            f"box over {format_sizes(sizes)} {passed.element} ({status.name})"
+        )
+    return np.frombuffer(ctypes.string_at(encoded.getPtr(), _TENSOR_MAP_BYTES), np.uint8)
+
+
+def _launcher(
+    cu: Any, function: Any, bundle: Bundle, arguments: list[Any], cluster: Dim3, stream: Any
+) -> Callable[[], None]:
+    grid, block, shared = bundle.launch.grid, bundle.launch.block, bundle.launch.shared
+    assert grid and block
+    most_shared = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    too_much = f"the GPU cannot give a block {shared} bytes of dynamic shared memory"
+    _ok(cu.cuFuncSetAttribute(function, most_shared, shared), too_much)
+    pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
+    refused = f"the GPU refuses a grid of {format_sizes(grid)} blocks of {format_sizes(block)}"
+
+    def launch() -> None:
+        table = ctypes.addressof(pointers) if arguments else 0  # keeps `arguments` alive, too
+        if cluster == (1, 1, 1):
+            _ok(cu.cuLaunchKernel(function, *grid, *block, shared, stream, table, 0), refused)
+        else:
+            config = _in_clusters(cu, (*grid, *block), shared or 0, cluster, stream)
+            _ok(cu.cuLaunchKernelEx(config, function, table, 0), f"{refused} in these clusters")
+
+    return launch
+
+
+def _in_clusters(cu: Any, sizes: Sequence[int], shared: int, cluster: Dim3, stream: Any) -> Any:
+    config, attribute = cu.CUlaunchConfig(), cu.CUlaunchAttribute()
+    fields = (f"{what}Dim{axis}" for what in ("grid", "block") for axis in "XYZ")
+    for name, size in zip(fields, sizes, strict=True):
+        setattr(config, name, size)
+    attribute.id = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+    dimension = attribute.value.clusterDim
+    dimension.x, dimension.y, dimension.z = cluster
+    config.sharedMemBytes, config.hStream = shared, stream
+    config.attrs, config.numAttrs = [attribute], 1
+    return config
+
+
+def _elapsed_us(cu: Any, stream: Any, work: Callable[[], None]) -> float:
+    start, end = _ok(cu.cuEventCreate(0)), _ok(cu.cuEventCreate(0))
+    _ok(cu.cuEventRecord(start, stream))
+    work()
+    _ok(cu.cuEventRecord(end, stream))
+    _ok(cu.cuEventSynchronize(end))
+    status = _event_elapsed_time(cu)(milliseconds := ctypes.c_float(), int(start), int(end))
+    return _ok((cu.CUresult(status), milliseconds.value)) * 1e3
+
+
+def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resources:
+    registers, shared, local = (
+        _ok(cu.cuFuncGetAttribute(getattr(cu.CUfunction_attribute, key), function))
+        for key in (
+            f"CU_FUNC_ATTRIBUTE_{part}"
+            for part in ("NUM_REGS", "SHARED_SIZE_BYTES", "LOCAL_SIZE_BYTES")
+        )
+    )
+    # The driver does not count spills, but they lie in local memory. Another assembler's count
+    # holds only if its code has the same footprint on the same architecture.
+    source, spills, known = "the CUDA driver", None if local else 0, bundle.resources
+    is_alike = known and (known.registers, known.local_bytes) == (registers, local)
+    if known and local and is_alike and bundle.arch.startswith(device.details):
+        source, spills = f"{source}, with spills from {known.source}", known.spill_bytes
+    return Resources(source, registers, shared, local, spills)
+
+
+def _global(cu: Any, module: Any, name: bytes) -> tuple[int, int]:
+    """Its address and its size."""
+    found = cu.cuModuleGetGlobal(module, name)
+    return int(_ok(found)), found[2]
+
+
+class _Kernel:
+    def __init__(
+        self,
+        cu: Any,
+        stream: Any,
+        bundle: Bundle,
+        arguments: list[Any],
+        cluster: Dim3,
+        device: Device,
+        held: Globals,
+    ) -> None:
+        self._cu, self._stream = cu, stream
+        announce("loading the PTX")
+        module = _ok(cu.cuModuleLoadData(bundle.code + b"\0"), "the driver cannot compile the PTX")
+        function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
+        self._launch = _launcher(cu, function, bundle, arguments, cluster, stream)
+        self.resources: Resources | None = _resources(cu, function, bundle, device)
+        places = {name.decode(): _global(cu, module, name) for name in _GLOBAL.findall(bundle.code)}
+        for name in places.keys() & held.keys():
+            _upload(cu, held[name], places[name][0])
+        announce("waiting for the kernel")
+        self._first_us = _elapsed_us(cu, stream, self._launch)
+        _ok(cu.cuCtxSynchronize())
+        for name, (address, size) in places.items():  # before timing launches it again
+            held[name] = np.empty(size, np.uint8)
+            _ok(cu.cuMemcpyDtoH(held[name].ctypes.data, address, size))
+
+    def rough_us(self) -> float:
+        if self._first_us >= _TIMING_US:
+            return self._first_us
+        return max(_elapsed_us(self._cu, self._stream, self._launch), 1)
+
+    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
+        """One launch between two events mostly measures the launch, so replay a graph of many."""
+        cu, stream, count = self._cu, self._stream, _graph_size(rough_us)
+        _ok(cu.cuStreamBeginCapture(stream, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED))
+        for _ in range(count):
+            self._launch()
+        graph = _ok(cu.cuGraphInstantiate(_ok(cu.cuStreamEndCapture(stream)), 0))
+
+        def sample() -> float:
+            return _elapsed_us(cu, stream, lambda: _ok(cu.cuGraphLaunch(graph, stream))) / count
+
+        return sample, f"replays of a CUDA graph of {count} launches"
+
+    def timing(self) -> Timing:
+        rough_us = self.rough_us()
+        replays = int(np.clip(_TIMING_US // (rough_us * _graph_size(rough_us)), 1, _REPLAYS))
+        sample, method = self.sampler(rough_us)
+        warm = _WARM_REPLAYS if replays == _REPLAYS else 0
+        samples = [sample() for _ in range(warm + replays)]
+        _ok(self._cu.cuCtxSynchronize())  # flushes what the replays printed
+        return Timing(tuple(samples[warm:]), f"{replays} {method}")
+
+
+def _graph_size(rough_us: float) -> int:
+    return int(np.clip(_REPLAY_US // rough_us, 1, _LAUNCHES_IN_A_GRAPH))

@@ -1,0 +1,22 @@
+"""The far end of `remote`: do one request on this machine's devices, and send what it gives."""
+
+from collections.abc import Callable
+
+from explorer.errors import ExplorerError
+from explorer.run import local
+from explorer.run.remote import wire
+
+
+def serve(request: bytes, send: Callable[[bytes], None]) -> None:
+    name, *arguments = wire.decode(request)
+
+    def tell(kind: str, value: object) -> None:
+        send(wire.encode((kind, value)))
+
+    try:
+        for item in local.REQUESTS[name](lambda words: tell("doing", words), *arguments):
+            tell("item", item)
+    except ExplorerError as error:
+        tell("error", error)
+    else:
+        tell("done", None)

@@ -1,0 +1,1 @@
+"""From times to rates and ratios."""

@@ -1,0 +1,1 @@
+"""Visitors, their limits and their work in the background."""

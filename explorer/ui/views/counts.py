@@ -1,0 +1,61 @@
+"""Op counts by dialect and step, and the time of each pass."""
+
+import time
+
+import streamlit as st
+
+from explorer.analysis.counts import op_counts, pass_times
+from explorer.server.job import TraceJob
+
+
+def show_counts(job: TraceJob) -> None:
+    if not job.is_finished:
+        st.caption("The counts come when the last step has.")
+        return
+    if ("counts",) not in job.results:
+        job.remember(("counts",), op_counts(job.trace()))
+    counts, times = job.results[("counts",)], pass_times(job.trace())
+    ops, passes = st.columns([3, 2], gap="medium")
+    with ops:
+        st.markdown("**Ops by dialect, after each step**")
+        tall = counts.reset_index(names="#").melt("#", var_name="dialect", value_name="ops")
+        is_long = len(counts) > 60
+        area = {"type": "area", "interpolate": "step"} if is_long else {"type": "bar"}
+        chart = {
+            "height": 240,
+            "mark": area | {"tooltip": True},
+            "encoding": {
+                "x": {
+                    "field": "#",
+                    "title": "step",
+                    "type": "quantitative" if is_long else "ordinal",
+                    "axis": {"labelAngle": 0},
+                },
+                "y": {"field": "ops", "type": "quantitative", "stack": True},
+                "color": {"field": "dialect", "type": "nominal"},
+            },
+        }
+        st.vega_lite_chart(tall, chart)
+        st.dataframe(counts.assign(**{"all ops": counts.sum(axis=1)}), height=220)
+    with passes:
+        st.markdown("**Time of each pass**")
+        named = times.assign(
+            **{"pass": [f"{n}. {name}" for n, name in enumerate(times["pass"], 1)]}
+        )
+        chart = {
+            "height": 240,
+            "mark": {"type": "bar", "tooltip": True},
+            "encoding": {
+                "x": {"field": "ms", "type": "quantitative"},
+                "y": {"field": "pass", "type": "nominal", "sort": None, "title": None},
+            },
+        }
+        st.vega_lite_chart(named, chart)
+        st.dataframe(named.round(3), hide_index=True)
+        minutes = (time.time() - job.traced_at) // 60
+        when = f"{minutes:.0f} min ago" if minutes else "just now"
+        st.caption(
+            "MLIR's passes run whole, once, with the verifier. Ours run in Python. The times "
+            f"are from when this input was first traced, {when}, and other work "
+            "on the machine may have lengthened them."
+        )

@@ -1,0 +1,162 @@
+"""Feed the stepper's inspector: the selected op's picture, why it stays, and its history."""
+
+from dataclasses import asdict
+from typing import Any
+
+import streamlit as st
+
+from explorer.analysis.history import history_of, values_of
+from explorer.analysis.subject import Subject, first_step, home_of, subject_at, uses_in
+from explorer.analysis.why.answer import Answer
+from explorer.analysis.why.fate import ending_of
+from explorer.analysis.why.trials import line_at
+from explorer.analysis.why.what_if import with_lines
+from explorer.errors import ExplorerError
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.trace import Listing, Trace
+from explorer.pictures.catalogue import picture_json
+from explorer.server.inquiry import Applied, Inquiry, inquiry_into
+from explorer.ui.state import State
+from explorer.ui.views.picture import edit, edit_fields
+from explorer.ui.views.switch import switch_off
+
+_MOST_VALUES = 12
+_MOST_ROWS = 200
+
+
+def inspection(inquiry: Inquiry, question: dict[str, Any]) -> dict[str, object]:
+    """`why` is missing until it is known. The trace must be finished."""
+    trace = inquiry.job.trace()
+    question = question | {"step": min(question["step"], len(trace.steps))}  # an edit may lose some
+    fields: dict[str, object] = {"number": question["number"], "edited": edit_fields(trace)}
+    try:
+        subject = _subject(trace, question)
+    except ExplorerError:
+        fields |= _picture(trace, question, question["line"], "")
+        return fields | {"refusal": "This line is no op and has no value. Click another."}
+    lines = trace.listing(subject.step)
+    home = lines[home_of(lines, subject.id) or 0]
+    others = [item for item in uses_in(home).items() if item[0] != subject.id]
+    is_named = subject.is_argument and (question.get("value") or question.get("name"))
+    fields |= _picture(trace, question, home.id, subject.name if is_named else "")
+    answer = inquiry.why(subject)
+    return fields | {
+        "subject": asdict(subject),
+        "home": home.id,
+        "text": home.text.strip(),
+        "others": others[:_MOST_VALUES],
+        "histories": [_history(trace, one) for one in values_of(trace, subject)[:_MOST_VALUES]],
+        "why": answer and _why(answer),
+    }
+
+
+def _picture(trace: Trace, question: dict[str, Any], line: str, name: str) -> dict[str, object]:
+    """Once for each question, which is asked again and again until `why` is known."""
+    if question.get("isDrawn"):
+        return {}
+    step = question.get("redraw", question["step"])
+    return {
+        "picture": picture_json(trace, step, line, name),
+        "pictured": {"line": line, "name": name},
+    }
+
+
+def _subject(trace: Trace, question: dict[str, Any]) -> Subject:
+    """A line stands for its op, unless the click was on an argument that the line declares."""
+    step, id_ = trace.number(question["step"]), question["line"]
+    if question.get("value"):
+        return subject_at(trace, step, question["value"])
+    sides = (trace.listing(step), trace.listing(max(step - 1, 0)))
+    lines = next((side for side in sides if any(line.id == id_ for line in side)), [])
+    arguments = _declared(lines, id_)
+    if id_.startswith("b") or question.get("name") in arguments:
+        argument = arguments.get(question.get("name", "")) or next(iter(arguments.values()), "")
+        return subject_at(trace, step, argument)
+    return subject_at(trace, step, id_.partition(".")[0] if id_.startswith("o") else "")
+
+
+def _declared(lines: Listing, id_: str) -> dict[str, str]:
+    return {
+        name: value
+        for index, line in enumerate(lines)
+        if line.id == id_
+        for value, name in uses_in(line).items()
+        if value.startswith("a") and home_of(lines, value) == index
+    }
+
+
+def _history(trace: Trace, subject: Subject) -> dict[str, object]:
+    found = history_of(trace, subject)
+    events = list(map(asdict, found.events))
+    return {"name": subject.name, "events": events, "result": found.result}
+
+
+def _why(answer: Answer | ExplorerError) -> dict[str, object]:
+    if isinstance(answer, ExplorerError):
+        return {"fate": "failed", "summary": f"{answer.message}.", "notes": []}
+    return {
+        "fate": answer.fate,
+        "summary": answer.summary,
+        "step": answer.step,
+        "notes": answer.notes,
+        "probes": [[one.summary, one.changes(most=3)] for one in answer.probes],
+        "editsResult": answer.probes_edit_result,
+        "inVain": answer.in_vain,
+        "patterns": answer.pattern_words(),
+        "patternCount": len(answer.patterns or ()),
+        "rules": list(map(asdict, answer.rules)),
+        "users": answer.users[:_MOST_ROWS],
+    }
+
+
+def act(state: State, inquiry: Inquiry, action: dict[str, Any]) -> None:
+    """Apply a probe or a picture's edit, or undo it. The trace is then another, so the page is
+    drawn again."""
+    if "edit" in action:
+        edit(state, inquiry.job.trace(), action["edit"])
+    if action.get("undo") and inquiry.applied:
+        inquiry.applied.undo()
+        st.rerun()
+    if "switchOff" in action:
+        switch_off(state, inquiry.job.trace(), action["switchOff"])
+    if "probe" in action:
+        answer = inquiry.why(Subject(**action["subject"]))
+        if isinstance(answer, Answer):
+            _apply(state, answer, action["probe"], is_again=inquiry.applied is not None)
+            st.rerun()
+
+
+def _apply(state: State, answer: Answer, index: int, is_again: bool) -> None:
+    probe = answer.probes[index]
+    before, case, set_aside = (
+        (state.source, state.pipeline, state.sample),
+        state.case,
+        state.set_aside,
+    )
+
+    def undo() -> None:
+        state.load(*before)
+        state.case, state.set_aside = case, set_aside
+
+    is_same = not (probe.passes or answer.probes_edit_result)
+    pipeline = state.pipeline if is_same else parse_pipeline(probe.pipeline, None)
+    if answer.probes_edit_result:
+        state.load(probe.source, pipeline)
+    else:  # by its lines, as the trace may be of one case of the file
+        state.load(with_lines(state.source, probe.lines), pipeline)
+        state.case = case
+    if is_again and set_aside:  # "my text" is still what the user wrote
+        state.set_aside = set_aside
+    inquiry_into(state.job()).applied = Applied(probe, undo)
+
+
+def applied_fields(inquiry: Inquiry) -> dict[str, object] | None:
+    """Where the op is that a probe was to fold, and the step that now does."""
+    if inquiry.applied is None:
+        return None
+    trace, probe = inquiry.job.trace(), inquiry.applied.probe
+    start = first_step(trace)
+    if (line := line_at(trace.listing(start), probe.site)) is None:
+        return None
+    step = ending_of(trace, subject_at(trace, start, line.id)).step or len(trace.steps)
+    return {"line": line.id, "step": step, "origin": line.origin, "condition": probe.condition}

@@ -1,0 +1,92 @@
+"""Pick a lesson, and hand it to the stepper."""
+
+import functools
+import re
+from pathlib import Path
+
+import streamlit as st
+
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.toolchain import BUILT_IN
+from explorer.lessons.fields import fields_of
+from explorer.lessons.shelf import Shelf, shelf_of
+from explorer.server.job import TraceJob
+from explorer.shipped import LESSONS
+from explorer.ui import tools
+from explorer.ui.state import State
+from explorer.ui.text import key_for, notice
+from explorer.web.assets import STATIC
+
+_OTHER_SOURCE_SECONDS = 5.0
+"""What a student pastes may take long. The text then goes only as far as the steps have come."""
+
+
+def _shelf() -> Shelf:
+    """Read again when a file changes, and not for each student of a class."""
+    folders = tools.lesson_folders()
+    paths = (path for folder in (*folders, LESSONS) for path in Path(folder).glob("*.[mM]*"))
+    return _read(folders, frozenset(map(_version, paths)))
+
+
+def _version(path: Path) -> tuple[object, ...]:
+    try:
+        status = path.stat()
+    except OSError:  # reading it will say why
+        return (path,)
+    return path, status.st_ctime_ns, status.st_mtime_ns, status.st_size
+
+
+@functools.lru_cache(1)
+def _read(folders: tuple[str, ...], _versions: object) -> Shelf:
+    return shelf_of(folders)
+
+
+def show_lesson_picker(state: State) -> None:
+    # Under a new key the popover is a new one, and so closes when a lesson has been picked.
+    key = key_for("lessons", state.starts)
+    picker = st.popover("Lessons", icon=":material/school:", key=key, on_change="rerun")
+    if not picker.open:
+        return
+    shelf = _shelf()
+    with picker, st.container(key="lesson_list"):
+        st.html(STATIC / "lesson-picker.css")
+        for mistake in shelf.mistakes:
+            place = Path(mistake.file).name + (f", line {mistake.line}" if mistake.line else "")
+            notice("warning", f"{place}: {mistake.message}")
+        for lesson in shelf.lessons:
+            st.button(
+                f"**{_literal(lesson.title)}**  \n{_literal(lesson.summary)}",
+                key=key_for("lesson", lesson.name),
+                type="tertiary",
+                width="stretch",
+                on_click=_pick,
+                args=(state, lesson.name),
+            )
+
+
+def _pick(state: State, name: str) -> None:
+    open_lesson(state, name)
+    state.start_again()
+
+
+def _literal(text: str) -> str:
+    """A label is Markdown. The joiner keeps Streamlit's own `:icon:` and arrows from forming."""
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"\\{mark[0]}\u2060", text)
+
+
+def open_lesson(state: State, name: str) -> bool:
+    """Returns whether there is such a lesson. Its text is about the built-in engine alone."""
+    if lesson := _shelf().find(name):
+        state.load(lesson.source, parse_pipeline(lesson.pipeline))
+        state.lesson, state.shipped_source, state.engine = name, lesson.source, BUILT_IN
+    return lesson is not None
+
+
+def lesson_fields(state: State, job: TraceJob) -> dict[str, object] | None:
+    if state.lesson is None:
+        return None
+    shelf = _shelf()
+    if not (lesson := shelf.find(state.lesson)):
+        return None
+    job.wait(None if job.source == lesson.source else _OTHER_SOURCE_SECONDS)
+    return fields_of(lesson, job.trace(), shelf.after(lesson))

@@ -1,0 +1,163 @@
+"""Choose, order and set up the passes."""
+
+import html
+import importlib
+
+import streamlit as st
+
+from explorer import limits
+from explorer.errors import ExplorerError
+from explorer.ir.pipeline import Pass, checked_pass, format_pipeline, parse_pipeline
+from explorer.ir.toolchain import BUILT_IN
+from explorer.passes import USER_PASS, Option, PassInfo
+from explorer.ui import tools
+from explorer.ui.state import State
+from explorer.ui.text import key_for, show_error
+
+
+def show_pipeline(state: State) -> None:
+    add_key, text_key = (
+        key_for(name, state.pipeline, state.engine) for name in ("add", "pipeline")
+    )
+
+    shown = state.pipeline
+
+    def add() -> None:
+        if (
+            state.pipeline == shown
+            and (name := st.session_state[add_key])
+            and len(state.pipeline) < limits.PIPELINE_PASSES
+        ):
+            _set(state, [*state.pipeline, checked_pass(name, catalogue=state.catalogue())])
+
+    def typed() -> None:
+        if state.pipeline != shown:
+            return
+        try:
+            _set(state, list(parse_pipeline(st.session_state[text_key], state.catalogue())))
+        except ExplorerError as error:
+            state.pipeline_problem = error
+
+    with st.container(height=196, gap=None, key="passes"):
+        for index, one in enumerate(state.pipeline):
+            _show_pass(state, index, one)
+        if not state.pipeline:
+            st.caption("No passes: the input is only parsed.")
+    with st.container(horizontal=True):
+        st.selectbox(
+            "Add a pass",
+            _offered(state),
+            index=None,
+            placeholder="Add a pass",
+            key=add_key,
+            on_change=add,
+            label_visibility="collapsed",
+        )
+        st.text_input(
+            "The pipeline as text",
+            format_pipeline(state.pipeline),
+            key=text_key,
+            on_change=typed,
+            placeholder="canonicalize,cse",
+            label_visibility="collapsed",
+        )
+    if state.pipeline_problem:
+        show_error(state.pipeline_problem)
+
+
+def _offered(state: State) -> list[str]:
+    return [
+        name
+        for name, info in state.catalogue().items()
+        if not info.refusal
+        and (name != USER_PASS or tools.rule_files())
+        and (state.engine == BUILT_IN or not Pass(name).needs_built_in)
+    ]
+
+
+def _info(state: State, one: Pass) -> PassInfo:
+    if state.engine != BUILT_IN and one.needs_built_in:
+        return PassInfo(one.name, "Left out: it runs only on the built-in engine.")
+    return state.catalogue().get(one.name, PassInfo(one.name, "This engine has no such pass."))
+
+
+def _set(state: State, passes: list[Pass]) -> None:
+    state.pipeline, state.pipeline_problem = tuple(passes), None
+
+
+def _show_pass(state: State, index: int, one: Pass) -> None:
+    def move(to: int | None) -> None:
+        passes = list(state.pipeline)
+        if passes[index : index + 1] == [one]:  # not so after a double click
+            del passes[index]
+            if to is not None:
+                passes.insert(to, one)
+            _set(state, passes)
+
+    info = _info(state, one)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        name, about = html.escape(str(one)), html.escape(info.explanation)
+        words = f"<b>{name}</b> <span>{about}</span>"
+        st.html(f'<div class="pass" title="{name}: {about}">{words}</div>')
+        if options := [option for option in info.options if not option.refusal]:
+            # Filled only when open: a pipeline's options cost more than the rest of the page.
+            key = f"options_{index}"
+            with (popover := st.popover("Options", type="tertiary", key=key, on_change="rerun")):
+                for option in options if popover.open else ():
+                    _show_option(state, index, one, option)
+        if info.rules and one.name != USER_PASS:  # a user's file is loaded only in a worker
+            rules = st.popover("Rules", type="tertiary", key=f"rules_{index}", on_change="rerun")
+            if rules.open:  # only then, as xDSL takes a second to load
+                rules.markdown(_rules(info.rules))
+        for icon, hint, to, is_off in (
+            ("arrow_upward", "Earlier", index - 1, index == 0),
+            ("arrow_downward", "Later", index + 1, index == len(state.pipeline) - 1),
+            ("close", "Remove", None, False),
+        ):
+            st.button(
+                f":material/{icon}:",
+                key=f"{hint.lower()}_{index}",
+                help=hint,
+                type="tertiary",
+                disabled=is_off,
+                on_click=move,
+                args=(to,),
+            )
+
+
+def _rules(module: str) -> str:
+    return "\n".join(
+        f"- **{rule.name}**: `{rule.equation}`. It declines when "
+        f"{'; or '.join(rule.reasons.values())}."
+        for rule in importlib.import_module(f"explorer.rules.{module}").RULES
+    )
+
+
+def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
+    value = dict(one.options).get(option.name, option.default)
+    key = key_for("option", index, one.name, option.name, value)
+
+    def changed() -> None:
+        if state.pipeline[index : index + 1] != (one,) or st.session_state[key] == value:
+            return
+        options = dict(one.options) | {option.name: st.session_state[key].strip()}
+        passes = list(state.pipeline)
+        try:
+            passes[index] = checked_pass(one.name, options.items(), one.anchors, state.catalogue())
+            _set(state, passes)
+        except ExplorerError as error:
+            state.pipeline_problem = error
+
+    label = f"**{option.name}** {option.explanation}"
+    if option.choices:
+        st.radio(
+            label,
+            option.choices,
+            option.choices.index(value) if value in option.choices else None,
+            format_func=lambda choice: choice or "nothing",
+            key=key,
+            on_change=changed,
+            horizontal=True,
+        )
+    else:
+        st.text_input(label, value, key=key, on_change=changed)

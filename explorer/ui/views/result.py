@@ -1,0 +1,157 @@
+"""A run's device time and outputs."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from explorer.kernels.bundle import Bundle
+from explorer.kernels.launch import format_sizes
+from explorer.run import report
+from explorer.run.result import Output, Result, Timing
+from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
+from explorer.ui.text import as_code, file_stem, notice
+
+_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
+_TABLE_ROWS, _TABLE_COLUMNS = 512, 128
+
+
+def show_remarks(*results: Result) -> None:
+    """What the CPU reference has to say."""
+    for one in dict.fromkeys(warning for result in results for warning in result.warnings):
+        notice("warning", (f"Line {one.line}: " if one.line else "") + one.message)
+    show_notes(dict.fromkeys(note for result in results for note in result.notes))
+    if (opinion := results[-1].reference) and opinion.verdict == "unchecked":
+        show_notes([opinion.summary])
+    elif opinion:
+        notice(
+            "success" if opinion.verdict == "agrees" else "warning",
+            f"The result {opinion.summary}.",
+        )
+
+
+def _show_launches(result: Result) -> None:
+    rows = {
+        f"{number}. {one.kernel}": {
+            "Line": str(one.line),
+            "Grid": format_sizes(one.grid),
+            "Block": format_sizes(one.block),
+            **({"Median µs": f"{one.timing.median_us:,.2f}"} if one.timing else {}),
+        }
+        for number, one in enumerate(result.launches[:_MOST_LAUNCHES], 1)
+    }
+    show_figures(rows, "Launch")
+    methods = dict.fromkeys(
+        f"times from {one.timing.method}" for one in result.launches if one.timing
+    )
+    hidden = len(result.launches) - len(rows)
+    show_notes([*list(methods)[:1], f"{hidden} more launches follow" * bool(hidden)])
+
+
+def show_printed(text: str) -> None:
+    if text:
+        st.code(text[:_MOST_PRINTED], None, height="content" if text.count("\n") < 16 else 420)
+    if len(text) > _MOST_PRINTED:
+        st.download_button("Download all that it printed", text, "stdout.txt", on_click="ignore")
+
+
+def show_result(bundle: Bundle, result: Result, label: str) -> None:
+    untimed = "" if result.timing else f". {sentence(result.device.why_untimed)}"
+    notice("info", f"Ran on {result.device}{untimed}")
+    for output in result.outputs:
+        if output.check:
+            notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
+    show_remarks(result)
+    if result.launches:
+        _show_launches(result)
+    elif result.timing:
+        _show_timing(result.timing, result.device.is_gpu)
+        if figures := report.figures(bundle, result):
+            show_figures({"": figures})
+            show_notes(report.sources(result))
+    if result.timing:
+        offer_csv(report.runs_csv({label: (bundle, result)}), bundle)
+    if result.stdout:
+        show_printed(result.stdout)
+    elif not result.outputs:
+        nothing = (
+            "The program printed nothing." if bundle.program else "The kernel changed no buffer."
+        )
+        notice("warning", nothing)
+    for index, output in enumerate(result.outputs):
+        _show_output(output, index)
+
+
+def _show_timing(timing: Timing, is_gpu: bool) -> None:
+    figures, chart = st.columns([2, 3])
+    low, high = timing.quartiles_us
+    figures.metric(
+        f"Median time on the {'GPU' if is_gpu else 'CPU'}", f"{timing.median_us:,.2f} µs"
+    )
+    figures.caption(
+        f"The middle half took {low:,.2f} to {high:,.2f} µs, and all {min(timing.samples_us):,.2f} "
+        f"to {max(timing.samples_us):,.2f} µs. From {timing.method}."
+    )
+    histogram = {
+        "height": 170,
+        "mark": {"type": "bar", "tooltip": True},
+        "encoding": {
+            "x": {"field": "us", "bin": {"maxbins": 20}, "title": "µs for one launch"},
+            "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
+        },
+    }
+    usual = [one for one in timing.samples_us if one <= high + 10 * (high - low)]
+    chart.vega_lite_chart(pd.DataFrame({"us": usual}), histogram)
+    if outliers := len(timing.samples_us) - len(usual):
+        chart.caption(f"Not drawn: {outliers} far slower. The median and the spread count them.")
+
+
+def _as_matrix(values: np.ndarray) -> np.ndarray:
+    """A long vector is wrapped into rows, and leading dimensions are merged."""
+    if values.ndim > 1:
+        return values.reshape(-1, values.shape[-1])
+    width = next((n for n in (256, 64, 16) if values.size % n == 0 and values.size >= n * n), None)
+    return values.reshape(-1, width or values.size)
+
+
+def _show_output(output: Output, index: int) -> None:
+    values, matrix = output.values, _as_matrix(output.values)
+    st.markdown(f"**Output** {as_code(output.name)}, {format_sizes(values.shape)} {values.dtype}")
+    table, picture = st.columns(2)
+    corner = matrix[:_TABLE_ROWS, :_TABLE_COLUMNS]
+    table.dataframe(
+        pd.DataFrame(corner.astype("f4") if corner.dtype == "f2" else corner), height=300
+    )
+    if corner.shape != matrix.shape:
+        table.caption(f"The first {format_sizes(corner.shape)}. The download has all.")
+
+    def npy() -> bytes:
+        np.save(data := io.BytesIO(), values)
+        return data.getvalue()
+
+    name = f"{file_stem(output.name)}.npy"
+    table.download_button("Download .npy", npy, name, key=f"output_{index}", on_click="ignore")
+    strides = [-(-size // _MOST_CELLS) for size in matrix.shape]
+    rows, columns = np.mgrid[: matrix.shape[0] : strides[0], : matrix.shape[1] : strides[1]]
+    shown = matrix[rows, columns].astype("f8").ravel()
+    finite = np.where(np.isfinite(shown), shown, np.nan)
+    cells = pd.DataFrame({"row": rows.ravel(), "column": columns.ravel(), "value": finite})
+    axis = {
+        "type": "ordinal",
+        "axis": {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8},
+    }
+    heat_map = {
+        "height": 340,
+        "mark": {"type": "rect", "tooltip": True},
+        "encoding": {
+            "x": {"field": "column", **axis},
+            "y": {"field": "row", **axis},
+            "color": {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}},
+        },
+    }
+    picture.vega_lite_chart(cells, heat_map)
+    if max(strides) > 1:
+        picture.caption(f"One row in {strides[0]} and one column in {strides[1]}.")
+    if np.isnan(finite).any():
+        picture.caption("Blank cells are NaN or infinite.")

@@ -1,0 +1,59 @@
+"""Pass on what is on screen: as a link, as a file of the state, or as an offline page."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from explorer.export.html import offline_page
+from explorer.server.job import TraceJob
+from explorer.ui.address import fits_a_link, packed_work, work_of
+from explorer.ui.components import component
+from explorer.ui.state import State
+from explorer.ui.text import notice
+from explorer.ui.tools import public
+from explorer.ui.views.lesson import lesson_fields
+from explorer.web import link
+
+
+def show_share(state: State, job: TraceJob) -> None:
+    """The files are made on a click, in another thread, so they have the step of that moment."""
+    popover = st.popover("Share", icon=":material/share:", key="share", on_change="rerun")
+    if not popover.open:
+        return
+    work, can_step = work_of(state), bool(state.source.strip()) and not job.refusal
+    lesson = lesson_fields(state, job) if can_step else None
+
+    def page() -> str:
+        job.wait()
+        trace, view = replace(job.trace(), source=state.with_form_launch(job.source)), state.view
+        step = min(int(view.step or 0), len(trace.steps))
+        shown = replace(view, present="").parameters()
+        return job.claim(is_background=True).run(offline_page, trace, step, shown, lesson, public)
+
+    with popover, st.container(width=400):
+        if fits_a_link(packed_work(state)):
+            component("link")(key="link")
+            st.caption("It opens this source, pipeline, step and view, and runs nothing.")
+        else:
+            notice("warning", "This is too large for a link. Send the state as a file.")
+        if (launch := state.form_launch()) and any(one.npy for one in launch.arguments):
+            notice("warning", "Uploaded data goes only in a bundle. All else asks for it again.")
+        st.download_button(
+            "Download the state",
+            lambda: link.to_file(work, state.view),
+            "state.mlir",
+            "text/plain",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+        st.caption("Your source, with the rest in a comment. Upload or paste it to come back here.")
+        st.download_button(
+            "Export as HTML",
+            page,
+            "steps.html",
+            "text/html",
+            icon=":material/slideshow:",
+            on_click="ignore",
+            disabled=not can_step,
+        )
+        st.caption("One file that steps through the diffs and graphs offline.")

@@ -1,0 +1,164 @@
+"""Pick, upload or edit the source."""
+
+import os
+import re
+from dataclasses import asdict
+
+import streamlit as st
+
+from explorer import limits
+from explorer.errors import ExplorerError
+from explorer.intake.text import decode
+from explorer.intake.unwrap import run_line_pipeline
+from explorer.ir.lexer import code_only
+from explorer.ir.pipeline import with_user_rules
+from explorer.ir.trace import Finding
+from explorer.shipped import samples
+from explorer.ui import tools
+from explorer.ui.address import open_text
+from explorer.ui.components import component
+from explorer.ui.state import State, with_rules
+from explorer.ui.text import as_code, key_for, show_error
+
+_EDITOR, _UPLOAD = "editor", "upload"
+_MOST_MARKS = 50
+
+
+def show_source_bar(state: State) -> None:
+    by_name = {sample.name: sample for sample in samples()}
+
+    key = key_for("sample", state.revision, state.sample)
+
+    def pick() -> None:
+        is_current = key == key_for("sample", state.revision, state.sample)
+        if is_current and (name := st.session_state[key]) not in (None, state.sample):
+            state.load_sample(by_name[name])
+
+    def upload() -> None:
+        if file := st.session_state[_UPLOAD]:
+            try:
+                state.load(decode(file.getvalue()), state.pipeline)
+                _open_if_saved(state)
+            except ExplorerError as error:
+                state.input_problem = type(error)(f"{file.name}: {error}")
+
+    st.selectbox(
+        "Sample",
+        by_name,
+        index=list(by_name).index(state.sample) if state.sample else None,
+        format_func=lambda name: by_name[name].title,
+        placeholder=("The lesson's IR" if state.lesson else "Your own IR") + ". Or pick a sample",
+        key=key,
+        on_change=pick,
+        label_visibility="collapsed",
+        width=380,
+    )
+    with st.popover("Upload", icon=":material/upload:"):
+        most = limits.SOURCE_BYTES // 10**6
+        st.file_uploader("An MLIR file", key=_UPLOAD, on_change=upload, max_upload_size=most)
+    if state.set_aside:
+        st.button("Back to my text", icon=":material/undo:", on_click=state.go_back)
+    _show_test_file(state)
+    _show_engines(state)
+    _show_rule_files(state)
+
+
+def _open_if_saved(state: State) -> None:
+    set_aside = state.set_aside
+    open_text(state, state.source)
+    state.set_aside = set_aside
+
+
+def _show_engines(state: State) -> None:
+    engines, shown = tools.engines(), state.engine
+    key = key_for("engine", shown)
+
+    def pick() -> None:
+        if state.engine == shown and st.session_state[key] in engines:
+            state.engine, state.pipeline_problem = st.session_state[key], None
+
+    if len(engines) > 1:
+        st.selectbox(
+            "Engine",
+            engines,
+            list(engines).index(shown),
+            format_func=engines.__getitem__,
+            key=key,
+            on_change=pick,
+            label_visibility="collapsed",
+            width=230,
+        )
+
+
+def _show_rule_files(state: State) -> None:
+    def add() -> None:
+        state.pipeline = with_user_rules(state.pipeline)
+
+    if not tools.rule_files():
+        return
+    names = as_code(", ".join(map(os.path.basename, tools.rule_files())))
+    if with_user_rules(state.pipeline) == state.pipeline:
+        # Any rerun notices that a file was saved.
+        st.button(f"Reload {names}", icon=":material/refresh:")
+    else:
+        st.button(f"The rules in {names} are not running. Add them", on_click=add, type="primary")
+
+
+def _show_test_file(state: State) -> None:
+    """Pick a case of a split file, and offer the pipeline of its RUN line."""
+    cases = state.cases()
+    key = key_for("case", state.revision, len(cases))
+
+    def title(index: int) -> str:
+        symbol = re.search(r"@[\w$.-]+", code_only(cases.parts[index][1][:10_000]))
+        return f"Case {index + 1} of {len(cases)}: {symbol[0] if symbol else ''}"
+
+    def pick() -> None:
+        if key == key_for("case", state.revision, len(state.cases())):
+            state.case = st.session_state[key]
+
+    def use(pipeline: str) -> None:
+        state.pipeline, state.pipeline_problem = with_rules(pipeline), None
+
+    if len(cases) > 1:
+        options = range(len(cases))
+        st.selectbox(
+            "Case",
+            options,
+            index=state.case,
+            format_func=title,
+            key=key,
+            on_change=pick,
+            label_visibility="collapsed",
+            width=340,
+        )
+    pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
+    if pipeline and with_rules(pipeline) != state.pipeline:
+        st.button(
+            "Use the RUN line's passes", help=as_code(pipeline), on_click=use, args=(pipeline,)
+        )
+
+
+def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
+    def edited() -> None:
+        edit = st.session_state[_EDITOR]["edit"]
+        if edit and edit.get("visit", state.visit) != state.visit:
+            return  # it is from before a restart of the server
+        if edit and edit["revision"] == state.revision and edit["text"] != state.source:
+            state.source, state.sample = edit["text"], None
+            state.input_problem = state.link_problem = None
+            _open_if_saved(state)
+
+    state.marked = marks
+    data = {
+        "visit": state.visit,
+        "revision": state.revision,
+        "text": state.source,
+        "marks": [
+            asdict(one) | {"message": tools.public(one.message)} for one in marks[:_MOST_MARKS]
+        ],
+        "mostBytes": limits.SOURCE_BYTES,
+    }
+    component("editor")(key=_EDITOR, data=data, on_edit_change=edited)
+    if state.input_problem:
+        show_error(state.input_problem)

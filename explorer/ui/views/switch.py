@@ -1,0 +1,48 @@
+"""Switch off the pattern or rule of the step on screen, and switch it on again."""
+
+import streamlit as st
+
+from explorer.analysis.check.refusal import obstacle_to_switching
+from explorer.ir.pipeline import parse_pipeline, switched
+from explorer.ir.trace import Trace
+from explorer.ui.state import State
+from explorer.ui.text import as_code, key_for, notice
+
+
+def _switch(state: State, pass_name: str, rule: str, on: bool) -> None:
+    state.pipeline = switched(state.pipeline, pass_name, rule, on)
+    st.rerun()
+
+
+def switch_off(state: State, trace: Trace, number: int) -> None:
+    step = trace.steps[number - 1]
+    _switch(state, step.pass_name, step.rule, on=False)
+
+
+def show_switch(state: State, trace: Trace, number: int) -> None:
+    step = trace.steps[number - 1] if number else None
+    if step is None or step.pass_index < 0 or step.kind == "pass":
+        return
+    is_ours = parse_pipeline(trace.pipeline, None)[step.pass_index].is_ours
+    label = f"Switch this {'rule' if is_ours else 'pattern'} off"
+    if obstacle := obstacle_to_switching(trace, number):
+        st.caption(obstacle, width=210)
+    elif st.button(
+        label, key_for("switch", step.rule, state.pipeline), icon=":material/toggle_off:"
+    ):
+        switch_off(state, trace, number)
+
+
+def show_switched_off(state: State, trace: Trace) -> None:
+    off = dict.fromkeys((one.name, rule) for one in state.pipeline for rule in one.switched_off)
+    if not off:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for name, rule in off:
+            label, key = f"Switch {as_code(rule)} back on", key_for("on", name, rule)
+            if st.button(label, key=key, icon=":material/toggle_on:"):
+                _switch(state, name, rule, on=True)
+    for _, rule in off:
+        for warning in trace.warnings:
+            if "still fires" in warning.message and rule in warning.message:
+                notice("warning", warning.message)

@@ -1,0 +1,165 @@
+"""Times side by side: before against after, and a sweep."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from explorer.kernels.bundle import Bundle
+from explorer.run import report
+from explorer.run.result import Comparison, Point, Result, Timing
+from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
+from explorer.ui.text import notice
+from explorer.ui.views.result import show_remarks
+
+_COLOURS = ["#8a93a3", "#2f86d6"]
+
+
+def _figures(bundle: Bundle, result: Result) -> dict[str, str]:
+    times = {}
+    if timing := result.timing:
+        low, high = timing.quartiles_us
+        times = {
+            "Median µs": f"{timing.median_us:,.2f}",
+            "Middle half": f"{low:,.2f} to {high:,.2f}",
+        }
+    return times | report.figures(bundle, result)
+
+
+def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
+    """`bundles` has before and after, by their labels."""
+    results = comparison.before, comparison.after
+    runs = dict(zip(bundles, zip(bundles.values(), results, strict=True), strict=True))
+    verdict = [comparison.summary, report.caveat(comparison)]
+    verdict += [f"time after / before: {comparison.ratio}"] if comparison.ratio else []
+    notice("info", " ".join(map(sentence, filter(None, verdict))))
+    if comparison.outputs:
+        agree = comparison.outputs_agree
+        details = "; ".join(map(str, comparison.outputs))
+        notice(
+            "success" if agree else "error",
+            f"The outputs {'agree' if agree else 'disagree'}: {details}.",
+        )
+    else:
+        notice("warning", "Neither kernel changed a buffer, so there are no outputs to compare.")
+    for label, (_, result) in runs.items():
+        for output in result.outputs:
+            if output.check and not output.check.matches:
+                notice("error", f"{label}, {output.name}: {output.check}")
+    show_remarks(*results)
+    notes = [f"ran on {comparison.after.device}"]
+    if timings := {label: one.timing for label, (_, one) in runs.items() if one.timing}:
+        notes += _show_distributions(timings)
+    show_figures({label: _figures(*run) for label, run in runs.items()})
+    show_notes([*notes, *report.sources(*results)])
+    if timings:
+        offer_csv(report.runs_csv(runs), next(iter(bundles.values())))
+
+
+def _show_distributions(timings: dict[str, Timing]) -> list[str]:
+    """Every sample on one axis, over its middle half and its median. Gives notes on the chart."""
+    rows = [
+        (label, us, one.median_us, *one.quartiles_us)
+        for label, one in timings.items()
+        for us in one.samples_us
+    ]
+    samples = pd.DataFrame(rows, columns=["run", "us", "median", "low", "high"])
+    usual = samples[samples["us"] <= samples["high"] + 10 * (samples["high"] - samples["low"])]
+    x = {"type": "quantitative", "scale": {"zero": False}, "title": "µs for one launch"}
+    x["axis"] = {"tickCount": 8}
+    colour = {"field": "run", "legend": None, "scale": {"domain": list(timings), "range": _COLOURS}}
+    chart = {
+        "height": 170,
+        "encoding": {"y": {"field": "run", "sort": None, "title": None}, "color": colour},
+        "layer": [
+            {
+                "mark": {"type": "bar", "opacity": 0.25, "size": 40},
+                "encoding": {
+                    "x": {"field": "low", "aggregate": "min", **x},
+                    "x2": {"field": "high", "aggregate": "max"},
+                },
+            },
+            {
+                "mark": {"type": "tick", "size": 22, "opacity": 0.7, "tooltip": True},
+                "encoding": {"x": {"field": "us", **x}},
+            },
+            {
+                "mark": {"type": "tick", "size": 48, "thickness": 3, "opacity": 1},
+                "encoding": {"x": {"field": "median", "aggregate": "min", **x}},
+            },
+        ],
+    }
+    st.vega_lite_chart(usual, chart)
+    outliers = len(samples) - len(usual)
+    return [
+        "each tick is a sample, the long one is the median, and the band is the middle half",
+        f"not drawn, but counted: {outliers} far slower" if outliers else "",
+        f"times from {next(iter(timings.values())).method}",
+    ]
+
+
+def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -> None:
+    ran = [(one.size, one.result) for one in points if one.result]
+    for point in points:
+        if point.error or point.matches is False:
+            problem = point.error or "an output differs from its expectation"
+            notice("error", f"At {name} = {point.size}: {problem}")
+    rows = [
+        (size, one.timing.median_us, *one.timing.quartiles_us, one.tflops, one.gbytes_per_s)
+        for size, one in ran
+        if one.timing
+    ]
+    table = pd.DataFrame(
+        np.array(rows, float).reshape(-1, 6), columns=["size", "us", "low", "high", "tflops", "gbs"]
+    )
+    rates = {"tflops": "TFLOP/s", "gbs": "GB/s"}
+    known = [
+        (field, title)
+        for field, title in rates.items()
+        if np.isfinite(table[field].to_numpy()).any()
+    ]
+    plots = [("us", "median µs"), *known[:1]] if rows else []
+    for column, (field, title) in zip(st.columns(len(plots) or 1), plots, strict=False):
+        column.vega_lite_chart(table, _line_chart(name, [size for size, _ in ran], field, title))
+    figures = {str(one.size): _point_figures(bundle, one) for one in points}
+    show_figures(figures, name)
+    methods = dict.fromkeys(one.work.method for _, one in ran)
+    show_notes([f"ran on {ran[0][1].device}", *methods])
+    if rows:
+        offer_csv(report.sweep_csv(bundle, label, name, points), bundle)
+
+
+def _point_figures(bundle: Bundle, point: Point) -> dict[str, str]:
+    if point.result is None:
+        return {"Outputs": "failed"}
+    # Registers and static memory do not change with a size.
+    constant = report.resource_figures(point.result.resources, None)
+    figures = {k: v for k, v in _figures(bundle, point.result).items() if k not in constant}
+    return {"Outputs": report.checked(point)} | figures
+
+
+def _line_chart(name: str, sizes: list[int], field: str, title: str) -> dict[str, object]:
+    x = {
+        "scale": {"type": "log", "base": 2, "nice": False, "padding": 12},
+        "axis": {"values": sizes},
+    }
+    scale = {"type": "log"} if field == "us" else {"zero": True}
+    line = {
+        "mark": {
+            "type": "line",
+            "point": {"color": _COLOURS[1]},
+            "color": _COLOURS[1],
+            "tooltip": True,
+        },
+        "encoding": {"y": {"field": field, "type": "quantitative", "title": title, "scale": scale}},
+    }
+    spread = {
+        "mark": {"type": "rule", "color": _COLOURS[1]},
+        "encoding": {"y": {"field": "low", "type": "quantitative"}, "y2": {"field": "high"}},
+    }
+    return {
+        "height": 240,
+        "encoding": {"x": {"field": "size", "type": "quantitative", "title": name, **x}},
+        "layer": [line, spread] if field == "us" else [line],
+    }

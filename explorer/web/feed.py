@@ -1,0 +1,103 @@
+"""A trace as the stepper reads it, on the page and in an exported file."""
+
+from collections.abc import Callable, Iterator
+
+from explorer.analysis.check.refusal import last_right, obstacle_to_switching
+from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.step_filter import touched_by
+from explorer.errors import ExplorerError
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.trace import Line, Listing, Step, Trace, apply_edits
+from explorer.passes import OURS
+from explorer.pictures.catalogue import picture_finder
+from explorer.render import DiffRow, drawing_of, edit_rows
+
+Fields = dict[str, object]
+_LineWriter = Callable[[Line], tuple[object, ...]]
+
+_MOST_NODES = 110
+"""More would not be readable in the panel, and would slow each step."""
+
+
+def start_fields(trace: Trace) -> Fields:
+    return {
+        "engine": trace.engine,
+        "lines": list(map(_line_writer(trace), trace.input)),
+        "pipeline": list(map(str, parse_pipeline(trace.pipeline, None))),
+    }
+
+
+def _line_writer(trace: Trace) -> _LineWriter:
+    has_picture = picture_finder(trace.input)
+
+    def written(line: Line) -> tuple[object, ...]:
+        fields = line.id, line.text, line.origin
+        return (*fields, True) if has_picture(line) else fields
+
+    return written
+
+
+def steps_from(trace: Trace, first: int) -> Iterator[Fields]:
+    if first < len(trace.steps):
+        lines, written = trace.listing(first), _line_writer(trace)
+        for step in trace.steps[first:]:
+            yield _step(step, lines, written)
+            apply_edits(lines, step.edits)
+
+
+def _step(step: Step, before: Listing, written: _LineWriter) -> Fields:
+    def row(one: DiffRow) -> list[object]:
+        new = one.new and written(one.new)
+        return [one.old and True, new, one.old_spans, one.new_spans, one.moved]
+
+    rows, touched = edit_rows(before, step.edits), touched_by(step, before)
+    return {
+        "pass": step.pass_index,
+        "kind": step.kind,
+        "rule": step.rule,
+        "summary": step.summary,
+        "ours": step.summary.endswith(f"({OURS})"),
+        "root": step.root,
+        "ops": touched.ops,
+        "functions": touched.functions,
+        "dead": step.dead,
+        "invalid": step.invalid,
+        "edits": [
+            [edit.start, list(map(row, own))] for edit, own in zip(step.edits, rows, strict=True)
+        ],
+    }
+
+
+def graph_fields(trace: Trace, key: str) -> Fields:
+    """The key is `step:view:line`, where a line is the one that a large graph is cut round."""
+    step, view, focus = key.split(":")
+    try:
+        return vars(drawing_of(trace, int(step), view, focus, _MOST_NODES))
+    except ExplorerError as error:
+        return {"error": error.message}
+
+
+def check_fields(
+    trace: Trace, verdict: Verdict | None, steps: list[StepVerdict], first: int
+) -> Fields:
+    """For a stepper that has the verdicts of `first` steps already."""
+
+    def row(one: StepVerdict) -> list[object]:
+        told = [one.step, one.verdict, verdict_words(one)]
+        if one.verdict != "wrong":
+            return told
+        return [*told, last_right(trace, one.step), not obstacle_to_switching(trace, one.step)]
+
+    return {
+        "first": first,
+        "verdicts": list(map(row, steps[first:])),
+        "verdict": verdict and verdict.verdict,
+        "step": verdict and verdict.step,
+        "summary": verdict.summary if verdict else "",
+    }
+
+
+def verdict_words(one: StepVerdict) -> str:
+    if one.counterexample is None:
+        return str(one)
+    return str(one.counterexample) + (f" ({one.reason})" if one.reason else "")
