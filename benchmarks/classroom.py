@@ -89,7 +89,8 @@ class Class:
         self.address, self.pid, self.options = address, pid, options
         self.samples = samples()[:: options.every]
         self.results = {
-            sample.name: trace_passes(sample.source, sample.pipeline).ir() for sample in self.samples
+            sample.name: trace_passes(sample.source, sample.pipeline).ir()
+            for sample in self.samples
         }
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: list[str] = []

@@ -15,7 +15,9 @@ _CHECK = re.compile(r"// CHECK(-NEXT|-DAG|-SAME)?: *(.*\S)")
 
 
 def make(folder: Path, files: Sequence[Path] = ()) -> None:
-    sources = {sample.name: sample.source for sample in explorer.samples() if _CHECK.search(sample.source)}
+    sources = {
+        sample.name: sample.source for sample in explorer.samples() if _CHECK.search(sample.source)
+    }
     for name, source in (sources | {file.stem: file.read_text() for file in files}).items():
         compiled = explorer.compile_step(explorer.trace_passes(source))
         (folder / f"{name}.bundle").write_bytes(compiled.bundle.to_bytes())

@@ -30,7 +30,9 @@ def check(folder: Path) -> Iterator[tuple[bool, str]]:
     profiler = torch_on_a_gpu().profiler
     bundles = [read_bundle(folder, name, n) for name, n in KERNELS]
     gpus = [cuda.choose([bundle]) for bundle in bundles]
-    kernels = [gpu.load(bundle, make_inputs(bundle)) for gpu, bundle in zip(gpus, bundles, strict=True)]
+    kernels = [
+        gpu.load(bundle, make_inputs(bundle)) for gpu, bundle in zip(gpus, bundles, strict=True)
+    ]
     # Tracing can slow launches, so these show what a run reports when no profiler has been there.
     untraced = [kernel.timing().median_us for kernel in kernels]
     for index, (name, n) in enumerate(KERNELS):

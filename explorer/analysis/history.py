@@ -219,7 +219,11 @@ class _Touch:
             for then in users_of(self.before, self.value)
             if (now := after.get(then.id)) and now.op == then.op and now.owner != self.step.root
         } - {None}
-        return replacements.pop() if len(replacements) == 1 and self.value not in replacements else None
+        return (
+            replacements.pop()
+            if len(replacements) == 1 and self.value not in replacements
+            else None
+        )
 
 
 def _stand_in(value: str, old: tuple[str, ...], new: tuple[str, ...]) -> str | None:

@@ -39,7 +39,9 @@ def do_history(arguments: Namespace) -> int:
 
 
 def _filtered(found: History, steps: list[int]) -> History:
-    return replace(found, events=tuple(event for event in found.events if event.step in {0, *steps}))
+    return replace(
+        found, events=tuple(event for event in found.events if event.step in {0, *steps})
+    )
 
 
 def _step_fields(trace: Trace, number: int) -> dict[str, object]:

@@ -162,9 +162,15 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
         for (label, bundle), result in zip(bundles.items(), results, strict=True)
     ]
     lines += _device_lines(comparison.after)
-    lines += [f"output  {output}" for output in comparison.outputs] or ["output  none in either kernel"]
+    lines += [f"output  {output}" for output in comparison.outputs] or [
+        "output  none in either kernel"
+    ]
     for side, result in zip(("before", "after"), results, strict=True):
-        lines += [f"        {side}, {output.name}: {output.check}" for output in result.outputs if output.check]
+        lines += [
+            f"        {side}, {output.name}: {output.check}"
+            for output in result.outputs
+            if output.check
+        ]
     old, new = (
         _time_figures(result) | report.figures(bundle, result)
         for bundle, result in zip(bundles.values(), results, strict=True)
@@ -196,7 +202,8 @@ def sweep_text(bundle: Bundle, name: str, points: Sequence[Point]) -> str:
         "TFLOP/s": [point.result and point.result.tflops for point in points],
         "GB/s": [point.result and point.result.gbytes_per_s for point in points],
         "median us": [
-            point.result and point.result.timing and point.result.timing.median_us for point in points
+            point.result and point.result.timing and point.result.timing.median_us
+            for point in points
         ],
     }
     columns = {title: values for title, values in columns.items() if any(values)}

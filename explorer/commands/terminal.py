@@ -96,13 +96,13 @@ def _clear_status() -> None:
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Says what is going on once work has lasted a while: in place, or a line now and then."""
-    announce, start, finished = ["starting"], time.monotonic(), threading.Event()
+    status, start, finished = ["starting"], time.monotonic(), threading.Event()
     in_place = sys.stderr.isatty()
 
     def show() -> None:
         pause = _QUIET_SECONDS if in_place else 3 * _QUIET_SECONDS
         while not finished.wait(pause):
-            words = f"ir-explorer: {announce[0]} ({time.monotonic() - start:.0f} s)"
+            words = f"ir-explorer: {status[0]} ({time.monotonic() - start:.0f} s)"
             if in_place:
                 _status_line.set()
                 _to_stderr(f"\r\x1b[K{words}")
@@ -113,7 +113,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     thread = threading.Thread(target=show, daemon=True)
     thread.start()
     try:
-        yield lambda words: announce.__setitem__(0, words)
+        yield lambda words: status.__setitem__(0, words)
     finally:
         finished.set()
         thread.join()

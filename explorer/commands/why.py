@@ -41,7 +41,9 @@ def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
         arguments.split_input_file,
     )
     upstream = tuple(pass_ for pass_ in passes if not pass_.is_ours)
-    triggers = (word for pass_ in passes if pass_.is_ours for word in CATALOGUE[pass_.name].triggers)
+    triggers = (
+        word for pass_ in passes if pass_.is_ours for word in CATALOGUE[pass_.name].triggers
+    )
     may_work = any(word in case for word in triggers)
     if may_work and _result(case, passes, tools) != _result(
         case, upstream, Toolchain(tools.mlir_opt)
@@ -69,7 +71,12 @@ def _fields(answer: Answer) -> dict[str, object]:
         for probe in answer.probes
     ]
     fields["rules"] = [
-        {"pass": rule.pass_name, "rule": rule.rule, "equation": rule.equation, "reason": rule.reason}
+        {
+            "pass": rule.pass_name,
+            "rule": rule.rule,
+            "equation": rule.equation,
+            "reason": rule.reason,
+        }
         for rule in answer.rules
     ]
     return subject_fields(answer.subject) | fields

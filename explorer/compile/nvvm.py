@@ -99,7 +99,9 @@ def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
         if by_value and any(is_map):  # only a mark for now: lowering a gpu.func drops llvm.byval
             marks = ", ".join(f"{{{_BY_VALUE_MARK}}}" if one else "{}" for one in is_map)
             function.attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]")
-        signature = ir.FunctionType.get([argument.type for argument in arguments], signature.results)
+        signature = ir.FunctionType.get(
+            [argument.type for argument in arguments], signature.results
+        )
         function.attributes["function_type"] = ir.TypeAttr.get(signature)
 
 

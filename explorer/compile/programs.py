@@ -22,7 +22,9 @@ def evaluable(parsed: Parsed, op: Op) -> str:
 def _keep(matmul: Op) -> None:
     elements = [str(getattr(operand.type, "element_type", "")) for operand in matmul.operands]
     is_plain = mlir.printed(matmul, use_local_scope=True).startswith("linalg.matmul ins(")
-    is_native = elements[2] in ("f16", "f32", "f64") or all(element[:1] == "i" for element in elements)
+    is_native = elements[2] in ("f16", "f32", "f64") or all(
+        element[:1] == "i" for element in elements
+    )
     if is_plain and is_native:
         place = {"loc": matmul.location, "ip": ir.InsertionPoint(matmul)}
         ir.Operation.create(_KEPT, operands=list(matmul.operands), **place)

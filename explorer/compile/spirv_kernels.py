@@ -116,7 +116,9 @@ def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Ke
     several = len(mlir.find(module, "spirv.EntryPoint")) > 1
     variables = mlir.find(module, "spirv.GlobalVariable")
     variables = [op for op in variables if symbol(op) in used or not several]
-    parameters = [_with_hints(parameter, name, hints) for parameter in buffer_parameters(variables, scope)]
+    parameters = [
+        _with_hints(parameter, name, hints) for parameter in buffer_parameters(variables, scope)
+    ]
     for constant in mlir.find(module, "spirv.SpecConstant"):
         if "spec_id" in constant.attributes:
             default, slot = constant.attributes["default_value"], constant.attributes["spec_id"]

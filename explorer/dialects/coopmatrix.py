@@ -97,7 +97,9 @@ class MulAddOp(IRDLOperation):
     matrix = result_def()
 
     def verify_(self) -> None:
-        a, b, c = (_nv_matrix(operand.type, f"operand #{i}") for i, operand in enumerate(self.operands))
+        a, b, c = (
+            _nv_matrix(operand.type, f"operand #{i}") for i, operand in enumerate(self.operands)
+        )
         if self.matrix.type != self.c.type:
             raise VerifyException("result and third operand must have the same type")
         if (a.rows, a.columns, b.columns) != (c.rows, b.rows, c.columns):
@@ -132,7 +134,10 @@ def verify_khr_op(op: Operation) -> None:
         "type attribute must be a '!spirv.coopmatrix'": op.attributes.get(
             "cooperative_matrix_type"
         ),
-        **{f"operand #{i} must be {_KHR_TYPE}": operand.type for i, operand in enumerate(op.operands)},
+        **{
+            f"operand #{i} must be {_KHR_TYPE}": operand.type
+            for i, operand in enumerate(op.operands)
+        },
         **{f"result #{i} must be {_KHR_TYPE}": result.type for i, result in enumerate(op.results)},
     }
     for demand, type_ in places.items():

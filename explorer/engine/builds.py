@@ -133,7 +133,9 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
     passes = {name: _pass(name, words, options) for name, words, options in found}
     if "canonicalize" in passes:
         shared = {option.name for option in CATALOGUE["fold"].options}
-        options = tuple(option for option in passes["canonicalize"].options if option.name in shared)
+        options = tuple(
+            option for option in passes["canonicalize"].options if option.name in shared
+        )
         passes["fold"] = replace(CATALOGUE["fold"], options=options)
         passes |= {
             name: info for name, info in CATALOGUE.items() if info.rules and name not in passes

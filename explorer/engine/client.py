@@ -192,9 +192,9 @@ class TraceBuilder:
                     self.start = item
                 yield
 
-    def _report(self, announce: str) -> None:
+    def _report(self, status: str) -> None:
         if self._progress:
-            self._progress(f"{announce}, {len(self.steps)} steps so far")
+            self._progress(f"{status}, {len(self.steps)} steps so far")
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
         subject = lost.activity.subject

@@ -59,7 +59,7 @@ class Step:
     dead: tuple[str, ...] = ()
     """The dead ops that went with it: each one's result, or its name if it has none."""
     invalid: str | None = None
-    """The verifier's complaint, if the IR after this step does not verify."""
+    """The verifier's diagnostic, if the IR after this step does not verify."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _REFRESH_SECONDS = 0.4
 
 class Errand:
     def __init__(self, work: Callable[[Progress], object], claim: Claim) -> None:
-        self.announce = "starting"
+        self.status = "starting"
         self.outcome: object = None
         """What the work gave, or its error. None if it was stopped."""
         self.is_finished = False
@@ -36,16 +36,16 @@ class Errand:
 
     def _report(self, words: str) -> None:
         self._claim.check()  # this ends a run over ssh, which no pool watches
-        self.announce = words
+        self.status = words
 
     def stop(self) -> None:
         self._claim.cancel()
-        self.announce = "stopping"
+        self.status = "stopping"
 
 
 @st.fragment(run_every=_REFRESH_SECONDS)
 def show_progress(errand: Errand) -> None:
     if errand.is_finished:
         st.rerun()
-    notice("info", sentence(errand.announce))
+    notice("info", sentence(errand.status))
     st.button("Stop", key="stop_run", on_click=errand.stop)

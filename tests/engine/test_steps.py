@@ -177,7 +177,8 @@ def test_a_swap_of_branches_is_said():
 
 
 def test_ir_with_no_op_of_ours_never_loads_xdsl():
-    script = "import sys; from explorer.engine import tasks; from explorer.ir.pipeline import *\n"
+    script = "import sys; from explorer.engine.builtin import tasks\n"
+    script += "from explorer.ir.pipeline import *\n"
     script += f"list(tasks.trace({CHAIN!r}, parse_pipeline(DEFAULT_PIPELINE), None)); sys.exit('xdsl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from explorer.analysis.check.memory import Access, is_local
 from explorer.analysis.check.trial import Event, Trial
-from explorer.ir import floats
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
 from explorer.evaluate.values import POISON, UNKNOWN, Value, in_lanes, numbers, rearranged, signed
+from explorer.ir import floats
 from explorer.ir.types import Type
 
 Array = np.ndarray

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from explorer.ir import floats
 from explorer.evaluate.values import wrap
+from explorer.ir import floats
 from explorer.ir.types import Type
 
 Array = np.ndarray

@@ -50,7 +50,9 @@ class Slices:
             self.leaves[name] = f"v{len(self.leaves)}", type_
         for region in op.regions:
             for block in region:
-                self.skeleton.append((block.label, *(argument.type.text for argument in block.arguments)))
+                self.skeleton.append(
+                    (block.label, *(argument.type.text for argument in block.arguments))
+                )
                 for one in block.arguments:
                     self.leaves[one.name] = f"v{len(self.leaves)}", one.type
                 number = len(self.skeleton)

@@ -59,7 +59,11 @@ class _State:
     def text(self, name: str) -> list[str]:
         if name != _OUTSIDE:
             return [line.text for line in self.lines[self.spans[name].start : self.spans[name].end]]
-        edges = [0, *(edge for span in self.spans.values() for edge in (span.start, span.end)), None]
+        edges = [
+            0,
+            *(edge for span in self.spans.values() for edge in (span.start, span.end)),
+            None,
+        ]
         parts = (self.lines[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         return [line.text for part in parts for line in part]
 
@@ -250,4 +254,6 @@ def unknown_op(lines: Sequence[Line]) -> str | None:
             versions = [state.version(name) for name in state.spans]
     except (InputError, NoSemanticsError) as error:
         return f"this IR ({error})"
-    return next((name for version in versions if not version.is_kernel for name in version.unknown), None)
+    return next(
+        (name for version in versions if not version.is_kernel for name in version.unknown), None
+    )

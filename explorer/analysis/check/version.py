@@ -90,7 +90,10 @@ class Version:
                     return written[index]
                 return f"{written[0]}#{index}" if written else f"a result of {op.name}"
             for one in (
-                argument for region in op.regions for block in region for argument in block.arguments
+                argument
+                for region in op.regions
+                for block in region
+                for argument in block.arguments
             ):
                 if one.name == value:
                     line, column = place_of(one.location)
@@ -104,7 +107,9 @@ class Version:
             r"noalias|restrict", self.op.attributes.get("arg_attrs", "")
         )
         arguments = [
-            (trial.given if argument.name in self.op.parameters else trial.own)(f"v{i}", argument.type)
+            (trial.given if argument.name in self.op.parameters else trial.own)(
+                f"v{i}", argument.type
+            )
             for i, argument in enumerate(self.op.body.arguments)
         ]
         trial.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)

@@ -185,7 +185,9 @@ def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain)
         words.append("It is dead code, but no pass removes dead code after it becomes so.")
     if answer.probes:
         count = len(answer.probes)
-        ways = dict.fromkeys("go" if probe.becomes == "nothing" else "fold" for probe in answer.probes)
+        ways = dict.fromkeys(
+            "go" if probe.becomes == "nothing" else "fold" for probe in answer.probes
+        )
         words.append(f"{count} change{'s' * (count > 1)} would make it {' or '.join(ways)}.")
     elif answer.in_vain:
         words.append("No what-if makes it fold.")

@@ -64,6 +64,10 @@ def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | N
         return "removed"
     if step.root == line.id and not subject.is_argument:
         return "folded" if step.kind == "fold" else "rewritten"
-    events = (event for value in values_of(trace, subject) for event in history_of(trace, value).events)
-    is_replaced = any(event.step == number and event.what in ("replaced", "lowered") for event in events)
+    events = (
+        event for value in values_of(trace, subject) for event in history_of(trace, value).events
+    )
+    is_replaced = any(
+        event.step == number and event.what in ("replaced", "lowered") for event in events
+    )
     return "replaced" if now or is_replaced else "removed"

@@ -52,7 +52,10 @@ class Search:
     def run(self) -> bool:
         """Returns False if the op changes with no edit at all: every edit would seem to work."""
         editor, plain = self._editor, self._plain
-        values = [(editor.special_values(operand), editor.any_constant(operand)) for operand in editor.operands]
+        values = [
+            (editor.special_values(operand), editor.any_constant(operand))
+            for operand in editor.operands
+        ]
         constant, scalars = editor.all_constant(), list(editor.scalars())
         same = list(editor.same_operands())
         flags = {word: missing for word in FLAGS if (missing := editor.missing_flags(word))}

@@ -100,9 +100,13 @@ def outcome_in(trace: Trace, trial: Trial) -> Outcome:
                 Outcome("rewritten", "the ops in it") if is_inlined else Outcome("goes", "nothing")
             )
         events = (event for v in values_of(trace, subject) for event in history_of(trace, v).events)
-        replacements = [event for event in events if (event.step, event.what) == (number, "replaced")]
+        replacements = [
+            event for event in events if (event.step, event.what) == (number, "replaced")
+        ]
         if replacements:
-            words = ", ".join(literal(after[replacement.id]) or replacement.heir for replacement in replacements)
+            words = ", ".join(
+                literal(after[replacement.id]) or replacement.heir for replacement in replacements
+            )
             return Outcome("merges" if step.pass_name == "cse" else "folds", words)
         return trial.if_only_gone
     return Outcome("stays")

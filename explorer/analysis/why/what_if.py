@@ -134,7 +134,9 @@ class Editor:
 
     def _flag_holders(self, keyword: str) -> dict[str, tuple[int, int]]:
         """Some folds ask for flags on the op that made an operand."""
-        makers = {operand.name: self._span(operand.maker) for operand in self.operands if operand.maker}
+        makers = {
+            operand.name: self._span(operand.maker) for operand in self.operands if operand.maker
+        }
         takes_flags = re.compile(
             r'"?(?:arith\.(?:\w+f|fptoui|fptosi)|(?:math|complex)\.\w+|vector\.reduction)\b'
             if keyword == "fastmath"

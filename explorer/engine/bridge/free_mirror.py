@@ -68,7 +68,9 @@ class FreeMirror(Mirror):
         self._shapes: dict[Any, object] = {copy: _shape(copy) for copy in self.handles}
         self._shapes |= {block: _arguments(block) for block in self._homes}
         self._members: dict[Any, list[Any]] = {block: list(block.ops) for block in self._homes}
-        self._members |= {region: list(region.blocks) for copy in self.handles for region in copy.regions}
+        self._members |= {
+            region: list(region.blocks) for copy in self.handles for region in copy.regions
+        }
         self._states = {copy: self._state(copy) for copy in self.handles}
         self._seed = ir.Operation.create("explorer.seed", [ir.NoneType.get()], ip=False)
 

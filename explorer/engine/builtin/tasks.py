@@ -22,7 +22,7 @@ from explorer.intake.disguise import restored
 from explorer.intake.unwrap import Dump, dumps, last_state
 from explorer.ir.change import Change
 from explorer.ir.pipeline import Pass, Pipeline, for_mlir, format_pipeline
-from explorer.ir.trace import PassRun, Step, Finding, Listing, Trace
+from explorer.ir.trace import Finding, Listing, PassRun, Step, Trace
 from explorer.passes import CATALOGUE
 from explorer.workers.child import announce
 

@@ -1,4 +1,4 @@
-"""In a worker: see whether one op folds in another build, by the witness of `engine/builtin/probes.py`.
+"""In a worker: see whether one op folds in another build, by the witness of `builtin/probes.py`.
 
 A process costs far more than a pass. So the trials first go to it together, as the cases of a split
 file, and only one that leaves other ops of that name is looked at alone.

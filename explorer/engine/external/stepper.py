@@ -1,4 +1,4 @@
-"""Single-step another build's greedy driver, by the stops of `engine/builtin/driver.py` written as text.
+"""Single-step another build's greedy driver, by the stops of `builtin/driver.py` written as text.
 
 A process costs far more than a probe, so the probes of one step go to it together, as the cases of
 a split file.

@@ -22,7 +22,7 @@ from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
 from explorer.ir.printout import Printout
-from explorer.ir.trace import PassRun, Step, Finding, Trace
+from explorer.ir.trace import Finding, PassRun, Step, Trace
 
 
 def optimize(
@@ -151,7 +151,7 @@ class _Tracer(Tracer):
         )
         if output.failed:
             raise InputError(
-                f"{self._build} cannot read what your rule made: {output.complaint()[1]}"
+                f"{self._build} cannot read what your rule made: {output.diagnostic()[1]}"
             )
         top = Printout(output.text)
         numbers = [(op, re.search(r'"n(\d+)"', op.location)) for op in top.ops]

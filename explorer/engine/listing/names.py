@@ -31,7 +31,9 @@ def substitutions(rows: Iterable[Row], before: Mapping[str, Line]) -> Iterator[t
                 yield from (pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
 
 
-def replacements(rows: list[Row], before: Mapping[str, Line], fresh: Mapping[str, str]) -> dict[str, str]:
+def replacements(
+    rows: list[Row], before: Mapping[str, Line], fresh: Mapping[str, str]
+) -> dict[str, str]:
     """For each new op or argument, the vanished one whose place it took. `fresh` has op names."""
     present = {row.id for row in rows} | {tag_of(value) for row in rows for value in row.values}
     found: dict[str, str] = {}

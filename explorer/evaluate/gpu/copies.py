@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.ir import floats
 from explorer.evaluate.gpu.barriers import barrier_addresses, barrier_at, predicated
 from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.memory import BUFFER_BITS
@@ -15,6 +14,7 @@ from explorer.evaluate.ops.memrefs import Memref, locate
 from explorer.evaluate.runner import Tensor
 from explorer.evaluate.values import Value, uniform
 from explorer.hardware.tensor_map import SWIZZLES, swizzled
+from explorer.ir import floats
 from explorer.ir.attributes import integer, segments
 from explorer.ir.generic import Op
 from explorer.ir.types import NoSemanticsError, type_of
@@ -43,7 +43,9 @@ def _box(
             f"a misaligned access: TMA needs shared memory at a multiple of {_TMA_ALIGNMENT} bytes",
         )
     size, box, width = type_of(tensor.element).size, tensor.map.box, SWIZZLES[tensor.map.swizzle]
-    corner = [np.int32(each_lane(threads, coordinate)[lane]) for coordinate in reversed(coordinates)]
+    corner = [
+        np.int32(each_lane(threads, coordinate)[lane]) for coordinate in reversed(coordinates)
+    ]
     if int(corner[-1]) * size % 16:
         threads.fail(
             lane, "a misaligned access: a TMA box must start at a multiple of 16 bytes in its row"

@@ -251,7 +251,9 @@ def _blocks_at_once(function: Op, shape: Shape) -> int:
     if (clustered := math.prod(shape.cluster)) > 1:
         return clustered
     ops = list((function.parent or function).walk())
-    types = [t for op in ops for t in op.types] + [argument.type for argument in function.body.arguments]
+    types = [t for op in ops for t in op.types] + [
+        argument.type for argument in function.body.arguments
+    ]
     if any(op.name.startswith(_ONE_BLOCK_AT_A_TIME) for op in ops) or any(
         t.is_shared for t in types
     ):

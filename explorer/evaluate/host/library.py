@@ -51,7 +51,10 @@ _FUNCTIONS: tuple[tuple[str, tuple[str, ...], Callable[..., None]], ...] = (
 
 
 def external(op: Op) -> Callable[..., None] | None:
-    kinds, name = tuple(type_.kind for type_ in op.operand_types), op.attributes.get("callee", "@")[1:]
+    kinds, name = (
+        tuple(type_.kind for type_ in op.operand_types),
+        op.attributes.get("callee", "@")[1:],
+    )
     for pattern, wanted, function in _FUNCTIONS:
         if re.fullmatch(pattern, name) and kinds == wanted and not op.results:
             return function

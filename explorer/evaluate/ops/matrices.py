@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.ir import floats
 from explorer.evaluate.ops.memrefs import locate
 from explorer.evaluate.ops.pointers import address_of
 from explorer.evaluate.ops.table import effect, pure
@@ -26,6 +25,7 @@ from explorer.evaluate.values import (
     uniform,
     words,
 )
+from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set, word
 from explorer.ir.generic import Op
 from explorer.ir.types import NoSemanticsError, Type, type_of

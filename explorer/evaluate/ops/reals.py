@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.ir import floats
 from explorer.evaluate.control import Handler
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
@@ -30,6 +29,7 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set
 from explorer.ir.generic import Op
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.evaluate import affine
-from explorer.ir import floats
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
@@ -27,6 +26,7 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.ir import floats
 from explorer.ir.attributes import integers, word
 from explorer.ir.generic import Op
 from explorer.ir.types import NoSemanticsError, Type

@@ -76,7 +76,7 @@ def _code() -> bytes:
 
 class _Connection:
     def __init__(self, host: Host, request: bytes, diagnostics: IO[bytes]) -> None:
-        self._host, self._complaints = host, diagnostics
+        self._host, self._diagnostics = host, diagnostics
         self._marker, self._has_answered = secrets.token_hex(16), False
         call = f"\nmain({self._marker!r}, {len(_code())}, {len(request)})\n"
         start = Path(far_start.__file__).read_bytes() + call.encode()
@@ -135,8 +135,8 @@ class _Connection:
 
     def _failure(self) -> str:
         self.close()
-        self._complaints.seek(0)
-        lines = self._complaints.read()[-2000:].decode(errors="replace").strip().splitlines()
+        self._diagnostics.seek(0)
+        lines = self._diagnostics.read()[-2000:].decode(errors="replace").strip().splitlines()
         said = _printable(lines[-1]).rstrip(".") if lines else f"ssh ended ({self._ssh.returncode})"
         name = self._host.name
         if self._has_answered:
