@@ -14,12 +14,16 @@ import pytest
 
 import explorer
 from explorer import cli
+from explorer.intake.disguise import disguise
+from explorer.intake.patching import Source
+from explorer.intake.respell import respell
 from explorer.run.client import find_devices
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 SHARED = ROOT.parent / "shared"
 SAMPLES = {sample.name: sample for sample in explorer.samples()}
+_CONSTANTS = (".constant", ".poison", "llvm.mlir.undef", "llvm.mlir.zero")
 
 
 def missing(what):
@@ -47,7 +51,9 @@ def devices(api):
 
 
 def need_lavapipe():
-    if not any("llvmpipe" in one.name and "8x8x8" in one.details for one in devices("vulkan")):
+    if not any(
+        "llvmpipe" in device.name and "8x8x8" in device.details for device in devices("vulkan")
+    ):
         missing("lavapipe with cooperative matrices (see docs/running.md)")
 
 
@@ -103,15 +109,39 @@ def compiled(source, pipeline="", **options):
 
 
 def stage(result, name):
-    return next(one.content for one in result.stages if one.name == name)
+    return next(stage.content for stage in result.stages if stage.name == name)
 
 
-def same_ir(one, other):
-    """Whether two texts parse to the same ops. This loads MLIR here, so give it no crashers."""
-    from explorer.engine.builtin import mlir
-    from explorer.engine.builtin.parse import parse
-    from explorer.engine.listing import recorder
+def same_ir(first, second):
+    """Whether two texts differ only in names, locations and the order of a block's constants."""
+    return normal_form(first) == normal_form(second)
 
-    with mlir.new_context(), mlir.ir.Location.unknown():
-        first = parse(one).top
-        return recorder.same_ir(first, first if other == one else parse(other).top)
+
+def normal_form(text):
+    """MLIR's generic print of the text, which must verify. MLIR runs here: give it no crashers."""
+    from iree.compiler import ir
+
+    with ir.Context(load_on_create_dialects=[]) as context:
+        context.enable_multithreading(False)
+        context.allow_unregistered_dialects = True
+        ir.Type.parse("!transform.any_op")  # IREE has no other way to load `index`
+        try:
+            module = ir.Module.parse(text)
+        except ir.MLIRError:  # another release's spelling, or a form of ours
+            respell(source := Source(text))
+            disguise(source)
+            module = ir.Module.parse(source.text)
+        _sort_constants(module.operation)
+        return module.operation.get_asm(print_generic_op_form=True, use_local_scope=True)
+
+
+def _sort_constants(parent):
+    for block in (block for region in parent.regions for block in region.blocks):
+        constants, others = [], []
+        for op in (view.operation for view in block.operations):
+            is_constant = op.name.lower().endswith(_CONSTANTS) and not op.operands
+            (constants if is_constant else others).append(op)
+            _sort_constants(op)
+        # A print starts with a name, which depends on the op's place.
+        for op in sorted(constants, key=lambda op: str(op).partition(" = ")[2]) if others else ():
+            op.move_before(others[0])

@@ -1,6 +1,7 @@
 """Generated IR with several results, nested regions and block arguments, through every view."""
 
 import itertools
+import re
 from urllib.parse import parse_qsl
 
 from hypothesis import given, settings
@@ -8,7 +9,6 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.analysis.subject import results_of
-from explorer.ir.equivalence import skeleton
 from explorer.web import link
 from tests.support import same_ir
 
@@ -89,6 +89,10 @@ class Writer:
         return f"{head} = scf.execute_region -> (index, index) {blocks}", made
 
 
+def unnamed(line):
+    return re.sub(r"%[\w#]+", "%", line.strip())
+
+
 def types(count):
     return ", ".join(["index"] * count)
 
@@ -131,5 +135,5 @@ def test_every_view_takes_it(function, random):
     assert asked.partition("#")[0] in answer.summary
     if answer.fate == "stays":
         assert found.result is not None
-        left = {skeleton(line.text) for line in trace.listing()}
-        assert set(map(skeleton, [answer.text, *answer.users])) <= left
+        left = {unnamed(line.text) for line in trace.listing()}
+        assert set(map(unnamed, [answer.text, *answer.users])) <= left

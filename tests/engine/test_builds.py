@@ -7,8 +7,8 @@ import pytest
 import explorer
 from explorer.engine.builds import find_builds, open_build, read_passes
 from explorer.errors import EngineError, InputError, UsageError
-from explorer.ir.equivalence import shape_of
 from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.trace import text_of
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, command, function, program, same_ir, traced
 
@@ -67,7 +67,7 @@ def test_the_steps_are_those_of_the_built_in_engine(release, source):
     assert f"LLVM {release}" in theirs.engine
     assert [step.summary for step in theirs.steps] == [step.summary for step in ours.steps]
     for one, other in zip(theirs.listings(), ours.listings(), strict=True):
-        assert shape_of(one[-3:]) == shape_of(other[-3:])
+        assert same_ir(text_of(one), text_of(other))
         assert [(line.op, line.origin) for line in one] == [
             (line.op, line.origin) for line in other
         ]

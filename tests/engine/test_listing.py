@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from explorer import run_passes
 from explorer.ir.change import compare
 from explorer.ir.trace import Line, apply_edits, text_of
-from tests.support import function, same_ir, traced
+from tests.support import function, normal_form, same_ir, traced
 
 
 def test_the_input_is_shown_as_written():
@@ -166,7 +166,7 @@ def test_every_step_parses_and_the_last_is_the_real_result(source, pipeline):
     texts = list(map(text_of, trace.listings()))
     for step, before, text in zip(trace.steps, texts, texts[1:], strict=False):
         assert text != before
-        assert step.invalid or same_ir(text, text)
+        assert step.invalid or normal_form(text)
     assert same_ir(texts[0], source)
     assert same_ir(texts[-1], run_passes(source, pipeline))
 

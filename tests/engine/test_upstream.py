@@ -7,7 +7,7 @@ import pytest
 from explorer import InputError, compile_step, run_passes
 from explorer.intake.text import split_cases
 from explorer.ir.trace import text_of
-from tests.support import command, program, same_ir, shared, traced
+from tests.support import command, normal_form, program, same_ir, shared, traced
 
 SPIRV = "upstream/llvm-21/Dialect/SPIRV/Transforms/canonicalize.mlir"
 SPIRV_PIPELINE = (
@@ -36,7 +36,7 @@ def test_single_steps_reach_the_real_result(path, pipeline, unverified):
                 with pytest.raises(InputError, match="does not verify"):
                     compile_step(trace, number)
             else:
-                assert same_ir(text_of(listing), text_of(listing))  # it parses and verifies
+                assert normal_form(text_of(listing))  # it parses and verifies
     assert with_invalid_steps == unverified
 
 
