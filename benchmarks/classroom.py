@@ -2,7 +2,7 @@
 
 A sample has *opened* when the visitor has its source, all its steps and the graph of the step on
 screen. A browser's loading of scripts and its painting are not counted. The visitors run on the
-same machine, and take some of its time. Memory is read from /proc, so this needs Linux.
+same machine, and take some of its time. Only Linux gives PSS, so this needs it.
 """
 
 import argparse
@@ -15,14 +15,15 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Coroutine
-from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from benchmarks.browser import APP, served
 from benchmarks.classroom_visitor import Stepper, Visitor, WrongAnswerError, visiting
+from benchmarks.processes import cpu_seconds, resident_bytes, total
 from explorer import trace_passes
 from explorer.shipped import Sample, samples
-from explorer.workers.usage import children_of, usage_of
 
 OPEN_SECONDS, MOST_BYTES, MOST_GROWTH = 2.0, 2e9, 1.1
 _PARTS = 5
@@ -35,26 +36,14 @@ class Memory(NamedTuple):
     pss: int
 
 
-def family(pid: int) -> list[int]:
-    return [pid, *(one for child in children_of(pid) for one in family(child))]
-
-
 def memory_of(pid: int, pastes: int) -> Memory:
     """RSS counts a page once for each process that has it, and PSS once in all."""
-    totals = {"Rss": 0, "Pss": 0}
-    for one in family(pid):
-        try:
-            text = Path(f"/proc/{one}/smaps_rollup").read_text()
-        except OSError:  # it has just ended
-            continue
-        for name, kilobytes in re.findall(r"^(Rss|Pss): +(\d+)", text, re.MULTILINE):
-            totals[name] += int(kilobytes) * 1024
-    return Memory(pastes, *totals.values())
+    pss = total(pid, lambda process: process.memory_full_info().pss)
+    return Memory(pastes, resident_bytes(pid), int(pss))
 
 
 def own_cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / 100
+    return sum(psutil.Process(pid).cpu_times()[:2])
 
 
 def exercise(number: int) -> tuple[str, int]:
@@ -194,7 +183,7 @@ class Class:
     async def wait_until_warm(self) -> None:
         """A teacher starts the server before the class comes in."""
         before = -1.0
-        while (used := usage_of(self.pid).cpu_seconds) - before > 0.05:
+        while (used := cpu_seconds(self.pid)) - before > 0.05:
             before = used
             await asyncio.sleep(2)
 
@@ -203,9 +192,9 @@ class Class:
         await self.noting_errors(self.alone())
         watching = asyncio.create_task(self.watch_memory())
         seated = asyncio.Barrier(count := self.options.visitors)
-        start = time.monotonic(), own_cpu_seconds(self.pid), usage_of(self.pid).cpu_seconds
+        start = time.monotonic(), own_cpu_seconds(self.pid), cpu_seconds(self.pid)
         await asyncio.gather(*(self.noting_errors(self.student(n, seated)) for n in range(count)))
-        end = time.monotonic(), own_cpu_seconds(self.pid), usage_of(self.pid).cpu_seconds
+        end = time.monotonic(), own_cpu_seconds(self.pid), cpu_seconds(self.pid)
         watching.cancel()
         wall, own, both = (after - before for before, after in zip(start, end, strict=True))
         print(f"{count} visitors, {self.pasted} pastes and {self.hangs} hangs in {wall:.0f} s")

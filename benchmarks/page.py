@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, new_page, paste, served
 from benchmarks.inputs import many_folds
-from explorer.workers.pool import resident_bytes
+from benchmarks.processes import resident_bytes
 
 PASTES, PRESSES, BURST = 5, 15, 30
 PLAIN = (

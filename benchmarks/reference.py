@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from explorer.workers.pool import resident_bytes
+from benchmarks.processes import resident_bytes
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 DEFAULT = ("host_program", "tma_copy", "wgmma_gemm_tuned", "coopmatrix_gemm_tuned")

@@ -11,7 +11,7 @@ RELEASES = {
     "nvidia-cuda-nvdisasm": ">=13,<14",
     "nvidia-nvjitlink": ">=13,<14",
     "pygraphviz": ">=2",
-    "streamlit": ">=1.69,<2",
+    "streamlit": ">=1.69,<1.70",
     "vulkan": ">=1.3.275",
     "xdsl": ">=0.75,<0.76",
 }

@@ -1,4 +1,5 @@
-"""The app's script, samples and lessons: beside the package in a clone, inside it in a wheel."""
+"""The app's script, tabs, samples and lessons. A clone has the files beside the package, and a
+wheel inside it."""
 
 import functools
 import re
@@ -17,6 +18,17 @@ SOURCE_VARIABLE = "IR_EXPLORER_SOURCE_FD"
 TOOLS_VARIABLE = "IR_EXPLORER_TOOLS"
 """Holds, as JSON, the paths that `--mlir-opt`, `--rules` and `--lessons` gave."""
 FIRST_SAMPLE = "tma_copy"
+
+TABS = {
+    "Check": "check",
+    "Export a test": "export",
+    "Compare": "compare",
+    "Compile": "compile",
+    "Run": "run",
+    "Counts and times": "counts",
+}
+"""The page's tabs: each title, which links and lessons use too, and its module in `ui/tabs/`."""
+USUAL_TAB = "Compile"
 
 
 @dataclass(frozen=True)

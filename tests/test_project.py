@@ -22,7 +22,18 @@ def importers(package):
 
 
 def test_only_the_page_imports_streamlit():
-    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {"", "explorer/ui"}
+    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {
+        "",
+        "explorer/server",
+        "explorer/ui",
+        "explorer/ui/tabs",
+        "explorer/ui/views",
+    }
+
+
+def test_streamlits_private_parts_are_touched_in_one_place():
+    private = importers(r"streamlit(\.(?!delta_generator)\w+| import \w+)")
+    assert private == {"explorer/server/internals.py"}
 
 
 def test_each_mlir_wheel_is_touched_in_one_place():

@@ -82,5 +82,5 @@ def do_serve(arguments: Namespace) -> int:
             os.environ[SOURCE_VARIABLE] = str(copy.fileno())
         os.execv(
             sys.executable,
-            [sys.executable, "-P", "-m", "explorer.server.internals", str(APP), *flags],
+            [sys.executable, "-P", "-m", "explorer.ui", str(APP), *flags],
         )

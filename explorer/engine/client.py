@@ -14,7 +14,7 @@ from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, PassRun, Step, Trace
 from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
-from explorer.workers import claims
+from explorer.workers.context import current_context
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 from explorer.workers.tasks import worker_module
 
@@ -42,7 +42,7 @@ def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
 
 def cleaned(source: str) -> str:
     """On a server, a large text is cleaned by a worker, as that holds the GIL for a second."""
-    if len(source) > _LARGE_CHARACTERS and claims.current():
+    if len(source) > _LARGE_CHARACTERS and current_context():
         check_size(len(source))
         return POOL.call(clean, source)
     return clean(source)
@@ -161,7 +161,7 @@ class TraceBuilder:
             try:
                 yield from self._receive(None)
             except WorkerLostError as lost:
-                if lost.activity.subject != "":
+                if lost.activity.location != "":
                     raise
                 # It was visiting many ops at once. Go there again, and on one op at a time.
                 yield from self._receive(len(self.steps))
@@ -197,7 +197,7 @@ class TraceBuilder:
             self._progress(f"{status}, {len(self.steps)} steps so far")
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
-        subject = lost.activity.subject
+        subject = lost.activity.location
         if lost.activity.label == USER_ACTIVITY:
             return EngineError(
                 f"{subject}: the rule {lost.how}" if subject else f"your file of rules {lost.how}"

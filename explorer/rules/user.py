@@ -20,7 +20,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.passes import USER_ACTIVITY
 from explorer.rules.rule import Changes, Rule
-from explorer.workers.child import SUBJECT_BYTES, announce
+from explorer.workers.child import LOCATION_BYTES, announce
 from explorer.workers.usage import own_seconds
 
 LOAD_SECONDS = 15.0
@@ -63,7 +63,7 @@ class UserRule:
             own.__dict__.get("kind") if own.__dict__.get("kind") in _KINDS else "pattern"
         )
         self.place = f"{os.path.basename(file)}:{line}"
-        self._subject = self.place[-SUBJECT_BYTES:].encode("ascii", "replace").decode()
+        self._subject = self.place[-LOCATION_BYTES:].encode("ascii", "replace").decode()
 
     def blamed(self, words: str) -> str:
         return f"{self.place}: the rule {self.name} {words}"

@@ -10,7 +10,7 @@ from explorer.run import local
 from explorer.run.remote import client as remote
 from explorer.run.remote.hosts import is_remote, parse_host
 from explorer.run.result import Comparison, Device, Point, Result
-from explorer.workers import claims
+from explorer.workers.context import current_context
 from explorer.workers.pool import Progress
 
 APIS = ("cuda", "vulkan")
@@ -40,7 +40,7 @@ def _check(bundles: Iterable[Bundle], device: str) -> str:
 def _ask(device: str, progress: Progress | None, request: str, *arguments: Any) -> tuple[Any, ...]:
     """Every request passes here, so this is where a server's refusal of devices holds."""
     progress = progress or (lambda _: None)
-    if (claim := claims.current()) and (refusal := claim.visitor.device_refusal):
+    if (context := current_context()) and (refusal := context.visitor.device_refusal):
         if request not in ("run", "compare") or device not in ("auto", "cpu"):
             raise DeviceError(refusal)
         return (local.on_reference_alone(request, progress, *arguments[:-1]),)

@@ -13,7 +13,7 @@ from explorer.errors import DeviceError, ExplorerError
 from explorer.kernels.bundle import Bundle
 from explorer.run import turns
 from explorer.run.result import Comparison, Device, Point, Result
-from explorer.workers.claims import HaltedError
+from explorer.workers.context import HaltedError
 from explorer.workers.pool import Pool, Progress, T, Ts, WorkerLostError
 from explorer.workers.tasks import TaskName, worker_module
 

@@ -1,39 +1,25 @@
-"""`streamlit run`, but with no request to another machine, and warm before the first visitor."""
+"""All that touches Streamlit's private parts. `pyproject.toml` pins the release that has them."""
 
 import functools
-import gc
 import importlib
-import sys
-import threading
 import time
+from collections.abc import Sequence
 from types import SimpleNamespace
+from typing import Any
 
 from streamlit import config, net_util, runtime
-from streamlit.web import cli
-from streamlit.web.server import app_discovery
-
-from explorer.engine.client import POOL
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
-def _read_settings_once() -> None:
-    """Streamlit takes a lock to read its `global` settings for each element, and with many
-    visitors their threads spend a quarter of their time handing that lock round."""
-    read = config.get_option
-    fixed = {key: read(key) for key in config.get_config_options() if key.startswith("global.")}
-    config.get_option = lambda key: fixed[key] if key in fixed else read(key)
-    config.get_options_for_section = functools.cache(config.get_options_for_section)  # the theme
+def serve(arguments: Sequence[str]) -> None:
+    """`streamlit run`, but with no request to another machine."""
+    from streamlit.web import cli
+    from streamlit.web.server import app_discovery
 
-
-def _warm_up() -> None:
-    POOL.keep_warm(1)
-    while not runtime.exists():  # the page's modules read its settings
-        time.sleep(0.05)
-    _read_settings_once()
-    importlib.import_module("explorer.ui.page")
-    importlib.import_module("streamlit.emojis")  # for the page's icon
-    gc.freeze()  # or each full collection would walk all of Streamlit, with the GIL held
-    gc.set_threshold(20_000)  # listings are many small objects, and few of them are in cycles
-    importlib.import_module("explorer.server.warming").warm_up()
+    stay_local()
+    # Served as a script: as an `st.App`, Streamlit would open no browser.
+    app_discovery.discover_asgi_app = lambda _: SimpleNamespace(is_asgi_app=False)
+    cli.main(["run", *arguments], prog_name="streamlit")
 
 
 def stay_local() -> None:
@@ -42,13 +28,42 @@ def stay_local() -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None
 
 
-def main() -> None:
-    stay_local()
-    threading.Thread(target=_warm_up, daemon=True).start()
-    # Served as a script: as an `st.App`, Streamlit would open no browser.
-    app_discovery.discover_asgi_app = lambda _: SimpleNamespace(is_asgi_app=False)
-    cli.main(["run", *sys.argv[1:]], prog_name="streamlit")
+def settle() -> None:
+    """Returns once the server has its settings, and fixes them. Streamlit takes a lock to read its
+    `global` ones for each element, and with many visitors their threads spend a quarter of their
+    time handing that lock round."""
+    while not runtime.exists():
+        time.sleep(0.05)
+    read = config.get_option
+    fixed = {key: read(key) for key in config.get_config_options() if key.startswith("global.")}
+    config.get_option = lambda key: fixed[key] if key in fixed else read(key)
+    config.get_options_for_section = functools.cache(config.get_options_for_section)  # the theme
 
 
-if __name__ == "__main__":
-    main()
+def load_icons() -> None:
+    importlib.import_module("streamlit.emojis")
+
+
+def tab_id() -> str | None:
+    """Of the browser tab that this thread runs the page's script for, if it does."""
+    context = get_script_run_ctx(suppress_warning=True)
+    return context.session_id if context else None
+
+
+def is_fragment_rerun() -> bool:
+    context = get_script_run_ctx()
+    return bool(context and context.fragment_ids_this_run)
+
+
+def is_connected(tab: str) -> bool:
+    """With no server, as under `AppTest`, a tab never leaves."""
+    return not runtime.exists() or runtime.get_instance().is_active_session(tab)
+
+
+def trim_uploads(tab: str, room: int) -> None:
+    """Streamlit keeps all of a tab's uploads until it has left. This keeps the latest that fit."""
+    uploads: Any = runtime.get_instance().uploaded_file_mgr if runtime.exists() else None
+    stored = getattr(uploads, "file_storage", {})  # only Streamlit's own store can be listed
+    for file in reversed(list(stored.get(tab, {}).values())):
+        if (room := room - len(file.data)) < 0:
+            uploads.remove_file(tab, file.file_id)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+from explorer.server.internals import is_fragment_rerun
 
 _TURN_SECONDS, _MOST_YIELDING_SECONDS = 0.3, 4.0
 
@@ -51,6 +51,5 @@ def give_up_turn() -> None:
 
 def let_arrivals_pass() -> None:
     """In a rerun of a fragment alone: who has no page yet goes before who wants a graph ahead."""
-    context = get_script_run_ctx()
-    if _last and context and context.fragment_ids_this_run:
+    if _last and is_fragment_rerun():
         _last.started.wait(_MOST_YIELDING_SECONDS)

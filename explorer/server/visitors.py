@@ -1,19 +1,16 @@
 """Who is here. Each browser tab is a visitor, whose work ends and is freed when it leaves."""
 
-import contextlib
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from explorer import limits
+from explorer.server import internals
 from explorer.server.hosting import Hosting, hosting_at
-from explorer.workers import claims
-from explorer.workers.claims import Claim, Visitor
+from explorer.workers.context import JobContext, Visitor, find_with
 
 _SWEEP_SECONDS = 2.0
 
@@ -24,7 +21,7 @@ class _Droppable(Protocol):
 
 @dataclass(eq=False)
 class Tab(Visitor):
-    jobs: set[_Droppable] = field(default_factory=set)
+    traces: set[_Droppable] = field(default_factory=set)
     seen: float = field(default_factory=time.monotonic)
     moved_on: threading.Event = field(default_factory=threading.Event)
 
@@ -35,8 +32,8 @@ class Tab(Visitor):
 
     def leave(self) -> None:
         self.move_on()
-        for job in list(self.jobs):
-            job.drop()
+        for opened in list(self.traces):
+            opened.drop()
 
 
 _tabs: dict[str, Tab] = {}
@@ -53,48 +50,42 @@ def _new_tab() -> Tab:
 
 def current_tab() -> Tab:
     """Outside the page's script, a visitor of its own."""
-    if (context := get_script_run_ctx(suppress_warning=True)) is None:
+    if (key := internals.tab_id()) is None:
         return _new_tab()
     with _lock:
-        if context.session_id not in _tabs:
-            _tabs[context.session_id] = _new_tab()
+        if key not in _tabs:
+            _tabs[key] = _new_tab()
         if _sweeper.ident is None:
             _sweeper.start()
-        return _tabs[context.session_id]
+        return _tabs[key]
 
 
-def _claim_of_script() -> Claim | None:
-    if get_script_run_ctx(suppress_warning=True) is None:
+def _context_of_script() -> JobContext | None:
+    if internals.tab_id() is None:
         return None
     tab = current_tab()
-    return Claim(tab, cancelled=tab.moved_on)
+    return JobContext(tab, cancelled=tab.moved_on)
 
 
 def _sweep() -> None:
-    """Streamlit has no call for a visitor's leaving, and keeps all their uploads until then."""
+    """Streamlit has no call for a visitor's leaving."""
     while True:
         time.sleep(_SWEEP_SECONDS)
-        if not runtime.exists():
-            continue
-        server, now = runtime.get_instance(), time.monotonic()
+        now = time.monotonic()
         with _lock:
-            for session, tab in _tabs.items():
-                if server.is_active_session(session):
+            for key, tab in _tabs.items():
+                if internals.is_connected(key):
                     tab.seen = now
-                    _trim_uploads(server.uploaded_file_mgr, session)
+                    _trim_uploads(key)
             away = [key for key, tab in _tabs.items() if now - tab.seen > limits.AWAY_SECONDS]
-            gone = [_tabs.pop(session) for session in away]
+            gone = [_tabs.pop(key) for key in away]
         for tab in gone:
             tab.leave()
 
 
-def _trim_uploads(uploads: Any, session: str) -> None:
-    room = limits.UPLOADS_KEPT * st.get_option("server.maxUploadSize") * 2**20
-    with contextlib.suppress(AttributeError):  # only Streamlit's own store can be listed
-        for file in reversed(list(uploads.file_storage.get(session, {}).values())):
-            if (room := room - len(file.data)) < 0:
-                uploads.remove_file(session, file.file_id)
+def _trim_uploads(tab: str) -> None:
+    internals.trim_uploads(tab, limits.UPLOADS_KEPT * st.get_option("server.maxUploadSize") * 2**20)
 
 
 _sweeper = threading.Thread(target=_sweep, daemon=True)
-claims.find_with(_claim_of_script)
+find_with(_context_of_script)

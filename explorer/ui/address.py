@@ -10,10 +10,11 @@ from explorer.errors import ExplorerError, InputError
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import DEFAULT_PIPELINE
+from explorer.server import tools
 from explorer.shipped import samples
-from explorer.ui import tools
 from explorer.ui.components import component
-from explorer.ui.state import TABS, State, starting_text, with_rules
+from explorer.ui.state import State, starting_text
+from explorer.shipped import TABS
 from explorer.ui.text import notice
 from explorer.ui.views.lesson import open_lesson
 from explorer.web import link
@@ -48,7 +49,7 @@ def current_state() -> State:
         if (text := starting_text()) is None:
             state.load_sample(samples()[0])
         else:
-            state.load(text, with_rules(DEFAULT_PIPELINE))
+            state.load(text, tools.with_rules(DEFAULT_PIPELINE))
             open_text(state, text)
         open_link(state, st.query_params.to_dict())
     return st.session_state["explorer"]

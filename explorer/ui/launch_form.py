@@ -22,10 +22,10 @@ from explorer.kernels.launch import (
 )
 from explorer.kernels.launch_comments import launch_comments, read_launch
 from explorer.kernels.sizes import parse_value
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import FilledForm, State
 from explorer.ui.text import as_code, key_for, notice, show_error
-from explorer.workers.claims import HaltedError
+from explorer.workers.context import HaltedError
 
 _FILLS = {
     "random": "seeded random",
@@ -37,25 +37,23 @@ _FILLS = {
 _KINDS = {"push": "push constant", "spec": "spec constant", "tensor_map": "tensor map"}
 
 
-def kernels_of(job: TraceJob, step: int) -> tuple[Kernel, ...] | ExplorerError:
-    if ("kernels", step) not in job.results:
-        try:
-            job.remember(("kernels", step), step_kernels(job.trace(), step))
-        except HaltedError as halt:
-            return halt
-        except ExplorerError as error:
-            job.remember(("kernels", step), error)
-    return job.results["kernels", step]
+def kernels_of(opened: OpenTrace, step: int) -> tuple[Kernel, ...] | ExplorerError:
+    if (kernels := opened.results.get(key := ("kernels", step))) is not None:
+        return kernels
+    try:
+        return opened.results.put(key, step_kernels(opened.trace(), step))
+    except ExplorerError as error:
+        return error if isinstance(error, HaltedError) else opened.results.put(key, error)
 
 
-def choose_kernel(job: TraceJob, step: int) -> tuple[Kernel, Launch] | None:
+def choose_kernel(opened: OpenTrace, step: int) -> tuple[Kernel, Launch] | None:
     """The kernel and the launch in the source's comments; or None, after saying why."""
-    kernels = kernels_of(job, step)
+    kernels = kernels_of(opened, step)
     if isinstance(kernels, ExplorerError):
         show_error(kernels) if kernels.line else notice("info", kernels.message)
         return None
     try:
-        launch = read_launch(job.source)
+        launch = read_launch(opened.source)
     except ExplorerError as error:
         show_error(error)
         return None
@@ -86,38 +84,38 @@ def filled_launch(state: State, kernel: Kernel) -> Launch | None:
     return state.form_launch() if state.form and state.form.kernel.name == kernel.name else None
 
 
-def carry_form_over(state: State, job: TraceJob, step: int) -> None:
+def carry_form_over(state: State, opened: OpenTrace, step: int) -> None:
     """To an edited source, as the fields keep their text then too."""
     form = state.form
     if (
         form
-        and form.source != job.source
-        and launch_comments(form.source) == launch_comments(job.source)
+        and form.source != opened.source
+        and launch_comments(form.source) == launch_comments(opened.source)
     ):
-        kernels = kernels_of(job, step)
+        kernels = kernels_of(opened, step)
         if isinstance(kernels, tuple) and _signature(form.kernel) in map(_signature, kernels):
-            state.form = replace(form, source=job.source)
+            state.form = replace(form, source=opened.source)
 
 
 def show_launch_form(
-    state: State, job: TraceJob, kernel: Kernel, written: Launch, is_usual: bool
+    state: State, opened: OpenTrace, kernel: Kernel, written: Launch, is_usual: bool
 ) -> Launch | None:
     """The launch as the form has it; or None, after saying what is wrong with it. `is_usual` says
     that the source by itself would run this kernel."""
-    launch = _show_fields(job, kernel, written, filled_launch(state, kernel))
+    launch = _show_fields(opened, kernel, written, filled_launch(state, kernel))
     if launch and is_usual and completed(launch, kernel) == completed(written, kernel):
         state.form = None
     elif launch:
-        state.form = FilledForm(job.source, kernel, launch)
+        state.form = FilledForm(opened.source, kernel, launch)
     return launch
 
 
 def _show_fields(
-    job: TraceJob, kernel: Kernel, written: Launch, earlier: Launch | None
+    opened: OpenTrace, kernel: Kernel, written: Launch, earlier: Launch | None
 ) -> Launch | None:
     uploads = {one.name: one.npy for one in earlier.arguments} if earlier else {}
     # What was typed lasts from step to step, until the comments or the signature change.
-    form = key_for("launch", launch_comments(job.source), _signature(kernel))
+    form = key_for("launch", launch_comments(opened.source), _signature(kernel))
     try:
         written = _show_sizes(written, form)
     except InputError as error:

@@ -12,20 +12,19 @@ from explorer.engine.builds import catalogue_of
 from explorer.errors import ExplorerError
 from explorer.intake.text import Cases, split_cases
 from explorer.ir.lexer import code_only
-from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, with_user_rules
-from explorer.ir.toolchain import BUILT_IN, toolchain_of
+from explorer.ir.pipeline import Pipeline, format_pipeline
+from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Finding
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import with_launch
-from explorer.passes import USER_PASS, Catalogue
-from explorer.server.job import TraceJob
+from explorer.passes import Catalogue
+from explorer.server import tools
+from explorer.server.open_trace import OpenTrace
 from explorer.shipped import SOURCE_VARIABLE, Sample
-from explorer.ui import tools
+from explorer.shipped import USUAL_TAB
 from explorer.web import link
 
-TABS = "Check", "Export a test", "Compare", "Compile", "Run", "Counts and times"
-USUAL_TAB = "Compile"
 _MOST_SET_ASIDE = 5
 
 
@@ -36,11 +35,6 @@ def _cases(source: str) -> Cases:
         if "-----" in source and len(cases := split_cases(source)) > 1:
             parts = tuple(part for part in cases.parts if code_only(part[1]).strip())
     return Cases(parts or ((0, source),))
-
-
-def with_rules(pipeline: str) -> Pipeline:
-    passes = parse_pipeline(pipeline)
-    return with_user_rules(passes) if tools.rule_files() else passes
 
 
 @dataclass(frozen=True)
@@ -90,7 +84,7 @@ class State:
     link_problem: str | None = None
     _viewed: tuple[str, str | None] = ("", None)
     """The trace and the lesson that `view` is of."""
-    _jobs: dict[str, tuple[object, TraceJob]] = field(default_factory=dict)
+    _traces: dict[str, tuple[object, OpenTrace]] = field(default_factory=dict)
 
     @property
     def is_own(self) -> bool:
@@ -113,11 +107,11 @@ class State:
             self.set_aside = (*earlier, *self.set_aside)
 
     def load_sample(self, sample: Sample) -> None:
-        self.load(sample.source, with_rules(sample.pipeline), sample.name)
+        self.load(sample.source, tools.with_rules(sample.pipeline), sample.name)
 
     def open_view(self, view: link.View) -> None:
         self.start_again()
-        self.view, self._viewed = view, (self.job().id, self.lesson)
+        self.view, self._viewed = view, (self.opened().id, self.lesson)
 
     def start_again(self) -> None:
         self.starts += 1
@@ -127,13 +121,13 @@ class State:
         with contextlib.suppress(ExplorerError):  # what no link can hold is not kept
             self.view = link.view_of(view)
 
-    def view_for(self, job: TraceJob) -> dict[str, str]:
+    def view_for(self, opened: OpenTrace) -> dict[str, str]:
         """A new trace is looked at in the same way, from its start."""
         viewed, lesson = self._viewed
-        if (viewed, lesson) != (job.id, self.lesson):
+        if (viewed, lesson) != (opened.id, self.lesson):
             answers = self.view.answers if lesson == self.lesson else ""
             self.view = replace(self.view, step="", op="", value="", panel="", answers=answers)
-            self._viewed = job.id, self.lesson
+            self._viewed = opened.id, self.lesson
         return self.view.parameters()
 
     def tab_parameters(self) -> dict[str, str]:
@@ -169,28 +163,28 @@ class State:
     def catalogue(self) -> Catalogue:
         return catalogue_of(None if self.engine == BUILT_IN else self.engine)
 
-    def job(self) -> TraceJob:
-        return self._job("own", self.pipeline, self.engine)
+    def opened(self) -> OpenTrace:
+        return self._open("own", self.pipeline, self.engine)
 
-    def rival_job(self, pipeline: Pipeline, engine: str) -> TraceJob:
-        return self._job("rival", pipeline, engine)
+    def rival(self, pipeline: Pipeline, engine: str) -> OpenTrace:
+        return self._open("rival", pipeline, engine)
 
-    def _job(self, role: str, pipeline: Pipeline, engine: str) -> TraceJob:
-        """On the page the user's rules run only where the list of passes shows them."""
+    def _open(self, role: str, pipeline: Pipeline, engine: str) -> OpenTrace:
         cases = self.cases()
         self.case = min(self.case, len(cases) - 1)
-        has_rules = any(one.name == USER_PASS for one in pipeline)
-        toolchain = toolchain_of(engine, tools.rule_files() if has_rules else ())
+        toolchain = tools.toolchain_for(pipeline, engine)
         kept = tuple(one for one in pipeline if engine == BUILT_IN or not one.needs_built_in)
         inputs = cases[self.case], format_pipeline(kept), toolchain
-        wanted = inputs, has_rules and tools.rule_versions()
-        had, job = self._jobs.get(role, (None, None))
-        if job and had == wanted and not job.is_stale:
-            return job
-        if job:
-            job.cancel()
-        self._jobs[role] = wanted, (fresh := TraceJob(*inputs))
-        if job and had == wanted and self._viewed[0] == job.id:  # the same trace, so the same view
+        wanted = inputs, list(map(tools.file_version, toolchain.rules))
+        had, opened = self._traces.get(role, (None, None))
+        if opened and had == wanted and not opened.is_stale:
+            return opened
+        if opened:
+            opened.close()
+        self._traces[role] = wanted, (fresh := OpenTrace(*inputs))
+        if (
+            opened and had == wanted and self._viewed[0] == opened.id
+        ):  # the same trace, so the same view
             self._viewed = fresh.id, self._viewed[1]
         return fresh
 

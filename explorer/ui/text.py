@@ -9,7 +9,7 @@ from typing import Literal
 import streamlit as st
 
 from explorer.errors import ExplorerError
-from explorer.ui.tools import public
+from explorer.server.tools import public
 
 
 def notice(kind: Literal["error", "warning", "success", "info"], text: str) -> None:

@@ -1,4 +1,4 @@
-"""Answers that a server's visitors share by content, even if they ask at the same moment."""
+"""The one kind of cache; and the answers that a server's visitors share by their content."""
 
 import hashlib
 import io
@@ -6,14 +6,15 @@ import math
 import pickle
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
+from cachetools import LRUCache
+
 from explorer import limits
 from explorer.errors import InputError
-from explorer.workers import claims
+from explorer.workers.context import HaltedError, JobContext, current_context
 
 T = TypeVar("T")
 
@@ -21,32 +22,38 @@ _ENTRY_BYTES = 300
 _LOOK_SECONDS = 0.1
 
 
-class Shelf(Generic[T]):
-    """Keeps what was used last, up to a number of bytes. Its user does the locking."""
+class Cache(Generic[T]):
+    """Keeps what was used last, for any thread, while its sizes add up to no more than `most`."""
 
-    def __init__(self, most_bytes: int) -> None:
-        self.most_bytes, self.bytes = most_bytes, 0
-        self._entries: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
+    def __init__(
+        self, most: int, size: Callable[[T], int] = lambda _: 1, largest: int | None = None
+    ) -> None:
+        self._entries: LRUCache[Hashable, tuple[T, int]] = LRUCache(most, lambda entry: entry[1])
+        self._size, self._largest, self._lock = size, largest or most, threading.Lock()
 
     def get(self, key: Hashable) -> T | None:
-        if key not in self._entries:
-            return None
-        self._entries.move_to_end(key)
-        return self._entries[key][0]
+        with self._lock:
+            return self._entries.get(key, (None,))[0]
 
     def pop(self, key: Hashable) -> T | None:
-        value, size = self._entries.pop(key, (None, 0))
-        self.bytes -= size
+        with self._lock:
+            return self._entries.pop(key, (None,))[0]
+
+    def put(self, key: Hashable, value: T) -> T:
+        self.pop(key)
+        if (size := self._size(value)) <= self._largest:
+            with self._lock:
+                self._entries[key] = value, size
         return value
 
-    def put(self, key: Hashable, value: T, size: int) -> None:
-        """One large value may not push out all the small ones."""
-        self.pop(key)
-        if (size := size + _ENTRY_BYTES) <= self.most_bytes // 4:
-            self._entries[key] = value, size
-            self.bytes += size
-        while self.bytes > self.most_bytes:
-            self.pop(next(iter(self._entries)))
+    def values(self) -> list[T]:
+        with self._lock:
+            return [value for value, _ in self._entries.values()]
+
+
+def shared_cache(most_bytes: int, size: Callable[[T], int]) -> Cache[T]:
+    """For all visitors, so one large value may not push out all the small ones."""
+    return Cache(most_bytes, lambda value: size(value) + _ENTRY_BYTES, most_bytes // 4)
 
 
 def digest(*content: object) -> bytes:
@@ -56,11 +63,12 @@ def digest(*content: object) -> bytes:
     return hashlib.sha256(data.getbuffer()).digest()
 
 
-class Cache:
-    """Values are kept pickled, so their size is known and no asker can change another's."""
+class SharedAnswers:
+    """Each is computed once, even if many ask at the same moment. They are kept pickled, so their
+    size is known and no visitor can change another's."""
 
     def __init__(self, most_bytes: int) -> None:
-        self.shelf: Shelf[bytes] = Shelf(most_bytes)
+        self._kept: Cache[bytes] = shared_cache(most_bytes, len)
         self._lock = threading.Lock()
         self._coming: dict[bytes, Future[bytes | None]] = {}
 
@@ -68,16 +76,16 @@ class Cache:
         """`content` is all that the answer depends on. Of failures, only a fault of the input is
         kept: any other could come from load. So could an answer that took `seconds`, if that is
         when `compute` settles for less. Outside a server this just computes."""
-        if (claim := claims.current()) is None:
+        if (context := current_context()) is None:
             return compute()
         key, data = digest(content), None
         while data is None:
             with self._lock:
-                data, coming = self.shelf.get(key), self._coming.get(key)
+                data, coming = self._kept.get(key), self._coming.get(key)
                 if data is None and coming is None:
                     self._coming[key] = Future()
             if data is None:
-                data = _wait(coming, claim) if coming else self._compute(key, compute, seconds)
+                data = _wait(coming, context) if coming else self._compute(key, compute, seconds)
         answer: Any = pickle.loads(data)
         if isinstance(answer, InputError):
             raise answer
@@ -90,25 +98,25 @@ class Cache:
         except InputError as error:
             data = pickle.dumps(error)
         except Exception as error:
-            # A halt is this asker's own, so the next one tries for itself.
-            failure = None if isinstance(error, claims.HaltedError) else error
+            # A halt is this visitor's own, so the next one tries for itself.
+            failure = None if isinstance(error, HaltedError) else error
             raise
         finally:
             with self._lock:
                 if data and time.monotonic() < deadline:
-                    self.shelf.put(key, data, len(data))
+                    self._kept.put(key, data)
                 coming = self._coming.pop(key)
             coming.set_exception(failure) if failure else coming.set_result(data)
         assert data
         return data
 
 
-def _wait(coming: Future[bytes | None], claim: claims.Claim) -> bytes | None:
+def _wait(coming: Future[bytes | None], context: JobContext) -> bytes | None:
     while True:
         try:
             return coming.result(_LOOK_SECONDS)
         except TimeoutError:
-            claim.check()
+            context.check()
 
 
-ANSWERS = Cache(limits.CACHED_ANSWER_BYTES)
+ANSWERS = SharedAnswers(limits.CACHED_ANSWER_BYTES)

@@ -8,6 +8,7 @@ import resource
 import signal
 import time
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from multiprocessing.connection import Connection
 
 from explorer import limits
@@ -16,12 +17,21 @@ from explorer.workers.tasks import TaskName
 
 _ORPHAN_GRACE_SECONDS = 10.0
 _ANNOUNCE_SECONDS = 0.2
-SUBJECT_BYTES = 32
+LOCATION_BYTES = 32
 
 _parent: Connection | None = None
-_subject_file = -1
+_location_file = -1
 _patience = 1
 _announced = "", 0.0
+
+
+class Message(StrEnum):
+    """What a worker tells its parent, and another machine this one. The last two end a task."""
+
+    STATUS = auto()
+    ITEM = auto()
+    ERROR = auto()
+    DONE = auto()
 
 
 @dataclass(frozen=True)
@@ -30,23 +40,24 @@ class Activity:
 
     label: str
     seconds: float = limits.TASK_SECONDS
-    subject: str | None = None
+    location: str | None = None
+    """Where it is, in the task's own terms: an op's tag, a step or a rule."""
 
 
-def announce(label: str, seconds: float = limits.TASK_SECONDS, subject: str | None = None) -> None:
+def announce(label: str, seconds: float = limits.TASK_SECONDS, location: str | None = None) -> None:
     """Announce the next piece of work and start its clock."""
     global _announced
     if _parent is None:
         return
-    # Waking the parent costs more than a fold. So the subject goes in a file, which it reads only
+    # Waking the parent costs more than a fold. So the location goes in a file, which it reads only
     # after a failure, and work under one label is announced just now and then.
-    os.pwrite(_subject_file, (subject or "").encode().ljust(SUBJECT_BYTES), 0)
-    if subject is None or _announced[0] != label or time.monotonic() > _announced[1]:
-        _send("doing", Activity(label, seconds, subject), seconds)
-        _announced = label if subject is not None else "", time.monotonic() + _ANNOUNCE_SECONDS
+    os.pwrite(_location_file, (location or "").encode().ljust(LOCATION_BYTES), 0)
+    if location is None or _announced[0] != label or time.monotonic() > _announced[1]:
+        _send(Message.STATUS, Activity(label, seconds, location), seconds)
+        _announced = label if location is not None else "", time.monotonic() + _ANNOUNCE_SECONDS
 
 
-def _send(kind: str, value: object, seconds: float | None = limits.TASK_SECONDS) -> None:
+def _send(kind: Message, value: object, seconds: float | None = limits.TASK_SECONDS) -> None:
     if _parent is None:
         return
     signal.setitimer(signal.ITIMER_REAL, 0)
@@ -56,28 +67,32 @@ def _send(kind: str, value: object, seconds: float | None = limits.TASK_SECONDS)
         signal.setitimer(signal.ITIMER_REAL, seconds * _patience + _ORPHAN_GRACE_SECONDS)
 
 
+def as_reported(error: Exception) -> ExplorerError:
+    if isinstance(error, ExplorerError):
+        return error
+    return EngineError(f"internal error: {type(error).__name__}: {error}")
+
+
 def _perform(task: TaskName, arguments: tuple[object, ...]) -> None:
     try:
         function = task.load()
         announce("starting")
         result = function(*arguments)
         for item in result if inspect.isgenerator(result) else [result]:
-            _send("item", item)
-    except ExplorerError as error:
-        _send("error", error, None)
+            _send(Message.ITEM, item)
     except Exception as error:
-        _send("error", EngineError(f"internal error: {type(error).__name__}: {error}"), None)
+        _send(Message.ERROR, as_reported(error), None)
     else:
-        _send("done", None, None)
+        _send(Message.DONE, None, None)
 
 
 def serve(
-    channel: int, subject_file: int, preload: tuple[str, ...] = (), patience: int = limits.PATIENCE
+    channel: int, location_file: int, preload: tuple[str, ...] = (), patience: int = limits.PATIENCE
 ) -> None:
     """`patience` is how many times its limit the parent lets a piece of work last, by the wall."""
-    global _parent, _subject_file, _patience
+    global _parent, _location_file, _patience
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _parent, _subject_file, _patience = Connection(channel), subject_file, patience
+    _parent, _location_file, _patience = Connection(channel), location_file, patience
     for module in preload:
         importlib.import_module(module)
     gc.freeze()

@@ -9,14 +9,13 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
 from explorer import limits
 from explorer.errors import EngineError
-from explorer.workers import claims
-from explorer.workers.cache import ANSWERS
-from explorer.workers.child import Activity
-from explorer.workers.claims import BusyError, HaltedError
+from explorer.workers.child import Activity, Message
+from explorer.workers.context import BusyError, HaltedError, current_context
 from explorer.workers.process import CAN_FORK, Worker
 from explorer.workers.scheduler import Scheduler, Ticket
 from explorer.workers.tasks import TaskName
@@ -52,28 +51,23 @@ def describe_exit(status: int) -> str:
     return f"crashed ({signal.Signals(-status).name})" if status < 0 else f"exited with {status}"
 
 
-def resident_bytes(pid: int) -> int:
-    """Memory of a process and its children; 0 where there is no /proc."""
-    return usage_of(pid).resident_bytes
-
-
 class _Watch:
     """One task's use of time and memory."""
 
     def __init__(self, worker: Worker, ticket: Ticket, memory: int, by_wall: bool) -> None:
         self.worker, self.ticket, self.clock = worker, ticket, Stopwatch(worker.pid)
-        self._claim, self._memory, self._by_wall = ticket.claim, memory, by_wall
-        self._room = ticket.claim and ticket.claim.most_bytes
+        self._context, self._memory, self._by_wall = ticket.context, memory, by_wall
+        self._room = ticket.context and ticket.context.most_bytes
         self._heard = self._silence = 0.0
         self._arrivals = select.poll()
         self._arrivals.register(worker.channel.fileno(), select.POLLIN)
 
-    def receive(self, activity: Activity, on_look: Callable[[], None]) -> tuple[str, Any]:
+    def receive(self, activity: Activity, on_look: Callable[[], None]) -> tuple[Message, Any]:
         self._heard, self._silence = time.monotonic(), 0.0
         while True:
             has_arrived = self._arrivals.poll(_WATCH_SECONDS * 1e3)
-            if self._claim:
-                self._claim.check()
+            if self._context:
+                self._context.check()
             if time.monotonic() - self.clock.looked >= _WATCH_SECONDS:
                 self._look()
                 on_look()
@@ -84,18 +78,18 @@ class _Watch:
             if time.monotonic() - self._heard > activity.seconds * limits.PATIENCE:
                 raise BusyError(f"{activity.label} got too little of the processor to finish")
 
-    def _read(self) -> tuple[str, Any]:
+    def _read(self) -> tuple[Message, Any]:
         try:
             data = self.worker.channel.recv_bytes(self._room)
         except OSError as error:
-            if self._claim and error.args == ("bad message length",):
-                most = f"{self._claim.most_bytes / 1e6:.0f} MB"
+            if self._context and error.args == ("bad message length",):
+                most = f"{self._context.most_bytes / 1e6:.0f} MB"
                 words = f"the result is larger than the {most} that the page takes"
                 raise HaltedError(f"{words}; the command line has no such limit") from None
             raise EOFError from None
-        if self._claim and self._room is not None:
+        if self._context and self._room is not None:
             self._room -= len(data)
-            self._claim.received += len(data)
+            self._context.received += len(data)
         return pickle.loads(data)
 
     def _look(self) -> None:
@@ -107,7 +101,7 @@ class _Watch:
         if own > self._memory:
             raise _OverrunError(f"needed more than {self._memory / 2**30:.3g} GiB of memory")
         all_of_them = list(_resident.values())
-        if self._claim and sum(all_of_them) > limits.all_workers() and own == max(all_of_them):
+        if self._context and sum(all_of_them) > limits.all_workers() and own == max(all_of_them):
             raise BusyError("it is short of memory, and this task had the most")
 
 
@@ -163,8 +157,12 @@ class Pool:
         self, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress | None = None
     ) -> T:
         """For a task whose result depends on its arguments alone: a server does it once for all."""
-        key = TaskName.of(task), arguments
-        return ANSWERS.get(key, lambda: self.call(task, *arguments, progress=progress))
+        call = partial(self.call, task, *arguments, progress=progress)
+        if current_context() is None:
+            return call()
+        from explorer.workers.cache import ANSWERS  # a machine that only runs lacks cachetools
+
+        return ANSWERS.get((TaskName.of(task), arguments), call)
 
     def stream(
         self, task: Callable[[*Ts], Iterator[T]], *arguments: *Ts, progress: Progress | None = None
@@ -175,14 +173,14 @@ class Pool:
     def _stream(
         self, task: TaskName, arguments: tuple[object, ...], progress: Progress | None
     ) -> Generator[Any]:
-        if claim := claims.current():
-            claim.check()
+        if context := current_context():
+            context.check()
         try:
-            with self.scheduler.place(claim) as ticket:
+            with self.scheduler.place(context) as ticket:
                 yield from self._perform(ticket, task, arguments, progress)
         except HaltedError as halt:
-            if claim:
-                claim.halt = halt
+            if context:
+                context.halt = halt
             raise
 
     def _perform(
@@ -195,20 +193,20 @@ class Pool:
         worker, finished = self._take(task.module), False
         watch = _Watch(worker, ticket, self._memory, by_wall=not self._is_forked)
         activity = _STARTING
-        if self._reuse and ticket.claim and ticket.claim.visitor.is_one_of_many:
+        if self._reuse and ticket.context and ticket.context.visitor.is_one_of_many:
             worker.give_way()
         try:
             worker.channel.send((task, arguments))
             while not finished:
                 kind, value = self._receive(watch, activity)
-                finished = kind in ("done", "error")
-                if kind == "doing":
+                finished = kind in (Message.DONE, Message.ERROR)
+                if kind is Message.STATUS:
                     activity = value
                     if progress:
                         progress(value.label)
-                elif kind == "item":
+                elif kind is Message.ITEM:
                     yield value
-                elif kind == "error":
+                elif kind is Message.ERROR:
                     raise value
         except _OverrunError as overrun:
             raise WorkerLostError(self._who, str(overrun), worker.latest(activity)) from None
@@ -219,9 +217,9 @@ class Pool:
             _resident.pop(worker, None)
             self._release(worker, finished and self._reuse and not worker.is_lowered)
 
-    def _receive(self, watch: _Watch, activity: Activity) -> tuple[str, Any]:
+    def _receive(self, watch: _Watch, activity: Activity) -> tuple[Message, Any]:
         def demote_if_slow() -> None:
-            if watch.clock.seconds > self._slow_seconds and watch.ticket.claim:
+            if watch.clock.seconds > self._slow_seconds and watch.ticket.context:
                 self.scheduler.found_slow(watch.ticket)
                 if watch.ticket.has_rivals:
                     watch.worker.lower_priority()
@@ -246,7 +244,8 @@ class Pool:
 
     def _release(self, worker: Worker, keep: bool) -> None:
         worker.tasks += 1
-        if keep and worker.tasks < _MOST_TASKS and resident_bytes(worker.pid) < self._memory / 4:
+        keep = keep and worker.tasks < _MOST_TASKS
+        if keep and usage_of(worker.pid).resident_bytes < self._memory / 4:
             with self._lock:
                 if len(self._idle) < self._size:
                     self._idle.append(worker)

@@ -14,7 +14,7 @@ from functools import partial
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
-from explorer.workers.child import SUBJECT_BYTES, Activity
+from explorer.workers.child import LOCATION_BYTES, Activity
 
 CAN_FORK = sys.platform == "linux"
 """macOS's own libraries do not survive a fork."""
@@ -97,11 +97,11 @@ class Worker:
     def __init__(self, modules: Sequence[str], is_forked: bool) -> None:
         self.channel, theirs = Pipe()
         self.tasks, self.is_lowered = 0, False
-        self._subject = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `kill`)
+        self._location = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `kill`)
         self._status: int | None = None
         self._ending = threading.Lock()
         with theirs:
-            files = theirs.fileno(), self._subject.fileno()
+            files = theirs.fileno(), self._location.fileno()
             self.pid, self._wait = (_fork if is_forked else _spawn)(files, modules)
 
     def kill(self) -> int:
@@ -112,7 +112,7 @@ class Worker:
                     os.killpg(self.pid, signal.SIGKILL)
                 self._status = self._wait()
                 self.channel.close()
-                self._subject.close()
+                self._location.close()
             return self._status
 
     def give_way(self) -> None:
@@ -129,7 +129,7 @@ class Worker:
             os.setpriority(os.PRIO_PGRP, self.pid, os.nice(0) + by)
 
     def latest(self, activity: Activity) -> Activity:
-        if activity.subject is None or self._subject.closed:
+        if activity.location is None or self._location.closed:
             return activity
-        subject = os.pread(self._subject.fileno(), SUBJECT_BYTES, 0).decode().strip()
-        return replace(activity, subject=subject)
+        location = os.pread(self._location.fileno(), LOCATION_BYTES, 0).decode().strip()
+        return replace(activity, location=location)

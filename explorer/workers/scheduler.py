@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from explorer import limits
-from explorer.workers.claims import BusyError, Claim
+from explorer.workers.context import BusyError, JobContext
 
 _BACKGROUND_DELAY_SECONDS = 10.0
 _MOST_DEBT_SECONDS = 30.0
@@ -21,7 +21,7 @@ _LOOK_SECONDS = 0.05
 
 @dataclass(eq=False)
 class Ticket:
-    claim: Claim | None
+    context: JobContext | None
     arrived: float = field(default_factory=time.monotonic)
     thread: int = field(default_factory=threading.get_ident)
     admitted: threading.Event = field(default_factory=threading.Event)
@@ -32,15 +32,17 @@ class Ticket:
 
     @property
     def is_background(self) -> bool:
-        return bool(self.claim and self.claim.is_background)
+        return bool(self.context and self.context.is_background)
 
     @property
     def rank(self) -> float:
-        due = self.claim.visitor.due if self.claim else 0.0
+        due = self.context.visitor.due if self.context else 0.0
         return max(self.arrived, due) + _BACKGROUND_DELAY_SECONDS * self.is_background
 
     def shares_visitor(self, other: "Ticket") -> bool:
-        return bool(self.claim and other.claim and self.claim.visitor is other.claim.visitor)
+        return bool(
+            self.context and other.context and self.context.visitor is other.context.visitor
+        )
 
 
 class Scheduler:
@@ -51,13 +53,13 @@ class Scheduler:
         self._running: list[Ticket] = []
 
     @contextlib.contextmanager
-    def place(self, claim: Claim | None) -> Iterator[Ticket]:
-        ticket, started = Ticket(claim), None
+    def place(self, context: JobContext | None) -> Iterator[Ticket]:
+        ticket, started = Ticket(context), None
         self._enter(ticket)
         try:
-            while not ticket.admitted.wait(_LOOK_SECONDS if claim else None):
-                assert claim
-                claim.check()
+            while not ticket.admitted.wait(_LOOK_SECONDS if context else None):
+                assert context
+                context.check()
                 if time.monotonic() - ticket.arrived > limits.QUEUE_SECONDS:
                     raise BusyError(f"no worker came free in {limits.QUEUE_SECONDS:.0f} s")
             started = time.monotonic()
@@ -65,10 +67,10 @@ class Scheduler:
         finally:
             with self._lock:
                 (self._running if ticket.admitted.is_set() else self.waiting).remove(ticket)
-                if claim and started:
+                if context and started:
                     now = time.monotonic()
-                    due = max(claim.visitor.due, now) + now - started
-                    claim.visitor.due = min(due, now + _MOST_DEBT_SECONDS)
+                    due = max(context.visitor.due, now) + now - started
+                    context.visitor.due = min(due, now + _MOST_DEBT_SECONDS)
                 self._admit()
 
     def found_slow(self, ticket: Ticket) -> None:
@@ -79,25 +81,26 @@ class Scheduler:
     def _enter(self, ticket: Ticket) -> None:
         with self._lock:
             # A task whose thread holds a place already would wait for itself.
-            if any(one.thread == ticket.thread for one in self._running):
+            if any(other.thread == ticket.thread for other in self._running):
                 self._start(ticket)
                 return
-            if ticket.claim and len(self.waiting) >= limits.QUEUE_LENGTH:
+            if ticket.context and len(self.waiting) >= limits.QUEUE_LENGTH:
                 raise BusyError(f"{len(self.waiting)} tasks are waiting")
             if (own := sum(map(ticket.shares_visitor, self.waiting))) >= limits.VISITOR_QUEUE:
                 raise BusyError(f"{own} of your own tasks are waiting")
-            for one in self._running:
-                if not one.shares_visitor(ticket):
-                    one.has_rivals = ticket.has_rivals = True
+            for other in self._running:
+                if not other.shares_visitor(ticket):
+                    other.has_rivals = ticket.has_rivals = True
             self.waiting.append(ticket)
             self._admit()
 
     def _admit(self) -> None:
-        room = self._size - sum(one.stands_aside for one in self._running)
-        for one in [one for one in self._running if one.is_slow and not one.stands_aside][:room]:
-            one.stands_aside = True
-        for ticket in sorted(self.waiting, key=lambda one: one.rank):
-            quick = [one for one in self._running if not one.stands_aside]
+        room = self._size - sum(other.stands_aside for other in self._running)
+        slow = [other for other in self._running if other.is_slow and not other.stands_aside]
+        for ticket in slow[:room]:
+            ticket.stands_aside = True
+        for ticket in sorted(self.waiting, key=lambda ticket: ticket.rank):
+            quick = [other for other in self._running if not other.stands_aside]
             if len(quick) >= self._size:
                 return
             if self._is_fair(ticket, quick):
@@ -107,12 +110,12 @@ class Scheduler:
     def _is_fair(self, ticket: Ticket, quick: list[Ticket]) -> bool:
         """Neither one visitor nor all background work takes more than half of the quick places,
         and a visitor's background work leaves it a worker for what is on screen."""
-        own = [one for one in self._running if one.shares_visitor(ticket)]
-        if len(own) >= limits.VISITOR_WORKERS or sum(one in quick for one in own) >= self._half:
+        own = [other for other in self._running if other.shares_visitor(ticket)]
+        if len(own) >= limits.VISITOR_WORKERS or sum(other in quick for other in own) >= self._half:
             return False
         return not ticket.is_background or (
-            sum(one.is_background for one in quick) < self._half
-            and sum(one.is_background for one in own) < limits.VISITOR_WORKERS - 1
+            sum(other.is_background for other in quick) < self._half
+            and sum(other.is_background for other in own) < limits.VISITOR_WORKERS - 1
         )
 
     def _start(self, ticket: Ticket) -> None:

@@ -1,4 +1,8 @@
-"""What a process and its children use, from /proc. Without that, they seem to use nothing."""
+"""What a process and its children use, from /proc. Without that, they seem to use nothing.
+
+Not psutil: a machine that only runs bundles has just NumPy, and psutil finds a process's children
+by reading every process's file, which takes fifty times as long and would follow each task.
+"""
 
 import os
 import time
@@ -23,11 +27,11 @@ def usage_of(pid: int) -> Usage:
         sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK"),
         fields[0] == b"R",
     )
-    resident, seconds, wants = zip(own, *map(usage_of, children_of(pid)), strict=True)
+    resident, seconds, wants = zip(own, *map(usage_of, _children_of(pid)), strict=True)
     return Usage(sum(resident), sum(seconds), any(wants))
 
 
-def children_of(pid: int) -> list[int]:
+def _children_of(pid: int) -> list[int]:
     found: list[int] = []
     try:
         threads = os.listdir(f"/proc/{pid}/task")

@@ -10,10 +10,13 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import psutil
+
 from explorer import Bundle
 from tests.support import DATA, program
 
 BLOCKED = ("explorer", "iree", "numba_cuda_mlir", "streamlit", "pandas", "graphviz", "pygraphviz")
+BLOCKED += ("cachetools", "psutil")
 
 
 def until(condition, seconds=60):
@@ -66,12 +69,11 @@ class Server:
 
 def far_processes(folder):
     """Those that a `Server.machine` in this folder started."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if f"TMPDIR={folder}/far\0".encode() in path.read_bytes():
-                found.append(int(path.parent.name))
-    return found
+    return [
+        process.pid
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get("TMPDIR") == f"{folder}/far"
+    ]
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from explorer.run.client import compare_bundles, find_devices, run_bundle, sweep
 from explorer.run.remote import client as remote
 from explorer.run.turns import FOLDER_VARIABLE, turn
 from explorer.server.hosting import RUNS_VARIABLE, hosting_at
-from explorer.workers.claims import Claim, Visitor
+from explorer.workers.context import JobContext, Visitor
 from tests.support import SAMPLES, command, compiled
 
 
@@ -40,7 +40,7 @@ def student(monkeypatch):
     """No request may get as far as a device."""
     monkeypatch.setattr(local, "REQUESTS", {})
     monkeypatch.delattr(remote, "ask")
-    return lambda *call: Claim(Visitor("runs are off")).run(*call)
+    return lambda *call: JobContext(Visitor("runs are off")).run(*call)
 
 
 @pytest.mark.parametrize("device", ["vulkan", "ssh://gpubox"])

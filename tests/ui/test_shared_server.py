@@ -12,7 +12,7 @@ from benchmarks.browser import served
 from benchmarks.classroom import exercise, hang
 from benchmarks.classroom_visitor import visiting
 from explorer.server.hosting import RUNS_VARIABLE
-from explorer.ui import tools
+from explorer.server import tools
 from tests.support import ROOT
 
 GUARD = """

@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from explorer import EngineError, InputError
-from explorer.workers.cache import Cache, Shelf, digest
-from explorer.workers.claims import BusyError, CancelledError, Claim, Visitor
+from explorer.workers.cache import SharedAnswers, digest, shared_cache
+from explorer.workers.context import BusyError, CancelledError, JobContext, Visitor
 
 
 def ask(cache, *arguments):
-    return Claim(Visitor()).run(cache.get, *arguments)
+    return JobContext(Visitor()).run(cache.get, *arguments)
 
 
 def test_those_who_ask_at_once_cost_one_computation():
-    cache, calls, everyone = Cache(10**6), [], threading.Barrier(30)
+    cache, calls, everyone = SharedAnswers(10**6), [], threading.Barrier(30)
 
     def student(_):
         everyone.wait()
@@ -30,7 +30,7 @@ def test_those_who_ask_at_once_cost_one_computation():
     [(InputError("bad", 3), True), (EngineError("hung"), False), (BusyError("full"), False)],
 )
 def test_of_failures_only_the_inputs_own_is_kept(error, is_kept):
-    cache, calls = Cache(10**6), []
+    cache, calls = SharedAnswers(10**6), []
 
     def fail():
         calls.append(1)
@@ -43,8 +43,8 @@ def test_of_failures_only_the_inputs_own_is_kept(error, is_kept):
     assert len(calls) == (1 if is_kept else 2)
 
 
-def test_when_the_first_asker_leaves_the_next_takes_over():
-    cache, started = Cache(10**6), threading.Event()
+def test_when_the_first_visitor_leaves_the_next_takes_over():
+    cache, started = SharedAnswers(10**6), threading.Event()
 
     def leave():
         started.set()
@@ -59,20 +59,20 @@ def test_when_the_first_asker_leaves_the_next_takes_over():
 
 
 def test_an_answer_that_ran_out_of_time_and_a_commands_answer_are_not_kept():
-    cache = Cache(10**6)
+    cache = SharedAnswers(10**6)
     assert ask(cache, "why", lambda: "partial", 0) == "partial"
     assert cache.get("why", lambda: "a command's") == "a command's"
     assert ask(cache, "why", lambda: "whole") == "whole"
 
 
-def test_a_shelf_is_bounded_by_bytes_and_keeps_what_is_used():
-    shelf = Shelf(100_000)
+def test_a_cache_is_bounded_by_bytes_and_keeps_what_is_used():
+    cache = shared_cache(100_000, len)
     for number in range(50):
-        shelf.put(number, str(number), 10_000)
-        assert shelf.get(0) == "0"
-        assert shelf.bytes <= 100_000
-    shelf.put("huge", "", 90_000)
-    assert [shelf.get(key) for key in (1, 49, "huge")] == [None, "49", None]
+        cache.put(number, f"{number:10000}")
+        assert int(cache.get(0)) == 0
+        assert sum(map(len, cache.values())) <= 100_000
+    cache.put("huge", " " * 90_000)
+    assert [cache.get(key) for key in (1, 49, "huge")] == [None, f"{49:10000}", None]
 
 
 def test_a_key_depends_on_content_alone():

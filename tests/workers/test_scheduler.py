@@ -6,14 +6,14 @@ import time
 import pytest
 
 from explorer import limits
-from explorer.workers.claims import BusyError, CancelledError, Claim, Visitor
+from explorer.workers.context import BusyError, CancelledError, JobContext, Visitor
 from explorer.workers.scheduler import Scheduler
 from tests.waiting import eventually
 
 
 class Holder:
     def __init__(self, scheduler, visitor=None, is_background=False):
-        self.claim = Claim(visitor or Visitor(), is_background)
+        self.context = JobContext(visitor or Visitor(), is_background)
         self.ticket = self.error = None
         self._scheduler, self._done = scheduler, threading.Event()
         self._thread = threading.Thread(target=self._hold, daemon=True)
@@ -22,14 +22,14 @@ class Holder:
 
     def _hold(self):
         try:
-            with self._scheduler.place(self.claim) as self.ticket:
+            with self._scheduler.place(self.context) as self.ticket:
                 self._done.wait()
         except (BusyError, CancelledError) as error:
             self.error = error
 
     def _is_queued(self):
         with self._scheduler._lock:
-            return any(one.claim is self.claim for one in self._scheduler.waiting)
+            return any(one.context is self.context for one in self._scheduler.waiting)
 
     @property
     def runs(self):
@@ -87,13 +87,13 @@ def test_a_visitor_who_has_had_much_time_waits_for_one_who_has_not():
     heavy, light = Holder(scheduler, Visitor(due=time.monotonic() + 20)), Holder(scheduler)
     first.end()
     assert (light.runs, heavy.runs) == (True, False)
-    assert first.claim.visitor.due > first.ticket.arrived
+    assert first.context.visitor.due > first.ticket.arrived
 
 
 def test_cancelled_work_leaves_the_queue():
     scheduler = Scheduler(1)
     _, waiting = Holder(scheduler), Holder(scheduler)
-    waiting.claim.cancel()
+    waiting.context.cancel()
     waiting.end()
     assert isinstance(waiting.error, CancelledError)
     assert scheduler.waiting == []
@@ -113,17 +113,17 @@ def test_full_queues_say_so(monkeypatch):
 
 
 def test_a_task_within_a_task_does_not_wait_for_itself():
-    scheduler, claim = Scheduler(1), Claim(Visitor())
-    with scheduler.place(claim), scheduler.place(claim) as inner:
+    scheduler, context = Scheduler(1), JobContext(Visitor())
+    with scheduler.place(context), scheduler.place(context) as inner:
         assert inner.admitted.is_set()
 
 
 def test_work_that_swallowed_a_halt_has_no_result():
-    claim = Claim(Visitor())
+    context = JobContext(Visitor())
 
     def careless():
-        claim.halt = BusyError("full")
+        context.halt = BusyError("full")
         return "no probe helps"
 
     with pytest.raises(BusyError):
-        claim.run(careless)
+        context.run(careless)

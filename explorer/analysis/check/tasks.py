@@ -226,7 +226,7 @@ def _verdicts(
         apply_edits(lines, step.edits)
     checker, skipped = _Checker(lines, steps[start:], comments), 0
     for number, step in enumerate(steps[start:], start + 1):
-        announce("evaluating", subject=str(number))
+        announce("evaluating", location=str(number))
         root = next((line.op for line in lines if line.id == step.root), "")
         lines = lines.copy()
         apply_edits(lines, step.edits)

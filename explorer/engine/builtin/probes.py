@@ -75,7 +75,7 @@ def trials(batch: Sequence[Trial]) -> Iterator[Outcome]:
 
 
 def _outcome(trial: Trial, runner: Runner) -> Outcome:
-    announce("parsing", subject="")
+    announce("parsing", location="")
     parsed = parse(trial.source)
     op = op_at(parsed, trial.site)
     if op.parent.name in SEALED:

@@ -26,6 +26,7 @@ from explorer.installing import install_line
 from explorer.run.remote import far_start, wire
 from explorer.run.remote.hosts import Host
 from explorer.run.result import Device
+from explorer.workers.child import Message
 from explorer.workers.pool import Progress
 
 OLDEST_PYTHON = (3, 11)
@@ -194,15 +195,15 @@ def ask(host: Host, progress: Progress, request: str, *arguments: object) -> Gen
             )
         while True:
             match _parsed(host, wire.decode, connection.receive()):
-                case "doing", str(words):
+                case Message.STATUS, str(words):
                     progress(f"{_printable(words)}, on {host.name}")
-                case "item", item:
+                case Message.ITEM, item:
                     yield _on_host(item, host.name)
-                case "error", DeviceError() as error:
+                case Message.ERROR, DeviceError() as error:
                     raise DeviceError(f"on {host.name}: {error.message}")
-                case "error", ExplorerError() as error:
+                case Message.ERROR, ExplorerError() as error:
                     raise error
-                case "done", _:
+                case Message.DONE, _:
                     return
 
 

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from explorer.errors import ExplorerError
 from explorer.run import local
 from explorer.run.remote import wire
+from explorer.workers.child import Message
 
 
 def serve(request: bytes, send: Callable[[bytes], None]) -> None:
     name, *arguments = wire.decode(request)
 
-    def tell(kind: str, value: object) -> None:
+    def tell(kind: Message, value: object) -> None:
         send(wire.encode((kind, value)))
 
     try:
-        for item in local.REQUESTS[name](lambda words: tell("doing", words), *arguments):
-            tell("item", item)
+        for item in local.REQUESTS[name](lambda words: tell(Message.STATUS, words), *arguments):
+            tell(Message.ITEM, item)
     except ExplorerError as error:
-        tell("error", error)
+        tell(Message.ERROR, error)
     else:
-        tell("done", None)
+        tell(Message.DONE, None)

@@ -15,18 +15,18 @@ from explorer.errors import ExplorerError
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Listing, Trace
 from explorer.pictures.catalogue import picture_json
-from explorer.server.inquiry import Applied, Inquiry, inquiry_into
+from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
+from explorer.ui.views.command import switch_off
 from explorer.ui.views.picture import edit, edit_fields
-from explorer.ui.views.switch import switch_off
 
 _MOST_VALUES = 12
 _MOST_ROWS = 200
 
 
-def inspection(inquiry: Inquiry, question: dict[str, Any]) -> dict[str, object]:
+def inspection(opened: OpenTrace, question: dict[str, Any]) -> dict[str, object]:
     """`why` is missing until it is known. The trace must be finished."""
-    trace = inquiry.job.trace()
+    trace = opened.trace()
     question = question | {"step": min(question["step"], len(trace.steps))}  # an edit may lose some
     fields: dict[str, object] = {"number": question["number"], "edited": edit_fields(trace)}
     try:
@@ -39,7 +39,7 @@ def inspection(inquiry: Inquiry, question: dict[str, Any]) -> dict[str, object]:
     others = [item for item in uses_in(home).items() if item[0] != subject.id]
     is_named = subject.is_argument and (question.get("value") or question.get("name"))
     fields |= _picture(trace, question, home.id, subject.name if is_named else "")
-    answer = inquiry.why(subject)
+    answer = opened.why(subject)
     return fields | {
         "subject": asdict(subject),
         "home": home.id,
@@ -109,20 +109,21 @@ def _why(answer: Answer | ExplorerError) -> dict[str, object]:
     }
 
 
-def act(state: State, inquiry: Inquiry, action: dict[str, Any]) -> None:
+def act(state: State, opened: OpenTrace, action: dict[str, Any]) -> None:
     """Apply a probe or a picture's edit, or undo it. The trace is then another, so the page is
     drawn again."""
     if "edit" in action:
-        edit(state, inquiry.job.trace(), action["edit"])
-    if action.get("undo") and inquiry.applied:
-        inquiry.applied.undo()
+        edit(state, opened.trace(), action["edit"])
+    if action.get("undo") and opened.applied:
+        _, undo = opened.applied
+        undo()
         st.rerun()
     if "switchOff" in action:
-        switch_off(state, inquiry.job.trace(), action["switchOff"])
+        switch_off(state, opened.trace(), action["switchOff"])
     if "probe" in action:
-        answer = inquiry.why(Subject(**action["subject"]))
+        answer = opened.why(Subject(**action["subject"]))
         if isinstance(answer, Answer):
-            _apply(state, answer, action["probe"], is_again=inquiry.applied is not None)
+            _apply(state, answer, action["probe"], is_again=opened.applied is not None)
             st.rerun()
 
 
@@ -147,14 +148,14 @@ def _apply(state: State, answer: Answer, index: int, is_again: bool) -> None:
         state.case = case
     if is_again and set_aside:  # "my text" is still what the user wrote
         state.set_aside = set_aside
-    inquiry_into(state.job()).applied = Applied(probe, undo)
+    state.opened().applied = probe, undo
 
 
-def applied_fields(inquiry: Inquiry) -> dict[str, object] | None:
+def applied_fields(opened: OpenTrace) -> dict[str, object] | None:
     """Where the op is that a probe was to fold, and the step that now does."""
-    if inquiry.applied is None:
+    if opened.applied is None:
         return None
-    trace, probe = inquiry.job.trace(), inquiry.applied.probe
+    trace, probe = opened.trace(), opened.applied[0]
     start = first_step(trace)
     if (line := line_at(trace.listing(start), probe.site)) is None:
         return None

@@ -10,9 +10,9 @@ from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.lessons.fields import fields_of
 from explorer.lessons.shelf import Shelf, shelf_of
-from explorer.server.job import TraceJob
+from explorer.server import tools
+from explorer.server.open_trace import OpenTrace
 from explorer.shipped import LESSONS
-from explorer.ui import tools
 from explorer.ui.state import State
 from explorer.ui.text import key_for, notice
 from explorer.web.assets import STATIC
@@ -25,15 +25,7 @@ def _shelf() -> Shelf:
     """Read again when a file changes, and not for each student of a class."""
     folders = tools.lesson_folders()
     paths = (path for folder in (*folders, LESSONS) for path in Path(folder).glob("*.[mM]*"))
-    return _read(folders, frozenset(map(_version, paths)))
-
-
-def _version(path: Path) -> tuple[object, ...]:
-    try:
-        status = path.stat()
-    except OSError:  # reading it will say why
-        return (path,)
-    return path, status.st_ctime_ns, status.st_mtime_ns, status.st_size
+    return _read(folders, frozenset(map(tools.file_version, paths)))
 
 
 @functools.lru_cache(1)
@@ -82,11 +74,11 @@ def open_lesson(state: State, name: str) -> bool:
     return lesson is not None
 
 
-def lesson_fields(state: State, job: TraceJob) -> dict[str, object] | None:
+def lesson_fields(state: State, opened: OpenTrace) -> dict[str, object] | None:
     if state.lesson is None:
         return None
     shelf = _shelf()
     if not (lesson := shelf.find(state.lesson)):
         return None
-    job.wait(None if job.source == lesson.source else _OTHER_SOURCE_SECONDS)
-    return fields_of(lesson, job.trace(), shelf.after(lesson))
+    opened.wait(None if opened.source == lesson.source else _OTHER_SOURCE_SECONDS)
+    return fields_of(lesson, opened.trace(), shelf.after(lesson))

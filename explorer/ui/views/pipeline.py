@@ -10,7 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.ir.pipeline import Pass, checked_pass, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import USER_PASS, Option, PassInfo
-from explorer.ui import tools
+from explorer.server import tools
 from explorer.ui.state import State
 from explorer.ui.text import key_for, show_error
 

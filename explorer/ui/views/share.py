@@ -5,30 +5,35 @@ from dataclasses import replace
 import streamlit as st
 
 from explorer.export.html import offline_page
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
+from explorer.server.tools import public
 from explorer.ui.address import fits_a_link, packed_work, work_of
 from explorer.ui.components import component
 from explorer.ui.state import State
 from explorer.ui.text import notice
-from explorer.ui.tools import public
 from explorer.ui.views.lesson import lesson_fields
 from explorer.web import link
 
 
-def show_share(state: State, job: TraceJob) -> None:
+def show_share(state: State, opened: OpenTrace) -> None:
     """The files are made on a click, in another thread, so they have the step of that moment."""
     popover = st.popover("Share", icon=":material/share:", key="share", on_change="rerun")
     if not popover.open:
         return
-    work, can_step = work_of(state), bool(state.source.strip()) and not job.refusal
-    lesson = lesson_fields(state, job) if can_step else None
+    work, can_step = work_of(state), bool(state.source.strip()) and not opened.refusal
+    lesson = lesson_fields(state, opened) if can_step else None
 
     def page() -> str:
-        job.wait()
-        trace, view = replace(job.trace(), source=state.with_form_launch(job.source)), state.view
+        opened.wait()
+        trace, view = (
+            replace(opened.trace(), source=state.with_form_launch(opened.source)),
+            state.view,
+        )
         step = min(int(view.step or 0), len(trace.steps))
         shown = replace(view, present="").parameters()
-        return job.claim(is_background=True).run(offline_page, trace, step, shown, lesson, public)
+        return opened.context(is_background=True).run(
+            offline_page, trace, step, shown, lesson, public
+        )
 
     with popover, st.container(width=400):
         if fits_a_link(packed_work(state)):

@@ -13,11 +13,11 @@ from explorer.intake.unwrap import run_line_pipeline
 from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import with_user_rules
 from explorer.ir.trace import Finding
+from explorer.server import tools
 from explorer.shipped import samples
-from explorer.ui import tools
 from explorer.ui.address import open_text
 from explorer.ui.components import component
-from explorer.ui.state import State, with_rules
+from explorer.ui.state import State
 from explorer.ui.text import as_code, key_for, show_error
 
 _EDITOR, _UPLOAD = "editor", "upload"
@@ -118,7 +118,7 @@ def _show_test_file(state: State) -> None:
             state.case = st.session_state[key]
 
     def use(pipeline: str) -> None:
-        state.pipeline, state.pipeline_problem = with_rules(pipeline), None
+        state.pipeline, state.pipeline_problem = tools.with_rules(pipeline), None
 
     if len(cases) > 1:
         options = range(len(cases))
@@ -133,7 +133,7 @@ def _show_test_file(state: State) -> None:
             width=340,
         )
     pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
-    if pipeline and with_rules(pipeline) != state.pipeline:
+    if pipeline and tools.with_rules(pipeline) != state.pipeline:
         st.button(
             "Use the RUN line's passes", help=as_code(pipeline), on_click=use, args=(pipeline,)
         )

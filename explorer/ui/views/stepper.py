@@ -11,11 +11,11 @@ from explorer.errors import ExplorerError
 from explorer.export.reproduce import has_own_forms
 from explorer.ir.trace import Trace
 from explorer.kernels.launch_comments import launch_comments
-from explorer.server.inquiry import inquiry_into
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
+from explorer.server.tools import public
 from explorer.ui.components import send_to_stepper
-from explorer.ui.state import TABS, State
-from explorer.ui.tools import public
+from explorer.ui.state import State
+from explorer.shipped import TABS
 from explorer.ui.views.inspector import act, applied_fields, inspection
 from explorer.ui.views.lesson import lesson_fields, open_lesson
 from explorer.web import feed
@@ -26,34 +26,34 @@ _FEW_LINES, _FEW_KNOWN_LINES = 150, 600
 """Their first graph is worth waiting for, as that saves a round trip."""
 
 
-def show_stepper(state: State, job: TraceJob) -> int:
+def show_stepper(state: State, opened: OpenTrace) -> int:
     """Returns the step on screen."""
     ask = (st.session_state.get(_KEY) or {}).get("ask")
-    data: dict[str, Any] = {"trace": job.id}
+    data: dict[str, Any] = {"trace": opened.id}
     start = f"{state.starts}:{state.lesson}"
-    if ask and (ask["trace"], ask.get("started", start)) == (job.id, start) and ask["have"] >= 0:
+    if ask and (ask["trace"], ask.get("started", start)) == (opened.id, start) and ask["have"] >= 0:
         state.saw(ask.get("view", {}))
         _grant(state, ask.get("request"))
     else:
         data["start"] = {
             "number": start,
             "visit": state.visit,
-            "lesson": lesson_fields(state, job),
-            "view": state.view_for(job),
+            "lesson": lesson_fields(state, opened),
+            "view": state.view_for(opened),
         }
         step = int(state.view.step or (0 if state.lesson else 1))
         ask = {"number": 0, "have": 0, "step": step, "graphs": []}
-    is_finished = job.is_finished  # before reading the trace, or its last steps could be missed
-    trace = job.trace()
-    is_cheap = len(trace.input) <= (_FEW_KNOWN_LINES if job.was_known else _FEW_LINES)
+    is_finished = opened.is_finished  # before reading the trace, or its last steps could be missed
+    trace = opened.trace()
+    is_cheap = len(trace.input) <= (_FEW_KNOWN_LINES if opened.was_known else _FEW_LINES)
     if "start" in data:
         data["start"] |= feed.start_fields(trace)
         if is_cheap and ask["step"] <= len(trace.steps):
             ask["graphs"] = [f"{ask['step']}:{state.view.graph or 'dataflow'}:"]
-    inquiry, have = inquiry_into(job), ask["have"]
+    have = ask["have"]
     if ask.get("action"):
-        act(state, inquiry, ask["action"])
-    seconds = _FIRST_ANSWER_SECONDS if "start" in data and not job.was_known else _ANSWER_SECONDS
+        act(state, opened, ask["action"])
+    seconds = _FIRST_ANSWER_SECONDS if "start" in data and not opened.was_known else _ANSWER_SECONDS
     steps = _while_there_is_time(feed.steps_from(trace, have), seconds, time.thread_time)
     graphs = ((key, feed.graph_fields(trace, key)) for key in ask["graphs"])
     is_finished = is_finished and have + len(steps) == len(trace.steps)
@@ -66,16 +66,16 @@ def show_stepper(state: State, job: TraceJob) -> int:
         "error": public(trace.error.message) if is_finished and trace.error else None,
         "file": None if ask.get("file") is None else _file(state, trace, ask["file"]),
         "graphs": dict(_while_there_is_time(graphs, _ANSWER_SECONDS, time.monotonic)),
-        "jump": inquiry.jump,
+        "jump": opened.jump,
         "granted": state.granted,
         "tabs": state.tab_parameters(),
     }
     if is_finished:
-        checking = inquiry.check()
-        verdict = checking.verdict  # before the steps, or the last of them could be missed
-        data["applied"] = applied_fields(inquiry)
-        data["inspection"] = ask.get("question") and inspection(inquiry, ask["question"])
-        data["check"] = feed.check_fields(trace, verdict, checking.steps, ask.get("checked", 0))
+        verdicts = opened.check()
+        verdict = verdicts.verdict  # before the steps, or the last of them could be missed
+        data["applied"] = applied_fields(opened)
+        data["inspection"] = ask.get("question") and inspection(opened, ask["question"])
+        data["check"] = feed.check_fields(trace, verdict, verdicts.steps, ask.get("checked", 0))
     send_to_stepper(_KEY, data)
     return min(ask["step"], len(trace.steps))
 

@@ -10,8 +10,8 @@ from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Trace
 from explorer.render import step_diff
-from explorer.server.job import TraceJob
-from explorer.ui import tools
+from explorer.server import tools
+from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
 from explorer.ui.text import key_for, notice, show_error
 
@@ -19,7 +19,7 @@ _MOST_LINES = 400
 _POLL_SECONDS = 0.3
 
 
-def show_compare(state: State, job: TraceJob) -> None:
+def show(state: State, opened: OpenTrace, step: int) -> None:
     own = format_pipeline(state.pipeline)
     left, right = st.columns(2)
     with left, st.container(horizontal=True):
@@ -40,9 +40,9 @@ def show_compare(state: State, job: TraceJob) -> None:
     except ExplorerError as error:
         show_error(error)
         return
-    rival = state.rival_job(passes, engine)
+    rival = state.rival(passes, engine)
     status = st.empty()
-    for name, one in (("A", job), ("B", rival)):
+    for name, one in (("A", opened), ("B", rival)):
         while not one.wait(_POLL_SECONDS):  # each new text lets a click interrupt this
             status.caption(f"Tracing {name}")
     status.empty()
@@ -52,8 +52,10 @@ def show_compare(state: State, job: TraceJob) -> None:
         else refused(rival.source, text, rival.toolchain, rival.refusal)
     )
     key = "comparison", rival.id
-    job.remember(key, job.results.get(key) or compare_traces(job.trace(), other))
-    _show_comparison(job.trace(), other, job.results[key], len(state.cases()) > 1)
+    found = opened.results.get(key) or opened.results.put(
+        key, compare_traces(opened.trace(), other)
+    )
+    _show_comparison(opened.trace(), other, found, len(state.cases()) > 1)
 
 
 def _choose_rival(state: State, own: str) -> tuple[str, str]:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from explorer import limits
 from explorer.analysis.check.refusal import verdicts_until
 from explorer.analysis.check.verdict import StepVerdict
 from explorer.analysis.results import compile_step
@@ -21,22 +21,22 @@ from explorer.kernels.launch_comments import launch_comments, read_launch
 from explorer.kernels.sizes import parse_points
 from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.remote.hosts import HOSTS_VARIABLE
-from explorer.server.errand import Errand, show_progress
-from explorer.server.inquiry import inquiry_into
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
+from explorer.server.tools import devices
 from explorer.server.visitors import hosting
 from explorer.ui.figures import sentence
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
 from explorer.ui.state import State
 from explorer.ui.text import as_code, key_for, notice, show_error
-from explorer.ui.tools import devices
-from explorer.ui.views.refusal import is_allowed, show_refusal, show_refused
+from explorer.ui.views.refusal import show_refusal, show_refused
 from explorer.ui.views.result import show_printed, show_result
 from explorer.ui.views.timing import show_comparison, show_sweep
+from explorer.workers.context import CancelledError
+from explorer.workers.job import Job
 from explorer.workers.pool import Progress
 
 _View = Callable[[], None]
-_EARLIER_RUNS = 2
+_REFRESH_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _Plan:
     settings: object = None
 
 
-def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan:
+def _one_step(opened: OpenTrace, step: int, launch: Launch) -> _Plan:
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         result = run_bundle(bundles[0], device, progress=progress)
         return partial(show_result, bundles[0], result, f"step {step}")
@@ -57,12 +57,17 @@ def _one_step(job: TraceJob, step: int, launch: Launch) -> _Plan:
     return _Plan(f"Run step {step}", (step,), run)
 
 
-def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
-    last = len(job.trace().steps)
+def _two_steps(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
+    last = len(opened.trace().steps)
     starts = {"Before: step": 0, "After: step": last}
     before, after = (
         column.number_input(
-            label, 0, last, start, key=key_for("pair", job.id, label, last), persist_state="session"
+            label,
+            0,
+            last,
+            start,
+            key=key_for("pair", opened.id, label, last),
+            persist_state="session",
         )
         for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
     )
@@ -75,7 +80,7 @@ def _two_steps(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
     return _Plan(f"Run step {before} against step {after}", (before, after), run)
 
 
-def _sweep(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
+def _sweep(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
     if not launch.sizes:
         notice("info", "A sweep needs a named size, which the GEMM samples have. For example:")
         example = "// size n: 1024\n// launch: grid={n/64}\n// arg %x: random {n}\n// arg %n: {n}"
@@ -102,7 +107,7 @@ def _sweep(job: TraceJob, step: int, launch: Launch) -> _Plan | None:
 _MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
 
 
-def _choose_mode(modes: list[str]) -> Callable[[TraceJob, int, Launch], _Plan | None]:
+def _choose_mode(modes: list[str]) -> Callable[[OpenTrace, int, Launch], _Plan | None]:
     mode = st.segmented_control(
         "What to run",
         modes,
@@ -182,33 +187,33 @@ def _carry_out(
 
 def _offer(
     state: State,
-    job: TraceJob,
+    opened: OpenTrace,
     plan: _Plan,
     launch: Launch | None,
     maps: str,
     device: str,
     kernels: Sequence[Kernel],
 ) -> None:
-    is_refused, settings = show_refusal(state, job, max(plan.steps)), (launch, maps, device)
-    key = plan.button, plan.settings, *settings, is_allowed(job)
+    is_refused, settings = show_refusal(state, opened, max(plan.steps)), (launch, maps, device)
+    key = plan.button, plan.settings, *settings, opened.allows_wrong
     if st.button(plan.button, type="primary", key="run", disabled=launch is None or is_refused):
-        checked = is_allowed(job), inquiry_into(job).verdicts_until(max(plan.steps))
-        _start(job, key, partial(_carry_out, plan, job.trace(), *settings, *checked))
-    if not _show_errand(job, job.runs.get(key)):
+        checked = opened.allows_wrong, opened.verdicts_until(max(plan.steps))
+        opened.start_run(key, partial(_carry_out, plan, opened.trace(), *settings, *checked))
+    if not _show_outcome(opened, opened.runs.get(key)):
         _say_device(device, kernels)
 
 
-def _is_program(job: TraceJob, step: int, kernels: Sequence[Kernel]) -> bool:
+def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
     """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
-    is_host = has_main(job.trace().listing(step)) and all(one.name != "main" for one in kernels)
-    return is_host and not launch_comments(job.source)
+    is_host = has_main(opened.trace().listing(step)) and all(one.name != "main" for one in kernels)
+    return is_host and not launch_comments(opened.source)
 
 
-def show_run(state: State, job: TraceJob, step: int) -> None:
-    found = kernels_of(job, step)
+def show(state: State, opened: OpenTrace, step: int) -> None:
+    found = kernels_of(opened, step)
     kernels = () if isinstance(found, ExplorerError) else found
     form, outcome = st.columns([2, 3], gap="medium")
-    if _is_program(job, step, kernels):
+    if _is_program(opened, step, kernels):
         parts = "The whole program", "One kernel"
         part = form.segmented_control(
             "Run",
@@ -226,44 +231,42 @@ def show_run(state: State, job: TraceJob, step: int) -> None:
                 device = _choose_device()
                 st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
             with outcome:
-                if plan := _choose_mode(list(_MODES)[:2])(job, step, Launch()):
-                    _offer(state, job, plan, Launch(), "pointer", device, kernels)
+                if plan := _choose_mode(list(_MODES)[:2])(opened, step, Launch()):
+                    _offer(state, opened, plan, Launch(), "pointer", device, kernels)
             return
     with form if kernels else st.container():
-        if (chosen := choose_kernel(job, step)) is None:
+        if (chosen := choose_kernel(opened, step)) is None:
             return
         kernel, written = chosen
         device = _choose_device()
-        usual = read_launch(job.source).kernel or next(one.name for one in kernels)
-        is_usual = kernel.name == usual and not _is_program(job, step, kernels)
-        launch = show_launch_form(state, job, kernel, written, is_usual)
+        usual = read_launch(opened.source).kernel or next(one.name for one in kernels)
+        is_usual = kernel.name == usual and not _is_program(opened, step, kernels)
+        launch = show_launch_form(state, opened, kernel, written, is_usual)
         maps = choose_tensor_maps(kernel)
     with outcome:
         modes = list(_MODES)[:-1] if hosting().device_refusal else list(_MODES)
-        if plan := _choose_mode(modes)(job, step, launch or written):
-            _offer(state, job, plan, launch, maps, device, [kernel])
+        if plan := _choose_mode(modes)(opened, step, launch or written):
+            _offer(state, opened, plan, launch, maps, device, [kernel])
 
 
-def _start(job: TraceJob, key: tuple[object, ...], work: Callable[[Progress], object]) -> None:
-    """A visitor has one place in the queue. Outputs can be large, so few runs are kept."""
-    if key in job.runs and not job.runs[key].is_finished:
-        return
-    for earlier in job.runs.values():
-        earlier.stop()
-    job.runs.pop(key, None)
-    most = limits.SHARED_OUTPUT_BYTES if hosting().is_shared else limits.RUN_BYTES
-    kept = list(job.runs.items())[-_EARLIER_RUNS:]
-    job.runs = dict(kept) | {key: Errand(work, job.claim(most_bytes=most))}
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _show_status(run: Job[object]) -> None:
+    if run.done():
+        st.rerun()
+    notice("info", sentence(run.status))
+    st.button("Stop", key="stop_run", on_click=run.stop)
 
 
-def _show_errand(job: TraceJob, errand: Errand | None) -> bool:
+def _show_outcome(opened: OpenTrace, run: Job[Any] | None) -> bool:
     """Whether there was anything to show."""
-    if errand and not errand.is_finished:
-        show_progress(errand)
+    if run and not run.done():
+        _show_status(run)
         return True
-    match errand and errand.outcome:
+    match run and run.outcome():
+        case CancelledError():
+            return False
         case ExplorerError() as error:
-            if not show_refused(job, error):
+            if not show_refused(opened, error):
                 show_error(error)
             show_printed(error.printed)
         case (warnings, view):

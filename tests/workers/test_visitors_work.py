@@ -1,4 +1,4 @@
-"""Real workers, under a visitor's claim."""
+"""Real workers, under a visitor's context."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ import pytest
 
 from explorer import EngineError, limits
 from explorer.workers import usage
-from explorer.workers.claims import BusyError, CancelledError, Claim, HaltedError, Visitor
+from explorer.workers.context import BusyError, CancelledError, HaltedError, JobContext, Visitor
 from explorer.workers.pool import Pool
 from tests.support import ROOT
 from tests.waiting import eventually
@@ -32,17 +32,17 @@ def is_gone(pid):
 
 @pytest.mark.parametrize("is_one_of_many", [False, True])
 def test_workers_give_way_to_the_page_only_on_a_shared_server(pool, is_one_of_many):
-    pid = Claim(Visitor(is_one_of_many=is_one_of_many)).run(pool.call, tasks.pid)
+    pid = JobContext(Visitor(is_one_of_many=is_one_of_many)).run(pool.call, tasks.pid)
     assert (os.getpriority(os.PRIO_PROCESS, pid) > os.nice(0)) == is_one_of_many
 
 
 def test_a_hang_stands_aside_loses_priority_and_is_killed_when_superseded(pool):
-    pest, pids = Claim(Visitor()), []
+    pest, pids = JobContext(Visitor()), []
     with ThreadPoolExecutor(1) as thread:
         hang = thread.submit(pest.run, pids.extend, pool.stream(tasks.spin, 600))
         try:
             eventually(lambda: pids)
-            assert Claim(Visitor()).run(pool.call, tasks.pid) != pids[0]
+            assert JobContext(Visitor()).run(pool.call, tasks.pid) != pids[0]
             eventually(lambda: os.getpriority(os.PRIO_PROCESS, pids[0]) >= 10)
         finally:
             pest.cancel()
@@ -52,8 +52,8 @@ def test_a_hang_stands_aside_loses_priority_and_is_killed_when_superseded(pool):
 
 def test_a_crash_spares_the_next_visitor(pool):
     with pytest.raises(EngineError, match=r"crashed \(SIGABRT\)"):
-        Claim(Visitor()).run(pool.call, tasks.crash)
-    assert Claim(Visitor()).run(pool.call, tasks.large, 3) == b"xxx"
+        JobContext(Visitor()).run(pool.call, tasks.crash)
+    assert JobContext(Visitor()).run(pool.call, tasks.large, 3) == b"xxx"
 
 
 def test_time_spent_waiting_for_a_core_is_no_hang(pool, monkeypatch):
@@ -72,17 +72,17 @@ def test_time_on_a_core_is(pool):
 
 
 def test_a_result_that_is_too_large_is_never_read(pool):
-    claim = Claim(Visitor(), most_bytes=2_000_000)
-    assert len(claim.run(pool.call, tasks.large, 1_000_000)) == 1_000_000
+    context = JobContext(Visitor(), most_bytes=2_000_000)
+    assert len(context.run(pool.call, tasks.large, 1_000_000)) == 1_000_000
     with pytest.raises(HaltedError, match="larger than the 2 MB"):
-        claim.run(pool.call, tasks.large, 3_000_000)
-    assert claim.received < 2_000_000
+        context.run(pool.call, tasks.large, 3_000_000)
+    assert context.received < 2_000_000
 
 
 def test_all_workers_together_have_a_limit_of_memory(pool, monkeypatch):
     monkeypatch.setenv(limits.MEMORY_VARIABLE, "0.2")
     with pytest.raises(BusyError, match="short of memory"):
-        Claim(Visitor()).run(pool.call, tasks.hog)
+        JobContext(Visitor()).run(pool.call, tasks.hog)
 
 
 def test_no_worker_outlives_a_server_that_is_killed():

@@ -5,41 +5,42 @@ import itertools
 import streamlit as st
 
 from explorer.analysis.check.verdict import Counterexample, StepVerdict
-from explorer.server.inquiry import Inquiry
+from explorer.server.open_trace import OpenTrace
+from explorer.ui.state import State
 from explorer.ui.text import notice, table
 
 
-def show_check(inquiry: Inquiry) -> None:
-    checking, trace = inquiry.checking, inquiry.job.trace()
-    if checking is None:
+def show(state: State, opened: OpenTrace, step: int) -> None:
+    verdicts, trace = opened.verdicts, opened.trace()
+    if verdicts is None:
         notice("info", "The check starts when the last step is here.")
         return
-    verdict, wrong = checking.verdict, checking.first_wrong
+    verdict, wrong = verdicts.verdict, verdicts.first_wrong
     if wrong:
-        step = trace.steps[wrong.step - 1]
-        words = f"Step {wrong.step} ({step.rule}) is the first that changes a result."
-        notice("error", f"{words} {step.summary}")
-        _jump(inquiry, wrong.step, "the first wrong step")
+        rewrite = trace.steps[wrong.step - 1]
+        words = f"Step {wrong.step} ({rewrite.rule}) is the first that changes a result."
+        notice("error", f"{words} {rewrite.summary}")
+        _jump(opened, wrong.step, "the first wrong step")
     elif verdict is None:
-        notice("info", f"Checking: {len(checking.steps)} of {len(trace.steps)} steps so far.")
+        notice("info", f"Checking: {len(verdicts.steps)} of {len(trace.steps)} steps so far.")
     else:
         kind = "success" if verdict.verdict == "agrees" else "warning"
         notice(kind, f"{verdict.summary[:1].upper()}{verdict.summary[1:]}.")
         if verdict.step:
-            _jump(inquiry, verdict.step, "the first unchecked step")
+            _jump(opened, verdict.step, "the first unchecked step")
     with st.container(horizontal=True, gap="large"):
         if wrong and wrong.counterexample:
             _show_counterexample(wrong.counterexample, wrong.step)
-        if checking.steps:
-            table(["Steps", "Verdict"], _rows(checking.steps[:]))
+        if verdicts.steps:
+            table(["Steps", "Verdict"], _rows(verdicts.steps[:]))
     st.caption(
         "Each function is evaluated before and after each step, on edge values and random ones. "
         "That a step agrees on them says nothing of other inputs."
     )
 
 
-def _jump(inquiry: Inquiry, step: int, words: str) -> None:
-    st.button(f"Go to step {step}, {words}", type="primary", on_click=inquiry.go_to, args=(step,))
+def _jump(opened: OpenTrace, step: int, words: str) -> None:
+    st.button(f"Go to step {step}, {words}", type="primary", on_click=opened.go_to, args=(step,))
 
 
 def _show_counterexample(example: Counterexample, step: int) -> None:

@@ -5,16 +5,17 @@ import time
 import streamlit as st
 
 from explorer.analysis.counts import op_counts, pass_times
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
+from explorer.ui.state import State
 
 
-def show_counts(job: TraceJob) -> None:
-    if not job.is_finished:
+def show(state: State, opened: OpenTrace, step: int) -> None:
+    if not opened.is_finished:
         st.caption("The counts come when the last step has.")
         return
-    if ("counts",) not in job.results:
-        job.remember(("counts",), op_counts(job.trace()))
-    counts, times = job.results[("counts",)], pass_times(job.trace())
+    if (counts := opened.results.get("counts")) is None:
+        counts = opened.results.put("counts", op_counts(opened.trace()))
+    times = pass_times(opened.trace())
     ops, passes = st.columns([3, 2], gap="medium")
     with ops:
         st.markdown("**Ops by dialect, after each step**")
@@ -52,7 +53,7 @@ def show_counts(job: TraceJob) -> None:
         }
         st.vega_lite_chart(named, chart)
         st.dataframe(named.round(3), hide_index=True)
-        minutes = (time.time() - job.traced_at) // 60
+        minutes = (time.time() - opened.shared.started) // 60
         when = f"{minutes:.0f} min ago" if minutes else "just now"
         st.caption(
             "MLIR's passes run whole, once, with the verifier. Ours run in Python. The times "

@@ -1,12 +1,26 @@
-"""Switch off the pattern or rule of the step on screen, and switch it on again."""
+"""The command that repeats the step on screen, and the switches of its pattern or rule."""
 
 import streamlit as st
 
 from explorer.analysis.check.refusal import obstacle_to_switching
+from explorer.export import reproduce
 from explorer.ir.pipeline import parse_pipeline, switched
 from explorer.ir.trace import Trace
+from explorer.server.open_trace import OpenTrace
+from explorer.server.tools import public
 from explorer.ui.state import State
 from explorer.ui.text import as_code, key_for, notice
+
+
+def show_command(state: State, opened: OpenTrace, step: int) -> None:
+    trace = opened.trace()
+    is_whole = not trace.steps or (trace.error is not None and step == len(trace.steps))
+    is_split, is_wrong = len(state.cases()) > 1, bool(opened.first_wrong)
+    line = reproduce.command(trace, -1 if is_whole else step, split=is_split, is_wrong=is_wrong)
+    with st.container(horizontal=True, vertical_alignment="center", key="command"):
+        st.code(public(line), None, wrap_lines=True)
+        _show_switch(state, trace, step)
+    _show_switched_off(state, trace)
 
 
 def _switch(state: State, pass_name: str, rule: str, on: bool) -> None:
@@ -19,7 +33,7 @@ def switch_off(state: State, trace: Trace, number: int) -> None:
     _switch(state, step.pass_name, step.rule, on=False)
 
 
-def show_switch(state: State, trace: Trace, number: int) -> None:
+def _show_switch(state: State, trace: Trace, number: int) -> None:
     step = trace.steps[number - 1] if number else None
     if step is None or step.pass_index < 0 or step.kind == "pass":
         return
@@ -33,7 +47,7 @@ def show_switch(state: State, trace: Trace, number: int) -> None:
         switch_off(state, trace, number)
 
 
-def show_switched_off(state: State, trace: Trace) -> None:
+def _show_switched_off(state: State, trace: Trace) -> None:
     off = dict.fromkeys((one.name, rule) for one in state.pipeline for rule in one.switched_off)
     if not off:
         return

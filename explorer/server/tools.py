@@ -9,11 +9,13 @@ import threading
 
 from explorer.engine.builds import find_builds
 from explorer.errors import ExplorerError
-from explorer.ir.toolchain import BUILT_IN
+from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
+from explorer.ir.toolchain import BUILT_IN, Toolchain, toolchain_of
+from explorer.passes import USER_PASS
 from explorer.run.client import find_devices
 from explorer.server.visitors import hosting
 from explorer.shipped import APP, TOOLS_VARIABLE
-from explorer.workers.claims import HaltedError
+from explorer.workers.context import HaltedError
 
 _OWN_FOLDERS = sys.prefix, str(APP.parent), os.path.expanduser("~")
 _looking = threading.Lock()
@@ -30,7 +32,7 @@ def engines() -> dict[str, str]:
     labels = list(map(str, builds))
     if hosting().is_shared:  # a number tells two alike apart, and shows no path
         counts = [labels[:at].count(label) for at, label in enumerate(labels)]
-        labels = [f"{one} #{n + 1}" if n else one for one, n in zip(labels, counts, strict=True)]
+        labels = [f"{name} #{n + 1}" if n else name for name, n in zip(labels, counts, strict=True)]
     return {BUILT_IN: "Built-in MLIR"} | {
         build.program: label if labels.count(label) == 1 else f"{build.program} ({build.version})"
         for build, label in zip(builds, labels, strict=True)
@@ -49,9 +51,24 @@ def lesson_folders() -> tuple[str, ...]:
     return tuple(_given("lessons"))
 
 
-def rule_versions() -> tuple[int, ...]:
-    """Changes when a file of rules is saved."""
-    return tuple(os.stat(file).st_mtime_ns if os.path.exists(file) else 0 for file in rule_files())
+def with_rules(pipeline: str) -> Pipeline:
+    passes = parse_pipeline(pipeline)
+    return with_user_rules(passes) if rule_files() else passes
+
+
+def toolchain_for(pipeline: Pipeline, engine: str) -> Toolchain:
+    """On the page the user's rules run only where the list of passes shows them."""
+    has_rules = any(pass_.name == USER_PASS for pass_ in pipeline)
+    return toolchain_of(engine, rule_files() if has_rules else ())
+
+
+def file_version(file: str | os.PathLike[str]) -> tuple[object, ...]:
+    """Changes when the file is saved."""
+    try:
+        status = os.stat(file)
+    except OSError:  # reading it will say why
+        return (file,)
+    return file, status.st_ctime_ns, status.st_mtime_ns, status.st_size
 
 
 def devices(api: str) -> tuple[bool, str]:
@@ -79,7 +96,7 @@ def public(text: str) -> str:
     """On a shared server, with the host's files by their names alone."""
     if not hosting().is_shared:
         return text
-    files = [one for one in (*engines(), *rule_files()) if one != BUILT_IN]
+    files = [file for file in (*engines(), *rule_files()) if file != BUILT_IN]
     folders = {*map(os.path.dirname, files), *lesson_folders(), *_OWN_FOLDERS} - {"", "/"}
     longest_first = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
     return re.sub(rf"(?<![\w./-])(?:{longest_first})/", "", text)

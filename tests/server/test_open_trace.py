@@ -1,17 +1,18 @@
-"""Visitors' jobs, without a browser."""
+"""Visitors' open traces, without a browser."""
 
 import os
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
 from explorer import limits
 from explorer.engine.client import POOL
 from explorer.ir.toolchain import Toolchain
-from explorer.server import visitors
-from explorer.server.job import TraceJob
+from explorer.server import internals, visitors
+from explorer.server.open_trace import OpenTrace
 from explorer.shipped import samples
-from explorer.workers.claims import BusyError
+from explorer.workers.context import BusyError
 from tests.support import SAMPLES, need_lavapipe
 from tests.waiting import eventually
 
@@ -37,39 +38,39 @@ def tasks(monkeypatch):
 
 def test_a_class_costs_one_trace_one_lint_and_one_check(tasks):
     source = fresh()
-    jobs = [TraceJob(source, "canonicalize") for _ in range(30)]
-    jobs[0].cancel()  # the one who began it
-    assert all(job.wait(120) for job in jobs)
-    eventually(lambda: all(job.check().verdict for job in jobs[1:]))
-    for job in jobs:
-        job.cancel()
-    latecomer = TraceJob(source, "canonicalize")
+    traces = [OpenTrace(source, "canonicalize") for _ in range(30)]
+    traces[0].close()  # the one who began it
+    assert all(opened.wait(120) for opened in traces)
+    eventually(lambda: all(opened.check().verdict for opened in traces[1:]))
+    for opened in traces:
+        opened.close()
+    latecomer = OpenTrace(source, "canonicalize")
     assert latecomer.trace().steps and latecomer.check().verdict.verdict == "agrees"
     assert tasks == ["trace", "lint", "verdicts"]
-    assert len({job.id for job in jobs}) == 30
+    assert len({opened.id for opened in traces}) == 30
 
 
 def test_a_saved_file_of_rules_makes_another_trace(tmp_path):
     (rules := tmp_path / "rules.py").write_text("")
-    jobs = [TraceJob("", "", Toolchain(rules=(str(rules),))) for _ in range(2)]
+    traces = [OpenTrace("", "", Toolchain(rules=(str(rules),))) for _ in range(2)]
     os.utime(rules, (1, 1))
-    jobs += [TraceJob("", "", Toolchain(rules=(str(rules),))), TraceJob("", "")]
-    assert len({job.content for job in jobs}) == 3
-    assert jobs[0].content == jobs[1].content
+    traces += [OpenTrace("", "", Toolchain(rules=(str(rules),))), OpenTrace("", "")]
+    assert len({opened.shared.key for opened in traces}) == 3
+    assert traces[0].shared.key == traces[1].shared.key
 
 
 def test_a_hang_ends_when_its_visitor_leaves_and_is_not_kept(tasks):
-    job = TraceJob(source := fresh(HANG), "canonicalize")
-    job.wait_for_parse()
-    job.remember(("compiled",), "PTX")
-    tracing = job._tracing
-    job._tab.leave()
-    assert tracing.finished.wait(120)
-    assert "was stopped" in tracing.trace().error.message
-    assert job.is_stale and job.results == {}
-    again = TraceJob(source, "canonicalize")
-    again.wait_for_parse()
-    again.cancel()
+    opened = OpenTrace(source := fresh(HANG), "canonicalize")
+    opened.shared.parsed.wait()
+    opened.results.put(("compiled",), "PTX")
+    shared = opened.shared
+    opened._tab.leave()
+    assert shared.finished.wait(120)
+    assert "was stopped" in shared.trace().error.message
+    assert opened.is_stale and opened.results.values() == []
+    again = OpenTrace(source, "canonicalize")
+    again.shared.parsed.wait()
+    again.close()
     assert tasks == ["trace", "trace"]
 
 
@@ -77,19 +78,24 @@ def test_a_busy_server_is_not_remembered(monkeypatch):
     source = fresh("")
     with monkeypatch.context() as patch:
         patch.setattr(limits, "QUEUE_LENGTH", 0)
-        refused = TraceJob(source, "cse")
+        refused = OpenTrace(source, "cse")
         refused.wait()
     assert isinstance(refused.refusal, BusyError)
-    job = TraceJob(source, "cse")
-    assert job.wait(120) and job.refusal is None
+    opened = OpenTrace(source, "cse")
+    assert opened.wait(120) and opened.refusal is None
 
 
 def test_what_a_visitor_keeps_is_bounded_by_bytes(monkeypatch):
     monkeypatch.setattr(limits, "KEPT_BYTES", 2_500)
-    job = TraceJob("", "")
+    opened = OpenTrace("", "")
     for step in range(5):
-        job.remember((step,), "x" * 1_000)
-    assert list(job.results) == [(3,), (4,)]
+        opened.results.put(step, str(step) * 1_000)
+    assert opened.results.values() == ["3" * 1_000, "4" * 1_000]
+    opened.results.put("large", "x" * 9_000)
+    assert opened.results.values() == ["x" * 9_000]
+    for step in range(100):
+        opened.results.put(step, step)
+    assert opened.results.values() == list(range(76, 100))
 
 
 def test_old_uploads_make_room_for_new_ones(monkeypatch):
@@ -100,13 +106,16 @@ def test_old_uploads_make_room_for_new_ones(monkeypatch):
     uploads, names = MemoryUploadedFileManager(""), list("abcdef")
     for name in names:
         uploads.add_file("tab", UploadedFileRec(name, name, "", bytes(2**20)))
-    visitors._trim_uploads(uploads, "tab")
+    server = SimpleNamespace(uploaded_file_mgr=uploads)
+    monkeypatch.setattr(internals.runtime, "exists", lambda: True)
+    monkeypatch.setattr(internals.runtime, "get_instance", lambda: server)
+    visitors._trim_uploads("tab")
     assert [file.name for file in uploads.get_files("tab", names)] == names[-limits.UPLOADS_KEPT :]
 
 
 def test_a_shape_that_only_this_machine_lacks_is_a_warning():
     need_lavapipe()
-    job = TraceJob(fresh(SAMPLES["coopmatrix_gemm_16"].source), "")
-    eventually(lambda: job.marks)
-    (mark,) = job.marks
+    opened = OpenTrace(fresh(SAMPLES["coopmatrix_gemm_16"].source), "")
+    eventually(lambda: opened.marks)
+    (mark,) = opened.marks
     assert mark.severity == "warning" and "lists the matrix shape 16x16x16" in mark.message

@@ -8,29 +8,28 @@ from explorer.compile.stages import ARCHES, Compiled, Stage
 from explorer.errors import ExplorerError
 from explorer.kernels.launch import Launch
 from explorer.run.report import resource_figures
-from explorer.server.inquiry import inquiry_into
-from explorer.server.job import TraceJob
+from explorer.server.open_trace import OpenTrace
 from explorer.ui.components import component
 from explorer.ui.figures import show_figures, show_notes
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, filled_launch, kernels_of
 from explorer.ui.state import State
 from explorer.ui.text import file_stem, key_for, notice, show_error
-from explorer.ui.views.refusal import is_allowed, show_refusal, show_refused
+from explorer.ui.views.refusal import show_refusal, show_refused
 
 _MOST_CHARACTERS = 300_000
 _WORDS_IN_A_ROW = 8
 _ASKED = "asked-to-compile"
 
 
-def show_compile(state: State, job: TraceJob, step: int) -> None:
-    if (chosen := choose_kernel(job, step)) is None:
+def show(state: State, opened: OpenTrace, step: int) -> None:
+    if (chosen := choose_kernel(opened, step)) is None:
         return
     kernel, launch = chosen
-    found = kernels_of(job, step)
+    found = kernels_of(opened, step)
     if isinstance(found, tuple) and kernel == found[0] and launch == Launch(kernel.name):
         launch = Launch()  # so the bundle is of the whole program, if there is one
     launch = filled_launch(state, kernel) or launch
-    is_refused = show_refusal(state, job, step)
+    is_refused = show_refusal(state, opened, step)
     with st.container(horizontal=True, vertical_alignment="center"):
         # Noted in a callback, as a rerun that cuts this one short would lose the press.
         st.button(
@@ -51,33 +50,33 @@ def show_compile(state: State, job: TraceJob, step: int) -> None:
                 label_visibility="collapsed",
             )
         maps = choose_tensor_maps(kernel)
-    key = "compiled", step, arch, maps, launch, is_allowed(job)
+    key = "compiled", step, arch, maps, launch, opened.allows_wrong
     if st.session_state.get(_ASKED):
         with st.spinner("Compiling", show_time=True):
             try:
-                job.remember(
+                opened.results.put(
                     key,
                     compile_step(
-                        job.trace(),
+                        opened.trace(),
                         step,
                         launch=launch,
                         arch=arch,
                         tensor_maps=maps,
                         sass=True,
                         origins=True,
-                        allow_wrong=is_allowed(job),
-                        verdicts=inquiry_into(job).verdicts_until(step),
+                        allow_wrong=opened.allows_wrong,
+                        verdicts=opened.verdicts_until(step),
                     ),
                 )
             except ExplorerError as error:
-                job.remember(key, error)
+                opened.results.put(key, error)
             del st.session_state[_ASKED]
-    match job.results.get(key):
+    match opened.results.get(key):
         case ExplorerError() as error:
-            if not show_refused(job, error):
+            if not show_refused(opened, error):
                 show_error(error)
         case Compiled() as compiled:
-            _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}", job.trace().ir(step))
+            _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}", opened.trace().ir(step))
         case _:
             goal = "NVVM, LLVM IR and PTX" if kernel.target == "cuda" else "a SPIR-V binary"
             st.caption(f"Compiles this step to {goal}. No GPU is needed.")

@@ -1,7 +1,7 @@
 """Whom a piece of work is for, and whether it is still wanted.
 
-A command's work has no claim. On a server each thread's work has one, which the pools read, so the
-code in between needs to know nothing of visitors.
+A command's work has no context. On a server each thread's work has one, which the pools read, so
+the code in between needs to know nothing of visitors.
 """
 
 import threading
@@ -42,7 +42,7 @@ class Visitor:
 
 
 @dataclass(eq=False)
-class Claim:
+class JobContext:
     visitor: Visitor
     is_background: bool = False
     most_bytes: int = limits.ANSWER_BYTES
@@ -62,24 +62,25 @@ class Claim:
 
     def run(self, work: Callable[..., T], *arguments: object) -> T:
         """Work that was halted has no result. It may have taken the halt for a fault of one of
-        its trials and gone on, and would then claim what it has not seen."""
-        token = _claim.set(self)
+        its probes and gone on, and would then state what it has not seen."""
+        self.check()
+        token = _context.set(self)
         try:
             result = work(*arguments)
         finally:
-            _claim.reset(token)
+            _context.reset(token)
         self.check()
         return result
 
 
-_claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
-_finders: list[Callable[[], Claim | None]] = []
+_context: ContextVar[JobContext | None] = ContextVar("context", default=None)
+_finders: list[Callable[[], JobContext | None]] = []
 
 
-def find_with(finder: Callable[[], Claim | None]) -> None:
+def find_with(finder: Callable[[], JobContext | None]) -> None:
     """For threads that someone else starts, such as those of the page's script."""
     _finders[:] = [finder]
 
 
-def current() -> Claim | None:
-    return _claim.get() or next((finder() for finder in _finders), None)
+def current_context() -> JobContext | None:
+    return _context.get() or next((finder() for finder in _finders), None)

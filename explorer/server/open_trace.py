@@ -1,0 +1,167 @@
+"""One visitor's hold on a trace, which grows in the background while the page shows its first
+steps; and what that visitor has asked about it and made of it."""
+
+import pickle
+import time
+import uuid
+import weakref
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+from explorer import limits
+from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.subject import Subject
+from explorer.analysis.why.answer import Answer, Probe
+from explorer.analysis.why.client import why_in
+from explorer.analysis.why.probing import PROBING_SECONDS
+from explorer.errors import ExplorerError
+from explorer.ir.toolchain import Toolchain
+from explorer.ir.trace import Finding, Trace
+from explorer.server.shared_trace import SharedTrace, hold, release
+from explorer.server.verdicts import Verdicts
+from explorer.server.visitors import current_tab
+from explorer.workers.cache import ANSWERS, Cache
+from explorer.workers.context import BusyError, CancelledError, JobContext
+from explorer.workers.job import Job
+from explorer.workers.pool import Progress
+
+_KEPT_RESULTS = _KEPT_ANSWERS = 24
+_KEPT_RUNS = 3
+"""Outputs can be large."""
+_RETRY_SECONDS, _ANSWER_SECONDS = 1.0, 0.03
+
+
+class OpenTrace:
+    def __init__(
+        self,
+        source: str,
+        pipeline: str,
+        toolchain: Toolchain | None = None,
+        is_background: bool = False,
+    ) -> None:
+        self.id = uuid.uuid4().hex
+        self.source, self.pipeline = source, pipeline
+        self.toolchain = toolchain or Toolchain()
+        self.allows_wrong = False
+        self.applied: tuple[Probe, Callable[[], None]] | None = None
+        """The probe that the source came from, and what undoes it."""
+        self.jump: tuple[int, int] | None = None
+        """How many jumps the page has asked the stepper for, and the step of the last."""
+        self._forget()
+        self._tab, self._made = current_tab(), time.monotonic()
+        self._contexts: weakref.WeakSet[JobContext] = weakref.WeakSet()
+        self.shared = hold(source, pipeline, self.toolchain, JobContext(self._tab, is_background))
+        self.was_known = self.is_finished
+        """Whether it was traced before, and so its first graphs were most likely drawn."""
+        self._tab.traces.add(self)
+
+    def _forget(self) -> None:
+        self.results: Cache[Any] = Cache(limits.KEPT_BYTES, _result_size)
+        """What was made of this trace, so that going back to a step shows it."""
+        self.runs: Cache[Job[Any]] = Cache(_KEPT_RUNS)
+        self.verdicts: Verdicts | None = None
+        self._answers: Cache[Job[Answer]] = Cache(_KEPT_ANSWERS)
+        self._latest_answer: Job[Answer] | None = None
+
+    def context(
+        self, is_background: bool = False, most_bytes: int = limits.ANSWER_BYTES
+    ) -> JobContext:
+        """For work in another thread, which is to end when this is closed."""
+        self._contexts.add(context := JobContext(self._tab, is_background, most_bytes))
+        return context
+
+    def close(self) -> None:
+        """The trace itself goes on only if another visitor wants it."""
+        try:
+            self._tab.traces.remove(self)
+        except KeyError:  # closed before
+            return
+        for context in list(self._contexts):
+            context.cancel()
+        self._tab.move_on()
+        release(self.shared)
+
+    def drop(self) -> None:
+        """Also free its memory, as the visitor has left."""
+        self.close()
+        (context := JobContext(self._tab)).cancel()
+        (empty := SharedTrace(b"", "", "", self.toolchain, context)).parsed.wait()
+        self.shared = empty
+        self._forget()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it should be opened again: the visitor is back, or asks a busy server again."""
+        if isinstance(self.refusal, BusyError):
+            return time.monotonic() - self._made > _RETRY_SECONDS
+        return isinstance(self.refusal, CancelledError)
+
+    @property
+    def refusal(self) -> ExplorerError | None:
+        """Why there is not even a step 0."""
+        return self.shared.refusal
+
+    def wait(self, seconds: float | None = None) -> bool:
+        return self.shared.finished.wait(seconds)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.shared.finished.is_set()
+
+    def trace(self) -> Trace:
+        """As far as it has got."""
+        return self.shared.trace()
+
+    @property
+    def marks(self) -> tuple[Finding, ...]:
+        """What the editor shows. Lint's come after the trace, and before the check's verdict."""
+        error = self.refusal or (self.trace().error if self.shared.parsed.is_set() else None)
+        own = (Finding("error", error.message, error.line, error.column),) if error else ()
+        return (*own, *self.shared.findings)
+
+    def go_to(self, step: int) -> None:
+        self.jump = (self.jump[0] + 1 if self.jump else 1), step
+
+    def check(self) -> Verdicts:
+        """Starts it, the first time. The trace must be finished."""
+        self.verdicts = self.verdicts or self.shared.check(self._tab)
+        return self.verdicts
+
+    @property
+    def first_wrong(self) -> StepVerdict | None:
+        return self.verdicts.first_wrong if self.verdicts else None
+
+    def verdicts_until(self, step: int) -> list[StepVerdict] | None:
+        return self.verdicts.until(step) if self.verdicts else None
+
+    def why(self, subject: Subject) -> Answer | ExplorerError | None:
+        """None while it is being worked out. Only the latest question is worth waiting for."""
+        job = self._answers.get(subject.id)
+        if job is None or (job.is_halted and job is not self._latest_answer):
+            if self._latest_answer:
+                self._latest_answer.stop()
+            context, trace = self.context(is_background=True), self.trace()
+            question = "why", self.shared.key, len(trace.steps), subject
+            work = partial(context.run, why_in, trace, subject)
+            job = Job(context, lambda _: ANSWERS.get(question, work, PROBING_SECONDS))
+            self._latest_answer = self._answers.put(subject.id, job)
+        return job.outcome(_ANSWER_SECONDS)
+
+    def start_run(self, key: Hashable, work: Callable[[Progress], object]) -> None:
+        """A visitor has one place in the queue."""
+        if (same := self.runs.get(key)) and not same.done():
+            return
+        for earlier in self.runs.values():
+            earlier.stop()
+        most = limits.SHARED_OUTPUT_BYTES if self._tab.is_one_of_many else limits.RUN_BYTES
+        self.runs.put(key, Job(self.context(most_bytes=most), work))
+
+
+def _result_size(result: object) -> int:
+    """The latest is kept however large it is, and only so many however small."""
+    try:
+        size = len(pickle.dumps(result))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        size = 0
+    return min(max(size, limits.KEPT_BYTES // _KEPT_RESULTS), limits.KEPT_BYTES)

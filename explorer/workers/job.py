@@ -1,0 +1,53 @@
+"""Work that goes on in a thread of its own, while the page shows how far it has got."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from explorer.errors import ExplorerError
+from explorer.workers.child import as_reported
+from explorer.workers.context import HaltedError, JobContext
+from explorer.workers.pool import Progress
+
+T = TypeVar("T")
+
+
+class Job(Future[T]):
+    """It starts at once, and fails with nothing but an `ExplorerError`."""
+
+    def __init__(self, context: JobContext, work: Callable[[Progress], T]) -> None:
+        super().__init__()
+        self.context, self.status = context, "starting"
+        self.set_running_or_notify_cancel()
+        threading.Thread(target=self._perform, args=[work], daemon=True).start()
+
+    def _perform(self, work: Callable[[Progress], T]) -> None:
+        try:
+            self.set_result(self.context.run(work, self._report))
+        except Exception as error:
+            self.set_exception(as_reported(error))
+
+    def _report(self, status: str) -> None:
+        self.context.check()  # this ends a run over ssh, which no pool watches
+        self.status = status
+
+    def outcome(self, seconds: float | None = 0) -> T | ExplorerError | None:
+        """Its result or its error; None if it is still at work after `seconds`."""
+        try:
+            error = self.exception(seconds)
+        except TimeoutError:
+            return None
+        return error if isinstance(error, ExplorerError) else self.result()
+
+    def stop(self) -> None:
+        if not self.done():
+            self.context.cancel()
+            self.status = "stopping"
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether it was stopped or turned away, so that another try could end otherwise."""
+        return bool(self.context.halt) or (
+            self.context.cancelled.is_set() or isinstance(self.outcome(), HaltedError)
+        )
