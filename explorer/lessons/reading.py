@@ -12,10 +12,10 @@ from explorer.lessons.claims import read_claim
 from explorer.lessons.markdown import blocks, code_spans
 from explorer.lessons.matching import OP
 from explorer.lessons.model import FORMAT, Choice, LessonError, Page, Question, Quote
+from explorer.shipped import TABS
 
 _SETTINGS = ["format", "summary", "order", "sample", "pipeline"]
 _DIRECTIVES = ["check", "select", "open"]
-TABS = ["Check", "Export a test", "Compare", "Compile", "Run", "Counts and times"]
 _QUOTED = ("mlir", "nvvm", "llvm", "ptx")
 _MOST_CHOICES = 9
 """A digit picks each."""
@@ -215,7 +215,7 @@ def _directed(page: Page, directive: _Directive) -> Page:
         return replace(page, claims=(*page.claims, read_claim(value, line)))
     if name == "open":
         if value not in TABS:
-            raise LessonError(f"there is no tab '{value}'; {offer(value, TABS)}", line)
+            raise LessonError(f"there is no tab '{value}'; {offer(value, list(TABS))}", line)
         return replace(page, tab=value)
     if not re.fullmatch(OP, value):
         raise LessonError("select takes a value or an op, such as %sum or arith.addi", line)

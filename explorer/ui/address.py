@@ -11,10 +11,9 @@ from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.server import tools
-from explorer.shipped import samples
+from explorer.shipped import TABS, samples
 from explorer.ui.components import component
 from explorer.ui.state import State, starting_text
-from explorer.shipped import TABS
 from explorer.ui.text import notice
 from explorer.ui.views.lesson import open_lesson
 from explorer.web import link

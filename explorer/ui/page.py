@@ -10,11 +10,11 @@ from explorer.engine.client import POOL
 from explorer.render import LAYOUTS
 from explorer.server.open_trace import OpenTrace
 from explorer.server.turns import give_up_turn, let_arrivals_pass
+from explorer.shipped import TABS
 from explorer.ui.address import current_state, show_address, show_link_problem
 from explorer.ui.components import send_stepper_code
 from explorer.ui.launch_form import carry_form_over
 from explorer.ui.state import State
-from explorer.shipped import TABS
 from explorer.ui.text import notice, show_error
 from explorer.ui.views.command import show_command
 from explorer.ui.views.lesson import show_lesson_picker

@@ -21,8 +21,7 @@ from explorer.kernels.launch_comments import with_launch
 from explorer.passes import Catalogue
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
-from explorer.shipped import SOURCE_VARIABLE, Sample
-from explorer.shipped import USUAL_TAB
+from explorer.shipped import SOURCE_VARIABLE, USUAL_TAB, Sample
 from explorer.web import link
 
 _MOST_SET_ASIDE = 5

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
-from cachetools import LRUCache
+import cachetools
 
 from explorer import limits
 from explorer.errors import InputError
@@ -28,7 +28,7 @@ class Cache(Generic[T]):
     def __init__(
         self, most: int, size: Callable[[T], int] = lambda _: 1, largest: int | None = None
     ) -> None:
-        self._entries: LRUCache[Hashable, tuple[T, int]] = LRUCache(most, lambda entry: entry[1])
+        self._entries = cachetools.LRUCache[Hashable, tuple[T, int]](most, lambda entry: entry[1])
         self._size, self._largest, self._lock = size, largest or most, threading.Lock()
 
     def get(self, key: Hashable) -> T | None:
@@ -47,8 +47,9 @@ class Cache(Generic[T]):
         return value
 
     def values(self) -> list[T]:
+        """Listing them is no use of them."""
         with self._lock:
-            return [value for value, _ in self._entries.values()]
+            return [cachetools.Cache.__getitem__(self._entries, key)[0] for key in self._entries]
 
 
 def shared_cache(most_bytes: int, size: Callable[[T], int]) -> Cache[T]:

@@ -3,11 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from explorer.lessons import reading
 from explorer.lessons.markdown import block_html, inline_html
 from explorer.lessons.model import Choice, LessonError
 from explorer.lessons.shelf import read_lesson, shelf_of
-from explorer.ui.state import TABS
 from tests.support import SAMPLES
 
 
@@ -135,10 +133,6 @@ def test_a_teachers_lessons_come_first_and_lead_to_one_another(folder, tmp_path)
     (tmp_path / "week2.md").write_text("---\nsample: tma_copy\n---\n# Another")
     (clash,) = shelf_of([folder, tmp_path]).mistakes
     assert "has the same name" in clash.message
-
-
-def test_a_lesson_can_open_every_tab():
-    assert list(TABS) == reading.TABS
 
 
 def test_an_edit_shows_at_once(edited):

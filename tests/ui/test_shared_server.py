@@ -11,8 +11,8 @@ from websockets.sync.client import connect
 from benchmarks.browser import served
 from benchmarks.classroom import exercise, hang
 from benchmarks.classroom_visitor import visiting
-from explorer.server.hosting import RUNS_VARIABLE
 from explorer.server import tools
+from explorer.server.hosting import RUNS_VARIABLE
 from tests.support import ROOT
 
 GUARD = """

@@ -13,9 +13,9 @@ from explorer.ir.trace import Trace
 from explorer.kernels.launch_comments import launch_comments
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
+from explorer.shipped import TABS
 from explorer.ui.components import send_to_stepper
 from explorer.ui.state import State
-from explorer.shipped import TABS
 from explorer.ui.views.inspector import act, applied_fields, inspection
 from explorer.ui.views.lesson import lesson_fields, open_lesson
 from explorer.web import feed
