@@ -6,9 +6,7 @@ import statistics
 from benchmarks.inputs import many_folds
 from benchmarks.steps import seconds
 from explorer import trace_passes
-from explorer.analysis.subject import label_of
 from explorer.analysis.why.client import why
-from explorer.ir.lexer import CONSTANT_OP
 
 OPS = 200
 ROUNDS = 7
@@ -34,11 +32,11 @@ def compare(source: str, what: str, names: list[str]) -> None:
 def main() -> None:
     source = many_folds(OPS)
     trace = trace_passes(source)  # and the worker is warm
-    ops = [line for line in trace.input if line.id in line.values and not CONSTANT_OP(line.op)]
+    ops = [line for line in trace.input if line.id in line.values and not line.is_constant]
     left = {(line.id, line.op) for line in trace.listing()}
-    why(source, label_of(ops[0]))
-    compare(source, "stay", [label_of(op) for op in ops if (op.id, op.op) in left])
-    compare(source, "fold", [label_of(op) for op in ops if (op.id, op.op) not in left])
+    why(source, ops[0].title)
+    compare(source, "stay", [op.title for op in ops if (op.id, op.op) in left])
+    compare(source, "fold", [op.title for op in ops if (op.id, op.op) not in left])
 
 
 if __name__ == "__main__":

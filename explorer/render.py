@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -13,8 +12,10 @@ from explorer.graph.dataflow import dataflow
 from explorer.graph.dot import to_dot
 from explorer.graph.model import Graph, near_the_change
 from explorer.graph.tree import op_tree
-from explorer.ir.lexer import STRING, VALUE
-from explorer.ir.trace import Edit, Line, Listing, Trace
+from explorer.ir.ids import Id
+from explorer.ir.lexer import Token, split_at_values, tokens
+from explorer.ir.lines import Line, Listing, by_id
+from explorer.ir.trace import Edit, Trace, added_by, removed_by
 from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
 from explorer.workers.tasks import TaskName, worker_module
@@ -29,8 +30,6 @@ LAYOUTS = Pool("Graphviz", 2, preload=("explorer.graph.layout", __name__))
 
 Spans = tuple[tuple[int, int], ...]
 
-_TOKEN = re.compile(rf"{STRING}|[%^@!#]?(?:-(?=\d))?[\w$.#]+(?:-[\w$.]+|(?<=\de)\+\d+)*|->|\S")
-_VALUE = re.compile(f"({VALUE})")
 _MOST_TOKENS = 400
 
 
@@ -67,15 +66,15 @@ class Drawing:
 def edit_rows(before: Listing, edits: Sequence[Edit]) -> list[list[DiffRow]]:
     """The rows of each edit. Lines pair up by identity, not by looks."""
     olds = [before[edit.start : edit.start + edit.removed] for edit in edits]
-    then = {line.id: line for lines in olds for line in lines}
-    now = {line.id: line for edit in edits for line in edit.added}
+    then = by_id(removed_by(before, edits))
+    now = by_id(added_by(edits))
     return [
         list(_paired(old, edit.added, then, now)) for old, edit in zip(olds, edits, strict=True)
     ]
 
 
 def _paired(
-    old: Listing, new: Listing, then: dict[str, Line], now: dict[str, Line]
+    old: Listing, new: Listing, then: dict[Id, Line], now: dict[Id, Line]
 ) -> Iterator[DiffRow]:
     ids = [line.id for line in old], [line.id for line in new]
     if ids[0] == ids[1]:
@@ -84,8 +83,8 @@ def _paired(
         stretches = difflib.SequenceMatcher(None, *ids, False).get_opcodes()
     for action, i, i_end, j, j_end in stretches:
         if action == "equal":
-            for one, other in zip(old[i:i_end], new[j:j_end], strict=True):
-                yield DiffRow(one, other, *token_spans(one.text, other.text))
+            for was, stands in zip(old[i:i_end], new[j:j_end], strict=True):
+                yield DiffRow(was, stands, *token_spans(was.text, stands.text))
             continue
         for line in old[i:i_end]:
             spans = token_spans(line.text, now[line.id].text)[0] if line.id in now else ()
@@ -98,25 +97,23 @@ def _paired(
 def token_spans(old: str, new: str) -> tuple[Spans, Spans]:
     if renamed := _renamed_values(old, new):
         return renamed
-    tokens = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
-    a, b = ([token[0] for token in side] for side in tokens)
+    sides = tokens(old), tokens(new)
+    a, b = ([token.text for token in side] for side in sides)
     if len(a) == len(b) and (len(a) > _MOST_TOKENS or sum(map(str.__ne__, a, b)) <= 2):
         stretches = [(i, i + 1, i, i + 1) for i in range(len(a)) if a[i] != b[i]]
     else:
         matcher = difflib.SequenceMatcher(None, a, b, autojunk=len(b) > _MOST_TOKENS)
         stretches = [code[1:] for code in matcher.get_opcodes() if code[0] != "equal"]
 
-    def spans(side: list[re.Match[str]], ranges: list[tuple[int, ...]]) -> Spans:
-        return tuple((side[i].start(), side[end - 1].end()) for i, end in ranges if end > i)
+    def spans(side: list[Token], ranges: list[tuple[int, ...]]) -> Spans:
+        return tuple((side[i].start, side[end - 1].end) for i, end in ranges if end > i)
 
-    return spans(tokens[0], [s[:2] for s in stretches]), spans(
-        tokens[1], [s[2:] for s in stretches]
-    )
+    return spans(sides[0], [s[:2] for s in stretches]), spans(sides[1], [s[2:] for s in stretches])
 
 
 def _renamed_values(old: str, new: str) -> tuple[Spans, Spans] | None:
     """A short cut for the usual change, where only operands differ. A step may have thousands."""
-    a, b = _VALUE.split(old), _VALUE.split(new)
+    a, b = split_at_values(old), split_at_values(new)
     if a[::2] != b[::2]:
         return None
     differing = [index for index in range(1, len(a), 2) if a[index] != b[index]]

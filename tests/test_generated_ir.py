@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import explorer
-from explorer.analysis.subject import results_of
 from explorer.web import link
 from tests.support import same_ir
 
@@ -123,7 +122,7 @@ def test_every_view_takes_it(function, random):
     assert explorer.step_svg(trace, step, view=random.choice(["dataflow", "control"]))
     assert "// CHECK" in explorer.export_test(trace, step)
     for line in trace.listing(step):
-        for value in (*line.values, *results_of(line)):
+        for value in (*line.values, *line.results):
             view = link.View(step=str(step), op=line.id, value=value)
             query = link.to_query(link.Work(source, trace.pipeline), view)
             assert link.from_query(dict(parse_qsl(query)))[1] == view

@@ -12,14 +12,13 @@ from unittest import mock
 import pytest
 
 import explorer
-from explorer.analysis.subject import first_step, holds_code, source_site, subject_at
+from explorer.analysis.selection import holds_code, selection_at, source_site
 from explorer.analysis.why import probing
 from explorer.analysis.why.client import why_in
 from explorer.engine.probe import Trial
 from explorer.intake.text import split_cases
-from explorer.ir.generic import read_program
-from explorer.ir.lexer import CONSTANT_OP
 from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.read.generic import read_program
 from tests.support import SHARED, shared
 
 FILES = sorted(str(path.relative_to(SHARED)) for path in SHARED.glob("upstream/**/*.mlir"))
@@ -89,7 +88,7 @@ def false_sentences(trace, line):
             yield outcome
 
     with mock.patch.object(probing, "outcomes", recorded):
-        answer = why_in(trace, subject_at(trace, first_step(trace), line.id))
+        answer = why_in(trace, selection_at(trace, trace.start, line.id))
     itself = Trial(trace.source, source_site(trace, line.id), trace.pipeline)
     # A region that is built anew gets a terminator with another location, so none is found.
     is_lost = answer.effects == "terminator" and not sizes_left(itself, trace.pipeline)
@@ -109,8 +108,8 @@ def test_why_says_only_what_a_real_run_shows(path):
         left = {line.id for line in trace.listing()}
         asked += [
             (trace, line)
-            for line in trace.listing(first_step(trace))
-            if line.op and line.id in left and not CONSTANT_OP(line.op) and not trace.error
+            for line in trace.listing(trace.start)
+            if line.op and line.id in left and not line.is_constant and not trace.error
             if not holds_code(line.op) and source_site(trace, line.id)
         ]
     chosen = asked if IS_WHOLE else random.Random(1).sample(asked, min(len(asked), 2))

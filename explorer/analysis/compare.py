@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from explorer.engine.builds import open_build
 from explorer.errors import ExplorerError
 from explorer.ir.equivalence import shape_of, skeleton
+from explorer.ir.lines import Line
 from explorer.ir.toolchain import BUILT_IN, Toolchain
-from explorer.ir.trace import Line, Trace
+from explorer.ir.trace import Trace
 
 
 @dataclass(frozen=True)

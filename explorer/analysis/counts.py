@@ -4,7 +4,8 @@ from collections import Counter
 
 import pandas as pd
 
-from explorer.ir.trace import Listing, Trace, apply_edits
+from explorer.ir.lines import Listing
+from explorer.ir.trace import Trace, apply_edits
 
 
 def _dialects(lines: Listing) -> Counter[str]:

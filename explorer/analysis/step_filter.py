@@ -3,9 +3,9 @@
 import itertools
 from dataclasses import dataclass
 
-from explorer.analysis.subject import function_at
-from explorer.ir.lexer import CONSTANT_OP
-from explorer.ir.trace import Listing, Step, Trace, apply_edits
+from explorer.ir.lexer import is_constant_op
+from explorer.ir.lines import Listing, function_at
+from explorer.ir.trace import Step, Trace, apply_edits
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def touched_by(step: Step, before: Listing) -> Touched:
         if not (then and now) or then.op != now.op or then.text.strip() == now.text.strip():
             ops.update(line.op for line in (then, now) if line)
     # Constants come and go with nearly every fold.
-    ops = {op for op in ops if op and not CONSTANT_OP(op)} or ops - {""}
+    ops = {op for op in ops if op and not is_constant_op(op)} or ops - {""}
     # A step may have thousands of edits, so each looks back only as far as the last.
     places = [max(edit.start - (not edit.removed), 0) for edit in step.edits]
     stretches = (before[start : end + 1] for start, end in itertools.pairwise([0, *places]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from explorer.analysis.history import History, history
 from explorer.analysis.step_filter import matching_steps
 from explorer.commands import terminal
-from explorer.commands.questions import ask_each_case, subject_fields
+from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import traced
 from explorer.export import reproduce
 from explorer.ir.trace import Trace
@@ -23,7 +23,7 @@ def do_history(arguments: Namespace) -> int:
         else:
             found = [_filtered(one, steps) for one in history(trace, arguments.where)]
             if function := arguments.function.removeprefix("@"):
-                found = [one for one in found if one.subject.function == f"@{function}"]
+                found = [one for one in found if one.selection.function == f"@{function}"]
             fields = {"histories": [_history_fields(trace, one) for one in found]}
             text = "\n".join(_told(trace, one) for one in found)
             text = text or f"@{function} has no {arguments.where}\n"
@@ -56,10 +56,10 @@ def _history_fields(trace: Trace, found: History) -> dict[str, object]:
     events = [
         _step_fields(trace, event.step)
         | {"what": event.what, "value": event.value, "words": event.words, "text": event.text}
-        | {"replaced_by": event.heir or None}
+        | {"replaced_by": event.replacement or None}
         for event in found.events
     ]
-    return subject_fields(found.subject) | {"events": events, "result": found.result}
+    return selection_fields(found.selection) | {"events": events, "result": found.result}
 
 
 def _list(trace: Trace, numbers: list[int]) -> str:
@@ -69,7 +69,7 @@ def _list(trace: Trace, numbers: list[int]) -> str:
 
 
 def _told(trace: Trace, found: History) -> str:
-    rows = [str(found.subject)]
+    rows = [str(found.selection)]
     for event in found.events:
         if event.step == 0:
             rows.append(f"  input: {event.text}")

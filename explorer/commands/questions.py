@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
-from explorer.analysis.subject import Subject, check_spelling
+from explorer.analysis.selection import Selection, check_spelling
 from explorer.commands import terminal
 from explorer.commands.stepping import read_cases
 from explorer.errors import ExplorerError
@@ -38,5 +38,5 @@ def _holding(cases: Sequence[str], where: str) -> Sequence[str]:
     return [case for case in cases if case.count("\n") >= line][:1] or cases[-1:]
 
 
-def subject_fields(subject: Subject) -> dict[str, object]:
-    return {"value": subject.name, "function": subject.function or None, "line": subject.line}
+def selection_fields(selection: Selection) -> dict[str, object]:
+    return {"value": selection.name, "function": selection.function or None, "line": selection.line}

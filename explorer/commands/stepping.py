@@ -16,8 +16,9 @@ from explorer.engine.client import TraceBuilder, planned, trace_with
 from explorer.errors import ExplorerError, UsageError
 from explorer.export import reproduce
 from explorer.intake.text import decode, split_cases
+from explorer.ir.lines import Line, text_of
 from explorer.ir.toolchain import Toolchain, toolchain_of
-from explorer.ir.trace import Finding, Line, Step, Trace, apply_edits, text_of
+from explorer.ir.trace import Finding, Step, Trace, apply_edits
 from explorer.render import step_dot, step_svg, unified
 
 _SEPARATOR = "// -----\n"

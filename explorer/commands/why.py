@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from explorer.analysis.why.answer import Answer, Probe
 from explorer.analysis.why.client import why
 from explorer.commands import terminal
-from explorer.commands.questions import ask_each_case, subject_fields
+from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import toolchain
 from explorer.engine.client import planned, run_whole, trace_with
 from explorer.errors import ExplorerError
@@ -79,7 +79,7 @@ def _fields(answer: Answer) -> dict[str, object]:
         }
         for rule in answer.rules
     ]
-    return subject_fields(answer.subject) | fields
+    return selection_fields(answer.selection) | fields
 
 
 def _section(title: str, rows: Iterable[str]) -> str:
@@ -92,7 +92,7 @@ def _probe_rows(probe: Probe) -> list[str]:
 
 
 def _told(answer: Answer) -> str:
-    parts = [f"{answer.subject}\n  {answer.text}\n{answer.summary}\n"]
+    parts = [f"{answer.selection}\n  {answer.text}\n{answer.summary}\n"]
     parts += [f"{note}\n" for note in answer.notes]
     if answer.fate == "stays":
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result

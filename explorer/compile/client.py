@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from explorer.compile.stages import NO_KERNEL, Compiled, Options
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, WrongStepError
-from explorer.ir.trace import Listing, Trace, text_of
+from explorer.ir.lines import Listing, text_of
+from explorer.ir.trace import Trace
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch

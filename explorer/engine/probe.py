@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from explorer.ir.trace import Line
+from explorer.ir.lines import Line
 
 Place = tuple[int, int]
 """Line and column in the source, from 1."""

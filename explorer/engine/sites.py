@@ -2,10 +2,9 @@
 
 import re
 
-from explorer.engine.listing.equations import operands
 from explorer.engine.probe import Site
 from explorer.ir.lexer import RESULT_LIST, split_outside_brackets
-from explorer.ir.trace import Line, Listing
+from explorer.ir.lines import Line, Listing
 
 
 def line_at(lines: Listing, site: Site) -> Line | None:
@@ -17,7 +16,7 @@ def size_of(line: Line) -> int:
     """Its operands and results. An op that keeps as many has not folded."""
     head = RESULT_LIST.match(line.text.lstrip())
     counts = re.findall(r"%[^:,]*(?::(\d+))?", head[0] if head else "")
-    return len(operands(line)) + sum(int(count or 1) for count in counts)
+    return len(line.operands) + sum(int(count or 1) for count in counts)
 
 
 def sizes_in(text: str, op: str) -> list[tuple[str, int]]:

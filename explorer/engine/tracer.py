@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from explorer import limits
@@ -14,13 +15,13 @@ from explorer.engine.listing.tags import tag_in
 from explorer.ir.change import Change
 from explorer.ir.equivalence import shape_of, skeleton
 from explorer.ir.pipeline import Pass, Pipeline
-from explorer.ir.trace import PassRun, Step
+from explorer.ir.trace import Origin, PassRun, Step, StepKind
 from explorer.passes import USER_PASS
 
 _STEPPED = ("canonicalize", "fold")
 _RECENT = 20
 
-Accounts = Iterator[tuple[summary.Account, Change]]
+Steps = Iterator[tuple[Step, Change]]
 
 
 class Tracer:
@@ -34,14 +35,14 @@ class Tracer:
         """A copy of the IR, on which the real pass will run."""
         raise NotImplementedError
 
-    def single_steps(self, one: Pass) -> Accounts:
+    def single_steps(self, pass_: Pass) -> Steps:
         raise NotImplementedError
 
-    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+    def finish(self, pass_: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
         """Run the real pass and go on from its result. Also returns the seconds that it took."""
         raise NotImplementedError
 
-    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """As `rule_driver.rewrites`. `capture` records each."""
         raise NotImplementedError
 
@@ -51,18 +52,18 @@ class Tracer:
     def diagnostic(self) -> str | None:
         return None
 
-    def has_work(self, one: Pass) -> bool:
+    def has_work(self, pass_: Pass) -> bool:
         return True
 
-    def obstacle(self, one: Pass) -> str:
+    def obstacle(self, pass_: Pass) -> str:
         """What keeps a pass from being stepped, in words that end in "rule out"."""
-        return "" if can_step(one) else "these options rule out"
+        return "" if can_step(pass_) else "these options rule out"
 
     def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
         users = {
-            fromkey: rule_driver.load(fromkey, self._rule_files)
-            for fromkey in dict.fromkeys(pipeline)
-            if fromkey.name == USER_PASS
+            pass_: rule_driver.load(pass_, self._rule_files)
+            for pass_ in dict.fromkeys(pipeline)
+            if pass_.name == USER_PASS
         }
         for index, pass_ in enumerate(pipeline):
             if not pass_.is_ours:
@@ -74,19 +75,19 @@ class Tracer:
             else:
                 yield PassRun(pass_.name, 0.0, 0)
 
-    def _run(self, one: Pass, index: int) -> Iterator[Step | PassRun]:
-        first, copy, remark, label = self.count, self.begin(), "", f"running {one.name}"
-        obstacle = self.obstacle(one) if one.name in _STEPPED else ""
-        stepped = one.name in _STEPPED and not obstacle
+    def _run(self, pass_: Pass, index: int) -> Iterator[Step | PassRun]:
+        first, copy, remark, label = self.count, self.begin(), "", f"running {pass_.name}"
+        obstacle = self.obstacle(pass_) if pass_.name in _STEPPED else ""
+        stepped = pass_.name in _STEPPED and not obstacle
         if stepped:
             remark = "single steps end elsewhere than the pass run whole, which also: "
             deadline = time.monotonic() + limits.STEPPING_SECONDS
             cycles, rules, looks = Cycles(None), [], set()
-            for account, change in self.single_steps(one):
-                yield self._step(one, index, account, change)
-                rules.append(account.rule)
-                state = _state(account, change, looks) or len(rules)
-                if cycle := cycles.after(account.rule, state):
+            for step, change in self.single_steps(pass_):
+                yield self._numbered(step, pass_, index)
+                rules.append(step.rule)
+                state = _state(step, change, looks) or len(rules)
+                if cycle := cycles.after(step.rule, state):
                     words = f"the IR comes back to what it was after {names_in_words(cycle)}"
                     remark = f"the rewrites go round in a cycle: {words}; so the rest at once: "
                     label += f", whose rewrites go round in a cycle: {words}"
@@ -97,42 +98,36 @@ class Tracer:
                     break
         elif obstacle:
             remark = f"taken whole, as {obstacle} single steps: "
-        change, seconds = self.finish(one, copy, label, stepped)
+        change, seconds = self.finish(pass_, copy, label, stepped)
         if change.edits:
-            yield self._step(one, index, summary.of_pass(change, one.name, remark), change)
-        yield PassRun(one.name, seconds, self.count - first)
+            yield self._numbered(summary.of_pass(change, pass_.name, remark), pass_, index)
+        yield PassRun(pass_.name, seconds, self.count - first)
 
-    def _run_rules(self, one: Pass, index: int, rules: tuple[Any, ...]) -> Iterator[Step | PassRun]:
+    def _run_rules(
+        self, pass_: Pass, index: int, rules: tuple[Any, ...]
+    ) -> Iterator[Step | PassRun]:
         first, seconds, start = self.count, 0.0, time.thread_time()
-        for rule, location in self.rule_steps(one, rules):
+        origin = Origin.USER if pass_.name == USER_PASS else Origin.OURS
+        for rule, location in self.rule_steps(pass_, rules):
             seconds += time.thread_time() - start
             change, place = self.capture(), getattr(rule, "place", "")
-            parts = rule.kind, rule.name, rule.equation, tag_in(location), place
-            yield self._step(one, index, summary.of_rule(change, *parts), change)
+            parts = StepKind(rule.kind), rule.name, rule.equation, tag_in(location), place
+            step = replace(summary.of_rule(change, *parts), origin=origin)
+            yield self._numbered(step, pass_, index)
             start = time.thread_time()
-        yield PassRun(one.name, seconds + time.thread_time() - start, self.count - first)
+        yield PassRun(pass_.name, seconds + time.thread_time() - start, self.count - first)
 
-    def _step(self, one: Pass, index: int, account: summary.Account, change: Change) -> Step:
+    def _numbered(self, step: Step, pass_: Pass, index: int) -> Step:
         self.count += 1
-        return Step(
-            one.name,
-            account.kind,
-            account.rule,
-            account.summary,
-            change.edits,
-            index,
-            account.root,
-            account.dead,
-            self.diagnostic(),
-        )
+        return replace(step, pass_name=pass_.name, pass_index=index, invalid=self.diagnostic())
 
 
-def _state(account: summary.Account, change: Change, looks: set[Hashable]) -> Hashable | None:
+def _state(step: Step, change: Change, looks: set[Hashable]) -> Hashable | None:
     """It is costly, so it is taken only after a pattern's step that looks like an earlier one. No
     cycle of patterns is missed, as it comes round again."""
-    if account.kind != "pattern":
+    if step.kind is not StepKind.PATTERN:
         return None
-    look = account.rule, len(change.after), *(skeleton(line.text) for line in change.new[:4])
+    look = step.rule, len(change.after), *(skeleton(line.text) for line in change.new[:4])
     is_familiar = look in looks
     looks.add(look)
     return shape_of(list(change.after.values())) if is_familiar else None

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.evaluate import affine
 from explorer.evaluate.values import UNKNOWN, Value, signed, taint_of, tainted, uniform, wrap
 from explorer.ir.attributes import integer, integers, is_set, segments
-from explorer.ir.generic import Block, Op
+from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:

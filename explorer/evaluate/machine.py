@@ -17,7 +17,7 @@ from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.values import POISON, Value, chosen, lane_taint
 from explorer.ir.attributes import constant
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 Env = dict[str, Value]

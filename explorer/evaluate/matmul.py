@@ -5,7 +5,7 @@ import numpy as np
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.runner import Runner
 from explorer.evaluate.values import Value, numbers, words
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 
 def matmul(machine: Runner, op: Op, *values: Value) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.evaluate.runner import Runner
 from explorer.evaluate.values import Value, in_lanes, numbers
 from explorer.ir.attributes import string, word
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
 _CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(hh?|ll?|z|j)?([diuoxXcfFeEgGp%])")

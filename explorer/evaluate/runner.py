@@ -14,8 +14,8 @@ from explorer.evaluate.ops.memrefs import scalar_of
 from explorer.evaluate.values import Value, per_lane, wrap
 from explorer.hardware.tensor_map import TensorMap
 from explorer.ir.attributes import constant
-from explorer.ir.generic import Op
 from explorer.ir.trace import Finding
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
 Array = np.ndarray

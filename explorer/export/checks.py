@@ -2,7 +2,7 @@
 
 import re
 
-from explorer.ir.lexer import CONSTANT_OP, STRING, SUFFIX
+from explorer.ir.lexer import STRING, SUFFIX, is_constant_op
 
 _TOKEN = re.compile(rf"{STRING}|([%^])({SUFFIX})")
 _LABEL = re.compile(rf"((?:\w+\.)+func (?:\w+ )?@(?:{SUFFIX}|{STRING})\()(.*)")
@@ -41,7 +41,7 @@ def check_lines(text: str, prefix: str = "CHECK") -> list[str]:
             head = _HEAD.match(code)
             assert head is not None
             known -= {match[0] for match in _TOKEN.finditer(head[1] or "")}
-            kind = "-DAG:  " if CONSTANT_OP(head[2]) else ":      " if is_first else "-NEXT: "
+            kind = "-DAG:  " if is_constant_op(head[2]) else ":      " if is_first else "-NEXT: "
             lines.append(f"// {prefix}{kind} {indent}{_pattern(code, known)}")
             is_first = code.startswith(("#", "!")) or (is_first and "DAG" in kind)
     return lines

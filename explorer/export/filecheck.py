@@ -14,10 +14,11 @@ from explorer.export import reproduce
 from explorer.export.checks import check_lines, labels, without_module
 from explorer.export.reduce import REDUCE_SECONDS, Reducer
 from explorer.ir.equivalence import skeleton
+from explorer.ir.ids import Id
 from explorer.ir.lexer import STRING
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Step, Trace
+from explorer.ir.trace import Step, StepKind, Trace
 from explorer.passes import USER_PASS
 from explorer.workers.pool import Progress
 
@@ -28,7 +29,7 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
     """Without a `step`: the crash, or else the first wrong step, or else the whole result."""
     if step is not None:
         number = trace.number(step)
-        if number == 0 or trace.steps[number - 1].kind == "upgrade":
+        if number == 0 or trace.steps[number - 1].kind is StepKind.UPGRADE:
             return _test(trace, number, (), ["The IR is read and printed, with no pass."])
         alone = replace(trace, input=tuple(trace.listing(number - 1)), error=None)
         alone = replace(alone, steps=trace.steps[number - 1 : number])
@@ -65,9 +66,11 @@ def _of_crash(trace: Trace, progress: Progress | None) -> str:
 
 def _gist(step: Step) -> tuple[str, ...]:
     """A fold's rule is only its op, so there the equation tells one from another."""
-    if step.kind == "pass":  # the kinds of op that it changed, and whether it replaced values
+    if (
+        step.kind is StepKind.PASS
+    ):  # the kinds of op that it changed, and whether it replaced values
         return step.rule, *sorted(set(re.findall(r"(?<![%\w])\w+\.[\w.]+| is ", step.summary)))
-    is_named = step.kind == "pattern" and not step.rule.startswith("unnamed")
+    is_named = step.kind is StepKind.PATTERN and step.is_named
     return step.kind, step.rule, "" if is_named else skeleton(re.split(", so |; ", step.summary)[0])
 
 
@@ -97,7 +100,7 @@ def _reduced(
     trace: Trace,
     start: int,
     index: int,
-    roots: list[str],
+    roots: list[Id],
     holds: Callable[[Trace], bool],
     step: Step | None,
     progress: Progress | None,
@@ -130,7 +133,7 @@ def _reduced(
 
 
 def _rewrite(step: Step) -> str:
-    named = step.kind == "pattern" or step.pass_name == USER_PASS
+    named = step.kind is StepKind.PATTERN or step.pass_name == USER_PASS
     return f"{step.rule}, on {step.summary}" if named else step.summary
 
 
@@ -161,7 +164,7 @@ def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]
 def _right_result(small: Trace, one: Pass, number: int) -> tuple[str, str]:
     """With how it came about. Only a pattern with a name can be switched off."""
     step = small.steps[number - 1]
-    if step.kind == "pattern" and not step.rule.startswith("unnamed") and one.can_name(step.rule):
+    if step.kind is StepKind.PATTERN and step.is_named and one.can_name(step.rule):
         passes = (one.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
             other = trace_with(small.ir(0), format_pipeline(passes), _tools(small, passes))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.engine.client import POOL, TraceBuilder
-from explorer.engine.listing.names import tag_of
 from explorer.errors import ExplorerError
+from explorer.ir.lines import Listing, text_of
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Listing, Trace, text_of
+from explorer.ir.trace import Trace
 from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
 
@@ -100,7 +100,7 @@ def _without(lines: Listing, ids: set[str]) -> Listing:
             continue
         if (
             line.op
-            and not ids.isdisjoint(map(tag_of, line.values))
+            and not ids.isdisjoint(value.owner for value in line.values)
             and _is_optional(line.id, line.op)
         ):
             ids.add(line.id)

@@ -9,7 +9,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.listing.tags import arguments_of
 from explorer.intake.disguise import restored
-from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.lexer import is_constant_op
 from explorer.workers.child import announce
 
 _DEPTHS = (0, 1, 2, 4)
@@ -84,7 +84,7 @@ def _with_producers(group: set[Op], depth: int) -> set[Op]:
         makers = {
             value.owner.operation for value in values if not isinstance(value.owner, ir.Block)
         }
-        frontier = {op for op in makers - kept if level < depth or CONSTANT_OP(op.name)}
+        frontier = {op for op in makers - kept if level < depth or is_constant_op(op.name)}
         kept |= frontier
     return kept
 
@@ -108,7 +108,7 @@ def _function(ops: list[Op]) -> Op:
             copies[old] = new
             users = [use.owner.operation for use in old.uses]
             is_needed = any(user not in inside for user in users)
-            if is_needed and (len(ops) == 1 or not CONSTANT_OP(op.name)):
+            if is_needed and (len(ops) == 1 or not is_constant_op(op.name)):
                 results.append(new)
     home = _chain(ops[0])[0].parent
     if home.name.endswith(".func"):

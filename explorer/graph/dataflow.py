@@ -6,7 +6,7 @@ import re
 from explorer.graph import hardware
 from explorer.graph.model import SIGNS, Cluster, Edge, Graph, Node
 from explorer.graph.tree import Block, Op, Tree
-from explorer.ir.lexer import CONSTANT_OP, split_outside_brackets
+from explorer.ir.lexer import is_constant_op, split_outside_brackets
 
 _REGION_NAMES = {
     "scf.if": ("then", "else"),
@@ -23,7 +23,7 @@ def clipped(text: str) -> str:
 def title(op: Op) -> str:
     symbol = re.search(r'@(?:"[^"]*"|[\w$.-]+)', op.lines[0].text)
     name = f"{op.name} {symbol[0]}" if symbol else op.name
-    if CONSTANT_OP(op.name):
+    if is_constant_op(op.name):
         words = op.text.partition(" = ")[2].partition(" ")[2]
         name = split_outside_brackets(words, " : ")[0].strip(": ") or name
         name = re.sub(r"-?\d\.\d+e[+-]\d+", lambda number: repr(float(number[0])), name)
@@ -50,7 +50,7 @@ def dataflow(tree: Tree) -> Graph:
         for value, is_former in dict.fromkeys([*uses, *((v, True) for v in op.former_operands)]):
             source, _, result = value.partition("#")
             if source in drawn and op.id in drawn:
-                is_constant = source in tree.ops and CONSTANT_OP(tree.ops[source].name)
+                is_constant = source in tree.ops and is_constant_op(tree.ops[source].name)
                 kind = "former" if is_former else "constant" if is_constant else "use"
                 graph.edges.append(Edge(source, op.id, kind, tree.names[value] if result else ""))
         if op.name.endswith(".func") or (op.parent in modules and not is_scope(op)):
@@ -76,7 +76,7 @@ def _add(graph: Graph, tree: Tree, op: Op, cluster: str) -> None:
         graph.clusters.append(Cluster(f"c{op.id}", label, cluster, op.mark))
         cluster = f"c{op.id}"
     if not (is_scope(op) and op.children()):
-        role = "constant" if CONSTANT_OP(op.name) else hardware.role(op)
+        role = "constant" if is_constant_op(op.name) else hardware.role(op)
         tile = hardware.tile(op, tree) if role not in ("op", "constant") else ""
         words = title(op)
         is_wide = len(words) > 22 and role != "constant"

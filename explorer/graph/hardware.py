@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from explorer.graph.tree import Op, Tree
-from explorer.ir.lexer import CONSTANT_OP, SUFFIX
+from explorer.ir.lexer import SUFFIX, is_constant_op
 
 _ROLES = {
     "tensor": r"nvgpu\.(mma|warpgroup|ldmatrix)|nvvm\.(w?g?mma|(ld|st)matrix)|gpu\.subgroup_mma"
@@ -63,7 +63,7 @@ def _barrier_facts(op: Op, tree: Tree, text: str) -> str:
 
 def _constant(value: str, tree: Tree) -> str | None:
     op = tree.ops.get(value)
-    match = op and CONSTANT_OP(op.name) and re.search(r"= \S+ (\d+) :", op.text)
+    match = op and is_constant_op(op.name) and re.search(r"= \S+ (\d+) :", op.text)
     return match[1] if match else None
 
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from explorer.ir.ids import NO_ID
 from explorer.ir.lexer import SUFFIX, value_names
-from explorer.ir.trace import Edit, Line, Listing, apply_edits
+from explorer.ir.lines import Line, Listing
+from explorer.ir.trace import Edit, apply_edits
 
 Mark = Literal["", "added", "changed", "removed"]
 
@@ -77,7 +79,7 @@ def _expand(text: str, aliases: dict[str, str]) -> str:
 
 
 def _read(listing: Listing) -> Tree:
-    top = Op([Line("", "")], None, Block(), [[Block()]])
+    top = Op([Line(NO_ID, "")], None, Block(), [[Block()]])
     tree = Tree(top, {}, {}, {})
     declared = {value for line in listing if line.id[0] == "b" for value in line.values}
     stack = [top]

@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from explorer.ir import floats
-from explorer.ir.generic import Op
 from explorer.ir.lexer import split_outside_brackets
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 T = TypeVar("T")

@@ -1,24 +1,28 @@
 """What differs between two listings, found by the lines' ids."""
 
 import bisect
+import itertools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from explorer.ir.trace import Edit, Line, Listing
+from explorer.ir.ids import Id
+from explorer.ir.lines import Line, Listing
+from explorer.ir.trace import Edit, added_by, removed_by
 
 
 @dataclass(frozen=True)
 class Change:
-    before: Mapping[str, Line]
-    after: Mapping[str, Line]
+    before: Mapping[Id, Line]
+    after: Mapping[Id, Line]
     edits: tuple[Edit, ...]
     old: tuple[Line, ...]
     """The lines that the edits take away."""
 
     @cached_property
     def new(self) -> list[Line]:
-        return [line for edit in self.edits for line in edit.added]
+        return added_by(self.edits)
 
     @cached_property
     def removed(self) -> list[Line]:
@@ -34,15 +38,14 @@ class Change:
         return [(line, self.after[line.id]) for line in self.old if line.id in self.after]
 
 
-def compare(before: Mapping[str, Line], after: Mapping[str, Line]) -> Change:
+def compare(before: Mapping[Id, Line], after: Mapping[Id, Line]) -> Change:
     old, new = list(before.values()), list(after.values())
     edits = edits_between(old, new, before, after)
-    gone = tuple(line for edit in edits for line in old[edit.start : edit.start + edit.removed])
-    return Change(before, after, edits, gone)
+    return Change(before, after, edits, tuple(removed_by(old, edits)))
 
 
 def edits_between(
-    old: Listing, new: Listing, before: Mapping[str, Line], after: Mapping[str, Line]
+    old: Listing, new: Listing, before: Mapping[Id, Line], after: Mapping[Id, Line]
 ) -> tuple[Edit, ...]:
     start, old_end, new_end = 0, len(old), len(new)
     for then, now in zip(old, new, strict=False):
@@ -82,3 +85,17 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         chain.append(pairs[index])
         index = previous[index]
     return chain[::-1]
+
+
+def differing_stretch(then: str, now: str) -> tuple[str, str]:
+    """The part of a line that changed, on each side. Nothing, if that would cut a bracket open."""
+    old, new = (re.findall(r"\s*(?:[%\w#.$-]+|\S)", text) for text in (then, now))
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
+    was, stands = ("".join(parts[start : len(parts) - end]).strip() for parts in (old, new))
+    is_cut = any(re.search(r"^[^(\[<]*[)\]]|[(\[][^)\]]*$", text) for text in (was, stands))
+    return ("", "") if is_cut else (was, stands)
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    return sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, old, new)))

@@ -1,12 +1,11 @@
-"""IR without its names, so that two listings can be compared."""
+"""The one test of "same IR": names do not count, nor the order of a block's constants."""
 
-import re
+from collections import Counter
 from collections.abc import Hashable
 
-from explorer.ir.lexer import CONSTANT_OP, STRING, SUFFIX, replace_values
-from explorer.ir.trace import Listing
-
-_BLOCK = re.compile(rf"{STRING}|\^{SUFFIX}")
+from explorer.ir.ids import Id, result_index
+from explorer.ir.lexer import replace_labels, replace_values
+from explorer.ir.lines import Listing
 
 
 def skeleton(text: str) -> str:
@@ -15,22 +14,26 @@ def skeleton(text: str) -> str:
 
 
 def shape_of(lines: Listing) -> Hashable:
-    """Equal for listings that differ only in names, and in the order of their constants."""
-    constants = {
-        line.id: (line.indent, skeleton(line.text)) for line in lines if CONSTANT_OP(line.op)
-    }
+    """Equal for the same IR."""
+    constants = {line.id: skeleton(line.text) for line in lines if line.is_constant}
     numbers: dict[str, int] = {}
 
-    def meaning(value: str) -> Hashable:
-        tag, _, result = value.partition("#")
-        return constants.get(tag) or (numbers.setdefault(tag, len(numbers)), result)
+    def number(name: str) -> int:
+        return numbers.setdefault(name, len(numbers))
 
-    def block(match: re.Match[str]) -> str:
-        return f"^{meaning(match[0])}" if match[0][0] == "^" else match[0]
+    def meaning(value: Id) -> Hashable:
+        return constants.get(value) or (number(value.owner), result_index(value))
 
-    ops = [
-        (_BLOCK.sub(block, skeleton(line.text)), *map(meaning, line.values))
-        for line in lines
-        if line.id not in constants
-    ]
-    return tuple(ops), tuple(sorted(constants.values()))
+    ops, homes = [], Counter[Hashable]()
+    openers: dict[int, int] = {}  # for each indent, the last line there that begins a block
+    for line in lines:
+        if line.id in constants:
+            outer = (at for indent, at in openers.items() if indent < line.indent)
+            homes[max(outer, default=-1), constants[line.id]] += 1
+            continue
+        if line.text.endswith(("{", ":")):
+            openers[line.indent] = len(ops)
+        text = skeleton(line.text)
+        text = replace_labels(text, lambda name: f"^{number(name)}") if "^" in text else text
+        ops.append((text, *map(meaning, line.values)))
+    return tuple(ops), frozenset(homes.items())

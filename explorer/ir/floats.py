@@ -90,3 +90,13 @@ def encode(values: np.ndarray, name: str, mode: int = 0) -> np.ndarray:
     half = len(table) // 2
     codes = np.where(np.isnan(size), half - 1, np.searchsorted(table[:half], size))
     return (codes + is_negative * half).astype("u8")
+
+
+def from_bits(bits: int, name: str) -> float:
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return float(decode(np.array([bits], "u8"), name)[0])
+
+
+def to_bits(value: float, name: str) -> int:
+    with np.errstate(all="ignore"):
+        return int(encode(np.array([value], "f8"), name)[0])

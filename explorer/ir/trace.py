@@ -3,39 +3,30 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
 from explorer.errors import ExplorerError, UsageError
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lines import Line, Listing, text_of
 from explorer.ir.toolchain import Toolchain
 
-Kind = Literal["fold", "pattern", "dce", "region", "upgrade", "pass"]
-UNNAMED_PATTERN = "unnamed pattern"
-"""Begins the rule of a pattern that is a plain function in MLIR."""
+
+class StepKind(StrEnum):
+    FOLD = auto()
+    PATTERN = auto()
+    DCE = auto()
+    REGION = auto()
+    UPGRADE = auto()
+    PASS = auto()
 
 
-class Line(NamedTuple):
-    """One line of printed IR. Its `id`, and those of its values, last as long as the op does."""
+class Origin(Enum):
+    """Whose rewrite a step is."""
 
-    id: str
-    """`o12` starts an op, `o12.1` is a later line of that op, and `b3` is a block's label."""
-    text: str
-    op: str = ""
-    """The name of the op that starts here, if one does."""
-    values: tuple[str, ...] = ()
-    """What each `%name` stands for, in order: a result (`o12`, `o12#1`) or an argument (`a7`)."""
-    origin: int = 0
-    """The source line that the op came from, or 0."""
-
-    @property
-    def owner(self) -> str:
-        return self.id.partition(".")[0]
-
-    @property
-    def indent(self) -> int:
-        return len(self.text) - len(self.text.lstrip(" "))
-
-
-Listing = Sequence[Line]
+    MLIR = auto()
+    OURS = auto()
+    USER = auto()
 
 
 class Edit(NamedTuple):
@@ -49,17 +40,20 @@ class Edit(NamedTuple):
 @dataclass(frozen=True)
 class Step:
     pass_name: str
-    kind: Kind
+    kind: StepKind
     rule: str
     summary: str
     edits: tuple[Edit, ...]
     pass_index: int = 0
-    root: str = ""
+    root: Id = NO_ID
     """The id of the op that the driver was visiting."""
     dead: tuple[str, ...] = ()
     """The dead ops that went with it: each one's result, or its name if it has none."""
     invalid: str | None = None
     """The verifier's diagnostic, if the IR after this step does not verify."""
+    origin: Origin = Origin.MLIR
+    is_named: bool = True
+    """False for a pattern that has no name in MLIR, so that `rule` only describes it."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +97,11 @@ class Trace:
             raise UsageError(f"there is no step {step}: the trace has 0 to {len(self.steps)}")
         return step % (len(self.steps) + 1)
 
+    @property
+    def start(self) -> int:
+        """The step that the pipeline starts from. Respelling, and a log's passes, come before."""
+        return sum(step.pass_index < 0 for step in self.steps)
+
     def place(self, origin: int) -> tuple[int | None, int | None]:
         """Line and column of the op on a line of the source."""
         lines = re.split(r"\r\n?|\n", self.source)
@@ -114,12 +113,13 @@ class Trace:
     def root_place(self, step: int) -> tuple[int | None, int | None]:
         """Of the op that a step rewrote."""
         root = self.steps[step - 1].root
-        return self.place(next((one.origin for one in self.listing(step - 1) if one.id == root), 0))
+        lines = self.listing(step - 1)
+        return self.place(next((line.origin for line in lines if line.id == root), 0))
 
     def listing(self, step: int = -1) -> list[Line]:
         lines = list(self.input)
-        for one in self.steps[: self.number(step)]:
-            apply_edits(lines, one.edits)
+        for earlier in self.steps[: self.number(step)]:
+            apply_edits(lines, earlier.edits)
         return lines
 
     def listings(self) -> Iterator[list[Line]]:
@@ -137,5 +137,9 @@ def apply_edits(lines: list[Line], edits: Sequence[Edit]) -> None:
         lines[edit.start : edit.start + edit.removed] = edit.added
 
 
-def text_of(lines: Listing) -> str:
-    return "".join(f"{line.text}\n" for line in lines)
+def removed_by(before: Listing, edits: Sequence[Edit]) -> list[Line]:
+    return [line for start, count, _ in edits for line in before[start : start + count]]
+
+
+def added_by(edits: Sequence[Edit]) -> list[Line]:
+    return [line for edit in edits for line in edit.added]

@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 
 from explorer.errors import ExplorerError
-from explorer.ir.trace import Listing, Trace
+from explorer.ir.lines import Listing
+from explorer.ir.trace import Trace
 from explorer.lessons.claims import traced
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import block_html, inline_html

@@ -2,8 +2,8 @@
 
 import re
 
-from explorer.ir.lexer import CONSTANT_OP
-from explorer.ir.trace import Line, Trace
+from explorer.ir.lines import Line
+from explorer.ir.trace import Trace
 from explorer.lessons.model import Choice
 
 _OTHERS = 3
@@ -39,7 +39,7 @@ def choices_for(trace: Trace, number: int) -> tuple[Choice, ...]:
         key=lambda line: (
             line.id not in later,
             " = " not in line.text,
-            bool(CONSTANT_OP(line.op)),
+            bool(line.is_constant),
         ),
     )
     wrong = tuple(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from explorer.ir.trace import Finding, Line, Step, Trace, text_of
+from explorer.ir.lines import Line, text_of
+from explorer.ir.trace import Finding, Step, Trace
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import code_spans, plain
 from explorer.lessons.model import Page, Question

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from explorer.engine.listing.names import tag_of
-from explorer.ir.trace import Line, Listing, Trace, apply_edits
+from explorer.ir.ids import Id
+from explorer.ir.lines import Line, Listing
+from explorer.ir.trace import StepKind, Trace, apply_edits
 from explorer.ir.types import NoSemanticsError
 from explorer.pictures import lanes, matrices
 from explorer.pictures.descriptor import Descriptors, chosen
@@ -43,7 +44,7 @@ def picture_finder(listing: Listing) -> Callable[[Line], bool]:
 
 
 def _is_as_written(trace: Trace, step: int) -> bool:
-    return step < len(trace.steps) and trace.steps[step].kind == "upgrade"
+    return step < len(trace.steps) and trace.steps[step].kind is StepKind.UPGRADE
 
 
 def located(trace: Trace, step: int, line_id: str) -> tuple[Reader, Line] | None:
@@ -114,7 +115,7 @@ def _to_draw(trace: Trace) -> Iterator[tuple[int, Listing, list[Line]]]:
         stale = {
             line.id: line
             for line in pictured.values()
-            if not touched.isdisjoint([line.id, *map(tag_of, line.values)])
+            if not touched.isdisjoint([line.id, *(Id.parse(value).owner for value in line.values)])
         }
         if any(line.op not in _DRAWERS for line in [*dropped, *stale.values()]) or any(
             line.op == "memref.cast" for line in added

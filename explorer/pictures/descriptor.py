@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 
-from explorer.engine.listing.names import tag_of
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import SETTINGS, SWIZZLES, TensorMap, objections, swizzled
-from explorer.ir.trace import Line
+from explorer.ir.ids import Id
+from explorer.ir.lines import Line
 from explorer.ir.types import Type, type_of
 from explorer.kernels.launch import format_sizes
 from explorer.kernels.launch_comments import read_launch
@@ -65,7 +65,7 @@ class Descriptors:
         found = defaultdict(list)
         for line in self._reader.lines:
             if (line.op == CREATE or line.op in USES) and (one := chosen(self._reader, line)):
-                found[self._flow.leader(tag_of(one[0])), one[2]].append(line)
+                found[self._flow.leader(Id.parse(one[0]).owner), one[2]].append(line)
         return found
 
     @cached_property
@@ -86,7 +86,7 @@ class Descriptors:
 
     def _launched(self, value: str) -> tuple[Sizes, str]:
         """Its own shape, or the one shape of all the arguments that it may be."""
-        leader, arguments = self._flow.leader(tag_of(value)), self._arguments
+        leader, arguments = self._flow.leader(Id.parse(value).owner), self._arguments
         found = {arguments[one] for one in arguments if self._flow.leader(one) == leader}
         return arguments.get(value) or (found.pop() if len(found) == 1 else ((), ""))
 
@@ -105,7 +105,7 @@ class Descriptors:
             return None
         rank = len(tile.shape)
         value = value or _first_of_alias(reader, name)
-        relatives = self._relatives.get((self._flow.leader(tag_of(value)), type_), [])
+        relatives = self._relatives.get((self._flow.leader(Id.parse(value).owner), type_), [])
         makers = [one for one in relatives if one.op == CREATE]
         makers = [one for one in makers if one.id == value] or makers
         box, warnings = _box(reader, makers, _sizes(tile))

@@ -6,13 +6,12 @@ from collections import defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from explorer.analysis.subject import first_step
-from explorer.engine.listing.names import tag_of
 from explorer.errors import UsageError
 from explorer.hardware.tensor_map import SETTINGS
 from explorer.intake.patching import TYPE, Source
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps
+from explorer.ir.ids import Id
 from explorer.ir.lexer import STRING, SUFFIX, closing_bracket
 from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import located
@@ -68,7 +67,7 @@ def with_setting(
     target = place and chosen(*place, name)
     if not place or not target:
         raise UsageError("there is no descriptor on this line")
-    reader = Reader(trace.listing(first_step(trace)))
+    reader = Reader(trace.listing(trace.start))
     spellings = _Spellings(source, reader)
     node = _in_the_source(target[0], place[0], reader) or next(
         iter(spellings.aliases.get(target[1], ())), None
@@ -92,7 +91,7 @@ def _in_the_source(value: str, now: Reader, first: Reader) -> str:
     """An op that a step made stands for the one that it replaced."""
     made = now.definition(value)
     if made is None or made.id in first.by_id:
-        return tag_of(value)
+        return Id.parse(value).owner
     twins = (one.id for one in first.lines if (one.origin, one.op) == (made.origin, made.op))
     return next(twins, "")
 

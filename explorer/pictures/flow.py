@@ -3,11 +3,11 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from explorer.engine.listing.names import tag_of
 from explorer.graph.tree import Op
 from explorer.intake.patching import TYPE
+from explorer.ir.ids import Id
 from explorer.ir.lexer import STRING, SUFFIX, VALUE
-from explorer.ir.trace import Line
+from explorer.ir.lines import Line
 from explorer.pictures.reader import Reader, function_of, is_function, is_generic, operands
 
 DESCRIPTOR = re.compile(rf"<tensor = (?P<tile>{TYPE})(?P<settings>(?:, \w+ = \w+){{4}})>")
@@ -110,8 +110,12 @@ class Flow:
         if is_function(op):
             return [*self.parameters(op), *self._results(op)]
         if op.name in USES:
-            return [tag_of(value) for value, _ in operands(line)[descriptor_place(line) :][:1]]
-        used = [tag_of(value) for value in op.operands if tag_of(value) in self._typed]
+            return [
+                Id.parse(value).owner for value, _ in operands(line)[descriptor_place(line) :][:1]
+            ]
+        used = [
+            Id.parse(value).owner for value in op.operands if Id.parse(value).owner in self._typed
+        ]
         callee, owner = self._callee(op), function_of(op)
         theirs = self.parameters(callee) if callee else []
         results = self._results(callee) if callee else []

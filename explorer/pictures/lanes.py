@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from explorer.hardware.fragments import Layout, ldmatrix_layout, mma_layouts
-from explorer.ir.trace import Line
+from explorer.ir.lines import Line
 from explorer.ir.types import type_of
 from explorer.pictures.model import Fragment, Lanes
 from explorer.pictures.reader import Reader, operands, result_name

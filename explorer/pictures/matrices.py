@@ -2,7 +2,7 @@
 
 import re
 
-from explorer.ir.trace import Line
+from explorer.ir.lines import Line
 from explorer.ir.types import Type, type_of
 from explorer.pictures.model import Access, Product, Tile
 from explorer.pictures.reader import Reader, operands, result_name

@@ -3,12 +3,11 @@
 import functools
 import re
 
-from explorer.analysis.subject import results_of
-from explorer.engine.listing.names import tag_of
 from explorer.graph.tree import Op, Tree, op_tree
 from explorer.intake.patching import TYPE
-from explorer.ir.lexer import CONSTANT_OP, SUFFIX, code_only, value_names
-from explorer.ir.trace import Line, Listing
+from explorer.ir.ids import Id
+from explorer.ir.lexer import SUFFIX, code_only, value_names
+from explorer.ir.lines import Line, Listing
 
 _ALIAS = re.compile(rf"[!#]{SUFFIX}")
 _LONGEST_ALIAS = 5_000
@@ -55,13 +54,13 @@ class Reader:
         return (match[1] or "true") if match else ""
 
     def definition(self, value: str) -> Line | None:
-        return self.by_id.get(tag_of(value))
+        return self.by_id.get(Id.parse(value).owner)
 
     def constant(self, value: str) -> int | None:
         line = self.definition(value)
         match = (
             _INTEGER.search(self.code(line).partition(" = ")[2])
-            if line and CONSTANT_OP(line.op)
+            if line and line.is_constant
             else None
         )
         return match and int({"true": "1", "false": "0"}.get(match[1], match[1]))
@@ -79,11 +78,11 @@ def _outer_colons(code: str) -> list[int]:
 def operands(line: Line) -> list[tuple[str, str]]:
     """Each one's id and name, with repeats."""
     pairs = zip(line.values, value_names(line.text), strict=False)
-    return [(value, name) for value, name in pairs if tag_of(value) != line.id]
+    return [(value, name) for value, name in pairs if Id.parse(value).owner != line.id]
 
 
 def result_name(line: Line) -> str:
-    return next(iter(results_of(line).values()), "")
+    return next(iter(line.results.values()), "")
 
 
 def is_generic(line: Line) -> bool:

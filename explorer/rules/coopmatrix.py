@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 
 from explorer.dialects.coopmatrix import LengthOp, MulAddOp, matrix_of
 from explorer.dialects.opaque import constant_text, name_of, opaque, text
+from explorer.ir.trace import StepKind
 from explorer.rules import splats
 from explorer.rules.rule import Changes, Rule
 
@@ -162,7 +163,7 @@ class UnusedNvOp(Rule):
     equation = "a pure NV op that nothing uses -> nothing"
     ops = (MulAddOp.name, LengthOp.name)
     reasons: ClassVar = {"used": "the result is used"}
-    kind = "dce"
+    kind = StepKind.DCE
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         return "used" if op.results[0].first_use else changes.erase(op)

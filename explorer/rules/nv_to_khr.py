@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.coopmatrix import LengthOp, LoadOp, MulAddOp, StoreOp, matrix_of
 from explorer.dialects.opaque import Text, constant_text, name_of, opaque, text
+from explorer.ir.trace import StepKind
 from explorer.rules.matrix_uses import NV_MATRIX, Uses, signature, symbol
 from explorer.rules.rule import Changes, RefusalError, Rule
 
@@ -23,7 +24,7 @@ class NvToKhr(Rule):
     equation = "NV matrix -> KHR matrix, with the use that its MulAdds imply"
     ops = ("builtin.module",)
     reasons: ClassVar = {"none": "there is no NV matrix"}
-    kind = "pattern"
+    kind = StepKind.PATTERN
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         ops = list(op.walk())

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from explorer.dialects.opaque import Text, name_of
-from explorer.ir.trace import Kind
+from explorer.ir.trace import StepKind
 
 Operand = SSAValue | Operation
 
@@ -86,7 +86,7 @@ class Rule:
     ops: ClassVar[tuple[str, ...]]
     reasons: ClassVar[dict[str, str]]
     """Each way that it can decline."""
-    kind: ClassVar[Kind] = "fold"
+    kind: ClassVar[StepKind] = StepKind.FOLD
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         """Rewrite `op` and return None, or return a key of `reasons`."""

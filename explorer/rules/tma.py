@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from explorer.dialects.nvgpu import CreateDescriptorOp
 from explorer.dialects.opaque import Text, constant_text, name_of, opaque, text
 from explorer.intake.disguise import DYNAMIC
+from explorer.ir.trace import StepKind
 from explorer.rules.rule import Changes, Rule
 
 _COPIES = ("nvgpu.tma.async.load", "nvgpu.tma.async.store", "nvgpu.tma.prefetch.descriptor")
@@ -21,7 +22,7 @@ class StaticBox(Rule):
     equation = "box[constant n] -> box[n]"
     ops = (CreateDescriptorOp.name,)
     reasons: ClassVar = {"dynamic": "no size is a constant operand of 0 or more"}
-    kind = "pattern"
+    kind = StepKind.PATTERN
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         assert isinstance(op, CreateDescriptorOp)
@@ -53,7 +54,7 @@ class TruePredicate(Rule):
     equation = "op, predicate = true -> op"
     ops = (*_COPIES, "nvgpu.mbarrier.init", "nvgpu.mbarrier.arrive.expect_tx")
     reasons: ClassVar = _PREDICATE_REASONS | {"false": "the predicate is false"}
-    kind = "pattern"
+    kind = StepKind.PATTERN
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         if (predicate := _predicate(op)) != "true":
@@ -70,7 +71,7 @@ class FalsePredicate(Rule):
     equation = "op, predicate = false -> nothing"
     ops = _COPIES
     reasons: ClassVar = _PREDICATE_REASONS | {"true": "the op runs"}
-    kind = "dce"
+    kind = StepKind.DCE
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         predicate = _predicate(op)
@@ -82,7 +83,7 @@ class UnusedDescriptor(Rule):
     equation = "a descriptor that nothing uses -> nothing"
     ops = (CreateDescriptorOp.name,)
     reasons: ClassVar = {"used": "the descriptor is used"}
-    kind = "dce"
+    kind = StepKind.DCE
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
         return "used" if op.results[0].first_use else changes.erase(op)

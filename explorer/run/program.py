@@ -15,7 +15,8 @@ from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import Budget, World
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import workgroup_size
-from explorer.ir.generic import Op, read_program
+from explorer.ir.read.generic import read_program
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Dim3, Resources

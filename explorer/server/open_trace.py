@@ -11,7 +11,7 @@ from typing import Any
 
 from explorer import limits
 from explorer.analysis.check.verdict import StepVerdict
-from explorer.analysis.subject import Subject
+from explorer.analysis.selection import Selection
 from explorer.analysis.why.answer import Answer, Probe
 from explorer.analysis.why.client import why_in
 from explorer.analysis.why.probing import PROBING_SECONDS
@@ -135,7 +135,7 @@ class OpenTrace:
     def verdicts_until(self, step: int) -> list[StepVerdict] | None:
         return self.verdicts.until(step) if self.verdicts else None
 
-    def why(self, subject: Subject) -> Answer | ExplorerError | None:
+    def why(self, subject: Selection) -> Answer | ExplorerError | None:
         """None while it is being worked out. Only the latest question is worth waiting for."""
         job = self._answers.get(subject.id)
         if job is None or (job.is_halted and job is not self._latest_answer):

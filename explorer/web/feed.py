@@ -6,9 +6,9 @@ from explorer.analysis.check.refusal import last_right, obstacle_to_switching
 from explorer.analysis.check.verdict import StepVerdict, Verdict
 from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError
+from explorer.ir.lines import Line, Listing
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.trace import Line, Listing, Step, Trace, apply_edits
-from explorer.passes import OURS
+from explorer.ir.trace import Origin, Step, Trace, apply_edits
 from explorer.pictures.catalogue import picture_finder
 from explorer.render import DiffRow, drawing_of, edit_rows
 
@@ -56,7 +56,7 @@ def _step(step: Step, before: Listing, written: _LineWriter) -> Fields:
         "kind": step.kind,
         "rule": step.rule,
         "summary": step.summary,
-        "ours": step.summary.endswith(f"({OURS})"),
+        "ours": step.origin is not Origin.MLIR,
         "root": step.root,
         "ops": touched.ops,
         "functions": touched.functions,

@@ -23,8 +23,8 @@ def told(trace, where):
 def test_a_replacement_is_followed_onward():
     trace = traced(CHAIN, "canonicalize,cse,canonicalize")
     (found,) = history(trace, "%a")
-    assert (found.subject.line, found.result) == (5, None)
-    assert [(one.step, one.what, one.value, one.heir) for one in found.events] == [
+    assert (found.selection.line, found.result) == (5, None)
+    assert [(one.step, one.what, one.value, one.replacement) for one in found.events] == [
         (0, "input", "%a", ""),
         (1, "replaced", "%a", "%q"),
         (2, "replaced", "%q", "%p"),
@@ -62,10 +62,10 @@ def test_arguments_and_results_of_a_loop():
   return %out : i32"""
     trace = traced(function("%x: i32, %n: index, %m: index", body))
     first, second = history(trace, "%r")
-    assert [one.heir for one in first.events if one.heir] == ["%x"]
+    assert [one.replacement for one in first.events if one.replacement] == ["%x"]
     assert str(first.result).startswith("func.func @f(%x")
     assert str(second.result).startswith("%r = scf.for")
-    assert not any(one.heir for one in second.events)
+    assert not any(one.replacement for one in second.events)
     assert history(trace, "%same")[0].events[1].words == "%same is replaced by %x"
 
 
@@ -74,8 +74,8 @@ def test_a_block_argument_knows_its_line():
     trace = traced(function("%x: i32", body))
     for where in ("%v", 4):
         (found,) = history(trace, where)
-        assert (found.subject.name, found.subject.line) == ("%v", 4)
-        assert found.events[1].heir == "%x"
+        assert (found.selection.name, found.selection.line) == ("%v", 4)
+        assert found.events[1].replacement == "%x"
 
 
 def test_a_value_that_a_step_made_and_one_that_moves():

@@ -7,12 +7,11 @@ import pytest
 
 from benchmarks.inputs import many_folds
 from explorer import EngineError, UsageError, history
-from explorer.analysis.subject import subject_at
+from explorer.analysis.selection import selection_at
 from explorer.analysis.why.client import why, why_in
 from explorer.analysis.why.trials import outcome_in
 from explorer.engine.client import trace_passes
 from explorer.engine.probe import Trial
-from explorer.ir.lexer import CONSTANT_OP
 from explorer.passes import DEFAULT_PIPELINE
 from tests.support import DATA, SAMPLES, function, program, shared, traced
 
@@ -270,7 +269,7 @@ func.func @g(%x: i32) -> i32 {
     ],
 )
 def test_what_a_name_or_a_place_means(where, expected):
-    assert [(str(one.subject), one.fate) for one in why(PLACES, where)] == expected
+    assert [(str(one.selection), one.fate) for one in why(PLACES, where)] == expected
 
 
 @pytest.mark.parametrize(
@@ -360,16 +359,16 @@ def test_the_short_way_gives_the_fates_of_a_whole_trace():
     trace = traced(source := many_folds(24), DEFAULT_PIPELINE)
     for line in trace.input:
         if line.id in line.values:
-            whole = why_in(trace, subject_at(trace, 0, line.id))
-            (short,) = why(source, whole.subject.name)
+            whole = why_in(trace, selection_at(trace, 0, line.id))
+            (short,) = why(source, whole.selection.name)
             assert replace(short, text=whole.text) == whole  # equal constants lend either name
 
 
 def sweep(source, pipeline=DEFAULT_PIPELINE):
     """Returns how many probes were verified, on one surviving op of each name."""
     trace = traced(source, pipeline)
-    ops = {line.op: line.id for line in trace.listing() if line.op and not CONSTANT_OP(line.op)}
-    subjects = [subject_at(trace, len(trace.steps), id_) for id_ in ops.values()]
+    ops = {line.op: line.id for line in trace.listing() if line.op and not line.is_constant}
+    subjects = [selection_at(trace, len(trace.steps), id_) for id_ in ops.values()]
     return sum(len(verified(why_in(trace, subject)).probes) for subject in subjects)
 
 

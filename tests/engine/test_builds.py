@@ -7,8 +7,8 @@ import pytest
 import explorer
 from explorer.engine.builds import find_builds, open_build, read_passes
 from explorer.errors import EngineError, InputError, UsageError
+from explorer.ir.lines import text_of
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.trace import text_of
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, command, function, program, same_ir, traced
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from explorer import run_passes
 from explorer.ir.change import compare
-from explorer.ir.trace import Line, apply_edits, text_of
+from explorer.ir.lines import Line, text_of
+from explorer.ir.trace import apply_edits
 from tests.support import function, normal_form, same_ir, traced
 
 

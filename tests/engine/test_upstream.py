@@ -6,7 +6,7 @@ import pytest
 
 from explorer import InputError, compile_step, run_passes
 from explorer.intake.text import split_cases
-from explorer.ir.trace import text_of
+from explorer.ir.lines import text_of
 from tests.support import command, normal_form, program, same_ir, shared, traced
 
 SPIRV = "upstream/llvm-21/Dialect/SPIRV/Transforms/canonicalize.mlir"

@@ -11,7 +11,7 @@ from explorer.analysis.check.trial import Buffers, Trial
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.ir import floats
-from explorer.ir.generic import read_program
+from explorer.ir.read.generic import read_program
 
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(6))
 V = "%v = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : vector<2x3xi32>\n%w = arith.constant dense<[7, 8, 9]> : vector<3xi32>\n"

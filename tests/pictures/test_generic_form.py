@@ -1,7 +1,9 @@
 """A step whose IR does not verify is printed in generic form, where operands have another order."""
 
+from explorer.ir.ids import OpId
 from explorer.ir.lexer import value_names
-from explorer.ir.trace import Line, Trace
+from explorer.ir.lines import Line
+from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import picture_at
 from tests.pictures.sources import BARRIER, map_type
 
@@ -21,10 +23,17 @@ OPS = [
 
 def test_the_pictures_are_the_same():
     lines = tuple(
-        Line(f"o{at}", op, op.split('"')[1], tuple(f"o{name[1:]}" for name in value_names(op)))
+        Line(
+            OpId(f"o{at}"),
+            op,
+            op.split('"')[1],
+            tuple(OpId(f"o{name[1:]}") for name in value_names(op)),
+        )
         for at, op in enumerate(OPS)
     )
-    copy, load, product = (picture_at(Trace("", "", "", lines), 0, f"o{at}") for at in (2, 3, 4))
+    copy, load, product = (
+        picture_at(Trace("", "", "", lines), 0, OpId(f"o{at}")) for at in (2, 3, 4)
+    )
     assert (copy.name, copy.box, copy.corner) == ("%72", (16, 32), (12, 32))
     assert (load.tile.shape, load.stride, load.by_columns) == ((8, 16), 32, True)
     assert [one.shape for one in product.fragments] == [(16, 8), (8, 8), (16, 8)]

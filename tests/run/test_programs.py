@@ -12,7 +12,7 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.parse import parse
 from explorer.evaluate.host.machine import Host
 from explorer.evaluate.runner import Budget, World
-from explorer.ir.generic import read_program
+from explorer.ir.read.generic import read_program
 from tests.support import DATA, SAMPLES, command, compiled, need_lavapipe, program, shared
 
 NUMBERS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 8, 9, 128))

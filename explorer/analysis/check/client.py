@@ -80,5 +80,5 @@ def _agreement(steps: list[StepVerdict], skipped: int) -> str:
     counts = sorted({step.inputs for step in steps} - {0})
     span = " to ".join(dict.fromkeys(map(str, counts[:1] + counts[-1:])))
     how = f" on {span} input{'s' * (counts != [1])}" if counts else f": {steps[0].reason}"
-    subject = f"each of {len(steps)} steps" if len(steps) > 1 else "the one step"
-    return f"{subject} agrees{how}" + (f"; {skipped} skipped" if skipped else "")
+    selection = f"each of {len(steps)} steps" if len(steps) > 1 else "the one step"
+    return f"{selection} agrees{how}" + (f"; {skipped} skipped" if skipped else "")

@@ -15,7 +15,7 @@ from explorer.evaluate.control import CALLS
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import locate
 from explorer.evaluate.values import UNKNOWN, Value, also_tainted, flat, tainted
-from explorer.ir.generic import FUNCTIONS, Op
+from explorer.ir.tree import FUNCTIONS, Op
 from explorer.ir.types import Type
 
 Array = np.ndarray

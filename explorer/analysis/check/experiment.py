@@ -11,7 +11,7 @@ from explorer.analysis.check.trial import Buffers, Trial
 from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.values import Value, signed, wrap
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
 Side = Callable[[Trial], Sequence[Value]]

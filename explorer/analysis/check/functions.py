@@ -22,8 +22,8 @@ from explorer.analysis.check.verdict import Counterexample, StepVerdict
 from explorer.analysis.check.version import Version, has_body
 from explorer.evaluate.control import CALLS, LOOPS
 from explorer.evaluate.ops import PURE
-from explorer.ir.generic import FUNCTIONS, Op, function_types
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.tree import FUNCTIONS, Op
+from explorer.ir.types import NoSemanticsError, Type, function_types
 
 # Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
 # made its result.

@@ -8,7 +8,7 @@ from explorer.analysis.check.client import step_verdicts, verdict_of
 from explorer.analysis.check.verdict import StepVerdict
 from explorer.errors import WrongStepError
 from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, switched
-from explorer.ir.trace import UNNAMED_PATTERN, Trace
+from explorer.ir.trace import StepKind, Trace
 from explorer.workers.pool import Progress
 
 
@@ -59,12 +59,12 @@ def obstacle_to_switching(trace: Trace, number: int) -> str:
     its_pass = (
         parse_pipeline(trace.pipeline, None)[step.pass_index] if step.pass_index >= 0 else None
     )
-    if its_pass and its_pass.is_ours and step.kind != "pass":
+    if its_pass and its_pass.is_ours and step.kind is not StepKind.PASS:
         return ""
-    if its_pass is None or step.kind != "pattern":
+    if its_pass is None or step.kind is not StepKind.PATTERN:
         return "MLIR can switch off patterns only, and this step is not one."
     is_deaf = step.rule in its_pass.switched_off
-    if is_deaf or step.rule.startswith(UNNAMED_PATTERN) or not its_pass.can_name(step.rule):
+    if is_deaf or not step.is_named or not its_pass.can_name(step.rule):
         return "This pattern has no name by which MLIR could switch it off."
     return ""
 

@@ -12,7 +12,7 @@ from explorer.analysis.check.trial import DESCRIPTOR, Trial
 from explorer.evaluate.control import RETURNS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value
-from explorer.ir.generic import FUNCTIONS, Op
+from explorer.ir.tree import FUNCTIONS, Op
 from explorer.ir.types import NoSemanticsError, Type
 
 _MAY_TRAP = re.compile(r"(div|rem)[su]i?$|[SU](Div|Rem|Mod)$").search

@@ -12,9 +12,11 @@ from explorer.analysis.check.version import Version
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.errors import InputError
-from explorer.ir.generic import FUNCTIONS, Op, read_program
 from explorer.ir.lexer import STRING
-from explorer.ir.trace import Line, Listing, Step, apply_edits, text_of
+from explorer.ir.lines import Line, Listing, text_of
+from explorer.ir.read.generic import read_program
+from explorer.ir.trace import Step, StepKind, apply_edits
+from explorer.ir.tree import FUNCTIONS, Op
 from explorer.ir.types import NoSemanticsError
 from explorer.workers.child import announce
 
@@ -233,7 +235,7 @@ def _verdicts(
         if step.invalid:
             skipped += 1
             yield StepVerdict(number, "skipped", reason=f"its IR does not verify: {step.invalid}")
-        elif step.kind == "upgrade":
+        elif step.kind is StepKind.UPGRADE:
             checker.state = _State(lines)
             yield StepVerdict(number, "skipped", reason="it changes only the spelling")
         else:

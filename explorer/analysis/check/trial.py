@@ -39,7 +39,7 @@ from explorer.evaluate.values import (
 )
 from explorer.intake.disguise import BOX
 from explorer.ir.attributes import constant, integers
-from explorer.ir.generic import FUNCTIONS, Op
+from explorer.ir.tree import FUNCTIONS, Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 Array = np.ndarray

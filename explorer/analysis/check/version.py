@@ -15,8 +15,9 @@ from explorer.analysis.check.trial import (
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import integer
-from explorer.ir.generic import Block, Op, place_of
 from explorer.ir.lexer import VALUE, value_names
+from explorer.ir.locations import place_of
+from explorer.ir.tree import Block, Op
 
 
 @dataclass

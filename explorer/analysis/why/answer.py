@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from explorer.analysis.subject import Subject
+from explorer.analysis.selection import Selection
 from explorer.engine.probe import Declined, Site
 
 Fate = Literal[
@@ -37,7 +37,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Answer:
-    subject: Subject
+    selection: Selection
     fate: Fate
     summary: str
     text: str

@@ -10,9 +10,10 @@ from explorer.engine.client import POOL
 from explorer.engine.probe import Site, Survey
 from explorer.errors import EngineError
 from explorer.intake.text import clean
+from explorer.ir.lines import Line
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Line, Trace
+from explorer.ir.trace import Trace
 from explorer.passes import USER_PASS
 from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module

@@ -5,16 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from explorer.analysis.history import history_of
-from explorer.analysis.subject import (
-    Subject,
+from explorer.analysis.selection import (
+    Selection,
     check_spelling,
     holds_code,
-    home_of,
-    label_of,
-    results_of,
+    selections,
     source_site,
-    subjects,
-    users_of,
 )
 from explorer.analysis.why.answer import Answer, Effects
 from explorer.analysis.why.asker import Asker, patterns_of_build
@@ -24,9 +20,11 @@ from explorer.engine.client import POOL, planned, trace_with
 from explorer.engine.probe import Site, Survey
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.intake.text import clean
+from explorer.ir.ids import ResultId
+from explorer.ir.lines import Line, Listing, home_of, text_of, users_of
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.ir.trace import Line, Listing, Trace, text_of
+from explorer.ir.trace import Trace
 from explorer.passes import DEFAULT_PIPELINE, USER_PASS
 from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
@@ -73,45 +71,45 @@ def why(
         if isinstance(error, UsageError) and not where.startswith("%"):
             raise
     if look:
-        subject, trace, survey = look
+        selection, trace, survey = look
         trace = replace(trace, source=source, toolchain=tools)
         if survey is None:
-            return (why_in(trace, subject, progress),)
-        if answer := _untouched(trace, subject, survey, progress):
+            return (why_in(trace, selection, progress),)
+        if answer := _untouched(trace, selection, survey, progress):
             return (answer,)
     trace = trace_with(source, pipeline, tools, progress)
-    return tuple(why_in(trace, subject, progress) for subject in subjects(trace, where))
+    return tuple(why_in(trace, selection, progress) for selection in selections(trace, where))
 
 
 def _untouched(
-    start: Trace, subject: Subject, survey: Survey, progress: Progress | None
+    start: Trace, selection: Selection, survey: Survey, progress: Progress | None
 ) -> Answer | None:
-    if (index := home_of(survey.result, subject.id)) is None:
+    if (index := home_of(survey.result, selection.id)) is None:
         return None
     asker = Asker(start.source, start.pipeline, survey.written.site, start.toolchain, progress)
-    answer = Answer(subject, "stays", "", survey.result[index].text.strip())
+    answer = Answer(selection, "stays", "", survey.result[index].text.strip())
     probed = asker.probed(answer, survey)
     return probed and _summed_up(probed, survey.result, index, start.toolchain)
 
 
-def why_in(trace: Trace, subject: Subject, progress: Progress | None = None) -> Answer:
+def why_in(trace: Trace, selection: Selection, progress: Progress | None = None) -> Answer:
     """The same for an op or a value of any step of a finished trace."""
-    answer = _why_in(trace, subject, progress)
-    events = (event for event in history_of(trace, subject).events if event.what == "lowered")
+    answer = _why_in(trace, selection, progress)
+    events = (event for event in history_of(trace, selection).events if event.what == "lowered")
     chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
     if not chain:
         return answer
-    rest = answer.summary.replace(subject.name, "Its old op", 1)
-    return replace(answer, summary=f"{subject.name} becomes {chain}. {rest}")
+    rest = answer.summary.replace(selection.name, "Its old op", 1)
+    return replace(answer, summary=f"{selection.name} becomes {chain}. {rest}")
 
 
-def _why_in(trace: Trace, subject: Subject, progress: Progress | None) -> Answer:
-    ending = ending_of(trace, subject)
+def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> Answer:
+    ending = ending_of(trace, selection)
     step = trace.steps[ending.step - 1] if ending.step else None
-    answer = Answer(subject, ending.fate, "", ending.line.text.strip(), ending.step)
+    answer = Answer(selection, ending.fate, "", ending.line.text.strip(), ending.step)
     answer = replace(answer, rule=step.rule if step else None)
     if step and ending.fate in _GONE:
-        words = f"{subject.name} {_GONE[ending.fate]}, in step {ending.step}. {step.summary}"
+        words = f"{selection.name} {_GONE[ending.fate]}, in step {ending.step}. {step.summary}"
         return replace(answer, summary=words)
     lines = trace.listing()
     index = lines.index(ending.line)
@@ -119,10 +117,10 @@ def _why_in(trace: Trace, subject: Subject, progress: Progress | None) -> Answer
         return _nothing_to_fold(answer, ending, lines)
     if trace.error:
         error = trace.error
-        message = f"{subject.name} is still there when the trace stops: {error}"
+        message = f"{selection.name} is still there when the trace stops: {error}"
         raise type(error)(message, error.line, error.column)
     if holds_code(ending.line.op):
-        words = f"{subject.name} holds code, and computes nothing itself. Ask about an op in it."
+        words = f"{selection.name} holds code, and computes nothing itself. Ask about an op in it."
         return replace(answer, fate="container", summary=words)
     answer = _summed_up(
         _probed(trace, answer, lines, index, progress), lines, index, trace.toolchain
@@ -136,12 +134,12 @@ def _why_in(trace: Trace, subject: Subject, progress: Progress | None) -> Answer
 
 
 def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
-    name, users = answer.subject.name, users_of(lines, answer.subject.id)
+    name, users = answer.selection.name, users_of(lines, answer.selection.id)
     if ending.fate == "constant":
         words = f"{name} is a constant already, so there is nothing to fold."
     else:
         is_parameter = ending.line.op.endswith(".func")
-        owner = answer.subject.function if is_parameter else ending.line.op or "a block"
+        owner = answer.selection.function if is_parameter else ending.line.op or "a block"
         words = f"{name} is an argument of {owner}: no op computes it, so there is nothing to fold."
     return replace(answer, summary=f"{words} {_used_by(users)}", users=_texts(users))
 
@@ -174,9 +172,11 @@ def _probed(
 
 def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain) -> Answer:
     line, effects = lines[index], effects_of(lines, index, toolchain)
-    is_one_result = "#" in answer.subject.id and answer.subject.id in results_of(line)
-    users = users_of(lines, answer.subject.id if is_one_result else line.id)
-    words = [f"{answer.subject.name} stays.", _KEPT_BY.get(effects, "")]
+    is_one_result = (
+        isinstance(answer.selection.id, ResultId) and answer.selection.id in line.results
+    )
+    users = users_of(lines, answer.selection.id if is_one_result else line.id)
+    words = [f"{answer.selection.name} stays.", _KEPT_BY.get(effects, "")]
     if users:
         words.append(_used_by(users))
     elif users_of(lines, line.id):
@@ -200,7 +200,7 @@ def _texts(lines: list[Line]) -> tuple[str, ...]:
 
 
 def _used_by(users: list[Line]) -> str:
-    names = list(dict.fromkeys(map(label_of, users)))
+    names = list(dict.fromkeys(line.title for line in users))
     names[3:] = [f"{len(names) - 3} more"] if names[4:] else names[3:]
     listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
     return f"It is still used by {listed}." if users else "Nothing uses it."

@@ -7,8 +7,8 @@ from explorer.engine.client import run_whole
 from explorer.errors import EngineError, InputError
 from explorer.intake.disguise import NV_OP
 from explorer.ir.lexer import RESULT_LIST, SUFFIX
+from explorer.ir.lines import Listing, text_of
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Listing, text_of
 
 _REFUSALS: dict[str, Effects] = {
     "must be the last operation|must terminate its parent block": "terminator",

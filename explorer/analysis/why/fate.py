@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from explorer.analysis.history import history_of, is_reordering, values_of
-from explorer.analysis.subject import Subject, first_step, home_of, label_of, results_of
+from explorer.analysis.selection import Selection
 from explorer.analysis.why.answer import Fate
-from explorer.engine.listing.names import tag_of
-from explorer.ir.lexer import CONSTANT_OP
-from explorer.ir.trace import Line, Trace
+from explorer.ir.ids import ResultId
+from explorer.ir.lines import Line, home_of
+from explorer.ir.trace import StepKind, Trace
 
 
 @dataclass(frozen=True)
@@ -18,54 +18,54 @@ class Ending:
     step: int | None
 
 
-def ending_of(trace: Trace, subject: Subject) -> Ending:
+def ending_of(trace: Trace, selection: Selection) -> Ending:
     """For an op that stays, the step is the last that rewrote it."""
-    if "#" in subject.id and (ending := _ending_of_result(trace, subject)):
+    if isinstance(selection.id, ResultId) and (ending := _ending_of_result(trace, selection)):
         return ending
-    id_, last, rewritten = tag_of(subject.id), None, None
-    start = min(subject.step, first_step(trace))
+    id_, last, rewritten = selection.id.owner, None, None
+    start = min(selection.step, trace.start)
     for number, lines in enumerate(trace.listings()):
         if number < start:
             continue
         index = home_of(lines, id_)
         now = None if index is None else lines[index]
-        if last and (now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(last.op))):
-            return Ending(_fate(trace, subject, last, number, now), last, number)
+        if last and (now is None or (now.is_constant and not last.is_constant)):
+            return Ending(_fate(trace, selection, last, number, now), last, number)
         last, then = now, last
-        if now and then and not subject.is_argument and not is_reordering(then, now):
+        if now and then and not selection.is_argument and not is_reordering(then, now):
             is_root = trace.steps[number - 1].root == id_
             is_smaller = now.text.count("%") < then.text.count("%")
             rewritten = number if is_root or is_smaller or now.op != then.op else rewritten
     assert last is not None
-    if subject.is_argument:
+    if selection.is_argument:
         return Ending("argument", last, None)
-    return Ending("constant" if CONSTANT_OP(last.op) else "stays", last, rewritten)
+    return Ending("constant" if last.is_constant else "stays", last, rewritten)
 
 
-def _ending_of_result(trace: Trace, subject: Subject) -> Ending | None:
+def _ending_of_result(trace: Trace, selection: Selection) -> Ending | None:
     """One result of several may be replaced or dropped while its op stays."""
-    events = history_of(trace, subject).events
+    events = history_of(trace, selection).events
     event = next((event for event in events if event.what in ("replaced", "removed")), None)
     if event is None:
         return None
     lines, step = trace.listing(event.step - 1), trace.steps[event.step - 1]
-    if (index := home_of(lines, subject.id)) is None:
+    if (index := home_of(lines, selection.id)) is None:
         return None
     if event.what == "removed" or step.root != lines[index].id:
         return Ending(
             "removed" if event.what == "removed" else "replaced", lines[index], event.step
         )
-    return Ending("folded" if step.kind == "fold" else "rewritten", lines[index], event.step)
+    return Ending("folded" if step.kind is StepKind.FOLD else "rewritten", lines[index], event.step)
 
 
-def _fate(trace: Trace, subject: Subject, line: Line, number: int, now: Line | None) -> Fate:
+def _fate(trace: Trace, selection: Selection, line: Line, number: int, now: Line | None) -> Fate:
     step = trace.steps[number - 1]
-    if step.kind == "dce" or (now is None and results_of(line) and label_of(line) in step.dead):
+    if step.kind is StepKind.DCE or (now is None and line.results and line.title in step.dead):
         return "removed"
-    if step.root == line.id and not subject.is_argument:
-        return "folded" if step.kind == "fold" else "rewritten"
+    if step.root == line.id and not selection.is_argument:
+        return "folded" if step.kind is StepKind.FOLD else "rewritten"
     events = (
-        event for value in values_of(trace, subject) for event in history_of(trace, value).events
+        event for value in values_of(trace, selection) for event in history_of(trace, value).events
     )
     is_replaced = any(
         event.step == number and event.what in ("replaced", "lowered") for event in events

@@ -6,41 +6,42 @@ An op that the passes leave alone needs no steps, and one that goes needs no lat
 from collections.abc import Iterable
 from dataclasses import replace
 
-from explorer.analysis.subject import Subject, holds_code, source_site, subjects
+from explorer.analysis.selection import Selection, holds_code, selections, source_site
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import ir
 from explorer.engine.builtin.survey import WholeRun, written_op
 from explorer.engine.builtin.tasks import BuiltInTracer, opened
-from explorer.engine.listing.names import tag_of
 from explorer.engine.probe import Survey
-from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.ids import Id, ResultId
+from explorer.ir.lexer import is_constant_op
+from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pipeline
-from explorer.ir.trace import Line, PassRun, Step, Trace, apply_edits
+from explorer.ir.trace import PassRun, Step, Trace, apply_edits
 
 
 def first_look(
     source: str, where: str, pipeline: Pipeline, rule_files: tuple[str, ...]
-) -> tuple[Subject, Trace, Survey | None] | None:
-    """The trace tells only of the subject; with a survey, it stops before the passes. None if
-    that is no saving, as for several subjects, which can share a whole trace."""
+) -> tuple[Selection, Trace, Survey | None] | None:
+    """The trace tells only of the selection; with a survey, it stops before the passes. None if
+    that is no saving, as for several selections, which can share a whole trace."""
     with mlir.new_context(), ir.Location.unknown():
         start, top, recorder = opened(source, pipeline)
         start = replace(start, source=source)
-        subject, *others = subjects(start, where)
-        if others or "#" in subject.id:  # one result may go while its op stays
+        selection, *others = selections(start, where)
+        if others or isinstance(selection.id, ResultId):  # one result may go while its op stays
             return None
-        tag = tag_of(subject.id)
+        tag = selection.id.owner
         site = source_site(start, tag)
-        if site and not CONSTANT_OP(site.op) and not holds_code(site.op):
+        if site and not is_constant_op(site.op) and not holds_code(site.op):
             run = WholeRun(top, tag, site, source, pipeline, rule_files)
             if run.is_untouched():
-                return subject, start, run.survey(recorder, written_op(source, site))
+                return selection, start, run.survey(recorder, written_op(source, site))
         tracer = BuiltInTracer(top, recorder, None, len(start.steps), rule_files, tag)
         steps = _until_gone(tracer.run(pipeline), start.listing(), tag)
-        return subject, replace(start, steps=(*start.steps, *steps)), None
+        return selection, replace(start, steps=(*start.steps, *steps)), None
 
 
-def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: str) -> list[Step]:
+def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: Id) -> list[Step]:
     """Up to the step after which the op is gone, or has become a constant."""
     steps = []
     for step in (item for item in items if isinstance(item, Step)):
@@ -50,6 +51,6 @@ def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: str) ->
         apply_edits(lines, step.edits)
         if then:
             now = next((line for line in lines if line.id == tag), None)
-            if now is None or (CONSTANT_OP(now.op) and not CONSTANT_OP(then.op)):
+            if now is None or (now.is_constant and not then.is_constant):
                 break
     return steps

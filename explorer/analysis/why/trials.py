@@ -6,15 +6,14 @@ from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 from explorer.analysis.history import history_of, values_of
-from explorer.analysis.subject import first_step, results_of, subject_at
+from explorer.analysis.selection import selection_at
 from explorer.engine.builds import open_build
 from explorer.engine.client import POOL, run_whole, trace_with
-from explorer.engine.listing.equations import literal
 from explorer.engine.probe import Outcome, Trial
-from explorer.engine.sites import line_at, op_words, size_of, sizes_in
+from explorer.engine.sites import line_at, size_of, sizes_in
 from explorer.errors import EngineError, InputError
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Trace
+from explorer.ir.trace import StepKind, Trace
 from explorer.workers.pool import WorkerLostError
 from explorer.workers.tasks import worker_module
 
@@ -77,35 +76,38 @@ _plain_sizes = functools.lru_cache(1)(_sizes)
 
 def outcome_in(trace: Trace, trial: Trial) -> Outcome:
     """What the steps of a trial say of its op."""
-    start = first_step(trace)
+    start = trace.start
     if (line := line_at(trace.listing(start), trial.site)) is None:
         return Outcome("invalid")
-    subject, listings = subject_at(trace, start, line.id), list(trace.listings())
+    selection, listings = selection_at(trace, start, line.id), list(trace.listings())
     for number, step in enumerate(trace.steps[start:], start + 1):
         after = {one.id: one for one in listings[number]}
         now = after.get(line.id)
         if now and now.op == line.op and size_of(now) >= size_of(line):
             continue
-        is_asked_for = trial.may_merge and step.kind == "pass"
-        is_dead = step.kind == "dce" and bool(results_of(line))
+        is_asked_for = trial.may_merge and step.kind is StepKind.PASS
+        is_dead = step.kind is StepKind.DCE and bool(line.results)
         if is_dead or not (step.root == line.id or is_asked_for):
             return trial.if_only_gone
         if now:
-            return Outcome("folds" if literal(now) else "rewritten", literal(now) or op_words(now))
-        if not results_of(line):
+            return Outcome("folds" if now.literal else "rewritten", now.literal or now.statement)
+        if not line.results:
             is_inlined = f"{line.id}.1" in {one.id for one in listings[number - 1]} and any(
                 edit.added for edit in step.edits
             )
             return (
                 Outcome("rewritten", "the ops in it") if is_inlined else Outcome("goes", "nothing")
             )
-        events = (event for v in values_of(trace, subject) for event in history_of(trace, v).events)
+        events = (
+            event for v in values_of(trace, selection) for event in history_of(trace, v).events
+        )
         replacements = [
             event for event in events if (event.step, event.what) == (number, "replaced")
         ]
         if replacements:
             words = ", ".join(
-                literal(after[replacement.id]) or replacement.heir for replacement in replacements
+                after[replacement.id].literal or replacement.replacement
+                for replacement in replacements
             )
             return Outcome("merges" if step.pass_name == "cse" else "folds", words)
         return trial.if_only_gone

@@ -13,36 +13,36 @@ from explorer.passes import CATALOGUE, USER_PASS
 from explorer.workers.child import announce
 
 
-def has_work(one: Pass, text: str) -> bool:
+def has_work(pass_: Pass, text: str) -> bool:
     """A pass with a rule switched off is loaded in any case, to check the rule's name."""
-    return bool(one.options) or any(word in text for word in CATALOGUE[one.name].triggers)
+    return bool(pass_.options) or any(word in text for word in CATALOGUE[pass_.name].triggers)
 
 
-def load(one: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
+def load(pass_: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
     """The rules of a pass of ours, less those switched off. `rule_files` are the user's."""
-    announce(f"running {one.name}")
+    announce(f"running {pass_.name}")
     importlib.import_module("explorer.engine.bridge.mirror")
-    module = importlib.import_module(f"explorer.rules.{CATALOGUE[one.name].rules}")
-    if one.name == USER_PASS:
+    module = importlib.import_module(f"explorer.rules.{CATALOGUE[pass_.name].rules}")
+    if pass_.name == USER_PASS:
         rules = [rule for file in rule_files for rule in module.load_file(file)]
     else:
         rules = module.RULES
     names = [rule.name for rule in rules]
-    for name in one.switched_off:
+    for name in pass_.switched_off:
         if name not in names:
-            raise UsageError(f"{one.name} has no rule '{name}'; {offer(name, names)}")
-    return tuple(rule for rule in rules if rule.name not in one.switched_off)
+            raise UsageError(f"{pass_.name} has no rule '{name}'; {offer(name, names)}")
+    return tuple(rule for rule in rules if rule.name not in pass_.switched_off)
 
 
 def rewrites(
-    top: Op, one: Pass, place: Callable[[Any], mlir.Place], rules: tuple[Any, ...] | None = None
+    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], rules: tuple[Any, ...] | None = None
 ) -> Iterator[tuple[Any, Any]]:
     """Changes `top` in place. After each rewrite, yields its rule and its root's location."""
-    rules = load(one) if rules is None else rules
-    if one.name == USER_PASS:
+    rules = load(pass_) if rules is None else rules
+    if pass_.name == USER_PASS:
         from explorer.engine.bridge.user_driver import UserDriver
 
-        yield from UserDriver(top, one.anchors, place).rewrites(rules)
+        yield from UserDriver(top, pass_.anchors, place).rewrites(rules)
         return
     from explorer.dialects.opaque import name_of
     from explorer.engine.bridge.mirror import Mirror
@@ -54,9 +54,9 @@ def rewrites(
             by_op.setdefault(name, []).append(rule)
 
     def is_wanted(function: Op) -> bool:
-        return has_work(one, restored(mlir.printed(function, use_local_scope=True)))
+        return has_work(pass_, restored(mlir.printed(function, use_local_scope=True)))
 
-    mirror, targets = Mirror(top, is_wanted), mlir.nested(top, one.anchors)
+    mirror, targets = Mirror(top, is_wanted), mlir.nested(top, pass_.anchors)
     roots = [copy for copy, op in mirror.handles.items() if op in targets]
     is_changed = True
     while is_changed:
@@ -69,7 +69,7 @@ def rewrites(
                         continue
                 except RefusalError as refusal:
                     where = place(mirror.handles[refusal.op].location)
-                    raise InputError(f"{one.name} refuses: {refusal}", *where) from None
+                    raise InputError(f"{pass_.name} refuses: {refusal}", *where) from None
                 mirror.write_back(changes.origins, changes.retyped)
                 if name_of(op) == "builtin.module":  # no NV op is left, and the copy is stale
                     _restore_spirv_modules(top)
@@ -96,7 +96,7 @@ def _restore_spirv_modules(top: Op) -> None:
 
 
 def run_whole(
-    top: Op, one: Pass, place: Callable[[Any], mlir.Place], rule_files: tuple[str, ...] = ()
+    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], rule_files: tuple[str, ...] = ()
 ) -> None:
-    for _ in rewrites(top, one, place, load(one, rule_files)):
+    for _ in rewrites(top, pass_, place, load(pass_, rule_files)):
         pass

@@ -16,7 +16,8 @@ from explorer.engine.builtin.mlir import ADVANCE, INTERRUPT, PRE_ORDER, Op, ir
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in
 from explorer.ir.change import Change
-from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lexer import is_constant_op
 from explorer.ir.pipeline import Pass, with_options
 from explorer.workers.child import announce
 
@@ -37,7 +38,7 @@ _MISSES_BEFORE_GALLOPING = 4
 class Rewrite:
     cause: Literal["constants", "visit", "pattern", "regions"]
     change: Change
-    visited: tuple[str, ...] = ()
+    visited: tuple[Id, ...] = ()
     """The op that was visited; for a pattern, the ops that may be its root."""
     tagged_before: str = ""
 
@@ -52,15 +53,15 @@ class _Probe:
     made_constant: bool = False
 
 
-def can_step(one: Pass) -> bool:
+def can_step(pass_: Pass) -> bool:
     """Stops rely on the top-down order, and steps go on until nothing changes."""
-    limiting = {"top-down", "max-num-rewrites"} & dict(one.options).keys()
-    return not limiting and not 0 < int(one.option("max-iterations")) < 10
+    limiting = {"top-down", "max-num-rewrites"} & dict(pass_.options).keys()
+    return not limiting and not 0 < int(pass_.option("max-iterations")) < 10
 
 
-def one_rewrite(one: Pass, patterns: bool = True, **overrides: str) -> str:
-    options = {key: value for key, value in one.options if key.endswith("-patterns")}
-    if not patterns or one.name == "fold":
+def one_rewrite(pass_: Pass, patterns: bool = True, **overrides: str) -> str:
+    options = {key: value for key, value in pass_.options if key.endswith("-patterns")}
+    if not patterns or pass_.name == "fold":
         options = {"enable-patterns": _STOP_PATTERN}
     elif "enable-patterns" in options:
         options["enable-patterns"] += f",{_STOP_PATTERN}"
@@ -77,17 +78,19 @@ def _fingerprint(op: Op) -> int:
 class Stepper:
     """Steps one pass over `top`, in place, but for going back: that replaces `top` by a copy."""
 
-    def __init__(self, top: Op, one: Pass, recorder: Recorder) -> None:
+    def __init__(self, top: Op, pass_: Pass, recorder: Recorder) -> None:
         self.top = top
         self.careful = False
         """Visit one op at a time, so that a crash can be blamed on the right one."""
-        self._pass, self._recorder = one, recorder
-        self._has_patterns = one.name != "fold"
-        self._everything = mlir.manager(one_rewrite(one), verify=False)
-        self._folds = mlir.manager(one_rewrite(one, patterns=False), verify=False)
-        self._constants = mlir.manager(one_rewrite(one, False, max_num_rewrites="0"), verify=False)
-        simplify = one.option("region-simplify")
-        self._regions = mlir.manager(one_rewrite(one, False, region_simplify=simplify), False)
+        self._pass, self._recorder = pass_, recorder
+        self._has_patterns = pass_.name != "fold"
+        self._everything = mlir.manager(one_rewrite(pass_), verify=False)
+        self._folds = mlir.manager(one_rewrite(pass_, patterns=False), verify=False)
+        self._constants = mlir.manager(
+            one_rewrite(pass_, False, max_num_rewrites="0"), verify=False
+        )
+        simplify = pass_.option("region-simplify")
+        self._regions = mlir.manager(one_rewrite(pass_, False, region_simplify=simplify), False)
         self._stop_location = ir.Location.name("stop")
         self._timepoint = ir.Type.parse("!stream.timepoint")
         self._seed = ir.Operation.create("explorer.seed", results=[self._timepoint], ip=False)
@@ -120,7 +123,7 @@ class Stepper:
             stride = 1 if self.careful else stride
             limit = self._stop_place(quiet + stride)
             single = stride == 1 or limit == self._stop_place(quiet + 1)
-            visited = tag_in(self._ops[quiet].location) if quiet < len(self._ops) else ""
+            visited = tag_in(self._ops[quiet].location) if quiet < len(self._ops) else NO_ID
             self._announce(visited if single else None)
             probe, pattern_waits = self._visit(limit)
             if probe.changed and single and (certain or probe.changed[-1] >= quiet):
@@ -196,7 +199,7 @@ class Stepper:
         # A fold may only make constants, for users below the stop. Any op above may have done it.
         changed = [index for index, mark in enumerate(before) if mark not in still] or [1]
         new = (op for op, mark in zip(self._ops, now, strict=False) if mark not in then)
-        return _Probe(halted, changed, end, any(CONSTANT_OP(op.name) for op in new))
+        return _Probe(halted, changed, end, any(is_constant_op(op.name) for op in new))
 
     def _plant(self, above: Op) -> None:
         stop = ir.Operation.create(
@@ -254,7 +257,7 @@ class Stepper:
             if index >= len(self._ops):
                 return None
             op = self._ops[index]
-            if not CONSTANT_OP(op.name) and op.parent.name not in SEALED:
+            if not is_constant_op(op.name) and op.parent.name not in SEALED:
                 return index
             index += 1
 
@@ -295,7 +298,7 @@ class Stepper:
         """No stop is needed, since the driver halts after the pattern; so none can disturb it."""
         self._survey(None)
         before = self._prints
-        suspects: dict[str, None] = {}
+        suspects: dict[Id, None] = {}
         for op in self._ops[max(quiet - 1, 1) : limit]:
             while op is not None and (tag := tag_in(op.location)) not in suspects:
                 suspects[tag] = None
@@ -310,4 +313,4 @@ class Stepper:
 
 
 def _is_constant(op: Op) -> bool:
-    return bool(CONSTANT_OP(op.name)) and len(op.results) == 1
+    return bool(is_constant_op(op.name)) and len(op.results) == 1

@@ -9,15 +9,14 @@ from typing import Any
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.fragment import is_fragment, wrapped
 from explorer.engine.builtin.mlir import Op, ir
-from explorer.engine.listing.aliases import Aliases
-from explorer.engine.listing.names import Groups
 from explorer.errors import InputError
 from explorer.intake.disguise import BOX, DISGUISED_NV_OP, disguise, restored
 from explorer.intake.patching import Source, original_column
 from explorer.intake.respell import respell
 from explorer.intake.text import without_locations
 from explorer.intake.unwrap import other_language, without_transform_scripts
-from explorer.ir.lexer import SUFFIX, closing_bracket, code_only
+from explorer.ir.aliases import Aliases
+from explorer.ir.lexer import SUFFIX, Groups, closing_bracket, code_only
 from explorer.ir.trace import Finding
 
 _RESULT = rf"%{SUFFIX}(?:\s*:\s*\d+(?=\s*[,=]))?"

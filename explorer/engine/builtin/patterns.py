@@ -11,13 +11,13 @@ from pathlib import Path
 from explorer.engine.builds import Build
 from explorer.engine.builtin import mlir
 from explorer.engine.external import program
-from explorer.ir.trace import Line, Listing
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lexer import split_results, tokens
+from explorer.ir.lines import Line, Listing
+from explorer.ir.locations import first_tag, with_tags
 
 _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
-_LOGGED = re.compile(
-    r"Action `apply-pattern pattern: (.*?) \((?!anonymous namespace)"
-    r'(?:%[^=]*= )?"?([a-z_]\w*(?:\.\w+)*)'
-)
+_LOGGED = re.compile(r'`apply-pattern pattern: (.*?) \((?!anonymous namespace)(?=([%"a-z_].*))')
 _MOST_SUSPECTS = 300
 _LOG_FILTER = "--log-mlir-actions-filter=suspect:1:1"
 _LOG_FLAGS = ("--log-actions-to=-", _LOG_FILTER)
@@ -35,21 +35,17 @@ _UNVERIFIED = (
 class Applied:
     pattern: str
     """Empty for a pattern that has no name in C++ either."""
-    root: str
+    root: Id
 
 
-def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Applied | None:
+def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[Id]) -> Applied | None:
     """The pattern that `pipeline`, which may apply just one, applies to this tagged IR.
 
     The profile names every pattern that was tried, and the last one worked. The log also says on
     which op, but is slow, so it is kept to `suspects`.
     """
     logged_tags = set(itertools.islice(dict.fromkeys(suspects), _MOST_SUSPECTS))
-
-    def relocate(match: re.Match[str]) -> str:
-        return f'loc("{match[1]}"({_SUSPECT}))' if match[1] in logged_tags else match[0]
-
-    text = re.sub(r'loc\("(o\d+)"\)', relocate, tagged)
+    text = _suspecting(tagged, logged_tags)
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile")
         done = mlir.iree_opt(
@@ -60,17 +56,21 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[str]) -> Appl
             f"--profile-actions-to={profile}",
             *_LOG_FLAGS,
         )
-        tried = _PROFILED.findall(profile.read_text()) if done.returncode == 0 else []
+        tried = profiled(profile.read_text()) if done.returncode == 0 else []
     if not tried:
         return None
-    logged = done.stdout.rpartition("Action `apply-pattern pattern: ")[2]  # name (op loc(...))
-    root = re.findall(r'loc\("(o\d+)"\("suspect"', logged) if logged.startswith(tried[-1]) else []
-    return Applied(tried[-1].strip(), root[-1] if root else "")
+    last = done.stdout.rpartition("Action `apply-pattern pattern: ")[2]  # name (op loc(...))
+    located = last.rpartition(f"({_SUSPECT})")[0].rpartition("loc(")[2]
+    return Applied(tried[-1], first_tag(located) if last.startswith(tried[-1]) else NO_ID)
 
 
-def tried_patterns(tagged: str, pipeline: str, tag: str, op: str) -> tuple[str, ...] | None:
+def _suspecting(tagged: str, suspects: set[Id]) -> str:
+    return with_tags(tagged, lambda tag: f'"{tag}"' + f"({_SUSPECT})" * (tag in suspects))
+
+
+def tried_patterns(tagged: str, pipeline: str, tag: Id, op: str) -> tuple[str, ...] | None:
     """The patterns that `pipeline` tries on one op of this tagged IR, or None if the tool fails."""
-    text = tagged.replace(f'loc("{tag}")', f'loc("{tag}"({_SUSPECT}))')
+    text = _suspecting(tagged, {tag})
     flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *_LOG_FLAGS
     done = mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
     return _patterns_in_log(done.stdout, op) if done.returncode == 0 else None
@@ -85,7 +85,18 @@ def tried_by_build(build: Build, lines: Listing, op: Line, pipeline: str) -> tup
     return None if done.failed else _patterns_in_log(done.log, op.op)
 
 
+def profiled(profile: str) -> list[str]:
+    """Each pattern that was tried, in order."""
+    return [name.strip() for name in _PROFILED.findall(profile)]
+
+
+def logged(log: str) -> list[tuple[str, str]]:
+    """The same from a log, with the name of the op. Some ops print without their dialect."""
+    found = ((name.strip(), tokens(split_results(op)[1])) for name, op in _LOGGED.findall(log))
+    return [(name, op[0].text.strip('"')) for name, op in found if op]
+
+
 def _patterns_in_log(log: str, op: str) -> tuple[str, ...]:
-    """Ops that were made from the suspect have its location too. Some print without a dialect."""
-    tried = (name.strip() for name, root in _LOGGED.findall(log) if f".{op}".endswith(f".{root}"))
+    """Ops that were made from the suspect have its location too."""
+    tried = (name for name, root in logged(log) if f".{op}".endswith(f".{root}"))
     return tuple(dict.fromkeys(name or "unnamed patterns" for name in tried))

@@ -13,14 +13,14 @@ from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
-from explorer.engine.listing.equations import literal
 from explorer.engine.listing.tags import tag_in
 from explorer.engine.probe import Outcome, Site, Trial
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.ir.lexer import CONSTANT_OP, RESULT_LIST, replace_values, split_outside_brackets
+from explorer.ir.ids import NO_ID
+from explorer.ir.lexer import RESULT_LIST, is_constant_op, replace_values, split_outside_brackets
+from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pass, for_mlir, parse_pipeline
-from explorer.ir.trace import Line
 from explorer.workers.child import announce
 
 WITNESS = "explorer.witness"
@@ -37,16 +37,16 @@ class Runner:
         self._rule_files = rule_files
         self._managers: dict[Pass, Any] = {}
 
-    def run(self, top: Op, one: Pass, source: str) -> None:
-        announce(f"running {one.name}", limits.pass_seconds(len(source)), "")
-        if one.is_ours:
-            if rule_driver.has_work(one, source) or "matrix<" in source:
-                rule_driver.run_whole(top, one, lambda _: (None, None), self._rule_files)
+    def run(self, top: Op, pass_: Pass, source: str) -> None:
+        announce(f"running {pass_.name}", limits.pass_seconds(len(source)), "")
+        if pass_.is_ours:
+            if rule_driver.has_work(pass_, source) or "matrix<" in source:
+                rule_driver.run_whole(top, pass_, lambda _: (None, None), self._rule_files)
             return
-        if one not in self._managers:  # collecting the patterns costs more than a run
-            self._managers[one] = mlir.manager(for_mlir(one), verify=False)
+        if pass_ not in self._managers:  # collecting the patterns costs more than a run
+            self._managers[pass_] = mlir.manager(for_mlir(pass_), verify=False)
         try:
-            self._managers[one].run(top)
+            self._managers[pass_].run(top)
         except ir.MLIRError as error:
             raise mlir.input_error(error, lambda _: (None, None)) from None
 
@@ -122,7 +122,7 @@ def _is_marked(op: Op) -> bool:
 
 def _what_is_left(parsed: Parsed, ops: list[Op], witness: Op, body: set[str]) -> Outcome:
     values = list(witness.operands)
-    new = [op for op in ops if _is_marked(op) and not CONSTANT_OP(op.name)]
+    new = [op for op in ops if _is_marked(op) and not is_constant_op(op.name)]
     if values:
         words = ", ".join(_spelled(parsed, value, _DEPTH) for value in values)
         is_new = any(value.owner == op for value in values for op in new if _is_result(value))
@@ -140,7 +140,7 @@ def _is_result(value: Any) -> bool:
 
 
 def printed_line(op: Op) -> Line:
-    return Line("", restored(mlir.printed(op)).strip(), real_op_name(op.name))
+    return Line(NO_ID, restored(mlir.printed(op)).strip(), real_op_name(op.name))
 
 
 def _constant(value: Any) -> str | None:
@@ -149,7 +149,7 @@ def _constant(value: Any) -> str | None:
         return None
     if op.name == "spirv.CompositeConstruct" and "matrix" in str(value.type):
         return _constant(op.operands[0])
-    return literal(printed_line(op)) if CONSTANT_OP(op.name) else None
+    return printed_line(op).literal if is_constant_op(op.name) else None
 
 
 def written_name(parsed: Parsed, value: Any) -> str | None:

@@ -18,13 +18,14 @@ from explorer.engine.builtin.probes import (
     printed_line,
     written_name,
 )
-from explorer.engine.listing.aliases import Aliases
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in, tagged_text
 from explorer.engine.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
-from explorer.ir.lexer import CONSTANT_OP, split_outside_brackets
+from explorer.ir.aliases import Aliases
+from explorer.ir.ids import Id
+from explorer.ir.lexer import is_constant_op, split_outside_brackets
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.passes import USER_PASS
 from explorer.workers.child import announce
@@ -51,7 +52,7 @@ class WholeRun:
     def __init__(
         self,
         start: Op,
-        tag: str,
+        tag: Id,
         site: Site,
         source: str,
         pipeline: Pipeline,
@@ -113,15 +114,15 @@ def _looks(op: Op) -> object:
     return op.location, attributes, len(op.operands), list(op.results.types)
 
 
-def _declined(top: Op, op: Op, one: Pass, rule_files: tuple[str, ...]) -> Iterator[Declined]:
+def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iterator[Declined]:
     """Each rule sees a copy in xDSL that is never written back."""
     function = _function_of(op)
     text = restored(mlir.printed(top if function is None else function, use_local_scope=True))
-    is_in_reach = any(_is_inside(op, root) for root in mlir.nested(top, one.anchors))
-    if not (is_in_reach and rule_driver.has_work(one, text)):
+    is_in_reach = any(_is_inside(op, root) for root in mlir.nested(top, pass_.anchors))
+    if not (is_in_reach and rule_driver.has_work(pass_, text)):
         return
     name = real_op_name(op.name)
-    rules = [rule for rule in rule_driver.load(one, rule_files) if name in (rule.ops or [name])]
+    rules = [rule for rule in rule_driver.load(pass_, rule_files) if name in (rule.ops or [name])]
     from explorer.engine.bridge.free_mirror import FreeMirror, TypedMirror
     from explorer.engine.bridge.mirror import Mirror
     from explorer.rules.rule import Changes
@@ -132,9 +133,9 @@ def _declined(top: Op, op: Op, one: Pass, rule_files: tuple[str, ...]) -> Iterat
         return next(copy for copy, handle in mirror.handles.items() if handle == op)
 
     for rule in rules:
-        theirs = one.name == USER_PASS and (TypedMirror if rule.is_xdsl_pattern else FreeMirror)
+        theirs = pass_.name == USER_PASS and (TypedMirror if rule.is_xdsl_pattern else FreeMirror)
         if (key := rule.apply(copy_in(theirs or Mirror), Changes())) is not None:
-            yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), one.name)
+            yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), pass_.name)
 
 
 def _is_inside(op: Op, outer: Op) -> bool:
@@ -178,7 +179,7 @@ class _Reader:
         type_ = restored(str(value.type))
         maker = None if isinstance(value.owner, ir.Block) else value.owner.operation
         constant = None
-        if maker is not None and CONSTANT_OP(maker.name):
+        if maker is not None and is_constant_op(maker.name):
             text = printed_line(maker).text.partition(maker.name)[2]
             constant = split_outside_brackets(text, " : ")[0].strip()
         return Value(

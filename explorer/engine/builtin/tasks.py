@@ -16,17 +16,17 @@ from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
 from explorer.engine.builtin.upstream import rejections, upstream_text
 from explorer.engine.listing import prelude, summary
 from explorer.engine.listing.recorder import Recorder, same_ir
-from explorer.engine.tracer import Accounts, Tracer
+from explorer.engine.tracer import Steps, Tracer
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
 from explorer.intake.unwrap import Dump, dumps, last_state
 from explorer.ir.change import Change
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lines import Listing
 from explorer.ir.pipeline import Pass, Pipeline, for_mlir, format_pipeline
-from explorer.ir.trace import Finding, Listing, PassRun, Step, Trace
+from explorer.ir.trace import Finding, PassRun, Step, StepKind, Trace
 from explorer.passes import CATALOGUE
 from explorer.workers.child import announce
-
-_UNTOLD = summary.Account("fold", "fold", "")
 
 
 def optimize(
@@ -93,24 +93,24 @@ def _earlier_states(log: list[Dump]) -> tuple[list[str], list[Listing], list[Fin
 
 
 def _run_whole(
-    top: Op, one: Pass, place: Callable[[Any], mlir.Place], size: int, label: str = ""
+    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], size: int, label: str = ""
 ) -> float:
     """Run the real pass in place. Returns its seconds on a core, so that no wait counts."""
-    announce(label or f"running {one.name}", limits.pass_seconds(size))
-    if "spirv.module" in one.anchors and rule_driver.disguised_modules(top):
+    announce(label or f"running {pass_.name}", limits.pass_seconds(size))
+    if "spirv.module" in pass_.anchors and rule_driver.disguised_modules(top):
         raise InputError(
-            f"{one} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
+            f"{pass_} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
         )
-    passes = mlir.manager(for_mlir(one))
-    given = mlir.clone(top) if one.name.startswith(("convert-", "lower-")) else top
+    passes = mlir.manager(for_mlir(pass_))
+    given = mlir.clone(top) if pass_.name.startswith(("convert-", "lower-")) else top
     try:
         passes.run(ir.Module.create().operation)  # the first run collects the patterns
         start = time.thread_time()
         passes.run(top)
     except ir.MLIRError as error:
-        failure = mlir.input_error(error, place, f"{one.name} failed: ")
+        failure = mlir.input_error(error, place, f"{pass_.name} failed: ")
         candidates = [name for name in PREPARING_PASSES if name in CATALOGUE]
-        advice = remedy(given, for_mlir(one), failure.message, candidates)
+        advice = remedy(given, for_mlir(pass_), failure.message, candidates)
         message = ". ".join(filter(None, [failure.message, advice]))
         raise InputError(message, failure.line, failure.column) from None
     return time.thread_time() - start
@@ -124,7 +124,7 @@ class BuiltInTracer(Tracer):
         careful_from: int | None,
         count: int,
         rule_files: tuple[str, ...],
-        focus: str = "",
+        focus: Id = NO_ID,
     ) -> None:
         """With the tag of an op or an argument in `focus`, no step is verified, and a fold that
         does not touch it has only its edits."""
@@ -135,28 +135,29 @@ class BuiltInTracer(Tracer):
     def begin(self) -> tuple[Op, int]:
         return mlir.clone(self.top), len(self.recorder.tagged)
 
-    def single_steps(self, one: Pass) -> Accounts:
-        stepper = Stepper(self.top, one, self.recorder)
+    def single_steps(self, pass_: Pass) -> Steps:
+        stepper = Stepper(self.top, pass_, self.recorder)
         stepper.careful = self._is_careful()
         for rewrite in stepper.rewrites():
             self.top = stepper.top
-            yield _UNTOLD if self._is_aside(rewrite) else _account(rewrite, one), rewrite.change
+            untold = Step("", StepKind.FOLD, "fold", "", rewrite.change.edits)
+            yield untold if self._is_aside(rewrite) else _told(rewrite, pass_), rewrite.change
             stepper.careful = self._is_careful()
         self.top = stepper.top
 
-    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+    def finish(self, pass_: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
         real, size = copy
-        seconds = _run_whole(real, one, self.recorder.tags.place, size, label)
+        seconds = _run_whole(real, pass_, self.recorder.tags.place, size, label)
         announce("printing")
         if not (stepped and same_ir(self.top, real)):
             self.top = real
         return self.capture(), seconds
 
-    def has_work(self, one: Pass) -> bool:
-        return rule_driver.has_work(one, restored(self.recorder.tagged))
+    def has_work(self, pass_: Pass) -> bool:
+        return rule_driver.has_work(pass_, restored(self.recorder.tagged))
 
-    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
-        return rule_driver.rewrites(self.top, one, self.recorder.tags.place, rules)
+    def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+        return rule_driver.rewrites(self.top, pass_, self.recorder.tags.place, rules)
 
     def capture(self) -> Change:
         return self.recorder.capture(self.top)
@@ -173,7 +174,7 @@ class BuiltInTracer(Tracer):
         return self._careful_from is not None and self.count >= self._careful_from
 
 
-def _account(rewrite: Rewrite, one: Pass) -> summary.Account:
+def _told(rewrite: Rewrite, pass_: Pass) -> Step:
     change = rewrite.change
     match rewrite.cause:
         case "constants":
@@ -185,5 +186,7 @@ def _account(rewrite: Rewrite, one: Pass) -> summary.Account:
         case "pattern":
             announce("naming a pattern")
             suspects = [*(line.owner for line in change.old), *reversed(rewrite.visited)]
-            found = applied_pattern(rewrite.tagged_before, one_rewrite(one), suspects)
-            return summary.of_pattern(change, found and found.pattern, found.root if found else "")
+            found = applied_pattern(rewrite.tagged_before, one_rewrite(pass_), suspects)
+            return summary.of_pattern(
+                change, found and found.pattern, found.root if found else NO_ID
+            )

@@ -18,15 +18,14 @@ from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.source import harmless, parse
-from explorer.engine.listing.equations import literal
-from explorer.engine.listing.names import tag_of
 from explorer.engine.probe import Outcome, Trial
-from explorer.engine.sites import line_at, op_words, size_of, sizes_in
+from explorer.engine.sites import line_at, size_of, sizes_in
 from explorer.errors import InputError
+from explorer.ir.ids import Id
 from explorer.ir.lexer import value_names
+from explorer.ir.lines import Line, literal_of
 from explorer.ir.pipeline import Pipeline, parse_pipeline
-from explorer.ir.printout import Printout
-from explorer.ir.trace import Line
+from explorer.ir.read.printout import Printout
 
 _LABEL = "trying a what-if"
 _NO_VERIFIER = "mlir-very-unsafe-disable-verifier-on-parsing"
@@ -90,7 +89,9 @@ def _witnessed(build: Build, trial: Trial) -> Outcome | None:
     if (stays := _stays(build, trial, line)) is not False:
         return Outcome("stays") if stays else None
     users = (one for one in before.values() if one.owner != line.id)
-    if len(op.results) and not any(line.id in map(tag_of, user.values) for user in users):
+    if len(op.results) and not any(
+        line.id in (value.owner for value in user.values) for user in users
+    ):
         return trial.if_only_gone  # it dies before it can fold
     text = _planted(recorder, line, list(map(str, op.results.types)))
     flags = [*program.WITH_LOCATIONS]
@@ -144,23 +145,23 @@ def _planted(recorder: TextRecorder, op: Line, types: list[str]) -> str:
 
 
 def _what_is_left(
-    op: Line, witness: Line, before: dict[str, Line], after: dict[str, Line], inside: set[str]
+    op: Line, witness: Line, before: dict[Id, Line], after: dict[Id, Line], inside: set[Id]
 ) -> Outcome:
     new = {
         tag: line
         for tag, line in after.items()
-        if line.op not in ("", WITNESS) and not literal(line) and line.origin == op.origin
+        if line.op not in ("", WITNESS) and not line.literal and line.origin == op.origin
         if tag == op.id or tag not in before
     }
     if witness.values:
-        makers = list(map(tag_of, witness.values))
+        makers = [value.owner for value in witness.values]
         words = (
-            op_words(new[tag]) if tag in new else literal(after.get(tag)) or name
+            new[tag].statement if tag in new else literal_of(after, tag) or name
             for tag, name in zip(makers, value_names(witness.text), strict=True)
         )
         return Outcome("folds" if new.keys().isdisjoint(makers) else "rewritten", ", ".join(words))
     if new:
-        return Outcome("rewritten", op_words([*new.values()][-1]))
+        return Outcome("rewritten", [*new.values()][-1].statement)
     return (
         Outcome("rewritten", "the ops in it")
         if inside & after.keys()

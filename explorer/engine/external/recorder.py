@@ -1,26 +1,20 @@
 """Keep the tags of IR that is only text, and record it as the built-in engine's IR is recorded."""
 
-import re
 from typing import Any
 
 from explorer.engine.external import program
 from explorer.engine.external.source import ForeignParsed
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import Record, Tags
-from explorer.ir.printout import Holder, Printout, TextOp
-
-_TAG = re.compile(r'"([oa]\d+)"')
-
-
-def first_tag(location: str) -> str:
-    match = _TAG.search(location)
-    return match[1] if match else ""
+from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId
+from explorer.ir.locations import first_tag
+from explorer.ir.read.printout import Holder, Printout, TextOp
 
 
 class TextTags(Tags):
     def __init__(self) -> None:
         super().__init__()
-        self._unlocated: dict[str, list[str]] = {}
+        self._unlocated: dict[Id, list[Id]] = {}
         """For each op, the arguments that are printed without a location, such as a loop's."""
 
     @staticmethod
@@ -35,36 +29,36 @@ class TextTags(Tags):
     def _describe(op: Any) -> Record:
         return Record(op.name, op.parent.name if op.parent else "", (op.types,) * op.results)
 
-    def give_argument(self, argument: Any, owner: str, model: str = "") -> str:
+    def give_argument(self, argument: Any, owner: str, model: Id = NO_ID) -> Id:
         return self.give(argument, Record(owner, "", ()), model)
 
-    def refresh(self, ops: list[Any], whole: bool) -> list[str]:
+    def refresh(self, ops: list[Any], whole: bool) -> list[Id]:
         self._fresh = {}
-        claims: dict[str, list[TextOp]] = {}
+        bearers: dict[Id, list[TextOp]] = {}
         for op in ops:
             op.tag = first_tag(op.location)
-            if op.tag.startswith("o") and "callsite(" not in op.location:
-                claims.setdefault(op.tag, []).append(op)
+            if isinstance(op.tag, OpId) and "callsite(" not in op.location:
+                bearers.setdefault(op.tag, []).append(op)
             else:
                 self.give_op(op, op.tag)
-        for tag, claimants in claims.items():
-            if len(claimants) > 1 or claimants[0].name != self.records[tag].op:
-                self._settle_claim(tag, self.records[tag], claimants)
-        taken: set[str] = set()
+        for tag, rivals in bearers.items():
+            if len(rivals) > 1 or rivals[0].name != self.records[tag].op:
+                self._settle(tag, self.records[tag], rivals)
+        taken: set[Id] = set()
         for op in ops:
             earlier = self._unlocated.get(first_tag(op.location), [])
             is_alike = len(earlier) == len(_unlocated(op))
             for index, argument in enumerate(op.arguments):
                 is_known = is_alike and not argument.location
                 argument.tag = earlier[index] if is_known else first_tag(argument.location)
-                if not argument.tag.startswith("a") or argument.tag in taken:
+                if not isinstance(argument.tag, ArgumentId) or argument.tag in taken:
                     self.give_argument(argument, op.name, argument.tag)
                 taken.add(argument.tag)
         return list(self._fresh)
 
     def remember(self, top: Printout) -> None:
         """Make the tags that were given the ones that the IR has."""
-        self._unlocated = {op.tag: [one.tag for one in _unlocated(op)] for op in top.ops}
+        self._unlocated = {op.tag: [each.tag for each in _unlocated(op)] for op in top.ops}
         for op in top.ops:
             for holder in (op, *op.arguments):
                 holder.location = holder.location and f'("{holder.tag}")'

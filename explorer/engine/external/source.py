@@ -12,7 +12,7 @@ from explorer.errors import InputError
 from explorer.intake.text import without_locations
 from explorer.intake.unwrap import without_transform_scripts
 from explorer.ir.lexer import blanked, closing_bracket, code_only, split_outside_brackets
-from explorer.ir.printout import Printout
+from explorer.ir.read.printout import Printout
 from explorer.ir.trace import Finding
 
 _PLACE = re.compile(r'<stdin>"?:(\d+):(\d+)')

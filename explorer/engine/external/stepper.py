@@ -5,30 +5,30 @@ a split file.
 """
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 
 from explorer.engine.builds import Build
 from explorer.engine.builtin.driver import SEALED
+from explorer.engine.builtin.patterns import logged, profiled
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.stops import Stop
 from explorer.engine.listing import summary
 from explorer.ir.change import Change, compare
-from explorer.ir.lexer import CONSTANT_OP
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lexer import is_constant_op
 from explorer.ir.pipeline import Pass
-from explorer.ir.printout import STOP, Printout, TextOp
+from explorer.ir.read.printout import STOP, Printout, TextOp
+from explorer.ir.trace import Step
 
 _NEAR, _BATCH = (-1, 0, 1, 2, 3), 8
-_PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
-_LOGGED = re.compile(r'`apply-pattern pattern: (.*?) \((?=[%"]|\w+\.\w|return|call)')
 
 
 class StepLostError(Exception):
     """The program crashed or hung on a visit of this op."""
 
-    def __init__(self, visited: str) -> None:
+    def __init__(self, visited: Id) -> None:
         self.visited = visited
 
 
@@ -44,15 +44,19 @@ class _Probe:
 
 
 class TextStepper:
-    def __init__(self, build: Build, stops: list[Stop], one: Pass, recorder: TextRecorder) -> None:
-        self._build, self._pass, self._recorder = build, one, recorder
+    def __init__(
+        self, build: Build, stops: list[Stop], pass_: Pass, recorder: TextRecorder
+    ) -> None:
+        self._build, self._pass, self._recorder = build, pass_, recorder
         self._stops = stops
-        self._label = f"running {one.name}"
+        self._label = f"running {pass_.name}"
         self._target = 0
-        simplify = next(o for o in build.catalogue[one.name].options if o.name == "region-simplify")
+        simplify = next(
+            o for o in build.catalogue[pass_.name].options if o.name == "region-simplify"
+        )
         self._no_regions = "disabled" if "disabled" in simplify.choices else "false"
 
-    def steps(self) -> Iterator[tuple[summary.Account, Change]]:
+    def steps(self) -> Iterator[tuple[Step, Change]]:
         """Ends early where text cannot carry on, as on IR that does not verify."""
         self._survey()
         if self._changes(gathered := self._gathered(self._recorder.tagged)):
@@ -73,16 +77,16 @@ class TextStepper:
         return [
             op
             for op in self._recorder.top.ops
-            if tuple(one.name for one in (op, *op.ancestors()))[:-1] == path
+            if tuple(outer.name for outer in (op, *op.ancestors()))[:-1] == path
         ]
 
     def _survey(self) -> None:
         """List the ops that a stop may stand above. A stop halts each later target at its top."""
-        ops, self._shape = self._recorder.top.ops, self._recorder.top.shape()
+        ops, self._shape = self._recorder.top.ops, self._recorder.top.shape
         self._stop = min(self._stops, key=lambda stop: stop.drawbacks(self._recorder.tagged))
         places: dict[TextOp, list[TextOp]] = {target: [] for target in self._targets()}
         for op in ops:
-            if op.parent and op.parent.name not in SEALED and not CONSTANT_OP(op.name):
+            if op.parent and op.parent.name not in SEALED and not is_constant_op(op.name):
                 for target in places.keys() & set(op.ancestors()):
                     places[target].append(op)
         self._places, *later = [*places.values()][self._target :] or [[]]
@@ -109,8 +113,8 @@ class TextStepper:
         else:
             options["enable-patterns"] = self._stop.pattern or "none_such"
         options |= {key.replace("_", "-"): value for key, value in overrides.items()}
-        one = Pass("canonicalize", tuple(o for o in options.items() if o[1]), self._pass.anchors)
-        flags += (f"--pass-pipeline=builtin.module({one})", "--verify-each=false")
+        pass_ = Pass("canonicalize", tuple(o for o in options.items() if o[1]), self._pass.anchors)
+        flags += (f"--pass-pipeline=builtin.module({pass_})", "--verify-each=false")
         flags += ("--split-input-file",) * (len(texts) > 1) + program.WITH_LOCATIONS
         text = program.SPLIT.join(f"{text}\n{self._recorder.resources}" for text in texts)
         return program.run(self._build, text, flags, self._label)
@@ -133,7 +137,7 @@ class TextStepper:
         return (self._alone(text, True) for text in texts)
 
     def _changes(self, probe: _Probe) -> bool:
-        return bool(probe.text) and probe.top.verifies and probe.top.shape() != self._shape
+        return bool(probe.text) and probe.top.verifies and probe.top.shape != self._shape
 
     def _search(self, near: int) -> tuple[int, _Probe] | None:
         """The highest stop that lets anything happen. The last place is that of no stop at all."""
@@ -158,16 +162,16 @@ class TextStepper:
         """New constants are gathered now, or that would be part of the next step."""
         before = self._recorder.lines
         change = self._recorder.capture(top)
-        if any(CONSTANT_OP(line.op) for line in change.new):
+        if any(line.is_constant for line in change.new):
             gathered = self._gathered(self._recorder.tagged)
-            if gathered.text and gathered.top.shape() != top.shape():
+            if gathered.text and gathered.top.shape != top.shape:
                 return compare(before, self._recorder.capture(gathered.top).after)
         return change
 
-    def _visit(self, place: int, probe: _Probe) -> tuple[summary.Account, Change] | None:
+    def _visit(self, place: int, probe: _Probe) -> tuple[Step, Change] | None:
         visited = self._places[place - 1] if place else None
         if probe.text is None:
-            raise StepLostError(visited.tag if visited else "")
+            raise StepLostError(visited.tag if visited else NO_ID)
         suspects = [op.tag for op in (visited, *visited.ancestors())][::-1] if visited else []
         own = "".join(line for name, line in probe.top.stops if name == STOP)
         if self._pass.name != "fold" and (not own or self._stop.unvisited in own):
@@ -181,24 +185,26 @@ class TextStepper:
         change = self._capture(probe.top)
         return summary.of_visit(change, _root(change, suspects)), change
 
-    def _pattern(self, suspects: list[str]) -> tuple[summary.Account, Change] | None:
+    def _pattern(self, suspects: list[Id]) -> tuple[Step, Change] | None:
         """No stop is needed, since the driver halts after the pattern; so none can disturb it."""
-        logs = {"profile-actions-to": _PROFILED, "log-actions-to": _LOGGED}
+        logs = "profile-actions-to", "log-actions-to"
         flag = next((flag for flag in logs if flag in self._build.flags), None)
         try:
             output = self._run([self._planted(None)], True, *[f"--{flag}"] * bool(flag))
         except ProgramLostError:
-            raise StepLostError(suspects[-1] if suspects else "") from None
+            raise StepLostError(suspects[-1] if suspects else NO_ID) from None
         if not self._changes(probe := _Probe(output.text)):
             return None
-        tried = [name.strip() for name in logs[flag].findall(output.log)] if flag else []
+        tried = (
+            profiled(output.log) if flag == logs[0] else [name for name, _ in logged(output.log)]
+        )
         for _ in self._guards:  # each guard's patterns come after the one that made the step
             tried = _without_last_visit(tried, self._stop.pattern)
         change = self._capture(probe.top)
         name = tried[-1] if tried else None
         return summary.of_pattern(change, name, _root(change, suspects)), change
 
-    def _regions(self) -> tuple[summary.Account, Change] | None:
+    def _regions(self) -> tuple[Step, Change] | None:
         asked = dict(self._pass.options).get("region-simplify", "")
         if not self._changes(
             probe := self._alone(self._planted(None), False, region_simplify=asked)
@@ -217,7 +223,7 @@ def _without_last_visit(tried: list[str], pattern: str) -> list[str]:
     return tried
 
 
-def _root(change: Change, suspects: list[str]) -> str:
+def _root(change: Change, suspects: list[Id]) -> Id:
     """A stop inside an op can keep it from changing, so the root may be an outer op."""
     touched = {line.owner for line in change.old}
     gone = (tag for tag in suspects if tag in change.before and tag not in change.after)
@@ -227,4 +233,6 @@ def _root(change: Change, suspects: list[str]) -> str:
         if tag in touched and change.before[tag].text.strip() != change.after[tag].text.strip()
     )
     outer = (tag for tag in suspects[::-1] if tag in touched)
-    return next(gone, None) or next(reshaped, None) or next(outer, "".join(suspects[-1:]))
+    return (
+        next(gone, None) or next(reshaped, None) or next(outer, suspects[-1] if suspects else NO_ID)
+    )

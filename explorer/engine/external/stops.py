@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from explorer.engine.builds import Build
 from explorer.engine.external import program
 from explorer.ir.pipeline import with_options
-from explorer.ir.printout import STOP, Printout
+from explorer.ir.read.printout import STOP, Printout
 
 _CLANG, _GCC = "(anonymous namespace)::", "{anonymous}::"
 

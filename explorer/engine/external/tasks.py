@@ -11,17 +11,19 @@ from explorer.engine.builtin.mlir import ir
 from explorer.engine.builtin.remedies import PREPARING_PASSES, pass_remedy
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
-from explorer.engine.external.recorder import TextRecorder, first_tag
+from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.source import parse
 from explorer.engine.external.stepper import StepLostError, TextStepper
 from explorer.engine.external.stops import Stop, working_stops
 from explorer.engine.listing.tags import tag_in
-from explorer.engine.tracer import Accounts, Tracer
+from explorer.engine.tracer import Steps, Tracer
 from explorer.errors import EngineError, InputError
 from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.locations import first_tag
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
-from explorer.ir.printout import Printout
+from explorer.ir.read.printout import Printout
 from explorer.ir.trace import Finding, PassRun, Step, Trace
 
 
@@ -57,49 +59,49 @@ class _Tracer(Tracer):
     def __init__(self, build: Build, recorder: TextRecorder, rule_files: tuple[str, ...]) -> None:
         super().__init__(recorder, 0, rule_files)
         self._build = build
-        self._suspect = ""
+        self._suspect = NO_ID
         self._bridge: mlir.Op = None
 
     def begin(self) -> str:
         return f"{self.recorder.tagged}\n{self.recorder.resources}"
 
-    def _stops(self, one: Pass) -> list[Stop]:
+    def _stops(self, pass_: Pass) -> list[Stop]:
         """Where only some patterns are on, the stop's must be one that can be named."""
-        needs_name = one.name == "fold" or "enable-patterns" in dict(one.options)
+        needs_name = pass_.name == "fold" or "enable-patterns" in dict(pass_.options)
         return [
             stop
             for stop in working_stops(self._build)
-            if stop.pattern not in one.switched_off
+            if stop.pattern not in pass_.switched_off
             and (stop.pattern or not needs_name)
             and stop.fits(self.recorder.tagged)
         ]
 
-    def obstacle(self, one: Pass) -> str:
-        return super().obstacle(one) or (
-            "" if self._stops(one) else "this build's patterns rule out"
+    def obstacle(self, pass_: Pass) -> str:
+        return super().obstacle(pass_) or (
+            "" if self._stops(pass_) else "this build's patterns rule out"
         )
 
-    def single_steps(self, one: Pass) -> Accounts:
-        self._suspect = ""
+    def single_steps(self, pass_: Pass) -> Steps:
+        self._suspect = NO_ID
         try:
-            yield from TextStepper(self._build, self._stops(one), one, self.recorder).steps()
+            yield from TextStepper(self._build, self._stops(pass_), pass_, self.recorder).steps()
         except StepLostError as lost:  # it counts only if the real pass is lost too
             self._suspect = lost.visited
 
-    def finish(self, one: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
-        flags = [*program.pass_flags((one,)), "--mlir-timing", *program.WITH_LOCATIONS]
+    def finish(self, pass_: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
+        flags = [*program.pass_flags((pass_,)), "--mlir-timing", *program.WITH_LOCATIONS]
         try:
             output = program.run(self._build, copy, flags, label)
         except ProgramLostError as lost:
-            raise self._blame(lost, label, self._suspect if stepped else "") from None
+            raise self._blame(lost, label, self._suspect if stepped else NO_ID) from None
         if output.failed:
             where, what = output.diagnostic()
             if "intended to run on" in output.messages:
-                what = f"it cannot run there; nest it under its op, as in func.func({one.name})"
-            message = ". ".join(filter(None, [what, self._remedy(one, copy, what)]))
-            raise InputError(f"{one.name} failed: {message}", *self._place(first_tag(where)))
+                what = f"it cannot run there; nest it under its op, as in func.func({pass_.name})"
+            message = ". ".join(filter(None, [what, self._remedy(pass_, copy, what)]))
+            raise InputError(f"{pass_.name} failed: {message}", *self._place(first_tag(where)))
         real = Printout(output.text)
-        is_same = real.shape() == self.recorder.top.shape()
+        is_same = real.shape == self.recorder.top.shape
         return self.recorder.capture(self.recorder.top if is_same else real), output.pass_seconds()
 
     def _remedy(self, conversion: Pass, text: str, diagnostic: str) -> str:
@@ -116,10 +118,10 @@ class _Tracer(Tracer):
             diagnostic, [name for name in PREPARING_PASSES if name in known], attempt
         )
 
-    def _place(self, tag: str) -> mlir.Place:
+    def _place(self, tag: Id) -> mlir.Place:
         return self.recorder.tags.place(ir.Location.name(tag))
 
-    def _blame(self, lost: ProgramLostError, label: str, tag: str) -> EngineError:
+    def _blame(self, lost: ProgramLostError, label: str, tag: Id) -> EngineError:
         if not (line := self.recorder.lines.get(tag)):
             return EngineError(lost.message)
         message = (
@@ -128,7 +130,7 @@ class _Tracer(Tracer):
         )
         return EngineError(message, *self._place(tag))
 
-    def rule_steps(self, one: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """Rules reach the IR through the built-in engine, so both must be able to read it."""
         try:
             module = ir.Module.parse(self.begin())
@@ -138,7 +140,7 @@ class _Tracer(Tracer):
                 f"your rules need IR that the built-in engine reads too: {reason}"
             ) from None
         self._bridge = mlir.clone(module.operation)
-        yield from rule_driver.rewrites(self._bridge, one, self.recorder.tags.place, rules)
+        yield from rule_driver.rewrites(self._bridge, pass_, self.recorder.tags.place, rules)
 
     def capture(self) -> Change:
         ops = mlir.walk(self._bridge)

@@ -1,61 +1,59 @@
 """The names that values and blocks are shown under. A name changes only to avoid a clash."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from explorer.ir.lexer import STRING
-from explorer.ir.rows import Row
-from explorer.ir.trace import Line
+from explorer.ir.ids import (
+    NO_ID,
+    ArgumentId,
+    BlockId,
+    Id,
+    ResultId,
+    age,
+    numbered,
+    result_id,
+    result_index,
+)
+from explorer.ir.lexer import Groups, labels
+from explorer.ir.lines import Line
+from explorer.ir.read.rows import Row
 
-Groups = tuple[tuple[str, int], ...]
-"""The results of an op as written: `%a, %b:2` is `(("%a", 1), ("%b", 2))`."""
 
-_BLOCK = re.compile(rf"{STRING}|\^bb\d+")
-
-
-def tag_of(value: str) -> str:
-    return value.partition("#")[0]
-
-
-def substitutions(rows: Iterable[Row], before: Mapping[str, Line]) -> Iterator[tuple[str, str]]:
+def substitutions(rows: Iterable[Row], before: Mapping[Id, Line]) -> Iterator[tuple[Id, Id]]:
     """(old, new) wherever an op that stayed has one operand in the place of another."""
     for row in rows:
         if (line := before.get(row.id)) and line is not row.line:
-            old = line.values
-            while old and tag_of(old[0]) == row.id:
-                old = old[1:]
-            new = row.values[bool(row.results) :]
+            old, new = line.operands, row.values[bool(row.results) :]
             if len(old) == len(new):
                 yield from (pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
 
 
 def replacements(
-    rows: list[Row], before: Mapping[str, Line], fresh: Mapping[str, str]
-) -> dict[str, str]:
+    rows: list[Row], before: Mapping[Id, Line], fresh: Mapping[Id, str]
+) -> dict[Id, Id]:
     """For each new op or argument, the vanished one whose place it took. `fresh` has op names."""
-    present = {row.id for row in rows} | {tag_of(value) for row in rows for value in row.values}
-    found: dict[str, str] = {}
+    present = {row.id for row in rows} | {value.owner for row in rows for value in row.values}
+    found: dict[Id, Id] = {}
     texts = {row.id: row.parts[1] for row in rows if row.is_constant and row.id in fresh}
 
-    def is_twin(old: str, new: str) -> bool:
+    def is_twin(old: Id, new: Id) -> bool:
         return new in texts and old in before and before[old].text.endswith(texts[new])
 
     # One result of several does not stand for the whole op.
     pairs = [
-        (tag_of(old), tag_of(new))
+        (old.owner, new.owner)
         for old, new in substitutions(rows, before)
-        if "#" in new or "#" not in old
+        if isinstance(new, ResultId) or not isinstance(old, ResultId)
     ]
     order = {tag: index for index, tag in enumerate(before)}
     pairs.sort(key=lambda pair: (not is_twin(*pair), order.get(pair[0], 0)))
     for old, new in itertools.chain(pairs, _first_arguments(rows, before)):
-        if new in fresh and new not in found and old not in present and old[0] == new[0]:
+        if new in fresh and new not in found and old not in present and type(old) is type(new):
             found[new] = old
             present.add(old)
     # Uses tell nothing about a terminator or an unused constant.
-    vacant: dict[tuple[str, str], list[str]] = {}
+    vacant: dict[tuple[str, str], list[Id]] = {}
     for line in before.values():
         if line.op and line.id not in present:
             defines = line.text.partition(" = ")[2] if line.id in line.values else ""
@@ -68,31 +66,31 @@ def replacements(
     return found
 
 
-def _first_arguments(rows: list[Row], before: Mapping[str, Line]) -> Iterator[tuple[str, str]]:
+def _first_arguments(rows: list[Row], before: Mapping[Id, Line]) -> Iterator[tuple[Id, Id]]:
     """A rebuilt loop may gain or lose arguments, but its induction variable stays the first."""
     for row in rows:
         if not row.tag and row.id in before:
-            old = (value for value in before[row.id].values if value[0] == "a")
-            new = (value for value in row.values if value[0] == "a")
+            old = (value for value in before[row.id].values if isinstance(value, ArgumentId))
+            new = (value for value in row.values if isinstance(value, ArgumentId))
             yield from itertools.islice(zip(old, new, strict=False), 1)
 
 
 class ValueNames:
     def __init__(self) -> None:
-        self._groups: dict[str, Groups] = {}
+        self._groups: dict[Id, Groups] = {}
         self._uses: Counter[str] = Counter()
         self._shared: set[str] = set()
 
-    def __contains__(self, tag: str) -> bool:
+    def __contains__(self, tag: Id) -> bool:
         return tag in self._groups
 
-    def groups(self, tag: str) -> Groups:
+    def groups(self, tag: Id) -> Groups:
         return self._groups.get(tag, ())
 
-    def count(self, tag: str) -> int:
+    def count(self, tag: Id) -> int:
         return sum(count for _, count in self._groups.get(tag, ()))
 
-    def assign(self, tag: str, groups: Groups) -> None:
+    def assign(self, tag: Id, groups: Groups) -> None:
         self._groups[tag] = groups
         for name, _ in groups:
             self._uses[name] += 1
@@ -109,28 +107,27 @@ class ValueNames:
                 return name
         raise AssertionError
 
-    def recount(self, tag: str, count: int, moves: Mapping[str, str]) -> None:
+    def recount(self, tag: Id, count: int, moves: Mapping[Id, Id]) -> None:
         """An op was rebuilt with another number of results. `moves` has each one's old self."""
         groups = self._groups[tag]
-        olds = [moves.get(f"{tag}#{i}" if count > 1 else tag, "") for i in range(count)]
-        names = [self.spell(old) if tag_of(old) in self._groups else "#" for old in olds]
+        olds = [moves.get(result_id(tag, i, count), NO_ID) for i in range(count)]
+        names = [self.spell(old) if old.owner in self._groups else "#" for old in olds]
         if len(groups) == 1 and any("#" in name for name in names):
             self._groups[tag] = ((groups[0][0], count),)
         else:
             self.assign(tag, tuple((self.unused("%r") if "#" in n else n, 1) for n in names))
 
-    def spell(self, value: str) -> str:
+    def spell(self, value: Id) -> str:
         if (groups := self._groups.get(value)) and groups[0][1] == 1:
             return groups[0][0]
-        tag, _, number = value.partition("#")
-        index = int(number or 0)
-        for name, count in self._groups.get(tag, ()):
+        index = result_index(value)
+        for name, count in self._groups.get(value.owner, ()):
             if index < count:
                 return f"{name}#{index}" if count > 1 else name
             index -= count
         return "%out_of_scope"
 
-    def definition(self, tag: str) -> tuple[str, tuple[str, ...]]:
+    def definition(self, tag: Id) -> tuple[str, tuple[Id, ...]]:
         """The text before ` = `, and the value that each name in it stands for."""
         groups = self._groups[tag]
         if groups[0][1] == len(groups) == 1:
@@ -139,7 +136,7 @@ class ValueNames:
         if len(groups) == 1:
             return text, (tag,)
         firsts = itertools.accumulate((count for _, count in groups[:-1]), initial=0)
-        return text, tuple(f"{tag}#{first}" for first in firsts)
+        return text, tuple(result_id(tag, first) for first in firsts)
 
     def resolve_clashes(self, rows: list[Row]) -> bool:
         """Moving ops can bring two values of one name into one scope. Rename the younger."""
@@ -151,17 +148,21 @@ class ValueNames:
             renamed = True
         return renamed
 
-    def _clashes(self, rows: list[Row]) -> Iterator[tuple[str, str]]:
-        visible: dict[str, str] = {}
+    def _clashes(self, rows: list[Row]) -> Iterator[tuple[Id, str]]:
+        visible: dict[str, Id] = {}
         scopes: list[tuple[int, str]] = []
-        arguments: set[str] = set()
+        arguments: set[Id] = set()
         for row in rows:
             while scopes and scopes[-1][0] > row.indent + 2 * row.is_label:
                 del visible[scopes.pop()[1]]
             # As in the parser, results come into scope after the op's regions.
             defined = [(row.tag, row.indent)] if row.tag else []
             if not row.tag:
-                new = [value for value in row.values if value[0] == "a" and value not in arguments]
+                new = [
+                    value
+                    for value in row.values
+                    if isinstance(value, ArgumentId) and value not in arguments
+                ]
                 arguments.update(new)
                 defined = [(value, row.indent + 2) for value in new]
             for tag, depth in defined:
@@ -169,7 +170,7 @@ class ValueNames:
                     if name not in self._shared or visible.get(name) == tag:
                         continue
                     if name in visible:
-                        yield max(tag, visible[name], key=lambda tag: int(tag[1:])), name
+                        yield max(tag, visible[name], key=age), name
                     else:
                         visible[name] = tag
                         scopes.append((depth, name))
@@ -178,26 +179,28 @@ class ValueNames:
 def wished_name(row: Row, op: str) -> str:
     """What to call a value that nobody named: `%c8`, `%true`, `%select`."""
     if row.is_constant:
-        literal = re.match(r" = \S+ \(?(-?\d{1,12}|true|false)\b(?!\.)", row.parts[1])
-        if not literal:
-            return "%cst"
-        return f"%{literal[1]}" if literal[1].isalpha() else f"%c{literal[1].replace('-', 'm')}"
-    return "%" + (re.sub(r"[^a-z_]", "", op.rpartition(".")[2].lower()) or "v")
+        value = "".join(row.parts[1].split()[2:3]).lstrip("(")
+        if value in ("true", "false"):
+            return f"%{value}"
+        digits = value.removeprefix("-")
+        return f"%c{value.replace('-', 'm')}" if digits.isdigit() and len(digits) <= 12 else "%cst"
+    letters = (char for char in op.rpartition(".")[2].lower() if "a" <= char <= "z" or char == "_")
+    return "%" + ("".join(letters) or "v")
 
 
 class BlockNames:
     """MLIR numbers blocks afresh in every print. A block here is known by the ops in it."""
 
     def __init__(self) -> None:
-        self._home: dict[str, tuple[str, str]] = {}
+        self._home: dict[Id, tuple[Id, str]] = {}
         self._numbers = itertools.count()
 
-    def assign(self, first_op: str, name: str) -> None:
-        self._home[first_op] = f"b{next(self._numbers)}", name
+    def assign(self, first_op: Id, name: str) -> None:
+        self._home[first_op] = numbered(BlockId, next(self._numbers)), name
 
     def label(self, rows: list[Row]) -> dict[tuple[int, str], str]:
         """Give each label its id. Returns the name for each (region, printed label)."""
-        members: dict[int, list[str]] = {}
+        members: dict[int, list[Id]] = {}
         for row in rows:
             if row.is_label:
                 members[row.block] = list(row.values)
@@ -205,13 +208,13 @@ class BlockNames:
                 members[row.block].append(row.id)
         spelling: dict[tuple[int, str], str] = {}
         taken: set[object] = set()
-        homes: dict[str, tuple[str, str]] = {}
-        labels = [row for row in rows if row.is_label]
-        for row in sorted(labels, key=lambda r: not any(t in self._home for t in members[r.block])):
-            printed = re.findall(r"\^bb\d+", row.parts[0])[0]
+        homes: dict[Id, tuple[Id, str]] = {}
+        blocks = [row for row in rows if row.is_label]
+        for row in sorted(blocks, key=lambda r: not any(t in self._home for t in members[r.block])):
+            printed = labels(row.parts[0])[0]
             earlier = (self._home[tag] for tag in members[row.block] if tag in self._home)
-            home = next((one for one in earlier if one[0] not in taken), None)
-            row.id, wish = home or (f"b{next(self._numbers)}", printed)
+            home = next((home for home in earlier if home[0] not in taken), None)
+            row.id, wish = home or (numbered(BlockId, next(self._numbers)), printed)
             spare = (f"^bb{number}" for number in itertools.count(int(printed[3:])))
             name = next(n for n in itertools.chain([wish], spare) if (row.region, n) not in taken)
             taken |= {row.id, (row.region, name)}
@@ -219,7 +222,3 @@ class BlockNames:
             homes |= dict.fromkeys(members[row.block], (row.id, name))
         self._home = homes
         return spelling
-
-
-def with_block_names(text: str, region: int, spelling: Mapping[tuple[int, str], str]) -> str:
-    return _BLOCK.sub(lambda match: spelling.get((region, match[0]), match[0]), text)

@@ -5,8 +5,9 @@ constant stands in its block means nothing, so it is shown in its old place, or 
 first use if that comes earlier. A move to another block is real, and shows.
 """
 
-from explorer.ir.rows import Row
-from explorer.ir.trace import Listing
+from explorer.ir.ids import Id, OpId
+from explorer.ir.lines import Listing
+from explorer.ir.read.rows import Row
 
 
 def keep_constants_in_place(rows: list[Row], before: Listing) -> list[Row]:
@@ -30,11 +31,11 @@ def keep_constants_in_place(rows: list[Row], before: Listing) -> list[Row]:
     return placed + others[done:]
 
 
-def _old_slots(constants: dict[str, Row], others: list[Row], before: Listing) -> dict[str, int]:
+def _old_slots(constants: dict[Id, Row], others: list[Row], before: Listing) -> dict[Id, int]:
     """For each known constant, in their old order: the next op of its block that is still there."""
     index_of = {row.id: index for index, row in enumerate(others)}
-    slots: dict[str, int] = {}
-    waiting: dict[int, list[str]] = {}
+    slots: dict[Id, int] = {}
+    waiting: dict[int, list[Id]] = {}
     for line in before:
         if line.id in constants:
             waiting.setdefault(constants[line.id].block, []).append(line.id)
@@ -43,10 +44,10 @@ def _old_slots(constants: dict[str, Row], others: list[Row], before: Listing) ->
     return slots
 
 
-def _first_uses(constants: dict[str, Row], others: list[Row]) -> dict[str, int]:
+def _first_uses(constants: dict[Id, Row], others: list[Row]) -> dict[Id, int]:
     """For each constant, the first op of its own block that uses it, at any depth."""
     unseen = set(constants)
-    slots: dict[str, int] = {}
+    slots: dict[Id, int] = {}
     for index, row in enumerate(others):
         if unseen.isdisjoint(row.values):
             continue
@@ -62,7 +63,7 @@ def _first_uses(constants: dict[str, Row], others: list[Row]) -> dict[str, int]:
 def _enclosing_op(others: list[Row], index: int, constant: Row) -> int | None:
     while index >= 0:
         row = others[index]
-        if row.indent <= constant.indent and not row.is_label and "." not in row.id:
+        if row.indent <= constant.indent and not row.is_label and isinstance(row.id, OpId):
             return index if row.block == constant.block else None
         index -= 1
     return None

@@ -1,7 +1,6 @@
 """The steps before the pipeline: a log's dumps, and the upgrade from another release's spelling."""
 
 import difflib
-import re
 from collections import Counter
 
 from explorer.engine.builtin.parse import Parsed, parse
@@ -9,15 +8,14 @@ from explorer.engine.listing.recorder import same_ir
 from explorer.engine.listing.summary import of_pass
 from explorer.errors import InputError
 from explorer.ir.change import compare
-from explorer.ir.lexer import code_only, value_names
-from explorer.ir.trace import Line, Listing, Step, text_of
+from explorer.ir.equivalence import skeleton
+from explorer.ir.ids import AliasId, ArgumentId, Id, LaterLineId
+from explorer.ir.lexer import code_only, declares, value_names
+from explorer.ir.lines import Line, Listing, by_id, text_of
+from explorer.ir.trace import Step, StepKind
 
 PRELUDE = -1
 """The `pass_index` of these steps."""
-
-
-def _by_id(lines: Listing) -> dict[str, Line]:
-    return {line.id: line for line in lines}
 
 
 def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
@@ -47,15 +45,15 @@ def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
                 if is_whole and changed & set(range(line.origin, line.origin + count))
                 else None
             )
-        elif line.id[0] == "t":
+        elif isinstance(line.id, AliasId):
             start = aliases.get(line.text.partition(" = ")[0])
             text = _statement(written, start, start + 20)[0] if start else None
         before.append(_as_written(line, text, ops.get(line.origin, [])) if text else line)
     if not _means_the_same(before, parsed):  # the old op had another shape, or shared its line
         before = list(lines)
-    change = compare(_by_id(before), _by_id(lines))
+    change = compare(by_id(before), by_id(lines))
     summary = "respelled for the engine: " + "; ".join(parsed.respelled)
-    return before, Step("upgrade", "upgrade", "respelling", summary, change.edits, PRELUDE)
+    return before, Step("upgrade", StepKind.UPGRADE, "respelling", summary, change.edits, PRELUDE)
 
 
 def _means_the_same(lines: Listing, parsed: Parsed) -> bool:
@@ -73,7 +71,7 @@ def _statement(written: tuple[list[str], list[str]], first: int, limit: int) -> 
     """The source from line `first` to the end of its op or the brace of its region, on one line."""
     parts = []
     for code, text in zip(*(lines[first - 1 : limit - 1] for lines in written), strict=True):
-        if parts and re.match(r"\s*(?:[}^]|[!#][\w$-]+\s*=|$)", code):
+        if parts and (code.lstrip()[:1] in "}" or declares(code)):
             break
         parts.append(text[: len(code.rstrip())].strip())
         is_alias = parts[0][:1] in ("!", "#")
@@ -88,7 +86,7 @@ def _as_written(line: Line, text: str, beside: Listing) -> Line:
     meanings = dict(zip(value_names(line.text), line.values, strict=False))
     for other in beside:  # a helper may have taken an operand's place
         meanings = dict(zip(value_names(other.text), other.values, strict=False)) | meanings
-    values = tuple(meanings.get(name, "a") for name in value_names(text))
+    values = tuple(meanings.get(name, ArgumentId("a")) for name in value_names(text))
     return line._replace(text=" " * line.indent + text, values=values)
 
 
@@ -100,9 +98,9 @@ def log_steps(names: list[str], listings: list[Listing]) -> tuple[Listing, list[
     for name, old, new in zip(names[1:], listings, listings[1:], strict=False):
         if old == new:
             continue
-        change = compare(_by_id(old), _by_id(new))
+        change = compare(by_id(old), by_id(new))
         summary = of_pass(change, name, "as the log shows, ", has_facts=False).summary
-        steps.append(Step(name, "pass", name, summary, change.edits, PRELUDE))
+        steps.append(Step(name, StepKind.PASS, name, summary, change.edits, PRELUDE))
     return listings[0], steps
 
 
@@ -110,25 +108,23 @@ def _with_ids_of(old: Listing, new: Listing, number: int) -> Listing:
     if [line.text for line in old] == [line.text for line in new]:
         return new
 
-    def looks(lines: Listing) -> list[str]:
-        return [re.sub(r"%[\w$.#-]+", "%", line.text.strip()) for line in lines]
-
-    replacements: dict[str, str] = {}
-    for i, j, size in difflib.SequenceMatcher(None, looks(old), looks(new)).get_matching_blocks():
+    then_looks, now_looks = ([skeleton(line.text) for line in lines] for lines in (old, new))
+    replacements: dict[Id, Id] = {}
+    for i, j, size in difflib.SequenceMatcher(None, then_looks, now_looks).get_matching_blocks():
         for then, now in zip(old[i : i + size], new[j : j + size], strict=True):
-            if "." not in then.id and then.id[0] == now.id[0] and "." not in now.id:
+            if type(then.id) is type(now.id) is not LaterLineId:
                 replacements[then.id] = now.id
             if then.text.endswith(("{", ":")):
                 for a, b in zip(then.values, now.values, strict=False):
-                    if a[0] == b[0] == "a" and b not in replacements.values():
+                    if type(a) is type(b) is ArgumentId and b not in replacements.values():
                         replacements.setdefault(a, b)
 
-    def renamed(name: str) -> str:
-        tag = re.split("[.#]", name)[0]
-        return replacements.get(tag, f"{tag}x{number}") + name[len(tag) :]
+    def renamed(id_: Id) -> Id:
+        owner = replacements.get(id_.owner, f"{id_.owner}x{number}")
+        return Id.parse(owner + id_.removeprefix(id_.owner))
 
     moved = [
         line._replace(id=renamed(line.id), values=tuple(map(renamed, line.values))) for line in old
     ]
-    later = _by_id(new)
+    later = by_id(new)
     return [line._replace(origin=later.get(line.id, line).origin) for line in moved]

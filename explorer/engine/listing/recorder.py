@@ -8,23 +8,25 @@ from explorer.engine.listing.placement import keep_constants_in_place
 from explorer.engine.listing.tags import Tags, arguments_of, tagged_text
 from explorer.intake.disguise import real_op_name, restored
 from explorer.ir.change import Change, compare
-from explorer.ir.lexer import CONSTANT_OP
-from explorer.ir.rows import Row, RowReader, structure
-from explorer.ir.trace import Line
+from explorer.ir.equivalence import shape_of
+from explorer.ir.ids import NO_ID, AliasId, ArgumentId, Id, OpId, ResourceId, ResultId, numbered
+from explorer.ir.lexer import replace_labels
+from explorer.ir.lines import Line, by_id
+from explorer.ir.read.rows import Row, RowReader, listing_of
 
 
 class Recorder:
     def __init__(self, parsed: Parsed, tags: Tags | None = None) -> None:
         self.tags = tags or Tags()
         self.names = names.ValueNames()
-        self.lines: dict[str, Line] = {}
+        self.lines: dict[Id, Line] = {}
         self.tagged = ""
         """MLIR's own print of the last state."""
         self._blocks = names.BlockNames()
         self._reader = RowReader()
         self._aliases = parsed.aliases()
-        self._header = [Line(f"t{i}", text) for i, text in enumerate(self._aliases.definitions())]
-        self._footer = [Line(f"r{i}", text) for i, text in enumerate(parsed.resources())]
+        self._header = _numbered(AliasId, self._aliases.definitions())
+        self._footer = _numbered(ResourceId, parsed.resources())
         self._tag_source(parsed)
         self.capture(parsed.top)
 
@@ -38,7 +40,7 @@ class Recorder:
                 if groups:
                     self.names.assign(argument_tag, groups)
 
-    def _adopt(self, parsed: Parsed, tag: str, place: mlir.Place) -> None:
+    def _adopt(self, parsed: Parsed, tag: Id, place: mlir.Place) -> None:
         """Give an op the line and the names that it has in the source."""
         record = self.tags.records[tag]
         line, column = parsed.as_written(place)
@@ -74,7 +76,7 @@ class Recorder:
         blocks = self._blocks.label(rows) if "^" in self.tagged else {}
         body = [row.line or self._render(row, blocks) for row in rows]
         before = self.lines
-        self.lines = {line.id: line for line in (*self._header, *body, *self._footer)}
+        self.lines = by_id((*self._header, *body, *self._footer))
         return compare(before, self.lines)
 
     def _print(self, top: Op) -> list[Row]:
@@ -89,12 +91,12 @@ class Recorder:
             if row.line:
                 continue
             if row.results and row.id not in self.names:
-                self._name(row.id, row.results, row, moves.get(row.id, ""))
+                self._name(row.id, row.results, row, moves.get(row.id, NO_ID))
             elif row.results and self.names.count(row.id) != row.results:
                 recounted.append(row)
             for value in row.values:
-                if value[0] == "a" and value not in self.names:
-                    self._name(value, 1, None, moves.get(value, ""))
+                if isinstance(value, ArgumentId) and value not in self.names:
+                    self._name(value, 1, None, moves.get(value, NO_ID))
         if recounted:
             used = {value for line in self.lines.values() if not line.op for value in line.values}
             used |= {value for row in rows if row.line for value in row.values}
@@ -102,14 +104,18 @@ class Recorder:
                 self.names.recount(row.id, row.results, {value: value for value in used} | moves)
         return bool(recounted)
 
-    def _name(self, tag: str, count: int, row: Row | None, replaced: str) -> None:
+    def _name(self, tag: Id, count: int, row: Row | None, replaced: Id) -> None:
         """A copy or a translation is named after its original; the rest, after what they are."""
         record = self.tags.records[tag]
         # Outlining turns values into arguments, and arguments into ops.
-        is_outlined = row is None or (replaced.startswith("a") and record.op.startswith("gpu."))
+        is_outlined = row is None or (
+            isinstance(replaced, ArgumentId) and record.op.startswith("gpu.")
+        )
         if self._is_copy(tag, row) and self.names.count(record.model) == count:
             self.names.assign(tag, self.names.groups(record.model))
-        elif "#" in replaced and count == 1 and "#" not in self.names.spell(replaced):
+        elif (
+            isinstance(replaced, ResultId) and count == 1 and "#" not in self.names.spell(replaced)
+        ):
             self.names.assign(tag, ((self.names.spell(replaced), 1),))
         elif is_outlined and self.names.count(replaced) == count == 1:
             self.names.assign(tag, self.names.groups(replaced))
@@ -117,20 +123,20 @@ class Recorder:
             wish = names.wished_name(row, record.op) if row else "%arg"
             self.names.assign(tag, ((self.names.unused(wish), count),))
 
-    def _is_copy(self, tag: str, row: Row | None) -> bool:
+    def _is_copy(self, tag: Id, row: Row | None) -> bool:
         record = self.tags.records[tag]
         if row is None:
-            return record.model.startswith("a")
+            return isinstance(record.model, ArgumentId)
         original = self.lines.get(record.model)
         if original is None:
             return False
         if original.op == record.op:
             return not row.is_constant or original.text.endswith(row.parts[1])
         is_translation = record.op.startswith("spirv.") and not original.op.startswith("spirv.")
-        return is_translation and row.is_constant == bool(CONSTANT_OP(original.op))
+        return is_translation and row.is_constant == original.is_constant
 
     def _render(self, row: Row, blocks: dict[tuple[int, str], str]) -> Line:
-        record = self.tags.records.get(row.id.partition(".")[0])
+        record = self.tags.records.get(row.id.owner)
         origin = record.line if record else 0
         words, values = [self.names.spell(value) for value in row.values], row.values
         if row.results:
@@ -139,23 +145,25 @@ class Recorder:
         text = "".join(map(str.__add__, row.parts, words)) + row.parts[-1]
         has_blocks = "^" in text
         if has_blocks:
-            text = names.with_block_names(text, row.region, blocks)
+            text = replace_labels(text, lambda name: blocks.get((row.region, name), name))
         text = restored(text)
-        op = real_op_name(record.op, text) if record and "." not in row.id else ""
+        op = real_op_name(record.op, text) if record and isinstance(row.id, OpId) else ""
         line = Line(row.id, self._aliases.restore(text, origin), op, values, origin)
         row.line = None if has_blocks else line
         return line
 
 
-def same_ir(one: Op, other: Op) -> bool:
-    """Whether two modules differ only in names, and in the order of each block's constants."""
+def _numbered(kind: type[Id], texts: list[str]) -> list[Line]:
+    return [Line(numbered(kind, index), text) for index, text in enumerate(texts)]
 
+
+def same_ir(first: Op, second: Op) -> bool:
     def shape(top: Op) -> object:
         copy, tags = mlir.clone(top), Tags()
         for op in mlir.walk(copy):
             tags.give_op(op)
             for argument in arguments_of(op):
                 tags.give_argument(argument, op.name)
-        return structure(RowReader().read(tagged_text(copy)))
+        return shape_of(listing_of(RowReader().read(tagged_text(copy))))
 
-    return shape(one) == shape(other)
+    return shape(first) == shape(second)

@@ -1,191 +1,186 @@
 """Say what a step did. All of it is read from the IR, so every op of every dialect gets words."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
-from explorer.engine.listing.equations import (
-    Equation,
-    leads_to,
-    literal,
-    operands,
-    speaks_for_itself,
-)
-from explorer.engine.listing.names import tag_of
-from explorer.ir.change import Change
-from explorer.ir.lexer import CONSTANT_OP, value_names
-from explorer.ir.trace import UNNAMED_PATTERN, Kind, Line
+from explorer.engine.listing.equations import Equation, leads_to, speaks_for_itself
+from explorer.ir.change import Change, differing_stretch
+from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId, ResultId, line_id
+from explorer.ir.lexer import value_names
+from explorer.ir.lines import Line, extent, literal_of
+from explorer.ir.trace import Step, StepKind
 from explorer.passes import OURS
 
 _LONGEST_EQUATION = 140
+_UNNAMED = "unnamed pattern"
 
 
-@dataclass(frozen=True)
-class Account:
-    kind: Kind
-    rule: str
-    summary: str
-    root: str = ""
-    dead: tuple[str, ...] = ()
+def _step(
+    kind: StepKind,
+    rule: str,
+    summary: str,
+    change: Change,
+    root: Id = NO_ID,
+    dead: tuple[str, ...] = (),
+) -> Step:
+    """The tracer adds the pass, and what the verifier says."""
+    return Step("", kind, rule, summary, change.edits, root=root, dead=dead)
 
 
-def of_visit(change: Change, visited: str) -> Account:
+def of_visit(change: Change, visited: Id) -> Step:
     """A fold of the visited op, or its removal as dead code."""
     # A fold may replace some results of an op, and leave the op itself as it is.
-    gives_way = any(tag_of(was) == visited for was, _ in _operand_changes(change, None))
+    gives_way = any(was.owner == visited for was, _ in _operand_changes(change, None))
     root = change.before.get(visited) if gives_way else _root(change, visited)
     if root is None:
-        return Account("fold", "fold", _sentence(_overview(change)))
+        return _step(StepKind.FOLD, "fold", _sentence(_overview(change)), change)
     users = (line for line in change.old if line.owner != root.id)
-    if root.id not in change.after and not any(root.id in map(tag_of, u.values) for u in users):
+    if root.id not in change.after and not any(
+        root.id in (value.owner for value in u.values) for u in users
+    ):
         return _dead_code(change, root)
-    return _rewrite("fold", root.op, change, root)
+    return _rewrite(StepKind.FOLD, root.op, change, root)
 
 
-def of_pattern(change: Change, pattern: str | None, root_tag: str) -> Account:
-    root = change.before.get(root_tag) or _root(change, "")
-    if root is None:
-        return Account("pattern", pattern or UNNAMED_PATTERN, _sentence(_overview(change)))
-    return _rewrite("pattern", pattern or f"{UNNAMED_PATTERN} of {root.op}", change, root)
+def of_pattern(change: Change, pattern: str | None, root_tag: Id) -> Step:
+    if root := change.before.get(root_tag) or _root(change, NO_ID):
+        found = _rewrite(StepKind.PATTERN, pattern or f"{_UNNAMED} of {root.op}", change, root)
+    else:
+        found = _step(StepKind.PATTERN, pattern or _UNNAMED, _sentence(_overview(change)), change)
+    return replace(found, is_named=bool(pattern))
 
 
-def of_constants(change: Change) -> Account:
+def of_constants(change: Change) -> Step:
     """What the driver does before it visits any op."""
-    if any(not CONSTANT_OP(line.op) for line in change.removed):
+    if any(not line.is_constant for line in change.removed):
         words = ["no branch leads to some blocks", *_overview(change)]
-        return Account("region", "unreachable blocks", _sentence(words))
+        return _step(StepKind.REGION, "unreachable blocks", _sentence(words), change)
     parts = []
     if change.removed:
         facts = _few(_replacement_facts(change))
         parts.append("equal constants merge" + (f", so {facts}" if facts else ""))
-    moved = [now for then, now in change.kept if CONSTANT_OP(now.op)]
+    moved = [now for then, now in change.kept if now.is_constant]
     if moved:
         verb = "moves" if len(moved) == 1 else "move"
-        parts.append(f"{_few(map(label, moved))} {verb} out to the entry block")
-    return Account("fold", "constants", _sentence(parts or _overview(change)))
+        parts.append(f"{_few(line.title for line in moved)} {verb} out to the entry block")
+    return _step(StepKind.FOLD, "constants", _sentence(parts or _overview(change)), change)
 
 
-def of_regions(change: Change) -> Account:
-    dead = tuple(map(label, change.removed))
-    return Account("region", "region simplification", _sentence(_overview(change)), dead=dead)
+def of_regions(change: Change) -> Step:
+    dead = tuple(line.title for line in change.removed)
+    return _step(
+        StepKind.REGION, "region simplification", _sentence(_overview(change)), change, dead=dead
+    )
 
 
-def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True) -> Account:
+def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True) -> Step:
     # Only in cse is every changed operand a value that stands in for another.
     facts = [_few(_replacement_facts(change))] if name == "cse" and has_facts else []
     words = _sentence([*filter(None, facts), *_overview(change)])
-    return Account("pass", name, f"{name}: {remark}{words}")
+    return _step(StepKind.PASS, name, f"{name}: {remark}{words}", change)
 
 
 def of_rule(
-    change: Change, kind: Kind, name: str, equation: str, root_tag: str, place: str = ""
-) -> Account:
+    change: Change, kind: StepKind, name: str, equation: str, root_tag: Id, place: str = ""
+) -> Step:
     """One of our own rules, which brings its equation. A user's has its `place` in their file."""
     root = change.before.get(root_tag)
     credit = f"; your rule at {place} ({OURS})" if place else f" ({OURS})"
     if root is None or root.op == "builtin.module":
-        return Account(kind, name, equation + credit)
-    if place and (f"{root.id}.1" in change.before or label(root) == root.op):
+        return _step(kind, name, equation + credit, change)
+    if place and (line_id(root.id, 1) in change.before or root.title == root.op):
         words = _sentence([equation, *_overview(change, root)])
-        return Account(kind, name, f"{root.op}: {words}{credit}", root.id, _dead(change, root))
+        return _step(
+            kind, name, f"{root.op}: {words}{credit}", change, root.id, _dead(change, root)
+        )
     dead = _dead(change, root)
     facts = _replacement_facts(change, root)
     if now := change.after.get(root.id):
         is_splat = now.op == "spirv.CompositeConstruct" != root.op
-        constant = literal(change.after.get(operands(now)[0]) if is_splat else now)
-        facts += [f"{label(root)} is {constant}"] if constant else _rewording(root, now)
+        constant = literal_of(change.after, now.operands[0] if is_splat else now.id)
+        facts += [f"{root.title} is {constant}"] if constant else _rewording(root, now)
     words = f"{equation}, so {_few(facts)}" if facts else equation
-    return Account(kind, name, f"{root.op}: {words}{_with_dead(dead)}{credit}", root.id, dead)
+    return _step(kind, name, f"{root.op}: {words}{_with_dead(dead)}{credit}", change, root.id, dead)
 
 
-def label(line: Line) -> str:
-    """An op, by its first result or else by its name."""
-    has_results = line.values and tag_of(line.values[0]) == line.id
-    return value_names(line.text)[0] if has_results else line.op
-
-
-def _root(change: Change, visited: str) -> Line | None:
+def _root(change: Change, visited: Id) -> Line | None:
     touched = [change.before[line.owner] for line in change.old if line.owner in change.before]
     ops = [line for line in touched if line.op]
     if any(line.id == visited for line in ops):
         return change.before[visited]
-    gone = [line for line in change.removed if not CONSTANT_OP(line.op)]
+    gone = [line for line in change.removed if not line.is_constant]
     return next(iter(gone or ops), None)
 
 
-def _dead_code(change: Change, root: Line) -> Account:
+def _dead_code(change: Change, root: Line) -> Step:
     others = _dead(change, root)
-    if label(root) == root.op:
+    if root.title == root.op:
         words = f"{root.op}: it has no effect, so it is removed"
     else:
-        words = f"{root.op}: nothing uses {label(root)}, so it is removed"
-    return Account("dce", "dead code", words + _with_dead(others), root.id, others)
+        words = f"{root.op}: nothing uses {root.title}, so it is removed"
+    return _step(StepKind.DCE, "dead code", words + _with_dead(others), change, root.id, others)
 
 
 def _dead(change: Change, root: Line) -> tuple[str, ...]:
-    alive = {root.id, *map(tag_of, _replacements(change, root, only_its_own=False))}
+    alive = {root.id, *(value.owner for value in _replacements(change, root, only_its_own=False))}
     inner = _inner_ops(change.before, root) if root.id not in change.after else set()
-    return tuple(label(line) for line in change.removed if line.id not in alive | inner)
+    return tuple(line.title for line in change.removed if line.id not in alive | inner)
 
 
-def _inner_ops(lines: Mapping[str, Line], root: Line) -> set[str]:
-    if f"{root.id}.1" not in lines:
+def _inner_ops(lines: Mapping[Id, Line], root: Line) -> set[Id]:
+    if line_id(root.id, 1) not in lines:
         return set()
-    from_root = itertools.dropwhile(lambda line: line.id != root.id, lines.values())
-    inside = itertools.takewhile(
-        lambda line: line.indent > root.indent or line.owner == root.id or line.id[0] == "b",
-        from_root,
-    )
-    return {line.id for line in inside}
+    listing = list(lines.values())
+    return {listing[index].id for index in extent(listing, listing.index(root))}
 
 
 def _with_dead(dead: tuple[str, ...]) -> str:
     return f"; {_few(dead)} {'goes' if len(dead) == 1 else 'go'} with it" if dead else ""
 
 
-def _rewrite(kind: Kind, rule: str, change: Change, root: Line) -> Account:
+def _rewrite(kind: StepKind, rule: str, change: Change, root: Line) -> Step:
     equation = _equation(change, root)
     dead = _dead(change, root)
     if equation is None:
         words = _sentence(_overview(change, root))
-        return Account(kind, rule, f"{root.op}: {words}", root.id, dead)
+        return _step(kind, rule, f"{root.op}: {words}", change, root.id, dead)
     facts = _replacement_facts(change, root)
     is_single = root.id in root.values
-    if is_single and (constant := literal(change.after.get(root.id))) is not None:
-        facts.insert(0, f"{label(root)} is {constant}")
+    if is_single and (constant := literal_of(change.after, root.id)) is not None:
+        facts.insert(0, f"{root.title} is {constant}")
     words = f"{equation}, so {_few(facts)}" if facts else equation
-    return Account(kind, rule, f"{root.op}: {words}{_with_dead(dead)}", root.id, dead)
+    return _step(kind, rule, f"{root.op}: {words}{_with_dead(dead)}", change, root.id, dead)
 
 
 def _equation(change: Change, root: Line) -> str | None:
     """None for ops with regions, and where no one value or op took the root's place."""
     before, after = change.before, change.after
-    if f"{root.id}.1" in before or f"{root.id}.1" in after:
+    if line_id(root.id, 1) in before or line_id(root.id, 1) in after:
         return None
     now = after.get(root.id)
     results = sorted(
-        item for item in _replacements(change, root).items() if tag_of(item[0]) == root.id
+        item for item in _replacements(change, root).items() if item[0].owner == root.id
     )
-    if results and now and now.text == root.text and "#" in results[0][0]:
+    if results and now and now.text == root.text and isinstance(results[0][0], ResultId):
         return None
     if not results and (now is None or now.text.strip() == root.text.strip()):
         return None
     new = {line.id for line in change.added}
-    leaves: set[str] = set()
-    todo = [value for _, value in results] if results else list(operands(now or root))
+    leaves: set[Id] = set()
+    todo = [value for _, value in results] if results else list((now or root).operands)
     while todo:
         value = todo.pop()
         if value in new and value not in leaves:
-            todo += operands(after[value])
+            todo += after[value].operands
         leaves.add(value)
-    kept = {value for value in leaves - new if literal(after.get(value)) is None}
-    direct = set(operands(root))
+    kept = {value for value in leaves - new if literal_of(after, value) is None}
+    direct = set(root.operands)
     shallow = kept <= direct and speaks_for_itself(root, before)
-    in_place = now is not None and not results and literal(now) is None
+    in_place = now is not None and not results and now.literal is None
 
-    def opens(value: str) -> bool:
+    def opens(value: Id) -> bool:
         if shallow:
             return False
         if value in kept:  # the result is an operand: only how that was made can be the reason
@@ -196,13 +191,13 @@ def _equation(change: Change, root: Line) -> str | None:
     left = equation.op(root, before, opens)
     unknowns = equation.unknowns
 
-    def opens_right(value: str) -> bool:
+    def opens_right(value: Id) -> bool:
         return value in new or (value in before and opens(value))
 
     if results or now is None:
         right = ", ".join(equation.value(value, after, opens_right) for _, value in results)
     else:
-        right = literal(now) or equation.op(now, after, opens_right)
+        right = now.literal or equation.op(now, after, opens_right)
     text = f"{left} -> {right}"
     is_sound = left != right and equation.unknowns == unknowns
     return text if is_sound and len(text) <= _LONGEST_EQUATION else None
@@ -210,24 +205,26 @@ def _equation(change: Change, root: Line) -> str | None:
 
 def _replacements(
     change: Change, root: Line | None = None, only_its_own: bool = True
-) -> dict[str, str]:
+) -> dict[Id, Id]:
     """For values that were replaced: what their users use now.
 
     A rewrite may give any op other operands that are not equal to the old. So, with a `root`, the
     evidence is only what happened elsewhere to its results and to block arguments.
     """
-    found: dict[str, str] = {}
+    found: dict[Id, Id] = {}
     for was, value in _operand_changes(change, root):
-        is_evidence = not (root and only_its_own) or was[0] == "a" or tag_of(was) == root.id
+        is_evidence = (
+            not (root and only_its_own) or isinstance(was, ArgumentId) or was.owner == root.id
+        )
         if is_evidence and was not in found and _is_given_up(was, change):
             found[was] = value
     return found
 
 
-def _operand_changes(change: Change, root: Line | None) -> list[tuple[str, str]]:
-    pairs: dict[tuple[str, str], None] = {}
+def _operand_changes(change: Change, root: Line | None) -> list[tuple[Id, Id]]:
+    pairs: dict[tuple[Id, Id], None] = {}
     for then, now in change.kept:
-        old, new = operands(then), operands(now)
+        old, new = then.operands, now.operands
         if then.op == now.op and len(old) == len(new) and not (root and then.owner == root.id):
             pairs |= dict.fromkeys(
                 pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]
@@ -240,19 +237,19 @@ def _other_uses(change: Change, root: Line) -> list[str]:
     then, now = _spellings(change.old), _spellings(change.new)
     replaced = _replacements(change, root)
     return [
-        f"{then[was]} with {literal(change.after.get(value)) or now[value]}"
+        f"{then[was]} with {literal_of(change.after, value) or now[value]}"
         for was, value in _operand_changes(change, root)
         if was not in replaced and then[was] != now[value]
     ]
 
 
-def _is_given_up(value: str, change: Change) -> bool:
+def _is_given_up(value: Id, change: Change) -> bool:
     """An operand can change for the user's own reasons; a replaced value is gone everywhere."""
-    tag = tag_of(value)
-    if tag[0] == "o" and tag not in change.after:
+    tag = value.owner
+    if isinstance(tag, OpId) and tag not in change.after:
         return True
     older = (line for line in change.after.values() if line.id in change.before)
-    return not any(value in operands(line) for line in older if line.owner != tag)
+    return not any(value in line.operands for line in older if line.owner != tag)
 
 
 def _replacement_facts(change: Change, root: Line | None = None) -> list[str]:
@@ -260,17 +257,17 @@ def _replacement_facts(change: Change, root: Line | None = None) -> list[str]:
     now = _spellings(change.new)
     facts = []
     for old, new in _replacements(change, root).items():
-        constant = literal(change.after.get(new))
+        constant = literal_of(change.after, new)
         if constant is not None and (root or new not in change.before):
             facts.append(f"{then[old]} is {constant}")
         elif then[old] != now[new]:
-            verb = "is now" if tag_of(old) == tag_of(new) else "is"
+            verb = "is now" if old.owner == new.owner else "is"
             facts.append(f"{then[old]} {verb} {now[new]}")
     return facts
 
 
-def _spellings(lines: Iterable[Line]) -> Mapping[str, str]:
-    spelled: dict[str, str] = {}
+def _spellings(lines: Iterable[Line]) -> Mapping[Id, str]:
+    spelled: dict[Id, str] = {}
     for line in lines:
         spelled |= zip(line.values, value_names(line.text), strict=False)
     return spelled
@@ -283,7 +280,7 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     became = [(then, now) for then, now in change.kept if then.op != now.op]
     if root and root.id not in change.after:
         parts.append("it is removed")
-    elif root and f"{root.id}.1" in change.before and change.after[root.id].op == root.op:
+    elif root and line_id(root.id, 1) in change.before and change.after[root.id].op == root.op:
         parts += (reshaped := _reshaping(change, root))
     if became:
         parts.append(_few(_counted(f"{then.op} becomes {now.op}" for then, now in became)))
@@ -301,14 +298,16 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     if root and _swaps_regions(change, root):
         parts.append("its two regions change places")
     elif moved := [now for then, now in same if then.indent != now.indent or then == now]:
-        parts.append(f"moves {_few(map(label, moved))}")
-    blocks = sum(line.id[0] == "b" for line in change.old if line.id not in change.after)
+        parts.append(f"moves {_few(line.title for line in moved)}")
+    blocks = sum(line.is_label for line in change.old if line.id not in change.after)
     if blocks:
         parts.append(f"removes {blocks} block{'s' * (blocks > 1)}")
     if not parts:
         owners = {line.owner: line for line in (*change.old, *change.new)}
         names = [
-            label(change.after[tag]) if tag[0] == "o" else line.text.split("(")[0].strip(" :")
+            change.after[tag].title
+            if isinstance(tag, OpId)
+            else line.text.split("(")[0].strip(" :")
             for tag, line in owners.items()
             if tag in change.after
         ]
@@ -317,11 +316,9 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
 
 
 def _swaps_regions(change: Change, root: Line) -> bool:
-    def regions(lines: Mapping[str, Line]) -> list[list[str]]:
+    def regions(lines: Mapping[Id, Line]) -> list[list[Id]]:
         ids = list(lines)
-        marks = [
-            ids.index(one) for one in (root.id, f"{root.id}.1", f"{root.id}.2") if one in lines
-        ]
+        marks = [ids.index(own) for own in (line_id(root.id, n) for n in range(3)) if own in lines]
         return [ids[start + 1 : end] for start, end in itertools.pairwise(marks)]
 
     then = regions(change.before)
@@ -329,34 +326,21 @@ def _swaps_regions(change: Change, root: Line) -> bool:
 
 
 def _rewording(then: Line, now: Line) -> list[str]:
-    """The stretch of an op's text that changed."""
-    old, new = (re.findall(r"\s*(?:[%\w#.$-]+|\S)", line.text.strip()) for line in (then, now))
-    start = _common_start(old, new)
-    end = _common_start(old[start:][::-1], new[start:][::-1])
-    was, stands = ("".join(words[start : len(words) - end]).strip() for words in (old, new))
-    is_cut = any(re.search(r"^[^(\[<]*[)\]]|[(\[][^)\]]*$", words) for words in (was, stands))
-    if was == stands or is_cut or len(was + stands) > _LONGEST_EQUATION:
+    was, stands = differing_stretch(then.text.strip(), now.text.strip())
+    if was == stands or len(was + stands) > _LONGEST_EQUATION:
         return []
     if was and stands:
         return [f"`{was}` becomes `{stands}`"]
     return [f"it loses `{was}`" if was else f"it gains `{stands}`"]
 
 
-def _common_start(one: list[str], other: list[str]) -> int:
-    return sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, one, other)))
-
-
 def _reshaping(change: Change, root: Line) -> list[str]:
-    def regions(lines: Mapping[str, Line]) -> int:
-        return sum(line.owner == root.id and line.text.endswith("{") for line in lines.values())
-
-    def results(line: Line) -> int:
-        head = line.text.partition(" = ")[0] if label(line) != line.op else ""
-        return sum(int(name.partition(":")[2] or 1) for name in head.split(",") if name)
+    def regions(lines: Mapping[Id, Line]) -> int:
+        return sum(line.owner == root.id and line.opens_region for line in lines.values())
 
     now = change.after[root.id]
     counts = {
-        "results": (results(root), results(now)),
+        "results": (len(root.results), len(now.results)),
         "regions": (regions(change.before), regions(change.after)),
     }
     return [f"its {what} go from {a} to {b}" for what, (a, b) in counts.items() if a != b]

@@ -5,15 +5,14 @@ tag, so a line that did not change prints the same.
 """
 
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
-
-_TAG = re.compile(r'"([oa]\d+)"')
+from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId, numbered
+from explorer.ir.locations import first_tag
 
 
 @dataclass
@@ -24,16 +23,12 @@ class Record:
     types: tuple[Any, ...]
     line: int = 0
     column: int = 0
-    model: str = ""
+    model: Id = NO_ID
     """The tag that a rewrite copied this one's location from."""
 
 
-def tag_in(location: Any) -> str:
-    """The first tag in a location. Patterns fuse locations, and the inliner nests them."""
-    if location.is_a_name():
-        return location.name_str
-    match = _TAG.search(str(location))
-    return match[1] if match else ""
+def tag_in(location: Any) -> Id:
+    return Id.parse(location.name_str) if location.is_a_name() else first_tag(str(location))
 
 
 def arguments_of(op: Op) -> Iterator[Any]:
@@ -44,16 +39,16 @@ def arguments_of(op: Op) -> Iterator[Any]:
 
 class Tags:
     def __init__(self) -> None:
-        self.records: dict[str, Record] = {}
+        self.records: dict[Id, Record] = {}
         self._numbers = itertools.count()
-        self._fresh: dict[str, Any] = {}
+        self._fresh: dict[Id, Any] = {}
 
     @staticmethod
     def _is_op(holder: Any) -> bool:
         return isinstance(holder, ir.Operation)
 
     @staticmethod
-    def _set(holder: Any, tag: str) -> None:
+    def _set(holder: Any, tag: Id) -> None:
         if isinstance(holder, ir.Operation):
             holder.location = ir.Location.name(tag)
         else:
@@ -68,9 +63,9 @@ class Tags:
         record = self.records.get(tag_in(location))
         return (record.line, record.column) if record and record.line else (None, None)
 
-    def give(self, holder: Any, record: Record, model: str = "") -> str:
+    def give(self, holder: Any, record: Record, model: Id = NO_ID) -> Id:
         """Tag an op, or a block argument."""
-        tag = f"{'o' if self._is_op(holder) else 'a'}{next(self._numbers)}"
+        tag = numbered(OpId if self._is_op(holder) else ArgumentId, next(self._numbers))
         if earlier := self.records.get(model):
             record.line, record.column, record.model = earlier.line, earlier.column, model
         self.records[tag] = record
@@ -78,34 +73,34 @@ class Tags:
         self._set(holder, tag)
         return tag
 
-    def give_op(self, op: Op, model: str = "") -> str:
+    def give_op(self, op: Op, model: Id = NO_ID) -> Id:
         return self.give(op, self._describe(op), model)
 
-    def give_argument(self, argument: Any, owner: str, model: str = "") -> str:
+    def give_argument(self, argument: Any, owner: str, model: Id = NO_ID) -> Id:
         return self.give(argument, Record(owner, "", (argument.type,)), model)
 
-    def refresh(self, ops: list[Op], whole: bool) -> list[str]:
+    def refresh(self, ops: list[Op], whole: bool) -> list[Id]:
         """Make tags unique again after a rewrite of `ops`, and return the new ones."""
         self._fresh = {}
-        claims: dict[str, list[Op]] = {}
+        bearers: dict[Id, list[Op]] = {}
         for op in ops:
             location = op.location
             if location.is_a_name():
-                claims.setdefault(location.name_str, []).append(op)
+                bearers.setdefault(Id.parse(location.name_str), []).append(op)
             elif whole and location.is_a_fused():
-                claims.setdefault(tag_in(location), []).append(op)
+                bearers.setdefault(tag_in(location), []).append(op)
                 op.location = ir.Location.name(tag_in(location))
             else:
                 self.give_op(op, tag_in(location))
-        for tag, claimants in claims.items():
-            record = self.records.get(tag) if tag.startswith("o") else None
-            if record is None or len(claimants) > 1 or claimants[0].name != record.op:
-                self._settle_claim(tag, record, claimants)
+        for tag, rivals in bearers.items():
+            record = self.records.get(tag) if isinstance(tag, OpId) else None
+            if record is None or len(rivals) > 1 or rivals[0].name != record.op:
+                self._settle(tag, record, rivals)
         if whole:
             self._refresh_arguments(ops)
         return list(self._fresh)
 
-    def _settle_claim(self, tag: str, record: Record | None, claimants: list[Op]) -> None:
+    def _settle(self, tag: Id, record: Record | None, rivals: list[Op]) -> None:
         """The tag stays with the op itself, or goes to the last op that can stand in for it."""
 
         def likeness(op: Op) -> tuple[bool, bool, bool]:
@@ -113,7 +108,7 @@ class Tags:
             assert record is not None
             return now.types == record.types, now.op == record.op, now.parent == record.parent
 
-        keeper = max(reversed(claimants), key=likeness) if record else None
+        keeper = max(reversed(rivals), key=likeness) if record else None
         if (
             record
             and keeper is not None
@@ -123,24 +118,24 @@ class Tags:
             record.op, record.parent, record.types = now.op, now.parent, now.types
         else:
             keeper = None
-        for op in reversed(claimants):
+        for op in reversed(rivals):
             if op is not keeper:
                 self.give_op(op, tag)
 
     def _refresh_arguments(self, ops: list[Op]) -> None:
-        claims: dict[str, list[tuple[Any, str]]] = {}
+        bearers: dict[Id, list[tuple[Any, str]]] = {}
         for op in ops:
             for argument in arguments_of(op):
-                claims.setdefault(tag_in(argument.location), []).append((argument, op.name))
-        for tag, claimants in claims.items():
-            record = self.records.get(tag) if tag.startswith("a") else None
+                bearers.setdefault(tag_in(argument.location), []).append((argument, op.name))
+        for tag, rivals in bearers.items():
+            record = self.records.get(tag) if isinstance(tag, ArgumentId) else None
             if record:
-                claimants.sort(key=lambda claim, record=record: claim[1] != record.op)
-                self._set(claimants.pop(0)[0], tag)
-            for argument, owner in claimants:
+                rivals.sort(key=lambda rival, record=record: rival[1] != record.op)
+                self._set(rivals.pop(0)[0], tag)
+            for argument, owner in rivals:
                 self.give_argument(argument, owner, tag)
 
-    def inherit(self, replacements: dict[str, str]) -> None:
+    def inherit(self, replacements: dict[Id, Id]) -> None:
         """Let each new value take over the tag of one that vanished."""
         for new, old in replacements.items():
             self._set(self._fresh.pop(new), old)

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
 from explorer.evaluate.values import Value, wrap
 from explorer.ir.attributes import word
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads

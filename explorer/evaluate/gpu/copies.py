@@ -16,7 +16,7 @@ from explorer.evaluate.values import Value, uniform
 from explorer.hardware.tensor_map import SWIZZLES, swizzled
 from explorer.ir import floats
 from explorer.ir.attributes import integer, segments
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, type_of
 
 if TYPE_CHECKING:

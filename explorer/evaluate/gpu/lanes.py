@@ -14,7 +14,7 @@ from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.vectors import combiner
 from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
 from explorer.ir.attributes import integer, word
-from explorer.ir.generic import Block, Op
+from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from explorer.evaluate.values import Value, numbers, words
 from explorer.hardware.fragments import ldmatrix_layout, mma_layouts
 from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled
 from explorer.ir.attributes import integer, integers, is_set
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:

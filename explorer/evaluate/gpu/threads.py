@@ -23,7 +23,7 @@ from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, OutOfTimeError, Runner, World
 from explorer.evaluate.values import Value, wrap
 from explorer.ir.attributes import string
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 from explorer.kernels.kernel import Dim3
 

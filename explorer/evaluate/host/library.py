@@ -10,7 +10,7 @@ from explorer.evaluate.ops.memrefs import Memref, scalar_of
 from explorer.evaluate.printing import memref_rows, texts
 from explorer.evaluate.runner import Runner
 from explorer.evaluate.values import Value, per_lane
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 KNOWN = "printMemref*, fillResource*, printI64, printU64, printF32, printF64 and printNewline"
 _PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}

@@ -30,7 +30,7 @@ from explorer.evaluate.control import (
 from explorer.evaluate.memory import Buffer, Part
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value, in_lanes, uniform, wrap
-from explorer.ir.generic import Block, Op
+from explorer.ir.tree import Block, Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.host.machine import Host

@@ -22,7 +22,7 @@ from explorer.evaluate.runner import Budget, Runner, Tensor, World
 from explorer.evaluate.values import Value, uniform
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.ir.attributes import segments
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
 Array = np.ndarray

@@ -24,7 +24,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir.attributes import integers, segments
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:

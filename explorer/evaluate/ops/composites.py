@@ -23,7 +23,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir.attributes import constant, integers, string
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:

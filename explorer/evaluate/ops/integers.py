@@ -26,7 +26,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir.attributes import flags, integer, integers, is_set, segments, word
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

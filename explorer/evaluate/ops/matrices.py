@@ -27,7 +27,7 @@ from explorer.evaluate.values import (
 )
 from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set, word
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:

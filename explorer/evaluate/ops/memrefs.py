@@ -22,7 +22,7 @@ from explorer.evaluate.values import (
     uniform,
 )
 from explorer.ir.attributes import integer_lists, integers, segments
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:

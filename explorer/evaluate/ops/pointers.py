@@ -19,7 +19,7 @@ from explorer.evaluate.values import (
     uniform,
     wrap,
 )
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
 if TYPE_CHECKING:

@@ -31,7 +31,7 @@ from explorer.evaluate.values import (
 )
 from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

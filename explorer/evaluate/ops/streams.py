@@ -9,7 +9,7 @@ from explorer.evaluate.ops.memrefs import Memref, allocate, scalar_of
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.values import Value, per_lane, rearranged, uniform
 from explorer.ir.attributes import segments
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine

@@ -28,7 +28,7 @@ from explorer.evaluate.values import (
 )
 from explorer.ir import floats
 from explorer.ir.attributes import integers, word
-from explorer.ir.generic import Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import streamlit as st
 from explorer.analysis.check.refusal import obstacle_to_switching
 from explorer.export import reproduce
 from explorer.ir.pipeline import parse_pipeline, switched
-from explorer.ir.trace import Trace
+from explorer.ir.trace import StepKind, Trace
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
@@ -35,7 +35,7 @@ def switch_off(state: State, trace: Trace, number: int) -> None:
 
 def _show_switch(state: State, trace: Trace, number: int) -> None:
     step = trace.steps[number - 1] if number else None
-    if step is None or step.pass_index < 0 or step.kind == "pass":
+    if step is None or step.pass_index < 0 or step.kind is StepKind.PASS:
         return
     is_ours = parse_pipeline(trace.pipeline, None)[step.pass_index].is_ours
     label = f"Switch this {'rule' if is_ours else 'pattern'} off"

@@ -6,14 +6,16 @@ from typing import Any
 import streamlit as st
 
 from explorer.analysis.history import history_of, values_of
-from explorer.analysis.subject import Subject, first_step, home_of, subject_at, uses_in
+from explorer.analysis.selection import Selection, selection_at
 from explorer.analysis.why.answer import Answer
 from explorer.analysis.why.fate import ending_of
 from explorer.analysis.why.trials import line_at
 from explorer.analysis.why.what_if import with_lines
 from explorer.errors import ExplorerError
+from explorer.ir.ids import NO_ID, Id, OpId
+from explorer.ir.lines import Listing, home_of
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.trace import Listing, Trace
+from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import picture_json
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
@@ -36,7 +38,7 @@ def inspection(opened: OpenTrace, question: dict[str, Any]) -> dict[str, object]
         return fields | {"refusal": "This line is no op and has no value. Click another."}
     lines = trace.listing(subject.step)
     home = lines[home_of(lines, subject.id) or 0]
-    others = [item for item in uses_in(home).items() if item[0] != subject.id]
+    others = [item for item in dict(home.uses).items() if item[0] != subject.id]
     is_named = subject.is_argument and (question.get("value") or question.get("name"))
     fields |= _picture(trace, question, home.id, subject.name if is_named else "")
     answer = opened.why(subject)
@@ -61,18 +63,18 @@ def _picture(trace: Trace, question: dict[str, Any], line: str, name: str) -> di
     }
 
 
-def _subject(trace: Trace, question: dict[str, Any]) -> Subject:
+def _subject(trace: Trace, question: dict[str, Any]) -> Selection:
     """A line stands for its op, unless the click was on an argument that the line declares."""
     step, id_ = trace.number(question["step"]), question["line"]
     if question.get("value"):
-        return subject_at(trace, step, question["value"])
+        return selection_at(trace, step, Id.parse(question["value"]))
     sides = (trace.listing(step), trace.listing(max(step - 1, 0)))
     lines = next((side for side in sides if any(line.id == id_ for line in side)), [])
     arguments = _declared(lines, id_)
     if id_.startswith("b") or question.get("name") in arguments:
         argument = arguments.get(question.get("name", "")) or next(iter(arguments.values()), "")
-        return subject_at(trace, step, argument)
-    return subject_at(trace, step, id_.partition(".")[0] if id_.startswith("o") else "")
+        return selection_at(trace, step, Id.parse(argument))
+    return selection_at(trace, step, op if isinstance(op := Id.parse(id_).owner, OpId) else NO_ID)
 
 
 def _declared(lines: Listing, id_: str) -> dict[str, str]:
@@ -80,12 +82,12 @@ def _declared(lines: Listing, id_: str) -> dict[str, str]:
         name: value
         for index, line in enumerate(lines)
         if line.id == id_
-        for value, name in uses_in(line).items()
+        for value, name in dict(line.uses).items()
         if value.startswith("a") and home_of(lines, value) == index
     }
 
 
-def _history(trace: Trace, subject: Subject) -> dict[str, object]:
+def _history(trace: Trace, subject: Selection) -> dict[str, object]:
     found = history_of(trace, subject)
     events = list(map(asdict, found.events))
     return {"name": subject.name, "events": events, "result": found.result}
@@ -121,7 +123,9 @@ def act(state: State, opened: OpenTrace, action: dict[str, Any]) -> None:
     if "switchOff" in action:
         switch_off(state, opened.trace(), action["switchOff"])
     if "probe" in action:
-        answer = opened.why(Subject(**action["subject"]))
+        answer = opened.why(
+            Selection(**action["subject"] | {"id": Id.parse(action["subject"]["id"])})
+        )
         if isinstance(answer, Answer):
             _apply(state, answer, action["probe"], is_again=opened.applied is not None)
             st.rerun()
@@ -156,8 +160,8 @@ def applied_fields(opened: OpenTrace) -> dict[str, object] | None:
     if opened.applied is None:
         return None
     trace, probe = opened.trace(), opened.applied[0]
-    start = first_step(trace)
+    start = trace.start
     if (line := line_at(trace.listing(start), probe.site)) is None:
         return None
-    step = ending_of(trace, subject_at(trace, start, line.id)).step or len(trace.steps)
+    step = ending_of(trace, selection_at(trace, start, line.id)).step or len(trace.steps)
     return {"line": line.id, "step": step, "origin": line.origin, "condition": probe.condition}

@@ -4,19 +4,22 @@ No dialect is known here. An op ends at its location, and a name that nothing in
 an argument of the region that its line opens.
 """
 
+import functools
 import re
-from collections import ChainMap, Counter
-from collections.abc import Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from explorer.ir.lexer import CONSTANT_OP, STRING, SUFFIX, closing_bracket
+from explorer.ir.equivalence import shape_of
+from explorer.ir.ids import NO_ID, Id, OpId, numbered, result_id
+from explorer.ir.lexer import STRING, SUFFIX, closing_bracket, groups_in
+from explorer.ir.lines import Line
 
 STOP = "stop"
 """The location of the ops that we plant. They are left out of what is read."""
 
 _TOKEN = re.compile(rf"{STRING}|(%{SUFFIX})(?:#(\d+))?| loc(?=\()")
 _HEAD = re.compile(rf'( *)(?:((?:%{SUFFIX}(?::\d+)?(?:, )?)+) = )?(?="?([\w.$]*))')
-_GROUP = re.compile(rf"(%{SUFFIX})(?::(\d+))?")
 
 _Scope = ChainMap[str, tuple["Holder", int]]
 
@@ -27,7 +30,7 @@ class Holder:
 
     location: str = ""
     """As printed, without `loc`; empty for an argument that is printed without one."""
-    tag: str = ""
+    tag: Id = NO_ID
     results: int = 1
 
 
@@ -126,7 +129,7 @@ class Printout:
             waiting.append(row)
             if row.tokens and isinstance(last := row.tokens[-1], list):
                 op.location, scope = last[0], stack.pop()[2]
-                words = "".join(one for one in waiting[0].tokens if isinstance(one, str))
+                words = "".join(token for token in waiting[0].tokens if isinstance(token, str))
                 op.types = re.split(r" : | -> | to | into ", words)[-1] if op.results else ""
             elif text.endswith("{"):
                 scope = outer.new_child()
@@ -142,9 +145,9 @@ class Printout:
         head = _HEAD.match(text)
         assert head is not None
         self.ops.append(op := TextOp(results=0, name=_full_name(head[3], parent), parent=parent))
-        for name, count in _GROUP.findall(head[2] or ""):
+        for name, count in groups_in(head[2] or ""):
             scope[name] = op, op.results
-            op.results += int(count or 1)
+            op.results += count
         return (
             op,
             (head[1], (op, _DEFINED), " = ") if op.results else (head[1],),
@@ -178,29 +181,24 @@ class Printout:
         """With each value under its tag, as the built-in engine prints it."""
         return ["".join(map(_spelled, pieces)) for pieces in self._lines]
 
-    def shape(self) -> object:
-        """Equal for IR that differs only in names, and in the order of a region's constants."""
-        constants: dict[Holder, tuple[_Piece, ...]] = {
-            op: tuple(one for one in self._lines[op.first] if isinstance(one, str))
-            for op in self.ops
-            if CONSTANT_OP(op.name) and op.results
-        }
-        skipped = {op.first for op in self.ops if op in constants}
-        numbers: dict[Holder | None, int] = {}
-
-        def meaning(piece: _Piece) -> object:
-            if isinstance(piece, str):
-                return piece
-            return constants.get(piece[0]) or (numbers.setdefault(piece[0], len(numbers)), piece[1])
-
-        ops = [[*map(meaning, line)] for at, line in enumerate(self._lines) if at not in skipped]
-        homes = ((numbers.get(op.parent), constants[op]) for op in self.ops if op in constants)
-        return ops, Counter(homes)
+    @functools.cached_property
+    def shape(self) -> Hashable:
+        """As `shape_of`. Tags need not be unique yet, so values get numbers of their own."""
+        ids: dict[Holder, Id] = defaultdict(lambda: numbered(OpId, len(ids)))
+        starts, lines = {op.first: op for op in self.ops}, []
+        for index, pieces in enumerate(self._lines):
+            shown = [part for part in pieces if isinstance(part, str) or part[1] != _LOCATED]
+            text = "".join(part if isinstance(part, str) else "%_" for part in shown)
+            named = (part for part in shown if not isinstance(part, str))
+            values = tuple(result_id(ids[value], max(n, 0), value.results) for value, n in named)
+            op = starts.get(index)
+            lines.append(Line(ids[op] if op else NO_ID, text, op.name if op else "", values))
+        return shape_of(lines)
 
 
 def _sort_unlocated(op: TextOp, numbers: dict[Holder, int]) -> None:
     """Into the order of the blocks: those in the op's head first, by the printer's numbers."""
-    op.arguments.sort(key=lambda one: (1, 0) if one.location else (0, numbers[one]))
+    op.arguments.sort(key=lambda each: (1, 0) if each.location else (0, numbers[each]))
 
 
 def _spelled(piece: _Piece) -> str:

@@ -1,11 +1,11 @@
 """Read MLIR's print of tagged IR: which op each line belongs to, and which values it names."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 
-from explorer.ir.lexer import CONSTANT_OP, STRING
-from explorer.ir.trace import Line
+from explorer.ir.ids import NO_ID, Id, OpId, line_id
+from explorer.ir.lexer import STRING, is_constant_op
+from explorer.ir.lines import Line
 
 _LOCATION = re.compile(r' loc\("([oa]\d+)"\)')
 _VALUE = re.compile(r"%([oa]\d+(?:#\d+)?)")
@@ -19,14 +19,16 @@ class Row:
     """A line, as the text round its values. `parts` has one entry more than `values`."""
 
     parts: tuple[str, ...]
-    values: tuple[str, ...]
+    values: tuple[Id, ...]
     indent: int
-    tag: str
+    tag: Id
     """MLIR prints an op's location after its last line, so only that line has a tag."""
     results: int
+    op: str
+    """As printed, if it has results and fits on this line."""
     is_constant: bool
     is_label: bool
-    id: str = ""
+    id: Id = NO_ID
     block: int = 0
     region: int = 0
     """For a label, `block` and `region` are those that it begins."""
@@ -46,17 +48,19 @@ def _read(text: str) -> Row:
     if is_label:
         text = text.partition("  // ")[0]
     pieces = _LOCATION.split(text)
-    tag = pieces[-2] if len(pieces) > 1 and pieces[-2][0] == "o" else ""
+    last = Id.parse(pieces[-2]) if len(pieces) > 1 else NO_ID
+    tag = last if isinstance(last, OpId) else NO_ID
     text = "".join(pieces[::2]).rstrip()
-    results, is_constant = 0, False
+    results, op = 0, ""
     if definition := _DEFINITION.match(text):
         results = int(definition[2] or 1)
-        is_constant = bool(tag and CONSTANT_OP(definition[3]))
+        op = definition[3] if tag else ""
         if results > 1:
             text = text.replace(f":{results} = ", " = ", 1)
     pieces = _split_at_values(text)
     indent = len(text) - len(text.lstrip(" "))
-    return Row(tuple(pieces[::2]), tuple(pieces[1::2]), indent, tag, results, is_constant, is_label)
+    parts, values = tuple(pieces[::2]), tuple(map(Id.parse, pieces[1::2]))
+    return Row(parts, values, indent, tag, results, op, bool(is_constant_op(op)), is_label)
 
 
 def _split_at_values(text: str) -> list[str]:
@@ -133,7 +137,7 @@ class RowReader:
             if row.tag:
                 first = inside.rows[0]
                 for number, own in enumerate(stack.pop().rows):
-                    own.id = f"{row.tag}.{number}" if number else row.tag
+                    own.id = line_id(row.tag, number)
                     own.block, own.region = first.block, first.region
                 inside = stack[-1]
                 outer_indent = inside.rows[0].indent if inside.rows else -1
@@ -144,14 +148,6 @@ class RowReader:
         return rows
 
 
-def structure(rows: list[Row]) -> object:
-    """Equal for two modules that differ only in names, and in the order of a block's constants."""
-    constants = {row.id: row.parts for row in rows if row.is_constant}
-    numbers: dict[str, int] = {}
-
-    def meaning(value: str) -> object:
-        tag, _, result = value.partition("#")
-        return constants.get(tag) or (numbers.setdefault(tag, len(numbers)), result)
-
-    ops = [(row.parts, *map(meaning, row.values)) for row in rows if not row.is_constant]
-    return ops, Counter((row.block, row.parts) for row in rows if row.is_constant)
+def listing_of(rows: list[Row]) -> list[Line]:
+    """With no names for the values, which is enough to compare IR."""
+    return [Line(row.id, "%_".join(row.parts), row.op, row.values) for row in rows]

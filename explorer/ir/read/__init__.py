@@ -1,0 +1,1 @@
+"""The front ends: each reads one way in which MLIR is printed or written."""

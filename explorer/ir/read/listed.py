@@ -1,0 +1,197 @@
+"""A listing as a tree. Its ops have the ids of a trace, but are in custom form, so they tell only
+the attributes and types that they print."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+from explorer.ir.ids import NO_ID, AliasId, ArgumentId, BlockId, Id, ResourceId
+from explorer.ir.lexer import (
+    fields,
+    items,
+    labels,
+    replace_aliases,
+    split_results,
+    terms,
+    value_names,
+    words,
+)
+from explorer.ir.lines import Line, Listing, by_id
+from explorer.ir.tree import Argument, Block, Op
+from explorer.ir.types import Type, written_type
+
+_LONGEST_ALIAS = 5_000
+
+
+@dataclass(eq=False)
+class ListedOp(Op):
+    operands: tuple[Id, ...]  # pyright: ignore[reportIncompatibleVariableOverride]
+    _: KW_ONLY
+    lines: list[Line]
+    """Its own, without those of its regions."""
+    tree: "Tree"
+
+    def __post_init__(self) -> None:
+        self.attributes = _Attributes(self)
+
+    @property
+    def id(self) -> Id:
+        return self.lines[0].id
+
+    @property
+    def line(self) -> int:
+        return self.lines[0].origin
+
+    @property
+    def symbol(self) -> str:
+        return self.lines[0].symbol[1:].strip('"')
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text.strip() for line in self.lines)
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """Those after its name, with aliases written out."""
+        text = self.tree.expanded(split_results(self.text)[1])
+        return [term.text for term in terms(text)][1:]
+
+    @cached_property
+    def written_types(self) -> list[Type]:
+        """Those after its last colon, in order."""
+        colons = [index for index, term in enumerate(self.terms) if term == ":"]
+        listed = self.terms[colons[-1] + 1 :] if colons else []
+        texts = (text for term in listed for text in (items(term) if term[0] == "(" else [term]))
+        types = map(written_type, texts)
+        return [
+            type_ for type_ in types if type_.scalar or type_.text[0] == "!" or type_.parameters
+        ]
+
+
+class _Attributes(Mapping[str, str]):
+    """Read when they are first asked for. Beside `{key = value}`, they are the keywords of a custom
+    form: `key = value`, `key[value]`, `key<value>`, and `key` or `<key|key>` with no value."""
+
+    def __init__(self, op: ListedOp) -> None:
+        self._op = op
+
+    @cached_property
+    def _entries(self) -> dict[str, str]:
+        found, written = {}, [*self._op.terms, "", ""]
+        for term, following, value in zip(written, written[1:], written[2:], strict=False):
+            if term.startswith(("{", "<{")):
+                found |= fields(term.removeprefix("<"))
+            elif term[0] == "<" and "=" not in term:
+                found |= dict.fromkeys(words(term), "")
+            elif term[0].isalpha():
+                own = value if following == "=" else following if following[:1] == "[" else ""
+                found.setdefault(term.partition("<")[0], term if "<" in term else own)
+        return found
+
+    def __getitem__(self, key: str) -> str:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+class Tree:
+    """Only what is asked for is read."""
+
+    def __init__(self, lines: Listing) -> None:
+        self.lines = lines
+        self.aliases: dict[str, str] = {}
+        for line in lines:
+            if not isinstance(line.id, AliasId):
+                break
+            name, _, meaning = line.text.partition(" = ")
+            self.aliases[name] = self.expanded(meaning)[:_LONGEST_ALIAS]
+
+    def expanded(self, text: str) -> str:
+        """With aliases written out."""
+        return replace_aliases(text, lambda name: self.aliases.get(name, name))
+
+    @cached_property
+    def by_id(self) -> dict[Id, Line]:
+        return by_id(self.lines)
+
+    @cached_property
+    def names(self) -> dict[Id, str]:
+        """Of each value."""
+        lines = reversed(self.lines)
+        pairs = (zip(line.values, value_names(line.text), strict=False) for line in lines)
+        return {value: name for own in pairs for value, name in own}
+
+    @cached_property
+    def ops(self) -> dict[Id, ListedOp]:
+        return {op.id: op for op in self.top.walk() if op is not self.top}
+
+    def integer(self, value: Id) -> int | None:
+        """If the value is an integer constant."""
+        line = self.by_id.get(value.owner)
+        literal = (line and line.literal) or ""
+        literal = fields(literal.removeprefix("()").lstrip(" <")).get("value", literal)
+        literal = {"true": "1", "false": "0"}.get(literal, literal)
+        is_scalar = line and "dense<" not in line.text
+        return int(literal) if is_scalar and literal.removeprefix("-").isdigit() else None
+
+    def op(self, line: Line, parent: ListedOp | None = None) -> ListedOp:
+        """The op that starts on a line, as far as that line tells. It costs no walk of the rest."""
+        successors = tuple(labels(line.text)) if "^" in line.text else ()
+        results = line.values[: len(line.values) - len(line.operands)]
+        parts = line.op, line.operands, results, successors, parent, []
+        return ListedOp(*parts, lines=[line], tree=self)
+
+    def declared(self, line: Line) -> list[Argument]:
+        """The arguments that a line declares with their types."""
+        ids, found = {name: value for value, name in line.uses}, []
+        lists = (term.text for term in terms(self.expanded(line.text)) if term.text[0] == "(")
+        for name, _, rest in (item.partition(": ") for text in lists for item in items(text)):
+            if rest and name in ids:
+                found.append(Argument(ids[name], written_type(next(terms(rest)).text), ""))
+        return found
+
+    @cached_property
+    def top(self) -> ListedOp:
+        """It stands for the file, and holds the module."""
+        top = self.op(Line(NO_ID, ""))
+        top.regions, stack = [[Block("")]], [top]
+        known = {value for line in self.lines if line.is_label for value in line.values}
+        for line in self.lines:
+            if isinstance(line.id, AliasId | ResourceId):
+                continue
+            while len(stack) > 1 and stack[-1].lines[0].indent > line.indent - bool(line.op):
+                stack.pop()
+            op = stack[-1]
+            if isinstance(line.id, BlockId):
+                if op.regions[-1][-1].ops or op.regions[-1][-1].line:
+                    op.regions[-1].append(Block(""))
+                block = op.regions[-1][-1]
+                block.label, block.line = labels(line.text)[0], line
+                block.arguments += self.declared(line)
+                continue
+            if line.op:
+                op.regions[-1][-1].ops.append(op := self.op(line, op))
+                stack.append(op)
+            else:
+                op.lines.append(line)
+                op.operands += line.values
+                op.successors += tuple(labels(line.text))
+            if line.opens_region:
+                op.regions.append([Block("", self._take_arguments(op, known))])
+        return top
+
+    def _take_arguments(self, op: ListedOp, known: set[Id]) -> list[Argument]:
+        """An argument that is first named before a brace belongs to the region that this opens."""
+        new = [
+            v for v in dict.fromkeys(op.operands) if isinstance(v, ArgumentId) and v not in known
+        ]
+        if not new:
+            return []
+        known.update(new)
+        op.operands = tuple(value for value in op.operands if value not in new)
+        typed = {each.name: each for line in op.lines for each in self.declared(line)}
+        return [typed.get(value) or Argument(value, written_type(""), "") for value in new]
