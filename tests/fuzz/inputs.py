@@ -5,7 +5,7 @@ import re
 from explorer.hardware.tensor_map import INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES
 from explorer.passes import CATALOGUE
 from explorer.web.link import View, Work
-from tests.intake.spellings import PAIRS, wrapped
+from tests.intake.spellings import CASES, body_of
 from tests.support import DATA, SAMPLES, function
 
 PROGRAMS = [
@@ -76,8 +76,8 @@ def box(rng):
 
 
 def other_release(rng):
-    body = rng.choice(PAIRS)[0]
-    return rng.choice([body, wrapped(body)])
+    case = rng.choice(CASES)
+    return rng.choice([body_of(case), case])
 
 
 def program(rng):

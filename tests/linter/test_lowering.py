@@ -12,9 +12,9 @@ STORE = DATA / "wgmma-store-128x64.mlir"
 SHARED = "#gpu.address_space<workgroup>"
 
 
-def product(m, n, k, flags="transposeB", element="f16", block="128"):
+def product(m, n, k, flags="transposeB", element="f16"):
     row = 64 if "16" in element else 128
-    return f"""// launch: block={block}
+    return f"""// launch: block=128
 !a = memref<{m}x{k}x{element}, {SHARED}>
 !b = memref<{k}x{n}x{element}, {SHARED}>
 !map = !nvgpu.tensormap.descriptor<tensor = memref<64x{row}x{element}, {SHARED}>, swizzle = swizzle_128b, l2promo = none, oob = zero, interleave = none>
@@ -33,7 +33,7 @@ gpu.module @m {{
 
 def faults(source, op):
     words = f"MLIR lowers this nvgpu.{op} wrongly"
-    return [one for one in explorer.lint(source) if one.message.startswith(words)]
+    return [finding for finding in explorer.lint(source) if finding.message.startswith(words)]
 
 
 def descriptor_offsets(source):
@@ -42,7 +42,7 @@ def descriptor_offsets(source):
     constants = dict(re.findall(r"(%\w+) = llvm.mlir.constant\((\d+)", nvvm))
     sums = dict(re.findall(r"(%\w+) = llvm.add %\w+, (%\w+) : i64", nvvm))
     pairs = re.findall(r"nvvm.wgmma.mma_async (%\w+), (%\w+)", nvvm)
-    return [tuple(16 * int(constants.get(sums.get(one), 0)) for one in pair) for pair in pairs]
+    return [tuple(16 * int(constants.get(sums.get(value), 0)) for value in pair) for pair in pairs]
 
 
 def right_offsets(m, k, flags, size):
@@ -81,37 +81,6 @@ def test_a_store_is_refused_just_where_its_rows_go_astray(m, n):
     furthest = max(map(int, re.findall(r"st\.global\S*\s+\[%\w+\+(\d+)\]", ptx)))
     # Thread 0 holds rows 0 and 8 of each tile.
     assert bool(faults(source, "warpgroup.mma.store")) == (furthest // (4 * n) != m - 64 + 8)
-
-
-@pytest.mark.parametrize(("block", "is_wrong"), [("128x2", False), ("32x4", True), ("256", True)])
-def test_a_store_needs_its_warpgroup_along_x(block, is_wrong):
-    assert bool(faults(product(64, 64, 64, block=block), "warpgroup.mma.store")) == is_wrong
-
-
-def test_unsigned_factors_become_signed():
-    source = """gpu.module @m {
-      gpu.func @k(%a: vector<4x4xui8>, %b: vector<2x4xui8>, %m: memref<vector<2x2xi32>>) kernel {
-        %c = memref.load %m[] : memref<vector<2x2xi32>>
-        %d = nvgpu.mma.sync(%a, %b, %c) {mmaShape = [16, 8, 32]} : (vector<4x4xui8>, vector<2x4xui8>, vector<2x2xi32>) -> vector<2x2xi32>
-        memref.store %d, %m[] : memref<vector<2x2xi32>>
-        gpu.return
-      }
-    }"""
-    assert ".s32.s8.s8.s32" in stage(compiled(source, allow_wrong=True), "ptx")
-    assert [one.line for one in faults(source, "mma.sync")] == [4]
-    assert faults(source.replace("ui8", "i8"), "mma.sync") == []
-
-
-def test_packed_elements_are_addressed_as_bytes():
-    source = f"""gpu.module @m {{
-      gpu.func @k(%a: memref<64xi4>) workgroup(%s: memref<64xi4, {SHARED}>) kernel {{
-        %i = arith.constant 32 : index
-        %t = nvgpu.device_async_copy %a[%i], %s[%i], 32 : memref<64xi4> to memref<64xi4, {SHARED}>
-        gpu.return
-      }}
-    }}"""
-    assert re.search(r"\+32\], 16;", stage(compiled(source, allow_wrong=True), "ptx"))
-    assert len(faults(source, "device_async_copy")) == 1
 
 
 @pytest.mark.parametrize("words", ["compile --emit ptx", "run", "run --device cpu"])

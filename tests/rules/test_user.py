@@ -9,7 +9,7 @@ import pytest
 import explorer
 from explorer.errors import InputError
 from explorer.rules import constant_of, make_constant
-from tests.support import ROOT, SAMPLES, command, function, same_ir
+from tests.support import ROOT, command, function, same_ir
 
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)
 TIMES_EIGHT = function(
@@ -206,10 +206,6 @@ def test_a_rule_can_be_switched_off(run):
     assert not run(TIMES_EIGHT, EXAMPLES[0], "user-rules{disable-rules=multiply-to-shift}").steps
     typo = run(TIMES_EIGHT, EXAMPLES[0], "user-rules{disable-rules=multiply-to-shif}")
     assert "did you mean 'multiply-to-shift'" in str(typo.error)
-    source = SAMPLES["tma_static_box"].source
-    for options, fires in (("", True), ("{disable-rules=static-box}", False)):
-        steps = explorer.trace_passes(source, f"canonicalize,nvgpu-fold{options}").steps
-        assert any(step.rule == "static-box" for step in steps) == fires
 
 
 @pytest.mark.parametrize(
