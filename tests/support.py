@@ -23,7 +23,6 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 SHARED = ROOT.parent / "shared"
 SAMPLES = {sample.name: sample for sample in explorer.samples()}
-_CONSTANTS = (".constant", ".poison", "llvm.mlir.undef", "llvm.mlir.zero")
 
 
 def missing(what):
@@ -118,7 +117,15 @@ def same_ir(first, second):
 
 
 def normal_form(text):
-    """MLIR's generic print of the text, which must verify. MLIR runs here: give it no crashers."""
+    """MLIR's generic print of the text, which must verify."""
+    with mlir_ops(text) as (module, *_):
+        _sort_constants(module)
+        return module.get_asm(print_generic_op_form=True, use_local_scope=True)
+
+
+@contextlib.contextmanager
+def mlir_ops(text):
+    """The module, and then each op in it. MLIR runs in this process, so give it no crashers."""
     from iree.compiler import ir
 
     with ir.Context(load_on_create_dialects=[]) as context:
@@ -131,16 +138,22 @@ def normal_form(text):
             respell(source := Source(text))
             disguise(source)
             module = ir.Module.parse(source.text)
-        _sort_constants(module.operation)
-        return module.operation.get_asm(print_generic_op_form=True, use_local_scope=True)
+        ops = []
+        module.operation.walk(
+            lambda op: ops.append(op) or ir.WalkResult.ADVANCE, ir.WalkOrder.PRE_ORDER
+        )
+        yield ops
+
+
+def is_constant(op_name):
+    return op_name.lower().endswith((".constant", ".poison", "llvm.mlir.undef", "llvm.mlir.zero"))
 
 
 def _sort_constants(parent):
     for block in (block for region in parent.regions for block in region.blocks):
         constants, others = [], []
         for op in (view.operation for view in block.operations):
-            is_constant = op.name.lower().endswith(_CONSTANTS) and not op.operands
-            (constants if is_constant else others).append(op)
+            (constants if is_constant(op.name) else others).append(op)
             _sort_constants(op)
         # A print starts with a name, which depends on the op's place.
         for op in sorted(constants, key=lambda op: str(op).partition(" = ")[2]) if others else ():

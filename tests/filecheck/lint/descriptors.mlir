@@ -35,3 +35,55 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+
+!map = !nvgpu.tensormap.descriptor<tensor = memref<256x256xf32, 3>, swizzle = none, l2promo = none, oob = zero, interleave = none>
+func.func @too_large(%t: memref<256x256xf32>) -> !map {
+  %g = memref.cast %t : memref<256x256xf32> to memref<*xf32>
+  // CHECK: :[[@LINE+1]]:8: error: the box is 262144 bytes, and shared memory has 233472
+  %d = nvgpu.tma.create.descriptor %g box[256, 256] : memref<*xf32> -> !map
+  return %d : !map
+}
+
+// -----
+
+!map = !nvgpu.tensormap.descriptor<tensor = memref<8x32xf32, 3>, swizzle = swizzle_64b, l2promo = none, oob = zero, interleave = none>
+func.func @wider_than_the_swizzle(%t: memref<64x64xf32>) -> !map {
+  %g = memref.cast %t : memref<64x64xf32> to memref<*xf32>
+  // CHECK: :[[@LINE+2]]:8: warning: upstream MLIR rejects this descriptor
+  // CHECK: :[[@LINE+1]]:8: error: the box row is 128 bytes, wider than swizzle_64b
+  %d = nvgpu.tma.create.descriptor %g box[8, 32] : memref<*xf32> -> !map
+  return %d : !map
+}
+
+// -----
+
+!map = !nvgpu.tensormap.descriptor<tensor = memref<8x8xf16, 3>, swizzle = none, l2promo = none, oob = zero, interleave = none>
+func.func @rows_of_the_tensor(%t: memref<64x20xf16>) -> !map {
+  %g = memref.cast %t : memref<64x20xf16> to memref<*xf16>
+  // CHECK: :[[@LINE+1]]:8: error: the tensor's row is 40 bytes
+  %d = nvgpu.tma.create.descriptor %g box[8, 8] : memref<*xf16> -> !map
+  return %d : !map
+}
+
+// -----
+
+!map = !nvgpu.tensormap.descriptor<tensor = memref<8x8xf16, 3>, swizzle = none, l2promo = none, oob = zero, interleave = interleave_16b>
+func.func @interleave_of_rank_2(%t: memref<64x64xf16>) -> !map {
+  %g = memref.cast %t : memref<64x64xf16> to memref<*xf16>
+  // CHECK: :[[@LINE+2]]:8: warning: upstream MLIR rejects this descriptor
+  // CHECK: :[[@LINE+1]]:8: error: interleave_16b needs rank 3 or more
+  %d = nvgpu.tma.create.descriptor %g box[8, 8] : memref<*xf16> -> !map
+  return %d : !map
+}
+
+// -----
+
+!map = !nvgpu.tensormap.descriptor<tensor = memref<8x8xi32, 3>, swizzle = none, l2promo = none, oob = nan, interleave = none>
+func.func @nan_for_integers(%t: memref<64x64xi32>) -> !map {
+  %g = memref.cast %t : memref<64x64xi32> to memref<*xi32>
+  // CHECK: :[[@LINE+1]]:8: error: oob = nan needs a floating-point element
+  %d = nvgpu.tma.create.descriptor %g box[8, 8] : memref<*xi32> -> !map
+  return %d : !map
+}

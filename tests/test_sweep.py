@@ -1,11 +1,12 @@
-"""Every case of MLIR's own test files, through the views; and `why`, held to `iree-opt`.
+"""All the IR at hand, through the views; and steps and `why`, held to MLIR itself.
 
-`why` is asked about a sample of the ops. `make sweep` asks about all of them.
+That is the samples, `tests/data/` and `tests/filecheck/`; and MLIR's own test files, if they are
+beside the project. Only some cases get the slow views, and only some ops a `why`. `make sweep`
+takes them all.
 """
 
 import os
 import random
-import re
 import subprocess
 from unittest import mock
 
@@ -18,30 +19,53 @@ from explorer.analysis.why.client import why_in
 from explorer.engine.probe import Trial
 from explorer.intake.text import split_cases
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.read.generic import read_program
-from tests.support import SHARED, shared
+from tests.support import ROOT, SHARED, mlir_ops, normal_form, same_ir
 
-FILES = sorted(str(path.relative_to(SHARED)) for path in SHARED.glob("upstream/**/*.mlir"))
 IS_WHOLE = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 PIPELINE = "canonicalize,cse"
+SLOW = ("_tuned", "_blocked", "-hang")
+OWN = sorted(
+    str(path.relative_to(ROOT))
+    for folder in ("samples", "tests/data", "tests/filecheck")
+    for path in (ROOT / folder).rglob("*.mlir")
+    if IS_WHOLE or not path.stem.endswith(SLOW)
+)
+UPSTREAM = sorted(f"../{p.relative_to(ROOT.parent)}" for p in SHARED.glob("upstream/**/*.mlir"))
+FILES = OWN + UPSTREAM
 
 
 def traces(path, pipeline):
-    for case in split_cases(shared(path).read_text()):
+    for case in split_cases((ROOT / path).read_text()):
         try:
             yield explorer.trace_passes(case, pipeline)
         except explorer.InputError:
             continue
 
 
-@pytest.mark.parametrize("path", FILES or ["upstream"])
+@pytest.mark.parametrize("path", OWN)
+def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
+    for trace in traces(path, PIPELINE):
+        if trace.error:
+            assert isinstance(trace.error, explorer.EngineError)  # a file that keeps a crash
+            continue
+        assert {step.pass_name for step in trace.steps if step.kind == "pass"} <= {"cse"}
+        for number, step in enumerate(trace.steps, 1):
+            assert step.invalid or normal_form(trace.ir(number))
+        if "NV.Coop" not in trace.ir():  # to MLIR alone, such an op has unknown effects
+            assert same_ir(trace.ir(), iree_opt(trace.source, PIPELINE).stdout)
+
+
+@pytest.mark.parametrize("path", FILES)
 def test_no_view_has_an_internal_error(path):
     found = list(traces(path, explorer.samples()[0].pipeline))
-    assert found or "invalid" in path
+    is_drawn = path in OWN[::4] or path in UPSTREAM
+    assert found or "invalid" in path or "errors" in path
     for number, trace in enumerate(found):
         words = [str(trace.error), *(step.reason for step in explorer.check(trace).steps)]
         assert "internal error" not in " ".join(words)
-        if IS_WHOLE or number % 8 == 0:
+        for step in range(len(trace.steps) + 1) if path in OWN else ():
+            assert "digraph" in explorer.step_dot(trace, step)
+        if IS_WHOLE or (number % 8 == 0 and is_drawn):
             for view in ("dataflow", "control"):
                 assert "<svg" in explorer.step_svg(trace, view=view)
             assert explorer.export_test(trace).startswith("// RUN:")
@@ -49,8 +73,7 @@ def test_no_view_has_an_internal_error(path):
             assert "<html" in explorer.export_html(trace)
 
 
-def sizes_left(trial, passes):
-    """Of the ops with the trial's name and line, after `iree-opt` has run the passes."""
+def iree_opt(source, passes):
     from iree.compiler import _mlir_libs
 
     from explorer.engine.builtin.mlir import OPT_PRELUDE
@@ -58,18 +81,25 @@ def sizes_left(trial, passes):
 
     printing = "--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope"
     flags = "--allow-unregistered-dialect", f"--pass-pipeline=builtin.module({passes})"
-    text = f"{prepared(trial.source).text}\n{OPT_PRELUDE}"
+    text = f"{prepared(source).text}\n{OPT_PRELUDE}"
     line = [f"{_mlir_libs.__path__[0]}/iree-opt", "--mlir-disable-threading", *flags, *printing]
-    done = subprocess.run(line, input=text, text=True, capture_output=True)
-    ops = read_program(done.stdout).walk() if done.returncode == 0 else ()
-    place = re.compile(rf'":{trial.site.line}:').search
-    named = (op for op in ops if op.name == trial.site.op and place(op.location))
-    return [len(op.operands) + len(op.results) for op in named]
+    return subprocess.run(line, input=text, text=True, capture_output=True)
+
+
+def sizes_left(trial, passes):
+    """Of the ops with the trial's name and line, after `iree-opt` has run the passes."""
+    done = iree_opt(trial.source, passes)
+    with mlir_ops(done.stdout if done.returncode == 0 else "") as ops:
+        return [
+            len(op.operands) + len(op.results)
+            for op in ops
+            if op.name == trial.site.op and f'":{trial.site.line}:' in str(op.location)
+        ]
 
 
 def stays(trial):
     """None where `iree-opt` cannot tell: it lacks our passes, and a line must name one op."""
-    if any(one.is_ours for one in parse_pipeline(trial.pipeline)):
+    if any(pass_.is_ours for pass_ in parse_pipeline(trial.pipeline)):
         return None
     before = sizes_left(trial, "")
     return (
@@ -101,7 +131,7 @@ def false_sentences(trace, line):
             yield f"line {line.origin}, {trial.pipeline}: {outcome}"
 
 
-@pytest.mark.parametrize("path", FILES or ["upstream"])
+@pytest.mark.parametrize("path", FILES if IS_WHOLE else OWN[::5] + UPSTREAM)
 def test_why_says_only_what_a_real_run_shows(path):
     asked = []
     for trace in traces(path, PIPELINE):
