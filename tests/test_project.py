@@ -61,7 +61,7 @@ def test_the_librarys_example_runs(capsys, monkeypatch):
 
 def test_the_walk_in_the_docs_is_what_the_commands_print():
     walk = "".join(
-        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/checking.md").read_text(), re.DOTALL)
+        re.findall(r"```sh\n(\$.*?)```", (ROOT / "docs/checking.md").read_text(), re.DOTALL)
     )
     steps = walk.split("$ ir-explorer ")[1:]
     assert len(steps) == 5
