@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.launch import format_sizes
 from explorer.run import report
 from explorer.run.result import CONFIDENCE, Comparison, Output, Point, Result, Timing
 

@@ -10,6 +10,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
+from explorer.ir.types import written_type
 from explorer.kernels.kernel import Dim3, Kernel, Parameter
 
 _SCALAR = re.compile(r"b?f16|f32|f64|index|[su]?i(?:8|16|32|64)|i1")
@@ -171,7 +172,7 @@ def _parameter(name: str, type_: Any) -> Parameter:
     text = restored(str(type_))
     if _SCALAR.fullmatch(text):
         return Parameter(name, "scalar", text)
-    if (descriptor := read_descriptor(text)) and _SCALAR.fullmatch(descriptor[1]):
+    if (descriptor := read_descriptor(written_type(text))) and _SCALAR.fullmatch(descriptor[1]):
         tensor_map, element = descriptor
         shape = (None,) * len(tensor_map.box)
         return Parameter(name, "tensor_map", element, shape, tensor_map=tensor_map)

@@ -13,9 +13,10 @@ from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Dim3, Kernel
-from explorer.kernels.launch import Launch, completed, doubts, format_sizes
+from explorer.kernels.launch import Launch, completed, doubts
 from explorer.linter.lowering import lowering_faults
 from explorer.linter.tasks import barrier_findings
 from explorer.workers.child import announce

@@ -14,7 +14,7 @@ from xdsl.irdl import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from explorer.intake.disguise import DYNAMIC
+from explorer.hardware.tensor_map import DYNAMIC
 
 
 @irdl_op_definition

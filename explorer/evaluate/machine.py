@@ -16,7 +16,7 @@ from explorer.evaluate.control import LOWERINGS, Edge, Handler, Lowering, Run
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.values import POISON, Value, chosen, lane_taint
-from explorer.ir.attributes import constant
+from explorer.ir.constants import constant
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 

@@ -13,7 +13,7 @@ from explorer.evaluate.memory import BadAddressError, Memory, Part, Space
 from explorer.evaluate.ops.memrefs import scalar_of
 from explorer.evaluate.values import Value, per_lane, wrap
 from explorer.hardware.tensor_map import TensorMap
-from explorer.ir.attributes import constant
+from explorer.ir.constants import constant
 from explorer.ir.trace import Finding
 from explorer.ir.tree import Op
 from explorer.ir.types import Type

@@ -1,10 +1,11 @@
 """Tensor maps: their settings, and what the CUDA driver accepts. MLIR's verifier is no guide."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+from explorer.ir.types import Type, TypeKind, type_of, written_type
 
 SWIZZLES = {"none": 0, "swizzle_32b": 32, "swizzle_64b": 64, "swizzle_128b": 128}
 L2_PROMOTIONS = ("none", "l2promo_64b", "l2promo_128b", "l2promo_256b")
@@ -16,6 +17,11 @@ SETTINGS = {
     "oob": OOB_FILLS,
     "interleave": INTERLEAVES,
 }
+
+BOX = "explorer.box"
+"""The attribute that holds a box with static sizes."""
+DYNAMIC = -(2**63)
+"""In a static box: take the next operand. It is MLIR's `ShapedType::kDynamic`."""
 
 _SHARED_BYTES = 228 * 1024
 
@@ -32,8 +38,7 @@ class TensorMap:
 
 
 def element_bytes(element: str) -> int:
-    bits = re.search(r"\d+", element)
-    return max(int(bits[0]) // 8, 1) if bits else 8
+    return type_of(element).scalar_size
 
 
 def swizzled(addresses: Any, width: int) -> Any:
@@ -42,14 +47,22 @@ def swizzled(addresses: Any, width: int) -> Any:
     return addresses ^ (addresses >> 7 & max(width // 16 - 1, 0)) << 4
 
 
-def read_descriptor(type_: str) -> tuple[TensorMap, str] | None:
-    """A printed `!nvgpu.tensormap.descriptor`, and its element type."""
-    tile = re.match(r"!nvgpu\.tensormap\.descriptor<tensor = memref<((?:\d+x)+)(\w+)", type_)
-    if tile is None:
+def is_descriptor(type_: Type) -> bool:
+    is_named = type_.name in ("!nvgpu.tensormap.descriptor", "")
+    return is_named and type_.fields.keys() == {"tensor", *SETTINGS}
+
+
+def tile_of(descriptor: Type) -> Type:
+    """The memref in the type of a tensor map, or of a warpgroup's descriptor."""
+    return written_type(descriptor.fields["tensor"])
+
+
+def read_descriptor(type_: Type) -> tuple[TensorMap, str] | None:
+    """A descriptor whose box has known sizes, and its element type."""
+    tile = tile_of(type_) if is_descriptor(type_) else None
+    if tile is None or tile.kind is not TypeKind.MEMREF or min(tile.shape, default=-1) < 0:
         return None
-    settings = dict(re.findall(r"(\w+) = (\w+)", type_))
-    options = (settings[key] for key in SETTINGS)
-    return TensorMap(tuple(map(int, tile[1].split("x")[:-1])), *options), tile[2]
+    return TensorMap(tile.shape, *(type_.fields[key] for key in SETTINGS)), tile.element.text
 
 
 @dataclass(frozen=True)
@@ -114,7 +127,7 @@ _LIMITS: tuple[tuple[Callable[[_Facts], object], Callable[[_Facts], str]], ...] 
         lambda f: f"{f.map.interleave} needs rank 3 or more; use interleave = none",
     ),
     (
-        lambda f: f.map.oob == "nan" and not re.match(r"[bt]?f\d", f.element),
+        lambda f: f.map.oob == "nan" and not type_of(f.element).is_float,
         lambda f: f"oob = nan needs a floating-point element, not {f.element}; use oob = zero",
     ),
     (

@@ -13,13 +13,12 @@ import re
 from collections.abc import Callable
 
 from explorer.errors import InputError
-from explorer.hardware.tensor_map import INTERLEAVES, SWIZZLES, element_bytes
+from explorer.hardware.tensor_map import BOX, DYNAMIC, INTERLEAVES, SWIZZLES
 from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, inside, nested
 from explorer.ir.lexer import STRING, VALUE, closing_bracket, position_of, split_outside_brackets
+from explorer.ir.types import type_of
 
-DYNAMIC = -(2**63)
-"""In a static box: take the next operand. It is MLIR's `ShapedType::kDynamic`."""
-BOX, RCP_MODE = "explorer.box", "explorer.rcp"
+RCP_MODE = "explorer.rcp"
 NV_OP, DISGUISED_NV_OP = "spirv.NV.CooperativeMatrix", "explorer_nv.CooperativeMatrix"
 
 NAMELESS = "explorer_nameless"
@@ -160,7 +159,8 @@ def _descriptor(hit: Hit) -> str | None:
         re.findall(r"\d+", memref[1]),
         len(split_outside_brackets(memref[3], ",")) > 2,
     )
-    odd_row = len(sizes) > 1 and int(sizes[-1]) * element_bytes(memref[2]) != SWIZZLES[swizzle]
+    row = int(sizes[-1]) * type_of(memref[2]).bits // 8  # as the verifier counts
+    odd_row = len(sizes) > 1 and row != SWIZZLES[swizzle]
     if has_layout or not (interleave != "none" or (swizzle != "none" and odd_row)):
         return None
     code = _MASK + 10 * list(SWIZZLES).index(swizzle) + INTERLEAVES.index(interleave)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from explorer.intake.disguise import DYNAMIC
+from explorer.hardware.tensor_map import DYNAMIC
 from explorer.intake.patching import (
     ENTRIES,
     ITEMS,

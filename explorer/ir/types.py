@@ -145,6 +145,10 @@ class Type:
         return tuple((leaf, start + at) for part, start in parts for leaf, at in part.leaves)
 
 
+def format_sizes(sizes: tuple[int | None, ...]) -> str:
+    return "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"
+
+
 def function_types(text: str) -> tuple[tuple[Type, ...], tuple[Type, ...]]:
     results = text[closing_bracket(text, 0) :].removeprefix(" -> ")
     listed = items(results) if results.startswith("(") else [results]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from explorer.errors import InputError
 from explorer.intake.text import PLAIN_SIGNS
+from explorer.ir.types import format_sizes
 from explorer.kernels.kernel import Dim3, Kernel, Parameter
 from explorer.kernels.sizes import Size, filled, parse_value, setting_words
 
@@ -250,7 +251,3 @@ def check_shape(parameter: Parameter, shape: tuple[int, ...], is_flat: bool) -> 
     if not fits or 0 in shape:
         message = f"{parameter.name} must be {format_sizes(wanted)}, not {format_sizes(shape)}"
         raise InputError(message)
-
-
-def format_sizes(sizes: tuple[int | None, ...]) -> str:
-    return "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"

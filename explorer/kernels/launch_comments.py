@@ -16,12 +16,12 @@ from dataclasses import dataclass, replace
 from explorer.errors import InputError
 from explorer.intake.text import INVISIBLE, PLAIN_SIGNS, clean
 from explorer.ir.lexer import STRING
+from explorer.ir.types import format_sizes
 from explorer.kernels.launch import (
     SETTINGS,
     Argument,
     Launch,
     argument_parts,
-    format_sizes,
     parse_argument,
     settings_in,
     with_settings,

@@ -10,6 +10,7 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op
 from explorer.hardware.tensor_map import element_bytes, read_descriptor
 from explorer.intake.disguise import restored
+from explorer.ir.types import type_of
 
 _EXPECT, _LOAD = "nvgpu.mbarrier.arrive.expect_tx", "nvgpu.tma.async.load"
 _WAITS = ("nvgpu.mbarrier.try_wait.parity", "nvgpu.mbarrier.test.wait")
@@ -81,7 +82,7 @@ def _phases(users: list[Op]) -> list[_Phase] | None:
             phase.expected = (
                 None if count is None or phase.expected is None else phase.expected + count
             )
-        elif descriptor := read_descriptor(restored(str(operands[2].type))):
+        elif descriptor := read_descriptor(type_of(restored(str(operands[2].type)))):
             if re.search(r"(?<!\d)[1-7](?!\d)", descriptor[1][:3]):
                 return None  # elements below a byte may be packed or padded
             phase.copied += times * math.prod(descriptor[0].box) * element_bytes(descriptor[1])

@@ -14,8 +14,8 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.ir.trace import Finding
+from explorer.ir.types import format_sizes
 from explorer.kernels.kernel import Dim3
-from explorer.kernels.launch import format_sizes
 from explorer.linter.barriers import constant
 
 _WARPGROUP, _TILE_ROWS = 128, 64

@@ -7,12 +7,12 @@ from typing import Any
 from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
-from explorer.hardware.tensor_map import element_bytes, objections, read_descriptor
-from explorer.intake.disguise import BOX, DYNAMIC, restored
+from explorer.hardware.tensor_map import BOX, DYNAMIC, element_bytes, objections, read_descriptor
+from explorer.intake.disguise import restored
 from explorer.intake.unwrap import last_state
 from explorer.ir.trace import Finding
+from explorer.ir.types import format_sizes, type_of
 from explorer.kernels.kernel import Dim3
-from explorer.kernels.launch import format_sizes
 from explorer.linter.barriers import constant, mismatches
 from explorer.linter.lowering import lowering_faults
 from explorer.workers.child import announce
@@ -61,7 +61,7 @@ def _descriptors(
             yield from ((op.location, message) for message in _creation(op))
         elif op.name.endswith(".func") and op.regions[0].blocks:
             for argument in op.regions[0].blocks[0].arguments:
-                if descriptor := read_descriptor(restored(str(argument.type))):
+                if descriptor := read_descriptor(type_of(restored(str(argument.type)))):
                     names = parsed.argument_name(parsed.position(argument.location))
                     shape = shapes.get(names[0][0][1:], ()) if names else ()
                     for message in objections(*descriptor, shape):
@@ -69,7 +69,7 @@ def _descriptors(
 
 
 def _creation(op: Op) -> Iterator[str]:
-    if (descriptor := read_descriptor(restored(str(op.result.type)))) is None:
+    if (descriptor := read_descriptor(type_of(restored(str(op.result.type))))) is None:
         return
     wanted, element = descriptor
     tensor, *dynamic = op.operands

@@ -11,8 +11,7 @@ from explorer.errors import InputError
 from explorer.hardware.tensor_map import SETTINGS, SWIZZLES, TensorMap, objections, swizzled
 from explorer.ir.ids import Id
 from explorer.ir.lines import Line
-from explorer.ir.types import Type, type_of
-from explorer.kernels.launch import format_sizes
+from explorer.ir.types import Type, format_sizes, type_of
 from explorer.kernels.launch_comments import read_launch
 from explorer.pictures.flow import (
     CREATE,

@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.nvgpu import CreateDescriptorOp
 from explorer.dialects.opaque import Text, constant_text, name_of, opaque, text
-from explorer.intake.disguise import DYNAMIC
+from explorer.hardware.tensor_map import DYNAMIC
 from explorer.ir.trace import StepKind
 from explorer.rules.rule import Changes, Rule
 

@@ -12,9 +12,10 @@ import numpy as np
 from explorer import limits
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import objections
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Parameter
-from explorer.kernels.launch import Argument, check_shape, format_sizes
+from explorer.kernels.launch import Argument, check_shape
 
 
 def dtype_of(element: str) -> np.dtype:

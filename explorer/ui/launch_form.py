@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from explorer.compile.client import step_kernels
 from explorer.errors import ExplorerError, InputError
+from explorer.ir.types import format_sizes
 from explorer.kernels.kernel import Kernel, Parameter
 from explorer.kernels.launch import (
     Argument,
@@ -14,7 +15,6 @@ from explorer.kernels.launch import (
     argument_parts,
     completed,
     default_shaped,
-    format_sizes,
     parse_argument,
     parse_count,
     parse_dim3,

@@ -9,12 +9,12 @@ from xdsl.ir import Block
 from xdsl.utils.exceptions import VerifyException
 
 from explorer import InputError, lint, run_passes, trace_passes
-from explorer.dialects.nvgpu import DYNAMIC, CreateDescriptorOp
+from explorer.dialects.nvgpu import CreateDescriptorOp
 from explorer.dialects.opaque import Text
 from explorer.engine.bridge.mirror import Mirror
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.parse import parse
-from explorer.hardware.tensor_map import INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES
+from explorer.hardware.tensor_map import DYNAMIC, INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES
 from explorer.intake.text import split_cases
 from explorer.rules.rule import Changes
 from tests.support import SAMPLES, compiled, function, shared, traced

@@ -15,8 +15,9 @@ from explorer.analysis.check.verdict import Counterexample
 from explorer.compile.stages import Options
 from explorer.compile.tasks import compile_kernel, kernels
 from explorer.errors import ExplorerError
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.launch import Launch, format_sizes
+from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import read_launch
 from explorer.run import expect
 from explorer.run.data import make_inputs, on_device

@@ -37,8 +37,9 @@ from explorer.evaluate.values import (
     rearranged,
     wrap,
 )
-from explorer.intake.disguise import BOX
-from explorer.ir.attributes import constant, integers
+from explorer.hardware.tensor_map import BOX
+from explorer.ir.attributes import integers
+from explorer.ir.constants import constant
 from explorer.ir.tree import FUNCTIONS, Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 

@@ -15,7 +15,8 @@ from explorer.dialects.nvgpu import CreateDescriptorOp
 from explorer.dialects.opaque import Text, name_of
 from explorer.engine.bridge.mirror import Mirror
 from explorer.engine.builtin.mlir import Op, ir
-from explorer.intake.disguise import BOX, DISGUISED_NV_OP, DYNAMIC, NV_OP, disguised, restored
+from explorer.hardware.tensor_map import BOX, DYNAMIC
+from explorer.intake.disguise import DISGUISED_NV_OP, NV_OP, disguised, restored
 
 _XDSL_DIALECTS = "affine arith cf complex func linalg math memref scf tensor vector".split()  # noqa: SIM905
 

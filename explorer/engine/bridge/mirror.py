@@ -13,15 +13,8 @@ from explorer.dialects.opaque import OpaqueOp, Text, name_of, text
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.errors import InputError
-from explorer.intake.disguise import (
-    BOX,
-    DISGUISED_NV_OP,
-    DYNAMIC,
-    NV_OP,
-    disguised,
-    real_op_name,
-    restored,
-)
+from explorer.hardware.tensor_map import BOX, DYNAMIC
+from explorer.intake.disguise import DISGUISED_NV_OP, NV_OP, disguised, real_op_name, restored
 
 _CLASSES = {kind.name: kind for kind in NV.operations}
 

@@ -10,7 +10,8 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.fragment import is_fragment, wrapped
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.errors import InputError
-from explorer.intake.disguise import BOX, DISGUISED_NV_OP, disguise, restored
+from explorer.hardware.tensor_map import BOX
+from explorer.intake.disguise import DISGUISED_NV_OP, disguise, restored
 from explorer.intake.patching import Source, original_column
 from explorer.intake.respell import respell
 from explorer.intake.text import without_locations

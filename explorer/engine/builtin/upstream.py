@@ -5,7 +5,8 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.errors import InputError
-from explorer.intake.disguise import BOX, DYNAMIC, MASKED, RCP_MODE, restored
+from explorer.hardware.tensor_map import BOX, DYNAMIC
+from explorer.intake.disguise import MASKED, RCP_MODE, restored
 from explorer.ir.pipeline import Pass
 from explorer.ir.trace import Finding
 

@@ -14,10 +14,10 @@ from explorer.evaluate.ops.matrices import COLLECTIVE
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate
 from explorer.evaluate.values import Value, numbers, words
 from explorer.hardware.fragments import ldmatrix_layout, mma_layouts
-from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled
+from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled, tile_of
 from explorer.ir.attributes import integer, integers, is_set
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type, type_of
+from explorer.ir.types import NoSemanticsError, Type
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
@@ -99,7 +99,7 @@ def _accumulator(threads: Threads, op: Op) -> Value:
 @kernel_op("nvgpu.warpgroup.generate.descriptor")
 def _descriptor(threads: Threads, op: Op, whole: Value, _: Value) -> Value:
     """The start, the swizzle and the leading offset, as MLIR takes them from the map's type."""
-    found = read_descriptor(op.operand_types[1].text)
+    found = read_descriptor(op.operand_types[1])
     if found is None or not (width := SWIZZLES[found[0].swizzle]):
         raise NoSemanticsError("a wgmma descriptor without a swizzle, whose stride MLIR sets to 0")
     start = start_of(threads, whole, op.operand_types[0].element.size)
@@ -144,7 +144,7 @@ def _accumulator_places(
 def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
     """One wgmma for each 64 rows and 32 bytes of depth. The descriptors advance as in MLIR's
     lowering, which suits tiles 64 deep; with others, a GPU gives these same wrong numbers."""
-    left, right = (type_of(type_.text.partition(" = ")[2][:-1]) for type_ in op.operand_types[:2])
+    left, right = map(tile_of, op.operand_types[:2])
     (m, k), n, element, type_ = left.shape, right.shape[1], left.element, op.types[0]
     sums = numbers(Value(each_lane(threads, c).view("u8")), type_).copy()
     places = _accumulator_places(np.arange(WARPGROUP), (m, n))

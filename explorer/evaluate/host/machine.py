@@ -37,7 +37,7 @@ def _register(host: "Host", _: Op, whole: Value) -> None:
 
 
 def _descriptor(host: "Host", op: Op, whole: Value, *box: Value) -> Value:
-    memref, found = Memref.of(whole), read_descriptor(op.types[0].text)
+    memref, found = Memref.of(whole), read_descriptor(op.types[0])
     assert found is not None
     element = op.operand_types[0].element
     tensor_map = replace(found[0], box=tuple(int(size.signed[0]) for size in box))

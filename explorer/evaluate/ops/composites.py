@@ -22,7 +22,8 @@ from explorer.evaluate.values import (
     uniform,
     wrap,
 )
-from explorer.ir.attributes import constant, integers, string
+from explorer.ir.attributes import integers, string
+from explorer.ir.constants import constant
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 

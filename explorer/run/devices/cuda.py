@@ -12,9 +12,9 @@ import numpy as np
 
 from explorer.errors import DeviceError, InputError
 from explorer.hardware.tensor_map import element_bytes
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter, Resources
-from explorer.kernels.launch import format_sizes
 from explorer.run.devices.driver import Globals, Passed
 from explorer.run.result import Device, Timing
 from explorer.workers.child import announce

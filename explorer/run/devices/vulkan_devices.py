@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.errors import DeviceError
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel, MatrixNeed
-from explorer.kernels.launch import format_sizes
 from explorer.run.result import Device
 
 HOW_TO_GET = (

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.launch import format_sizes
 from explorer.run import report
 from explorer.run.result import Output, Result, Timing
 from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
