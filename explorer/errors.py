@@ -1,6 +1,7 @@
 """What can go wrong, in words for the user. The class decides the command's exit status."""
 
 import shlex
+from collections.abc import Iterable
 
 
 class ExplorerError(Exception):
@@ -71,3 +72,11 @@ class DeviceError(ExplorerError):
     """No device can run the kernel, or the run failed on it."""
 
     exit_status = 3
+
+
+def in_words(names: Iterable[str], last: str = "and", most: int | None = None) -> str:
+    """`a, b and c`; past `most`, as `a, b and 5 more`."""
+    words = list(names)
+    if most and len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -16,7 +16,7 @@ import explorer
 from explorer.analysis.selection import holds_code, selection_at, source_site
 from explorer.analysis.why import probing
 from explorer.analysis.why.client import why_in
-from explorer.engine.probe import Trial
+from explorer.engine.what_if import WhatIf
 from explorer.intake.text import split_cases
 from explorer.ir.pipeline import parse_pipeline
 from tests.support import ROOT, SHARED, mlir_ops, normal_form, same_ir
@@ -86,24 +86,24 @@ def iree_opt(source, passes):
     return subprocess.run(line, input=text, text=True, capture_output=True)
 
 
-def sizes_left(trial, passes):
-    """Of the ops with the trial's name and line, after `iree-opt` has run the passes."""
-    done = iree_opt(trial.source, passes)
+def sizes_left(what_if, passes):
+    """Of the ops with the what-if's name and line, after `iree-opt` has run the passes."""
+    done = iree_opt(what_if.source, passes)
     with mlir_ops(done.stdout if done.returncode == 0 else "") as ops:
         return [
             len(op.operands) + len(op.results)
             for op in ops
-            if op.name == trial.site.op and f'":{trial.site.line}:' in str(op.location)
+            if op.name == what_if.site.op and f'":{what_if.site.line}:' in str(op.location)
         ]
 
 
-def stays(trial):
+def stays(what_if):
     """None where `iree-opt` cannot tell: it lacks our passes, and a line must name one op."""
-    if any(pass_.is_ours for pass_ in parse_pipeline(trial.pipeline)):
+    if any(pass_.is_ours for pass_ in parse_pipeline(what_if.pipeline)):
         return None
-    before = sizes_left(trial, "")
+    before = sizes_left(what_if, "")
     return (
-        max(sizes_left(trial, trial.pipeline), default=-1) >= before[0]
+        max(sizes_left(what_if, what_if.pipeline), default=-1) >= before[0]
         if len(before) == 1
         else None
     )
@@ -113,22 +113,22 @@ def false_sentences(trace, line):
     tried = {}
 
     def recorded(batch, *rest, outcomes=probing.outcomes):
-        for trial, outcome in zip(batch, outcomes(batch, *rest), strict=False):
-            tried[trial] = outcome
+        for what_if, outcome in zip(batch, outcomes(batch, *rest), strict=False):
+            tried[what_if] = outcome
             yield outcome
 
     with mock.patch.object(probing, "outcomes", recorded):
         answer = why_in(trace, selection_at(trace, trace.start, line.id))
-    itself = Trial(trace.source, source_site(trace, line.id), trace.pipeline)
+    itself = WhatIf(trace.source, source_site(trace, line.id), trace.pipeline)
     # A region that is built anew gets a terminator with another location, so none is found.
     is_lost = answer.effects == "terminator" and not sizes_left(itself, trace.pipeline)
     if answer.fate == "stays" and answer.step is None and not is_lost and stays(itself) is False:
         yield f"line {line.origin}: {answer.summary}"
     if ("still used by" in answer.summary) != bool(answer.users):
         yield f"line {line.origin}: {answer.summary}"
-    for trial, outcome in tried.items():
-        if outcome.kind not in ("invalid", "fatal") and stays(trial) == (outcome.kind != "stays"):
-            yield f"line {line.origin}, {trial.pipeline}: {outcome}"
+    for what_if, outcome in tried.items():
+        if outcome.kind not in ("invalid", "fatal") and stays(what_if) == (outcome.kind != "stays"):
+            yield f"line {line.origin}, {what_if.pipeline}: {outcome}"
 
 
 @pytest.mark.parametrize("path", FILES if IS_WHOLE else OWN[::5] + UPSTREAM)

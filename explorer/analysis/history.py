@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import StrEnum, auto
 
 from explorer.analysis.selection import Selection, selection_at, selections
 from explorer.ir.ids import NO_ID, ArgumentId, Id, ResultId
 from explorer.ir.lines import Line, Listing, definition, users_of
 from explorer.ir.trace import Step, StepKind, Trace, added_by, apply_edits, removed_by
 
-What = Literal[
-    "input", "made", "rewritten", "changed", "moved", "used", "replaced", "lowered", "removed"
-]
 _PLUMBING = (
     "builtin.unrealized_conversion_cast",
     "llvm.bitcast",
@@ -20,11 +17,24 @@ _PLUMBING = (
 )
 
 
+class EventKind(StrEnum):
+    INPUT = auto()
+    MADE = auto()
+    REWRITTEN = auto()
+    """The op itself changes."""
+    CHANGED = auto()
+    """Its operands or names do."""
+    MOVED = auto()
+    USED = auto()
+    REPLACED = auto()
+    LOWERED = auto()
+    REMOVED = auto()
+
+
 @dataclass(frozen=True)
 class Event:
     step: int
-    what: What
-    """`rewritten` is a change of the op itself, and `changed` one of its operands or names."""
+    what: EventKind
     value: str
     """Its name at the time. After `replaced` or `lowered`, events are about the replacement."""
     words: str
@@ -72,7 +82,16 @@ def history_of(trace: Trace, selection: Selection) -> History:
     assert home is not None
     name = _name(home, value)
     words = f"{name} is made" if born else f"{name} is in the input"
-    events = [Event(born, "made" if born else "input", name, words, home.text.strip(), home.id)]
+    events = [
+        Event(
+            born,
+            EventKind.MADE if born else EventKind.INPUT,
+            name,
+            words,
+            home.text.strip(),
+            home.id,
+        )
+    ]
     for number, step in enumerate(trace.steps[born:], born + 1):
         near = removed_by(lines, step.edits) + added_by(step.edits)
         is_near = any(line.owner == value.owner or value in line.values for line in near)
@@ -118,14 +137,14 @@ class _Touch:
         assert then is not None
         name = _name(then, self.value)
 
-        def event(what: What, words: str, line: Line) -> Event:
+        def event(what: EventKind, words: str, line: Line) -> Event:
             return Event(self.number, what, name, words, line.text.strip(), line.id)
 
         if made := self._lowering(then, now):
             replacement, other = next(iter(made.results.items()), (made.id, made.op))
             words = f"{name} becomes {made.op}" + f", as {other}" * (other not in (name, made.op))
             return replace(
-                event("lowered", words, made), replacement=other, op=made.op
+                event(EventKind.LOWERED, words, made), replacement=other, op=made.op
             ), replacement
         is_reshaped = now is not None and len(then.results) != len(now.results)
         is_root = self.step.root == then.owner or self.step.kind is StepKind.REGION
@@ -141,9 +160,9 @@ class _Touch:
             )
             if replacement.owner == self.value.owner:
                 return event(
-                    "rewritten", f"its op is rebuilt, and {name} is {other}", home
+                    EventKind.REWRITTEN, f"its op is rebuilt, and {name} is {other}", home
                 ), replacement
-            replaced = event("replaced", f"{name} is replaced by {other}", home)
+            replaced = event(EventKind.REPLACED, f"{name} is replaced by {other}", home)
             return replace(replaced, replacement=_name(home, replacement)), replacement
         has_fewer = now is not None and len(now.results) < len(then.results)
         if (
@@ -151,11 +170,13 @@ class _Touch:
             and not isinstance(self.value, ArgumentId)
             and not users_of(self.before, self.value)
         ):
-            return event("removed", f"nothing uses {name}, and its op loses results", then), NO_ID
+            return event(
+                EventKind.REMOVED, f"nothing uses {name}, and its op loses results", then
+            ), NO_ID
         if now is None:
             is_dead = self.step.kind is StepKind.DCE or then.title in self.step.dead
             why = ", as nothing uses it" if is_dead and name.startswith("%") else ""
-            return event("removed", f"{name} is removed{why}", then), NO_ID
+            return event(EventKind.REMOVED, f"{name} is removed{why}", then), NO_ID
         change = next(self._changes(name, then, now), None)
         return change and replace(event(*change, now), value=_name(now, self.value)), self.value
 
@@ -180,31 +201,31 @@ class _Touch:
         mnemonic = then.op.partition(".")[2]
         return max(made[::-1], key=lambda line: line.op.endswith(f".{mnemonic}"), default=None)
 
-    def _changes(self, name: str, then: Line, now: Line) -> Iterator[tuple[What, str]]:
+    def _changes(self, name: str, then: Line, now: Line) -> Iterator[tuple[EventKind, str]]:
         """The most telling comes first."""
         if not isinstance(self.value, ArgumentId):
             is_same = then.text.strip() == now.text.strip()
             if then.op != now.op:
-                yield "rewritten", f"{name} becomes {now.literal or now.op}"
+                yield EventKind.REWRITTEN, f"{name} becomes {now.literal or now.op}"
             if is_reordering(then, now):
-                yield "changed", f"the operands of {name} change places"
+                yield EventKind.CHANGED, f"the operands of {name} change places"
             if self.step.root == then.id:
-                yield "rewritten", f"{name} is rewritten"
+                yield EventKind.REWRITTEN, f"{name} is rewritten"
             if then.operands != now.operands:
                 was, stands = dict(then.uses), dict(now.uses)
                 gone = ", ".join(was[value] for value in was if value not in stands)
                 come = ", ".join(stands[value] for value in stands if value not in was)
                 swap = f"uses {come} for {gone}" if gone and come else "gets other operands"
-                yield "changed", f"{name} {swap}"
+                yield EventKind.CHANGED, f"{name} {swap}"
             if not is_same:
-                yield "changed", f"{name} changes"
+                yield EventKind.CHANGED, f"{name} changes"
             if then is not now and any(now in edit.added for edit in self.step.edits):
-                yield "moved", f"{name} moves"
+                yield EventKind.MOVED, f"{name} moves"
         users = {line.id for line in users_of(self.before, self.value)}
         if come := [line for line in users_of(self.after, self.value) if line.id not in users]:
             more = f" and {len(come) - 3} more" if come[3:] else ""
             yield (
-                "used",
+                EventKind.USED,
                 f"{name} is now used by {', '.join(line.title for line in come[:3])}{more}",
             )
 

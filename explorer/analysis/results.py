@@ -90,9 +90,7 @@ def compile_step(
     refuse_unverified(trace, step)
     verdicts = list(verdicts_until(trace, step, progress) if verdicts is None else verdicts)
     doubts = vetted(trace, step, verdicts, allow_wrong)
-    is_wrong = any(
-        verdict.verdict == "wrong" and verdict.step <= trace.number(step) for verdict in verdicts
-    )
+    is_wrong = any(verdict.is_wrong and verdict.step <= trace.number(step) for verdict in verdicts)
     is_program = launch == Launch() and has_main(lines)
     options = Options(arch, tensor_maps == "value", sass, origins, device, is_program, allow_wrong)
     compiled = compile_kernel(trace, step, launch, options, progress)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from explorer.engine.probe import Site
+from explorer.engine.what_if import Site
 from explorer.errors import UsageError
 from explorer.intake.text import clean
 from explorer.intake.unwrap import dumps

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.analysis.check.client import check
-from explorer.analysis.check.verdict import Counterexample, Verdict
+from explorer.analysis.check.verdict import Counterexample, Judgement, Verdict
 from explorer.commands import terminal
 from explorer.commands.stepping import read_cases, traced
 from explorer.errors import ExplorerError
@@ -28,7 +28,7 @@ def do_check(arguments: Namespace) -> int:
                 terminal.write_json(_fields(trace, verdict) | failure)
             else:
                 terminal.write(None, "// -----\n" * bool(number) + _text(trace, verdict))
-            if verdict.step and verdict.verdict == "wrong":
+            if verdict.step and verdict.verdict is Judgement.WRONG:
                 finding = Finding("error", verdict.summary, *trace.root_place(verdict.step))
                 terminal.say_findings([finding], arguments)
                 status = max(status, 1)
@@ -47,7 +47,7 @@ def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
         "verdict": verdict.verdict,
         "summary": verdict.summary,
     }
-    if verdict.verdict == "wrong":
+    if verdict.verdict is Judgement.WRONG:
         fields |= {
             "step": verdict.step,
             "rule": verdict.rule,
@@ -64,13 +64,15 @@ def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
 def _text(trace: Trace, verdict: Verdict) -> str:
     if not (verdict.step and (example := verdict.counterexample)):
         rest = [
-            step for step in verdict.steps if step.verdict != "agrees" and step.step != verdict.step
+            step
+            for step in verdict.steps
+            if step.verdict is not Judgement.AGREES and step.step != verdict.step
         ]
         listed = (f"  step {one.step} {one}\n" for one in rest[:_MOST_LISTED])
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]
     inputs = ", ".join(f"{name} = {value}" for name, value in example.inputs)
-    later = [str(step.step) for step in verdict.steps if step.verdict == "wrong"][1:]
+    later = [str(step.step) for step in verdict.steps if step.verdict is Judgement.WRONG][1:]
     lines = [
         f"wrong: step {verdict.step}  {step.pass_name}  {step.kind}  {step.rule}",
         step.summary,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from explorer import limits
 from explorer.analysis.check.client import step_verdicts, verdict_of
-from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
 from explorer.engine.client import TraceBuilder, planned, trace_with
@@ -128,7 +128,7 @@ def _wrong_steps(
     if arguments.no_check:
         return None
     progress("checking the steps")
-    return [verdict for verdict in step_verdicts(trace) if verdict.verdict == "wrong"]
+    return [verdict for verdict in step_verdicts(trace) if verdict.verdict is Judgement.WRONG]
 
 
 def _command(trace: Trace, arguments: Namespace, is_wrong: bool) -> str:

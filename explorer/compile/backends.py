@@ -27,7 +27,10 @@ _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = di
 
 def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
     """Optimized LLVM IR and PTX for one kernel."""
-    if len(re.findall(r"^llvm\.func .*\{$", llvm_dialect, re.MULTILINE)) > 1:
+    if (
+        sum(line.startswith("llvm.func ") and line[-1] == "{" for line in llvm_dialect.split("\n"))
+        > 1
+    ):
         module = mlir.ir.Module.parse(llvm_dialect)
         _inline(module, name)
         llvm_dialect = _body(module)

@@ -1,7 +1,6 @@
 """Compile a step of a trace. No GPU is needed."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from explorer.compile.stages import NO_KERNEL, Compiled, Options
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, WrongStepError
 from explorer.ir.lines import Listing, text_of
+from explorer.ir.locations import with_lines
 from explorer.ir.trace import Trace
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel
@@ -23,8 +23,6 @@ else:
     tasks = worker_module("explorer.compile.tasks")
 
 _DEVICE_OPS = ("gpu.", "nvgpu.", "nvvm.", "spirv.module")
-_MAIN = re.compile(r"@main\(\).*\{$")
-_LOCATION = re.compile(r'"-":(\d+):')
 
 POOL = Pool("MLIR", 2, slow_seconds=5.0)
 """Apart from the engine's, as each of its workers takes seconds to load a second MLIR."""
@@ -41,17 +39,16 @@ def compile_kernel(
 
 
 def has_main(lines: Listing) -> bool:
-    return any(line.op == "func.func" and _MAIN.search(line.text) for line in lines)
+    return any(
+        line.op == "func.func" and "@main()" in line.text and line.opens_region for line in lines
+    )
 
 
 def _relocated(bundle: Bundle, lines: Listing) -> Bundle:
     """From the lines of the step to those of the source."""
 
     def relocated(ir: str) -> str:
-        origins = [0, *(line.origin for line in lines)]
-        return _LOCATION.sub(
-            lambda at: f'"-":{origins[int(at[1]) * (int(at[1]) < len(origins))]}:', ir
-        )
+        return with_lines(ir, lambda at: lines[at - 1].origin if 0 < at <= len(lines) else 0)
 
     program = bundle.program and replace(bundle.program, ir=relocated(bundle.program.ir))
     return replace(bundle, ir=relocated(bundle.ir), program=program)

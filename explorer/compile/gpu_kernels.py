@@ -10,10 +10,11 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
-from explorer.ir.types import written_type
+from explorer.ir.types import NATIVE, TypeKind, written_type
 from explorer.kernels.kernel import Dim3, Kernel, Parameter
 
-_SCALAR = re.compile(r"b?f16|f32|f64|index|[su]?i(?:8|16|32|64)|i1")
+_SCALARS = (*NATIVE, "index", "i1")
+_GLOBAL = ("", "1", "#gpu.address_space<global>")
 _SM_90 = re.compile(
     r"nvgpu\.(tma|warpgroup|mbarrier\.(arrive\.expect_tx|try_wait))|gpu\.cluster_|nvvm\.("
     r"wgmma|cp\.async\.bulk|fence\.(proxy|mbarrier)|cluster|elect|setmaxregister|stmatrix|prefetch"
@@ -170,18 +171,19 @@ def _launch_shared_bytes(top: Op, function: Op) -> Iterator[int]:
 
 def _parameter(name: str, type_: Any) -> Parameter:
     text = restored(str(type_))
-    if _SCALAR.fullmatch(text):
+    if text in _SCALARS:
         return Parameter(name, "scalar", text)
-    if (descriptor := read_descriptor(written_type(text))) and _SCALAR.fullmatch(descriptor[1]):
+    if (descriptor := read_descriptor(written_type(text))) and descriptor[1] in _SCALARS:
         tensor_map, element = descriptor
         shape = (None,) * len(tensor_map.box)
         return Parameter(name, "tensor_map", element, shape, tensor_map=tensor_map)
     # Only global memory, laid out by rows; open strides are filled in as rows too.
-    layout = r"(?:, strided<\[(?:\?, )*[?1]\](?:, offset: \?)?>)?"
-    space = r"(?:, (?:1|#gpu\.address_space<global>))?"
-    if memref := re.fullmatch(rf"memref<((?:[\d?]+x)*)({_SCALAR.pattern}){layout}{space}>", text):
-        shape = tuple(None if size == "?" else int(size) for size in memref[1].split("x")[:-1])
-        return Parameter(name, "buffer", memref[2], shape)
+    memref = written_type(text)
+    if memref.kind is TypeKind.MEMREF and memref.is_ranked and memref.space in _GLOBAL:
+        *outer, inner, offset = (None, *(memref.strides or (None, None)))
+        is_open = inner in (None, 1) and offset in (None, 0) and set(outer) <= {None}
+        if memref.element.text in _SCALARS and (not memref.layout or (memref.strides and is_open)):
+            return Parameter(name, "buffer", memref.element.text, memref.sizes)
     return Parameter(name, "unsupported", text)
 
 

@@ -2,11 +2,11 @@
 
 import importlib
 import itertools
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from explorer.errors import EngineError, InputError
+from explorer.ir.locations import place_of
 
 _TO_LLVM = (
     "convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,expand-strided-metadata,"
@@ -82,8 +82,8 @@ def _children(module: Any) -> list[Any]:
 
 
 def _place(location: Any) -> tuple[int | None, int | None]:
-    match = re.search(r'"-":(\d+):(\d+)', str(location))
-    return (int(match[1]), int(match[2])) if match else (None, None)
+    line, column = place_of(str(location))
+    return line or None, column or None
 
 
 def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
@@ -97,7 +97,7 @@ def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
         for argument in itertools.compress(arguments, is_map):
             argument.set_type(ir.Type.parse("!llvm.ptr"))
         if by_value and any(is_map):  # only a mark for now: lowering a gpu.func drops llvm.byval
-            marks = ", ".join(f"{{{_BY_VALUE_MARK}}}" if one else "{}" for one in is_map)
+            marks = ", ".join(f"{{{_BY_VALUE_MARK}}}" if marked else "{}" for marked in is_map)
             function.attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]")
         signature = ir.FunctionType.get(
             [argument.type for argument in arguments], signature.results

@@ -1,7 +1,6 @@
 """Make a spirv.module declare all that it uses. Compilers leave out what drivers do not check."""
 
 import itertools
-import re
 from typing import Any
 
 from explorer.engine.builtin import mlir
@@ -9,8 +8,9 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.engine.builtin.remedies import TARGET_ENV
 from explorer.errors import InputError
+from explorer.ir.attributes import Vce, vce_in
+from explorer.ir.lexer import items
 
-_TRIPLE = re.compile(r"#spirv\.vce<v([\d.]+), \[(.*?)\], \[(.*?)\]>")
 _PASSED = (", Input>", ", Output>")
 _WRAP_FLAGS = ("no_signed_wrap", "no_unsigned_wrap")
 _ORDERED = {"Workgroup": "WorkgroupMemory", "StorageBuffer": "UniformMemory"}
@@ -33,11 +33,11 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
     nothing gets all that the target environment offers."""
     attributes, ops = module.attributes, mlir.walk(module)
     stated = attributes["vce_triple"] if "vce_triple" in attributes else target_env(module)
-    if (triple := _TRIPLE.search(str(stated))) is None:
+    if (triple := vce_in(str(stated))) is None:
         example = "`requires #spirv.vce<v1.3, [Shader], []>`"
         message = f"the spirv.module must say what it needs: {example}"
         raise InputError(message, *parsed.place(module.location))
-    version, capabilities, extensions = triple[1], *(re.findall(r"\w+", triple[n]) for n in (2, 3))
+    version, capabilities, extensions = triple
     extensions = [name for name in extensions if name != "SPV_KHR_no_integer_wrap_decoration"]
     if version < "1.4":  # the flags would need that extension, which Vulkan does not allow
         for op, flag in itertools.product(ops, _WRAP_FLAGS):
@@ -50,10 +50,7 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
         if "Vulkan" not in str(attributes["memory_model"]):
             capabilities += _adopt_vulkan_memory_model(module, ops)
     _list_interfaces(module, is_whole=version >= "1.4")
-    lists = (", ".join(dict.fromkeys(words)) for words in (capabilities, extensions))
-    attributes["vce_triple"] = ir.Attribute.parse(
-        "#spirv.vce<v{}, [{}], [{}]>".format(version, *lists)
-    )
+    attributes["vce_triple"] = ir.Attribute.parse(str(Vce(version, capabilities, extensions)))
     return list(dict.fromkeys(capabilities))
 
 
@@ -62,12 +59,12 @@ def _name_ordered_memory(ops: list[Op]) -> None:
     for op in (op for op in ops if op.name.startswith(("spirv.Atomic", "spirv.EXT.Atomic"))):
         for key in ("semantics", "equal_semantics", "unequal_semantics"):
             semantics = str(op.attributes[key]) if key in op.attributes else ""
-            if re.search("Acquire|Release", semantics) and "Memory" not in semantics:
+            if ("Acquire" in semantics or "Release" in semantics) and "Memory" not in semantics:
                 _add_flags(op, key, [_ORDERED.get(_space(op), "UniformMemory")])
 
 
 def _space(access: Op) -> str:
-    return str(access.operands[0].type)[:-1].rpartition(", ")[2]
+    return items(str(access.operands[0].type))[-1]
 
 
 def _list_interfaces(module: Op, is_whole: bool) -> None:

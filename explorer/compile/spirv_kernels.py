@@ -2,24 +2,23 @@
 
 import contextlib
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from explorer.compile.gpu_kernels import argument_names, known_sizes, run, symbol
 from explorer.compile.spirv_environment import require_environment, target_env
-from explorer.compile.spirv_interface import buffer_parameters
+from explorer.compile.spirv_interface import MULTIPLY_ADD, buffer_parameters, is_signed
 from explorer.engine.bridge.rule_driver import disguised_modules
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, remedy
 from explorer.errors import InputError
-from explorer.ir.types import NoSemanticsError, type_of
+from explorer.ir.lexer import fields
+from explorer.ir.types import NATIVE, NoSemanticsError, Type, type_of, written_type
 from explorer.kernels.kernel import Dim3, Kernel, MatrixNeed, Parameter
-from explorer.kernels.launch import ELEMENT
 
-_MATRIX = re.compile(r"!spirv\.coopmatrix<(\d+)x(\d+)x(\w+), (\w+), Matrix(\w+)>")
+_SUBGROUP_BUILT_INS = ('built_in("Subgroup', 'built_in("NumSubgroup')
 _TO_SPIRV = (
     "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
     "convert-gpu-to-spirv"
@@ -87,9 +86,9 @@ class _Hints:
         elements = [str(getattr(type_, "element_type", type_)) for type_ in types]
         grid = known_sizes(function, "grid") or (1, 1, 1)
         abi = function.attributes[ENTRY_POINT_ABI] if ENTRY_POINT_ABI in function.attributes else ""  # noqa: SIM401
-        subgroup = re.search(r"subgroup_size = (\d+)", str(abi))
+        subgroup = int(fields(str(abi)).get("subgroup_size", 0))
         names = argument_names(parsed, function)
-        return cls(names, shapes, elements, grid, int(subgroup[1]) if subgroup else 0)
+        return cls(names, shapes, elements, grid, subgroup)
 
 
 def _give_abi(parsed: Parsed, function: Op) -> None:
@@ -123,8 +122,8 @@ def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Ke
         if "spec_id" in constant.attributes:
             default, slot = constant.attributes["default_value"], constant.attributes["spec_id"]
             element = "i1" if isinstance(default, ir.BoolAttr) else str(default.type)
-            one = Parameter(symbol(constant), "spec", element, (), (slot.value,), default.value + 0)
-            parameters.append(one)
+            parts = element, (), (slot.value,), default.value + 0
+            parameters.append(Parameter(symbol(constant), "spec", *parts))
     return Kernel(
         name,
         "vulkan",
@@ -154,53 +153,43 @@ def _subgroup(scope: Op, variables: list[Op], stated: int) -> int:
         return stated
     if not any("GroupNonUniform" in name for name in names):
         return 0
-    asks = any(re.search(r'built_in\("(?:Num)?Subgroup', mlir.printed(op)) for op in variables)
+    asks = any(word in mlir.printed(op) for op in variables for word in _SUBGROUP_BUILT_INS)
     return stated or (0 if asks else 32)
 
 
 def _with_hints(parameter: Parameter, function: str, hints: _Hints) -> Parameter:
-    match = re.fullmatch(rf"{re.escape(function)}_arg_(\d+)", parameter.name)
-    if not match or int(match[1]) >= len(hints.shapes):
+    lowered = [f"{function}_arg_{index}" for index in range(len(hints.shapes))]
+    if parameter.name not in lowered:
         return parameter
-    shape = hints.shapes[int(match[1])]
-    written = hints.elements[int(match[1])]
-    if re.fullmatch(f"{ELEMENT}|i1", written) and written.lstrip("su") != parameter.element.lstrip(
-        "su"
-    ):
-        why = (
-            f"{written}, which became {parameter.element} as the target_env lacks its capabilities"
-        )
-        return Parameter(hints.names[int(match[1])], "unsupported", why, slot=parameter.slot)
+    index = lowered.index(parameter.name)
+    name, shape, written = hints.names[index], hints.shapes[index], hints.elements[index]
+    if written in (*NATIVE, "i1") and written.lstrip("su") != parameter.element.lstrip("su"):
+        why = f"which became {parameter.element} as the target_env lacks its capabilities"
+        return Parameter(name, "unsupported", f"{written}, {why}", slot=parameter.slot)
     is_same_size = shape and parameter.shape == (math.prod(shape),)
-    return replace(
-        parameter, name=hints.names[int(match[1])], shape=shape if is_same_size else parameter.shape
-    )
+    return replace(parameter, name=name, shape=shape if is_same_size else parameter.shape)
 
 
 def _matrix_needs(scope: Op) -> Iterator[MatrixNeed]:
+    def element(matrix: Type, sign: str) -> str:
+        return matrix.scalar if matrix.is_float else f"{sign}{matrix.bits}"
+
     ops, multiplied = mlir.walk(scope), set()
-    for op in ops:
-        if op.name == "spirv.KHR.CooperativeMatrixMulAdd":
-            types = [str(operand.type) for operand in op.operands]
-            a, b, c = (_MATRIX.findall(text)[0] for text in types)
-            flags = (
-                str(op.attributes["matrix_operands"]) if "matrix_operands" in op.attributes else ""
-            )
-            elements = [
-                # The op's flags say what is signed, and the types do not.
-                re.sub(r"^[su]?i", "s" if f"{which}Signed" in flags else "u", matrix[2])
-                for which, matrix in zip("ABC", (a, b, c), strict=True)
-            ]
-            multiplied.update(types)
-            yield MatrixNeed(int(a[0]), int(b[1]), int(a[1]), *elements, scope=a[3])
+    for op in (op for op in ops if op.name == MULTIPLY_ADD):
+        types = a, b, _ = [type_of(str(operand.type)) for operand in op.operands]
+        multiplied.update(type_.text for type_ in types)
+        signs = ("s" if is_signed(op, role) else "u" for role in "ABC")
+        elements = map(element, types, signs)
+        yield MatrixNeed(a.shape[0], b.shape[1], a.shape[1], *elements, scope=a.parameters[1])
     for text in dict.fromkeys(str(type_) for op in ops for type_ in op.results.types):
-        if text not in multiplied and (match := _MATRIX.fullmatch(text)):
-            rows, columns, element = int(match[1]), int(match[2]), re.sub("^[su]i", "i", match[3])
+        if text not in multiplied and (matrix := written_type(text)).name == "!spirv.coopmatrix":
+            (rows, columns), (_, where, use) = matrix.shape, matrix.parameters
+            scalar = element(matrix, "i")
             yield {
-                "A": MatrixNeed(rows, None, columns, element, None, None, match[4]),
-                "B": MatrixNeed(None, columns, rows, None, element, None, match[4]),
-                "Acc": MatrixNeed(rows, columns, None, None, None, element, match[4]),
-            }[match[5]]
+                "MatrixA": MatrixNeed(rows, None, columns, scalar, None, None, where),
+                "MatrixB": MatrixNeed(None, columns, rows, None, scalar, None, where),
+                "MatrixAcc": MatrixNeed(rows, columns, None, None, None, scalar, where),
+            }[use]
 
 
 def drop_other_entry_points(module: Op, name: str) -> None:

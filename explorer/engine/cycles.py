@@ -1,6 +1,6 @@
 """Notice when rewrites bring the IR back to an earlier state."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 
 class Cycles:
@@ -12,8 +12,3 @@ class Cycles:
         """The rules that fired since the IR was last in this state; empty if it never was."""
         self.rules.append(rule)
         return self.rules[self._seen.setdefault(hash(state), len(self.rules)) :]
-
-
-def names_in_words(rules: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(rules)
-    return f"{', '.join(others)} and {last}" if others else last

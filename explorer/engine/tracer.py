@@ -8,10 +8,11 @@ from typing import Any
 from explorer import limits
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin.driver import can_step
-from explorer.engine.cycles import Cycles, names_in_words
+from explorer.engine.cycles import Cycles
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in
+from explorer.errors import in_words
 from explorer.ir.change import Change
 from explorer.ir.equivalence import shape_of, skeleton
 from explorer.ir.pipeline import Pass, Pipeline
@@ -88,13 +89,17 @@ class Tracer:
                 rules.append(step.rule)
                 state = _state(step, change, looks) or len(rules)
                 if cycle := cycles.after(step.rule, state):
-                    words = f"the IR comes back to what it was after {names_in_words(cycle)}"
+                    words = (
+                        f"the IR comes back to what it was after {in_words(dict.fromkeys(cycle))}"
+                    )
                     remark = f"the rewrites go round in a cycle: {words}; so the rest at once: "
                     label += f", whose rewrites go round in a cycle: {words}"
                     break
                 if len(rules) >= limits.STEPS_IN_A_PASS or time.monotonic() > deadline:
                     remark = "too many rewrites to step one by one, so the rest at once: "
-                    label += f", whose last rewrites were by {names_in_words(rules[-_RECENT:])}"
+                    label += (
+                        f", whose last rewrites were by {in_words(dict.fromkeys(rules[-_RECENT:]))}"
+                    )
                     break
         elif obstacle:
             remark = f"taken whole, as {obstacle} single steps: "

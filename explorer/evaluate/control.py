@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.evaluate import affine
 from explorer.evaluate.values import UNKNOWN, Value, signed, taint_of, tainted, uniform, wrap
 from explorer.ir.attributes import integer, integers, is_set, segments
 from explorer.ir.tree import Block, Op
@@ -196,7 +195,7 @@ def _number(code: Lowering, op: Op, number: int) -> str:
 
 def _extreme(code: Lowering, op: Op, key: str, pick: Any, operands: Names) -> str:
     def handler(machine: "Machine", _: Op, *values: Value) -> Value:
-        results = affine.on_indices(machine, op.attributes[key], values)
+        results = machine.affine_map(op.attributes[key], values)
         return Value(wrap(functools.reduce(pick, results), 64), taint_of(*values))
 
     return code.compute(op, handler, *operands)
@@ -277,7 +276,7 @@ def _cases(
 
 
 def _in_set(machine: "Machine", op: Op, *values: Value) -> Value:
-    holds = affine.on_indices(machine, op.attributes["condition"], values)
+    holds = machine.affine_map(op.attributes["condition"], values)
     return Value(wrap(functools.reduce(np.logical_and, holds), 1), taint_of(*values))
 
 

@@ -16,9 +16,10 @@ from explorer.evaluate.control import LOWERINGS, Edge, Handler, Lowering, Run
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.values import POISON, Value, chosen, lane_taint
+from explorer.ir import affine
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 Env = dict[str, Value]
 _DEEPEST_CALL = 200
@@ -74,12 +75,12 @@ class Machine:
 
     def shape(self, type_: Type) -> tuple[int, ...]:
         """Of one lane's value. The lanes of a subgroup share a matrix, row by row."""
-        if type_.kind == "matrix":
+        if type_.kind is TypeKind.MATRIX:
             sharers = 128 if "warpgroup" in type_.text else self.subgroup
             return (-(-math.prod(type_.shape) // sharers),)
-        if type_.kind in ("struct", "array"):
+        if type_.kind in (TypeKind.STRUCT, TypeKind.ARRAY):
             return (len(type_.leaves),)
-        return (2 + 2 * len(type_.shape),) if type_.kind == "memref" else type_.shape
+        return (2 + 2 * len(type_.shape),) if type_.kind is TypeKind.MEMREF else type_.shape
 
     def handler(self, op: Op) -> Handler:
         if op.name not in self.handlers:
@@ -102,6 +103,15 @@ class Machine:
     def fault(self, where: np.ndarray, reason: Callable[[int], str]) -> None:
         """Undefined behaviour after which no run can go on. `reason` takes the lane."""
         raise NotImplementedError
+
+    def affine_map(self, text: str, values: Sequence[Value]) -> list[np.ndarray]:
+        """Affine arithmetic is only defined on ideal integers and positive divisors."""
+        arrays = [value.signed for value in values]
+        if self.is_strict:
+            divides_by_a_value = affine.divides_by_a_value(text)
+            for array in arrays:
+                self.abandon((array > 2**31) | (array < (1 if divides_by_a_value else -(2**31))))
+        return affine.apply(text, arrays)
 
     def abandon(self, where: np.ndarray) -> None:
         """The specification does not say what these lanes do next."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from explorer.analysis.check.client import check
-from explorer.analysis.check.verdict import Verdict
+from explorer.analysis.check.verdict import Judgement, Verdict
 from explorer.engine.client import run_whole, trace_with
 from explorer.errors import EngineError, ExplorerError, UsageError
 from explorer.export import reproduce
@@ -33,11 +33,11 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
             return _test(trace, number, (), ["The IR is read and printed, with no pass."])
         alone = replace(trace, input=tuple(trace.listing(number - 1)), error=None)
         alone = replace(alone, steps=trace.steps[number - 1 : number])
-        return _of_step(trace, number, check(alone).verdict == "wrong", progress)
+        return _of_step(trace, number, check(alone).verdict is Judgement.WRONG, progress)
     if isinstance(trace.error, EngineError):
         return _of_crash(trace, progress)
     verdict = check(trace, progress=progress)
-    if verdict.verdict == "wrong" and verdict.step:
+    if verdict.verdict is Judgement.WRONG and verdict.step:
         return _of_step(trace, verdict.step, True, progress)
     if trace.error:
         raise trace.error
@@ -122,7 +122,7 @@ def _reduced(
     if isinstance(small.error, EngineError):
         fault = [f"{small.error.message}.", "The test passes once the pass runs to its end."]
         return _test(small, 0, passes, fault + notes, expected=labels(small.ir(0)))
-    if (verdict := check(small)).verdict == "wrong":
+    if (verdict := check(small)).verdict is Judgement.WRONG:
         return _of_wrong(small, passes, verdict, notes)
     if step:
         step = next((one for one in small.steps if _gist(one) == _gist(step)), step)
@@ -168,7 +168,7 @@ def _right_result(small: Trace, one: Pass, number: int) -> tuple[str, str]:
         passes = (one.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
             other = trace_with(small.ir(0), format_pipeline(passes), _tools(small, passes))
-            if not other.error and check(other).verdict != "wrong":
+            if not other.error and check(other).verdict is not Judgement.WRONG:
                 return _result(small, small.ir(0), passes), "the result without that pattern"
     valid = next(at for at in range(number - 1, -1, -1) if not (at and small.steps[at - 1].invalid))
     return _result(small, small.ir(valid), ()), "the IR before that rewrite"

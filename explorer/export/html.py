@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from string import Template
 
 from explorer.analysis.check.client import step_verdicts, verdict_of
-from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.export import reproduce
 from explorer.ir.trace import Trace
 from explorer.kernels.launch_comments import launch_comments
@@ -44,7 +44,7 @@ def offline_page(
     number = None if step is None else trace.number(step)
     verdict = _checked(trace, tell)
     if number is None:
-        is_wrong = verdict.verdict == "wrong" and verdict.step
+        is_wrong = verdict.verdict is Judgement.WRONG and verdict.step
         number = verdict.step or 0 if is_wrong else min(1, len(trace.steps))
     start = {"view": {**view, "step": str(number)}, "lesson": lesson}
     data = {
@@ -93,7 +93,9 @@ def _checked(trace: Trace, tell: Progress) -> Verdict:
                 break
     reason = f"the export checks for only {CHECK_SECONDS} s"
     rest = range(len(found) + 1, len(trace.steps) + 1)
-    return verdict_of(trace, found + [StepVerdict(one, "unchecked", reason=reason) for one in rest])
+    return verdict_of(
+        trace, found + [StepVerdict(one, Judgement.UNCHECKED, reason=reason) for one in rest]
+    )
 
 
 def _graphs(trace: Trace, first: int, tell: Progress) -> Iterator[tuple[str, str]]:

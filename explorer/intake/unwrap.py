@@ -190,3 +190,14 @@ def run_line_pipeline(text: str) -> str | None:
         except (ValueError, ExplorerError):
             continue
     return None
+
+
+def without_reproducer(text: str) -> str:
+    """Some releases run the pipeline that a file's `external_resources` hold."""
+    pattern = re.compile(r"(?:,\s*)?\bexternal_resources\s*:\s*\{")
+    while "external_resources" in text and (found := pattern.search(code := code_only(text))):
+        end = closing_bracket(code, found.end() - 1)
+        if not found[0].startswith(",") and (comma := re.compile(r"\s*,").match(code, end)):
+            end = comma.end()
+        text = text[: found.start()] + blanked(text[found.start() : end]) + text[end:]
+    return text

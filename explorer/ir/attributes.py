@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from explorer.ir.lexer import fields, items, words
 from explorer.ir.tree import Op
 
 T = TypeVar("T")
@@ -26,17 +27,17 @@ def integer(op: Op, key: str, default: int = 0) -> int:
 
 def workgroup_size(function: Op) -> tuple[int, ...]:
     """As its spirv.entry_point_abi states it, or empty."""
-    abi = function.attributes.get("spirv.entry_point_abi", "").partition("workgroup_size")[2]
-    return tuple(map(int, re.findall(r"\d+", abi.partition("]")[0])))
+    abi = fields(function.attributes.get("spirv.entry_point_abi", ""))
+    return _integers(abi.get("workgroup_size", ""))
 
 
 def integer_lists(op: Op, key: str) -> list[tuple[int, ...]]:
-    return [_integers(one) for one in re.findall(r"\[([^\[\]]*)\]", op.attributes[key][1:-1])]
+    return list(map(_integers, items(op.attributes[key])))
 
 
 @functools.lru_cache(1024)
 def _flags(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text.partition("<")[2])) - {"none"}
+    return frozenset(words(text.partition("<")[2])) - {"none"}
 
 
 def flags(op: Op, key: str) -> frozenset[str]:
@@ -46,7 +47,7 @@ def flags(op: Op, key: str) -> frozenset[str]:
 
 def word(op: Op, key: str) -> str:
     """The case of an enum: `add` in `#vector.kind<add>`, `x` in `#gpu<dim x>`."""
-    return [*re.findall(r"\w+", op.attributes.get(key, "")), ""][-2:][0]
+    return [*words(op.attributes.get(key, "")), ""][-2:][0]
 
 
 def is_set(op: Op, key: str) -> bool:
@@ -67,3 +68,20 @@ def segments(op: Op, values: Sequence[T]) -> list[Sequence[T]]:
     """The operands, by the groups that the op declares."""
     sizes = integers(op, "operandSegmentSizes")
     return [values[sum(sizes[:index]) : sum(sizes[: index + 1])] for index in range(len(sizes))]
+
+
+class Vce(NamedTuple):
+    """A `#spirv.vce`: what a module needs, or what a target offers."""
+
+    version: str
+    capabilities: list[str]
+    extensions: list[str]
+
+    def __str__(self) -> str:
+        capabilities, extensions = (", ".join(dict.fromkeys(names)) for names in self[1:])
+        return f"#spirv.vce<v{self.version}, [{capabilities}], [{extensions}]>"
+
+
+def vce_in(text: str) -> Vce | None:
+    match = re.search(r"#spirv\.vce<v([\d.]+), \[(.*?)\], \[(.*?)\]>", text)
+    return match and Vce(match[1], words(match[2]), words(match[3]))

@@ -1,4 +1,4 @@
-"""The value of a constant, read from its text."""
+"""The value of a constant, as an array of words."""
 
 import functools
 import math
@@ -7,8 +7,8 @@ import re
 import numpy as np
 
 from explorer.ir import floats
-from explorer.ir.lexer import split_outside_brackets
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.lexer import items
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 
 def _word(text: str, type_: Type) -> int:
@@ -20,18 +20,18 @@ def _word(text: str, type_: Type) -> int:
 @functools.lru_cache(4096)
 def constant(text: str, type_: Type) -> np.ndarray:
     """The words of a constant's elements, flat. A splat has one."""
-    if type_.kind in ("array", "struct") and text.startswith("["):
-        parts = split_outside_brackets(text[1:-1], ", ")
-        members = type_.members * (len(parts) if type_.kind == "array" else 1)
+    if type_.kind in (TypeKind.ARRAY, TypeKind.STRUCT) and text.startswith("["):
+        parts = items(text)
+        members = type_.members * (len(parts) if type_.kind is TypeKind.ARRAY else 1)
         return np.concatenate(
             [
                 np.resize(constant(part, member), len(member.leaves))
                 for part, member in zip(parts, members, strict=True)
             ]
         )
-    if type_.kind in ("opaque", "pointer", "struct"):
+    if type_.kind in (TypeKind.OPAQUE, TypeKind.POINTER, TypeKind.STRUCT):
         raise NoSemanticsError(f"a constant of type {type_.text}")
-    element = type_.leaves[0][0] if type_.kind == "array" else type_.element
+    element = type_.leaves[0][0] if type_.kind is TypeKind.ARRAY else type_.element
     if element.is_float:
         floats.format_of(element.scalar)
     written, dtype = text.partition(" : ")[0], "u8" if element.bits <= 64 else object
@@ -43,5 +43,5 @@ def constant(text: str, type_: Type) -> np.ndarray:
             return data.view(f"u{element.size}").astype("u8") & (1 << element.bits) - 1
     elif match := re.fullmatch(r"dense<(.*)>|([\w.+-]+)", written):
         found = re.findall(r"[\w.+-]+", match[1] or match[2] or "")
-        return np.array([_word(one, element) for one in found], dtype)
+        return np.array([_word(word, element) for word in found], dtype)
     raise NoSemanticsError(f"the constant {written[:40]}")

@@ -16,6 +16,8 @@ from explorer.ir.lexer import (
     value_names,
 )
 
+FUNCTIONS = ("func.func", "gpu.func", "spirv.func", "llvm.func")
+
 _NAME = re.compile(r'"?[\w.]+"?')
 _SYMBOL = re.compile(rf'sym_name = "([^"]*)"|@({STRING}|{SUFFIX})')
 _FLOAT = re.compile(r"-?\d\.\d+e[+-]\d+")
@@ -52,6 +54,10 @@ class Line(NamedTuple):
     @property
     def is_function(self) -> bool:
         return self.op.endswith(".func")
+
+    @property
+    def is_private(self) -> bool:
+        return " private @" in self.text
 
     @property
     def is_generic(self) -> bool:
@@ -176,6 +182,28 @@ def extent(lines: Listing, index: int) -> range:
         elif lines[at].op and lines[at].indent <= op.indent:
             break
     return range(index, end)
+
+
+def functions_in(lines: Listing) -> dict[str, range]:
+    """The lines of each function with a body, by its path: `@module::@name`."""
+    found: dict[str, range] = {}
+    modules: list[Line] = []
+    index = 0
+    while index < len(lines):
+        line, index = lines[index], index + 1
+        if line.op:
+            modules = [outer for outer in modules if outer.indent < line.indent]
+        if line.op.endswith(".module"):
+            modules.append(line)
+        elif line.op in FUNCTIONS and line.opens_region:
+            name = "::".join(filter(None, (each.symbol for each in (*modules, line))))
+            while name in found:
+                name += "'"
+            start, closing = index - 1, " " * line.indent + "}"
+            while not lines[index].text.startswith(closing):
+                index += 1
+            found[name] = range(start, index := index + 1)
+    return found
 
 
 def function_at(lines: Listing, index: int) -> str:

@@ -9,8 +9,6 @@ from explorer.ir.lines import Line
 from explorer.ir.locations import place_of
 from explorer.ir.types import Type, function_types
 
-FUNCTIONS = ("func.func", "gpu.func", "spirv.func", "llvm.func")
-
 AnyOp = TypeVar("AnyOp", bound="Op")
 
 

@@ -87,6 +87,10 @@ class Type:
         return "<*x" not in self.text
 
     @property
+    def is_reference(self) -> bool:
+        return self.kind in (TypeKind.MEMREF, TypeKind.POINTER)
+
+    @property
     def is_unsigned(self) -> bool:
         return self.scalar.startswith("u")
 

@@ -8,13 +8,12 @@ from typing import Any, Literal
 
 from explorer.errors import InputError
 from explorer.intake.text import PLAIN_SIGNS
-from explorer.ir.types import format_sizes
+from explorer.ir.types import NATIVE, format_sizes
 from explorer.kernels.kernel import Dim3, Kernel, Parameter
 from explorer.kernels.sizes import Size, filled, parse_value, setting_words
 
 Fill = Literal["random", "ramp", "zeros", "value", "file"]
 
-ELEMENT = r"b?f16|f32|f64|[su]?i(?:8|16|32|64)"
 _SIZES = re.compile(r"[1-9]\d{0,9}(?: ?[x,] ?[1-9]\d{0,9})*", re.ASCII)
 _OPEN_SIZE = 256
 
@@ -179,8 +178,10 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
 def argument_parts(text: str) -> tuple[str, str, str]:
     """The fill, the shape and the element type of `random 16x8xf16`."""
     word, _, layout = " ".join(text.replace(":", " ", 1).split()).partition(" ")
-    typed = re.fullmatch(rf"(?:(.*?) ?[x ] ?)?({ELEMENT})", layout)
-    return (word, typed[1] or "", typed[2]) if typed else (word, layout, "")
+    sizes, _, element = layout.replace("x", " ").rpartition(" ")
+    if element not in NATIVE:
+        return word, layout, ""
+    return word, layout[: len(sizes)].rstrip(" ").removesuffix("x").rstrip(" "), element
 
 
 def parse_argument(name: str, text: str) -> Argument:

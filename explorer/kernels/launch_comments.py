@@ -101,7 +101,7 @@ def _comments(source: str) -> list[_Comment]:
     text = clean(source)
     found = list(_candidates(text))
     has_launch = any(c.kind == "launch" and (c.is_exact or c.is_well_formed) for c in found)
-    if not has_launch and re.search(r"func\.func @main\(\)", text):
+    if not has_launch and "func.func @main()" in text:
         return []
     has_launch |= any(c.is_well_formed and c.kind != "size" for c in found)
     found = [c for c in found if c.is_well_formed or (c.is_likely and has_launch)]

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from explorer.analysis.check.client import step_verdicts, verdict_of
-from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.errors import ExplorerError
 from explorer.ir.trace import Trace
 from explorer.workers.context import JobContext, Visitor
@@ -34,7 +34,7 @@ class Verdicts:
         """On the whole trace, once the check has ended."""
         if isinstance(outcome := self.job.outcome(), ExplorerError):
             summary = f"the check stopped after {len(self.steps)} steps: {outcome}"
-            return Verdict("unchecked", summary, steps=tuple(self.steps))
+            return Verdict(Judgement.UNCHECKED, summary, steps=tuple(self.steps))
         return outcome
 
     @property
@@ -43,7 +43,7 @@ class Verdicts:
 
     @property
     def first_wrong(self) -> StepVerdict | None:
-        return next((step for step in self.steps if step.verdict == "wrong"), None)
+        return next((step for step in self.steps if step.verdict is Judgement.WRONG), None)
 
     def until(self, step: int) -> list[StepVerdict] | None:
         """None if the check has not got that far, and has found no wrong step either."""

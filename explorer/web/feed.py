@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from explorer.analysis.check.refusal import last_right, obstacle_to_switching
-from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError
 from explorer.ir.lines import Line, Listing
@@ -84,7 +84,7 @@ def check_fields(
 
     def row(one: StepVerdict) -> list[object]:
         told = [one.step, one.verdict, verdict_words(one)]
-        if one.verdict != "wrong":
+        if one.verdict is not Judgement.WRONG:
             return told
         return [*told, last_right(trace, one.step), not obstacle_to_switching(trace, one.step)]
 

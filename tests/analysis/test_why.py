@@ -9,9 +9,9 @@ from benchmarks.inputs import many_folds
 from explorer import EngineError, UsageError, history
 from explorer.analysis.selection import selection_at
 from explorer.analysis.why.client import why, why_in
-from explorer.analysis.why.trials import outcome_in
+from explorer.analysis.why.outcomes import outcome_in
 from explorer.engine.client import trace_passes
-from explorer.engine.probe import Trial
+from explorer.engine.what_if import WhatIf
 from explorer.passes import DEFAULT_PIPELINE
 from tests.support import DATA, SAMPLES, function, program, shared, traced
 
@@ -23,8 +23,8 @@ def verified(answer, **tools):
     for probe in answer.probes:
         trace = trace_passes(probe.source, probe.pipeline, **tools)
         assert trace.error is None
-        trial = Trial(probe.source, probe.site, probe.pipeline, may_merge=bool(probe.passes))
-        assert outcome_in(trace, trial).works, probe.summary
+        what_if = WhatIf(probe.source, probe.site, probe.pipeline, may_merge=bool(probe.passes))
+        assert outcome_in(trace, what_if).works, probe.summary
     return answer
 
 

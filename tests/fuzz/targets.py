@@ -11,9 +11,9 @@ from random import Random
 from urllib.parse import parse_qsl
 
 from explorer import EngineError, ExplorerError, InputError, run_passes, trace_passes
-from explorer.engine.builtin.fragment import is_fragment
 from explorer.engine.builtin.parse import prepared
 from explorer.intake.disguise import restored
+from explorer.intake.fragment import is_fragment
 from explorer.intake.text import clean, split_cases
 from explorer.intake.unwrap import last_state, other_language, run_line_pipeline
 from explorer.ir.pipeline import format_pipeline, parse_pipeline

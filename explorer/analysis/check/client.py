@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING
 
-from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict, unchecked
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
 from explorer.ir.trace import Trace
@@ -41,39 +41,40 @@ def step_verdicts(trace: Trace) -> Generator[StepVerdict]:
                     yield verdict
         except EngineError as error:
             done += 1
-            yield StepVerdict(done, "unchecked", reason=error.message)
+            yield unchecked(done, error.message)
 
 
 def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
     steps = tuple(steps)
-    if wrong := next((step for step in steps if step.verdict == "wrong"), None):
+    if wrong := next((step for step in steps if step.is_wrong), None):
         rule = trace.steps[wrong.step - 1].rule
         remark = f" ({wrong.reason})" if wrong.reason else ""
         summary = f"step {wrong.step} ({rule}) changes a result: {wrong.counterexample}{remark}"
-        return Verdict("wrong", summary, wrong.step, rule, wrong.counterexample, steps)
-    unchecked = [step for step in steps if step.verdict == "unchecked"]
+        return Verdict(Judgement.WRONG, summary, wrong.step, rule, wrong.counterexample, steps)
+    open_steps = [step for step in steps if step.verdict is Judgement.UNCHECKED]
     if steps and trace.steps[steps[-1].step - 1].invalid:
-        unchecked.append(steps[-1])
-    if unchecked:
-        first = unchecked[0]
-        others = f", as are {len(unchecked) - 1} more of {len(steps)}" if unchecked[1:] else ""
+        open_steps.append(steps[-1])
+    if open_steps:
+        first = open_steps[0]
+        others = f", as are {len(open_steps) - 1} more of {len(steps)}" if open_steps[1:] else ""
         summary = f"step {first.step} is unchecked{others}: {first.reason}"
         return Verdict(
-            "unchecked", summary, first.step, trace.steps[first.step - 1].rule, None, steps
+            Judgement.UNCHECKED, summary, first.step, trace.steps[first.step - 1].rule, None, steps
         )
     if trace.error:
         summary = f"the trace stops after step {len(steps)}: {trace.error.message}"
-        return Verdict("unchecked", summary, steps=steps)
-    agreeing = [step for step in steps if step.verdict == "agrees"]
+        return Verdict(Judgement.UNCHECKED, summary, steps=steps)
+    agreeing = [step for step in steps if step.verdict is Judgement.AGREES]
     if not agreeing:
         if name := POOL.call(tasks.unknown_op, trace.listing()):
             return Verdict(
-                "unchecked", f"no step changes the IR, and there are no semantics for {name}"
+                Judgement.UNCHECKED,
+                f"no step changes the IR, and there are no semantics for {name}",
             )
         return Verdict(
-            "agrees", "no step changes the IR, so there is nothing to compare", steps=steps
+            Judgement.AGREES, "no step changes the IR, so there is nothing to compare", steps=steps
         )
-    return Verdict("agrees", _agreement(agreeing, len(steps) - len(agreeing)), steps=steps)
+    return Verdict(Judgement.AGREES, _agreement(agreeing, len(steps) - len(agreeing)), steps=steps)
 
 
 def _agreement(steps: list[StepVerdict], skipped: int) -> str:

@@ -12,7 +12,7 @@ from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
 from explorer.evaluate.values import POISON, UNKNOWN, Value, in_lanes, numbers, rearranged, signed
 from explorer.ir import floats
-from explorer.ir.types import Type
+from explorer.ir.types import Type, TypeKind
 
 Array = np.ndarray
 Names = Callable[[str], str]
@@ -28,7 +28,7 @@ class Difference:
 
 
 def _parts(value: Value, type_: Type) -> Iterator[tuple[Value, Type]]:
-    if type_.kind in ("struct", "array"):
+    if type_.kind in (TypeKind.STRUCT, TypeKind.ARRAY):
         for index, (leaf, _) in enumerate(type_.leaves):
             yield rearranged(lambda a, index=index: a[:, index], value), leaf
     else:
@@ -81,7 +81,7 @@ def shown(value: Value, type_: Type, lane: int) -> str:
     if len(words) > _MOST_SHOWN and len(set(words)) == 1:
         return f"all {words[0]}"
     listed = ", ".join(words[:64]) + (", ..." if len(words) > 64 else "")
-    return f"({listed})" if type_.kind == "struct" else f"[{listed}]"
+    return f"({listed})" if type_.kind is TypeKind.STRUCT else f"[{listed}]"
 
 
 def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> str:
@@ -91,7 +91,7 @@ def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> s
     if key is None:
         return f"byte {offset} of a new buffer"
     whole = trial.buffers.types[key]
-    if whole.kind == "memref" and whole.element is type_:
+    if whole.kind is TypeKind.MEMREF and whole.element is type_:
         memref = Memref.of(trial.given(key, whole))
         left, indices = offset // type_.size - int(at_lane(memref.offset, lane)), []
         for stride in memref.strides:
@@ -106,25 +106,25 @@ def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> s
 
 
 def _described(trial: Trial, value: Value, type_: Type, lane: int, names: Names) -> str:
-    if type_.kind == "pointer":
+    if type_.kind is TypeKind.POINTER:
         address = int(at_lane(value.signed, lane))
         return f"the address of {place(trial, address, type_.element, lane, names)}"
-    if type_.kind == "memref":
+    if type_.kind is TypeKind.MEMREF:
         memref = Memref.of(in_lanes(value, np.array([lane])))
         start = int(memref.addresses([0 * memref.base] * len(memref.sizes), type_.element.size)[0])
         sizes, strides = ([int(one[0]) for one in both] for both in (memref.sizes, memref.strides))
         where = place(trial, start, type_.element, lane, names)
         return f"a view from {where} with sizes {sizes} and strides {strides}"
-    return "a handle" if type_.kind == "opaque" else shown(value, type_, lane)
+    return "a handle" if type_.kind is TypeKind.OPAQUE else shown(value, type_, lane)
 
 
 def _results(
     before: Trial, after: Trial, outputs: Sequence[tuple[str, Type]]
 ) -> Iterator[Difference]:
     for (what, type_), a, b in zip(outputs, before.results, after.results, strict=False):
-        if type_.kind == "memref" and a.bits.shape[1] == b.bits.shape[1]:
+        if type_.kind is TypeKind.MEMREF and a.bits.shape[1] == b.bits.shape[1]:
             lanes = _memrefs_differ(before, after, a, b, type_)
-        elif type_.kind == "pointer":
+        elif type_.kind is TypeKind.POINTER:
             lanes = differs(a, b, type_) & ~(is_local(a.signed) & is_local(b.signed))
         else:
             lanes = differs(a, b, type_)
@@ -133,7 +133,7 @@ def _results(
             lane: int, names: Names, what: str = what, t: Type = type_, a: Value = a, b: Value = b
         ) -> tuple[str, str, str]:
             was, now = _described(before, a, t, lane, names), _described(after, b, t, lane, names)
-            if t.kind == "vector" and t.shape:
+            if t.kind is TypeKind.VECTOR and t.shape:
                 each = at_lane(_elements_differ(a, b, t), lane)
                 what += f" (first at {np.argwhere(each)[0].tolist()})"
             return what, was, now if now != was else "one with other contents"

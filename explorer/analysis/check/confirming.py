@@ -15,8 +15,9 @@ from explorer.evaluate.control import CALLS
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import locate
 from explorer.evaluate.values import UNKNOWN, Value, also_tainted, flat, tainted
-from explorer.ir.tree import FUNCTIONS, Op
-from explorer.ir.types import Type
+from explorer.ir.lines import FUNCTIONS
+from explorer.ir.tree import Op
+from explorer.ir.types import Type, TypeKind
 
 Array = np.ndarray
 _SEEN_OUTSIDE = (*CALLS, "vector.print", "gpu.printf", "nvgpu.tma.async.store")
@@ -70,14 +71,14 @@ class ConfirmingTrial(Trial):
             noise = self.inputs.seeds
             results = [self._arbitrary(op, index, noise) for index in range(len(op.types))]
         for value, type_ in zip([*values, *results], op.operand_types + op.types, strict=False):
-            if type_.kind in ("memref", "pointer") and op.name not in _SEEN_OUTSIDE:
+            if type_.is_reference and op.name not in _SEEN_OUTSIDE:
                 self._forget(flat(value).signed[:, 0])
         unknown = np.full(self.lanes, UNKNOWN, "u1")
         return [also_tainted(result, unknown) for result in results]
 
     def _check_indices(self, op: Op, values: Sequence[Value]) -> None:
         for at, type_ in enumerate(op.operand_types if op.name in _INDEXED else ()):
-            if type_.kind == "memref":
+            if type_.kind is TypeKind.MEMREF:
                 locate(self, type_, values[at], values[at + 1 : at + 1 + len(type_.shape)])
 
 
@@ -87,7 +88,7 @@ def _acts_on_arguments(op: Op) -> bool:
     held = [
         name
         for name, type_ in zip(op.operands, op.operand_types, strict=True)
-        if type_.kind == "memref" or "mbarrier" in type_.text
+        if type_.kind is TypeKind.MEMREF or "mbarrier" in type_.text
     ]
     is_effect = op.name in MODELLED and not op.results
     return bool(is_effect and function and held and set(held) <= set(function.parameters))

@@ -12,7 +12,7 @@ from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.values import Value, signed, wrap
 from explorer.ir.tree import Op
-from explorer.ir.types import Type
+from explorer.ir.types import Type, TypeKind
 
 Side = Callable[[Trial], Sequence[Value]]
 
@@ -22,8 +22,10 @@ _SHRINKING_ROUNDS, _MOST_VARIANTS, _MOST_READS = 12, 1024, 6
 def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
     """Fewer where each costs more."""
     types = {type_ for op in ops for type_ in (*op.types, *op.operand_types)}
-    widest = max((len(t.leaves) for t in types if t.kind in ("vector", "matrix")), default=1)
-    has_memory = any(type_.kind in ("memref", "pointer") for type_ in types)
+    widest = max(
+        (len(t.leaves) for t in types if t.kind in (TypeKind.VECTOR, TypeKind.MATRIX)), default=1
+    )
+    has_memory = any(type_.is_reference for type_ in types)
     has_loops = any(op.name.endswith(("for", "while", "parallel", "forall", "loop")) for op in ops)
     if ops and ops[0].name == "func.func" and not ops[0].body.arguments and has_memory:
         return Inputs(16, constants, True)  # a host program, which makes its own data
@@ -111,7 +113,7 @@ def _listed(before: Trial, after: Trial, names: Names) -> tuple[tuple[str, str],
         if key in before.registers_read | after.registers_read and value.bits.any():
             listed[key] = str(value.bits[0])
     for key, type_ in before.buffers.types.items():
-        if type_.kind == "memref" and key[0] != "@":
+        if type_.kind is TypeKind.MEMREF and key[0] != "@":
             memref, facts = Memref.of(before.given(key, type_)), []
             if (base := int(memref.base[0])) != before.buffers.address(key, type_)[0]:
                 facts.append(place(before, base, type_.element, 0, names).partition("[")[0])

@@ -18,12 +18,13 @@ from explorer.analysis.check.trial import (
     TooLargeError,
     Trial,
 )
-from explorer.analysis.check.verdict import Counterexample, StepVerdict
+from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version, has_body
 from explorer.evaluate.control import CALLS, LOOPS
 from explorer.evaluate.ops import PURE
-from explorer.ir.tree import FUNCTIONS, Op
-from explorer.ir.types import NoSemanticsError, Type, function_types
+from explorer.ir.lines import FUNCTIONS
+from explorer.ir.tree import Op
+from explorer.ir.types import NoSemanticsError, Type, TypeKind, function_types
 
 # Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
 # made its result.
@@ -36,7 +37,9 @@ _FEWEST_INPUTS = 16
 
 def _layout(type_: Type) -> object:
     """NV and KHR matrices of one shape hold the same values."""
-    return (type_.shape, type_.bits, type_.is_float) if type_.kind == "matrix" else type_.text
+    return (
+        (type_.shape, type_.bits, type_.is_float) if type_.kind is TypeKind.MATRIX else type_.text
+    )
 
 
 def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
@@ -74,20 +77,20 @@ class FunctionCheck:
         unknown = [*before.unknown, *after.unknown]
         is_function, is_kernel = before.op.name in FUNCTIONS, before.is_kernel
         reason = f"no semantics for {unknown[0]}" if unknown else "it is outside any function"
-        lacking, sliced = StepVerdict(step, "unchecked", reason=reason), None
+        lacking, sliced = unchecked(step, reason), None
         is_slow = any(op.name in LOOPS or op.name == "scf.while" for op in before.ops)
         if is_partial := bool(unknown) or is_kernel or not is_function or is_slow:
             sliced = self._by_slices(step, before, after)
-            if sliced and sliced.verdict == "agrees":
+            if sliced and sliced.verdict is Judgement.AGREES:
                 return lacking if unknown and not is_kernel else sliced
         whole = self.judge_whole(step, root, before, after) if is_function else lacking
-        if whole.verdict == "wrong":
+        if whole.is_wrong:
             return whole
-        if whole.verdict == "unchecked" and not is_partial:
+        if whole.verdict is Judgement.UNCHECKED and not is_partial:
             sliced = self._by_slices(step, before, after)
         if sliced and sliced.counterexample and root in _LOCAL:
             return self._pursued(step, root, before, after, sliced.counterexample)
-        if sliced and sliced.verdict == "agrees":
+        if sliced and sliced.verdict is Judgement.AGREES:
             return sliced
         return lacking if unknown and not whole.is_suspect else whole
 
@@ -100,21 +103,21 @@ class FunctionCheck:
             numbers = constants_in(value for _, value in example.inputs)
             whole = FunctionCheck(self._name, numbers).judge_whole(step, root, before, after)
             before.trial = after.trial = None  # they are of other inputs than ours
-            if whole.verdict == "wrong":
+            if whole.is_wrong:
                 return whole
         sliced = self._by_slices(step, before, after, only_visible=True)
-        return sliced if sliced and sliced.verdict == "wrong" else self._suspect(step, example.what)
+        return sliced if sliced and sliced.is_wrong else self._suspect(step, example.what)
 
     def _suspect(self, step: int, what: str) -> StepVerdict:
         reason = f"{what} may differ, but no run of {self._name} was found where a caller sees it"
-        return StepVerdict(step, "unchecked", reason=reason, is_suspect=True)
+        return unchecked(step, reason, is_suspect=True)
 
     def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         then, now = _signature(before.op), _signature(after.op)
         if [list(map(_layout, one)) for one in then] != [list(map(_layout, one)) for one in now]:
-            return StepVerdict(step, "unchecked", reason=f"the signature of {self._name} changes")
+            return unchecked(step, f"the signature of {self._name} changes")
         if before.least_ops > MOST_OPS:
-            return StepVerdict(step, "unchecked", reason=f"{self._name} runs too long to evaluate")
+            return unchecked(step, f"{self._name} runs too long to evaluate")
         if self._experiment is None or before.trial is None:
             self._experiment, before.trial = (
                 Experiment(inputs_for(before.ops, self._constants)),
@@ -157,8 +160,8 @@ class FunctionCheck:
         inputs = experiment.inputs
         apart = replace(confirming, inputs=inputs.taken(np.flatnonzero(~inputs.is_aliased)))
         reason = f"{what} differs if two buffers are one, which affine passes rule out"
-        return self._refutation(step, apart, sides, outputs, names) or StepVerdict(
-            step, "unchecked", reason=reason, is_suspect=True
+        return self._refutation(step, apart, sides, outputs, names) or unchecked(
+            step, reason, is_suspect=True
         )
 
     def _by_slices(
@@ -171,7 +174,7 @@ class FunctionCheck:
         uses = then.visible(uses, before.unregistered) if only_visible else uses
         if not uses:
             reason = "every value that is used is computed as before"
-            return StepVerdict(step, "agrees", reason=reason)
+            return StepVerdict(step, Judgement.AGREES, reason=reason)
         experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
         sides = (
             (lambda trial: then.evaluate(trial, uses)),
@@ -189,7 +192,7 @@ class FunctionCheck:
         if differences(*trials, outputs):
             return self._refutation(step, experiment, sides, outputs, names)
         verdict = self._agreement(step, experiment, *trials)
-        return verdict if verdict.verdict == "agrees" else None
+        return verdict if verdict.verdict is Judgement.AGREES else None
 
     def _refutation(
         self,
@@ -203,42 +206,36 @@ class FunctionCheck:
         if not (found := differences(before, after, outputs)):
             return None
         example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
-        return StepVerdict(step, "wrong", experiment.count(before, after), "", example)
+        return StepVerdict(step, Judgement.WRONG, experiment.count(before, after), "", example)
 
     def _agreement(
         self, step: int, experiment: Experiment, before: Trial, after: Trial
     ) -> StepVerdict:
         """For trials that show no difference."""
         if 4 * (before.alive & after.timed_out).sum() > before.alive.sum():
-            return StepVerdict(
-                step,
-                "unchecked",
-                reason=f"{self._name} ended before, and now runs too long to evaluate",
-            )
+            return unchecked(step, f"{self._name} ended before, and now runs too long to evaluate")
         if count := experiment.count(before, after):
-            return StepVerdict(step, "agrees", count)
+            return StepVerdict(step, Judgement.AGREES, count)
         if not before.faulted.all():
             why = (
                 "runs too long to evaluate"
                 if before.timed_out.any()
                 else "depends on what the specification leaves open"
             )
-            return StepVerdict(step, "unchecked", reason=f"{self._name} {why}")
+            return unchecked(step, f"{self._name} {why}")
         lanes, op, reason = before.faults[0]
         why = f"{op.name}: {reason(int(lanes.argmax()))}"
         if before.always_faults:
             return StepVerdict(
                 step,
-                "agrees",
+                Judgement.AGREES,
                 reason=f"{self._name} is always undefined ({why}), so it may become anything",
             )
-        return StepVerdict(
-            step, "unchecked", reason=f"{self._name} is undefined on every input tried ({why})"
-        )
+        return unchecked(step, f"{self._name} is undefined on every input tried ({why})")
 
 
 def _no_semantics(step: int, what: object) -> StepVerdict:
-    return StepVerdict(step, "unchecked", reason=f"no semantics for {what}")
+    return unchecked(step, f"no semantics for {what}")
 
 
 def _named(key: str, value_name: Callable[[int], str]) -> str:

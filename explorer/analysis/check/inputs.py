@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import re
 import zlib
 from collections.abc import Iterable
 
@@ -11,11 +10,11 @@ import numpy as np
 
 from explorer.evaluate.values import wrap
 from explorer.ir import floats
+from explorer.ir.lexer import numbers
 from explorer.ir.types import Type
 
 Array = np.ndarray
 
-_NUMBER = re.compile(r"(?<![\w%#.])-?(?:0x[\dA-F]+|\d+(?:\.\d*(?:[eE][+-]?\d+)?)?)(?![\w.])")
 _MOST_CONSTANTS = 80
 # Just past halfway between two floats of a narrow type, by less than a wider type can hold.
 _INTEGER_TIES = (2**24 + 2**16 + 1, 2**53 + 2**29 + 1)
@@ -41,12 +40,12 @@ def mix(*parts: Array | int | str) -> Array:
 def constants_in(lines: Iterable[str]) -> tuple[float, ...]:
     found: dict[str, None] = {}
     for line in lines:
-        found |= dict.fromkeys(_NUMBER.findall(line[:400].partition(" : ")[0]))
-    numbers = [
+        found |= dict.fromkeys(numbers(line[:400].partition(" : ")[0]))
+    values = [
         float(text) if "." in text else int(text, 16 if "x" in text else 10) for text in found
     ]
-    numbers += [a - b for a, b in itertools.permutations(numbers[:5], 2) if type(a) is type(b)]
-    return tuple(numbers[:: -(-len(numbers) // _MOST_CONSTANTS) or 1])
+    values += [a - b for a, b in itertools.permutations(values[:5], 2) if type(a) is type(b)]
+    return tuple(values[:: -(-len(values) // _MOST_CONSTANTS) or 1])
 
 
 @functools.lru_cache(64)

@@ -13,7 +13,8 @@ from explorer.evaluate.control import Lowering
 from explorer.evaluate.gpu.lanes import BUILT_INS
 from explorer.evaluate.values import Value, chosen, uniform, wrap
 from explorer.ir.attributes import integer, integers, segments, string, word, workgroup_size
-from explorer.ir.tree import FUNCTIONS, Argument, Op
+from explorer.ir.lines import FUNCTIONS
+from explorer.ir.tree import Argument, Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:

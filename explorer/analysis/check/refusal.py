@@ -18,7 +18,7 @@ def verdicts_until(trace: Trace, step: int, progress: Progress | None = None) ->
     with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:number]))) as verdicts:
         for verdict in verdicts:
             found.append(verdict)
-            if verdict.verdict == "wrong":
+            if verdict.is_wrong:
                 break
             if progress:
                 progress(f"checking step {verdict.step} of {number}")
@@ -31,7 +31,7 @@ def vetted(
     """Warnings to go with the IR after `step`. Raises if that step or an earlier one is wrong."""
     number, warnings = trace.number(step), []
     for verdict in (verdict for verdict in verdicts if verdict.step <= number):
-        if verdict.verdict == "wrong":
+        if verdict.is_wrong:
             if not allow_wrong:
                 raise refusal(trace, verdict)
             return [verdict_of(trace, [verdict]).summary]

@@ -4,7 +4,6 @@ The *anchors* of a function are its ops that are not pure. If a step leaves them
 only have changed how their operands are computed from their results and from block arguments.
 """
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,10 +11,14 @@ from explorer.analysis.check.trial import DESCRIPTOR, Trial
 from explorer.evaluate.control import RETURNS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value
-from explorer.ir.tree import FUNCTIONS, Op
+from explorer.ir.lines import FUNCTIONS
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
-_MAY_TRAP = re.compile(r"(div|rem)[su]i?$|[SU](Div|Rem|Mod)$").search
+_MAY_TRAP = (
+    *(f"{verb}{sign}" for verb in ("div", "rem") for sign in ("s", "u", "si", "ui")),
+    *(f"{sign}{verb}" for verb in ("Div", "Rem", "Mod") for sign in "SU"),
+)
 
 
 @dataclass
@@ -40,7 +43,7 @@ class Slices:
 
     def _add(self, op: Op) -> None:
         if op.name in PURE or op.name == DESCRIPTOR:
-            if _MAY_TRAP(op.name):
+            if op.name.endswith(_MAY_TRAP):
                 self.traps.add((op.name, self._block))
             self.makers |= dict.fromkeys(op.results, op)
             return

@@ -1,73 +1,46 @@
 """What a worker does for `check`: find the functions that each step changed, and judge them."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from explorer.analysis.check import reruns
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
-from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.errors import InputError
-from explorer.ir.lexer import STRING
-from explorer.ir.lines import Line, Listing, text_of
+from explorer.ir.ids import AliasId
+from explorer.ir.lines import FUNCTIONS, Line, Listing, functions_in, text_of
 from explorer.ir.read.generic import read_program
-from explorer.ir.trace import Step, StepKind, apply_edits
-from explorer.ir.tree import FUNCTIONS, Op
+from explorer.ir.trace import Step, StepKind, added_by, apply_edits
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError
 from explorer.workers.child import announce
 
-_SYMBOL = re.compile(rf"@(?:{STRING}|[\w$.-]+)")
 _OUTSIDE = "the module"
-_WORST_FIRST = ("wrong", "unchecked", "agrees")
-
-
-@dataclass(frozen=True)
-class _Span:
-    start: int
-    end: int
+"""Stands for all that is in no function. Unlike a function's name, it has no `@`."""
+_WORST_FIRST = (Judgement.WRONG, Judgement.UNCHECKED, Judgement.AGREES)
 
 
 class _State:
     """The listing at one step. Only what is asked for is parsed."""
 
     def __init__(self, lines: Listing) -> None:
-        self.lines = lines
-        self.spans: dict[str, _Span] = {}
+        self.lines, self.spans = lines, functions_in(lines)
         self.versions: dict[str, Version] = {}
         self._whole: Op | None = None
-        path: list[tuple[int, str]] = []
-        index = 0
-        while index < len(lines):
-            line, index = lines[index], index + 1
-            if not line.op:
-                continue
-            path = [one for one in path if one[0] < line.indent]
-            symbol = match[0] if (match := _SYMBOL.search(line.text)) else ""
-            if line.op.endswith(".module"):
-                path.append((line.indent, symbol))
-            elif line.op in FUNCTIONS and line.text.endswith("{"):
-                start, closing = index - 1, " " * line.indent + "}"
-                while not lines[index].text.startswith(closing):
-                    index += 1
-                name = "::".join(filter(None, [*(name for _, name in path), symbol]))
-                while name in self.spans:
-                    name += "'"
-                self.spans[name] = _Span(start, index := index + 1)
+
+    def own(self, name: str) -> Listing:
+        if name != _OUTSIDE:
+            return self.lines[self.spans[name].start : self.spans[name].stop]
+        edges = [0, *(at for span in self.spans.values() for at in (span.start, span.stop)), None]
+        parts = (self.lines[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return [line for part in parts for line in part]
 
     def text(self, name: str) -> list[str]:
-        if name != _OUTSIDE:
-            return [line.text for line in self.lines[self.spans[name].start : self.spans[name].end]]
-        edges = [
-            0,
-            *(edge for span in self.spans.values() for edge in (span.start, span.end)),
-            None,
-        ]
-        parts = (self.lines[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-        return [line.text for part in parts for line in part]
+        return [line.text for line in self.own(name)]
 
     def version(self, name: str) -> Version:
         if name not in self.versions:
@@ -76,25 +49,27 @@ class _State:
 
     def public_callers(self, name: str) -> list[str]:
         """Of a private function: the public ones that reach it."""
-        if name == _OUTSIDE or not self._is_private(name):
+        if name == _OUTSIDE or not self.head(name).is_private:
             return []
         line = self.spans[name].start + 1
         return [
             other
             for other in self.spans
-            if not self._is_private(other) and any("@" in text for text in self.text(other)[1:])
+            if not self.head(other).is_private and any("@" in text for text in self.text(other)[1:])
             if any(op.name in FUNCTIONS and op.line == line for op in self.version(other).ops)
         ]
 
-    def _is_private(self, name: str) -> bool:
-        return " private @" in self.lines[self.spans[name].start].text
+    def head(self, name: str) -> Line:
+        return self.lines[self.spans[name].start]
 
     def _read(self, name: str) -> Version:
         span = self.spans.get(name)
         if span and self.lines[span.start].op == "func.func":
             own = self.text(name)
             if not any("@" in text or "dense_resource" in text for text in own[1:]):
-                texts = [line.text for line in self.lines[: span.start] if line.id[0] == "t"] + own
+                texts = [
+                    line.text for line in self.lines[: span.start] if isinstance(line.id, AliasId)
+                ] + own
                 return Version(read_program(generic_form("\n".join(texts))).body.ops[0], texts)
         texts = [line.text for line in self.lines]
         self._whole = self._whole or read_program(generic_form("\n".join(texts)))
@@ -107,11 +82,9 @@ class _State:
 def _histories(lines: Listing, steps: Sequence[Step]) -> dict[str, list[str]]:
     """For each function of the input, the constants that it has at any step."""
     state = _State(lines)
-    homes = {
-        line.origin: name for name, s in state.spans.items() for line in lines[s.start : s.end]
-    }
+    homes = {line.origin: name for name in state.spans for line in state.own(name)}
     found: dict[str, list[str]] = {}
-    for line in (*lines, *(line for step in steps for edit in step.edits for line in edit.added)):
+    for line in (*lines, *(line for step in steps for line in added_by(step.edits))):
         if "onstant" in line.op or "switch" in line.op or line.text.lstrip().startswith("case"):
             found.setdefault(homes.get(line.origin, _OUTSIDE), []).append(line.text)
     return found
@@ -148,14 +121,12 @@ class _Checker:
             if not found or before.spans.keys() != after.spans.keys():
                 found += self._judge_module(number, root, before, after, changed)
         except (InputError, NoSemanticsError) as error:
-            return StepVerdict(
-                number, "unchecked", reason=f"the evaluator cannot read this IR: {error}"
-            )
+            return unchecked(number, f"the evaluator cannot read this IR: {error}")
         worst = min(found, key=_severity)
         if worst.is_suspect:
             texts = text_of(before.lines), text_of(after.lines)
             if example := reruns.counterexample(*texts, self._comments):
-                return StepVerdict(number, "wrong", 1, "", example)
+                return StepVerdict(number, Judgement.WRONG, 1, "", example)
         return worst
 
     def _judge(
@@ -163,17 +134,17 @@ class _Checker:
     ) -> StepVerdict:
         """A private function gets only what its callers pass, so they have the last word."""
         verdict = self._check(name).judge(number, root, before.version(name), after.version(name))
-        if verdict.verdict != "wrong" or not (callers := before.public_callers(name)):
+        if verdict.verdict is not Judgement.WRONG or not (callers := before.public_callers(name)):
             return verdict
         for caller in (caller for caller in callers if caller in after.spans):
             versions = before.version(caller), after.version(caller)
             constants = constants_in(self._constants.get(name, []) + before.text(caller))
             whole = FunctionCheck(caller, constants).judge_whole(number, root, *versions)
             versions[1].trial = None  # it is of other inputs than the caller's own check has
-            if whole.verdict == "wrong":
+            if whole.is_wrong:
                 return whole
         reason = f"{name} differs for some arguments, but no caller was found to pass them"
-        return StepVerdict(number, "unchecked", reason=reason, is_suspect=True)
+        return unchecked(number, reason, is_suspect=True)
 
     def _judge_module(
         self, number: int, root: str, before: _State, after: _State, changed: list[str]
@@ -184,31 +155,27 @@ class _Checker:
         }
         for name, span in after.spans.items():
             if name not in before.spans and span.start + 1 not in reached:
-                return [
-                    StepVerdict(number, "unchecked", reason=f"{name} is new, and nothing calls it")
-                ]
+                return [unchecked(number, f"{name} is new, and nothing calls it")]
         for name in before.spans.keys() - after.spans.keys():
-            if (
-                " private " not in before.text(name)[0]
-                and before.lines[before.spans[name].start].op == "func.func"
-            ):
-                return [StepVerdict(number, "unchecked", reason=f"{name} is public, and is gone")]
+            if not before.head(name).is_private and before.head(name).op == "func.func":
+                return [unchecked(number, f"{name} is public, and is gone")]
         if changed:
             return []
         if _symbols_only(before, after):
-            return [StepVerdict(number, "agrees", reason="only symbols that nothing uses go")]
+            return [
+                StepVerdict(number, Judgement.AGREES, reason="only symbols that nothing uses go")
+            ]
         return [self._judge(_OUTSIDE, number, root, before, after)]
 
 
-def _severity(one: StepVerdict) -> tuple[int, ...]:
-    return _WORST_FIRST.index(one.verdict), not one.is_suspect, one.inputs == 0, one.inputs
+def _severity(found: StepVerdict) -> tuple[int, ...]:
+    return _WORST_FIRST.index(found.verdict), not found.is_suspect, found.inputs == 0, found.inputs
 
 
 def _symbols_only(before: _State, after: _State) -> bool:
     kept = {line.text for line in after.lines}
     is_subset = kept <= {line.text for line in before.lines}
-    inner = {index for span in before.spans.values() for index in range(span.start, span.end)}
-    gone = (line for i, line in enumerate(before.lines) if i not in inner and line.text not in kept)
+    gone = (line for line in before.own(_OUTSIDE) if line.text not in kept)
     return is_subset and all("@" in line.text or not line.op for line in gone)
 
 
@@ -234,13 +201,15 @@ def _verdicts(
         apply_edits(lines, step.edits)
         if step.invalid:
             skipped += 1
-            yield StepVerdict(number, "skipped", reason=f"its IR does not verify: {step.invalid}")
+            yield StepVerdict(
+                number, Judgement.SKIPPED, reason=f"its IR does not verify: {step.invalid}"
+            )
         elif step.kind is StepKind.UPGRADE:
             checker.state = _State(lines)
-            yield StepVerdict(number, "skipped", reason="it changes only the spelling")
+            yield StepVerdict(number, Judgement.SKIPPED, reason="it changes only the spelling")
         else:
             verdict = checker.advance(number, "" if skipped else root, lines)
-            if skipped and verdict.verdict == "wrong":
+            if skipped and verdict.is_wrong:
                 reason = f"it is compared with step {number - skipped - 1}, the last that verifies"
                 verdict = replace(verdict, reason=reason)
             skipped = 0

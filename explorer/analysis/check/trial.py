@@ -40,8 +40,9 @@ from explorer.evaluate.values import (
 from explorer.hardware.tensor_map import BOX
 from explorer.ir.attributes import integers
 from explorer.ir.constants import constant
-from explorer.ir.tree import FUNCTIONS, Op
-from explorer.ir.types import NoSemanticsError, Type, type_of
+from explorer.ir.lines import FUNCTIONS
+from explorer.ir.tree import Op
+from explorer.ir.types import NoSemanticsError, Type, TypeKind, type_of
 
 Array = np.ndarray
 
@@ -171,7 +172,7 @@ class Trial(Machine):
         if type_.space == "Input" and (held := built_in(self, definition, type_.element)):
             self.memory.constants.add(self.buffers.numbers[key])
             store_value(self, address, type_.element, held)
-        if "constant" in definition.attributes and type_.kind == "memref":
+        if "constant" in definition.attributes and type_.kind is TypeKind.MEMREF:
             self.memory.constants.add(self.buffers.numbers[key])
             if not (written := definition.attributes.get("initial_value")):
                 return address
@@ -206,7 +207,7 @@ class Trial(Machine):
 
     def given(self, key: str, type_: Type) -> Value:
         """An input."""
-        if type_.kind not in ("memref", "pointer"):
+        if type_.kind not in (TypeKind.MEMREF, TypeKind.POINTER):
             return self._made(
                 type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
             )
@@ -216,7 +217,7 @@ class Trial(Machine):
         base = self.buffers.address(key, type_)
         if first != key and first[0] != "@" and self.may_alias:
             base = np.where(self.inputs.is_aliased, self.buffers.address(first, type_), base)
-        if type_.kind == "pointer":
+        if type_.kind is TypeKind.POINTER:
             return Value(wrap(base, 64))
         # Open sizes are all equal in half of the lanes, as a copy needs.
         turn = (self.inputs.seeds >> 4).astype("i8")
@@ -239,7 +240,7 @@ class Trial(Machine):
         return np.zeros(addresses.shape, bool)
 
     def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
-        if type_.kind in ("struct", "array"):
+        if type_.kind in (TypeKind.STRUCT, TypeKind.ARRAY):
             self.afford(len(type_.leaves))
             parts = [Value(draw(f"[{i}]", leaf, ())) for i, (leaf, _) in enumerate(type_.leaves)]
             return rearranged(lambda *each: np.concatenate(each, 1), *map(flat, parts))
@@ -249,7 +250,7 @@ class Trial(Machine):
 
     def _arbitrary(self, op: Op, index: int, noise: Array) -> Value:
         type_ = op.types[index]
-        if type_.kind in ("memref", "pointer"):
+        if type_.is_reference:
             return self.given(f"{op.name} {type_.text}", type_)
 
         def draw(part: str, one: Type, shape: tuple[int, ...]) -> Array:
@@ -257,7 +258,11 @@ class Trial(Machine):
             return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), one)
 
         self.uses_seeds = True
-        return self._made(type_, draw) if type_.kind != "opaque" else Value(mix(noise, index))
+        return (
+            self._made(type_, draw)
+            if type_.kind is not TypeKind.OPAQUE
+            else Value(mix(noise, index))
+        )
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
@@ -282,7 +287,7 @@ class Trial(Machine):
                 doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
         if op.name in EXPOSING:
             pairs = zip(values, types, strict=False)
-            bases = [flat(v).signed[:, 0] for v, t in pairs if t.kind in ("memref", "pointer")]
+            bases = [flat(v).signed[:, 0] for v, t in pairs if t.is_reference]
             changes, taint = self.memory.expose(
                 mask, (n for base in bases for n in (base >> BUFFER_BITS).tolist())
             )
@@ -300,7 +305,7 @@ def _canonical(value: Value, type_: Type) -> Array:
     bits = wrap(value.bits, 64)
     if type_.is_float:
         return np.where(np.isnan(numbers(value, type_)), 2**64 - 1, bits)
-    if type_.kind in ("memref", "pointer"):
+    if type_.is_reference:
         return np.where(is_local(bits), bits % (1 << BUFFER_BITS), bits)
     return bits
 

@@ -1,7 +1,15 @@
 """What `check` found, as plain data."""
 
 from dataclasses import asdict, dataclass
-from typing import Literal
+from enum import StrEnum, auto
+
+
+class Judgement(StrEnum):
+    AGREES = auto()
+    WRONG = auto()
+    UNCHECKED = auto()
+    SKIPPED = auto()
+    """Of a step whose IR does not verify. The next that does answers for it."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,7 @@ class Counterexample:
 @dataclass(frozen=True)
 class StepVerdict:
     step: int
-    verdict: Literal["agrees", "wrong", "unchecked", "skipped"]
-    """A step is skipped if its IR does not verify. The next that does answers for it."""
+    verdict: Judgement
     inputs: int = 0
     """On how many inputs the two sides were compared."""
     reason: str = ""
@@ -38,17 +45,25 @@ class StepVerdict:
     is_suspect: bool = False
     """It is unchecked, as a difference showed that could not be followed to a caller."""
 
+    @property
+    def is_wrong(self) -> bool:
+        return self.verdict is Judgement.WRONG
+
     def __str__(self) -> str:
-        if self.verdict == "agrees" and self.inputs:
+        if self.verdict is Judgement.AGREES and self.inputs:
             return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}"
         return f"{self.verdict}: {self.counterexample or self.reason}"
+
+
+def unchecked(step: int, reason: str, is_suspect: bool = False) -> StepVerdict:
+    return StepVerdict(step, Judgement.UNCHECKED, reason=reason, is_suspect=is_suspect)
 
 
 @dataclass(frozen=True)
 class Verdict:
     """A whole trace. `step` is the first that is wrong, or else the first that is unchecked."""
 
-    verdict: Literal["agrees", "wrong", "unchecked"]
+    verdict: Judgement
     summary: str
     step: int | None = None
     rule: str | None = None

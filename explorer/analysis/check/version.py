@@ -1,7 +1,6 @@
 """A function as it is at one step."""
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,7 +14,7 @@ from explorer.analysis.check.trial import (
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import integer
-from explorer.ir.lexer import VALUE, value_names
+from explorer.ir.lexer import is_value_name, tokens, value_names
 from explorer.ir.locations import place_of
 from explorer.ir.tree import Block, Op
 
@@ -90,23 +89,16 @@ class Version:
                 if len(written) == len(op.results):
                     return written[index]
                 return f"{written[0]}#{index}" if written else f"a result of {op.name}"
-            for one in (
-                argument
-                for region in op.regions
-                for block in region
-                for argument in block.arguments
-            ):
-                if one.name == value:
-                    line, column = place_of(one.location)
-                    match = re.match(VALUE, self.lines[line - 1][column - 1 :]) if line else None
-                    return match[0] if match else f"an argument of {op.name}"
+            for argument in (each for each in op.inner_arguments() if each.name == value):
+                line, column = place_of(argument.location)
+                written = tokens(self.lines[line - 1], column - 1)[0].text if line else ""
+                return written if is_value_name(written) else f"an argument of {op.name}"
         return value
 
     def call(self, trial: Trial) -> Sequence[Value]:
         trial.unregistered = self.unregistered
-        trial.may_alias = not re.search(
-            r"noalias|restrict", self.op.attributes.get("arg_attrs", "")
-        )
+        promises = self.op.attributes.get("arg_attrs", "")
+        trial.may_alias = "noalias" not in promises and "restrict" not in promises
         arguments = [
             (trial.given if argument.name in self.op.parameters else trial.own)(
                 f"v{i}", argument.type

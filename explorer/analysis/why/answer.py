@@ -1,15 +1,29 @@
 """What `why` found, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum, auto
 
 from explorer.analysis.selection import Selection
-from explorer.engine.probe import Declined, Site
+from explorer.engine.what_if import Declined, Site
 
-Fate = Literal[
-    "stays", "folded", "rewritten", "replaced", "removed", "constant", "argument", "container"
-]
-Effects = Literal["none", "some", "unknown", "terminator", "symbol"]
+
+class Fate(StrEnum):
+    STAYS = auto()
+    FOLDED = auto()
+    REWRITTEN = auto()
+    REPLACED = auto()
+    REMOVED = auto()
+    CONSTANT = auto()
+    ARGUMENT = auto()
+    CONTAINER = auto()
+
+
+class Effects(StrEnum):
+    NONE = auto()
+    SOME = auto()
+    UNKNOWN = auto()
+    TERMINATOR = auto()
+    SYMBOL = auto()
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,8 @@ class Probe:
     """The number of each line that changes, and what takes its place."""
     passes: str = ""
     """Those that it adds to the pipeline."""
+    removes: bool = False
+    """Nothing takes the op's place."""
 
     def changes(self, most: int) -> list[str]:
         """What it writes, cut short after `most` lines of the source."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from explorer.analysis.history import history_of
+from explorer.analysis.history import EventKind, history_of
 from explorer.analysis.selection import (
     Selection,
     check_spelling,
@@ -12,13 +12,13 @@ from explorer.analysis.selection import (
     selections,
     source_site,
 )
-from explorer.analysis.why.answer import Answer, Effects
-from explorer.analysis.why.asker import Asker, patterns_of_build
+from explorer.analysis.why.answer import Answer, Effects, Fate
 from explorer.analysis.why.effects import effects_of
 from explorer.analysis.why.fate import Ending, ending_of
+from explorer.analysis.why.request import Request, patterns_of_build
 from explorer.engine.client import POOL, planned, trace_with
-from explorer.engine.probe import Site, Survey
-from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.engine.what_if import Inspection, Site
+from explorer.errors import ExplorerError, InputError, UsageError, in_words
 from explorer.intake.text import clean
 from explorer.ir.ids import ResultId
 from explorer.ir.lines import Line, Listing, home_of, text_of, users_of
@@ -35,16 +35,16 @@ else:
     first_look = worker_module("explorer.analysis.why.first_look")
 
 _GONE = {
-    "folded": "did fold",
-    "rewritten": "was rewritten by a pattern",
-    "replaced": "was replaced",
-    "removed": "was removed",
+    Fate.FOLDED: "did fold",
+    Fate.REWRITTEN: "was rewritten by a pattern",
+    Fate.REPLACED: "was replaced",
+    Fate.REMOVED: "was removed",
 }
 _KEPT_BY: dict[Effects | None, str] = {
-    "some": "To MLIR it has side effects, so it is kept even if nothing uses it.",
-    "unknown": "MLIR does not know this op, so it must assume that it has side effects.",
-    "terminator": "It ends its block, so it is never dead code.",
-    "symbol": "It defines a symbol, which only symbol-dce removes.",
+    Effects.SOME: "To MLIR it has side effects, so it is kept even if nothing uses it.",
+    Effects.UNKNOWN: "MLIR does not know this op, so it must assume that it has side effects.",
+    Effects.TERMINATOR: "It ends its block, so it is never dead code.",
+    Effects.SYMBOL: "It defines a symbol, which only symbol-dce removes.",
 }
 _SIMPLIFYING = ("canonicalize", "fold", "cse", "nvgpu-fold", "coopmatrix-fold", USER_PASS)
 
@@ -71,31 +71,35 @@ def why(
         if isinstance(error, UsageError) and not where.startswith("%"):
             raise
     if look:
-        selection, trace, survey = look
+        selection, trace, inspection = look
         trace = replace(trace, source=source, toolchain=tools)
-        if survey is None:
+        if inspection is None:
             return (why_in(trace, selection, progress),)
-        if answer := _untouched(trace, selection, survey, progress):
+        if answer := _untouched(trace, selection, inspection, progress):
             return (answer,)
     trace = trace_with(source, pipeline, tools, progress)
     return tuple(why_in(trace, selection, progress) for selection in selections(trace, where))
 
 
 def _untouched(
-    start: Trace, selection: Selection, survey: Survey, progress: Progress | None
+    start: Trace, selection: Selection, inspection: Inspection, progress: Progress | None
 ) -> Answer | None:
-    if (index := home_of(survey.result, selection.id)) is None:
+    if (index := home_of(inspection.result, selection.id)) is None:
         return None
-    asker = Asker(start.source, start.pipeline, survey.written.site, start.toolchain, progress)
-    answer = Answer(selection, "stays", "", survey.result[index].text.strip())
-    probed = asker.probed(answer, survey)
-    return probed and _summed_up(probed, survey.result, index, start.toolchain)
+    request = Request(
+        start.source, start.pipeline, inspection.written.site, start.toolchain, progress
+    )
+    answer = Answer(selection, Fate.STAYS, "", inspection.result[index].text.strip())
+    probed = request.probed(answer, inspection)
+    return probed and _summed_up(probed, inspection.result, index, start.toolchain)
 
 
 def why_in(trace: Trace, selection: Selection, progress: Progress | None = None) -> Answer:
     """The same for an op or a value of any step of a finished trace."""
     answer = _why_in(trace, selection, progress)
-    events = (event for event in history_of(trace, selection).events if event.what == "lowered")
+    events = (
+        event for event in history_of(trace, selection).events if event.what is EventKind.LOWERED
+    )
     chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
     if not chain:
         return answer
@@ -113,7 +117,7 @@ def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> An
         return replace(answer, summary=words)
     lines = trace.listing()
     index = lines.index(ending.line)
-    if ending.fate != "stays":
+    if ending.fate is not Fate.STAYS:
         return _nothing_to_fold(answer, ending, lines)
     if trace.error:
         error = trace.error
@@ -121,7 +125,7 @@ def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> An
         raise type(error)(message, error.line, error.column)
     if holds_code(ending.line.op):
         words = f"{selection.name} holds code, and computes nothing itself. Ask about an op in it."
-        return replace(answer, fate="container", summary=words)
+        return replace(answer, fate=Fate.CONTAINER, summary=words)
     answer = _summed_up(
         _probed(trace, answer, lines, index, progress), lines, index, trace.toolchain
     )
@@ -135,10 +139,10 @@ def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> An
 
 def _nothing_to_fold(answer: Answer, ending: Ending, lines: Listing) -> Answer:
     name, users = answer.selection.name, users_of(lines, answer.selection.id)
-    if ending.fate == "constant":
+    if ending.fate is Fate.CONSTANT:
         words = f"{name} is a constant already, so there is nothing to fold."
     else:
-        is_parameter = ending.line.op.endswith(".func")
+        is_parameter = ending.line.is_function
         owner = answer.selection.function if is_parameter else ending.line.op or "a block"
         words = f"{name} is an argument of {owner}: no op computes it, so there is nothing to fold."
     return replace(answer, summary=f"{words} {_used_by(users)}", users=_texts(users))
@@ -152,18 +156,18 @@ def _probed(
     site = source_site(trace, line.id)
     kept = [pass_ for pass_ in parse_pipeline(trace.pipeline, None) if pass_.name in _SIMPLIFYING]
     result = text_of(lines), format_pipeline(tuple(kept)), Site(index + 1, line.op)
-    askers = [Asker(*result, tools, progress)]
+    requests = [Request(*result, tools, progress)]
     if site and site.op == line.op:
-        askers.insert(0, Asker(trace.source, trace.pipeline, site, tools, progress))
+        requests.insert(0, Request(trace.source, trace.pipeline, site, tools, progress))
     words = "No what-if was tried, as the passes would change it if they ran once more."
-    for asker in askers:
+    for request in requests:
         try:
-            survey = asker.survey()
+            inspection = request.inspect()
         except InputError as error:
             words = f"No what-if could be written, as the built-in MLIR cannot read this: {error}"
             continue
-        if probed := asker.probed(answer, survey):
-            answer = replace(probed, probes_edit_result=asker is askers[-1])
+        if probed := request.probed(answer, inspection):
+            answer = replace(probed, probes_edit_result=request is requests[-1])
             break
     else:
         answer = replace(answer, patterns=None, notes=(words,))
@@ -181,13 +185,11 @@ def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain)
         words.append(_used_by(users))
     elif users_of(lines, line.id):
         words.append("Nothing uses it, but another result of its op is used.")
-    elif effects == "none":
+    elif effects is Effects.NONE:
         words.append("It is dead code, but no pass removes dead code after it becomes so.")
     if answer.probes:
         count = len(answer.probes)
-        ways = dict.fromkeys(
-            "go" if probe.becomes == "nothing" else "fold" for probe in answer.probes
-        )
+        ways = dict.fromkeys("go" if probe.removes else "fold" for probe in answer.probes)
         words.append(f"{count} change{'s' * (count > 1)} would make it {' or '.join(ways)}.")
     elif answer.in_vain:
         words.append("No what-if makes it fold.")
@@ -200,7 +202,5 @@ def _texts(lines: list[Line]) -> tuple[str, ...]:
 
 
 def _used_by(users: list[Line]) -> str:
-    names = list(dict.fromkeys(line.title for line in users))
-    names[3:] = [f"{len(names) - 3} more"] if names[4:] else names[3:]
-    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    listed = in_words(dict.fromkeys(user.title for user in users), most=4)
     return f"It is still used by {listed}." if users else "Nothing uses it."

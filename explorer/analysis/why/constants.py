@@ -1,18 +1,13 @@
 """The constants that a what-if tries for an operand, and how each dialect writes them."""
 
-import re
+import math
 from dataclasses import dataclass
 
-from explorer.engine.probe import Value
+from explorer.engine.what_if import Value
+from explorer.ir.types import type_of, written_type
 
-_SCALAR = r"[su]?i\d+|index|b?f\d+"
-_TYPE = re.compile(
-    rf"({_SCALAR})|(?:vector|tensor)<(?:\[?\d+\]?x)*({_SCALAR})>"
-    rf"|!spirv\.(?:NV\.)?coopmatrix<\d+x\d+x({_SCALAR}),.*>"
-)
-_ORDERS = re.compile("min|max|cmp|than", re.IGNORECASE).search
-"""Ops for which the ends of a type's range are worth a try."""
-_INFINITIES = {"f16": 0x7C00, "bf16": 0x7F80, "f32": 0x7F80 << 16, "f64": 0x7FF0 << 48}
+_ORDERS = ("min", "max", "cmp", "than")
+"""In the names of ops for which the ends of a type's range are worth a try."""
 _USUAL = (3, 2, 1)
 
 
@@ -24,9 +19,11 @@ class Choice:
     """For the constant's name."""
 
 
-def element_of(type_: str) -> str | None:
-    match = _TYPE.fullmatch(type_)
-    return next(filter(None, match.groups())) if match else None
+def element_of(text: str) -> str | None:
+    """Of a type that has constants."""
+    type_ = written_type(text)
+    is_fixed = "?" not in text and not text.startswith(("!gpu.", "!nvgpu."))
+    return type_.scalar if type_.scalar and is_fixed else None
 
 
 def _plain(text: str, stem: str) -> Choice:
@@ -39,19 +36,23 @@ def choices(value: Value, op: str) -> list[Choice]:
         return []
     if element == "i1":
         return [_plain("true", "true"), _plain("false", "false")]
-    bits = int(re.sub(r"\D", "", element) or 64)
-    if "f" in element:
+    type_, orders = type_of(element), any(word in op.lower() for word in _ORDERS)
+    bits = type_.bits
+    if type_.is_float:
         stems = {"0.0": "zero", "-0.0": "minus_zero", "1.0": "one", "-1.0": "minus_one"}
         found = [_plain(*item) for item in stems.items()]
-        if _ORDERS(op) and (infinity := _INFINITIES.get(element)):
+        if orders and type_.is_native:
+            from explorer.ir import floats  # loads NumPy
+
+            infinity = floats.to_bits(math.inf, element)
             found.append(Choice(f"0x{infinity:X}", "infinity", "inf"))
             found.append(Choice(f"0x{infinity | 1 << bits - 1:X}", "-infinity", "minus_inf"))
         return found
     ones = Choice("-1", "-1 (all ones)", "minus_one")
-    if element[0] == "u":
+    if type_.is_unsigned:
         ones = Choice(str(2**bits - 1), "all ones", "ones")
     found = [_plain("0", "zero"), _plain("1", "one"), ones]
-    if _ORDERS(op) and element[0] != "u" and bits:
+    if orders and not type_.is_unsigned and bits:
         found.append(Choice(str(2 ** (bits - 1) - 1), f"the largest {element}", "most"))
         found.append(Choice(str(-(2 ** (bits - 1))), f"the smallest {element}", "least"))
     return found
@@ -64,7 +65,7 @@ def usual(value: Value, turn: int) -> Choice | None:
     if element == "i1":
         return choices(value, "")[turn % 2]
     number = _USUAL[turn % len(_USUAL)]
-    return _plain(f"{number}.0" if "f" in element else str(number), f"c{number}")
+    return _plain(f"{number}.0" if type_of(element).is_float else str(number), f"c{number}")
 
 
 def statements(name: str, spare: str, text: str, like: Value, op: str) -> list[str]:

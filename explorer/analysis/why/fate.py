@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from explorer.analysis.history import history_of, is_reordering, values_of
+from explorer.analysis.history import EventKind, history_of, is_reordering, values_of
 from explorer.analysis.selection import Selection
 from explorer.analysis.why.answer import Fate
 from explorer.ir.ids import ResultId
@@ -38,36 +38,43 @@ def ending_of(trace: Trace, selection: Selection) -> Ending:
             rewritten = number if is_root or is_smaller or now.op != then.op else rewritten
     assert last is not None
     if selection.is_argument:
-        return Ending("argument", last, None)
-    return Ending("constant" if last.is_constant else "stays", last, rewritten)
+        return Ending(Fate.ARGUMENT, last, None)
+    return Ending(Fate.CONSTANT if last.is_constant else Fate.STAYS, last, rewritten)
 
 
 def _ending_of_result(trace: Trace, selection: Selection) -> Ending | None:
     """One result of several may be replaced or dropped while its op stays."""
     events = history_of(trace, selection).events
-    event = next((event for event in events if event.what in ("replaced", "removed")), None)
+    event = next(
+        (event for event in events if event.what in (EventKind.REPLACED, EventKind.REMOVED)), None
+    )
     if event is None:
         return None
     lines, step = trace.listing(event.step - 1), trace.steps[event.step - 1]
     if (index := home_of(lines, selection.id)) is None:
         return None
-    if event.what == "removed" or step.root != lines[index].id:
+    if event.what is EventKind.REMOVED or step.root != lines[index].id:
         return Ending(
-            "removed" if event.what == "removed" else "replaced", lines[index], event.step
+            Fate.REMOVED if event.what is EventKind.REMOVED else Fate.REPLACED,
+            lines[index],
+            event.step,
         )
-    return Ending("folded" if step.kind is StepKind.FOLD else "rewritten", lines[index], event.step)
+    return Ending(
+        Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN, lines[index], event.step
+    )
 
 
 def _fate(trace: Trace, selection: Selection, line: Line, number: int, now: Line | None) -> Fate:
     step = trace.steps[number - 1]
     if step.kind is StepKind.DCE or (now is None and line.results and line.title in step.dead):
-        return "removed"
+        return Fate.REMOVED
     if step.root == line.id and not selection.is_argument:
-        return "folded" if step.kind is StepKind.FOLD else "rewritten"
+        return Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
     events = (
         event for value in values_of(trace, selection) for event in history_of(trace, value).events
     )
     is_replaced = any(
-        event.step == number and event.what in ("replaced", "lowered") for event in events
+        event.step == number and event.what in (EventKind.REPLACED, EventKind.LOWERED)
+        for event in events
     )
-    return "replaced" if now or is_replaced else "removed"
+    return Fate.REPLACED if now or is_replaced else Fate.REMOVED

@@ -8,22 +8,22 @@ from dataclasses import replace
 
 from explorer.analysis.selection import Selection, holds_code, selections, source_site
 from explorer.engine.builtin import mlir
+from explorer.engine.builtin.inspection import WholeRun, written_op
 from explorer.engine.builtin.mlir import ir
-from explorer.engine.builtin.survey import WholeRun, written_op
 from explorer.engine.builtin.tasks import BuiltInTracer, opened
-from explorer.engine.probe import Survey
+from explorer.engine.what_if import Inspection
 from explorer.ir.ids import Id, ResultId
 from explorer.ir.lexer import is_constant_op
-from explorer.ir.lines import Line
+from explorer.ir.lines import Line, by_id
 from explorer.ir.pipeline import Pipeline
-from explorer.ir.trace import PassRun, Step, Trace, apply_edits
+from explorer.ir.trace import PassRun, Step, Trace, apply_edits, removed_by
 
 
 def first_look(
     source: str, where: str, pipeline: Pipeline, rule_files: tuple[str, ...]
-) -> tuple[Selection, Trace, Survey | None] | None:
-    """The trace tells only of the selection; with a survey, it stops before the passes. None if
-    that is no saving, as for several selections, which can share a whole trace."""
+) -> tuple[Selection, Trace, Inspection | None] | None:
+    """The trace tells only of the selection; with an inspection, it stops before the passes. None
+    if that is no saving, as for several selections, which can share a whole trace."""
     with mlir.new_context(), ir.Location.unknown():
         start, top, recorder = opened(source, pipeline)
         start = replace(start, source=source)
@@ -35,7 +35,7 @@ def first_look(
         if site and not is_constant_op(site.op) and not holds_code(site.op):
             run = WholeRun(top, tag, site, source, pipeline, rule_files)
             if run.is_untouched():
-                return selection, start, run.survey(recorder, written_op(source, site))
+                return selection, start, run.inspect(recorder, written_op(source, site))
         tracer = BuiltInTracer(top, recorder, None, len(start.steps), rule_files, tag)
         steps = _until_gone(tracer.run(pipeline), start.listing(), tag)
         return selection, replace(start, steps=(*start.steps, *steps)), None
@@ -46,8 +46,7 @@ def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: Id) -> 
     steps = []
     for step in (item for item in items if isinstance(item, Step)):
         steps.append(step)
-        old = (line for at, count, _ in step.edits for line in lines[at : at + count])
-        then = next((line for line in old if line.id == tag), None)
+        then = by_id(removed_by(lines, step.edits)).get(tag)
         apply_edits(lines, step.edits)
         if then:
             now = next((line for line in lines if line.id == tag), None)

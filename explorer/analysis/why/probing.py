@@ -1,15 +1,17 @@
 """Search for single changes after which an op folds."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from explorer.analysis.why.answer import Probe
-from explorer.analysis.why.trials import outcomes
-from explorer.analysis.why.what_if import FLAGS, Editor, Flag, Variant, with_lines
+from explorer.analysis.why.outcomes import outcomes
+from explorer.analysis.why.variants import FLAGS, Editor, Flag, Variant, with_lines
 from explorer.engine.builds import catalogue_of
-from explorer.engine.probe import Outcome, Trial, WrittenOp
+from explorer.engine.what_if import INVALID, Outcome, OutcomeKind, WhatIf, WrittenOp
+from explorer.errors import in_words
 from explorer.intake.text import clean
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import Toolchain
@@ -20,13 +22,13 @@ PROBING_SECONDS = 30.0
 
 _VIEWS = ("subview", "expand_shape", "collapse_shape")
 _HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": _VIEWS}
-"""Passes that can open the way for a fold, if the source has one of the words."""
+"""Passes that can open the way for a fold, if the source has variant of the words."""
 _OUR_FOLDS = ("nvgpu-fold", "coopmatrix-fold")
 _SENTENCES = {
-    "folds": "folds to {} {}",
-    "rewritten": "is rewritten to {} {}",
-    "merges": "merges with {} {}",
-    "goes": "is removed {1}",
+    OutcomeKind.FOLDS: "folds to {} {}",
+    OutcomeKind.REWRITTEN: "is rewritten to {} {}",
+    OutcomeKind.MERGES: "merges with {} {}",
+    OutcomeKind.GOES: "is removed {1}",
 }
 
 
@@ -38,7 +40,6 @@ class Search:
     toolchain: Toolchain
     progress: Progress | None = None
     probes: list[Probe] = field(default_factory=list)
-    in_vain: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -46,8 +47,13 @@ class Search:
         self._editor = Editor(self._text, self.op)
         self._plain = Variant("", (), self.op.site)
         self._deadline = time.monotonic() + PROBING_SECONDS
-        self._gone: list[str] = []
-        self._known: dict[Trial, Outcome] = {}
+        self._stays: list[Variant] = []
+        self._gone: list[Variant] = []
+        self._known: dict[WhatIf, Outcome] = {}
+
+    @property
+    def in_vain(self) -> list[str]:
+        return _conditions(self._stays)
 
     def run(self) -> bool:
         """Returns False if the op changes with no edit at all: every edit would seem to work."""
@@ -60,38 +66,43 @@ class Search:
         same = list(editor.same_operands())
         flags = {word: missing for word in FLAGS if (missing := editor.missing_flags(word))}
         first = [plain, *(editor.with_flags(*item) for item in flags.items()), *same, constant]
-        first += [one for specials, usual in values for one in (*specials, usual)] + scalars
+        first += [variant for specials, usual in values for variant in (*specials, usual)] + scalars
         # In one batch, as a worker collects MLIR's patterns once for each.
         self._ask(
-            [self._trial(one) for one in first if one] + list(self._pass_trials().values())[:1]
+            [self._what_if(variant) for variant in first if variant]
+            + list(self._pass_what_ifs().values())[:1]
         )
-        if self._outcome(plain).kind != "stays":
+        if self._outcome(plain).kind is not OutcomeKind.STAYS:
             return False
         self._try_passes()
         for word, missing in flags.items():
             variant = editor.with_flags(word, self._fewest(word, missing))
-            self._report(variant, "" if self._outcome(variant).works else f"with every {word} flag")
+            every = replace(variant, condition=f"with every {word} flag")
+            self._report(variant if self._outcome(variant).works else every)
         if scalars:
             self._report(min(scalars, key=lambda scalar: _rank(self._outcome(scalar))))
         any_will_do = [usual for each in values if (usual := self._try_values(*each))]
         for variant in same:
             self._report(variant)
         for variant in any_will_do:  # last, as it is the least of a surprise
-            self._report(variant, variant.condition.replace(" is ", " is a constant, such as "))
+            condition = f"if {variant.operand} is a constant, such as {variant.choice}"
+            self._report(replace(variant, condition=condition))
         if constant and not any(usual and self._outcome(usual).works for _, usual in values):
             self._report(constant)
-        self.notes += [f"It is gone {one}, but not by a fold of its own." for one in self._gone]
+        self.notes += [
+            f"It is gone {how}, but not by a fold of its own." for how in _conditions(self._gone)
+        ]
         if time.monotonic() > self._deadline:
             self.notes.append(f"Some what-ifs were left out, after {PROBING_SECONDS:.0f} s.")
         return True
 
-    def _trial(self, variant: Variant) -> Trial:
-        return Trial(with_lines(self._text, variant.lines), variant.site, self.pipeline)
+    def _what_if(self, variant: Variant) -> WhatIf:
+        return WhatIf(with_lines(self._text, variant.lines), variant.site, self.pipeline)
 
-    def _ask(self, trials: Sequence[Trial]) -> list[Outcome]:
-        new = [trial for trial in dict.fromkeys(trials) if trial not in self._known]
+    def _ask(self, what_ifs: Sequence[WhatIf]) -> list[Outcome]:
+        new = [what_if for what_if in dict.fromkeys(what_ifs) if what_if not in self._known]
         if new and time.monotonic() < self._deadline:
-            answers = outcomes(new, self._trial(self._plain), self.toolchain)
+            answers = outcomes(new, self._what_if(self._plain), self.toolchain)
             with contextlib.closing(answers):
                 for index, outcome in enumerate(answers):
                     self._known[new[index]] = outcome
@@ -99,33 +110,41 @@ class Search:
                         self.progress(f"{len(self._known)} what-ifs tried")
                     if time.monotonic() > self._deadline:
                         break
-        return [self._known.get(trial, Outcome("invalid")) for trial in trials]
+        return [self._known.get(what_if, INVALID) for what_if in what_ifs]
 
     def _outcome(self, variant: Variant) -> Outcome:
-        return self._ask([self._trial(variant)])[0]
+        return self._ask([self._what_if(variant)])[0]
 
-    def _report(self, variant: Variant, condition: str = "", trial: Trial | None = None) -> None:
-        trial, condition = trial or self._trial(variant), condition or variant.condition
-        (outcome,) = self._ask([trial])
+    def _report(self, variant: Variant, what_if: WhatIf | None = None) -> None:
+        what_if, condition = what_if or self._what_if(variant), variant.condition
+        (outcome,) = self._ask([what_if])
         if outcome.works:
             summary = _SENTENCES[outcome.kind].format(outcome.words, condition)
             source = with_lines(self.source, variant.lines)
-            added = trial.pipeline.removeprefix(self.pipeline).lstrip(",")
-            where = trial.pipeline, variant.site, variant.lines, added
+            added = what_if.pipeline.removeprefix(self.pipeline).lstrip(",")
+            where = (
+                what_if.pipeline,
+                variant.site,
+                variant.lines,
+                added,
+                outcome.kind is OutcomeKind.GOES,
+            )
             self.probes.append(Probe(summary, condition, outcome.words, source, *where))
-        elif outcome.kind == "stays":
-            _add_condition(self.in_vain, condition)
-        elif outcome.kind == "dies":
-            _add_condition(self._gone, condition)
-        elif outcome.kind == "fatal":
+        elif outcome.kind is OutcomeKind.STAYS:
+            self._stays.append(variant)
+        elif outcome.kind is OutcomeKind.DIES:
+            self._gone.append(variant)
+        elif outcome.kind is OutcomeKind.FATAL:
             self.notes.append(f"{condition[0].upper()}{condition[1:]}, {outcome.words}.")
 
     def _try_values(self, specials: list[Variant], usual: Variant | None) -> Variant | None:
         """Where any constant will do, 0 and 1 are no news: then `usual` is left to report."""
         tried = dict.fromkeys([*specials, usual] if usual else specials)
-        harmless = [one for one in tried if self._outcome(one).kind != "fatal"]
+        harmless = [
+            variant for variant in tried if self._outcome(variant).kind is not OutcomeKind.FATAL
+        ]
         is_any = usual in harmless and usual not in specials
-        is_any = is_any and all(self._outcome(one).works for one in harmless)
+        is_any = is_any and all(self._outcome(variant).works for variant in harmless)
         for variant in tried:
             if not (is_any and variant in harmless):
                 self._report(variant)
@@ -136,9 +155,9 @@ class Search:
 
         def works(*sets: list[Flag], is_sure: bool = False) -> list[bool]:
             may_guess = not is_sure and self.toolchain != Toolchain()
-            trials = [self._trial(self._editor.with_flags(word, one)) for one in sets]
-            trials = [replace(trial, may_guess=may_guess) for trial in trials]
-            return [outcome.works for outcome in self._ask(trials)]
+            what_ifs = [self._what_if(self._editor.with_flags(word, own)) for own in sets]
+            what_ifs = [replace(what_if, may_guess=may_guess) for what_if in what_ifs]
+            return [outcome.works for outcome in self._ask(what_ifs)]
 
         def without(flag: Flag, others: list[Flag]) -> list[Flag]:
             return [other for other in others if other != flag]
@@ -154,7 +173,7 @@ class Search:
                 flags = without(flag, flags)
         return flags
 
-    def _pass_trials(self) -> dict[str, Trial]:
+    def _pass_what_ifs(self) -> dict[str, WhatIf]:
         """Passes to add, by their condition. The first is plain `canonicalize`."""
         names = [pass_.name for pass_ in parse_pipeline(self.pipeline, None)]
         known = catalogue_of(self.toolchain.mlir_opt)
@@ -169,28 +188,30 @@ class Search:
                 tails[f"after {name}"] = f"{name},canonicalize"
         head = [self.pipeline] if self.pipeline else []
         return {
-            condition: Trial(self._text, self.op.site, ",".join([*head, tail]), may_merge=True)
+            condition: WhatIf(self._text, self.op.site, ",".join([*head, tail]), may_merge=True)
             for condition, tail in tails.items()
         }
 
     def _try_passes(self) -> None:
-        trials = self._pass_trials()
-        first = next(iter(trials.items()))
+        what_ifs = self._pass_what_ifs()
+        first = next(iter(what_ifs.items()))
         if self._ask([first[1]])[0].works:
-            trials = dict([first])
-        self._ask(list(trials.values()))
-        for condition, trial in trials.items():
-            self._report(Variant(condition, (), self.op.site), trial=trial)
+            what_ifs = dict([first])
+        self._ask(list(what_ifs.values()))
+        for condition, what_if in what_ifs.items():
+            self._report(Variant(condition, (), self.op.site), what_if=what_if)
 
 
-def _add_condition(conditions: list[str], condition: str) -> None:
+def _conditions(failed: list[Variant]) -> list[str]:
     """Values of one operand share an entry."""
-    name, _, value = condition.partition(" is ")
-    if value and conditions and conditions[-1].startswith(f"{name} is "):
-        conditions[-1] = f"{conditions[-1].replace(' or ', ', ')} or {value}"
-    else:
-        conditions.append(condition.replace(", but not for a", " in place of a"))
+    conditions = []
+    for _, group in itertools.groupby(failed, lambda variant: variant.operand or variant):
+        first, *others = variants = list(group)
+        choices = in_words([variant.choice for variant in variants], "or")
+        alone = first.if_in_vain or first.condition
+        conditions.append(f"if {first.operand} is {choices}" if others else alone)
+    return conditions
 
 
 def _rank(outcome: Outcome) -> int:
-    return 0 if outcome.works else 1 if outcome.kind == "stays" else 2
+    return 0 if outcome.works else 1 if outcome.kind is OutcomeKind.STAYS else 2

@@ -15,6 +15,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import BOX, DYNAMIC
 from explorer.intake.disguise import DISGUISED_NV_OP, NV_OP, disguised, real_op_name, restored
+from explorer.ir.read.source import Place
 
 _CLASSES = {kind.name: kind for kind in NV.operations}
 
@@ -84,7 +85,7 @@ class Mirror:
         for copy, value in zip(copies, values, strict=True):
             self._copies[value], self._values[copy] = copy, value
 
-    def verify(self, place: Callable[[Any], mlir.Place]) -> None:
+    def verify(self, place: Callable[[Any], Place]) -> None:
         """MLIR cannot verify the ops that it does not know."""
         for copy, op in self.handles.items():
             try:

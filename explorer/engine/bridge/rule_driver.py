@@ -9,6 +9,7 @@ from explorer.engine.builtin.mlir import Op
 from explorer.errors import InputError, UsageError
 from explorer.intake.disguise import NAMELESS, restored
 from explorer.ir.pipeline import Pass, offer
+from explorer.ir.read.source import Place
 from explorer.passes import CATALOGUE, USER_PASS
 from explorer.workers.child import announce
 
@@ -35,7 +36,7 @@ def load(pass_: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
 
 
 def rewrites(
-    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], rules: tuple[Any, ...] | None = None
+    top: Op, pass_: Pass, place: Callable[[Any], Place], rules: tuple[Any, ...] | None = None
 ) -> Iterator[tuple[Any, Any]]:
     """Changes `top` in place. After each rewrite, yields its rule and its root's location."""
     rules = load(pass_) if rules is None else rules
@@ -96,7 +97,7 @@ def _restore_spirv_modules(top: Op) -> None:
 
 
 def run_whole(
-    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], rule_files: tuple[str, ...] = ()
+    top: Op, pass_: Pass, place: Callable[[Any], Place], rule_files: tuple[str, ...] = ()
 ) -> None:
     for _ in rewrites(top, pass_, place, load(pass_, rule_files)):
         pass

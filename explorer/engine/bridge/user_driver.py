@@ -9,8 +9,9 @@ from explorer.dialects.opaque import name_of
 from explorer.engine.bridge.free_mirror import FreeMirror, TypedMirror, UnwritableError
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op
-from explorer.engine.cycles import Cycles, names_in_words
-from explorer.errors import InputError
+from explorer.engine.cycles import Cycles
+from explorer.errors import InputError, in_words
+from explorer.ir.read.source import Place
 from explorer.rules.rule import Changes
 from explorer.rules.user import UserRule
 from explorer.workers.child import announce
@@ -25,9 +26,7 @@ Rewrites = Generator[tuple[UserRule, Any], None, bool]
 
 
 class UserDriver:
-    def __init__(
-        self, top: Op, anchors: tuple[str, ...], place: Callable[[Any], mlir.Place]
-    ) -> None:
+    def __init__(self, top: Op, anchors: tuple[str, ...], place: Callable[[Any], Place]) -> None:
         self._top, self._anchors, self._place = top, anchors, place
         self._cycles = Cycles(mlir.printed(top))
         self._fired: list[UserRule] = []
@@ -91,12 +90,13 @@ class UserDriver:
 
     def _stop_runaway(self, cycle: list[str], chain: int) -> None:
         if cycle:
+            names = in_words(dict.fromkeys(cycle))
             raise InputError(
-                f"the rewrites go round in a cycle: {names_in_words(cycle)} brought the IR back "
+                f"the rewrites go round in a cycle: {names} brought the IR back "
                 f"to what it was {len(cycle)} steps before"
             )
         if chain >= CHAIN_REWRITES or len(self._fired) >= self._budget:
-            names = names_in_words(map(_cited, self._fired[-_RECENT:]))
+            names = in_words(dict.fromkeys(map(_cited, self._fired[-_RECENT:])))
             raise InputError(
                 f"the rewrites do not end: after {len(self._fired)} of them, what {names} made "
                 "still matches a rule"

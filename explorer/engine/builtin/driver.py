@@ -179,13 +179,13 @@ class Stepper:
             # The op round the stop was erased, and the driver ran on. Stop after that op.
             self._remove_stop()
             self._go_back()
-            self._survey(limit + 1)
+            self._list_ops(limit + 1)
             parent = self._ops[limit].parent
             limit = self._stop_place(self._ops.index(parent) + len(mlir.walk(parent)))
         return self._probe(None, self._folds), self._has_patterns
 
     def _probe(self, limit: int | None, passes: Any) -> _Probe:
-        self._survey(None if limit is None else limit + 1)
+        self._list_ops(None if limit is None else limit + 1)
         before = self._prints[:limit]
         if limit is not None:
             self._plant(self._ops[limit])
@@ -239,7 +239,7 @@ class Stepper:
     def _list(self, ops: list[Op], complete: bool) -> None:
         self._ops, self._prints, self._complete = ops, list(map(_fingerprint, ops)), complete
 
-    def _survey(self, count: int | None) -> None:
+    def _list_ops(self, count: int | None) -> None:
         """Make sure that the first `count` ops are listed, or all."""
         if self._complete or (count is not None and count <= len(self._ops)):
             return
@@ -253,7 +253,7 @@ class Stepper:
     def _stop_place(self, index: int) -> int | None:
         """The first op from `index` on that a stop may stand above."""
         while True:
-            self._survey(index + 1 if index < len(self._ops) else 2 * index)
+            self._list_ops(index + 1 if index < len(self._ops) else 2 * index)
             if index >= len(self._ops):
                 return None
             op = self._ops[index]
@@ -296,7 +296,7 @@ class Stepper:
 
     def _apply_pattern(self, quiet: int, limit: int | None) -> Rewrite | None:
         """No stop is needed, since the driver halts after the pattern; so none can disturb it."""
-        self._survey(None)
+        self._list_ops(None)
         before = self._prints
         suspects: dict[Id, None] = {}
         for op in self._ops[max(quiet - 1, 1) : limit]:

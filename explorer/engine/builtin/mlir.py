@@ -16,6 +16,7 @@ from iree.compiler import passmanager as _passmanager
 
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
+from explorer.ir.read.source import Place
 
 # The wheel's type stubs do not match its bindings.
 ir: Any = _ir
@@ -27,6 +28,7 @@ PRE_ORDER = ir.WalkOrder.PRE_ORDER
 
 # Naming a type loads its dialect. `stream` has the stop op, and `transform` alone brings `index`.
 _EXTRA_DIALECTS = "tuple<!stream.timepoint, !transform.any_op>"
+ILLEGAL_OP = re.compile(r"failed to legalize operation '(.*?)'")
 OPT_PRELUDE = f"!explorer_dialects = {_EXTRA_DIALECTS}"
 
 
@@ -112,17 +114,12 @@ def diagnostic(op: Op) -> str | None:
     return None
 
 
-Place = tuple[int | None, int | None]
-
-
 def input_error(error: Any, place_of: Callable[[Any], Place], prefix: str = "") -> InputError:
     """An `MLIRError` in our terms. Notes that dump ops or list dialects are left out."""
     if not error.error_diagnostics:
         return InputError(prefix + (error.message or "MLIR gave no reason"))
     first = error.error_diagnostics[0]
-    message = re.sub(
-        r"(failed to legalize operation '.*?').*", r"\1", first.message.strip(), flags=re.DOTALL
-    )
+    message = re.sub(f"({ILLEGAL_OP.pattern}).*", r"\1", first.message.strip(), flags=re.DOTALL)
     if "dimensions between 1 and 256" in message:
         message += "; the driver has the same limit, so copy a larger tile in parts"
     for note in first.notes:

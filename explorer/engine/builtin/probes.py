@@ -5,20 +5,36 @@ second run tells how it goes. There a *witness*, an op that MLIR knows nothing o
 so the op cannot pass for folded by dying, and the witness ends up using what took its place.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from explorer import limits
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
+from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.listing.tags import tag_in
-from explorer.engine.probe import Outcome, Site, Trial
+from explorer.engine.what_if import (
+    INVALID,
+    STAYS,
+    Footprint,
+    Outcome,
+    OutcomeKind,
+    Remains,
+    Site,
+    WhatIf,
+    outcome_of,
+)
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
 from explorer.ir.ids import NO_ID
-from explorer.ir.lexer import RESULT_LIST, is_constant_op, replace_values, split_outside_brackets
+from explorer.ir.lexer import (
+    each_result,
+    is_constant_op,
+    replace_values,
+)
 from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pass, for_mlir, parse_pipeline
 from explorer.workers.child import announce
@@ -26,8 +42,6 @@ from explorer.workers.child import announce
 WITNESS = "explorer.witness"
 _MARK = "o0"
 _DEPTH = 2
-SEALED = ("vector.mask", "scf.forall.in_parallel", "spirv.SpecConstantOperation")
-"""MLIR crashes on a witness in these."""
 
 
 class Runner:
@@ -64,75 +78,68 @@ def plant_witness(op: Op, values: Sequence[Any], after: bool) -> None:
     ir.Operation.create(WITNESS, operands=list(values), ip=point)
 
 
-def trials(batch: Sequence[Trial]) -> Iterator[Outcome]:
+def outcomes(batch: Sequence[WhatIf]) -> Iterator[Outcome]:
     with mlir.new_context(), ir.Location.unknown():
         runner = Runner()
-        for trial in batch:
+        for what_if in batch:
             try:
-                yield _outcome(trial, runner)
+                yield _outcome(what_if, runner)
             except InputError as error:
-                yield Outcome("invalid", error.message)
+                yield Outcome(OutcomeKind.INVALID, error.message)
 
 
-def _outcome(trial: Trial, runner: Runner) -> Outcome:
+def _outcome(what_if: WhatIf, runner: Runner) -> Outcome:
     announce("parsing", location="")
-    parsed = parse(trial.source)
-    op = op_at(parsed, trial.site)
+    parsed = parse(what_if.source)
+    op = op_at(parsed, what_if.site)
     if op.parent.name in SEALED:
-        return Outcome("invalid")
-    name, size = op.name, _size(op)
+        return INVALID
+    footprint = _footprint(op)
     body = {str(inner.location) for inner in mlir.walk(op)[1:]} - {str(op.location)}
     op.location = ir.Location.name(_MARK)
 
     def stays_in(ops: list[Op]) -> bool:
-        return any(op.name == name and _is_marked(op) and _size(op) >= size for op in ops)
+        alike = (op for op in ops if op.name == footprint.name and _is_marked(op))
+        return any(footprint.stays_as(_footprint(op)) for op in alike)
 
-    passes, real = parse_pipeline(trial.pipeline), mlir.clone(parsed.top)
+    passes, real = parse_pipeline(what_if.pipeline), mlir.clone(parsed.top)
     for pass_ in passes:
-        runner.run(real, pass_, trial.source)
+        runner.run(real, pass_, what_if.source)
     if stays_in(mlir.walk(real)):
-        return Outcome("stays")
+        return STAYS
     if mlir.diagnostic(real):
-        return Outcome("invalid")
+        return INVALID
     if len(op.results) and not any(True for result in op.results for _ in result.uses):
-        return trial.if_only_gone  # it dies before it can fold
+        return outcome_of(what_if, None)  # it dies before it can fold
     plant_witness(op, list(op.results), after=bool(len(op.results)))
-    for pass_ in passes:
-        try:
-            runner.run(parsed.top, pass_, trial.source)
-        except InputError:  # a conversion has no use for a witness
-            break
-        if stays_in(ops := mlir.walk(parsed.top)):
-            continue
-        witness = next((op for op in ops if op.name == WITNESS), None)
-        if witness is None or (pass_.name == "cse" and not trial.may_merge):
-            break
-        outcome = _what_is_left(parsed, ops, witness, body)
-        return Outcome("merges", outcome.words) if pass_.name == "cse" else outcome
-    return trial.if_only_gone
+    with contextlib.suppress(InputError):  # a conversion has no use for a witness
+        for pass_ in passes:
+            runner.run(parsed.top, pass_, what_if.source)
+            if not stays_in(ops := mlir.walk(parsed.top)):
+                return outcome_of(what_if, _remains(pass_.name, parsed, ops, body))
+    return outcome_of(what_if, None)
 
 
-def _size(op: Op) -> int:
-    return len(op.operands) + len(op.results)
+def _footprint(op: Op) -> Footprint:
+    return Footprint(op.name, len(op.operands) + len(op.results))
 
 
 def _is_marked(op: Op) -> bool:
     return tag_in(op.location) == _MARK
 
 
-def _what_is_left(parsed: Parsed, ops: list[Op], witness: Op, body: set[str]) -> Outcome:
-    values = list(witness.operands)
+def _remains(pass_name: str, parsed: Parsed, ops: list[Op], body: set[str]) -> Remains | None:
+    if (witness := next((op for op in ops if op.name == WITNESS), None)) is None:
+        return None
     new = [op for op in ops if _is_marked(op) and not is_constant_op(op.name)]
-    if values:
+    if values := list(witness.operands):
         words = ", ".join(_spelled(parsed, value, _DEPTH) for value in values)
         is_new = any(value.owner == op for value in values for op in new if _is_result(value))
         is_splat = all(_constant(value) is not None for value in values)
-        return Outcome("rewritten" if is_new and not is_splat else "folds", words)
+        return Remains(pass_name, words, is_new and not is_splat)
     if new:
-        return Outcome("rewritten", _op_text(parsed, new[-1], _DEPTH))
-    if body and any(str(op.location) in body for op in ops):
-        return Outcome("rewritten", "the ops in it")
-    return Outcome("goes", "nothing")
+        return Remains(pass_name, _op_text(parsed, new[-1], _DEPTH), is_new=True)
+    return Remains(pass_name, has_body=bool(body) and any(str(op.location) in body for op in ops))
 
 
 def _is_result(value: Any) -> bool:
@@ -160,11 +167,7 @@ def written_name(parsed: Parsed, value: Any) -> str | None:
     place = parsed.position(location)
     if not _is_result(value):
         return next((name for name, _ in parsed.argument_name(place)), None)
-    names = [
-        f"{name}#{index}" if count > 1 else name
-        for name, count in parsed.result_names(place)
-        for index in range(count)
-    ]
+    names = each_result(parsed.result_names(place))
     is_same_op = len(names) == len(value.owner.results)
     return names[ir.OpResult(value).result_number] if is_same_op else None
 
@@ -182,8 +185,5 @@ def _spelled(parsed: Parsed, value: Any, depth: int) -> str:
 def _op_text(parsed: Parsed, op: Op, depth: int) -> str:
     if len(op.regions):
         return f"a simpler {op.name}"
-    text = printed_line(op).text
-    results = RESULT_LIST.match(text)
-    text = split_outside_brackets(text[results.end() if results else 0 :], " : ")[0]
     names = {operand.get_name(): _spelled(parsed, operand, depth - 1) for operand in op.operands}
-    return replace_values(text, lambda name: names.get(name, "…"))
+    return replace_values(printed_line(op).statement, lambda name: names.get(name, "…"))

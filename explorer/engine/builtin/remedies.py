@@ -1,10 +1,11 @@
 """What would let a failed conversion through. Each remedy is tried before it is named."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
+from explorer.ir.attributes import Vce, vce_in
+from explorer.ir.lexer import items
 from explorer.workers.child import announce
 
 ENTRY_POINT_ABI, TARGET_ENV = "spirv.entry_point_abi", "spirv.target_env"
@@ -30,14 +31,13 @@ _FEATURES = {
     "": "SPV_KHR_storage_buffer_storage_class",
 }
 """Capabilities that a kernel may need, each with its extension."""
-_VCE = re.compile(r"#spirv\.vce<v[\d.]+, \[(.*?)\], \[(.*?)\]>")
 
 Attempt = Callable[[Sequence[str]], str | None]
 """Runs some passes and then the conversion. Gives its diagnostic, or None if it succeeds."""
 
 
 def illegal_op(diagnostic: str) -> str | None:
-    match = re.search(r"failed to legalize operation '(.*?)'", diagnostic)
+    match = mlir.ILLEGAL_OP.search(diagnostic)
     return match[1] if match else None
 
 
@@ -92,7 +92,7 @@ def _environment_remedy(top: Op, converts: Callable[[Op], bool]) -> str:
         for op in [op for op in mlir.walk(copy) if TARGET_ENV in op.attributes] or [copy]:
             bare = f"#{TARGET_ENV}<#spirv.vce<v1.0, [], []>, #spirv.resource_limits<>>"
             written = str(op.attributes[TARGET_ENV]) if TARGET_ENV in op.attributes else bare
-            text = _VCE.sub(lambda vce: _with_words(vce, words), written)
+            text = _with_words(written, words)
             op.attributes[TARGET_ENV] = ir.Attribute.parse(text)
         return copy
 
@@ -107,9 +107,11 @@ def _environment_remedy(top: Op, converts: Callable[[Op], bool]) -> str:
     return f"{start} {', '.join(needed)}" if needed else ""
 
 
-def _with_words(vce: re.Match[str], words: Sequence[str]) -> str:
-    listed = dict.fromkeys([*re.findall(r"\w+", f"{vce[1]} {vce[2]}"), *words])
-    version = "v1.6" if "v1.6" in listed else vce[0].partition("<")[2].partition(",")[0]
-    extensions = [word for word in listed if word.startswith("SPV_")]
-    capabilities = [word for word in listed if word not in (*extensions, "v1.6")]
-    return f"#spirv.vce<{version}, [{', '.join(capabilities)}], [{', '.join(extensions)}]>"
+def _with_words(target_env: str, words: Sequence[str]) -> str:
+    old = vce_in(target_env)
+    assert old is not None
+    extensions = [word for word in words if word.startswith("SPV_")]
+    capabilities = [word for word in words if word not in (*extensions, "v1.6")]
+    version = "1.6" if "v1.6" in words else old.version
+    new = Vce(version, old.capabilities + capabilities, old.extensions + extensions)
+    return target_env.replace(items(target_env)[0], str(new))

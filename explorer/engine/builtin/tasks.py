@@ -24,6 +24,7 @@ from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.lines import Listing
 from explorer.ir.pipeline import Pass, Pipeline, for_mlir, format_pipeline
+from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, PassRun, Step, StepKind, Trace
 from explorer.passes import CATALOGUE
 from explorer.workers.child import announce
@@ -93,7 +94,7 @@ def _earlier_states(log: list[Dump]) -> tuple[list[str], list[Listing], list[Fin
 
 
 def _run_whole(
-    top: Op, pass_: Pass, place: Callable[[Any], mlir.Place], size: int, label: str = ""
+    top: Op, pass_: Pass, place: Callable[[Any], Place], size: int, label: str = ""
 ) -> float:
     """Run the real pass in place. Returns its seconds on a core, so that no wait counts."""
     announce(label or f"running {pass_.name}", limits.pass_seconds(size))

@@ -1,7 +1,7 @@
 """In a worker: see whether one op folds in another build, by the witness of `builtin/probes.py`.
 
-A process costs far more than a pass. So the trials first go to it together, as the cases of a split
-file, and only one that leaves other ops of that name is looked at alone.
+A process costs far more than a pass. So the what-ifs first go to it together, as the cases of a
+split file, and only one that leaves other ops of that name is looked at alone.
 """
 
 import itertools
@@ -11,126 +11,126 @@ from collections.abc import Iterator, Sequence
 from explorer.engine.builds import Build
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin import parse as built_in
-from explorer.engine.builtin.fragment import is_fragment, wrapped
+from explorer.engine.builtin.driver import SEALED
+from explorer.engine.builtin.fragment import wrapped
 from explorer.engine.builtin.mlir import ir
-from explorer.engine.builtin.probes import SEALED, WITNESS, op_at
+from explorer.engine.builtin.probes import WITNESS, op_at
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.source import harmless, parse
-from explorer.engine.probe import Outcome, Trial
-from explorer.engine.sites import line_at, size_of, sizes_in
+from explorer.engine.what_if import (
+    INVALID,
+    STAYS,
+    Footprint,
+    Outcome,
+    OutcomeKind,
+    Remains,
+    WhatIf,
+    outcome_of,
+)
 from explorer.errors import InputError
+from explorer.intake.fragment import is_fragment
 from explorer.ir.ids import Id
-from explorer.ir.lexer import value_names
-from explorer.ir.lines import Line, literal_of
+from explorer.ir.lines import Line, literal_of, users_of
 from explorer.ir.pipeline import Pipeline, parse_pipeline
-from explorer.ir.read.printout import Printout
+from explorer.ir.read.printout import Printout, sizes_in
 
 _LABEL = "trying a what-if"
 _NO_VERIFIER = "mlir-very-unsafe-disable-verifier-on-parsing"
+_UNVERIFIED = f"--{_NO_VERIFIER}", "--verify-each=false", "--mlir-print-assume-verified"
+"""The verifier would refuse a witness in a spirv.module."""
 
 
-def trials(build: Build, batch: Sequence[Trial], plain: Trial) -> Iterator[Outcome | None]:
+def outcomes(build: Build, batch: Sequence[WhatIf], plain: WhatIf) -> Iterator[Outcome | None]:
     """None where no witness can be planted, so that only single steps can tell."""
     with mlir.new_context(), ir.Location.unknown():
-        results: dict[Trial, str | Outcome] = {}
+        results: dict[WhatIf, str | Outcome] = {}
         for _, group in itertools.groupby(sorted({plain, *batch}, key=_pipeline), _pipeline):
             alike = list(group)
             results |= zip(alike, _results(build, alike), strict=True)
         usual = sizes_in(str(results[plain]), plain.site.op)
-        for trial in batch:
-            if isinstance(result := results[trial], Outcome):
+        for what_if in batch:
+            if isinstance(result := results[what_if], Outcome):
                 yield result
-            elif trial != plain and sizes_in(result, trial.site.op) == usual:
-                yield Outcome("stays")
+            elif what_if != plain and sizes_in(result, what_if.site.op) == usual:
+                yield STAYS
             else:
-                yield Outcome("folds") if trial.may_guess else _witnessed(build, trial)
+                yield (
+                    Outcome(OutcomeKind.FOLDS) if what_if.may_guess else _witnessed(build, what_if)
+                )
 
 
-def _pipeline(trial: Trial) -> str:
-    return trial.pipeline
+def _pipeline(what_if: WhatIf) -> str:
+    return what_if.pipeline
 
 
-def _passes(trial: Trial) -> Pipeline:
-    return tuple(pass_ for pass_ in parse_pipeline(trial.pipeline, None) if not pass_.is_ours)
+def _passes(what_if: WhatIf) -> Pipeline:
+    return tuple(pass_ for pass_ in parse_pipeline(what_if.pipeline, None) if not pass_.is_ours)
 
 
-def _results(build: Build, batch: list[Trial]) -> list[str | Outcome]:
-    """The IR after the trials' one pipeline, or why there is none. A crash is found by halving."""
-    texts = (harmless(trial.source)[0].replace("// ---", "//    ") for trial in batch)
+def _results(build: Build, batch: list[WhatIf]) -> list[str | Outcome]:
+    """The IR after their one pipeline, or why there is none. A crash is found by halving."""
+    texts = (harmless(what_if.source)[0].replace("// ---", "//    ") for what_if in batch)
     text = program.SPLIT.join(wrapped(text) if is_fragment(text) else text for text in texts)
     flags = [*program.pass_flags(_passes(batch[0])), "--split-input-file"]
     try:
         printed = program.run(build, text, flags, _LABEL, piped=True).text
     except ProgramLostError as lost:
         if not batch[1:]:
-            return [Outcome("fatal", f"{build} {lost.how}")]
+            return [Outcome(OutcomeKind.FATAL, f"{build} {lost.how}")]
     else:
         cases = re.split(r"(?m)^// -----$", printed)
         if len(cases) == len(batch):
-            return [case if case.strip() else Outcome("invalid") for case in cases]
+            return [case if case.strip() else INVALID for case in cases]
         if not batch[1:]:
-            return [Outcome("invalid")]
+            return [INVALID]
     middle = len(batch) // 2
     return _results(build, batch[:middle]) + _results(build, batch[middle:])
 
 
-def _witnessed(build: Build, trial: Trial) -> Outcome | None:
+def _witnessed(build: Build, what_if: WhatIf) -> Outcome | None:
     try:
-        recorder = TextRecorder(parse(build, trial.source))
-        typed = built_in.parse(trial.source)  # the build's own print does not tell the types
-        op = op_at(typed, trial.site)
+        recorder = TextRecorder(parse(build, what_if.source))
+        typed = built_in.parse(what_if.source)  # the build's own print does not tell the types
+        op = op_at(typed, what_if.site)
     except InputError as error:
-        return Outcome("invalid", error.message)
+        return Outcome(OutcomeKind.INVALID, error.message)
     before = dict(recorder.lines)
-    if (line := line_at(list(before.values()), trial.site)) is None or op.parent.name in SEALED:
-        return Outcome("invalid")
-    if (stays := _stays(build, trial, line)) is not False:
-        return Outcome("stays") if stays else None
-    users = (one for one in before.values() if one.owner != line.id)
-    if len(op.results) and not any(
-        line.id in (value.owner for value in user.values) for user in users
-    ):
-        return trial.if_only_gone  # it dies before it can fold
-    text = _planted(recorder, line, list(map(str, op.results.types)))
-    flags = [*program.WITH_LOCATIONS]
-    if _NO_VERIFIER in build.flags:  # which would refuse a witness in a spirv.module
-        flags += [f"--{_NO_VERIFIER}", "--verify-each=false", "--mlir-print-assume-verified"]
+    if (line := what_if.site.find(list(before.values()))) is None or op.parent.name in SEALED:
+        return INVALID
+    if not _ran(build, unaided := TextRecorder(parse(build, what_if.source)), _passes(what_if)):
+        return None
+    if _stays(line, unaided):  # with no witness, which would keep it alive
+        return STAYS
+    if len(op.results) and not users_of(list(before.values()), line.id):
+        return outcome_of(what_if, None)  # it dies before it can fold
     inside = {op.tag for op in recorder.top.ops if line.id in (o.tag for o in op.ancestors())}
-    for pass_ in _passes(trial):
-        try:
-            text += f"\n{recorder.resources}"
-            output = program.run(build, text, [*program.pass_flags((pass_,)), *flags], _LABEL)
-        except ProgramLostError:
+    recorder.tagged = _planted(recorder, line, list(map(str, op.results.types)))
+    flags = _UNVERIFIED if _NO_VERIFIER in build.flags else ()
+    for pass_ in _passes(what_if):
+        if not _ran(build, recorder, (pass_,), *flags):
             return None
-        if output.failed:
-            return None
-        recorder.capture(Printout(output.text))
-        text, now = recorder.tagged, recorder.lines.get(line.id)
-        if now and now.op == line.op and size_of(now) >= size_of(line):
-            continue
-        witness = next((line for line in recorder.lines.values() if line.op == WITNESS), None)
-        if witness is None or (pass_.name == "cse" and not trial.may_merge):
-            break
-        left = _what_is_left(line, witness, before, recorder.lines, inside)
-        return Outcome("merges", left.words) if pass_.name == "cse" else left
-    return trial.if_only_gone
+        if not _stays(line, recorder):
+            return outcome_of(what_if, _remains(pass_.name, line, before, recorder.lines, inside))
+    return outcome_of(what_if, None)
 
 
-def _stays(build: Build, trial: Trial, op: Line) -> bool | None:
-    """With no witness, which would keep it alive. None if the run fails."""
-    recorder = TextRecorder(parse(build, trial.source))
-    flags = [*program.pass_flags(_passes(trial)), *program.WITH_LOCATIONS]
+def _ran(build: Build, recorder: TextRecorder, passes: Pipeline, *flags: str) -> bool:
+    """Records the result, if there is one."""
+    flags = (*program.pass_flags(passes), *program.WITH_LOCATIONS, *flags)
     try:
         output = program.run(build, f"{recorder.tagged}\n{recorder.resources}", flags, _LABEL)
     except ProgramLostError:
-        return None
-    if output.failed:
-        return None
-    recorder.capture(Printout(output.text))
+        return False
+    if not output.failed:
+        recorder.capture(Printout(output.text))
+    return not output.failed
+
+
+def _stays(op: Line, recorder: TextRecorder) -> bool:
     now = recorder.lines.get(op.id)
-    return bool(now and now.op == op.op and size_of(now) >= size_of(op))
+    return now is not None and Footprint.of(op).stays_as(Footprint.of(now))
 
 
 def _planted(recorder: TextRecorder, op: Line, types: list[str]) -> str:
@@ -138,32 +138,24 @@ def _planted(recorder: TextRecorder, op: Line, types: list[str]) -> str:
     rows = recorder.tagged.split("\n")
     values = [f"%{op.id}#{index}" for index in range(len(types))]
     witness = f'"{WITNESS}"({", ".join(values)}) : ({", ".join(types)}) -> () loc(unknown)'
-    first = next(one.first for one in recorder.top.ops if one.tag == op.id)
+    first = next(own.first for own in recorder.top.ops if own.tag == op.id)
     last = next(at for at, row in enumerate(rows) if row.endswith(f'loc("{op.id}")'))
     rows.insert(last + 1 if types else first, witness)
     return "\n".join(rows)
 
 
-def _what_is_left(
-    op: Line, witness: Line, before: dict[Id, Line], after: dict[Id, Line], inside: set[Id]
-) -> Outcome:
+def _remains(
+    pass_name: str, op: Line, before: dict[Id, Line], after: dict[Id, Line], inside: set[Id]
+) -> Remains | None:
+    if (witness := next((line for line in after.values() if line.op == WITNESS), None)) is None:
+        return None
     new = {
-        tag: line
+        tag: line.statement
         for tag, line in after.items()
-        if line.op not in ("", WITNESS) and not line.literal and line.origin == op.origin
+        if line.op not in ("", WITNESS) and not line.is_constant and line.origin == op.origin
         if tag == op.id or tag not in before
     }
-    if witness.values:
-        makers = [value.owner for value in witness.values]
-        words = (
-            new[tag].statement if tag in new else literal_of(after, tag) or name
-            for tag, name in zip(makers, value_names(witness.text), strict=True)
-        )
-        return Outcome("folds" if new.keys().isdisjoint(makers) else "rewritten", ", ".join(words))
-    if new:
-        return Outcome("rewritten", [*new.values()][-1].statement)
-    return (
-        Outcome("rewritten", "the ops in it")
-        if inside & after.keys()
-        else Outcome("goes", "nothing")
-    )
+    if uses := [(value.owner, name) for value, name in witness.uses]:
+        words = ", ".join(new.get(tag) or literal_of(after, tag) or name for tag, name in uses)
+        return Remains(pass_name, words, any(tag in new for tag, _ in uses))
+    return Remains(pass_name, ["", *new.values()][-1], bool(new), bool(inside & after.keys()))

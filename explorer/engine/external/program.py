@@ -60,7 +60,7 @@ def pass_flags(passes: Pipeline) -> list[str]:
     texts = list(map(for_mlir, passes))
     if any(pass_.anchors for pass_ in passes):
         return [f"--pass-pipeline=builtin.module({','.join(texts)})"]
-    return ["--" + re.sub(r"\{(.*)\}", r"=\1", text) for text in texts]
+    return [f"--{text.replace('{', '=', 1).removesuffix('}')}" for text in texts]
 
 
 def _finished(

@@ -1,21 +1,19 @@
 """Have another build read the source, in its own spelling and with its own dialects."""
 
-import re
 from dataclasses import dataclass, field
 
 from explorer.engine.builds import Build
-from explorer.engine.builtin import mlir
-from explorer.engine.builtin.fragment import is_fragment, wrapped
-from explorer.engine.builtin.parse import Parsed
+from explorer.engine.builtin.fragment import wrapped
+from explorer.engine.builtin.parse import Parsed, set_aside
 from explorer.engine.external import program
 from explorer.errors import InputError
+from explorer.intake.fragment import is_fragment
 from explorer.intake.text import without_locations
-from explorer.intake.unwrap import without_transform_scripts
-from explorer.ir.lexer import blanked, closing_bracket, code_only, split_outside_brackets
+from explorer.intake.unwrap import without_reproducer, without_transform_scripts
+from explorer.ir.lexer import items
+from explorer.ir.locations import place_of
 from explorer.ir.read.printout import Printout
-from explorer.ir.trace import Finding
-
-_PLACE = re.compile(r'<stdin>"?:(\d+):(\d+)')
+from explorer.ir.read.source import Place
 
 
 @dataclass
@@ -24,10 +22,9 @@ class ForeignParsed(Parsed):
 
     build: Build = field(kw_only=True)
 
-    def place_in(self, location: str) -> mlir.Place:
+    def place_in(self, location: str) -> Place:
         """In `text`, for a location as the program printed it."""
-        found = _PLACE.search(location)
-        return self.position_at(int(found[1]), int(found[2])) if found else (None, None)
+        return self.position_at(*place_of(location))
 
     def printed(self, *flags: str) -> str:
         output = program.run(self.build, self.text, flags, "parsing")
@@ -40,24 +37,12 @@ class ForeignParsed(Parsed):
     def expansions(self, probe: str) -> list[str]:
         text = f"{self.text}\n{probe}"
         output = program.run(self.build, text, ["--mlir-print-local-scope"], "parsing")
-        listed = re.search(r'"explorer\.aliases"\(\) \{all = \[(.*)\]\} : ', output.text)
-        return split_outside_brackets(listed[1], ", ") if listed else []
-
-
-def _without_reproducer(text: str) -> str:
-    """Some releases run the pipeline that a file's `external_resources` hold."""
-    pattern = re.compile(r"(?:,\s*)?\bexternal_resources\s*:\s*\{")
-    while "external_resources" in text and (found := pattern.search(code := code_only(text))):
-        end = closing_bracket(code, found.end() - 1)
-        if not found[0].startswith(",") and (comma := re.compile(r"\s*,").match(code, end)):
-            end = comma.end()
-        text = text[: found.start()] + blanked(text[found.start() : end]) + text[end:]
-    return text
+        return items(output.text.partition('"explorer.aliases"() {all = ')[2])
 
 
 def harmless(source: str) -> tuple[str, list[int]]:
     """With nothing left that names a file or a pass; and the lines of the scripts that went."""
-    return without_transform_scripts(_without_reproducer(without_locations(source)))
+    return without_transform_scripts(without_reproducer(without_locations(source)))
 
 
 def parse(build: Build, source: str) -> ForeignParsed:
@@ -71,6 +56,5 @@ def parse(build: Build, source: str) -> ForeignParsed:
         parsed = ForeignParsed(wrapped(written), written, build=build)
         printed = parsed.printed(*program.WITH_LOCATIONS)
     parsed.top = Printout(printed)
-    notice = "this transform script is set aside; choose passes instead"
-    parsed.warnings = [Finding("warning", notice, line, 1) for line in scripts]
+    parsed.warnings = set_aside(scripts)
     return parsed

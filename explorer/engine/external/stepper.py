@@ -58,14 +58,14 @@ class TextStepper:
 
     def steps(self) -> Iterator[tuple[Step, Change]]:
         """Ends early where text cannot carry on, as on IR that does not verify."""
-        self._survey()
+        self._list_ops()
         if self._changes(gathered := self._gathered(self._recorder.tagged)):
             change = self._recorder.capture(gathered.top)
             yield summary.of_constants(change), change
         for target in range(len(self._targets())):
             self._target, near = target, 0
             while True:
-                self._survey()
+                self._list_ops()
                 found = self._search(near)
                 near = found[0] if found else 0
                 if not (step := self._visit(*found) if found else self._regions()):
@@ -80,7 +80,7 @@ class TextStepper:
             if tuple(outer.name for outer in (op, *op.ancestors()))[:-1] == path
         ]
 
-    def _survey(self) -> None:
+    def _list_ops(self) -> None:
         """List the ops that a stop may stand above. A stop halts each later target at its top."""
         ops, self._shape = self._recorder.top.ops, self._recorder.top.shape
         self._stop = min(self._stops, key=lambda stop: stop.drawbacks(self._recorder.tagged))

@@ -1,6 +1,5 @@
 """What a worker does for `client` with another build: run a pipeline whole, or trace it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,9 +20,10 @@ from explorer.errors import EngineError, InputError
 from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
-from explorer.ir.locations import first_tag
+from explorer.ir.locations import first_tag, place_of
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
 from explorer.ir.read.printout import Printout
+from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, PassRun, Step, Trace
 
 
@@ -118,7 +118,7 @@ class _Tracer(Tracer):
             diagnostic, [name for name in PREPARING_PASSES if name in known], attempt
         )
 
-    def _place(self, tag: Id) -> mlir.Place:
+    def _place(self, tag: Id) -> Place:
         return self.recorder.tags.place(ir.Location.name(tag))
 
     def _blame(self, lost: ProgramLostError, label: str, tag: Id) -> EngineError:
@@ -144,8 +144,8 @@ class _Tracer(Tracer):
 
     def capture(self) -> Change:
         ops = mlir.walk(self._bridge)
-        for index, op in enumerate(ops):  # the number leads back from the text to the op
-            op.location = ir.Location.name(tag_in(op.location), ir.Location.name(f"n{index}"))
+        for index, op in enumerate(ops, 1):  # the line leads back from the text to the op
+            op.location = ir.Location.name(tag_in(op.location), ir.Location.file("-", index, 1))
         text = mlir.printed(self._bridge, use_local_scope=True, enable_debug_info=True)
         text += f"\n{self.recorder.resources}"
         output = program.run(
@@ -156,9 +156,9 @@ class _Tracer(Tracer):
                 f"{self._build} cannot read what your rule made: {output.diagnostic()[1]}"
             )
         top = Printout(output.text)
-        numbers = [(op, re.search(r'"n(\d+)"', op.location)) for op in top.ops]
+        numbers = [(op, place_of(op.location)[0]) for op in top.ops]
         change = self.recorder.capture(top)
         for op, number in numbers:
             if number:
-                ops[int(number[1])].location = ir.Location.name(op.tag)
+                ops[number - 1].location = ir.Location.name(op.tag)
         return change

@@ -13,6 +13,7 @@ from explorer.ir.ids import NO_ID, AliasId, ArgumentId, Id, OpId, ResourceId, Re
 from explorer.ir.lexer import replace_labels
 from explorer.ir.lines import Line, by_id
 from explorer.ir.read.rows import Row, RowReader, listing_of
+from explorer.ir.read.source import Place
 
 
 class Recorder:
@@ -40,7 +41,7 @@ class Recorder:
                 if groups:
                     self.names.assign(argument_tag, groups)
 
-    def _adopt(self, parsed: Parsed, tag: Id, place: mlir.Place) -> None:
+    def _adopt(self, parsed: Parsed, tag: Id, place: Place) -> None:
         """Give an op the line and the names that it has in the source."""
         record = self.tags.records[tag]
         line, column = parsed.as_written(place)

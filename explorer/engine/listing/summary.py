@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from explorer.engine.listing.equations import Equation, leads_to, speaks_for_itself
+from explorer.errors import in_words
 from explorer.ir.change import Change, differing_stretch
 from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId, ResultId, line_id
 from explorer.ir.lexer import value_names
@@ -350,11 +351,8 @@ def _counted(names: Iterable[str]) -> list[str]:
     return [name if n == 1 else f"{name} ({n} times)" for name, n in Counter(names).most_common()]
 
 
-def _few(items: Iterable[str], most: int = 4) -> str:
-    words = list(items)
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def _few(items: Iterable[str]) -> str:
+    return in_words(items, most=4)
 
 
 def _sentence(parts: list[str]) -> str:

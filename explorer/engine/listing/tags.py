@@ -13,6 +13,7 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId, numbered
 from explorer.ir.locations import first_tag
+from explorer.ir.read.source import Place
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Tags:
         parent = op.parent
         return Record(op.name, parent.name if parent else "", tuple(op.results.types))
 
-    def place(self, location: Any) -> mlir.Place:
+    def place(self, location: Any) -> Place:
         record = self.records.get(tag_in(location))
         return (record.line, record.column) if record and record.line else (None, None)
 

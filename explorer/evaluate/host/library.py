@@ -1,6 +1,5 @@
 """The external functions that a host program may call: those of MLIR's test runners."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
@@ -42,20 +41,18 @@ def _print_mark(machine: Runner, op: Op) -> None:
     machine.world.print(_PUNCTUATION[op.attributes["callee"][1:]])
 
 
-_FUNCTIONS: tuple[tuple[str, tuple[str, ...], Callable[..., None]], ...] = (
-    (r"printMemref(\dd)?(I8|I16|I32|I64|Ind|B?F16|F32|F64)", ("memref",), _print_memref),
-    (r"fillResource\dD(Float|Int8?)", ("memref", "scalar"), _fill),
-    (r"print([IU]64|F32|F64|B?F16)", ("scalar",), _print_number),
-    ("|".join(_PUNCTUATION), (), _print_mark),
-)
+_FLOATS, _RANKS = ("F16", "BF16", "F32", "F64"), ("", *(f"{rank}d" for rank in range(10)))
+_ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", *_FLOATS)
+_FILLED = [f"{rank}D{element}" for rank in range(10) for element in ("Float", "Int", "Int8")]
+_FUNCTIONS: dict[tuple[str, ...], Callable[..., None]] = {
+    **{(f"printMemref{rank}{e}", "memref"): _print_memref for rank in _RANKS for e in _ELEMENTS},
+    **{(f"fillResource{suffix}", "memref", "scalar"): _fill for suffix in _FILLED},
+    **{(f"print{element}", "scalar"): _print_number for element in ("I64", "U64", *_FLOATS)},
+    **{(name,): _print_mark for name in _PUNCTUATION},
+}
+"""By name, and the kinds of the arguments."""
 
 
 def external(op: Op) -> Callable[..., None] | None:
-    kinds, name = (
-        tuple(type_.kind for type_ in op.operand_types),
-        op.attributes.get("callee", "@")[1:],
-    )
-    for pattern, wanted, function in _FUNCTIONS:
-        if re.fullmatch(pattern, name) and kinds == wanted and not op.results:
-            return function
-    return None
+    key = op.attributes.get("callee", "@")[1:], *(type_.kind for type_ in op.operand_types)
+    return None if op.results else _FUNCTIONS.get(key)

@@ -31,6 +31,7 @@ from explorer.evaluate.memory import Buffer, Part
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value, in_lanes, uniform, wrap
 from explorer.ir.tree import Block, Op
+from explorer.ir.types import TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.host.machine import Host
@@ -119,7 +120,7 @@ def _only_counts(op: Op) -> bool:
     """Whether all that the loop carries is sums of integers, which can be taken in any order."""
     return not op.results or (
         op.name == "scf.for"
-        and all(type_.kind == "scalar" and type_.bits <= 64 for type_ in op.types)
+        and all(type_.kind is TypeKind.SCALAR and type_.bits <= 64 for type_ in op.types)
         and all(_sums(op.body, {name}) == [index] for index, name in enumerate(op.body.names[1:]))
     )
 

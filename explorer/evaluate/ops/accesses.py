@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate import affine
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate, outside, scalar_of, spread
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.ops.vectors import broadcast
@@ -23,9 +21,11 @@ from explorer.evaluate.values import (
     signed,
     wrap,
 )
+from explorer.ir import affine
 from explorer.ir.attributes import integers, segments
+from explorer.ir.lexer import items
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -38,7 +38,7 @@ _HUGE = 2**14
 def _indices(machine: Machine, op: Op, indices: Sequence[Value]) -> Sequence[Value]:
     if "map" not in op.attributes:
         return indices
-    results = affine.on_indices(machine, op.attributes["map"], indices)
+    results = machine.affine_map(op.attributes["map"], indices)
     return [also_tainted(Value(wrap(result, 64)), lane_taint(*indices)) for result in results]
 
 
@@ -76,7 +76,7 @@ def _window(
 ) -> tuple[Memref, list[Array], Type]:
     """The indices of each element of a vector in the memref `values[0]`, operand `at`."""
     type_ = op.operand_types[at]
-    if type_.kind != "memref" or type_.element.kind != "scalar":
+    if type_.kind is not TypeKind.MEMREF or type_.element.kind is not TypeKind.SCALAR:
         raise NoSemanticsError(f"{op.name} on {type_.text}")
     whole, indices = values[0], _indices(machine, op, values[1:])
     machine.rely_on("the address", whole, *indices)
@@ -104,7 +104,7 @@ def _vector_addresses(
         if mask is not None and results != names[len(names) - len(results) :]:
             raise NoSemanticsError(f"{op.name} with a mask and a permutation")
         is_outside = outside(memref, indices, rank)
-        promises = re.findall("true|false", op.attributes["in_bounds"])
+        promises = items(op.attributes["in_bounds"])
         for result, promise in zip(results, promises, strict=True):
             if promise == "false" and result in names:
                 inside = ~is_outside[names.index(result)]
@@ -158,7 +158,7 @@ def _vector_store(machine: Machine, op: Op, *values: Value) -> None:
 def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | None:
     *indices, steps, mask, other = values
     type_, where = op.operand_types[0], mask.bits != 0
-    if type_.kind != "memref":
+    if type_.kind is not TypeKind.MEMREF:
         raise NoSemanticsError(f"{op.name} on {type_.text}")
     start = Memref.of(whole).addresses([index.signed for index in indices], type_.element.size)
     distance = signed(steps.bits, op.operand_types[-3].bits) * type_.element.size

@@ -25,7 +25,7 @@ from explorer.evaluate.values import (
 from explorer.ir.attributes import integers, string
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -48,7 +48,9 @@ def filled(machine: Machine, words: np.ndarray, type_: Type) -> Value:
 @pure("arith.constant index.constant index.bool.constant spirv.Constant llvm.mlir.constant")
 def _constant(machine: Machine, op: Op) -> Value:
     words = constant(op.attributes["value"], op.types[0])
-    return Value(words) if op.types[0].kind == "scalar" else filled(machine, words, op.types[0])
+    return (
+        Value(words) if op.types[0].kind is TypeKind.SCALAR else filled(machine, words, op.types[0])
+    )
 
 
 @pure("ub.poison spirv.Undef llvm.mlir.undef llvm.mlir.poison")
@@ -82,7 +84,7 @@ def _unreachable(machine: Machine, _: Op) -> None:
 @pure("arith.bitcast spirv.Bitcast vector.bitcast")
 def _bitcast(machine: Machine, op: Op, value: Value) -> Value:
     source, result = op.operand_types[0], op.types[0]
-    if source.kind in ("pointer", "memref"):
+    if source.is_reference:
         return value
     if machine.is_strict and source.is_float and source.scalar != result.scalar:
         # Arithmetic may give any NaN.
@@ -105,11 +107,11 @@ def _part(machine: Machine, type_: Type, path: tuple[int, ...]) -> slice:
     """Where a member lies among a composite's leaves."""
     start = 0
     for index in path:
-        if type_.kind == "struct":
+        if type_.kind is TypeKind.STRUCT:
             start += sum(len(member.leaves) for member in type_.members[:index])
             type_ = type_.members[index]
         else:
-            if type_.kind == "matrix":
+            if type_.kind is TypeKind.MATRIX:
                 is_outside = np.array([index >= machine.shape(type_)[0]])
                 machine.fault(is_outside, lambda _: "the index is past this lane's elements")
                 index %= machine.shape(type_)[0]
@@ -143,7 +145,7 @@ def _insert(machine: Machine, op: Op, new: Value, whole: Value) -> Value:
 @pure("spirv.CompositeConstruct gpu.subgroup_mma_constant_matrix vector.from_elements")
 def _construct(machine: Machine, op: Op, *parts: Value) -> Value:
     shape = machine.shape(op.types[0])
-    if op.types[0].kind == "matrix":
+    if op.types[0].kind is TypeKind.MATRIX:
         return rearranged(lambda a: np.broadcast_to(a[:, None], (len(a), *shape)), parts[0])
     members = map(_as_member, parts, op.operand_types)
     return shaped(rearranged(lambda *each: np.concatenate(each, 1), *members), shape)

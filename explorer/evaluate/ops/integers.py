@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.evaluate import affine
 from explorer.evaluate.control import Handler
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
@@ -250,7 +249,7 @@ def _power(machine: Machine, op: Op, x: Value, y: Value) -> Value:
 
 @pure("affine.apply affine.min affine.max")
 def _affine(machine: Machine, op: Op, *values: Value) -> Value:
-    results = affine.on_indices(machine, op.attributes["map"], values)
+    results = machine.affine_map(op.attributes["map"], values)
     pick = np.minimum if op.name == "affine.min" else np.maximum
     return Value(*_full(wrap(functools.reduce(pick, results), 64), taint_of(*values)))
 

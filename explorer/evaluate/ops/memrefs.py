@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.evaluate import affine
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.values import (
     Value,
@@ -21,9 +19,10 @@ from explorer.evaluate.values import (
     rearranged,
     uniform,
 )
+from explorer.ir import affine
 from explorer.ir.attributes import integer_lists, integers, segments
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -80,10 +79,9 @@ def static_layout(type_: Type) -> list[int | None]:
     if not type_.layout:
         inner = [type_.shape[axis + 1 :] for axis in range(len(type_.shape))]
         return [*(None if -1 in sizes else math.prod(sizes) for sizes in inner), 0]
-    if not (match := re.fullmatch(r"strided<\[(.*)\](?:, offset: (.*))?>", type_.layout)):
+    if type_.strides is None:
         raise NoSemanticsError(f"the layout {type_.layout}")
-    written = re.findall(r"-?\d+|\?", f"{match[1]} {match[2] or 0}")
-    return [None if one == "?" else int(one) for one in written]
+    return list(type_.strides)
 
 
 def at_lane(array: Array, lane: int) -> Any:
@@ -133,7 +131,7 @@ def spread(addresses: Array, type_: Type) -> Array:
 def scalar_of(type_: Type) -> Type:
     """What a memref is made of."""
     element = type_.element
-    if element.kind not in ("scalar", "vector"):
+    if element.kind not in (TypeKind.SCALAR, TypeKind.VECTOR):
         raise NoSemanticsError(type_.text)
     return element.element
 

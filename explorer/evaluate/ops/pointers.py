@@ -20,7 +20,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir.tree import Op
-from explorer.ir.types import Type
+from explorer.ir.types import Type, TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -38,14 +38,14 @@ def _by_scalar(type_: Type) -> list[tuple[Type, np.ndarray, np.ndarray]]:
 
 
 def _places(machine: Machine, addresses: np.ndarray, type_: Type) -> tuple[np.ndarray, Type]:
-    if type_.kind == "matrix":  # a variable holds the lane's own elements
+    if type_.kind is TypeKind.MATRIX:  # a variable holds the lane's own elements
         steps = np.arange(machine.shape(type_)[0]) * type_.element.size
         return addresses[:, None] + steps, type_.element
     return spread(addresses, type_), type_.element if type_.scalar else type_
 
 
 def load_value(machine: Machine, addresses: np.ndarray, type_: Type) -> Value:
-    if type_.kind not in ("struct", "array"):
+    if type_.kind not in (TypeKind.STRUCT, TypeKind.ARRAY):
         return machine.load(*_places(machine, addresses, type_))
     groups = _by_scalar(type_)
     parts = [machine.load(addresses[:, None] + offsets, leaf) for leaf, _, offsets in groups]
@@ -54,7 +54,7 @@ def load_value(machine: Machine, addresses: np.ndarray, type_: Type) -> Value:
 
 
 def store_value(machine: Machine, addresses: np.ndarray, type_: Type, value: Value) -> None:
-    if type_.kind not in ("struct", "array"):
+    if type_.kind not in (TypeKind.STRUCT, TypeKind.ARRAY):
         machine.store(*_places(machine, addresses, type_), value)
         return
     for leaf, indices, offsets in _by_scalar(type_):
@@ -91,11 +91,11 @@ def _access_chain(machine: Machine, op: Op, base: Value, *indices: Value) -> Val
     type_, address, taint = op.operand_types[0].element, base.signed, taint_of(base, *indices)
     for value, index_type in zip(indices, op.operand_types[1:], strict=True):
         index = signed(value.bits, index_type.bits)
-        if type_.kind == "struct":
+        if type_.kind is TypeKind.STRUCT:
             address, type_ = address + type_.offsets[index[0]], type_.members[index[0]]
             continue
-        count = machine.shape(type_)[0] if type_.kind == "matrix" else type_.shape[0]
-        stride = type_.offsets[0] if type_.kind == "array" else type_.element.size
+        count = machine.shape(type_)[0] if type_.kind is TypeKind.MATRIX else type_.shape[0]
+        stride = type_.offsets[0] if type_.kind is TypeKind.ARRAY else type_.element.size
         if count >= 0:
             taint = tainted(taint, (index < 0) | (index >= count), POISON)
         address, type_ = (

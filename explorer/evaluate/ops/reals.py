@@ -32,6 +32,7 @@ from explorer.evaluate.values import (
 from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set
 from explorer.ir.tree import Op
+from explorer.ir.types import TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
@@ -385,6 +386,6 @@ def _times_scalar(machine: Machine, op: Op, many: Value, one: Value) -> Value:
 def binary(machine: Machine, name: str, op: Op, a: Value, b: Value) -> Value:
     """An element-wise op on the element type of `op`'s result, as a part of `op`."""
     part, result = op.on(()), op.types[0]
-    element = result.leaves[0][0] if result.kind == "array" else result.element
+    element = result.leaves[0][0] if result.kind is TypeKind.ARRAY else result.element
     part.types, part.operand_types = (element,), (element, element)
     return machine.handlers[name](machine, part, a, b)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate import affine
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
@@ -26,8 +24,9 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
-from explorer.ir import floats
+from explorer.ir import affine, floats
 from explorer.ir.attributes import integers, word
+from explorer.ir.lexer import items
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
 
@@ -212,7 +211,7 @@ def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = N
 
 @pure("vector.contract")
 def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Value:
-    maps = re.findall(r"affine_map<.*?\)>", op.attributes["indexing_maps"])
+    maps = items(op.attributes["indexing_maps"])
     axes, result = [affine.parts(one)[1] for one in maps], op.types[0]
     order = [*axes[2], *(name for name in affine.parts(maps[0])[0] if name not in axes[2])]
     factors = []

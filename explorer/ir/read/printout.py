@@ -210,3 +210,10 @@ def _spelled(piece: _Piece) -> str:
     if holder.results == 1:
         return f"%{holder.tag}"
     return f"%{holder.tag}:{holder.results}" if number == _DEFINED else f"%{holder.tag}#{number}"
+
+
+def sizes_in(text: str, op: str) -> list[tuple[str, int]]:
+    """How many results and values each op of the name has. Some print without their dialect."""
+    name = re.escape(op.removeprefix("func."))
+    found = re.findall(rf"(?:(:\d+) = \"?)?{name}(?![\w.])(.*)", text)
+    return sorted((results, rest.count("%")) for results, rest in found)

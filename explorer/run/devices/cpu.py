@@ -13,8 +13,9 @@ from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import Budget, Tensor, World
 from explorer.evaluate.values import Value, uniform
 from explorer.ir.attributes import integer
+from explorer.ir.lines import FUNCTIONS
 from explorer.ir.read.generic import read_program
-from explorer.ir.tree import FUNCTIONS, Op
+from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter, Resources

@@ -4,7 +4,7 @@ import itertools
 
 import streamlit as st
 
-from explorer.analysis.check.verdict import Counterexample, StepVerdict
+from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
 from explorer.ui.text import notice, table
@@ -24,7 +24,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     elif verdict is None:
         notice("info", f"Checking: {len(verdicts.steps)} of {len(trace.steps)} steps so far.")
     else:
-        kind = "success" if verdict.verdict == "agrees" else "warning"
+        kind = "success" if verdict.verdict is Judgement.AGREES else "warning"
         notice(kind, f"{verdict.summary[:1].upper()}{verdict.summary[1:]}.")
         if verdict.step:
             _jump(opened, verdict.step, "the first unchecked step")

@@ -9,8 +9,7 @@ from explorer.analysis.history import history_of, values_of
 from explorer.analysis.selection import Selection, selection_at
 from explorer.analysis.why.answer import Answer
 from explorer.analysis.why.fate import ending_of
-from explorer.analysis.why.trials import line_at
-from explorer.analysis.why.what_if import with_lines
+from explorer.analysis.why.variants import with_lines
 from explorer.errors import ExplorerError
 from explorer.ir.ids import NO_ID, Id, OpId
 from explorer.ir.lines import Listing, home_of
@@ -161,7 +160,7 @@ def applied_fields(opened: OpenTrace) -> dict[str, object] | None:
         return None
     trace, probe = opened.trace(), opened.applied[0]
     start = trace.start
-    if (line := line_at(trace.listing(start), probe.site)) is None:
+    if (line := probe.site.find(trace.listing(start))) is None:
         return None
     step = ending_of(trace, selection_at(trace, start, line.id)).step or len(trace.steps)
     return {"line": line.id, "step": step, "origin": line.origin, "condition": probe.condition}

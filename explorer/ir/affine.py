@@ -4,15 +4,11 @@ import functools
 import operator
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from explorer.evaluate.values import Value
-from explorer.ir.lexer import split_outside_brackets
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
+from explorer.ir.lexer import items, words
 
 Expression = Callable[[Sequence[np.ndarray]], Any]
 
@@ -58,8 +54,8 @@ def parts(text: str) -> tuple[list[str], list[str]]:
     """The names of the dimensions and symbols, and the text of each result."""
     match = _HEAD.fullmatch(text)
     assert match is not None, text
-    results = split_outside_brackets(match[3], ", ") if match[3] else []
-    return re.findall(r"\w+", f"{match[1]} {match[2] or ''}"), results
+    results = items(f"({match[3]})")
+    return words(f"{match[1]} {match[2] or ''}"), results
 
 
 @functools.lru_cache(1024)
@@ -72,11 +68,5 @@ def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [expression(values) for expression in _compiled(text)]
 
 
-def on_indices(machine: "Machine", text: str, values: Sequence[Value]) -> list[np.ndarray]:
-    """Affine arithmetic is on ideal integers and positive divisors, and says nothing of others."""
-    arrays = [value.signed for value in values]
-    if machine.is_strict:
-        divides_by_a_value = re.search(r"(mod|div) [ds(]", text)
-        for array in arrays:
-            machine.abandon((array > 2**31) | (array < (1 if divides_by_a_value else -(2**31))))
-    return apply(text, arrays)
+def divides_by_a_value(text: str) -> bool:
+    return bool(re.search(r"(mod|div) [ds(]", text))

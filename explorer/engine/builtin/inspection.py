@@ -6,11 +6,11 @@ from typing import Any
 
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
+from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.builtin.patterns import tried_patterns
 from explorer.engine.builtin.probes import (
-    SEALED,
     WITNESS,
     Runner,
     op_at,
@@ -20,25 +20,25 @@ from explorer.engine.builtin.probes import (
 )
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in, tagged_text
-from explorer.engine.probe import Declined, Place, Site, Statement, Survey, Value, WrittenOp
+from explorer.engine.what_if import Declined, Inspection, Place, Site, Statement, Value, WrittenOp
 from explorer.errors import InputError
 from explorer.intake.disguise import real_op_name, restored
 from explorer.ir.aliases import Aliases
 from explorer.ir.ids import Id
-from explorer.ir.lexer import is_constant_op, split_outside_brackets
+from explorer.ir.lexer import is_constant_op
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.passes import USER_PASS
 from explorer.workers.child import announce
 
 
-def survey(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, ...]) -> Survey:
+def inspect(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, ...]) -> Inspection:
     with mlir.new_context(), ir.Location.unknown():
         announce("parsing")
         parsed = parse(source)
         op = op_at(parsed, site)
         written, recorder = _Reader(parsed).written(op, site), Recorder(parsed)
         run = WholeRun(parsed.top, tag_in(op.location), site, source, pipeline, rule_files)
-        return run.survey(recorder, written)
+        return run.inspect(recorder, written)
 
 
 def written_op(source: str, site: Site) -> WrittenOp:
@@ -70,17 +70,17 @@ class WholeRun:
                 found = _declined(self._top, op, pass_, rule_files)
                 self._declined |= {(each.pass_name, each.rule): each for each in found}
 
-    def survey(self, recorder: Recorder, written: WrittenOp) -> Survey:
+    def inspect(self, recorder: Recorder, written: WrittenOp) -> Inspection:
         if self._op_in(self._top) is None:
-            return Survey(written, (), None, ())
+            return Inspection(written, (), None, ())
         announce("logging patterns")
         patterns = ()
         if self._replay:
-            before, one = self._replay
-            patterns = tried_patterns(tagged_text(before), one, self._tag, self._name)
+            before, last = self._replay
+            patterns = tried_patterns(tagged_text(before), last, self._tag, self._name)
         recorder.capture(self._top)
         result = tuple(recorder.lines.values())
-        return Survey(written, result, patterns, tuple(self._declined.values()))
+        return Inspection(written, result, patterns, tuple(self._declined.values()))
 
     def is_untouched(self) -> bool:
         """No step can have rewritten the op itself, so no trace is needed to tell its fate."""
@@ -180,8 +180,7 @@ class _Reader:
         maker = None if isinstance(value.owner, ir.Block) else value.owner.operation
         constant = None
         if maker is not None and is_constant_op(maker.name):
-            text = printed_line(maker).text.partition(maker.name)[2]
-            constant = split_outside_brackets(text, " : ")[0].strip()
+            constant = printed_line(maker).arguments
         return Value(
             written_name(self._parsed, value) or "",
             type_,

@@ -7,7 +7,7 @@ from explorer.analysis.why.answer import Answer
 from explorer.analysis.why.probing import Search
 from explorer.engine.builds import open_build
 from explorer.engine.client import POOL
-from explorer.engine.probe import Site, Survey
+from explorer.engine.what_if import Inspection, Site
 from explorer.errors import EngineError
 from explorer.intake.text import clean
 from explorer.ir.lines import Line
@@ -19,37 +19,39 @@ from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
 
 if TYPE_CHECKING:
+    from explorer.engine.builtin import inspection as inspections
     from explorer.engine.builtin import patterns
-    from explorer.engine.builtin import survey as surveys
 else:
-    surveys = worker_module("explorer.engine.builtin.survey")
+    inspections = worker_module("explorer.engine.builtin.inspection")
     patterns = worker_module("explorer.engine.builtin.patterns")
 
 
 @dataclass(frozen=True)
-class Asker:
+class Request:
     source: str
     pipeline: str
     site: Site
     toolchain: Toolchain
     progress: Progress | None
 
-    def survey(self) -> Survey:
+    def inspect(self) -> Inspection:
         """With another engine, the built-in one only reads the text and holds it for the rules."""
         passes = parse_pipeline(self.pipeline, None)
         if self.toolchain.mlir_opt:
             passes = tuple(pass_ for pass_ in passes if pass_.name == USER_PASS)[:1]
         arguments = clean(self.source), self.site, passes, self.toolchain.rules
-        return POOL.call(surveys.survey, *arguments, progress=self.progress)
+        return POOL.call(inspections.inspect, *arguments, progress=self.progress)
 
-    def probed(self, answer: Answer, survey: Survey) -> Answer | None:
-        search = Search(self.source, self.pipeline, survey.written, self.toolchain, self.progress)
+    def probed(self, answer: Answer, inspection: Inspection) -> Answer | None:
+        search = Search(
+            self.source, self.pipeline, inspection.written, self.toolchain, self.progress
+        )
         if not search.run():
             return None
         return replace(
             answer,
-            patterns=survey.patterns,
-            rules=survey.declined,
+            patterns=inspection.patterns,
+            rules=inspection.declined,
             probes=tuple(search.probes),
             in_vain=tuple(search.in_vain),
             notes=tuple(search.notes),
