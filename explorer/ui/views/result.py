@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from explorer.analysis.check.verdict import Judgement
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.run import report
@@ -23,11 +22,11 @@ def show_remarks(*results: Result) -> None:
     for one in dict.fromkeys(warning for result in results for warning in result.warnings):
         notice("warning", (f"Line {one.line}: " if one.line else "") + one.message)
     show_notes(dict.fromkeys(note for result in results for note in result.notes))
-    if (opinion := results[-1].reference) and opinion.verdict is Judgement.UNCHECKED:
+    if (opinion := results[-1].reference) and opinion.verdict == "unchecked":
         show_notes([opinion.summary])
     elif opinion:
         notice(
-            "success" if opinion.verdict is Judgement.AGREES else "warning",
+            "success" if opinion.verdict == "agrees" else "warning",
             f"The result {opinion.summary}.",
         )
 
