@@ -6,7 +6,7 @@ from typing import ClassVar
 from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.coopmatrix import LengthOp, LoadOp, MulAddOp, StoreOp, matrix_of
-from explorer.dialects.opaque import Text, constant_text, name_of, opaque, text
+from explorer.dialects.opaque import constant_text, name_of, opaque, text
 from explorer.ir.trace import StepKind
 from explorer.rules.matrix_uses import NV_MATRIX, Uses, signature, symbol
 from explorer.rules.rule import Changes, RefusalError, Rule
@@ -44,7 +44,7 @@ class NvToKhr(Rule):
         types = {value: uses.converted(text(value.type), value) for value in values}
         changes.retyped |= types
         for one in ops:
-            _convert_attributes(one, uses)
+            _convert_attributes(one, uses, changes)
         for one in ops:
             results = [types.get(result, "i32") for result in one.results]
             if isinstance(one, LoadOp | StoreOp):
@@ -93,7 +93,7 @@ def _length_type(op: LengthOp, values: list[SSAValue], uses: Uses) -> str:
     return found[0] if found else uses.converted(type_, op.length)
 
 
-def _convert_attributes(op: Operation, uses: Uses) -> None:
+def _convert_attributes(op: Operation, uses: Uses, changes: Changes) -> None:
     for key, attribute in op.attributes.items():
         written = text(attribute)
         if key == "function_type":
@@ -113,7 +113,7 @@ def _convert_attributes(op: Operation, uses: Uses) -> None:
                     if new in written
                     else written.replace(old, new)
                 )
-        op.attributes[key] = Text(written)
+        changes.set_attribute(op, key, written)
 
 
 RULES = (NvToKhr(),)

@@ -19,6 +19,8 @@ class Changes:
 
     origins: dict[Operation, Operation] = field(default_factory=dict)
     retyped: dict[SSAValue, str] = field(default_factory=dict)
+    touched: set[Operation] = field(default_factory=set)
+    """The ops that are new, or have other operands or attributes."""
     is_used: bool = False
 
     def insert(self, new: Operation, before: Operation) -> Operation:
@@ -26,6 +28,7 @@ class Changes:
         self._insert_makers(new.operands, before)
         Rewriter.insert_op(new, InsertPoint.before(before))
         self.origins[new] = before
+        self.touched.add(new)
         return new
 
     def _insert_makers(self, values: Sequence[SSAValue], before: Operation) -> None:
@@ -44,6 +47,7 @@ class Changes:
         if len(values) != len(op.results):
             raise ValueError(f"{name_of(op)} has {len(op.results)} results, not {len(values)}")
         for old, value in zip(op.results, values, strict=True):
+            self.touched.update(use.operation for use in old.uses)
             old.replace_all_uses_with(value)
         self.erase(op)
 
@@ -52,14 +56,17 @@ class Changes:
         self.insert(op, before)
 
     def set_operands(self, op: Operation, operands: Sequence[Operand]) -> None:
+        self.touched.add(op)
         op.operands = list(map(SSAValue.get, operands))
         self._insert_makers(op.operands, op)
 
     def set_attribute(self, op: Operation, name: str, value: str | None) -> None:
         """`value` is as the generic form has it. None removes the attribute."""
         self.is_used = True
-        op.attributes.pop(name, None)
-        if value is not None:
+        self.touched.add(op)
+        if value is None:
+            op.attributes.pop(name, None)
+        else:
             op.attributes[name] = Text(str(value))
 
     def erase(self, op: Operation) -> None:

@@ -1,25 +1,69 @@
-"""A copy of MLIR's IR in xDSL, and the way back. Only what a rule changed is written back."""
+"""A copy of MLIR's IR in xDSL, and the way back. A rule may change anything in the copy."""
 
+import io
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any
 
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from explorer.dialects.coopmatrix import NV, verify_khr_op
 from explorer.dialects.nvgpu import CreateDescriptorOp
-from explorer.dialects.opaque import OpaqueOp, Text, name_of, text
+from explorer.dialects.opaque import OpaqueOp, Text, name_of
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import BOX, DYNAMIC
 from explorer.intake.disguise import DISGUISED_NV_OP, NV_OP, disguised, real_op_name, restored
 from explorer.ir.read.source import Place
+from explorer.rules.rule import Changes
 
 _CLASSES = {kind.name: kind for kind in NV.operations}
 
-_State = tuple[tuple[SSAValue, ...], dict[str, Any]]
+
+class UnwritableError(Exception):
+    """MLIR cannot hold what the rule made. The words complete "the rule ..."."""
+
+
+def _spelled(attribute: Attribute) -> str:
+    if isinstance(attribute, Text):
+        return attribute.data
+    Printer(stream=(stream := io.StringIO())).print_attribute(attribute)
+    return stream.getvalue()
+
+
+def in_mlir(kind: Any, attribute: Attribute) -> Any:
+    try:
+        return kind.parse(disguised(_spelled(attribute)))
+    except ir.MLIRError as error:
+        reason = error.error_diagnostics[0].message if error.error_diagnostics else error.message
+        raise UnwritableError(
+            f"made `{_spelled(attribute)}`, which MLIR cannot read: {reason}"
+        ) from None
+
+
+def _attributes(copy: Operation) -> dict[str, Attribute]:
+    merged = copy.attributes | copy.properties
+    return {key: merged[key] for key in merged if key not in ("mlir_name", "op_name__")}
+
+
+def _name(copy: Operation) -> str:
+    return copy.op_name.data if isinstance(copy, UnregisteredOp) else name_of(copy)
+
+
+def _shape(copy: Operation) -> object:
+    """What MLIR cannot change in an op that exists."""
+    sizes = copy.static_sizes if isinstance(copy, CreateDescriptorOp) else None
+    counts = len(copy.operands), len(copy.regions), len(copy.successors)
+    return _name(copy), counts, tuple(copy.results), copy.result_types, sizes
+
+
+def _arguments(block: Block) -> object:
+    return tuple(block.args), block.arg_types
 
 
 class Mirror:
@@ -27,7 +71,6 @@ class Mirror:
         """A function that is not wanted is copied without its body."""
         self.handles: dict[Operation, Op] = {}
         self._values: dict[SSAValue, Any] = {}
-        self._written: dict[Operation, _State] = {}
         self._copies: dict[Any, SSAValue] = {}
         self._blocks: dict[Any, Block] = {}
         self._children: dict[Any, list[Op]] = {}
@@ -37,7 +80,15 @@ class Mirror:
         for copy, op in self.handles.items():  # a use may come before its definition
             copy.operands = [self._copies[operand] for operand in op.operands]
             copy.successors = [self._blocks[block] for block in op.successors]
-            self._written[copy] = tuple(copy.operands), dict(copy.attributes)
+        self._homes = {copy: block for block, copy in self._blocks.items()}
+        self._shapes: dict[Any, object] = {copy: _shape(copy) for copy in self.handles}
+        self._shapes |= {block: _arguments(block) for block in self._homes}
+        self._members: dict[Any, list[Any]] = {block: list(block.ops) for block in self._homes}
+        self._members |= {
+            region: list(region.blocks) for copy in self.handles for region in copy.regions
+        }
+        self._states = {copy: self._state(copy) for copy in self.handles}
+        self._seed = ir.Operation.create("explorer.seed", [ir.NoneType.get()], ip=False)
 
     def _copy(self, op: Op, is_wanted: Callable[[Op], bool]) -> Operation:
         name = real_op_name(op.name)
@@ -98,53 +149,141 @@ class Mirror:
                 reason = re.sub(r"\s+", " ", str(error))
                 raise InputError(f"'{name_of(copy)}' op {reason}", *place(op.location)) from None
 
-    def write_back(self, origins: dict[Operation, Operation], retyped: dict[SSAValue, str]) -> None:
-        """Make MLIR's IR match the copy. A new op goes before the op that it was made for."""
-        alive = list(self.root.walk())
-        for value, type_ in retyped.items():
-            self._values[value].set_type(ir.Type.parse(disguised(type_)))
-        for copy in alive:
-            if copy not in self.handles:
-                self._create(copy, self.handles[origins[copy]])
-        for copy in alive:
-            self._update(copy)
-        gone = [copy for copy in self.handles if copy.parent is None and copy is not self.root]
-        while gone:  # users before the values that they use
-            copy = next(one for one in gone if not _is_used(self.handles[one]))
-            gone.remove(copy)
-            del self._written[copy]
-            self.handles.pop(copy).erase()
+    def _live_value(self, value: SSAValue) -> Any:
+        owner = value.owner
+        is_there = owner in self.handles if isinstance(owner, Operation) else owner in self._homes
+        if not (is_there and value in (owner.args if isinstance(owner, Block) else owner.results)):
+            raise KeyError(value)
+        return self._values[value]
 
-    def _create(self, copy: Operation, origin: Op) -> None:
-        attributes = {key: _attribute(value) for key, value in copy.attributes.items()}
+    def _state(self, copy: Operation) -> tuple[list[Any], list[Any], dict[str, Attribute]]:
+        try:
+            operands = list(map(self._live_value, copy.operands))
+            successors = [self._homes[block] for block in copy.successors]
+        except KeyError:
+            words = f"left a {_name(copy)} that uses something that was erased, or never inserted"
+            raise UnwritableError(words) from None
+        return operands, successors, _attributes(copy)
+
+    def sync(self, location: Any, changes: Changes | None = None) -> list[Operation]:
+        """Make MLIR's IR match the copy. Returns the new ops, which get this location.
+
+        With the `changes` of a rule that is trusted to make no others, ops that those did not
+        touch are not compared, and a new op gets the location of the one that it was made for."""
+        for value, type_ in changes.retyped.items() if changes else ():
+            self._values[value].set_type(in_mlir(ir.Type, Text(type_)))
+        origins, suspects = (changes.origins, changes.touched) if changes else ({}, None)
+        grave = ir.Operation.create("explorer.grave", regions=1, ip=False).operation
+        pit = grave.regions[0].blocks.append()
+        handles, old_ops, old_blocks = self.handles, dict(self.handles), self._homes
+        self.handles, self._homes, fresh = {}, {}, []
+
+        def place_op(copy: Operation) -> bool:
+            op = old_ops.get(copy)
+            is_suspect = suspects is None or copy in suspects
+            is_new = op is None or (is_suspect and self._shapes[copy] != _shape(copy))
+            if op is None or is_new:
+                fresh.extend([copy] * (op is None))
+                model = handles.get(origins.get(copy, copy))
+                op = self._made(copy, location if model is None else model.location)
+                self._values |= zip(copy.results, op.results, strict=True)
+            else:
+                del old_ops[copy]
+            self.handles[copy] = op
+            for index, region in enumerate(copy.regions):
+                place_region(region, op.regions[index], is_new)
+            return is_new
+
+        def place_region(region: Region, home: Any, is_new: bool) -> None:
+            blocks = list(region.blocks)
+            changed = {
+                block
+                for block in blocks
+                if self._shapes.get(block) != _arguments(block) or block not in old_blocks
+            }
+            is_same = not (is_new or changed) and self._members.get(region) == blocks
+            for block in blocks:
+                if block in changed:
+                    self._homes[block] = self._made_block(block, home, location)
+                else:
+                    self._homes[block] = old_blocks.pop(block)
+                    if not is_same:
+                        self._homes[block].append_to(home)
+            self._members[region] = blocks
+            for block in blocks:
+                ops = list(block.ops)
+                new = {copy for copy in ops if place_op(copy) or block in changed}
+                self._arrange(block, ops, new)
+
+        place_op(self.root)
+        for copy in self.handles:
+            if suspects is None or copy in suspects:
+                self._refresh(copy)
+        for op in old_ops.values():
+            pit.append(op)
+        for block in old_blocks.values():
+            block.append_to(grave.regions[0])
+        grave.erase()
+        return fresh
+
+    def _arrange(self, block: Block, ops: list[Operation], new: set[Operation]) -> None:
+        """Only the ops from the first that is new or has moved are put in place again."""
+        kept = set(ops) - new
+        stayed = (copy for copy in self._members.get(block, ()) if copy in kept)
+        for copy in itertools.dropwhile(lambda copy: copy is next(stayed, None), ops):
+            self._homes[block].append(self.handles[copy])
+        self._members[block] = ops
+
+    def _made(self, copy: Operation, location: Any) -> Op:
+        """Its operands and attributes come later, as a use may precede its definition."""
+        name = _name(copy).replace(NV_OP, DISGUISED_NV_OP)
+        types = [in_mlir(ir.Type, type_) for type_ in copy.result_types]
+        operands = [self._seed.result] * len(copy.operands)
+        if not all(block in self._homes for block in copy.successors):
+            raise UnwritableError(f"made a {name} that branches out of its region")
+        successors = [self._homes[block] for block in copy.successors]
+        _load_dialect(name)
+        attributes = {key: in_mlir(ir.Attribute, each) for key, each in _attributes(copy).items()}
         if isinstance(copy, CreateDescriptorOp) and set(copy.static_sizes) != {DYNAMIC}:
             attributes[BOX] = ir.DenseI64ArrayAttr.get(copy.static_sizes)
-        op = ir.Operation.create(
-            name_of(copy).replace(NV_OP, DISGUISED_NV_OP),
-            results=[ir.Type.parse(disguised(text(result.type))) for result in copy.results],
-            operands=[self._values[operand] for operand in copy.operands],
-            attributes=attributes,
-            loc=origin.location,
-            ip=ir.InsertionPoint(origin),
-        ).operation
-        self.handles[copy] = op
-        self._link(copy.results, op.results)
-        self._written[copy] = tuple(copy.operands), dict(copy.attributes)
+        parts = types, operands, attributes, successors, len(copy.regions)
+        op = ir.Operation.create(name, *parts, loc=location, ip=False).operation
+        self._shapes[copy] = _shape(copy)
+        self._states[copy] = operands, successors, _attributes(copy)
+        return op
 
-    def _update(self, copy: Operation) -> None:
-        op, (operands, attributes) = self.handles[copy], self._written[copy]
-        for index, (old, new) in enumerate(zip(operands, copy.operands, strict=True)):
-            if old is not new:
-                op.operands[index] = self._values[new]
-        for key, value in copy.attributes.items():
-            if attributes.get(key) != value:
-                op.attributes[key] = _attribute(value)
-        self._written[copy] = tuple(copy.operands), dict(copy.attributes)
+    def _made_block(self, copy: Block, region: Any, location: Any) -> Any:
+        types = [in_mlir(ir.Type, type_) for type_ in copy.arg_types]
+        old = self._values
+        locations = [old[arg].location if arg in old else location for arg in copy.args]
+        block = region.blocks.append(*types, arg_locs=locations)
+        self._values |= zip(copy.args, block.arguments, strict=True)
+        self._shapes[copy] = _arguments(copy)
+        return block
+
+    def _refresh(self, copy: Operation) -> None:
+        op, then, now = self.handles[copy], self._states[copy], self._state(copy)
+        for index, value in enumerate(now[0]):
+            if value is not then[0][index]:
+                op.operands[index] = value
+        for index, block in enumerate(now[1]):
+            if block is not then[1][index]:
+                op.successors[index] = block
+        for key in then[2].keys() - now[2].keys():
+            del op.attributes[key]
+        for key, value in now[2].items():
+            old = then[2].get(key)
+            if old is not value and (old is None or _spelled(old) != _spelled(value)):
+                op.attributes[key] = in_mlir(ir.Attribute, value)
+        self._states[copy] = now
 
 
-def _is_used(op: Op) -> bool:
-    return any(True for result in op.results for _ in result.uses)
-
-
-def _attribute(value: Any) -> Any:
-    return ir.Attribute.parse(disguised(text(value)))
+def _load_dialect(op_name: str) -> None:
+    """Or the op would be made as an unknown one, which nothing verifies."""
+    context, dialect = ir.Context.current, op_name.partition(".")[0]
+    try:
+        context.get_dialect_descriptor(dialect)
+    except ValueError:
+        return
+    if not context.is_registered_operation(op_name):
+        raise UnwritableError(f"made a {op_name}, but the dialect {dialect} has no such op")

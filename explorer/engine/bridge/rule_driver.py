@@ -71,7 +71,7 @@ def rewrites(
                 except RefusalError as refusal:
                     where = place(mirror.handles[refusal.op].location)
                     raise InputError(f"{pass_.name} refuses: {refusal}", *where) from None
-                mirror.write_back(changes.origins, changes.retyped)
+                mirror.sync(location, changes)
                 if name_of(op) == "builtin.module":  # no NV op is left, and the copy is stale
                     _restore_spirv_modules(top)
                     yield rule, location

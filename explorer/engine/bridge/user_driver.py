@@ -6,7 +6,8 @@ from typing import Any
 from xdsl.ir import Operation
 
 from explorer.dialects.opaque import name_of
-from explorer.engine.bridge.free_mirror import FreeMirror, TypedMirror, UnwritableError
+from explorer.engine.bridge.mirror import Mirror, UnwritableError
+from explorer.engine.bridge.typed_mirror import TypedMirror
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op
 from explorer.engine.cycles import Cycles
@@ -35,7 +36,7 @@ class UserDriver:
     def rewrites(self, rules: Sequence[UserRule]) -> Iterator[tuple[UserRule, Any]]:
         """The two kinds of rule need two kinds of copy, so they take turns."""
         groups = {
-            FreeMirror: [rule for rule in rules if not rule.is_xdsl_pattern],
+            Mirror: [rule for rule in rules if not rule.is_xdsl_pattern],
             TypedMirror: [rule for rule in rules if rule.is_xdsl_pattern],
         }
         turns = [(kind, group) for kind, group in groups.items() if group]
@@ -49,7 +50,7 @@ class UserDriver:
             quiet = 1 if len(self._fired) > before else quiet + 1
             turns.reverse()
 
-    def _sweep(self, mirror: FreeMirror, rules: list[UserRule]) -> Rewrites:
+    def _sweep(self, mirror: Mirror, rules: list[UserRule]) -> Rewrites:
         targets, before = mlir.nested(self._top, self._anchors), len(self._fired)
         roots = [copy for copy, op in mirror.handles.items() if op in targets]
         for first in [op for root in roots for op in root.walk() if op is not root]:
@@ -70,7 +71,7 @@ class UserDriver:
                     raise InputError(error.message, *self._place(location)) from None
         return len(self._fired) > before
 
-    def _write(self, mirror: FreeMirror, rule: UserRule, location: Any) -> list[Operation]:
+    def _write(self, mirror: Mirror, rule: UserRule, location: Any) -> list[Operation]:
         announce(f"taking over what the rule {rule.name} ({rule.place}) made")
         try:
             fresh = mirror.sync(location)

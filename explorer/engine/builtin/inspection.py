@@ -123,18 +123,18 @@ def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iter
         return
     name = real_op_name(op.name)
     rules = [rule for rule in rule_driver.load(pass_, rule_files) if name in (rule.ops or [name])]
-    from explorer.engine.bridge.free_mirror import FreeMirror, TypedMirror
     from explorer.engine.bridge.mirror import Mirror
+    from explorer.engine.bridge.typed_mirror import TypedMirror
     from explorer.rules.rule import Changes
 
     @functools.cache
     def copy_in(kind: type[Mirror]) -> Any:
-        mirror = Mirror(top, lambda outer: _is_inside(op, outer)) if kind is Mirror else kind(top)
+        mirror = kind(top, lambda outer: pass_.name == USER_PASS or _is_inside(op, outer))
         return next(copy for copy, handle in mirror.handles.items() if handle == op)
 
     for rule in rules:
-        theirs = pass_.name == USER_PASS and (TypedMirror if rule.is_xdsl_pattern else FreeMirror)
-        if (key := rule.apply(copy_in(theirs or Mirror), Changes())) is not None:
+        is_typed = pass_.name == USER_PASS and rule.is_xdsl_pattern
+        if (key := rule.apply(copy_in(TypedMirror if is_typed else Mirror), Changes())) is not None:
             yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), pass_.name)
 
 
