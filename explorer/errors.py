@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from enum import Enum, auto
 
 
 class ExplorerError(Exception):
@@ -62,10 +63,23 @@ class UsageError(ExplorerError):
     exit_status = 2
 
 
+class Fault(Enum):
+    CRASH = auto()
+    TIME = auto()
+    MEMORY = auto()
+
+
 class EngineError(ExplorerError):
     """MLIR crashed, or ran out of time or memory."""
 
     exit_status = 3
+    fault: Fault | None = None
+    op = ""
+    """The id of the op that was being visited, where that is known."""
+
+    def caused_by(self, fault: Fault | None, op: str = "") -> "EngineError":
+        self.fault, self.op = fault, op
+        return self
 
 
 class DeviceError(ExplorerError):

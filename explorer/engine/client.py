@@ -201,13 +201,13 @@ class TraceBuilder:
         if lost.activity.label == USER_ACTIVITY:
             return EngineError(
                 f"{subject}: the rule {lost.how}" if subject else f"your file of rules {lost.how}"
-            )
+            ).caused_by(lost.fault)
         lines = self.trace().listing() if self.start and subject else []
         line = next((line for line in lines if line.id == subject), None)
         if line is None:
-            return EngineError(lost.message)
+            return EngineError(lost.message).caused_by(lost.fault)
         message = (
             f"MLIR {lost.how} on {line.op} while {lost.activity.label}: "
             f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
         )
-        return EngineError(message, *self.trace().place(line.origin))
+        return EngineError(message, *self.trace().place(line.origin)).caused_by(lost.fault, line.id)

@@ -2,64 +2,82 @@
 
 import re
 
-from explorer.ir.lexer import STRING, SUFFIX, is_constant_op
+from explorer.ir.lexer import code_only, is_constant_op, split_results, tokens
 
-_TOKEN = re.compile(rf"{STRING}|([%^])({SUFFIX})")
-_LABEL = re.compile(rf"((?:\w+\.)+func (?:\w+ )?@(?:{SUFFIX}|{STRING})\()(.*)")
-_HEAD = re.compile(r"(%[^=\"(]* = )?([\w.]*)")
-_SPECIAL = re.compile(r"\[(?=\[)|\{(?=\{)|(?<=[A-Z]{3}):")
+_DIRECTIVE = r"(?<=[A-Z]{3}):"
+"""The colon of what lit or FileCheck could take for one."""
+_SPECIAL = re.compile(rf"\[(?=\[)|\{{(?=\{{)|{_DIRECTIVE}")
 _NAME = "[-a-zA-Z0-9_$.]+"
 
 
-def without_module(text: str) -> str:
+def comment(note: str) -> str:
+    return "// " + re.sub(_DIRECTIVE, " :", " ".join(note.split()))
+
+
+def as_input(text: str) -> str:
+    """With no directive in a string."""
+    text = _without_module(text)
+    code = code_only(text)
+    return re.sub(_DIRECTIVE, lambda colon: ":" if code[colon.start()] == ":" else r"\3A", text)
+
+
+def _without_module(text: str) -> str:
     """Tests leave out the module that the parser adds."""
-    found = re.search(r"^module \{\n(.+?\n)\}\n", text, re.MULTILINE | re.DOTALL)
-    if not found or re.match(r"  module\b", found[1]):
+    head, opening, rest = f"\n{text}".partition("\nmodule {\n")
+    body, closing, tail = rest.partition("\n}\n")
+    if not (opening and closing) or body.startswith("  module "):
         return text
-    return text[: found.start()] + re.sub(r"(?m)^  ", "", found[1]) + text[found.end() :]
+    lines = (line.removeprefix("  ") for line in body.split("\n"))
+    return "\n".join([head, *lines, tail])[1:]
+
+
+def _label(code: str) -> str:
+    """Of a function, the text up to its arguments."""
+    head = code[: code_only(code).find("(") + 1]
+    return head if head.partition(" ")[0].endswith(".func") else ""
 
 
 def labels(text: str) -> list[str]:
-    found = (_LABEL.match(line.strip()) for line in text.splitlines())
-    return [f"// CHECK-LABEL: {_literal(one[1])}" for one in found if one] or ["// CHECK: module"]
+    found = filter(None, (_label(line.strip()) for line in text.splitlines()))
+    return [f"// CHECK-LABEL: {_literal(label)}" for label in found] or ["// CHECK: module"]
 
 
 def check_lines(text: str, prefix: str = "CHECK") -> list[str]:
     """Every line must follow the one before, except constants, whose order varies by release."""
     lines, known, is_first = [], set[str](), True
-    for line in without_module(text).splitlines():
+    for line in _without_module(text).splitlines():
         code = line.strip().partition("  // ")[0] if line.strip()[:1] == "^" else line.strip()
         indent = line[: len(line) - len(line.lstrip())]
         if not code:
             is_first = True
-        elif label := _LABEL.match(code):
+        elif label := _label(code):
             known.clear()
-            lines.append(f"// {prefix}-LABEL: {indent}{_literal(label[1])}")
-            lines.append(f"// {prefix}-SAME:  {indent}    {_pattern(label[2], known)}")
+            lines.append(f"// {prefix}-LABEL: {indent}{_literal(label)}")
+            lines.append(f"// {prefix}-SAME:  {indent}    {_pattern(code[len(label) :], known)}")
             is_first = False
         else:
-            head = _HEAD.match(code)
-            assert head is not None
-            known -= {match[0] for match in _TOKEN.finditer(head[1] or "")}
-            kind = "-DAG:  " if is_constant_op(head[2]) else ":      " if is_first else "-NEXT: "
+            results, statement = split_results(code)
+            known -= {name for name, _ in results}
+            is_constant = bool(is_constant_op(tokens(statement)[0].text))
+            kind = "-DAG:  " if is_constant else ":      " if is_first else "-NEXT: "
             lines.append(f"// {prefix}{kind} {indent}{_pattern(code, known)}")
-            is_first = code.startswith(("#", "!")) or (is_first and "DAG" in kind)
+            is_first = code.startswith(("#", "!")) or (is_first and is_constant)
     return lines
 
 
 def _literal(text: str) -> str:
-    """Escapes FileCheck's brackets, and what it or lit could take for a directive."""
     return _SPECIAL.sub(lambda match: "{{" + re.escape(match[0]) + "}}", text)
 
 
 def _pattern(code: str, known: set[str]) -> str:
     parts, done = [], 0
-    for match in _TOKEN.finditer(code):
-        if match[1]:
-            name = re.sub(r"\W", "_", match[2].replace("-", "m")).upper()
+    for token in tokens(code):
+        if token.text[0] in "%^":
+            written = token.text.partition("#")[0]
+            name = re.sub(r"\W", "_", written[1:].replace("-", "m")).upper()
             name = f"VAL_{name}" if name[0].isdigit() else name
-            variable = name if match[0] in known else f"{name}:{_NAME}"
-            parts += [_literal(code[done : match.start()]), f"{match[1]}[[{variable}]]"]
-            known.add(match[0])
-            done = match.end()
+            variable = name if written in known else f"{name}:{_NAME}"
+            parts += [_literal(code[done : token.start]), f"{written[0]}[[{variable}]]"]
+            known.add(written)
+            done = token.start + len(written)
     return "".join(parts) + _literal(code[done:])

@@ -1,28 +1,24 @@
 """A step, a crash or a wrong rewrite as a reduced test in upstream's style."""
 
 import contextlib
-import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from explorer.analysis.check.client import check
 from explorer.analysis.check.verdict import Judgement, Verdict
 from explorer.engine.client import run_whole, trace_with
-from explorer.errors import EngineError, ExplorerError, UsageError
+from explorer.errors import EngineError, ExplorerError, Fault, UsageError
 from explorer.export import reproduce
-from explorer.export.checks import check_lines, labels, without_module
+from explorer.export.checks import as_input, check_lines, comment, labels
 from explorer.export.reduce import REDUCE_SECONDS, Reducer
+from explorer.export.reproduce import tools_for
 from explorer.ir.equivalence import skeleton
-from explorer.ir.ids import Id
-from explorer.ir.lexer import STRING
+from explorer.ir.ids import NO_ID
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import Toolchain
-from explorer.ir.trace import Step, StepKind, Trace
-from explorer.passes import USER_PASS
+from explorer.ir.trace import Origin, Step, StepKind, Trace, added_by, removed_by
 from explorer.workers.pool import Progress
-
-_FAULT = re.compile(r"(crashed|exited|did not finish|needed more)(?:.*? on (\S+) while)?")
 
 
 def export_test(trace: Trace, step: int | None = None, *, progress: Progress | None = None) -> str:
@@ -35,43 +31,49 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
         alone = replace(alone, steps=trace.steps[number - 1 : number])
         return _of_step(trace, number, check(alone).verdict is Judgement.WRONG, progress)
     if isinstance(trace.error, EngineError):
-        return _of_crash(trace, progress)
+        return _of_crash(trace, trace.error, progress)
     verdict = check(trace, progress=progress)
     if verdict.verdict is Judgement.WRONG and verdict.step:
         return _of_step(trace, verdict.step, True, progress)
     if trace.error:
         raise trace.error
-    first = sum(one.pass_index < 0 for one in trace.steps)
-    return _test(trace, first, reproduce.passes_until(trace, -1), ["The result of the passes."])
+    return _test(
+        trace, trace.start, reproduce.passes_until(trace, -1), ["The result of the passes."]
+    )
 
 
-def _fault(trace: Trace) -> tuple[str, ...] | None:
-    found = isinstance(trace.error, EngineError) and _FAULT.search(trace.error.message)
-    return found.groups() if found else None
+def _fault(trace: Trace) -> tuple[Fault, str] | None:
+    """With the name of the op that is to blame."""
+    if not (isinstance(error := trace.error, EngineError) and error.fault):
+        return None
+    return error.fault, next((line.op for line in trace.listing() if line.id == error.op), "")
 
 
-def _of_crash(trace: Trace, progress: Progress | None) -> str:
-    assert trace.error is not None
-    roots = [
-        line.id
-        for line in trace.listing()
-        if line.op and f"`{line.text.strip()[:200]}`" in trace.error.message
-    ]
+def _of_crash(trace: Trace, error: EngineError, progress: Progress | None) -> str:
     fault = _fault(trace)
     if fault is None or len(trace.passes) == len(parse_pipeline(trace.pipeline, None)):
-        raise trace.error
-    where = len(trace.steps), len(trace.passes)
-    return _reduced(trace, *where, roots, lambda one: _fault(one) == fault, None, progress)
+        raise error
+    where = len(trace.steps), len(trace.passes), [error.op]
+    return _reduced(trace, *where, lambda small: _fault(small) == fault, None, progress)
 
 
-def _gist(step: Step) -> tuple[str, ...]:
-    """A fold's rule is only its op, so there the equation tells one from another."""
-    if (
-        step.kind is StepKind.PASS
-    ):  # the kinds of op that it changed, and whether it replaced values
-        return step.rule, *sorted(set(re.findall(r"(?<![%\w])\w+\.[\w.]+| is ", step.summary)))
-    is_named = step.kind is StepKind.PATTERN and step.is_named
-    return step.kind, step.rule, "" if is_named else skeleton(re.split(", so |; ", step.summary)[0])
+def _gists(trace: Trace) -> Iterator[Hashable]:
+    """For each step, what must still happen to a reduced input."""
+    for before, step in zip(trace.listings(), trace.steps, strict=False):
+        if step.kind is StepKind.PATTERN and step.is_named:
+            yield step.rule
+        elif step.equation:  # a fold's rule is only its op
+            yield step.kind, step.rule, skeleton(step.equation)
+        else:  # what its root was and became; without one, the kinds of op that went and came
+            old, new = (
+                {(line.id, line.op) for line in lines}
+                for lines in (removed_by(before, step.edits), added_by(step.edits))
+            )
+            yield (
+                step.kind,
+                step.rule,
+                {op for id_, op in old ^ new if op and step.root in (NO_ID, id_)},
+            )
 
 
 def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | None) -> str:
@@ -79,43 +81,43 @@ def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | Non
     if step.pass_index < 0:
         raise UsageError(f"step {number} comes from a log, so there is no pass to run for it")
 
-    def holds(one: Trace) -> bool:
+    gist = list(_gists(trace))[number - 1]
+
+    def holds(small: Trace) -> bool:
         if is_wrong:
-            verdict = check(one) if step.rule in (own.rule for own in one.steps) else None
+            verdict = check(small) if step.rule in (own.rule for own in small.steps) else None
             return verdict is not None and (verdict.verdict, verdict.rule) == ("wrong", step.rule)
-        return not one.error and _gist(step) in map(_gist, one.steps)
+        return not small.error and gist in _gists(small)
 
-    before = trace.listing(number - 1)
-    changed = [line for edit in step.edits for line in before[edit.start :][: edit.removed]]
+    def namesake(small: Trace) -> Step:
+        pairs = zip(small.steps, _gists(small), strict=True)
+        return next((own for own, its in pairs if its == gist), step)
+
+    changed = removed_by(trace.listing(number - 1), step.edits)
     roots = [step.root] if step.root else [line.id for line in changed if line.id in line.values]
-    return _reduced(trace, number - 1, step.pass_index, roots, holds, step, progress)
-
-
-def _tools(trace: Trace, passes: Pipeline) -> Toolchain:
-    has_rules = any(one.name == USER_PASS for one in passes)
-    return trace.toolchain if has_rules else Toolchain(trace.toolchain.mlir_opt)
+    return _reduced(trace, number - 1, step.pass_index, roots, holds, namesake, progress)
 
 
 def _reduced(
     trace: Trace,
     start: int,
     index: int,
-    roots: list[Id],
+    roots: Iterable[str],
     holds: Callable[[Trace], bool],
-    step: Step | None,
+    step_in: Callable[[Trace], Step] | None,
     progress: Progress | None,
 ) -> str:
     """A test of pass `index` alone, on what is needed of the IR after step `start`."""
     passes = parse_pipeline(trace.pipeline, None)[index : index + 1]
-    reducer = Reducer(format_pipeline(passes), _tools(trace, passes), holds, progress)
+    reducer = Reducer(format_pipeline(passes), tools_for(passes, trace.toolchain), holds, progress)
     reducer.reduce(trace.listing(start), roots)
     notes = [f"Reducing stopped after {REDUCE_SECONDS:.0f} s."] if reducer.ran_out else []
     if not passes[0].is_ours and reducer.best:
         reducer.accepts(_plain(reducer.best.ir(0), trace.toolchain))
     small = reducer.best
     if small is None:  # the rewrite needs the pass to begin where it really did
-        first = sum(one.pass_index < index for one in trace.steps)
-        own = tuple(one for one in trace.steps if one.pass_index == index)
+        first = sum(step.pass_index < index for step in trace.steps)
+        own = tuple(step for step in trace.steps if step.pass_index == index)
         error = trace.error if len(trace.passes) == index else None
         small = replace(trace, input=tuple(trace.listing(first)), steps=own, error=error)
         notes.append("This input is not reduced.")
@@ -124,16 +126,15 @@ def _reduced(
         return _test(small, 0, passes, fault + notes, expected=labels(small.ir(0)))
     if (verdict := check(small)).verdict is Judgement.WRONG:
         return _of_wrong(small, passes, verdict, notes)
-    if step:
-        step = next((one for one in small.steps if _gist(one) == _gist(step)), step)
-        notes.insert(0, f"{_rewrite(step)}.")
+    if step_in:
+        notes.insert(0, f"{_rewrite(step_in(small))}.")
     if len(small.steps) > 1:
         notes.append(f"The checks are for the whole pass, which takes {len(small.steps)} steps.")
     return _test(small, 0, passes, notes)
 
 
 def _rewrite(step: Step) -> str:
-    named = step.kind is StepKind.PATTERN or step.pass_name == USER_PASS
+    named = step.kind is StepKind.PATTERN or step.origin is Origin.USER
     return f"{step.rule}, on {step.summary}" if named else step.summary
 
 
@@ -161,13 +162,15 @@ def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]
     return _test(small, 0, passes, notes, expected)
 
 
-def _right_result(small: Trace, one: Pass, number: int) -> tuple[str, str]:
+def _right_result(small: Trace, pass_: Pass, number: int) -> tuple[str, str]:
     """With how it came about. Only a pattern with a name can be switched off."""
     step = small.steps[number - 1]
-    if step.kind is StepKind.PATTERN and step.is_named and one.can_name(step.rule):
-        passes = (one.switching(step.rule, on=False),)
+    if step.kind is StepKind.PATTERN and step.is_named and pass_.can_name(step.rule):
+        passes = (pass_.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
-            other = trace_with(small.ir(0), format_pipeline(passes), _tools(small, passes))
+            other = trace_with(
+                small.ir(0), format_pipeline(passes), tools_for(passes, small.toolchain)
+            )
             if not other.error and check(other).verdict is not Judgement.WRONG:
                 return _result(small, small.ir(0), passes), "the result without that pattern"
     valid = next(at for at in range(number - 1, -1, -1) if not (at and small.steps[at - 1].invalid))
@@ -183,8 +186,7 @@ def _plain(text: str, toolchain: Toolchain) -> str:
 
 
 def _result(trace: Trace, text: str, passes: Pipeline) -> str:
-    tools = _tools(trace, passes)
-    return run_whole(text, format_pipeline(passes), tools)[0]
+    return run_whole(text, format_pipeline(passes), tools_for(passes, trace.toolchain))[0]
 
 
 def _test(
@@ -196,21 +198,12 @@ def _test(
     command: str = "opt",
 ) -> str:
     text = trace.ir(start)
-    if any(one.is_ours for one in passes) or reproduce.has_own_forms(text, trace.toolchain):
+    if any(pass_.is_ours for pass_ in passes) or reproduce.has_own_forms(text, trace.toolchain):
         run = ["ir-explorer", command, "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
         run += ["--allow-wrong"] * (command == "opt")  # a test shows what the passes do
     else:
-        run = ["mlir-opt", "%s", *reproduce.mlir_opt_flags(passes, text)]
+        run = ["mlir-opt", "%s", *reproduce.mlir_opt_flags(passes, trace.listing(start))]
     checks = check_lines(_result(trace, text, passes)) if expected is None else expected
-    words = [
-        f"// {_defused(' '.join(note.split()), ' :')}"
-        for note in (f"Engine: {trace.engine}.", *notes)
-    ]
-    body = re.sub(STRING, lambda string: _defused(string[0], r"\\3A"), without_module(text))
-    lines = [f"// RUN: {shlex.join(run)} | FileCheck %s", "", *words, "", *checks, body]
+    words = map(comment, (f"Engine: {trace.engine}.", *notes))
+    lines = [f"// RUN: {shlex.join(run)} | FileCheck %s", "", *words, "", *checks, as_input(text)]
     return "\n".join(lines)
-
-
-def _defused(text: str, colon: str) -> str:
-    """Neither lit nor FileCheck may find a directive in the user's text."""
-    return re.sub(r"(?<=[A-Z]{3}):", colon, text)

@@ -1,14 +1,14 @@
 """Shrink an input while one pass still does the same thing to it."""
 
 import contextlib
-import re
 import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.engine.client import POOL, TraceBuilder
 from explorer.errors import ExplorerError
-from explorer.ir.lines import Listing, text_of
+from explorer.ir.ids import AliasId, Id
+from explorer.ir.lines import Line, Listing, extent, text_of
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Trace
 from explorer.workers.pool import Progress
@@ -22,6 +22,7 @@ else:
 REDUCE_SECONDS = 20.0
 """Past this, the smallest input so far is the result."""
 _MODULE_LINES = 2
+_TERMINATORS = (".return", ".yield", ".condition", ".Return", ".ReturnValue")
 
 
 class Reducer:
@@ -67,7 +68,7 @@ class Reducer:
         candidates = []
         with contextlib.suppress(ExplorerError):  # the built-in engine may not read this dialect
             candidates = POOL.call(slices.slices, text, numbers)
-        smaller = [one for one in candidates if one.count("\n") <= len(lines) - _MODULE_LINES]
+        smaller = [part for part in candidates if part.count("\n") <= len(lines) - _MODULE_LINES]
         if any(map(self.accepts, [*smaller, text])) and self.best:
             self._delete(self.best.input)
 
@@ -76,7 +77,7 @@ class Reducer:
         size = len(lines)
         while size > 1 and not self.ran_out:
             size = (size + 1) // 2
-            ops = [line.id for line in reversed(lines) if _is_optional(line.id, line.op)]
+            ops = [line.id for line in reversed(lines) if _is_optional(line)]
             for start in range(0, len(ops), size):
                 rest = _without(lines, set(ops[start : start + size]))
                 if self._is_late():
@@ -85,26 +86,21 @@ class Reducer:
                     lines = rest
 
 
-def _is_optional(id_: str, op: str) -> bool:
-    is_end = re.search(r"\.(?:return|yield|condition|Return\w*)$", op)
-    return id_[0] == "t" or bool(op and not is_end and id_ != "o0")
+def _is_optional(line: Line) -> bool:
+    """An alias, or an op other than a terminator and the module."""
+    is_inner_op = line.op and line.indent and not line.op.endswith(_TERMINATORS)
+    return bool(is_inner_op) or isinstance(line.id, AliasId)
 
 
-def _without(lines: Listing, ids: set[str]) -> Listing:
+def _without(lines: Listing, ids: set[Id]) -> Listing:
     """Less these ops, all that is in them, and all that uses them."""
-    kept, depth = [], None
-    for line in lines:
-        if depth is not None and (
-            line.indent > depth or (line.id[0] == "b" and line.indent == depth)
-        ):
-            continue
-        if (
-            line.op
-            and not ids.isdisjoint(value.owner for value in line.values)
-            and _is_optional(line.id, line.op)
-        ):
+    kept, index = [], 0
+    while index < len(lines):
+        line = lines[index]
+        if _is_optional(line) and not ids.isdisjoint([line.id, *(v.owner for v in line.values)]):
             ids.add(line.id)
-        depth = line.indent if line.owner in ids else None
-        if depth is None:
+            index = extent(lines, index).stop
+        else:
             kept.append(line)
+            index += 1
     return kept

@@ -1,18 +1,16 @@
 """The shell command that does what a trace did, up to a step."""
 
 import functools
-import re
 import shlex
 
 from explorer.intake.disguise import disguise
 from explorer.intake.patching import Source
 from explorer.intake.text import clean
+from explorer.ir.lines import Listing
 from explorer.ir.pipeline import Pipeline, for_mlir, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Trace
 from explorer.passes import USER_PASS
-
-_GENERIC_OP = re.compile(r'^\s*(?:%[^="]*= )?"[^"]+"\(', re.MULTILINE)
 
 
 def passes_until(trace: Trace, step: int) -> Pipeline:
@@ -23,8 +21,8 @@ def passes_until(trace: Trace, step: int) -> Pipeline:
         end = len(trace.passes) + 1
     else:
         end = trace.steps[number - 1].pass_index + 1 if number else 0
-    busy = {one.pass_index for one in trace.steps} | {len(trace.passes)}
-    return tuple(one for at, one in enumerate(passes[:end]) if at in busy or not one.is_ours)
+    busy = {taken.pass_index for taken in trace.steps} | {len(trace.passes)}
+    return tuple(pass_ for at, pass_ in enumerate(passes[:end]) if at in busy or not pass_.is_ours)
 
 
 @functools.lru_cache(4)  # the page asks at every step
@@ -32,17 +30,23 @@ def has_own_forms(text: str, toolchain: Toolchain) -> bool:
     return not toolchain.mlir_opt and disguise(Source(text))
 
 
-def mlir_opt_flags(passes: Pipeline, text: str) -> list[str]:
-    flags = ["--allow-unregistered-dialect"] if _GENERIC_OP.search(text) else []
+def mlir_opt_flags(passes: Pipeline, lines: Listing) -> list[str]:
+    flags = ["--allow-unregistered-dialect"] * any(line.is_generic for line in lines)
     written = list(map(for_mlir, passes))
-    if all(re.fullmatch(r"[\w-]+", one) for one in written):
-        return flags + [f"--{one}" for one in written]
+    if written == [pass_.name for pass_ in passes]:
+        return flags + [f"--{name}" for name in written]
     return [*flags, f"--pass-pipeline=builtin.module({','.join(written)})"]
+
+
+def tools_for(passes: Pipeline, toolchain: Toolchain) -> Toolchain:
+    """Given files of rules, a pipeline that does not name them would gain them."""
+    has_rules = any(pass_.name == USER_PASS for pass_ in passes)
+    return toolchain if has_rules else Toolchain(toolchain.mlir_opt)
 
 
 def explorer_flags(passes: Pipeline, toolchain: Toolchain) -> list[str]:
     flags = ["-p", format_pipeline(passes)]
-    for file in toolchain.rules if any(one.name == USER_PASS for one in passes) else ():
+    for file in tools_for(passes, toolchain).rules:
         flags += ["--rules", file]
     return flags + (["--mlir-opt", toolchain.mlir_opt] if toolchain.mlir_opt else [])
 
@@ -58,7 +62,7 @@ def own_command(
     """For passes of which some are in Python."""
     words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
     words += ["--allow-wrong"] * is_wrong
-    ours = dict.fromkeys(one.name for one in passes if one.is_ours)
+    ours = dict.fromkeys(pass_.name for pass_ in passes if pass_.is_ours)
     return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
 
 
@@ -70,31 +74,31 @@ def command(
     is_wrong: bool = False,
 ) -> str:
     """One line. A comment at its end says how it differs from the step."""
-    passes, text, tools = passes_until(trace, step), trace.ir(0), trace.toolchain
+    passes, lines, tools = passes_until(trace, step), trace.input, trace.toolchain
     source, notes = _source(file, split), []
-    if ours := any(one.is_ours for one in passes):
+    if ours := any(pass_.is_ours for pass_ in passes):
         line = own_command(passes, tools, file, split, is_wrong)
     elif _is_plain(trace):
-        line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, text)])
+        line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, lines)])
     else:
         first = ["ir-explorer", "opt", *source, *explorer_flags((), tools), "--upstream"]
-        second = [tools.mlir_opt or "mlir-opt", *source[1:], *mlir_opt_flags(passes, text)]
+        second = [tools.mlir_opt or "mlir-opt", *source[1:], *mlir_opt_flags(passes, lines)]
         line = f"{shlex.join(first)} | {shlex.join(second)}"
         notes.append("the first part makes the input plain MLIR")
-    if any(one.name == "fold" for one in passes) and not ours:
+    if any(pass_.name == "fold" for pass_ in passes) and not ours:
         notes.append("fold is canonicalize with no patterns")
     number = trace.number(step)
     if step >= 0 and number and passes:
         index = trace.steps[number - 1].pass_index
-        if [one.pass_index for one in trace.steps[number : number + 1]] == [index]:
+        if [later.pass_index for later in trace.steps[number : number + 1]] == [index]:
             notes.append(f"this runs all of {passes[-1].name}, past step {number}")
     return f"{line}{'; ' if ours else '  # '}{'; '.join(notes)}" if notes else line
 
 
 def _is_plain(trace: Trace) -> bool:
     """Whether `mlir-opt` reads the source as it is."""
-    first, text = trace.steps[0] if trace.steps else None, trace.ir(0)
+    text = trace.ir(0)
     is_wrapped = "@fragment(" in text and "@fragment(" not in trace.source
     is_quoted = "```" in trace.source and "```" not in clean(trace.source)
-    is_upgraded = bool(first and first.pass_index < 0) or "IR Dump" in trace.source
+    is_upgraded = trace.start > 0 or "IR Dump" in trace.source
     return not (is_wrapped or is_quoted or is_upgraded or has_own_forms(text, trace.toolchain))

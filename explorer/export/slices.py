@@ -32,7 +32,7 @@ def slices(text: str, lines: list[int]) -> list[str]:
             function = _function(sorted(kept, key=order.__getitem__))
             if mlir.diagnostic(function) is None:
                 found.add(restored(mlir.printed(function, use_name_loc_as_prefix=True)))
-        return sorted(found, key=lambda one: (len(one), one))
+        return sorted(found, key=lambda text: (len(text), text))
 
 
 def _name_values(parsed: Parsed, ops: list[Op]) -> None:
@@ -67,8 +67,8 @@ def _groups(seeds: list[Op]) -> Iterator[set[Op]]:
 
 def _inputs(op: Op) -> list[Any]:
     inside = mlir.walk(op)
-    own = {value for one in inside for value in (*one.results, *arguments_of(one))}
-    return [value for one in inside for value in one.operands if value not in own]
+    own = {value for inner in inside for value in (*inner.results, *arguments_of(inner))}
+    return [value for inner in inside for value in inner.operands if value not in own]
 
 
 def _users(group: set[Op]) -> set[Op]:
@@ -93,7 +93,7 @@ def _function(ops: list[Op]) -> Op:
     shell = ir.Module.parse("func.func @reduced() { return }")
     function = mlir.clone(mlir.walk(shell.operation)[1])
     block, end = function.regions[0].blocks[0], mlir.walk(function)[1]
-    inside = {one for op in ops for one in mlir.walk(op)}
+    inside = {inner for op in ops for inner in mlir.walk(op)}
     copies, results = {}, []
     for op in ops:
         outer = set(_inputs(op)) | set(op.results)
@@ -115,6 +115,6 @@ def _function(ops: list[Op]) -> Op:
         function.attributes["sym_name"] = home.attributes["sym_name"]
     ir.Operation.create("func.return", operands=results, ip=ir.InsertionPoint(end))
     end.erase()
-    types = [one.type for one in block.arguments], [one.type for one in results]
+    types = [value.type for value in block.arguments], [value.type for value in results]
     function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
     return function

@@ -54,6 +54,8 @@ class Step:
     origin: Origin = Origin.MLIR
     is_named: bool = True
     """False for a pattern that has no name in MLIR, so that `rule` only describes it."""
+    equation: str = ""
+    """The part of the summary that says what became what, if it has one."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
 from explorer import limits
-from explorer.errors import EngineError
+from explorer.errors import EngineError, Fault
 from explorer.workers.child import Activity, Message
 from explorer.workers.context import BusyError, HaltedError, current_context
 from explorer.workers.process import CAN_FORK, Worker
@@ -37,14 +37,14 @@ _resident: dict[Worker, int] = {}
 class WorkerLostError(EngineError):
     """The worker is gone. `how` completes a sentence: "crashed (SIGFPE)"."""
 
-    def __init__(self, who: str, how: str, activity: Activity) -> None:
+    def __init__(self, who: str, how: str, activity: Activity, fault: Fault = Fault.CRASH) -> None:
         super().__init__(f"{who} {how} while {activity.label}")
-        self.how = how
+        self.how, self.fault = how, fault
         self.activity = activity
 
 
 class _OverrunError(Exception):
-    """Its words complete the same sentence."""
+    """Its arguments are words that complete the same sentence, and the `Fault`."""
 
 
 def describe_exit(status: int) -> str:
@@ -74,7 +74,7 @@ class _Watch:
             if has_arrived:
                 return self._read()
             if self._silence > activity.seconds:
-                raise _OverrunError(f"did not finish in {activity.seconds:.0f} s")
+                raise _OverrunError(f"did not finish in {activity.seconds:.0f} s", Fault.TIME)
             if time.monotonic() - self._heard > activity.seconds * limits.PATIENCE:
                 raise BusyError(f"{activity.label} got too little of the processor to finish")
 
@@ -99,7 +99,9 @@ class _Watch:
         counted = min(self._silence + self.clock.seconds - before, waited)
         self._silence = waited if self._by_wall else counted
         if own > self._memory:
-            raise _OverrunError(f"needed more than {self._memory / 2**30:.3g} GiB of memory")
+            raise _OverrunError(
+                f"needed more than {self._memory / 2**30:.3g} GiB of memory", Fault.MEMORY
+            )
         all_of_them = list(_resident.values())
         if self._context and sum(all_of_them) > limits.all_workers() and own == max(all_of_them):
             raise BusyError("it is short of memory, and this task had the most")
@@ -209,7 +211,8 @@ class Pool:
                 elif kind is Message.ERROR:
                     raise value
         except _OverrunError as overrun:
-            raise WorkerLostError(self._who, str(overrun), worker.latest(activity)) from None
+            how, fault = overrun.args
+            raise WorkerLostError(self._who, how, worker.latest(activity), fault) from None
         except (EOFError, ConnectionError):
             activity = worker.latest(activity)
             raise WorkerLostError(self._who, describe_exit(worker.kill()), activity) from None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from explorer import limits
 from explorer.engine.builds import Build
-from explorer.errors import EngineError
+from explorer.errors import EngineError, Fault
 from explorer.ir.pipeline import Pipeline, for_mlir
 from explorer.workers.child import announce
 from explorer.workers.pool import describe_exit
@@ -30,9 +30,9 @@ _TIME = re.compile(r"^ +([\d.]+) \( *[\d.]+%\)  (\S.*)", re.MULTILINE)
 class ProgramLostError(EngineError):
     """`how` completes a sentence: "crashed (SIGSEGV)"."""
 
-    def __init__(self, build: Build, how: str, label: str) -> None:
+    def __init__(self, build: Build, how: str, label: str, fault: Fault = Fault.CRASH) -> None:
         super().__init__(f"{build} {how} while {label}")
-        self.how = how
+        self.how, self.fault = how, fault
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def run(
         ) as process:
             done = _finished(process, seconds)
         if done is None:
-            raise ProgramLostError(build, f"did not finish in {seconds:.0f} s", label)
+            raise ProgramLostError(build, f"did not finish in {seconds:.0f} s", label, Fault.TIME)
         if done.returncode not in (0, 1) or "LLVM ERROR: " in done.stderr:
             raise ProgramLostError(build, describe_exit(done.returncode), label)
         if not (piped or done.returncode or out.exists()):

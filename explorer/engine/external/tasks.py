@@ -123,12 +123,12 @@ class _Tracer(Tracer):
 
     def _blame(self, lost: ProgramLostError, label: str, tag: Id) -> EngineError:
         if not (line := self.recorder.lines.get(tag)):
-            return EngineError(lost.message)
+            return EngineError(lost.message).caused_by(lost.fault)
         message = (
             f"{self._build} {lost.how} on {line.op} while {label}: "
             f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
         )
-        return EngineError(message, *self._place(tag))
+        return EngineError(message, *self._place(tag)).caused_by(lost.fault, tag)
 
     def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """Rules reach the IR through the built-in engine, so both must be able to read it."""

@@ -152,7 +152,8 @@ def _rewrite(kind: StepKind, rule: str, change: Change, root: Line) -> Step:
     if is_single and (constant := literal_of(change.after, root.id)) is not None:
         facts.insert(0, f"{root.title} is {constant}")
     words = f"{equation}, so {_few(facts)}" if facts else equation
-    return _step(kind, rule, f"{root.op}: {words}{_with_dead(dead)}", change, root.id, dead)
+    step = _step(kind, rule, f"{root.op}: {words}{_with_dead(dead)}", change, root.id, dead)
+    return replace(step, equation=equation)
 
 
 def _equation(change: Change, root: Line) -> str | None:
