@@ -1,13 +1,13 @@
 """Find the kernels of the gpu dialect, and read what each asks of a launch."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
+from explorer.hardware.ops import DIALECTS, row_of
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
 from explorer.ir.types import NATIVE, TypeKind, written_type
@@ -15,12 +15,6 @@ from explorer.kernels.kernel import Dim3, Kernel, Parameter
 
 _SCALARS = (*NATIVE, "index", "i1")
 _GLOBAL = ("", "1", "#gpu.address_space<global>")
-_SM_90 = re.compile(
-    r"nvgpu\.(tma|warpgroup|mbarrier\.(arrive\.expect_tx|try_wait))|gpu\.cluster_|nvvm\.("
-    r"wgmma|cp\.async\.bulk|fence\.(proxy|mbarrier)|cluster|elect|setmaxregister|stmatrix|prefetch"
-    r"|mbarrier\.(try_wait|(arrive\.)?expect_tx)|read\.ptx\.sreg\.n?cluster)"
-)
-_HOST_OP = re.compile(r"gpu\.(launch|alloc|memcpy|wait|host_)|nvgpu\.tma\.create")
 _DEFAULT_SHARED_BYTES = 48 * 1024
 
 
@@ -54,8 +48,8 @@ def _adopt_device_functions(top: Op) -> None:
     def is_device_code(function: Op) -> bool:
         names = [op.name for op in mlir.walk(function)]
         returns = function.attributes["function_type"].value.results
-        uses_gpu = any(name.startswith(("nvgpu.", "nvvm.", "gpu.")) for name in names)
-        return uses_gpu and not returns and not any(map(_HOST_OP.match, names))
+        uses_gpu = any(name.startswith(DIALECTS) for name in names)
+        return uses_gpu and not returns and not any(row_of(name).on_host for name in names)
 
     functions = mlir.nested(top, ("func.func",))
     kernels = [function for function in functions if is_device_code(function)]
@@ -125,7 +119,8 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
         known_sizes(function, "block") or (guess, 1, 1),
         known_sizes(function, "grid") or (1, 1, 1),
         shared if uses_shared else 0,
-        next(filter(_SM_90.match, reachable), "") or ("gpu.func" if in_clusters else ""),
+        next((name for name in reachable if row_of(name).needs_sm_90), "")
+        or ("gpu.func" if in_clusters else ""),
     )
 
 

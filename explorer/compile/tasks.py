@@ -17,8 +17,7 @@ from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Dim3, Kernel
 from explorer.kernels.launch import Launch, completed, doubts
-from explorer.linter.lowering import lowering_faults
-from explorer.linter.tasks import barrier_findings
+from explorer.linter.tasks import barrier_findings, lowering_faults
 from explorer.workers.child import announce
 
 _MOST_THREADS = 1024

@@ -60,6 +60,26 @@ class Op:
         return self.regions[0][0]
 
     @property
+    def block(self) -> Block[Self]:
+        """The one that it is in."""
+        assert self.parent is not None
+        blocks = [block for region in self.parent.regions for block in region]
+        return blocks[0] if len(blocks) == 1 else next(b for b in blocks if self in b.ops)
+
+    @property
+    def is_function(self) -> bool:
+        return self.name.endswith(".func")
+
+    @property
+    def is_module(self) -> bool:
+        return self.name.endswith(".module")
+
+    @property
+    def function(self) -> Self | None:
+        """The one that it is, or is in."""
+        return next((op for op in (self, *self.ancestors()) if op.is_function), None)
+
+    @property
     def parameters(self) -> tuple[str, ...]:
         """A function's arguments, without the memory that a kernel is given by attribution."""
         if self.name != "gpu.func":

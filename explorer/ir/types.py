@@ -3,10 +3,11 @@
 import functools
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
-from explorer.ir.lexer import closing_bracket, fields, items
+from explorer.ir.lexer import STRING, closing_bracket, fields, items
 
 _SCALAR = re.compile(r"index|[su]?i(\d+)|(?:b|t)?f(\d+)(?:E\w+)?")
 _SHAPED = re.compile(r"(vector|tensor|memref)<((?:(?:\d+|\?|\*|\[\d+\])x)*)(.*)>")
@@ -14,6 +15,7 @@ _MATRIX = re.compile(
     r"!(?:spirv\.(?:NV\.)?coopmatrix|gpu\.mma_matrix|nvgpu\.warpgroup\.accumulator<fragmented"
     r" = vector)<(\d+)x(\d+)x(\w+)"
 )
+_START = re.compile(rf"{STRING}|(?<![\w.#!])(memref|vector|tensor|![\w.]+|(?=<\w+ = ))(?=<)")
 NATIVE = (
     "f16",
     "bf16",
@@ -24,6 +26,9 @@ NATIVE = (
 _OPEN_SIZE = 3
 """Stands for a `?` of a tensor."""
 _VSCALE = 2
+
+Sizes = tuple[int | None, ...]
+"""Outermost first. None is not known before the program runs."""
 
 
 class NoSemanticsError(Exception):
@@ -79,7 +84,7 @@ class Type:
         return fields(self.text)
 
     @property
-    def sizes(self) -> tuple[int | None, ...]:
+    def sizes(self) -> Sizes:
         return tuple(None if size < 0 else size for size in self.shape)
 
     @property
@@ -149,22 +154,31 @@ class Type:
         return tuple((leaf, start + at) for part, start in parts for leaf, at in part.leaves)
 
 
-def format_sizes(sizes: tuple[int | None, ...]) -> str:
+def format_sizes(sizes: Sizes) -> str:
     return "x".join("?" if size is None else str(size) for size in sizes) or "a scalar"
 
 
-def function_types(text: str) -> tuple[tuple[Type, ...], tuple[Type, ...]]:
+def function_types(
+    text: str, read: Callable[[str], Type] | None = None
+) -> tuple[tuple[Type, ...], tuple[Type, ...]]:
+    read = read or type_of
     results = text[closing_bracket(text, 0) :].removeprefix(" -> ")
     listed = items(results) if results.startswith("(") else [results]
-    return tuple(map(type_of, items(text))), tuple(map(type_of, listed))
+    return tuple(map(read, items(text))), tuple(map(read, listed))
 
 
 def written_type(text: str) -> Type:
     """For IR that is only shown, where a type that memory cannot hold is no error."""
     try:
         return type_of(text)
-    except NoSemanticsError:
+    except (NoSemanticsError, IndexError, ValueError):  # an unknown dialect's may hold any text
         return Type(text, TypeKind.OPAQUE)
+
+
+def types_in(text: str) -> list[Type]:
+    """Those with parameters, at any depth. A type comes before the types that it holds."""
+    starts = (match for match in _START.finditer(text) if match[1] is not None)
+    return [written_type(text[at.start() : closing_bracket(text, at.end())]) for at in starts]
 
 
 @functools.lru_cache(4096)

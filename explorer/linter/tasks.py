@@ -1,108 +1,105 @@
-"""What the driver would reject, and what would hang a GPU. It looks at the IR after folding."""
+"""Run the checks of `hardware/` on parsed IR, and say where the user wrote each fault."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
 from explorer.engine.builtin import mlir, upstream
-from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.generic import generic_text
 from explorer.engine.builtin.parse import Parsed, parse
-from explorer.hardware.tensor_map import BOX, DYNAMIC, element_bytes, objections, read_descriptor
-from explorer.intake.disguise import restored
+from explorer.hardware.byte_counts import EXPECT, mismatches
+from explorer.hardware.model import Context
+from explorer.hardware.ops import ROWS, row_of
+from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.intake.unwrap import last_state
+from explorer.ir.attributes import integers
+from explorer.ir.locations import place_of
+from explorer.ir.read.generic import Definitions, read_program
 from explorer.ir.trace import Finding
-from explorer.ir.types import format_sizes, type_of
+from explorer.ir.tree import Op
+from explorer.ir.types import written_type
 from explorer.kernels.kernel import Dim3
-from explorer.linter.barriers import constant, mismatches
-from explorer.linter.lowering import lowering_faults
 from explorer.workers.child import announce
 
-_CREATE = "nvgpu.tma.create.descriptor"
+# IR whose text has none of these need not be read.
+_LINTED = [EXPECT, "swizzle", *(name.rstrip("*") for name, row in ROWS.items() if row.lint)]
+_MISCOMPILED = [name.rstrip("*") for name, row in ROWS.items() if row.miscompiled]
 
 
 def lint(text: str, shapes: dict[str, tuple[int, ...]], block: Dim3 | None) -> list[Finding]:
     """`shapes` has the tensors that the launch gives a kernel's descriptors, and `block` is its."""
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.new_context(), mlir.ir.Location.unknown():
         announce("parsing")
         parsed = parse(last_state(text))
         findings = [*parsed.warnings, *upstream.rejections(parsed)]
-        if "nvgpu" in parsed.text:
-            problems = _descriptors(parsed, _folded(parsed.top), shapes)
-            findings += [Finding("error", message, *parsed.place(at)) for at, message in problems]
-        findings += lowering_faults(parsed, parsed.top, block)
-        return findings + barrier_findings(parsed, parsed.top)
+        faults = lowering_faults(parsed, parsed.top, block)
+        if not any(word in parsed.text for word in _LINTED):
+            return findings + faults
+        values = _folded(parsed.top)
+        problems = _problems(parsed, values, shapes, block)
+        findings += [Finding("error", message, *_place(parsed, at)) for at, message in problems]
+        return [*findings, *faults, *_wrong_counts(parsed, values)]
 
 
-def _folded(top: Op) -> Op:
+def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Finding]:
+    """`block` is the launch's, if it has one."""
+    if not any(name in parsed.text for name in _MISCOMPILED):
+        return []
+    values = _read(top)
+    return [
+        Finding("error", f"MLIR lowers this {op.name} wrongly: {how}", *_place(parsed, op.location))
+        for op in values.ops
+        if (check := row_of(op.name).miscompiled)
+        for how in check(op, _context(op, values, block))
+    ]
+
+
+def barrier_findings(parsed: Parsed, top: mlir.Op) -> list[Finding]:
+    return [*_wrong_counts(parsed, _folded(mlir.clone(top)))] if EXPECT in parsed.text else []
+
+
+def _read(top: mlir.Op) -> Definitions:
+    return Definitions(read_program(generic_text(top), written_type))
+
+
+def _folded(top: mlir.Op) -> Definitions:
+    """It changes `top`."""
     announce("folding for lint", 10)
-    copy = mlir.clone(top)
-    mlir.manager("canonicalize,cse", verify=False).run(copy)
-    return copy
+    mlir.manager("canonicalize,cse", verify=False).run(top)
+    return _read(top)
 
 
-def barrier_findings(parsed: Parsed, top: Op) -> list[Finding]:
-    findings = []
-    for op, expected, copied in mismatches(_folded(top)) if "expect_tx" in parsed.text else ():
+def _place(parsed: Parsed, location: str) -> mlir.Place:
+    return parsed.as_written(parsed.position_at(*place_of(location)))
+
+
+def _context(op: Op, values: Definitions, block: Dim3 | None) -> Context:
+    function = op.function or op
+    stated = integers(function, "known_block_size") or integers(function, "gpu.known_block_size")
+    return Context(values, block or stated)
+
+
+def _problems(
+    parsed: Parsed, values: Definitions, shapes: dict[str, tuple[int, ...]], block: Dim3 | None
+) -> Iterator[tuple[str, str]]:
+    for op in values.ops:
+        if check := row_of(op.name).lint:
+            yield from (
+                (op.location, problem) for problem in check(op, _context(op, values, block))
+            )
+        elif op.regions and op.is_function and op.regions[0]:
+            for argument in op.body.arguments:
+                if descriptor := read_descriptor(argument.type):
+                    names = parsed.argument_name(parsed.position_at(*place_of(argument.location)))
+                    shape = shapes.get(names[0][0][1:], ()) if names else ()
+                    for problem in objections(*descriptor, shape):
+                        yield argument.location, problem
+
+
+def _wrong_counts(parsed: Parsed, values: Definitions) -> Iterator[Finding]:
+    for op, expected, copied in mismatches(values):
         effect = "the wait never ends" if expected > copied else "the wait can end too early"
         message = (
             f"expect_tx waits for {expected} bytes, but the copies on its barrier bring {copied}, "
             f"so {effect}; " + (f"expect {copied}" if copied else "add the copy, or only arrive")
         )
         severity = "error" if expected > copied else "warning"
-        findings.append(Finding(severity, message, *parsed.place(op.location)))
-    return findings
-
-
-def _descriptors(
-    parsed: Parsed, top: Op, shapes: dict[str, tuple[int, ...]]
-) -> Iterator[tuple[Any, str]]:
-    for op in mlir.walk(top):
-        if op.name == _CREATE:
-            yield from ((op.location, message) for message in _creation(op))
-        elif op.name.endswith(".func") and op.regions[0].blocks:
-            for argument in op.regions[0].blocks[0].arguments:
-                if descriptor := read_descriptor(type_of(restored(str(argument.type)))):
-                    names = parsed.argument_name(parsed.position(argument.location))
-                    shape = shapes.get(names[0][0][1:], ()) if names else ()
-                    for message in objections(*descriptor, shape):
-                        yield argument.location, message
-
-
-def _creation(op: Op) -> Iterator[str]:
-    if (descriptor := read_descriptor(type_of(restored(str(op.result.type))))) is None:
-        return
-    wanted, element = descriptor
-    tensor, *dynamic = op.operands
-    static = list(op.attributes[BOX]) if BOX in op.attributes else [DYNAMIC] * len(dynamic)
-    box = tuple(constant(dynamic.pop(0)) if size == DYNAMIC else size for size in static)
-    same_rank = len(box) == len(wanted.box)
-    if not same_rank or any(
-        size not in (None, typed) for size, typed in zip(box, wanted.box, strict=True)
-    ):
-        yield (
-            f"the box is {format_sizes(box)}, but the descriptor's type says "
-            f"{format_sizes(wanted.box)}; make them agree"
-        )
-    if same_rank:
-        known = (
-            typed if size is None else size for size, typed in zip(box, wanted.box, strict=True)
-        )
-        wanted = replace(wanted, box=tuple(known))
-    while getattr(tensor.owner, "name", "") == "memref.cast":
-        tensor = tensor.owner.operands[0]
-    shape: tuple[int | None, ...] = ()
-    if isinstance(tensor.type, ir.MemRefType):
-        sizes = tensor.type.shape
-        if len(sizes) != len(wanted.box):
-            yield f"the tensor has rank {len(sizes)}, but the box has rank {len(wanted.box)}"
-        elif not isinstance(tensor.type.layout, ir.StridedLayoutAttr):
-            is_plain = "affine_map" not in str(tensor.type)
-            shape = tuple(size if size > 0 and is_plain else None for size in sizes)
-        else:
-            *outer, inner = tensor.type.layout.strides
-            gaps = [n * element_bytes(element) for n in outer if n > 0]
-            if inner > 1:
-                yield f"the tensor's last stride is {inner}; TMA needs its rows contiguous"
-            elif odd := [gap for gap in gaps if gap % 16]:
-                yield f"a stride of the tensor is {odd[0]} bytes; TMA needs a multiple of 16"
-    yield from objections(wanted, element, shape)
+        yield Finding(severity, message, *_place(parsed, op.location))

@@ -7,7 +7,6 @@ That finds every difference, and some that no run has or no caller sees. So a di
 if a `ConfirmingTrial` has it too.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -37,6 +36,8 @@ from explorer.evaluate.values import (
     rearranged,
     wrap,
 )
+from explorer.hardware.model import Role, Team
+from explorer.hardware.ops import ROWS, is_gpu_op, row_of
 from explorer.hardware.tensor_map import BOX
 from explorer.ir.attributes import integers
 from explorer.ir.constants import constant
@@ -48,23 +49,13 @@ Array = np.ndarray
 
 _PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
 _INDEX = type_of("index")
-_PREDICATED = {
-    "nvgpu.mbarrier.init": 3,
-    "nvgpu.mbarrier.arrive.expect_tx": 3,
-    "nvgpu.tma.prefetch.descriptor": 1,
-    "nvgpu.tma.async.load": -1,
-    "nvgpu.tma.async.store": -1,
-}
-"""How many operands come before the predicate, or -1 where the segments say."""
+_PREDICATED = {name for name, row in ROWS.items() if row.has("predicate")}
 DESCRIPTOR = "nvgpu.tma.create.descriptor"
 MODELLED = {*_PREDICATED, *CALLS, DESCRIPTOR, "vector.print", "gpu.printf"}
 """Events that no right rewrite adds, drops or changes."""
-_KNOWN_EVENT = re.compile(r"(nv)?gpu\.|nvvm\.|spirv\.(Group|\w+Barrier)").match
-_WITHOUT_EFFECT = re.compile(
-    r"nvgpu\.(tma\.create|mma|ldmatrix|mbarrier\.(create|get)|warpgroup\.(generate|mma\.init))"
-    r"|nvvm\.read\.ptx|gpu\.(\w+_id|\w+_dim|num_subgroups|subgroup_size|dynamic_shared_memory)$"
-).match
-_BARRIERS = ("gpu.barrier", "spirv.ControlBarrier", "nvvm.barrier0", "nvvm.barrier")
+_BARRIERS = [
+    name for name, row in ROWS.items() if (row.role, row.team) == (Role.BARRIER, Team.BLOCK)
+]
 EXPOSING = (*CALLS, *_BARRIERS)
 """Events at which others may read and write memory."""
 
@@ -266,10 +257,7 @@ class Trial(Machine):
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
-        count = _PREDICATED.get(op.name, len(values))
-        if len(values) > (
-            len(values) - integers(op, "operandSegmentSizes")[-1] if count < 0 else count
-        ):
+        if op.name in _PREDICATED and row_of(op.name).operands_of(op).predicate:
             self.rely_on("the predicate", values[-1])
             mask, values = mask & self.alive & (values[-1].bits != 0), values[:-1]
         if op.name == DESCRIPTOR and BOX in op.attributes:
@@ -293,7 +281,7 @@ class Trial(Machine):
             )
             digest, doubt = mix(digest, changes), doubt | taint
         noise = digest
-        if not _WITHOUT_EFFECT(op.name):
+        if row_of(op.name).has_effects:
             self.events.append(Event(op, mask, self.counts, digest, doubt, values))
             noise, self.counts = self.counts.astype("u8"), self.counts + mask
         unknown = (doubt > 0) * UNKNOWN if doubt.any() else None
@@ -318,4 +306,4 @@ def is_event(op: Op) -> bool:
 
 
 def is_unknown(op: Op) -> bool:
-    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or _KNOWN_EVENT(op.name)))
+    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or is_gpu_op(op.name)))

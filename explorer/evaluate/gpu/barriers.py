@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,9 @@ import numpy as np
 
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
 from explorer.evaluate.values import Value, wrap
+from explorer.hardware.barriers import GROUP, MOST_ARRIVALS, Phases, group_size
+from explorer.hardware.model import Team
+from explorer.hardware.ops import row_of
 from explorer.ir.attributes import word
 from explorer.ir.tree import Op
 
@@ -17,9 +20,7 @@ if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
 Array = np.ndarray
-BLOCK_BARRIERS = "gpu.barrier nvvm.barrier0 nvvm.barrier spirv.ControlBarrier gpu.all_reduce"
 _CLUSTER = -2
-_MOST_ARRIVALS = 2**20 - 1
 
 
 class Meetings:
@@ -50,8 +51,7 @@ def _first(threads: Threads, value: Value) -> int:
     return int(each_lane(threads, value)[threads.mask.argmax()])
 
 
-@gate(BLOCK_BARRIERS)
-def _block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
+def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
     if word(op, "execution_scope") == "Subgroup":
         return _warp_barrier(threads, op)
     if op.name == "gpu.all_reduce":
@@ -95,28 +95,21 @@ def _nothing_more(*_: object) -> None:
 
 
 @dataclass
-class Mbarrier:
-    count: int
-    pending: int
-    channel: int
-    phase: int = 0
-    expected: int = 0
-    landed: int = 0
-    """Bytes, in the current phase."""
+class Mbarrier(Phases):
+    channel: int = 0
     gathered: Array | None = None
     seen: Array | None = None
     """What a thread that passes has seen."""
 
     def settle(self, threads: Threads, lane: int) -> None:
-        while self.pending <= 0 and self.landed >= self.expected:
+        while self.is_complete:
             if self.landed > self.expected:
                 threads.warn(
                     lane,
                     f"expect_tx is too low: it is {self.expected} bytes and {self.landed} come, so "
                     "on a GPU the wait can end early, and a read after it is an early read",
                 )
-            self.phase, self.pending = self.phase + 1, self.pending + self.count
-            self.expected = self.landed = 0
+            self.advance()
             self.gathered = self.seen = self._joined(threads.order.known[0] * 0)
             self.seen[self.channel] = self.phase
 
@@ -130,26 +123,17 @@ class Mbarrier:
         self.expected, self.pending = self.expected + expected, self.pending - (count or len(lanes))
         self.settle(threads, int(lanes[0]))
 
-    def lacks(self) -> str:
-        if self.pending > 0:
-            return f"{self.pending} of its {self.count} arrivals never come"
-        return f"it expects {self.expected} bytes, and only {self.landed} come"
-
 
 def predicated(threads: Threads, predicate: Value | None) -> Array:
     return threads.mask if predicate is None else threads.mask & (predicate.bits != 0)
 
 
 def barrier_addresses(threads: Threads, op: Op, group: Value, index: Value, mask: Array) -> Array:
-    count = next(_count(type_.text) for type_ in op.operand_types if "mbarrier.group" in type_.text)
+    count = next(group_size(type_) for type_ in op.operand_types if type_.name == GROUP)
     reason = "an access out of bounds: mbarrier {} of a group of " + str(count)
     each = each_lane(threads, index)
     threads.fault(mask & (index.bits >= count), lambda lane: reason.format(each[lane]))
     return each_lane(threads, group) + 8 * each
-
-
-def _count(type_: str) -> int:
-    return int(type_.partition("num_barriers = ")[2].rstrip(">") or 1)
 
 
 def _by_barrier(
@@ -168,7 +152,7 @@ def barrier_at(threads: Threads, address: int, lane: int) -> Mbarrier:
 
 @kernel_op("nvgpu.mbarrier.create")
 def _create(threads: Threads, op: Op) -> Value:
-    return Value(wrap(threads.shared(op, "an mbarrier", 8 * _count(op.types[0].text)), 64))
+    return Value(wrap(threads.shared(op, "an mbarrier", 8 * group_size(op.types[0])), 64))
 
 
 @kernel_op("nvgpu.mbarrier.init")
@@ -182,11 +166,13 @@ def _init(
 ) -> None:
     for address, lanes in _by_barrier(threads, op, group, index, predicated(threads, predicate)):
         wanted = int(each_lane(threads, count)[lanes[0]])
-        if not 0 < wanted <= _MOST_ARRIVALS:
+        if not 0 < wanted <= MOST_ARRIVALS:
             threads.fail(
-                int(lanes[0]), f"an mbarrier counts 1 to {_MOST_ARRIVALS} arrivals, not {wanted}"
+                int(lanes[0]), f"an mbarrier counts 1 to {MOST_ARRIVALS} arrivals, not {wanted}"
             )
-        threads.mbarriers[address] = Mbarrier(wanted, wanted, threads.order.channel(address))
+        threads.mbarriers[address] = Mbarrier(
+            wanted, wanted, channel=threads.order.channel(address)
+        )
 
 
 @kernel_op("nvgpu.mbarrier.arrive nvgpu.mbarrier.arrive.nocomplete")
@@ -247,12 +233,14 @@ def _test(threads: Threads, op: Op, group: Value, token: Value, index: Value) ->
     return Value(wrap(_passing(threads, op, group, index, token), 1))
 
 
-def why_waiting(threads: Threads, op: Op, values: list[Value], lane: int) -> str:
-    if "mbarrier" in op.name:
-        address = int(barrier_addresses(threads, op, values[0], values[-1], threads.mask)[lane])
+def why_waiting(threads: Threads, op: Op, values: Mapping[str, Value], lane: int) -> str:
+    row = row_of(op.name)
+    if (operands := row.operands_of(op)).barrier:
+        group, slot = values[operands.barrier], values[operands.slot]
+        address = int(barrier_addresses(threads, op, group, slot, threads.mask)[lane])
         barrier = threads.mbarriers.get(address)
         if barrier is None:
             return "no thread initializes the mbarrier"
         return f"phase {barrier.phase} of the mbarrier never completes, as {barrier.lacks()}"
-    others = "its warp" if op.name not in f"{BLOCK_BARRIERS} nvvm.cluster.wait" else "the barrier"
+    others = "the barrier" if row.team in (Team.BLOCK, Team.CLUSTER) else "its warp"
     return f"other threads of {others} never come here"

@@ -74,7 +74,7 @@ def _load(threads: Threads, op: Op, *values: Value) -> None:
         words = np.full(len(places), fill, "u8")
         words[inside] = threads.read(origins, np.array([lane]), element)
         ranks = int(each_lane(threads, multicast[0])[lane]) if multicast else 1 << own
-        for block in (one for one in range(int(threads.block[-1]) + 1) if ranks >> one & 1):
+        for block in (rank for rank in range(int(threads.block[-1]) + 1) if ranks >> rank & 1):
             shift = block - own << BUFFER_BITS
             barrier = barrier_at(threads, int(barriers[lane]) + shift, lane)
             with threads.copying(barrier.channel, barrier.phase + 1):

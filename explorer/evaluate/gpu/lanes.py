@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
+from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.vectors import combiner
 from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
 from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Block, Op
-from explorer.ir.types import NoSemanticsError
+from explorer.ir.types import NoSemanticsError, TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Shape, Threads
 
 Array = np.ndarray
 
-# The gpu dialect's name, PTX's special register and SPIR-V's built-in.
+# The gpu dialect's name, PTX's special register and SPIR-V's built-in. The last two are no ops.
 _NAMES = (
     ("thread_id", "tid", "LocalInvocationId"),
     ("block_dim", "ntid", "WorkgroupSize"),
@@ -52,7 +52,7 @@ def unravelled(index: Array, sizes: tuple[int, ...]) -> Array:
 def identities(shape: Shape, blocks: Array, thread: Array) -> dict[str, Array]:
     """`blocks` has each lane's block id, as rows. Each result has one row or three."""
     block, grid, cluster = (
-        np.array(one)[:, None] for one in (shape.block, shape.grid, shape.cluster)
+        np.array(sizes)[:, None] for sizes in (shape.block, shape.grid, shape.cluster)
     )
     threads, within = unravelled(thread, shape.block), blocks % cluster
     return {
@@ -74,7 +74,7 @@ def identities(shape: Shape, blocks: Array, thread: Array) -> dict[str, Array]:
     }
 
 
-@kernel_op(" ".join(f"gpu.{name}" for name, _, _ in _NAMES))
+@kernel_op(" ".join(f"gpu.{name}" for name, _, _ in _NAMES[:-2]))
 def _identity(threads: Threads, op: Op) -> Value:
     return Value(wrap(threads.ids[op.name[4:]]["xyz".index(word(op, "dimension"))], 64))
 
@@ -131,7 +131,7 @@ def _ptx_shuffle(
     threads: Threads, op: Op, _: Value, value: Value, offset: Value, limits: Value
 ) -> Value:
     """`limits` packs the highest lane and, eight bits up, the mask of a segment."""
-    if op.types[0].kind != "scalar":
+    if op.types[0].kind is not TypeKind.SCALAR:
         raise NoSemanticsError(f"{op.name} with return_value_and_is_valid")
     lane, kind = threads.ids["lane_id"][0], word(op, "kind")
     step, segment = offset.signed & 31, limits.signed >> 8 & 31
@@ -153,14 +153,8 @@ def _by_region(threads: Threads, body: Block, a: Value, b: Value) -> Value:
 
 
 _SPIRV_REDUCTIONS = {
-    **{
-        "IAdd": "add",
-        "FAdd": "add",
-        "IMul": "mul",
-        "FMul": "mul",
-        "FMax": "maxnumf",
-        "FMin": "minnumf",
-    },
+    **{"IAdd": "add", "FAdd": "add", "IMul": "mul", "FMul": "mul"},
+    **{"FMax": "maxnumf", "FMin": "minnumf"},
     **{"SMax": "maxsi", "SMin": "minsi", "UMax": "maxui", "UMin": "minui"},
     **{"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"},
 }
@@ -193,6 +187,3 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
         total = chosen(counts, chosen(has_begun, add(total, part), part), total)
         has_begun |= counts
     return total
-
-
-gate("gpu.shuffle gpu.subgroup_reduce nvvm.shfl.sync")(together())

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.control import Handler
 from explorer.evaluate.gpu.copies import start_of
-from explorer.evaluate.gpu.table import WARP, WARPGROUP, each_lane, gate, kernel_op, together
+from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.ops.composites import filled
-from explorer.evaluate.ops.matrices import COLLECTIVE
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate
 from explorer.evaluate.values import Value, numbers, words
-from explorer.hardware.fragments import ldmatrix_layout, mma_layouts
+from explorer.hardware.fragments import accumulator_layout, ldmatrix_layout, mma_layouts
+from explorer.hardware.model import WARP, WARPGROUP, WGMMA_DEPTH_BYTES, WGMMA_ROWS
 from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled, tile_of
 from explorer.ir.attributes import integer, integers, is_set
 from explorer.ir.tree import Op
@@ -24,26 +23,6 @@ if TYPE_CHECKING:
 
 Array = np.ndarray
 _TF32 = 0xFFFFE000
-_WGMMA_ROWS, _WGMMA_DEPTH_BYTES = 64, 32
-
-
-def _all_come(size: int | None = None) -> Handler:
-    opens = together(size)
-
-    def checked(threads: Threads, *_: object) -> Array:
-        is_open, count = opens(threads), size or threads.subgroup
-        teams = threads.block * threads.lanes + threads.thread // count
-        present = np.bincount(teams, threads.mask)[teams]
-        threads.undefined(
-            is_open & (present < count), f"it needs all of {count} threads, and fewer run it"
-        )
-        return is_open
-
-    return checked
-
-
-gate(" ".join([*COLLECTIVE, "nvgpu.ldmatrix", "nvgpu.mma.sync"]))(_all_come())
-gate("nvgpu.warpgroup.mma")(_all_come(WARPGROUP))
 
 
 @kernel_op("nvgpu.ldmatrix")
@@ -119,7 +98,7 @@ def _operand(
 ) -> Array:
     """One instruction's `count` rows of A, or columns of B, each 32 bytes deep."""
     start, width, leading = descriptor.tolist()
-    outer, depth = np.ogrid[:count, : _WGMMA_DEPTH_BYTES // type_.size]
+    outer, depth = np.ogrid[:count, : WGMMA_DEPTH_BYTES // type_.size]
     if is_turned:
         piece, within = np.divmod(outer * type_.size, width)
         offsets = piece * leading + within + depth * width
@@ -130,16 +109,6 @@ def _operand(
     return _for_tensor_cores(Value(found), type_).reshape(offsets.shape)
 
 
-def _accumulator_places(
-    threads: Array, shape: tuple[int, ...], pitch: int = _WGMMA_ROWS
-) -> tuple[Array, Array]:
-    """The row and the column of each register of some threads. Tiles lie `pitch` rows apart."""
-    tile, register = np.divmod(np.arange(shape[0] * shape[1] // WARPGROUP), shape[1] // 2)
-    warp, lane = np.divmod(threads[:, None], WARP)
-    row = pitch * tile + 16 * warp + lane // 4 + register // 2 % 2 * 8
-    return row, register // 4 * 8 + lane % 4 * 2 + register % 2
-
-
 @kernel_op("nvgpu.warpgroup.mma")
 def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
     """One wgmma for each 64 rows and 32 bytes of depth. The descriptors advance as in MLIR's
@@ -147,17 +116,19 @@ def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
     left, right = map(tile_of, op.operand_types[:2])
     (m, k), n, element, type_ = left.shape, right.shape[1], left.element, op.types[0]
     sums = numbers(Value(each_lane(threads, c).view("u8")), type_).copy()
-    places = _accumulator_places(np.arange(WARPGROUP), (m, n))
+    places = accumulator_layout(np.arange(WARPGROUP), (m, n))
     for lane in np.flatnonzero(threads.mask & (threads.thread % WARPGROUP == 0)).tolist():
-        one, other = each_lane(threads, a)[lane], each_lane(threads, b)[lane]
+        a_words, b_words = each_lane(threads, a)[lane], each_lane(threads, b)[lane]
         product = np.zeros((m, n), sums.dtype)
-        for step in range(k * element.size // _WGMMA_DEPTH_BYTES):
-            shift, is_turned = step * _WGMMA_DEPTH_BYTES, is_set(op, "transposeB")
-            columns = _operand(threads, other, right.element, n, is_turned, shift * k, lane)
-            for tile in range(m // _WGMMA_ROWS):
+        for step in range(k * element.size // WGMMA_DEPTH_BYTES):
+            shift, is_turned = step * WGMMA_DEPTH_BYTES, is_set(op, "transposeB")
+            columns = _operand(threads, b_words, right.element, n, is_turned, shift * k, lane)
+            for tile in range(m // WGMMA_ROWS):
                 down, is_turned = tile * k * k * element.size, is_set(op, "transposeA")
-                rows = _operand(threads, one, element, _WGMMA_ROWS, is_turned, shift + down, lane)
-                product[tile * _WGMMA_ROWS :][:_WGMMA_ROWS] += rows @ columns.T
+                rows = _operand(
+                    threads, a_words, element, WGMMA_ROWS, is_turned, shift + down, lane
+                )
+                product[tile * WGMMA_ROWS :][:WGMMA_ROWS] += rows @ columns.T
         own = sums[lane : lane + WARPGROUP]
         own += product[places][: len(own)]
     return Value(_accumulated(sums, type_))
@@ -168,6 +139,6 @@ def _store(threads: Threads, op: Op, sums: Value, whole: Value) -> None:
     """As MLIR lowers it: a row follows the thread's x, and a tile lies half the columns lower."""
     type_, memref = op.operand_types[0], Memref.of(whole)
     own, pitch = threads.ids["thread_id"][0], type_.shape[1] // 2
-    places = np.broadcast_arrays(*_accumulator_places(own, type_.shape, pitch))
+    places = np.broadcast_arrays(*accumulator_layout(own, type_.shape, pitch))
     check_bounds(threads, memref, places)
     threads.store(memref.addresses(places, type_.element.size, 2), type_.element, sums)

@@ -12,7 +12,7 @@ from explorer.errors import InputError
 from explorer.evaluate.control import Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
 from explorer.evaluate.gpu.order import Early, Order
-from explorer.evaluate.gpu.table import GATES, KERNEL_OPS
+from explorer.evaluate.gpu.table import KERNEL_OPS, gates_of
 from explorer.evaluate.machine import Group
 from explorer.evaluate.matmul import matmul
 from explorer.evaluate.memory import BUFFER_BITS, Part, Space
@@ -22,23 +22,18 @@ from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, OutOfTimeError, Runner, World
 from explorer.evaluate.values import Value, wrap
+from explorer.hardware.model import Team
+from explorer.hardware.ops import row_of
 from explorer.ir.attributes import string
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 from explorer.kernels.kernel import Dim3
 
 __all__ = ["Shape", "check_shape", "copies", "launch", "tensor_cores"]
 
 Array = np.ndarray
 _MOST_LANES, _MOST_CLUSTER_LANES, _MOST_FAILED_TESTS = 2**14, 2**12, 2_000
-_ONE_BLOCK_AT_A_TIME = (
-    "nvgpu.",
-    "nvvm.",
-    "gpu.barrier",
-    "gpu.all_reduce",
-    "spirv.ControlBarrier",
-    "gpu.printf",
-)
+_ONE_BLOCK_AT_A_TIME = ("nvgpu.", "nvvm.", "gpu.printf")
 
 
 @dataclass(frozen=True)
@@ -75,7 +70,7 @@ class Threads(Runner):
         "memref.get_global": _get_global,
         "linalg.matmul": matmul,
     }
-    gates = GATES
+    gates = gates_of(handlers, barriers.block_barrier)
     activity = "the kernel"
 
     def __init__(self, world: World, budget: Budget, shape: Shape, blocks: Array) -> None:
@@ -146,7 +141,7 @@ class Threads(Runner):
             raise NoSemanticsError("a spirv.GlobalVariable with an initializer")
         if type_.is_shared:
             return self.shared(definition, name, size)
-        if type_.kind == "memref":
+        if type_.kind is TypeKind.MEMREF:
             return super().variable(definition, type_)
         is_new, addresses = definition not in self._own, self._private(definition, name, size)
         if is_new and (
@@ -203,7 +198,7 @@ class Threads(Runner):
         where = f"line {early.line}"
         if early.channel >= 2 * self.lanes:
             return f"it comes before the barrier wait for the TMA load of {where}"
-        writer = self.who(early.writer).partition(" of")[0]
+        writer = f"thread {tuple(self.ids['thread_id'][:, early.writer].tolist())}"
         if early.channel >= self.lanes:
             return (
                 f"it comes before the wait and the barrier for the cp.async of {writer} on {where}"
@@ -217,18 +212,16 @@ class Threads(Runner):
         waits = [(group, group.run.gate[1]) for group in groups if group.run.gate]
         self._failed_tests += 1
         if self._failed_tests < _MOST_FAILED_TESTS and any(
-            "test.wait" in op.name for _, op in waits
+            op.name == "nvgpu.mbarrier.test.wait" for _, op in waits
         ):
             self.forces_tests = True
             return
         # Who waits at a block's barrier most likely waits for one who waits at an mbarrier.
         group, self.op = min(
-            waits, key=lambda wait: ("mbarrier" not in wait[1].name, wait[0].place)
+            waits, key=lambda wait: (not row_of(wait[1].name).waits, wait[0].place)
         )
         self.mask, lane = group.mask, int(group.mask.argmax())
-        reason = barriers.why_waiting(
-            self, self.op, [group.env[name] for name in self.op.operands], lane
-        )
+        reason = barriers.why_waiting(self, self.op, group.env, lane)
         lines = sorted({op.line for _, op in waits} - {self.op.line})
         others = f"; others wait on line {', '.join(map(str, lines))}" if lines else ""
         self.fail(lane, f"a wait that can never end: {reason}{others}")
@@ -254,11 +247,12 @@ def _blocks_at_once(function: Op, shape: Shape) -> int:
     types = [t for op in ops for t in op.types] + [
         argument.type for argument in function.body.arguments
     ]
-    if any(op.name.startswith(_ONE_BLOCK_AT_A_TIME) for op in ops) or any(
-        t.is_shared for t in types
+    names = {op.name for op in ops}
+    if any(t.is_shared for t in types) or any(
+        name.startswith(_ONE_BLOCK_AT_A_TIME) or row_of(name).team is Team.BLOCK for name in names
     ):
         return 1
-    widest = max((len(t.leaves) // 32 for t in types if t.kind == "matrix"), default=1)
+    widest = max((len(t.leaves) // 32 for t in types if t.kind is TypeKind.MATRIX), default=1)
     return max(_MOST_LANES // max(widest, 1) // math.prod(shape.block), 1)
 
 

@@ -20,6 +20,7 @@ from explorer.evaluate.ops.streams import tokens
 from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, Runner, Tensor, World
 from explorer.evaluate.values import Value, uniform
+from explorer.hardware.ops import CREATE_DESCRIPTOR
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.ir.attributes import segments
 from explorer.ir.tree import Op
@@ -83,7 +84,7 @@ class Host(Runner):
         **PRINTS,
         "gpu.host_register": _register,
         "gpu.launch_func": _launch,
-        "nvgpu.tma.create.descriptor": _descriptor,
+        CREATE_DESCRIPTOR: _descriptor,
         "linalg.matmul": matmul,
     }
     lowerings = {**LOWERINGS, **dict.fromkeys(LOOPS, lower_loop)}  # noqa: RUF012

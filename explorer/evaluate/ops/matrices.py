@@ -34,11 +34,6 @@ if TYPE_CHECKING:
     from explorer.evaluate.machine import Machine
 
 Array = np.ndarray
-COLLECTIVE = (
-    *(f"spirv.{one}.CooperativeMatrix{op}" for one in ("NV", "KHR") for op in ("Load", "Store")),
-    *(f"spirv.{one}.CooperativeMatrixMulAdd" for one in ("NV", "KHR")),
-    *(f"gpu.subgroup_mma_{op}" for op in ("load_matrix", "store_matrix", "compute")),
-)
 
 
 def gathered(machine: Machine, array: Array, shape: tuple[int, ...], sharers: int) -> Array:

@@ -1,25 +1,33 @@
 """A listing as a tree. Its ops have the ids of a trace, but are in custom form, so they tell only
 the attributes and types that they print."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 from explorer.ir.ids import NO_ID, AliasId, ArgumentId, BlockId, Id, ResourceId
 from explorer.ir.lexer import (
+    STRING,
+    SUFFIX,
+    VALUE,
     fields,
-    items,
     labels,
     replace_aliases,
     split_results,
+    symbols,
     terms,
     value_names,
     words,
 )
 from explorer.ir.lines import Line, Listing, by_id
 from explorer.ir.tree import Argument, Block, Op
-from explorer.ir.types import Type, written_type
+from explorer.ir.types import Type, types_in, written_type
 
+_INTEGER = re.compile(r"(?:[cC]onstant[ (]|\{value = )(-?\d{1,19}(?![.\w])|true|false)")
+_DECLARED = re.compile(rf"{STRING}|({VALUE}): ")
+_REFERENCE = re.compile(rf"sym_name = ({STRING})|((?:@(?:{STRING}|{SUFFIX})(?:::)?)+)|{STRING}")
+_GROUP = re.compile(rf"{STRING}|\[([^][]*)\]|({VALUE})")
 _LONGEST_ALIAS = 5_000
 
 
@@ -42,30 +50,62 @@ class ListedOp(Op):
     def line(self) -> int:
         return self.lines[0].origin
 
+    @cached_property
+    def reference(self) -> str:
+        """The first symbol in it, as `@a` or `@a::@b`: its own name, or that of its callee."""
+        match = next((match for match in _REFERENCE.finditer(self.text) if match.lastindex), None)
+        return (match[2] or f"@{match[1]}") if match else ""
+
     @property
     def symbol(self) -> str:
-        return self.lines[0].symbol[1:].strip('"')
+        """Only that of a function or a module: of others, the text does not tell whose it is."""
+        is_named = (self.is_function or self.is_module) and self.reference
+        return symbols(self.reference)[0].strip('"') if is_named else ""
 
     @property
     def text(self) -> str:
         return " ".join(line.text.strip() for line in self.lines)
 
+    @property
+    def result_list(self) -> str:
+        """As it is written: `%a, %b:2`."""
+        return self.lines[0].text.partition(" = ")[0].strip() if self.results else ""
+
+    @cached_property
+    def _statement(self) -> str:
+        return self.tree.expanded(split_results(self.text)[1])
+
     @cached_property
     def terms(self) -> list[str]:
         """Those after its name, with aliases written out."""
-        text = self.tree.expanded(split_results(self.text)[1])
-        return [term.text for term in terms(text)][1:]
+        return [term.text for term in terms(self._statement)][1:]
+
+    @cached_property
+    def operand_groups(self) -> list[tuple[Id, ...]]:
+        """In custom form: each operand alone, but together those in square brackets."""
+        found = (match[0] for match in _GROUP.finditer(self._statement) if match.lastindex)
+        ids = self._ids
+        return [tuple(ids[name] for name in value_names(text) if name in ids) for text in found]
+
+    def name_of(self, value: Id) -> str:
+        """Of one of its operands or results."""
+        return next(name for name, own in self._ids.items() if own == value)
+
+    @cached_property
+    def _ids(self) -> dict[str, Id]:
+        used = {name: value for line in self.lines for value, name in line.uses}
+        return {name: value for value, name in self.lines[0].results.items()} | used
+
+    @cached_property
+    def mentioned_types(self) -> list[Type]:
+        """All that have parameters, in the order of its text."""
+        return types_in(self._statement)
 
     @cached_property
     def written_types(self) -> list[Type]:
-        """Those after its last colon, in order."""
-        colons = [index for index, term in enumerate(self.terms) if term == ":"]
-        listed = self.terms[colons[-1] + 1 :] if colons else []
-        texts = (text for term in listed for text in (items(term) if term[0] == "(" else [term]))
-        types = map(written_type, texts)
-        return [
-            type_ for type_ in types if type_.scalar or type_.text[0] == "!" or type_.parameters
-        ]
+        """Those of them that follow its last colon."""
+        colons = [term.end for term in terms(self._statement) if term.text == ":"]
+        return types_in(self._statement[colons[-1] :]) if colons else []
 
 
 class _Attributes(Mapping[str, str]):
@@ -112,7 +152,8 @@ class Tree:
 
     def expanded(self, text: str) -> str:
         """With aliases written out."""
-        return replace_aliases(text, lambda name: self.aliases.get(name, name))
+        aliases = self.aliases
+        return replace_aliases(text, lambda name: aliases.get(name, name)) if aliases else text
 
     @cached_property
     def by_id(self) -> dict[Id, Line]:
@@ -129,30 +170,31 @@ class Tree:
     def ops(self) -> dict[Id, ListedOp]:
         return {op.id: op for op in self.top.walk() if op is not self.top}
 
-    def integer(self, value: Id) -> int | None:
+    def integer(self, value: str) -> int | None:
         """If the value is an integer constant."""
-        line = self.by_id.get(value.owner)
-        literal = (line and line.literal) or ""
-        literal = fields(literal.removeprefix("()").lstrip(" <")).get("value", literal)
-        literal = {"true": "1", "false": "0"}.get(literal, literal)
-        is_scalar = line and "dense<" not in line.text
-        return int(literal) if is_scalar and literal.removeprefix("-").isdigit() else None
+        line = self.by_id.get(Id(value))
+        if line is None or not line.is_constant:
+            return None
+        match = _INTEGER.search(self.expanded(split_results(line.text)[1]))
+        return int({"true": "1", "false": "0"}.get(match[1], match[1])) if match else None
 
     def op(self, line: Line, parent: ListedOp | None = None) -> ListedOp:
         """The op that starts on a line, as far as that line tells. It costs no walk of the rest."""
         successors = tuple(labels(line.text)) if "^" in line.text else ()
-        results = line.values[: len(line.values) - len(line.operands)]
-        parts = line.op, line.operands, results, successors, parent, []
-        return ListedOp(*parts, lines=[line], tree=self)
+        operands = line.operands
+        results = line.values[: len(line.values) - len(operands)]
+        return ListedOp(line.op, operands, results, successors, parent, [], lines=[line], tree=self)
 
     def declared(self, line: Line) -> list[Argument]:
         """The arguments that a line declares with their types."""
-        ids, found = {name: value for value, name in line.uses}, []
-        lists = (term.text for term in terms(self.expanded(line.text)) if term.text[0] == "(")
-        for name, _, rest in (item.partition(": ") for text in lists for item in items(text)):
-            if rest and name in ids:
-                found.append(Argument(ids[name], written_type(next(terms(rest)).text), ""))
-        return found
+        found = [match for match in _DECLARED.finditer(line.text) if match[1]]
+        ids = {name: value for value, name in line.uses} if found else {}
+        written = {ids.get(match[1]): next(terms(line.text, match.end())).text for match in found}
+        return [
+            Argument(value, written_type(self.expanded(text)), "")
+            for value, text in written.items()
+            if isinstance(value, ArgumentId)
+        ]
 
     @cached_property
     def top(self) -> ListedOp:
