@@ -141,7 +141,7 @@ class Class:
             for turn in itertools.count(seat):
                 await self.look(visitor, dice)
                 if turn % 3 == 0:
-                    others = [one for one in self.samples if one is not sample]
+                    others = [other for other in self.samples if other is not sample]
                     sample, start = dice.choice(others), time.monotonic()
                     await visitor.pick(sample.title)
                     await self.opened("sample", visitor, sample, start)
@@ -224,20 +224,24 @@ def report(held: Class) -> list[str]:
     total, medians = held.options.pastes, []
     for part in range(_PARTS):
         low, high = total * part // _PARTS, total * (part + 1) // _PARTS
-        if readings := [one for one in held.memory if low < one.pastes <= high]:
+        if readings := [reading for reading in held.memory if low < reading.pastes <= high]:
             medians.append(statistics.median(reading.pss for reading in readings))
             most = max(reading.rss for reading in readings)
             print(f"{f'{low + 1} to {high}':<40}{medians[-1] / 1e6:>12.0f}{most / 1e6:>10.0f}")
     is_whole = len(medians) == _PARTS and held.pasted == total
     if is_whole:
-        later = [(one.pastes, one.pss) for one in held.memory if one.pastes > total / _PARTS]
+        later = [
+            (reading.pastes, reading.pss)
+            for reading in held.memory
+            if reading.pastes > total / _PARTS
+        ]
         slope = statistics.linear_regression(*zip(*later, strict=True)).slope
         print(f"Slope of PSS after the first fifth: {slope / 1e3:+.0f} kB a paste")
     goals = {
         "no errors": not held.errors,
         "every paste, and a hang, is answered": is_whole and held.times["hang"],
         f"a sample opens in {OPEN_SECONDS:.0f} s at p95": max(in_class, every) <= OPEN_SECONDS,
-        "RSS stays under 2 GB": all(one.rss < MOST_BYTES for one in held.memory),
+        "RSS stays under 2 GB": all(reading.rss < MOST_BYTES for reading in held.memory),
         "PSS is flat: the last fifth is within 10% of the second": is_whole
         and medians[-1] <= MOST_GROWTH * medians[1],
     }

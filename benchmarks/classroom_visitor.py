@@ -128,7 +128,7 @@ class Visitor:
         state.query_string, state.page_script_hash = self._query, self._page
         state.fragment_id = fragment
         state.cached_message_hashes.extend(list(self._cached)[-_KEPT_MESSAGES:])
-        live = (one for name, one in self._widgets.items() if one.id == self._ids[name])
+        live = (widget for name, widget in self._widgets.items() if widget.id == self._ids[name])
         state.widget_states.widgets.extend(live)
         self.requests += 1
         await self._socket.send(message.SerializeToString())
@@ -203,7 +203,7 @@ class Visitor:
             self.stepper = Stepper(data)
         stepper = self.stepper
         stepper.update(data)
-        self.problems += [one["error"] for one in data["graphs"].values() if "error" in one]
+        self.problems += [graph["error"] for graph in data["graphs"].values() if "error" in graph]
         if "start" in data:
             self._ask_soon(0)
         elif data["answers"] == self._asked:

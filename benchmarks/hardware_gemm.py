@@ -44,7 +44,7 @@ def check(folder: Path) -> Iterator[tuple[bool, str]]:
         return
     for n in SIZES:
         a, b, zeros, _ = make_inputs(read_bundle(folder, "wgmma_gemm", n))
-        left, right = (torch.from_numpy(one).cuda() for one in (a, b))
+        left, right = (torch.from_numpy(matrix).cuda() for matrix in (a, b))
         wanted = left.double() @ right.double()
         samples, errors = {"cuBLAS": _cublas(torch, left, right)}, {}
         for name in GOALS:

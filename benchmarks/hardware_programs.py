@@ -50,7 +50,7 @@ def _run(path: Path) -> tuple[bool, str]:
     if not result["is_gpu"]:
         return False, f"{path.stem}: it ran on {result['device']}, which is no GPU"
     missing, reference = unmet(checks, result["stdout"]), result["reference"]
-    times = ", ".join(f"{one['timing']['median_us']:.2f} us" for one in result["launches"])
+    times = ", ".join(f"{launch['timing']['median_us']:.2f} us" for launch in result["launches"])
     met = f"{len(checks) - len(missing)} of {len(checks)} CHECK lines"
     line = "; ".join(filter(None, [met, reference["summary"], times, f"on {result['device']}"]))
     return not missing and reference["verdict"] != "differs", f"{path.stem}: {line}"

@@ -21,23 +21,12 @@ def importers(package):
     return {str(path.relative_to(ROOT)) for path in sources if pattern.search(path.read_text())}
 
 
-def test_only_the_page_imports_streamlit():
-    assert {path.rpartition("/")[0] for path in importers("streamlit")} == {
-        "",
-        "explorer/server",
-        "explorer/ui",
-        "explorer/ui/tabs",
-        "explorer/ui/views",
-    }
-
-
 def test_streamlits_private_parts_are_touched_in_one_place():
     private = importers(r"streamlit(\.(?!delta_generator)\w+| import \w+)")
     assert private == {"explorer/server/internals.py"}
 
 
-def test_each_mlir_wheel_is_touched_in_one_place():
-    assert importers("iree") == {"explorer/engine/builtin/mlir.py"}
+def test_nvidias_mlir_is_touched_in_one_place():
     assert importers("numba_cuda_mlir") == {"explorer/compile/nvvm.py"}
 
 
@@ -68,7 +57,7 @@ def test_the_walk_in_the_docs_is_what_the_commands_print():
     for step in steps:
         line, *shown = step.splitlines()
         printed = command(*shlex.split(line.partition(" | ")[0])).stdout
-        assert [one for one in shown if one not in printed] == []
+        assert [line for line in shown if line not in printed] == []
 
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

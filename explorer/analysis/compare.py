@@ -37,7 +37,7 @@ def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -
     """Names and the order of constants do not count, nor how each engine prints the input's ops."""
     if not (a.input and b.input):
         unread = " and ".join(
-            name for name, one in zip(names, (a, b), strict=True) if not one.input
+            name for name, trace in zip(names, (a, b), strict=True) if not trace.input
         )
         return Comparison(0, 0, False, "", f"{unread} cannot read the input.")
     spellings = _spellings(a, b)
@@ -49,7 +49,7 @@ def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -
     is_same = has_results and shape_of(a.listing()) == shape_of(last)
     diff = ""
     if has_results and not is_same:
-        old, new = (one.ir().splitlines(keepends=True) for one in (a, b))
+        old, new = (trace.ir().splitlines(keepends=True) for trace in (a, b))
         diff = "".join(difflib.unified_diff(old, new, *names, n=2))
     if is_alike:
         way = f"They take the same {_steps(shared)}" if shared else "Neither takes a step"
@@ -59,7 +59,7 @@ def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -
         end = "end on the same IR" if is_same else "end on different IR"
         summary = f"{way}, {'but' if is_same and not is_alike else 'and'} they {end}."
     else:
-        stopped = [name for name, one in zip(names, (a, b), strict=True) if one.error]
+        stopped = [name for name, trace in zip(names, (a, b), strict=True) if trace.error]
         summary = (
             f"{way}, and {'both stop' if stopped[1:] else f'{stopped[0]} stops'} with an error."
         )

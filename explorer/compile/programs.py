@@ -12,7 +12,7 @@ _KEPT = "explorer.matmul"
 def evaluable(parsed: Parsed, op: Op) -> str:
     """Linalg becomes loops, but for a plain matmul, which NumPy does as a whole."""
     op = mlir.clone(op)
-    if any(one.name.startswith("linalg.") for one in mlir.walk(op)):
+    if any(inner.name.startswith("linalg.") for inner in mlir.walk(op)):
         for matmul in mlir.find(op, "linalg.matmul"):
             _keep(matmul)
         gpu_kernels.run(parsed, "convert-linalg-to-loops", op)

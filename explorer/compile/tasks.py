@@ -49,8 +49,8 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
     functions = gpu_kernels.gpu_kernels(parsed)
     for_vulkan = [op for op in functions if spirv_kernels.targets_spirv(op)]
     found = [_Found(gpu_kernels.cuda_kernel(parsed, op), mlir.clone(op.parent)) for op in functions]
-    untranslated = [one for one, op in zip(found, functions, strict=True) if op in for_vulkan]
-    found = [one for one in found if one not in untranslated]
+    untranslated = [entry for entry, op in zip(found, functions, strict=True) if op in for_vulkan]
+    found = [entry for entry in found if entry not in untranslated]
     try:
         found += [
             _Found(e.kernel, e.module) for e in spirv_kernels.entry_points(parsed, for_vulkan)
@@ -59,11 +59,13 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
         if not (is_lenient and has_host):
             raise
         refusal = error.message
-        found += [replace(one, kernel=replace(one.kernel, target="vulkan")) for one in untranslated]
+        found += [
+            replace(entry, kernel=replace(entry.kernel, target="vulkan")) for entry in untranslated
+        ]
     if not (found or has_host):
         raise InputError(NO_KERNEL)
     return (
-        [replace(one, kernel=replace(one.kernel, refusal=refusal)) for one in found]
+        [replace(entry, kernel=replace(entry.kernel, refusal=refusal)) for entry in found]
         if refusal
         else found
     )
@@ -83,9 +85,11 @@ def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
         found = _find(parsed, options.device in ("auto", "cpu"), bool(host))
         if host:
             return _with_host(parsed, host, found, options)
-        chosen = next((one for one in found if launch.kernel in (None, one.kernel.name)), None)
+        chosen = next(
+            (entry for entry in found if launch.kernel in (None, entry.kernel.name)), None
+        )
         if chosen is None:
-            names = ", ".join(one.kernel.name for one in found)
+            names = ", ".join(entry.kernel.name for entry in found)
             raise InputError(f"there is no kernel '{launch.kernel}'; there is {names}")
         ir = programs.evaluable(parsed, chosen.module)
         compiled = _compile(parsed, chosen, launch, options)
@@ -95,14 +99,14 @@ def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
 def _with_host(parsed: Parsed, host: str, found: list[_Found], options: Options) -> Compiled:
     """The stages are those of the first kernel."""
     parts = {}
-    for one in found:
+    for entry in found:
         block = (
-            gpu_kernels.largest_block(parsed.top, one.symbol)
-            if one.kernel.target == "cuda"
+            gpu_kernels.largest_block(parsed.top, entry.symbol)
+            if entry.kernel.target == "cuda"
             else None
         )
-        parts[one.symbol] = _compile(parsed, one, Launch(block=block), options)
-    program = Program(host, tuple((symbol, one.bundle) for symbol, one in parts.items()))
+        parts[entry.symbol] = _compile(parsed, entry, Launch(block=block), options)
+    program = Program(host, tuple((symbol, part.bundle) for symbol, part in parts.items()))
     nothing = Compiled((), Bundle(Kernel("main", "cuda", (), (1, 1, 1)), Launch(), b""))
     first = next(iter(parts.values()), nothing)
     warnings = tuple(warning for part in parts.values() for warning in part.warnings)

@@ -161,6 +161,6 @@ def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
         else option
         for option in options
     ]
-    has_path = any(one.refusal and _PATH_OPTION.search(one.name) for one in merged)
+    has_path = any(option.refusal and _PATH_OPTION.search(option.name) for option in merged)
     reaches_out = has_path or _UNSAFE_PASS.search(name) or _WRITES.search(words)
     return replace(ours, options=tuple(merged), refusal=_REACHES_OUT if reaches_out else "")

@@ -55,7 +55,7 @@ def _left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
         Finding("warning", f"{name} has no rules to run; give them with --rules FILE.py")
         if name == USER_PASS
         else Finding("warning", f"{name} is left out, as it runs only on the built-in engine")
-        for name in dict.fromkeys(one.name for one in asked if one.is_ours)
+        for name in dict.fromkeys(pass_.name for pass_ in asked if pass_.is_ours)
         if (not toolchain.rules if name == USER_PASS else toolchain.mlir_opt)
     ]
 

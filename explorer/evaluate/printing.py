@@ -19,7 +19,9 @@ _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no
 def texts(value: Value, type_: Type) -> np.ndarray:
     """Of each element of a value with one lane."""
     found = numbers(value, type_, type_.bits > 1 and not type_.scalar.startswith(("u", "index")))[0]
-    words = [f"{one:g}" if type_.is_float else str(one) for one in np.ravel(found).tolist()]
+    words = [
+        f"{number:g}" if type_.is_float else str(number) for number in np.ravel(found).tolist()
+    ]
     return np.array(words, object).reshape(np.shape(found))
 
 
@@ -31,7 +33,7 @@ def memref_rows(words: np.ndarray, depth: int = 1) -> str:
     if not np.ndim(words):
         return str(words)
     between = ", " + "\n" * (words.ndim > 1) + " " * depth
-    return f"[{between.join(memref_rows(one, depth + 1) for one in words)}]"
+    return f"[{between.join(memref_rows(row, depth + 1) for row in words)}]"
 
 
 def _each_lane(machine: Runner, values: Sequence[Value]) -> list[list[Value]]:

@@ -190,7 +190,7 @@ class Runner(Machine):
     ) -> None:
         taking = self._taking_part(addresses, where)
         places, words = (
-            np.broadcast_to(one, taking.shape)[taking] for one in (addresses, value.bits)
+            np.broadcast_to(array, taking.shape)[taking] for array in (addresses, value.bits)
         )
         self.write(places, np.nonzero(taking)[0], type_, words)
 

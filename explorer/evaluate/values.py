@@ -77,9 +77,9 @@ def tainted(taint: np.ndarray | None, where: np.ndarray, kind: np.uint8) -> np.n
 def lane_taint(*values: Value) -> np.ndarray | None:
     """For each lane, that of any element."""
     found = [
-        np.bitwise_or.reduce(one.taint.reshape(len(one.taint), -1), axis=1)
-        for one in values
-        if one.taint is not None
+        np.bitwise_or.reduce(value.taint.reshape(len(value.taint), -1), axis=1)
+        for value in values
+        if value.taint is not None
     ]
     return functools.reduce(np.bitwise_or, found) if found else None
 
@@ -99,21 +99,23 @@ def also_tainted(value: Value, taint: np.ndarray | None) -> Value:
 
 def rearranged(move: Callable[..., np.ndarray], *values: Value) -> Value:
     """For an op that only moves elements. `move` gets arrays with equal numbers of lanes."""
-    lanes = max(len(one.bits) for one in values)
+    lanes = max(len(value.bits) for value in values)
 
     def moved(parts: Sequence[np.ndarray | None], dtype: str) -> np.ndarray | None:
         if all(part is None for part in parts):
             return None
         whole = (
-            _spread(np.zeros((), dtype) if part is None else part, (lanes, *one.bits.shape[1:]))
-            for part, one in zip(parts, values, strict=True)
+            _spread(np.zeros((), dtype) if part is None else part, (lanes, *value.bits.shape[1:]))
+            for part, value in zip(parts, values, strict=True)
         )
         return move(*whole)
 
-    bits = moved([one.bits for one in values], "u8")
+    bits = moved([value.bits for value in values], "u8")
     assert bits is not None
     return Value(
-        bits, moved([one.taint for one in values], "u1"), moved([one.slack for one in values], "f8")
+        bits,
+        moved([value.taint for value in values], "u1"),
+        moved([value.slack for value in values], "f8"),
     )
 
 
@@ -121,9 +123,9 @@ def _spread(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return array if array.shape == shape else np.broadcast_to(array, shape)
 
 
-def chosen(condition: np.ndarray, one: Value, other: Value) -> Value:
-    condition = per_lane(condition, one.bits.ndim)
-    return rearranged(lambda a, b: np.where(condition, a, b), one, other)
+def chosen(condition: np.ndarray, first: Value, other: Value) -> Value:
+    condition = per_lane(condition, first.bits.ndim)
+    return rearranged(lambda a, b: np.where(condition, a, b), first, other)
 
 
 def in_lanes(value: Value, lanes: np.ndarray) -> Value:

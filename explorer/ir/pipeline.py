@@ -83,21 +83,25 @@ def _quoted(key: str, value: str) -> str:
     return value if re.fullmatch(r"(?:[\w:<>,.-]|\{anonymous\})+", value) else f'"{value}"'
 
 
-def for_mlir(one: Pass) -> str:
+def for_mlir(pass_: Pass) -> str:
     """The pass as MLIR knows it, which has no `fold`."""
-    if one.name != "fold":
-        return str(one)
-    return str(Pass("canonicalize", (*one.options, ("enable-patterns", "none_such")), one.anchors))
+    if pass_.name != "fold":
+        return str(pass_)
+    return str(
+        Pass("canonicalize", (*pass_.options, ("enable-patterns", "none_such")), pass_.anchors)
+    )
 
 
 def switched(pipeline: Pipeline, pass_name: str, rule: str, on: bool) -> Pipeline:
     """In every use of the pass, or the next one would do the same rewrite."""
-    return tuple(one.switching(rule, on) if one.name == pass_name else one for one in pipeline)
+    return tuple(
+        pass_.switching(rule, on) if pass_.name == pass_name else pass_ for pass_ in pipeline
+    )
 
 
 def with_user_rules(pipeline: Pipeline) -> Pipeline:
     """They run on the IR as it was written, and again on what the other passes made of it."""
-    if any(one.name == USER_PASS for one in pipeline):
+    if any(pass_.name == USER_PASS for pass_ in pipeline):
         return pipeline
     rules = Pass(USER_PASS)
     if format_pipeline(pipeline) == DEFAULT_PIPELINE:  # its last two passes clear up after rules
@@ -111,7 +115,7 @@ def nest(anchors: tuple[str, ...], text: str) -> str:
 
 def format_pipeline(pipeline: Pipeline) -> str:
     text = ",".join(map(str, pipeline))
-    nested_module = any(one.anchors[:1] == ("builtin.module",) for one in pipeline)
+    nested_module = any(pass_.anchors[:1] == ("builtin.module",) for pass_ in pipeline)
     return f"builtin.module({text})" if nested_module else text
 
 

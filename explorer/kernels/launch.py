@@ -52,11 +52,11 @@ class Launch:
 
     def with_argument(self, argument: Argument) -> "Launch":
         """A new fill that names no shape keeps the shape and element that were given before."""
-        old = next((one for one in self.arguments if one.name == argument.name), None)
+        old = next((given for given in self.arguments if given.name == argument.name), None)
         if old and not argument.shape:
             shape = () if argument.fill == "file" else old.shape
             argument = replace(argument, shape=shape, element=argument.element or old.element)
-        others = tuple(one for one in self.arguments if one is not old)
+        others = tuple(given for given in self.arguments if given is not old)
         return replace(self, arguments=(*others, argument))
 
     def resized(self, values: Mapping[str, int]) -> "Launch":
@@ -102,7 +102,10 @@ def _following(launch: Launch, subject: str, formula: str) -> Launch:
         if part == "shape"
         else {"fill": "value", "value": _number(text)}
     )
-    arguments = (replace(one, **change) if one.name == name else one for one in launch.arguments)
+    arguments = (
+        replace(argument, **change) if argument.name == name else argument
+        for argument in launch.arguments
+    )
     return replace(launch, arguments=tuple(arguments))
 
 
@@ -208,7 +211,9 @@ def completed(launch: Launch, kernel: Kernel) -> Launch:
         grid=launch.grid or kernel.grid,
         block=block,
         shared=kernel.shared if launch.shared is None else launch.shared,
-        arguments=tuple(_argument(one, given.get(one.name)) for one in kernel.parameters),
+        arguments=tuple(
+            _argument(parameter, given.get(parameter.name)) for parameter in kernel.parameters
+        ),
     )
 
 
@@ -230,9 +235,9 @@ def doubts(launch: Launch, kernel: Kernel) -> list[str]:
     """What a launch says that this kernel has no use for."""
     names = [parameter.name for parameter in kernel.parameters]
     found = [
-        f"{kernel.name} has no parameter '{one.name}' (it has {', '.join(names) or 'none'})"
-        for one in launch.arguments
-        if one.name not in names
+        f"{kernel.name} has no parameter '{argument.name}' (it has {', '.join(names) or 'none'})"
+        for argument in launch.arguments
+        if argument.name not in names
     ]
     if kernel.target == "vulkan" and launch.block not in (None, kernel.block):
         found.append(f"the shader fixes its block at {format_sizes(kernel.block)}")

@@ -77,7 +77,7 @@ EXCUSED = [
 
 
 def with_rule(name, source):
-    others = ",".join(one.name for one in runpy.run_path(RULES)["RULES"] if one.name != name)
+    others = ",".join(rule.name for rule in runpy.run_path(RULES)["RULES"] if rule.name != name)
     pipeline = f'fold,user-rules{{disable-rules="{others}"}},cse'
     # A right step comes first, and one follows.
     right = "func.func @g(%x: i32) -> (i32, i32, i32) {\n%0 = arith.subi %x, %x : i32\n%1 = arith.addi %x, %x : i32\n%2 = arith.addi %x, %x : i32\nreturn %0, %1, %2 : i32, i32, i32\n}\n"
@@ -85,7 +85,7 @@ def with_rule(name, source):
         pipeline = pipeline.removeprefix("fold,")
     trace = explorer.trace_passes(right + source, pipeline, rules=[RULES])
     assert trace.error is None
-    step = [one.rule for one in trace.steps].index(name) + 1
+    step = [taken.rule for taken in trace.steps].index(name) + 1
     return step, explorer.check(trace)
 
 
@@ -94,7 +94,7 @@ def test_a_wrong_rule_is_named(name, source):
     step, verdict = with_rule(name, source)
     assert (verdict.verdict, verdict.step, verdict.rule) == ("wrong", step, name)
     assert verdict.counterexample.before != verdict.counterexample.after
-    assert [one.step for one in verdict.steps if one.verdict != "agrees"] == [step]
+    assert [judged.step for judged in verdict.steps if judged.verdict != "agrees"] == [step]
 
 
 @pytest.mark.parametrize(("name", "source"), EXCUSED, ids=[name for name, _ in EXCUSED])
@@ -218,9 +218,10 @@ def test_a_loop_that_never_ends_is_given_up():
 
 def test_no_sample_but_one_has_a_wrong_step():
     verdicts = {
-        name: explorer.check(traced(one.source, one.pipeline)) for name, one in SAMPLES.items()
+        name: explorer.check(traced(sample.source, sample.pipeline))
+        for name, sample in SAMPLES.items()
     }
-    others = {name: one.verdict for name, one in verdicts.items() if one.verdict != "agrees"}
+    others = {name: found.verdict for name, found in verdicts.items() if found.verdict != "agrees"}
     # The translation to SPIR-V makes a new function, which has nothing to be compared with.
     assert others == {"wrong_carry": "wrong", "subgroup_mma": "unchecked"}
 
@@ -238,8 +239,8 @@ def test_upstreams_cases(folder, wrong):
         except explorer.InputError:
             continue
         verdicts.append(explorer.check(trace))
-    assert [one.rule for one in verdicts if one.verdict == "wrong"] == wrong
-    decided = sum(one.verdict != "unchecked" for one in verdicts)
+    assert [found.rule for found in verdicts if found.verdict == "wrong"] == wrong
+    decided = sum(found.verdict != "unchecked" for found in verdicts)
     assert decided >= len(verdicts) * (0.5 if folder == "GPU" else 0.9) > 0
 
 

@@ -17,14 +17,14 @@ CHAIN = function(
 
 
 def told(trace, where):
-    return [[(one.step, one.words) for one in each.events] for each in history(trace, where)]
+    return [[(event.step, event.words) for event in each.events] for each in history(trace, where)]
 
 
 def test_a_replacement_is_followed_onward():
     trace = traced(CHAIN, "canonicalize,cse,canonicalize")
     (found,) = history(trace, "%a")
     assert (found.selection.line, found.result) == (5, None)
-    assert [(one.step, one.what, one.value, one.replacement) for one in found.events] == [
+    assert [(event.step, event.what, event.value, event.replacement) for event in found.events] == [
         (0, "input", "%a", ""),
         (1, "replaced", "%a", "%q"),
         (2, "replaced", "%q", "%p"),
@@ -62,10 +62,10 @@ def test_arguments_and_results_of_a_loop():
   return %out : i32"""
     trace = traced(function("%x: i32, %n: index, %m: index", body))
     first, second = history(trace, "%r")
-    assert [one.replacement for one in first.events if one.replacement] == ["%x"]
+    assert [event.replacement for event in first.events if event.replacement] == ["%x"]
     assert str(first.result).startswith("func.func @f(%x")
     assert str(second.result).startswith("%r = scf.for")
-    assert not any(one.replacement for one in second.events)
+    assert not any(event.replacement for event in second.events)
     assert history(trace, "%same")[0].events[1].words == "%same is replaced by %x"
 
 

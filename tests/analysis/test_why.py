@@ -60,7 +60,7 @@ def test_a_store_stays_for_its_side_effects():
     assert (answer.fate, answer.effects, answer.probes) == ("stays", "some", ())
     assert "side effects" in answer.summary
     assert "No what-if makes it fold" in answer.summary
-    assert {one.rule: one.reason for one in answer.rules} == {}
+    assert {rule.rule: rule.reason for rule in answer.rules} == {}
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_probe_keeps_comments_names_and_line_ends():
         "%x: i32, %zero: i32",
         "\t// %x, %zero\n\t%r = arith.addi %x,\n\t    %zero : i32 // %zero\n\treturn %r : i32",
     ).replace("\n", "\r\n")
-    (probe,) = (one for one in asked(source, 4).probes if one.condition == "if %zero is 0")
+    (probe,) = (probe for probe in asked(source, 4).probes if probe.condition == "if %zero is 0")
     constant = "\t%zero_2 = arith.constant 0 : i32\r\n"
     assert probe.source == source.replace("\t%r", f"{constant}\t%r").replace(
         " %zero :", " %zero_2 :"
@@ -188,7 +188,7 @@ def test_a_call_is_inlined():
 
 def test_another_pass_is_offered():
     source = one_op(f"spirv.ISub %x, %x : {MATRIX}", MATRIX)
-    (probe,) = (one for one in asked(source, "%r", "cse").probes if one.passes)
+    (probe,) = (probe for probe in asked(source, "%r", "cse").probes if probe.passes)
     assert (probe.summary, probe.source) == ("folds to 0 after coopmatrix-fold", source)
 
 
@@ -198,7 +198,9 @@ def test_a_scalar_folds_where_a_matrix_does_not(splat):
     body = f"%one = spirv.Constant 1 : i32\n%k = {splat}\n%r = spirv.SDiv %x, %k : !m // mine"
     source = f"!m = {MATRIX}\n" + function("%x: !m", f"{body}\nreturn %r : !m", "!m")
     (probe,) = (
-        one for one in asked(source, "%r", "nvgpu-fold,fold").probes if "scalar" in one.summary
+        probe
+        for probe in asked(source, "%r", "nvgpu-fold,fold").probes
+        if "scalar" in probe.summary
     )
     assert probe.condition == "for a scalar, but not for a matrix"
     assert ": i32 // mine" in probe.source
@@ -207,14 +209,14 @@ def test_a_scalar_folds_where_a_matrix_does_not(splat):
 def test_our_rules_say_why_they_declined():
     matrix = MATRIX.replace("i32", "f32")
     answer = asked(one_op(f"spirv.FSub %x, %x : {matrix}", matrix), "%r")
-    reasons = {one.rule: one.reason for one in answer.rules}
+    reasons = {rule.rule: rule.reason for rule in answer.rules}
     assert reasons["subtract-self"] == "for floats, m - m is NaN where m is infinite"
     assert reasons["splat-arithmetic"] == "an operand is not a constant"
     source = (DATA / "tma-store-is-not-dead.mlir").read_text()
     source = source.replace("%y: index", "%y: index, %p: i1").replace("%y]", "%y], predicate = %p")
     answer = asked(source, 4)
     assert answer.rules[0].reason == "the predicate is not a constant"
-    assert [one.summary for one in answer.probes] == [
+    assert [probe.summary for probe in answer.probes] == [
         "is rewritten to nvgpu.tma.async.store %tile to %d[%x, %y] if %p is true",
         "is removed if %p is false",
     ]
@@ -269,7 +271,7 @@ func.func @g(%x: i32) -> i32 {
     ],
 )
 def test_what_a_name_or_a_place_means(where, expected):
-    assert [(str(one.selection), one.fate) for one in why(PLACES, where)] == expected
+    assert [(str(found.selection), found.fate) for found in why(PLACES, where)] == expected
 
 
 @pytest.mark.parametrize(
@@ -317,7 +319,7 @@ class Twice(Rule):
 def test_a_users_rules_give_their_reasons_and_are_probed(tmp_path):
     (file := tmp_path / "mine.py").write_text(RULES)
     answer = asked(one_op("arith.remui %x, %y : i32"), "%r", rules=[file])
-    assert [(one.rule, one.reason) for one in answer.rules] == [("twice", "the operands differ")]
+    assert [(rule.rule, rule.reason) for rule in answer.rules] == [("twice", "the operands differ")]
     assert "folds to %x if both operands are the same, %x" in [p.summary for p in answer.probes]
 
 
@@ -352,7 +354,7 @@ ONLY_DIES = "%r = arith.addi %x, %y : i8\n%s = arith.addi %r, %c : i8\nreturn %s
 )
 def test_another_engine_finds_the_probes_of_the_built_in_one(release, source, where):
     (answer,) = why(source, where, "canonicalize", mlir_opt=program(f"mlir-opt-{release}"))
-    assert [one.summary for one in answer.probes] == probes(source, where, "canonicalize") != []
+    assert [probe.summary for probe in answer.probes] == probes(source, where, "canonicalize") != []
 
 
 def test_the_short_way_gives_the_fates_of_a_whole_trace():
@@ -379,7 +381,7 @@ def test_every_probe_on_a_sample_folds():
 def test_every_probe_on_some_of_upstreams_cases_folds():
     text = shared("upstream/llvm-21/Dialect/Arith/canonicalize.mlir").read_text()
     functions = re.findall(r"^func\.func .*?^\}", text, re.DOTALL | re.MULTILINE)
-    readable = [one for one in functions if not re.search(r"\bi0\b|test\.", one)]
+    readable = [function for function in functions if not re.search(r"\bi0\b|test\.", function)]
     assert sum(map(sweep, readable[::24])) > 10
 
 
@@ -402,7 +404,7 @@ def test_an_op_is_followed_through_its_conversions():
 def test_one_result_folds_while_its_op_stays():
     source = (DATA / "reinterpret-strided-metadata.mlir").read_text()
     assert "memref.cast %m" in traced(source).ir()
-    assert [(one.fate, one.step) for one in why(source, "%sizes#0")] == [("folded", 1)]
+    assert [(found.fate, found.step) for found in why(source, "%sizes#0")] == [("folded", 1)]
     assert "%sizes#0 is 4" in traced(source).steps[0].summary
 
 

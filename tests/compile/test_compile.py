@@ -31,7 +31,9 @@ def test_ptxas_accepts_every_step(name, tmp_path):
     results = [compile_step(trace, step) for step in range(len(trace.steps) + 1)]
     assert [result.warnings for result in results if result.warnings] == []
     results.append(compile_step(trace, arch="sm_90a"))
-    for result in {stage(one, "ptx"): one for one in results}.values():  # most steps give the same
+    for result in {
+        stage(each, "ptx"): each for each in results
+    }.values():  # most steps give the same
         assemble(result, tmp_path)
 
 

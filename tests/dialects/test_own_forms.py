@@ -132,7 +132,7 @@ def test_to_xdsl_and_back_changes_nothing(patterns):
                     old.replace_all_uses_with(new)
                 op.detach()
                 op.erase()
-            mirror.write_back(changes.origins, {})
+            mirror.sync(top.location)
             assert mlir.printed(top, print_generic_op_form=True) == before
 
 

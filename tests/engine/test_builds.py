@@ -66,13 +66,15 @@ def test_the_steps_are_those_of_the_built_in_engine(release, source):
     assert theirs.error is None
     assert f"LLVM {release}" in theirs.engine
     assert [step.summary for step in theirs.steps] == [step.summary for step in ours.steps]
-    for one, other in zip(theirs.listings(), ours.listings(), strict=True):
-        assert same_ir(text_of(one), text_of(other))
-        assert [(line.op, line.origin) for line in one] == [
+    for listing, other in zip(theirs.listings(), ours.listings(), strict=True):
+        assert same_ir(text_of(listing), text_of(other))
+        assert [(line.op, line.origin) for line in listing] == [
             (line.op, line.origin) for line in other
         ]
     assert release == 16 or theirs.ir() == ours.ir()
-    names = [[step.rule for step in one.steps if step.kind == "pattern"] for one in (theirs, ours)]
+    names = [
+        [step.rule for step in trace.steps if step.kind == "pattern"] for trace in (theirs, ours)
+    ]
     assert names[0] == names[1] if release == 22 else "unnamed pattern" in names[0][0]
 
 
@@ -82,7 +84,7 @@ def test_fold_and_nesting(release):
     source = MIXED + MIXED.partition("\n")[2].replace("@f", "@g")
     nested = on(release, source, "func.func(canonicalize)")
     ours = traced(source, "func.func(canonicalize)")
-    assert sorted(one.kind for one in nested.steps) == sorted(one.kind for one in ours.steps)
+    assert sorted(step.kind for step in nested.steps) == sorted(step.kind for step in ours.steps)
     assert same_ir(nested.ir(), ours.ir())
 
 

@@ -177,7 +177,7 @@ listings = st.dictionaries(st.sampled_from("abcdefghij"), st.sampled_from("xy"))
 
 @given(listings, listings)
 def test_edits_turn_one_listing_into_the_other(old, new):
-    before, after = ({key: Line(key, text) for key, text in one.items()} for one in (old, new))
+    before, after = ({key: Line(key, text) for key, text in side.items()} for side in (old, new))
     lines = list(before.values())
     apply_edits(lines, compare(before, after).edits)
     assert lines == list(after.values())

@@ -76,12 +76,12 @@ def test_a_pattern_can_be_switched_off():
 
 def test_a_pass_that_changes_nothing_adds_no_step():
     trace = traced(CHAIN, "canonicalize,canonicalize,cse")
-    assert [(one.name, one.steps) for one in trace.passes] == [
+    assert [(run.name, run.steps) for run in trace.passes] == [
         ("canonicalize", 4),
         ("canonicalize", 0),
         ("cse", 0),
     ]
-    assert all(one.seconds > 0 for one in trace.passes)
+    assert all(run.seconds > 0 for run in trace.passes)
 
 
 def test_a_nested_pass_leaves_other_ops_alone():

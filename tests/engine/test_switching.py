@@ -20,8 +20,8 @@ RESHAPES = function(
 @pytest.mark.parametrize("engine", [None, "mlir-opt-22"])
 @pytest.mark.parametrize("source", [SOURCE, RESHAPES], ids=["spaces", "commas"])
 def test_a_pattern_is_switched_off_by_the_name_that_its_step_shows(source, engine):
-    def patterns(one):
-        trace = explorer.trace_passes(source, str(one), mlir_opt=engine and program(engine))
+    def patterns(pipeline):
+        trace = explorer.trace_passes(source, str(pipeline), mlir_opt=engine and program(engine))
         assert (trace.error, trace.warnings) == (None, ())
         return [step.rule for step in trace.steps if step.kind in ("pattern", "pass")]
 
@@ -43,8 +43,8 @@ def test_a_name_that_has_no_effect_is_pointed_out():
 
 def test_names_from_a_build_by_gcc():
     text = "canonicalize{disable-patterns={anonymous}::A,{anonymous}::B}"
-    (one,) = parse_pipeline(text)
-    assert (one.switched_off, str(one)) == (["{anonymous}::A", "{anonymous}::B"], text)
+    (pass_,) = parse_pipeline(text)
+    assert (pass_.switched_off, str(pass_)) == (["{anonymous}::A", "{anonymous}::B"], text)
 
 
 def test_a_cycle_of_mlirs_patterns_is_named():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer.analysis.check.compare import shown
+from explorer.analysis.check.execution import Buffers, Execution
 from explorer.analysis.check.inputs import Inputs
-from explorer.analysis.check.trial import Buffers, Trial
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.ir import floats
@@ -25,11 +25,11 @@ def value_of(body, type_):
     text = f"func.func @f() -> {type_} {{\n{CONSTANTS}\n{body}\nreturn %r : {type_}\n}}"
     with mlir.new_context(), mlir.ir.Location.unknown():
         function = read_program(generic_form(text)).body.ops[0]
-    trial = Trial(Inputs(1, (), False), Buffers())
-    results = trial.call(function, [])
+    execution = Execution(Inputs(1, (), False), Buffers())
+    results = execution.call(function, [])
     return (
         shown(results[0], function.regions[0][-1].ops[-1].operand_types[0], 0)
-        if trial.alive[0]
+        if execution.alive[0]
         else "undefined"
     )
 

@@ -162,7 +162,7 @@ def _like(rng, token, tokens):
         return re.sub(r"\d+", rng.choice(_NUMBERS), token, count=1)
     if token.isspace():
         return rng.choice(["", "  ", "\n", "\t", ' // a "note" }\n'])
-    return rng.choice([one for one in tokens if one[:1] == token[:1]])
+    return rng.choice([other for other in tokens if other[:1] == token[:1]])
 
 
 def mutated(rng, text):

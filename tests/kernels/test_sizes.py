@@ -70,7 +70,9 @@ def test_a_bundle_keeps_its_formulas():
     bundle = Bundle.from_bytes(compiled(SAMPLES["coopmatrix_gemm_8"].source).bundle.to_bytes())
     launch = bundle.launch.resized({"n": 128})
     assert launch.grid == (16, 16, 1)
-    assert [one.shape or one.value for one in launch.arguments] == [(128, 128)] * 3 + [128]
+    assert [argument.shape or argument.value for argument in launch.arguments] == [
+        (128, 128)
+    ] * 3 + [128]
 
 
 def test_a_frozen_bundle_with_sizes_and_resources_opens():

@@ -1,12 +1,12 @@
-"""Where two trials differ, and how to say so."""
+"""Where two executions differ, and how to say so."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from explorer.analysis.check.execution import Event, Execution
 from explorer.analysis.check.memory import Access, is_local
-from explorer.analysis.check.trial import Event, Trial
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
@@ -41,7 +41,9 @@ def _elements_differ(before: Value, after: Value, type_: Type) -> Array:
     if type_.is_float and differs.any():
         x, y = numbers(before, type_), numbers(after, type_)
         differs = differs & ~(np.isnan(x) & np.isnan(y))
-        slack = sum((one.slack for one in (before, after) if one.slack is not None), np.zeros(()))
+        slack = sum(
+            (side.slack for side in (before, after) if side.slack is not None), np.zeros(())
+        )
         differs = differs & ~(np.isinf(slack) | (slack > 0) & (abs(x - y) <= slack))
     if after.taint is not None:
         differs = (differs | (after.taint == POISON)) & (after.taint < UNKNOWN)
@@ -84,15 +86,15 @@ def shown(value: Value, type_: Type, lane: int) -> str:
     return f"({listed})" if type_.kind is TypeKind.STRUCT else f"[{listed}]"
 
 
-def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> str:
+def place(execution: Execution, address: int, type_: Type, lane: int, names: Names) -> str:
     """An address as the user would write it: `%m[2, 1]`."""
     number, offset = address >> BUFFER_BITS, address % (1 << BUFFER_BITS) - MIDDLE
-    key = next((key for key, own in trial.buffers.numbers.items() if own == number), None)
+    key = next((key for key, own in execution.buffers.numbers.items() if own == number), None)
     if key is None:
         return f"byte {offset} of a new buffer"
-    whole = trial.buffers.types[key]
+    whole = execution.buffers.types[key]
     if whole.kind is TypeKind.MEMREF and whole.element is type_:
-        memref = Memref.of(trial.given(key, whole))
+        memref = Memref.of(execution.given(key, whole))
         left, indices = offset // type_.size - int(at_lane(memref.offset, lane)), []
         for stride in memref.strides:
             index, left = divmod(left, int(at_lane(stride, lane)) or 1)
@@ -105,21 +107,23 @@ def place(trial: Trial, address: int, type_: Type, lane: int, names: Names) -> s
     )
 
 
-def _described(trial: Trial, value: Value, type_: Type, lane: int, names: Names) -> str:
+def _described(execution: Execution, value: Value, type_: Type, lane: int, names: Names) -> str:
     if type_.kind is TypeKind.POINTER:
         address = int(at_lane(value.signed, lane))
-        return f"the address of {place(trial, address, type_.element, lane, names)}"
+        return f"the address of {place(execution, address, type_.element, lane, names)}"
     if type_.kind is TypeKind.MEMREF:
         memref = Memref.of(in_lanes(value, np.array([lane])))
         start = int(memref.addresses([0 * memref.base] * len(memref.sizes), type_.element.size)[0])
-        sizes, strides = ([int(one[0]) for one in both] for both in (memref.sizes, memref.strides))
-        where = place(trial, start, type_.element, lane, names)
+        sizes, strides = (
+            [int(size[0]) for size in both] for both in (memref.sizes, memref.strides)
+        )
+        where = place(execution, start, type_.element, lane, names)
         return f"a view from {where} with sizes {sizes} and strides {strides}"
     return "a handle" if type_.kind is TypeKind.OPAQUE else shown(value, type_, lane)
 
 
 def _results(
-    before: Trial, after: Trial, outputs: Sequence[tuple[str, Type]]
+    before: Execution, after: Execution, outputs: Sequence[tuple[str, Type]]
 ) -> Iterator[Difference]:
     for (what, type_), a, b in zip(outputs, before.results, after.results, strict=False):
         if type_.kind is TypeKind.MEMREF and a.bits.shape[1] == b.bits.shape[1]:
@@ -141,7 +145,7 @@ def _results(
         yield Difference(lanes, words)
 
 
-def _memrefs_differ(before: Trial, after: Trial, a: Value, b: Value, type_: Type) -> Array:
+def _memrefs_differ(before: Execution, after: Execution, a: Value, b: Value, type_: Type) -> Array:
     """By the elements that they reach. New buffers are compared by what they hold."""
     then, now, size = Memref.of(a), Memref.of(b), type_.element.size
     resized, moved = (
@@ -156,15 +160,15 @@ def _memrefs_differ(before: Trial, after: Trial, a: Value, b: Value, type_: Type
     found = resized | moved & ~is_new
     before.mask = after.mask = before.alive & after.alive & is_new & ~resized
     if before.mask.any():
-        (one, where), (other, _) = every_element(before, a, type_), every_element(after, b, type_)
+        (own, where), (other, _) = every_element(before, a, type_), every_element(after, b, type_)
         element = scalar_of(type_)
-        held = before.load(one, element, where), after.load(other, element, where)
+        held = before.load(own, element, where), after.load(other, element, where)
         each = where & _elements_differ(*held, element)
         found = found | before.active(each)
     return found if a.taint is None else found & (a.taint.max(1) == 0)
 
 
-def _memory(before: Trial, after: Trial) -> Iterator[Difference]:
+def _memory(before: Execution, after: Execution) -> Iterator[Difference]:
     """What the caller finds at every address that either side wrote."""
     writes = [*before.memory.writes, *after.memory.writes]
     for type_ in dict.fromkeys(write.type for write in writes):
@@ -190,7 +194,7 @@ def _memory(before: Trial, after: Trial) -> Iterator[Difference]:
         yield Difference(each.max(1), words)
 
 
-def _events(before: Trial, after: Trial) -> Difference:
+def _events(before: Execution, after: Execution) -> Difference:
     """A side that was given up is compared as far as it got."""
     most = int(max(before.counts.max(), after.counts.max()))
     tables = []
@@ -210,7 +214,7 @@ def _events(before: Trial, after: Trial) -> Difference:
     def words(lane: int, names: Names) -> tuple[str, str, str]:
         at = int(np.argmax(each[:, lane]))
 
-        def said(side: Trial) -> str:
+        def said(side: Execution) -> str:
             events: Iterator[Event] = (
                 e for e in side.events if e.mask[lane] and e.ordinal[lane] == at
             )
@@ -231,7 +235,7 @@ def _events(before: Trial, after: Trial) -> Difference:
 
 
 def differences(
-    before: Trial, after: Trial, outputs: Sequence[tuple[str, Type]]
+    before: Execution, after: Execution, outputs: Sequence[tuple[str, Type]]
 ) -> list[Difference]:
     """Undefined behaviour before the step excuses everything. After it alone, it is wrong."""
 
@@ -242,8 +246,8 @@ def differences(
     both = before.alive & after.alive
     with np.errstate(all="ignore"):
         found = [*_results(before, after, outputs), *_memory(before, after)] if both.any() else []
-    found = [Difference(one.lanes & both, one.words) for one in found]
+    found = [Difference(difference.lanes & both, difference.words) for difference in found]
     found.append(Difference(before.alive & after.faulted, fault))
     if before.events or after.events:
         found.insert(0, _events(before, after))
-    return [one for one in found if one.lanes.any()]
+    return [difference for difference in found if difference.lanes.any()]

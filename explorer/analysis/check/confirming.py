@@ -1,4 +1,4 @@
-"""A trial that assumes nothing, and keeps only what a caller can see.
+"""An execution that assumes nothing, and keeps only what a caller can see.
 
 What it does not evaluate is unknown here, not arbitrary: the results of such an op, memory that the
 op is given, and all that other threads may have put in shared memory. An unknown value never
@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from explorer.analysis.check.execution import MODELLED, Buffers, Execution
 from explorer.analysis.check.inputs import Inputs
-from explorer.analysis.check.trial import MODELLED, Buffers, Trial
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import locate
@@ -24,7 +24,7 @@ _SEEN_OUTSIDE = (*CALLS, "vector.print", "gpu.printf", "nvgpu.tma.async.store")
 _INDEXED = ("nvgpu.ldmatrix", "nvgpu.device_async_copy")
 
 
-class ConfirmingTrial(Trial):
+class ConfirmingExecution(Execution):
     def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
         super().__init__(inputs, buffers)
         self._unknown_buffers: set[int] = set()

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from explorer.analysis.check.compare import Names, differences, place, shown
+from explorer.analysis.check.execution import Buffers, Execution
 from explorer.analysis.check.inputs import Inputs, plainest
-from explorer.analysis.check.trial import Buffers, Trial
 from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.values import Value, signed, wrap
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 
-Side = Callable[[Trial], Sequence[Value]]
+Side = Callable[[Execution], Sequence[Value]]
 
 _SHRINKING_ROUNDS, _MOST_VARIANTS, _MOST_READS = 12, 1024, 6
 
@@ -37,15 +37,15 @@ def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
 class Experiment:
     inputs: Inputs
     buffers: Buffers = field(default_factory=Buffers)
-    machine: type[Trial] = Trial
+    machine: type[Execution] = Execution
 
-    def trial(self, side: Side) -> Trial:
-        trial = self.machine(self.inputs, self.buffers)
+    def execution(self, side: Side) -> Execution:
+        execution = self.machine(self.inputs, self.buffers)
         with np.errstate(all="ignore"):
-            trial.results = side(trial)
-        return trial
+            execution.results = side(execution)
+        return execution
 
-    def count(self, before: Trial, after: Trial) -> int:
+    def count(self, before: Execution, after: Execution) -> int:
         """How many different inputs both sides were defined on."""
         return self.inputs.distinct(before.alive & after.alive, before.uses_seeds)
 
@@ -60,14 +60,16 @@ class Experiment:
         best = self.inputs.taken(np.array([_smallest(self.inputs, failing)]))
         for _ in range(_SHRINKING_ROUNDS):
             variants = replace(self, inputs=_variants(best))
-            found = differences(*map(variants.trial, sides), outputs)  # pyright: ignore[reportCallIssue]
+            found = differences(*map(variants.execution, sides), outputs)  # pyright: ignore[reportCallIssue]
             lane = (
-                _smallest(variants.inputs, np.any([one.lanes for one in found], 0)) if found else 0
+                _smallest(variants.inputs, np.any([difference.lanes for difference in found], 0))
+                if found
+                else 0
             )
             if lane == 0:
                 break
             best = variants.inputs.taken(np.array([lane]))
-        before, after = map(replace(self, inputs=best).trial, sides)
+        before, after = map(replace(self, inputs=best).execution, sides)
         first = differences(before, after, outputs)[0]
         return Counterexample(function, _listed(before, after, names), *first.words(0, names))
 
@@ -85,25 +87,25 @@ def _smallest(inputs: Inputs, lanes: np.ndarray) -> int:
     return int(np.argmin(np.where(lanes, cost, np.inf)))
 
 
-def _variants(one: Inputs) -> Inputs:
+def _variants(single: Inputs) -> Inputs:
     """First the input itself; then it with a whole value, or one element, made plainer."""
     changes = []
-    for key, (type_, bits) in one.named.items():
+    for key, (type_, bits) in single.named.items():
         changes += [(key, slice(None), word) for word in plainest(type_)]
         for at, own in enumerate(bits.reshape(-1, 1)[:16]):
             smaller = [] if type_.is_float else [signed(own, type_.bits) >> n for n in (1, 8)]
             words = [*plainest(type_)[:2], *(wrap(word, type_.bits)[0] for word in smaller)]
             changes += [(key, at, word) for word in words]
-    widest = max((bits.size for _, bits in one.named.values()), default=1)
+    widest = max((bits.size for _, bits in single.named.values()), default=1)
     changes = changes[: min(_MOST_VARIANTS, 2**14 // widest)]
-    variants = one.taken(np.zeros(len(changes) + 1, int))
+    variants = single.taken(np.zeros(len(changes) + 1, int))
     for lane, (key, at, word) in enumerate(changes, 1):
         variants.named[key][1].reshape(len(changes) + 1, -1)[lane, at] = word
     return variants
 
 
-def _listed(before: Trial, after: Trial, names: Names) -> tuple[tuple[str, str], ...]:
-    """The inputs of a trial with one lane, and what it found in memory."""
+def _listed(before: Execution, after: Execution, names: Names) -> tuple[tuple[str, str], ...]:
+    """The inputs of an execution with one lane, and what it found in memory."""
     listed = {
         names(key): shown(Value(bits), type_, 0)
         for key, (type_, bits) in before.inputs.named.items()
@@ -124,7 +126,7 @@ def _listed(before: Trial, after: Trial, names: Names) -> tuple[tuple[str, str],
                 facts.append(f"with strides {strides} and offset {memref.offset[0]}")
             if facts:
                 listed[names(key)] = ", ".join(facts)
-    untouched = Trial(before.inputs, before.buffers)
+    untouched = Execution(before.inputs, before.buffers)
     reads = [*before.memory.first_reads, *after.memory.first_reads]
     each = dict.fromkeys(
         (int(at), read.type) for read in reads for at in read.addresses[read.where]

@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from explorer.analysis.check.compare import Names, differences
-from explorer.analysis.check.confirming import ConfirmingTrial
+from explorer.analysis.check.confirming import ConfirmingExecution
+from explorer.analysis.check.execution import (
+    MODELLED,
+    MOST_OPS,
+    Execution,
+    TooLargeError,
+)
 from explorer.analysis.check.experiment import Experiment, Side, inputs_for
 from explorer.analysis.check.inputs import constants_in
 from explorer.analysis.check.slices import rewritten_uses
-from explorer.analysis.check.trial import (
-    MODELLED,
-    MOST_OPS,
-    TooLargeError,
-    Trial,
-)
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version, has_body
 from explorer.evaluate.control import CALLS, LOOPS
@@ -102,7 +102,7 @@ class FunctionCheck:
         if before.op.name in FUNCTIONS:
             numbers = constants_in(value for _, value in example.inputs)
             whole = FunctionCheck(self._name, numbers).judge_whole(step, root, before, after)
-            before.trial = after.trial = None  # they are of other inputs than ours
+            before.execution = after.execution = None  # they are of other inputs than ours
             if whole.is_wrong:
                 return whole
         sliced = self._by_slices(step, before, after, only_visible=True)
@@ -114,12 +114,14 @@ class FunctionCheck:
 
     def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         then, now = _signature(before.op), _signature(after.op)
-        if [list(map(_layout, one)) for one in then] != [list(map(_layout, one)) for one in now]:
+        if [list(map(_layout, types)) for types in then] != [
+            list(map(_layout, types)) for types in now
+        ]:
             return unchecked(step, f"the signature of {self._name} changes")
         if before.least_ops > MOST_OPS:
             return unchecked(step, f"{self._name} runs too long to evaluate")
-        if self._experiment is None or before.trial is None:
-            self._experiment, before.trial = (
+        if self._experiment is None or before.execution is None:
+            self._experiment, before.execution = (
                 Experiment(inputs_for(before.ops, self._constants)),
                 None,
             )
@@ -127,14 +129,14 @@ class FunctionCheck:
             return self._calls(step, root, self._experiment, before, after)
         except TooLargeError:
             self._experiment = Experiment(self._experiment.inputs.taken(np.arange(_FEWEST_INPUTS)))
-            before.trial = None
+            before.execution = None
             return self._calls(step, root, self._experiment, before, after)
 
     def _calls(
         self, step: int, root: str, experiment: Experiment, before: Version, after: Version
     ) -> StepVerdict:
-        before.trial = before.trial or experiment.trial(before.call)
-        after.trial, then = experiment.trial(after.call), _signature(before.op)
+        before.execution = before.execution or experiment.execution(before.call)
+        after.execution, then = experiment.execution(after.call), _signature(before.op)
         outputs = [
             (f"result {i}" if len(then[1]) > 1 else "the result", t) for i, t in enumerate(then[1])
         ]
@@ -142,17 +144,21 @@ class FunctionCheck:
         def names(key: str) -> str:
             return _named(key, lambda number: before.name(before.op.body.names[number]))
 
-        trials, sides = (before.trial, after.trial), (before.call, after.call)
-        if not (found := differences(*trials, outputs)):
-            return self._agreement(step, experiment, *trials)
+        executions, sides = (before.execution, after.execution), (before.call, after.call)
+        if not (found := differences(*executions, outputs)):
+            return self._agreement(step, experiment, *executions)
         if name := _unmodelled_change(root, before, after):
             return _no_semantics(step, name)
         what = found[0].words(int(found[0].lanes.argmax()), names)[0]
         # A whole pass may deal the work out to the threads anew, which only a launch shows.
-        has_threads = any(trial.registers for trial in trials)
-        if not root and has_threads and not (before.trial.alive & after.trial.faulted).any():
+        has_threads = any(execution.registers for execution in executions)
+        if (
+            not root
+            and has_threads
+            and not (before.execution.alive & after.execution.faulted).any()
+        ):
             return self._suspect(step, what)
-        confirming = replace(experiment, machine=ConfirmingTrial)
+        confirming = replace(experiment, machine=ConfirmingExecution)
         if not (wrong := self._refutation(step, confirming, sides, outputs, names)):
             return self._suspect(step, what)
         if root or not any(op.name in _AFFINE_ACCESSES for op in before.ops):
@@ -177,8 +183,8 @@ class FunctionCheck:
             return StepVerdict(step, Judgement.AGREES, reason=reason)
         experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
         sides = (
-            (lambda trial: then.evaluate(trial, uses)),
-            (lambda trial: now.evaluate(trial, uses)),
+            (lambda execution: then.evaluate(execution, uses)),
+            (lambda execution: now.evaluate(execution, uses)),
         )
         outputs = [
             (f"{before.name(op.operands[index])}, which {op.name} uses,", op.operand_types[index])
@@ -188,10 +194,10 @@ class FunctionCheck:
         def names(key: str) -> str:
             return _named(key, lambda number: before.name(list(then.leaves)[number]))
 
-        trials = experiment.trial(sides[0]), experiment.trial(sides[1])
-        if differences(*trials, outputs):
+        executions = experiment.execution(sides[0]), experiment.execution(sides[1])
+        if differences(*executions, outputs):
             return self._refutation(step, experiment, sides, outputs, names)
-        verdict = self._agreement(step, experiment, *trials)
+        verdict = self._agreement(step, experiment, *executions)
         return verdict if verdict.verdict is Judgement.AGREES else None
 
     def _refutation(
@@ -202,16 +208,16 @@ class FunctionCheck:
         outputs: Sequence[tuple[str, Type]],
         names: Names,
     ) -> StepVerdict | None:
-        before, after = map(experiment.trial, sides)
+        before, after = map(experiment.execution, sides)
         if not (found := differences(before, after, outputs)):
             return None
         example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
         return StepVerdict(step, Judgement.WRONG, experiment.count(before, after), "", example)
 
     def _agreement(
-        self, step: int, experiment: Experiment, before: Trial, after: Trial
+        self, step: int, experiment: Experiment, before: Execution, after: Execution
     ) -> StepVerdict:
-        """For trials that show no difference."""
+        """For executions that show no difference."""
         if 4 * (before.alive & after.timed_out).sum() > before.alive.sum():
             return unchecked(step, f"{self._name} ended before, and now runs too long to evaluate")
         if count := experiment.count(before, after):
@@ -245,7 +251,7 @@ def _named(key: str, value_name: Callable[[int], str]) -> str:
 
 def _unmodelled_change(root: str, before: Version, after: Version) -> str | None:
     """An op that may have been rewritten by rules that we do not know."""
-    then, now = (Counter((op.name, op.signature) for op in one.events) for one in (before, after))
+    then, now = (Counter((op.name, op.signature) for op in side.events) for side in (before, after))
     changed = [name for name, _ in (then - now) + (now - then)]
     changed += [op.name for op in before.events if op.name == root]
     if root not in _LOCAL:

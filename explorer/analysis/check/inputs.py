@@ -81,11 +81,17 @@ def _edges(type_: Type) -> Array:
 @functools.lru_cache(64)
 def _near(constants: tuple[float, ...], type_: Type) -> Array:
     if type_.is_float:
-        own = np.array([float(one) for one in (*constants, *_FLOAT_TIES) if abs(one) < 1e308])
+        own = np.array(
+            [float(number) for number in (*constants, *_FLOAT_TIES) if abs(number) < 1e308]
+        )
         exact = floats.encode(np.concatenate([own, -own]), type_.scalar)
         return wrap(np.concatenate([exact, exact + 1, exact - 1]), type_.bits)
-    whole = [int(one) for one in (*constants, *_INTEGER_TIES) if abs(one) < 1e308]
-    near = [sign * one + step for step, sign in ((0, 1), (1, 1), (-1, 1), (0, -1)) for one in whole]
+    whole = [int(number) for number in (*constants, *_INTEGER_TIES) if abs(number) < 1e308]
+    near = [
+        sign * number + step
+        for step, sign in ((0, 1), (1, 1), (-1, 1), (0, -1))
+        for number in whole
+    ]
     return wrap(np.array(near, object), type_.bits)
 
 

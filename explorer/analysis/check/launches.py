@@ -18,24 +18,26 @@ from explorer.ir.tree import Argument, Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
 
 if TYPE_CHECKING:
-    from explorer.analysis.check.trial import Trial
+    from explorer.analysis.check.execution import Execution
 
 IDS = {"gpu.block_id": "gpu.grid_dim", "gpu.thread_id": "gpu.block_dim"}
 _INDEX = type_of("index")
 _MOST_THREADS, _MOST_ALONG_Z, _SUBGROUP = 1024, 64, 32
 
 
-def _start_launch(trial: Trial, op: Op, *sizes: Value) -> None:
+def _start_launch(execution: Execution, op: Op, *sizes: Value) -> None:
     """Pick one thread of the launch."""
     for index, size in enumerate(sizes):
         name, axis = list(IDS)[index // 3], "xyz"[index % 3]
-        trial.undefined(size.signed <= 0, "a size of the launch is not positive")
-        wished = trial.inputs.get(f"{name} {axis}", _INDEX, ())
+        execution.undefined(size.signed <= 0, "a size of the launch is not positive")
+        wished = execution.inputs.get(f"{name} {axis}", _INDEX, ())
         own = {f"{name} {axis}": Value(wished % size.bits), f"{IDS[name]} {axis}": size}
         for key, value in own.items():
-            trial.registers[key] = chosen(trial.mask, value, trial.registers.get(key, value))
+            execution.registers[key] = chosen(
+                execution.mask, value, execution.registers.get(key, value)
+            )
     threads = math.prod(size.signed.astype("f8") for size in sizes[3:])
-    trial.undefined(np.asarray(threads > _MOST_THREADS), "no device has so large a block")
+    execution.undefined(np.asarray(threads > _MOST_THREADS), "no device has so large a block")
 
 
 def _stated_sizes(op: Op, what: str) -> tuple[int, ...]:
@@ -54,7 +56,7 @@ def _stated_sizes(op: Op, what: str) -> tuple[int, ...]:
     return next(((*sizes, 1, 1)[:3] for sizes in found if sizes), ())
 
 
-def _start_kernel(trial: Trial, op: Op) -> None:
+def _start_kernel(execution: Execution, op: Op) -> None:
     """A launch that the IR allows, and that a device would take."""
     sizes = []
     for name, what in (("gpu.grid_dim", "grid"), ("gpu.block_dim", "block")):
@@ -64,21 +66,21 @@ def _start_kernel(trial: Trial, op: Op) -> None:
                 sizes.append(uniform(stated[index]))
                 continue
             most = np.minimum(room, _MOST_ALONG_Z) if axis == "z" else room
-            sizes.append(Value(trial.inputs.get(f"{name} {axis}", _INDEX, ()) % most + 1))
+            sizes.append(Value(execution.inputs.get(f"{name} {axis}", _INDEX, ()) % most + 1))
             room = room // sizes[-1].bits if what == "block" else room
-    mask, trial.mask = trial.mask, np.ones(trial.lanes, bool)
-    _start_launch(trial, op, *sizes)
-    trial.mask = mask
+    mask, execution.mask = execution.mask, np.ones(execution.lanes, bool)
+    _start_launch(execution, op, *sizes)
+    execution.mask = mask
 
 
-def identity(trial: Trial, op: Op, name: str, axis: str = "x") -> np.ndarray | None:
+def identity(execution: Execution, op: Op, name: str, axis: str = "x") -> np.ndarray | None:
     """By the gpu dialect's name. None for what only a launch in clusters has."""
-    if not trial.registers:
-        _start_kernel(trial, op)
+    if not execution.registers:
+        _start_kernel(execution, op)
 
     def read(name: str, axis: str) -> np.ndarray:
-        trial.registers_read.add(key := f"gpu.{name} {axis}")
-        return trial.registers[key].bits
+        execution.registers_read.add(key := f"gpu.{name} {axis}")
+        return execution.registers[key].bits
 
     def rank() -> np.ndarray:
         x, y, z = (read("thread_id", axis) for axis in "xyz")
@@ -92,18 +94,18 @@ def identity(trial: Trial, op: Op, name: str, axis: str = "x") -> np.ndarray | N
         "lane_id": lambda: rank() % _SUBGROUP,
         "subgroup_id": lambda: rank() // _SUBGROUP,
     }
-    if f"gpu.{name} {axis}" in trial.registers:
+    if f"gpu.{name} {axis}" in execution.registers:
         return read(name, axis)
     return derived[name]() if name in derived else None
 
 
-def _register(trial: Trial, op: Op) -> Value:
+def _register(execution: Execution, op: Op) -> Value:
     name = op.name.removeprefix("gpu.")
-    bits = identity(trial, op, name, word(op, "dimension") or "x")
+    bits = identity(execution, op, name, word(op, "dimension") or "x")
     assert bits is not None
     if "upper_bound" in op.attributes:
         most = integer(op, "upper_bound") - name.endswith("_id")
-        trial.undefined(bits > most, "it is past its upper_bound")
+        execution.undefined(bits > most, "it is past its upper_bound")
     return Value(bits)
 
 
@@ -112,12 +114,14 @@ REGISTERS = dict.fromkeys(
 )
 
 
-def built_in(trial: Trial, variable: Op, type_: Type) -> Value | None:
+def built_in(execution: Execution, variable: Op, type_: Type) -> Value | None:
     """What a SPIR-V built-in holds, if that is known."""
     written = variable.attributes.get("built_in") or variable.attributes.get("builtin", '""')
     name = BUILT_INS.get(string(written), "")
-    rows = [identity(trial, trial.op, name, axis) for axis in ("xyz" if type_.shape else "x")]
-    known = [np.broadcast_to(row, trial.lanes) for row in rows if row is not None]
+    rows = [
+        identity(execution, execution.op, name, axis) for axis in ("xyz" if type_.shape else "x")
+    ]
+    known = [np.broadcast_to(row, execution.lanes) for row in rows if row is not None]
     if not known:
         return None
     return Value(wrap(np.stack(known, 1) if type_.shape else known[0], type_.bits))
@@ -140,17 +144,19 @@ def lower_launch(code: Lowering, op: Op) -> None:
         code.run.steps.append((lambda *_: uniform(0), op.on((), (token,))))
 
 
-def _launch_argument(key: str, trial: Trial, op: Op) -> Value:
+def _launch_argument(key: str, execution: Execution, op: Op) -> Value:
     if key.startswith("gpu.thread_id"):
-        trial.registers_read.add(key)
-    return trial.registers[key]
+        execution.registers_read.add(key)
+    return execution.registers[key]
 
 
 def _define_rest(code: Lowering, op: Op, arguments: Sequence[Argument]) -> None:
     for index, argument in enumerate(arguments):
         code.run.steps.append(
             (
-                lambda trial, _, key=f"launch {index}", type_=argument.type: trial.own(key, type_),
+                lambda execution, _, key=f"launch {index}", type_=argument.type: execution.own(
+                    key, type_
+                ),
                 op.on((), (argument.name,)),
             )
         )

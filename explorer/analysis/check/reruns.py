@@ -1,6 +1,6 @@
 """Run whole kernels on the CPU reference, before and after a suspect step.
 
-A trial follows one thread, so it cannot see a value through shared memory or a shuffle.
+An execution follows one thread, so it cannot see a value through shared memory or a shuffle.
 """
 
 import contextlib

@@ -7,7 +7,7 @@ only have changed how their operands are computed from their results and from bl
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from explorer.analysis.check.trial import DESCRIPTOR, Trial
+from explorer.analysis.check.execution import DESCRIPTOR, Execution
 from explorer.evaluate.control import RETURNS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value
@@ -56,8 +56,8 @@ class Slices:
                 self.skeleton.append(
                     (block.label, *(argument.type.text for argument in block.arguments))
                 )
-                for one in block.arguments:
-                    self.leaves[one.name] = f"v{len(self.leaves)}", one.type
+                for declared in block.arguments:
+                    self.leaves[declared.name] = f"v{len(self.leaves)}", declared.type
                 number = len(self.skeleton)
                 for inner in block.ops:
                     self._block = number
@@ -71,7 +71,7 @@ class Slices:
         while todo:
             op = todo[-1]
             needed = [self.makers[name] for name in op.operands if name in self.makers]
-            if not (needed := [one for one in needed if one not in done]):
+            if not (needed := [maker for maker in needed if maker not in done]):
                 done[todo.pop()] = None
             elif op in entered:
                 raise NoSemanticsError("a value that depends on itself")
@@ -116,12 +116,12 @@ class Slices:
         used = {*names, *(name for op in self.ops_behind(names) for name in op.operands)}
         return used & self.leaves.keys()
 
-    def evaluate(self, trial: Trial, uses: Sequence[int]) -> list[Value]:
+    def evaluate(self, execution: Execution, uses: Sequence[int]) -> list[Value]:
         names = self.names(uses)
         ops = self.ops_behind(names)
         wanted = dict.fromkeys([*(name for op in ops for name in op.operands), *names])
-        env = {name: trial.given(*self.leaves[name]) for name in wanted if name in self.leaves}
-        trial.perform([(trial.handler(op), op) for op in ops], env)
+        env = {name: execution.given(*self.leaves[name]) for name in wanted if name in self.leaves}
+        execution.perform([(execution.handler(op), op) for op in ops], env)
         return [env[name] for name in names]
 
 

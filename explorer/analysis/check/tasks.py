@@ -140,7 +140,7 @@ class _Checker:
             versions = before.version(caller), after.version(caller)
             constants = constants_in(self._constants.get(name, []) + before.text(caller))
             whole = FunctionCheck(caller, constants).judge_whole(number, root, *versions)
-            versions[1].trial = None  # it is of other inputs than the caller's own check has
+            versions[1].execution = None  # it is of other inputs than the caller's own check has
             if whole.is_wrong:
                 return whole
         reason = f"{name} differs for some arguments, but no caller was found to pass them"

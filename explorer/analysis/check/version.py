@@ -4,13 +4,13 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from explorer.analysis.check.slices import Slices
-from explorer.analysis.check.trial import (
+from explorer.analysis.check.execution import (
     EXPOSING,
-    Trial,
+    Execution,
     is_event,
     is_unknown,
 )
+from explorer.analysis.check.slices import Slices
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import integer
@@ -25,7 +25,7 @@ class Version:
 
     op: Op
     lines: Sequence[str]
-    trial: Trial | None = field(default=None, repr=False)
+    execution: Execution | None = field(default=None, repr=False)
 
     @functools.cached_property
     def ops(self) -> list[Op]:
@@ -95,18 +95,18 @@ class Version:
                 return written if is_value_name(written) else f"an argument of {op.name}"
         return value
 
-    def call(self, trial: Trial) -> Sequence[Value]:
-        trial.unregistered = self.unregistered
+    def call(self, execution: Execution) -> Sequence[Value]:
+        execution.unregistered = self.unregistered
         promises = self.op.attributes.get("arg_attrs", "")
-        trial.may_alias = "noalias" not in promises and "restrict" not in promises
+        execution.may_alias = "noalias" not in promises and "restrict" not in promises
         arguments = [
-            (trial.given if argument.name in self.op.parameters else trial.own)(
+            (execution.given if argument.name in self.op.parameters else execution.own)(
                 f"v{i}", argument.type
             )
             for i, argument in enumerate(self.op.body.arguments)
         ]
-        trial.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)
-        return trial.call(self.op, arguments)
+        execution.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)
+        return execution.call(self.op, arguments)
 
 
 def has_body(call: Op) -> bool:

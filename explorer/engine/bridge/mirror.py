@@ -23,6 +23,7 @@ from explorer.ir.read.source import Place
 from explorer.rules.rule import Changes
 
 _CLASSES = {kind.name: kind for kind in NV.operations}
+_NOT_FOR_MLIR = ("mlir_name", "op_name__", "static_box")
 
 
 class UnwritableError(Exception):
@@ -48,7 +49,7 @@ def in_mlir(kind: Any, attribute: Attribute) -> Any:
 
 def _attributes(copy: Operation) -> dict[str, Attribute]:
     merged = copy.attributes | copy.properties
-    return {key: merged[key] for key in merged if key not in ("mlir_name", "op_name__")}
+    return {key: merged[key] for key in merged if key not in _NOT_FOR_MLIR}
 
 
 def _name(copy: Operation) -> str:

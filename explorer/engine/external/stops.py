@@ -84,8 +84,8 @@ def working_stops(build: Build) -> list[Stop]:
 
 def _halting(build: Build, only: str) -> list[Stop]:
     text = "\n".join(stop.text(f"{STOP}{index}") for index, stop in enumerate(_STOPS))
-    one = with_options("canonicalize", [("enable-patterns", only)] if only else [])
-    flags = [f"--pass-pipeline=builtin.module({one})", *program.WITH_LOCATIONS]
+    pass_ = with_options("canonicalize", [("enable-patterns", only)] if only else [])
+    flags = [f"--pass-pipeline=builtin.module({pass_})", *program.WITH_LOCATIONS]
     left = Printout(program.run(build, text, flags, "starting").text).stops
     # In a build without the dialect, the ops stay as they were written.
     return [

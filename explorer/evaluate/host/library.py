@@ -17,7 +17,7 @@ _PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "pr
 
 def _print_memref(machine: Runner, op: Op, whole: Value) -> None:
     type_, memref = op.operand_types[0], Memref.of(whole)
-    sizes, strides = ([int(one[0]) for one in both] for both in (memref.sizes, memref.strides))
+    sizes, strides = ([int(size[0]) for size in both] for both in (memref.sizes, memref.strides))
     words = texts(
         machine.load(every_element(machine, whole, type_)[0], scalar_of(type_)), scalar_of(type_)
     )

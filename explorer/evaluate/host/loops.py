@@ -127,12 +127,16 @@ def _only_counts(op: Op) -> bool:
 
 def _outer_values(op: Op) -> list[str]:
     inner = list(op.walk())
-    own = {name for one in inner for name in one.results}
+    own = {name for nested in inner for name in nested.results}
     own |= {
-        name for one in inner for region in one.regions for block in region for name in block.names
+        name
+        for nested in inner
+        for region in nested.regions
+        for block in region
+        for name in block.names
     }
     return list(
-        dict.fromkeys(name for one in inner[1:] for name in one.operands if name not in own)
+        dict.fromkeys(name for nested in inner[1:] for name in nested.operands if name not in own)
     )
 
 

@@ -185,8 +185,8 @@ def every_element(machine: Machine, whole: Value, type_: Type) -> tuple[Array, A
 def copy(machine: Machine, op: Op, source: Value, target: Value) -> None:
     machine.rely_on("the address", source, target)
     pairs = zip(Memref.of(source).sizes, Memref.of(target).sizes, strict=True)
-    for one, other in pairs:
-        machine.fault(one != other, lambda _: "the two memrefs of a copy differ in size")
+    for own, other in pairs:
+        machine.fault(own != other, lambda _: "the two memrefs of a copy differ in size")
     type_ = op.operand_types[-1]
     (origins, where), (places, _) = (every_element(machine, v, type_) for v in (source, target))
     if origins.shape[1:] == places.shape[1:]:

@@ -65,8 +65,8 @@ def _sizeof(_: Machine, __: Op) -> Value:
 
 
 @pure("arith.select spirv.Select")
-def _select(_: Machine, __: Op, condition: Value, one: Value, other: Value) -> Value:
-    return also_tainted(chosen(condition.bits != 0, one, other), condition.taint)
+def _select(_: Machine, __: Op, condition: Value, first: Value, other: Value) -> Value:
+    return also_tainted(chosen(condition.bits != 0, first, other), condition.taint)
 
 
 @effect("cf.assert")
@@ -152,10 +152,10 @@ def _construct(machine: Machine, op: Op, *parts: Value) -> Value:
 
 
 @pure("spirv.VectorShuffle vector.shuffle")
-def _shuffle(_: Machine, op: Op, one: Value, other: Value) -> Value:
+def _shuffle(_: Machine, op: Op, first: Value, other: Value) -> Value:
     picks = np.array(integers(op, "components") or integers(op, "mask"))
-    one, other = (flat(v) if v.bits.ndim == 1 else v for v in (one, other))
-    result = rearranged(lambda a, b: np.concatenate([a, b], 1)[:, picks], one, other)
+    first, other = (flat(v) if v.bits.ndim == 1 else v for v in (first, other))
+    result = rearranged(lambda a, b: np.concatenate([a, b], 1)[:, picks], first, other)
     return also_tainted(result, tainted(None, picks[None] < 0, POISON))
 
 

@@ -38,7 +38,7 @@ def _read(op: Op, values: tuple[Value, ...], is_signed: bool) -> list[Array]:
     if not is_signed:
         return [value.bits for value in values]
     pairs = zip(values, op.operand_types, strict=True)
-    return [signed(one.bits, type_.bits) for one, type_ in pairs]
+    return [signed(value.bits, type_.bits) for value, type_ in pairs]
 
 
 def _exactly(function: Function, arrays: list[Array], bits: int) -> Array:
@@ -121,7 +121,7 @@ def _python(function: Callable[[int, int], int], is_signed: bool = False) -> Han
 
     def handler(_: Machine, op: Op, x: Value) -> Value:
         bits = op.operand_types[0].bits
-        each = np.frompyfunc(lambda one: function(int(one), bits), 1, 1)
+        each = np.frompyfunc(lambda word: function(int(word), bits), 1, 1)
         return Value(wrap(np.asarray(each(*_read(op, (x,), is_signed))), op.types[0].bits), x.taint)
 
     return handler
@@ -224,9 +224,9 @@ pure("arith.mulsi_extended spirv.SMulExtended")(_extended(operator.mul, True))
 def _bit_field(_: Machine, op: Op, *values: Value) -> Value:
     bits, base = op.types[0].bits, values[0].bits.astype(object)
     spread = [rearranged(lambda a: per_lane(a, base.ndim), value) for value in values]
-    offset, count = (one.bits.astype(object) for one in spread[-2:])
+    offset, count = (value.bits.astype(object) for value in spread[-2:])
     is_outside = offset + count > bits
-    offset, count = (np.where(is_outside, 0, one) for one in (offset, count))
+    offset, count = (np.where(is_outside, 0, number) for number in (offset, count))
     mask = (1 << count) - 1
     if op.name.endswith("Insert"):
         result = base & ~(mask << offset) | (values[1].bits.astype(object) & mask) << offset
@@ -308,4 +308,4 @@ def _delinearize(machine: Machine, op: Op, index: Value, *dynamic: Value) -> lis
         digits.insert(0, digit)
     if len(basis) == len(op.results):
         taint = tainted(taint, left >= basis[0], POISON)
-    return [Value(*_full(wrap(one, 64), taint)) for one in (left, *digits)]
+    return [Value(*_full(wrap(part, 64), taint)) for part in (left, *digits)]

@@ -52,7 +52,7 @@ class Memref:
         """As the type says. Where it leaves that open: by rows, with a `gap` if it has a layout."""
         gap, (*strides, offset) = gap * bool(type_.layout), static_layout(type_)
         pairs = zip(strides, cls.dense(base, sizes).strides, strict=True)
-        strides = [own * (1 + gap) if one is None else one for one, own in pairs]
+        strides = [own * (1 + gap) if stated is None else stated for stated, own in pairs]
         return cls(base, gap if offset is None else offset, sizes, strides)
 
     def value(self, *sources: Value) -> Value:
@@ -104,8 +104,8 @@ def check_bounds(
 
         def reason(lane: int) -> str:
             first = int(np.argmax(at_lane(is_outside, lane)))
-            whole = (np.broadcast_to(one, is_outside.shape) for one in indices)
-            index = ", ".join(str(np.ravel(at_lane(one, lane))[first]) for one in whole)
+            whole = (np.broadcast_to(index, is_outside.shape) for index in indices)
+            index = ", ".join(str(np.ravel(at_lane(array, lane))[first]) for array in whole)
             sizes = "x".join(str(at_lane(size, lane)) for size in memref.sizes)
             return f"an access out of bounds: [{index}] in a memref of {sizes}"
 
@@ -138,7 +138,7 @@ def scalar_of(type_: Type) -> Type:
 
 def mixed(static: Sequence[int], dynamic: Sequence[Value], hole: int = DYNAMIC) -> list[Any]:
     rest = iter(dynamic)
-    return [next(rest).signed if one == hole else one for one in static]
+    return [next(rest).signed if entry == hole else entry for entry in static]
 
 
 @effect("memref.alloc memref.alloca")

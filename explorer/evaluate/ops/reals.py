@@ -55,7 +55,7 @@ _SPIRV_FLAGS = {
 
 def fast_math(op: Op) -> frozenset[str]:
     found = flags(op, "fastmath") | {
-        _SPIRV_FLAGS.get(one, "") for one in flags(op, "fp_fast_math_mode")
+        _SPIRV_FLAGS.get(flag, "") for flag in flags(op, "fp_fast_math_mode")
     }
     return _LOOSE | {"nnan", "ninf", "nsz"} if "fast" in found else found
 
@@ -75,12 +75,12 @@ def _corners(arrays: Sequence[Array], slacks: Sequence[Array | None]) -> list[tu
 
 def _broken_promises(promised: frozenset[str], arrays: Sequence[Array]) -> Array:
     tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in promised]
-    found = (test(one) for test in tests for one in arrays if one.dtype.kind == "f")
+    found = (test(array) for test in tests for array in arrays if array.dtype.kind == "f")
     return functools.reduce(operator.or_, found, np.zeros((), bool))
 
 
 def _operands(op: Op, values: Sequence[Value]) -> list[Array]:
-    return [numbers(one, type_) for one, type_ in zip(values, op.operand_types, strict=True)]
+    return [numbers(value, type_) for value, type_ in zip(values, op.operand_types, strict=True)]
 
 
 def real(
@@ -111,7 +111,7 @@ def real(
             taint = tainted(taint, np.isnan(arrays[1]), UNKNOWN)
         if undefined:
             taint = tainted(taint, undefined(*arrays), POISON)
-        slacks = [one.slack for one in values]
+        slacks = [value.slack for value in values]
         if "nsz" in promised:
             pairs = zip(arrays, slacks, strict=True)
             slacks = [np.maximum((x == 0) * _EITHER_SIGN, 0 if s is None else s) for x, s in pairs]
@@ -123,7 +123,7 @@ def real(
             # What overflowed might just have fitted, and algebra on reals knows no infinity.
             is_near = is_reordered | (abs(exact) / 2 < floats.format_of(name).largest)
             if promised & _LOOSE:
-                is_plain = (np.isfinite(one) & (one != 0) for one in arrays)
+                is_plain = (np.isfinite(array) & (array != 0) for array in arrays)
                 is_near = is_near | functools.reduce(operator.and_, is_plain)
             slack = np.where(is_near & ~np.isfinite(result), np.inf, slack)
         is_open = either_sign(*arrays) if either_sign else "nsz" in promised
@@ -154,8 +154,8 @@ def _slack(
         distance = np.nan_to_num(abs(moved - result), nan=np.inf, posinf=np.inf)
         flipped = is_same & (result == 0) & (np.signbit(moved) != np.signbit(result))
         slack = np.maximum(slack, np.where(is_same, flipped * _EITHER_SIGN, distance))
-    for one in slacks:
-        slack = slack if one is None else np.where(np.isinf(one), np.inf, slack)
+    for own in slacks:
+        slack = slack if own is None else np.where(np.isinf(own), np.inf, slack)
     if ulps:
         slack = slack + np.where(np.isfinite(result), ulps * floats.spacing(result, name), 0)
     return slack
@@ -171,8 +171,8 @@ def _discrete(function: Function, undefined: Function | None = None) -> Handler:
             taint = tainted(taint, _broken_promises(fast_math(op), arrays), POISON)
             if undefined:
                 taint = tainted(taint, undefined(op, *arrays), POISON)
-            slacks = [one.slack for one in values if one.slack is not None]
-            for corner in _corners(arrays, [one.slack for one in values]):
+            slacks = [value.slack for value in values if value.slack is not None]
+            for corner in _corners(arrays, [value.slack for value in values]):
                 taint = tainted(taint, wrap(function(op, *corner), bits) != result, UNKNOWN)
             if slacks:
                 slack = functools.reduce(operator.add, slacks)
@@ -215,7 +215,7 @@ def _fused(a: Array, b: Array, c: Array) -> Array:
     result = a * b + c
     is_wide = (a != a.astype("f4")) | (b != b.astype("f4"))
     for at in map(tuple, np.argwhere(is_wide & np.isfinite(c) & (abs(result) < abs(c) / 2))):
-        x, y, z = (Fraction(float(one[at])) for one in (a, b, c))
+        x, y, z = (Fraction(float(array[at])) for array in (a, b, c))
         result[at] = x * y + z
     return result
 
@@ -230,7 +230,7 @@ def _fpowi(machine: Machine, op: Op, x: Value, n: Value) -> Value:
     assert isinstance(result, Value)
     if not machine.is_strict:
         return result
-    base, count = (abs(one.astype("f8")) for one in _operands(op, (x, n)))
+    base, count = (abs(array.astype("f8")) for array in _operands(op, (x, n)))
     product, most = base**count, floats.format_of(op.types[0].scalar).largest / 8
     is_open = (count > _LIBRARY_ULPS) | (product > most) | (product < 1 / most)
     return Value(result.bits, tainted(result.taint, is_open, UNKNOWN), result.slack)
@@ -311,8 +311,8 @@ def _comparison(relation: Function, holds_for_nan: bool) -> Handler:
 _NEVER, _ALWAYS = (lambda *_: False), (lambda *_: True)
 # In the order of arith.cmpf's predicates.
 _PREDICATES = [
-    *(_comparison(one, False) for one in (_NEVER, *_RELATIONS.values(), _ALWAYS)),
-    *(_comparison(one, True) for one in (*_RELATIONS.values(), _NEVER, _ALWAYS)),
+    *(_comparison(relation, False) for relation in (_NEVER, *_RELATIONS.values(), _ALWAYS)),
+    *(_comparison(relation, True) for relation in (*_RELATIONS.values(), _NEVER, _ALWAYS)),
 ]
 for _name, _function in _RELATIONS.items():
     _ROWS[f"spirv.FOrd{_name}"] = _comparison(_function, False)
@@ -378,8 +378,8 @@ for _names, _handler in _ROWS.items():
 
 
 @pure("spirv.VectorTimesScalar spirv.MatrixTimesScalar")
-def _times_scalar(machine: Machine, op: Op, many: Value, one: Value) -> Value:
-    element, factor = op.operand_types[1], rearranged(lambda a: per_lane(a, many.bits.ndim), one)
+def _times_scalar(machine: Machine, op: Op, many: Value, scalar: Value) -> Value:
+    element, factor = op.operand_types[1], rearranged(lambda a: per_lane(a, many.bits.ndim), scalar)
     return binary(machine, "arith.mulf" if element.is_float else "arith.muli", op, many, factor)
 
 

@@ -62,7 +62,7 @@ def _position(
 ) -> tuple[np.ndarray, np.ndarray | None, int]:
     """The position as one number, its taint, and how many dimensions it covers."""
     types = op.operand_types[len(op.operands) - len(dynamic) :]
-    rest = (signed(one.bits, type_.bits) for one, type_ in zip(dynamic, types, strict=True))
+    rest = (signed(value.bits, type_.bits) for value, type_ in zip(dynamic, types, strict=True))
     static = integers(op, "static_position") or (_DYNAMIC,) * len(dynamic)
     position, taint = np.zeros(1, "i8"), lane_taint(*dynamic)
     for size, written in zip(sizes, static, strict=False):
@@ -143,7 +143,9 @@ def _mask(_: Machine, op: Op, *dynamic: Value) -> Value:
     shape = op.types[0].shape or (1,)
     if "[" in op.types[0].text:
         raise NoSemanticsError(f"{op.name} of a scalable vector")
-    limits = [one.signed for one in dynamic] or np.array(integers(op, "mask_dim_sizes"))[:, None]
+    limits = [limit.signed for limit in dynamic] or np.array(integers(op, "mask_dim_sizes"))[
+        :, None
+    ]
     inside = np.ones((1, *shape), bool)
     for limit, index in zip(limits, np.indices(shape), strict=True):
         inside = inside & (index < per_lane(limit, inside.ndim))
@@ -168,8 +170,8 @@ def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | No
         earlier, total = total, binary(machine, combiner(kind, type_), op, total, part)
         if is_open:
             a, b = (
-                abs(np.nan_to_num(numbers(one, type_), posinf=0, neginf=0))
-                for one in (earlier, part)
+                abs(np.nan_to_num(numbers(side, type_), posinf=0, neginf=0))
+                for side in (earlier, part)
             )
             sizes = np.maximum(sizes, a) + b if kind == "add" else np.maximum(sizes, a * b)
     if is_open:
@@ -212,7 +214,7 @@ def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = N
 @pure("vector.contract")
 def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Value:
     maps = items(op.attributes["indexing_maps"])
-    axes, result = [affine.parts(one)[1] for one in maps], op.types[0]
+    axes, result = [affine.parts(written)[1] for written in maps], op.types[0]
     order = [*axes[2], *(name for name in affine.parts(maps[0])[0] if name not in axes[2])]
     factors = []
     for value, type_, own in zip((a, b), op.operand_types, axes, strict=False):

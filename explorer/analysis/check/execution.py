@@ -4,7 +4,7 @@ An op that is not evaluated is an *event*: the two sides must perform the same e
 operands, and its results are arbitrary. A kernel is evaluated for one arbitrary thread.
 
 That finds every difference, and some that no run has or no caller sees. So a difference counts only
-if a `ConfirmingTrial` has it too.
+if a `ConfirmingExecution` has it too.
 """
 
 from collections.abc import Callable, Sequence
@@ -89,7 +89,7 @@ class Buffers:
         return np.array([(self.numbers[key] << BUFFER_BITS) + MIDDLE])
 
 
-class Trial(Machine):
+class Execution(Machine):
     handlers = {**HANDLERS, **REGISTERS}  # noqa: RUF012
     lowerings = {**LOWERINGS, "gpu.launch": lower_launch, "gpu.launch_func": lower_launch}  # noqa: RUF012
     is_strict = True
@@ -200,7 +200,7 @@ class Trial(Machine):
         """An input."""
         if type_.kind not in (TypeKind.MEMREF, TypeKind.POINTER):
             return self._made(
-                type_, lambda part, one, shape: self.inputs.get(key + part, one, shape)
+                type_, lambda part, leaf, shape: self.inputs.get(key + part, leaf, shape)
             )
         alike = (type_.kind, type_.element, type_.space)
         known = self.buffers.types.items()
@@ -244,9 +244,9 @@ class Trial(Machine):
         if type_.is_reference:
             return self.given(f"{op.name} {type_.text}", type_)
 
-        def draw(part: str, one: Type, shape: tuple[int, ...]) -> Array:
+        def draw(part: str, leaf: Type, shape: tuple[int, ...]) -> Array:
             places = np.arange(np.prod(shape, dtype=int)).reshape(1, *shape)
-            return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), one)
+            return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), leaf)
 
         self.uses_seeds = True
         return (
@@ -298,7 +298,7 @@ def _canonical(value: Value, type_: Type) -> Array:
     return bits
 
 
-_EVALUATED = {*Trial.handlers, *Trial.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
+_EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
 
 
 def is_event(op: Op) -> bool:
