@@ -61,9 +61,9 @@ def _addresses(
     machine: Machine, type_: Type, start: Array, stride: Array, by_columns: Array | bool
 ) -> tuple[Array, Array | None]:
     if machine.subgroup > 1:
-        for one in (start, stride):
-            first = np.repeat(one[:: machine.subgroup], machine.subgroup) if len(one) > 1 else one
-            machine.undefined(one != first, "the lanes of a subgroup give different addresses")
+        for number in (start, stride):
+            first = np.repeat(number[:: machine.subgroup], machine.subgroup) if len(number) > 1 else number
+            machine.undefined(number != first, "the lanes of a subgroup give different addresses")
     row, column, where = own_elements(machine, type_, machine.subgroup)
     turned = np.reshape(by_columns, (-1, 1))
     major, minor = np.where(turned, column, row), np.where(turned, row, column)
@@ -125,14 +125,14 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
     """NV and gpu take signedness from the types; KHR, from its operands alone."""
     given, type_, sharers = flags(op, "matrix_operands"), op.types[0], machine.subgroup
 
-    def is_signed(role: str, one: Type) -> bool:
+    def is_signed(role: str, matrix: Type) -> bool:
         if "KHR" in op.name:
             return f"{role}Signed" in given
-        return one.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
+        return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
 
-    def matrices(role: str, value: Value, one: Type) -> Array:
-        found = gathered(machine, numbers(value, one, is_signed(role, one)), one.shape, sharers)
-        return found if one.is_float else found.astype("i8")
+    def matrices(role: str, value: Value, matrix: Type) -> Array:
+        found = gathered(machine, numbers(value, matrix, is_signed(role, matrix)), matrix.shape, sharers)
+        return found if matrix.is_float else found.astype("i8")
 
     a, b, c = map(matrices, "ABC", values, op.operand_types)
     exact, taint, slack = a @ b + c, lane_taint(*values), None
