@@ -21,12 +21,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pyright
-	$(BIOME) ci explorer/web/static
+	$(BIOME) ci explorer/web/static tests/web
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
-	$(BIOME) check --write explorer/web/static
+	$(BIOME) check --write explorer/web/static tests/web
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.steps

@@ -1,4 +1,4 @@
-"""A visitor without a browser: it speaks Streamlit's protocol, and asks as `stepper.js` does."""
+"""A visitor without a browser: it speaks Streamlit's protocol, and asks as `server.js` does."""
 
 import asyncio
 import contextlib

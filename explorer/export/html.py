@@ -60,14 +60,14 @@ def offline_page(
         "packedPictures": {line: _packed(one) for line, one in pictures_of(trace).items()},
         "packedGraphs": dict(_graphs(trace, number, tell)),
     }
-    stepper, code = assets_of("stepper"), script("offline")
-    return Template(static_text("offline.html")).substitute(
+    stepper, code = assets_of("stepper"), script("offline/offline")
+    return Template(static_text("offline/offline.html")).substitute(
         script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
         title=html.escape(str(lesson["title"]) if lesson else _title(trace.source)),
         engine=html.escape(trace.engine),
         command=html.escape(public(reproduce.command(trace))),
         source=html.escape(trace.source),
-        styles=stepper.css + static_text("offline.css"),
+        styles=stepper.css + static_text("offline/offline.css"),
         stepper=stepper.html,
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=code,

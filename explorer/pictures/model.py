@@ -1,4 +1,4 @@
-"""The pictures, as frozen data. `web/static/picture.js` draws each from its JSON."""
+"""The pictures, as frozen data. `web/static/picture/` draws each from its JSON."""
 
 from dataclasses import dataclass
 from typing import Literal

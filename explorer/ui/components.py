@@ -20,7 +20,7 @@ def component(name: str) -> Callable[..., Any]:
 
 def send_stepper_code() -> None:
     """Apart from its data, so that the browser keeps it: it is ten times the size of a step."""
-    _register("stepper_code", js=script("stepper-code"))(key="stepper_code", data=_stepper_looks())
+    _register("stepper_code", js=script("stepper/code"))(key="stepper_code", data=_stepper_looks())
 
 
 @functools.cache
@@ -31,6 +31,6 @@ def _stepper_looks() -> bytes:
 
 def send_to_stepper(key: str, data: dict[str, Any]) -> None:
     """As bytes, or Streamlit would search it for tables and write its JSON twice."""
-    port = _register("stepper", html='<div class="port"></div>', js=script("stepper-port"))
+    port = _register("stepper", html='<div class="port"></div>', js=script("stepper/port"))
     packed = json.dumps(data, separators=(",", ":")).encode()
     port(key=key, data=packed, on_ask_change=lambda: None)

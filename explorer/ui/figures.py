@@ -7,7 +7,6 @@ import streamlit as st
 
 from explorer.kernels.bundle import Bundle
 from explorer.ui.text import file_stem
-from explorer.web.assets import STATIC
 
 
 def sentence(words: str) -> str:
@@ -24,7 +23,6 @@ def show_figures(rows: Mapping[str, Mapping[str, str]], corner: str = "") -> Non
         return f"<tr>{head}{''.join(f'<{tag}>{html.escape(one)}</{tag}>' for one in texts)}</tr>"
 
     body = (cells("td", label, (row.get(n, "") for n in names)) for label, row in rows.items())
-    st.html(STATIC / "figures.css")
     st.html(f'<table class="figures">{cells("th", corner, names)}{"".join(body)}</table>')
 
 

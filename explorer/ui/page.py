@@ -35,7 +35,7 @@ def show_page() -> None:
     POOL.keep_warm(2)
     LAYOUTS.keep_warm(1)
     st.set_page_config("IR Explorer", "🔬", layout="wide")
-    st.html(STATIC / "page.css")
+    st.html(STATIC / "page" / "page.css")
     state = current_state()
     opened = state.opened()
     with st.container(horizontal=True, vertical_alignment="center", key="top"):

@@ -1,4 +1,4 @@
-"""What the page shows, as a link's query or as a file. `static/address.js` writes the same query.
+"""What the page shows, as a link's query or as a file. `address.js` writes the same query.
 
 A query is `v=1`, the view as plain parameters, and last `s`: the work, as JSON, deflated, in
 URL-safe base 64. So a link that was cut short fails its checksum, and never opens as less.

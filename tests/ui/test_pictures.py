@@ -31,7 +31,7 @@ def bare(context):
     with watched(context) as page:
         panel = '<div class="panel" style="display: flex; height: 640px"></div>'
         page.set_content(f"<style>{assets_of('stepper').css}</style>{panel}")
-        page.add_script_tag(content=script("picture") + DRAW, type="module")
+        page.add_script_tag(content=script("picture/picture") + DRAW, type="module")
         page.wait_for_function("'draw' in window")
         yield page
 

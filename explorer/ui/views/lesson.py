@@ -15,7 +15,6 @@ from explorer.server.open_trace import OpenTrace
 from explorer.shipped import LESSONS
 from explorer.ui.state import State
 from explorer.ui.text import key_for, notice
-from explorer.web.assets import STATIC
 
 _OTHER_SOURCE_SECONDS = 5.0
 """What a student pastes may take long. The text then goes only as far as the steps have come."""
@@ -41,7 +40,6 @@ def show_lesson_picker(state: State) -> None:
         return
     shelf = _shelf()
     with picker, st.container(key="lesson_list"):
-        st.html(STATIC / "lesson-picker.css")
         for mistake in shelf.mistakes:
             place = Path(mistake.file).name + (f", line {mistake.line}" if mistake.line else "")
             notice("warning", f"{place}: {mistake.message}")

@@ -1,0 +1,166 @@
+// One step's diff, unified or side by side.
+
+import { clamped, inHalves, shortened, timesText } from "../common/counting.js";
+import { element, holding } from "../common/dom.js";
+import { columnAt, meaningAt } from "../common/glossary.js";
+import { highlighted } from "../common/highlight.js";
+import { ROW, Rows } from "../common/rows.js";
+import { CONTEXT, foldedItems } from "./folding.js";
+
+const CHARACTER = 7.8; // pixels
+const LONGEST_SHOWN = 3000;
+
+export class DiffView {
+  constructor(section, onSelect) {
+    // Selecting a line opens a panel, and that must not scroll the line away.
+    const resized = () => this.rows && this.arrange(!this.selected);
+    const draw = (item) => {
+      const node = this.drawItem(item);
+      node.classList.toggle("cursor", item === this.list.items[this.cursor]);
+      return node;
+    };
+    this.list = new Rows(section.querySelector(".lines"), ROW, draw, resized);
+    this.list.space.style.font = "var(--mono)";
+    this.all = section.querySelector(".all");
+    this.origin = section.querySelector(".origin");
+    this.list.scroller.addEventListener("keydown", (event) => this.pressed(event, onSelect));
+    this.list.scroller.addEventListener("blur", () => this.point(null));
+    this.list.scroller.addEventListener("click", (event) => {
+      const { line, gap } = event.target.closest("[data-line], [data-gap]")?.dataset ?? {};
+      if (gap) this.unfold(...gap.split(":").map(Number));
+      else if (line && getSelection().isCollapsed)
+        onSelect(line, event.target.closest(".t-value")?.textContent);
+    });
+    this.list.scroller.addEventListener("mousemove", (event) => {
+      const code = event.target.closest("code");
+      if (code) code.title = meaningAt(code.textContent, columnAt(code, event.clientX));
+    });
+    this.isSplit = false;
+    this.scale = 1;
+    this.nodes = new WeakMap();
+  }
+
+  show(rows, root) {
+    Object.assign(this, { rows, root, unfolded: new Set(), cursor: null });
+    this.arrange(true);
+  }
+
+  setLayout(isSplit, showsAll) {
+    this.isSplit = isSplit;
+    this.all.checked = showsAll;
+    this.nodes = new WeakMap();
+    if (this.rows) this.arrange(true);
+  }
+
+  setScale(scale) {
+    this.scale = scale;
+    this.list.height = Math.round(ROW * scale);
+    this.list.measure();
+    if (this.rows) this.arrange(true);
+  }
+
+  /** ↑ and ↓ move a cursor over the rows, and Enter does what a click on that row would. */
+  pressed(event, onSelect) {
+    const { items } = this.list;
+    const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const item = items[this.cursor];
+    if (direction) {
+      const start = items.findIndex(({ row }) => row && !row.same);
+      const next = item ? this.cursor + direction : Math.max(start, 0);
+      this.point(clamped(next, 0, items.length - 1));
+    } else if (event.key !== "Enter" || !item) return;
+    else if (item.gap) this.unfold(...item.gap);
+    else onSelect((item.row.new ?? item.row.old)[0]);
+    event.preventDefault();
+  }
+
+  point(index) {
+    this.cursor = index;
+    if (index !== null) this.list.reveal(index);
+    this.list.draw();
+  }
+
+  unfold(first, end) {
+    for (let index = first; index < end; index++) this.unfolded.add(index);
+    this.arrange(false);
+  }
+
+  select(id, shouldReveal) {
+    this.selected = id;
+    const index = this.rows.findLastIndex((row) => (row.new ?? row.old)[0] === id);
+    const origin = (this.rows[index]?.new ?? this.rows[index]?.old)?.[2];
+    this.origin.textContent = origin ? `from source line ${origin}` : "";
+    if (shouldReveal && index >= 0) {
+      this.unfold(index - CONTEXT, index + CONTEXT + 1);
+      this.list.reveal(this.list.items.findLastIndex((item) => item.row === this.rows[index]));
+    }
+    this.list.draw();
+  }
+
+  arrange(shouldScroll) {
+    const capacity = this.all.checked ? Number.POSITIVE_INFINITY : this.list.capacity;
+    const { items, longest } = foldedItems(this.rows, capacity, this.unfolded, this.isSplit);
+    this.digits = String(this.rows.length).length;
+    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 5;
+    this.list.space.style.width = `max(100%, ${width}ch + ${this.isSplit ? 50 : 0}%)`;
+    this.list.show(items);
+    if (shouldScroll) this.scrollToChange(items);
+    this.list.draw();
+  }
+
+  scrollToChange(items) {
+    const isChange = (item) => item.row && !item.row.same;
+    const first = items.findIndex(isChange);
+    const last = items.findLastIndex(isChange);
+    const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
+    const span = items.find((item) => item.row?.newSpans?.length)?.row.newSpans[0];
+    const character = CHARACTER * this.scale;
+    const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / character - this.digits - 4;
+    this.list.scrollAcross(
+      span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) * character : 0,
+    );
+    if (first < 0) this.list.reveal(0);
+    else if (last - first + 2 < this.list.capacity) this.list.reveal(first - 1, last + 1);
+    else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + CONTEXT);
+  }
+
+  drawItem({ row, sides, gap }) {
+    if (gap) {
+      const node = element("div", "row gap", `⋯ ${timesText(gap[1] - gap[0], "unchanged line")}`);
+      node.dataset.gap = gap.join(":");
+      return node;
+    }
+    // An unchanged line keeps its node from step to step, which spares most of the layout.
+    let node = row.same && this.nodes.get(row.new);
+    if (!node) {
+      node = holding("div", "row", ...sides.map((side) => this.drawCell(row, side)));
+      if (row.same) this.nodes.set(row.new, node);
+    }
+    sides.forEach((side, index) => {
+      if (row[side]) this.updateCell(node.children[index], row, side);
+    });
+    return node;
+  }
+
+  updateCell(cell, row, side) {
+    const sign = row.same ? " " : side === "old" ? "−" : "+";
+    const number = `${String(row[`${side}Number`]).padStart(this.digits)} ${sign}`;
+    if (cell.firstChild.textContent !== number) cell.firstChild.textContent = number;
+    cell.classList.toggle("selected", row[side][0] === this.selected);
+  }
+
+  drawCell(row, side) {
+    if (!row[side]) return element("div", "cell");
+    const [id, text, , hasPicture] = row[side];
+    const cell = element("div", `cell ${row.same ? "" : side}`);
+    cell.dataset.line = id;
+    if (hasPicture) cell.classList.add("pictured");
+    if (row.moved) cell.title = "This op moved";
+    const shown = shortened(text, LONGEST_SHOWN);
+    const spans = (row[`${side}Spans`] ?? [])
+      .map((span) => span.map((at) => inHalves(shown, at)))
+      .filter(([at]) => at < shown.length);
+    cell.append(element("span", "number"), highlighted(shown, spans));
+    return cell;
+  }
+}

@@ -1,0 +1,289 @@
+// A lesson's text and questions, for the step on screen. `lessons/fields.py` makes its fields.
+// Their HTML is made from Markdown with raw HTML off; all else goes in as text.
+
+import { action, element, holding } from "../common/dom.js";
+import { highlighted } from "../common/highlight.js";
+import { listenWhileThere } from "../common/outside.js";
+import { questionCard, SHOWN_ANSWER } from "./question.js";
+
+const CHANGES = { source: "the source", passes: "the passes", engine: "the engine" };
+const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=range])";
+
+/** A name as long as a PTX instruction's breaks after a dot, and not just anywhere. */
+function breakable(code) {
+  for (const token of code.querySelectorAll("span")) {
+    const parts = token.textContent.split(/(?<=\w\.)/);
+    token.replaceChildren(...parts.flatMap((part, at) => (at ? [element("wbr"), part] : part)));
+  }
+  return code;
+}
+
+export class Lesson {
+  constructor(section, stepper) {
+    Object.assign(this, { section, stepper, fields: null, pages: [], chosen: {}, index: -1 });
+    Object.assign(section, { tabIndex: -1, ariaLive: "polite" });
+    listenWhileThere(section, "keydown", (event) => this.pressed(event));
+    // The diff shrinks to a strip when a picture comes, and would lose the line.
+    const reveal = () =>
+      this.fields && stepper.selected && stepper.diff.select(stepper.selected, true);
+    new ResizeObserver(reveal).observe(stepper.part("lines"));
+  }
+
+  /** `answers` may come from a link, or be about an earlier version of the lesson. */
+  begin(fields, given) {
+    const answers = given ?? (fields?.name === this.fields?.name ? this.restored : null);
+    this.restored = null;
+    Object.assign(this, { fields, pages: fields?.pages ?? [], chosen: {}, number: null });
+    this.section.hidden = !fields;
+    this.section.replaceChildren();
+    Object.assign(this, { index: -1, selected: null });
+    for (const [id, choice] of Object.entries(answers?.chosen ?? {}).slice(0, 500)) {
+      if (/^\w{6}$/.test(id) && Number.isInteger(choice)) this.chosen[id] = choice;
+    }
+    const page = Number.isInteger(answers?.page) ? answers.page : 0;
+    this.awaited = Math.min(page, this.gate < 0 ? this.pages.length - 1 : this.gate);
+    // After an edit the stepper would start again, and the student is to stay on the page.
+    if (this.pages[this.awaited] && !this.stepper.start.view.step) {
+      this.stepper.wanted = this.pages[this.awaited].step;
+    }
+    this.markStepper();
+    this.makeRoom(Boolean(fields && answers));
+  }
+
+  get answers() {
+    return this.fields && { page: this.index, chosen: { ...this.chosen } };
+  }
+
+  get page() {
+    return this.pages[this.index];
+  }
+
+  /** The page of the first question that has no answer, or -1. */
+  get gate() {
+    return this.pages.findIndex(({ question }) => question && !(question.id in this.chosen));
+  }
+
+  get furthest() {
+    return this.pages[this.gate]?.step ?? Number.POSITIVE_INFINITY;
+  }
+
+  get isAsking() {
+    return this.index >= 0 && this.index === this.gate;
+  }
+
+  markStepper() {
+    const { classList } = this.stepper.root;
+    classList.toggle("in-lesson", Boolean(this.fields));
+    classList.toggle("withholding", Number.isFinite(this.furthest));
+  }
+
+  /** Beside a lesson there is no room for both the diff and the graph. A link's choice stands. */
+  makeRoom(isResumed) {
+    const { classList } = this.stepper.root;
+    const isIllustrated = this.pages.some((page) => page.pictured);
+    if (!isResumed && isIllustrated !== classList.contains("illustrated")) {
+      this.stepper.view.set({ pane: isIllustrated ? "diff" : "both" });
+    }
+    classList.toggle("illustrated", isIllustrated);
+  }
+
+  /** A step can have several pages, or none. */
+  show(number) {
+    if (!this.fields || number === this.number) return;
+    this.number = number;
+    const isAwaited = this.pages[this.awaited]?.step === number;
+    this.index = isAwaited ? this.awaited : this.pages.findIndex((page) => page.step === number);
+    // Steps arrive in parts, so others may be shown on the way to the awaited one.
+    if (isAwaited || number === this.stepper.wanted) this.awaited = null;
+    this.draw();
+    this.selectOp();
+  }
+
+  hasPage(direction) {
+    return this.index >= 0 && this.pages[this.index + direction]?.step === this.number;
+  }
+
+  /** Next or Back. Returns whether the lesson has dealt with it. */
+  turn(direction) {
+    if (direction > 0 && this.isAsking) {
+      this.blocked();
+      return true;
+    }
+    const before = this.pages.findLastIndex((page) => page.step === this.number - 1);
+    const index = this.hasPage(direction) ? this.index + direction : direction < 0 ? before : -1;
+    if (index >= 0) this.open(index);
+    return index >= 0;
+  }
+
+  open(index) {
+    const { step } = this.pages[index];
+    Object.assign(this, { awaited: index, number: null });
+    this.stepper.go(step);
+    if (this.stepper.number === step) this.show(step);
+    this.stepper.refresh();
+  }
+
+  /** The user has tried to pass a question. */
+  blocked() {
+    if (this.gate < 0) return;
+    if (!this.isAsking) {
+      this.open(this.gate);
+      return;
+    }
+    const card = this.section.querySelector(".question");
+    card?.classList.add("nudged");
+    card?.querySelector(".feedback").replaceChildren("Choose an answer to go on.");
+    card?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** A clicker has no digits, so its second press at a question shows the answer. */
+  clickedOn(isHeld) {
+    if (this.isAsking && this.section.querySelector(".nudged") && !isHeld)
+      this.choose(SHOWN_ANSWER);
+    else this.stepper.move("next");
+  }
+
+  pressed(event) {
+    const isPlain = !(event.ctrlKey || event.altKey || event.metaKey);
+    if (!this.isAsking || !isPlain || event.composedPath()[0].matches?.(TYPED_IN)) return;
+    if (/^[1-9]$/.test(event.key) && event.key <= this.page.question.choices.length) {
+      this.choose(event.key - 1);
+    }
+  }
+
+  choose(choice) {
+    this.chosen[this.page.question.id] = choice;
+    this.markStepper();
+    this.draw();
+    this.section.querySelector(".onward")?.focus({ preventScroll: true });
+    this.section.querySelector(".question-foot").scrollIntoView({ block: "nearest" });
+    this.stepper.refresh();
+  }
+
+  /** What a page has selected goes with it, and what the student selected stays. */
+  selectOp() {
+    const line = this.page?.select;
+    if (line) this.stepper.pick({ line }, "lesson");
+    else if (this.selected && this.stepper.selected === this.selected) this.stepper.deselect();
+    this.selected = line;
+  }
+
+  draw() {
+    const hadFocus = this.section.contains(this.section.getRootNode().activeElement);
+    const body = holding("div", "lesson-body", this.text());
+    const { question } = this.page ?? {};
+    if (question) {
+      const choose = (choice) => this.choose(choice);
+      body.append(questionCard(question, this.chosen[question.id], choose, this.onward()));
+    } else if (this.hasMore()) {
+      body.append(holding("div", "lesson-turn", this.onward()));
+    } else if (this.fields.until === null) {
+      body.append(this.ending());
+    }
+    this.section.replaceChildren(this.head(), ...this.notice(), body);
+    this.section.scrollTop = 0;
+    // The button that had the focus has gone, and Tab should go on from here.
+    if (hadFocus) (body.querySelector(".onward") ?? this.section).focus({ preventScroll: true });
+  }
+
+  hasMore() {
+    return this.hasPage(1) || this.number < this.fields.steps;
+  }
+
+  head() {
+    const dots = element("nav", "lesson-pages");
+    dots.ariaLabel = "Pages of the lesson";
+    this.pages.forEach((page, index) => {
+      const dot = action("dot", "", () => this.open(index));
+      dot.title = dot.ariaLabel = `Page ${index + 1} of ${this.pages.length}, step ${page.step}`;
+      dot.ariaCurrent = index === this.index ? "step" : null;
+      dot.disabled = this.gate >= 0 && index > this.gate;
+      dots.append(dot);
+    });
+    const again = action("plain", "Start again", () => this.startAgain());
+    const leave = this.opener("Leave the lesson", null);
+    return holding(
+      "header",
+      "lesson-head",
+      element("h2", "", this.fields.title),
+      dots,
+      again,
+      leave,
+    );
+  }
+
+  /** Here, as an exported file has no server; and there, which reads the lesson's files again. */
+  startAgain() {
+    this.chosen = {};
+    this.markStepper();
+    if (this.pages.length) this.open(0);
+    this.stepper.request({ lesson: this.fields.name });
+  }
+
+  opener(words, lesson, className = "plain") {
+    return action(`${className} online`, words, () => this.stepper.request({ lesson }));
+  }
+
+  notice() {
+    const { changed, until, name } = this.fields;
+    if (!changed.length) return [];
+    const what = changed.map((part) => CHANGES[part]).join(" and ");
+    const reach =
+      until === null
+        ? "The steps are the same, and the text speaks of the original."
+        : until < 0
+          ? "The lesson's text does not describe this IR."
+          : `The text speaks of the original, and ends at step ${until}.`;
+    const words = `This differs from the lesson in ${what}. ${reach} `;
+    const restore = () => {
+      this.restored = this.answers;
+      this.stepper.request({ lesson: name });
+    };
+    return [holding("p", "lesson-notice", words, action("online", "Restore the lesson", restore))];
+  }
+
+  text() {
+    const text = element("div", "lesson-text");
+    const { page } = this;
+    if (!page || page.mistake) {
+      const words = page
+        ? `The text for this step disagrees with the engine (${page.mistake}), so it is not shown. The command "ir-explorer lessons" says how.`
+        : "The lesson says nothing of this step.";
+      text.append(element("p", "silent", words));
+      return text;
+    }
+    text.innerHTML = (page.heading && `<h3>${page.heading}</h3>`) + page.text;
+    for (const code of text.querySelectorAll("pre > code")) {
+      if (/^language-(mlir|nvvm|llvm|ptx)$/.test(code.className)) {
+        code.replaceWith(breakable(highlighted(code.textContent)));
+      }
+    }
+    if (page.tab) {
+      const open = () => this.stepper.request({ tab: page.tab });
+      text.append(action("online", `Open the tab ${page.tab} ↓`, open));
+    }
+    return text;
+  }
+
+  onward() {
+    if (!this.hasMore()) return this.nextLesson();
+    const words = this.page?.question?.predicts ? "Show the step ▶" : "Go on ▶";
+    return action("main onward", words, () => this.stepper.move("next"));
+  }
+
+  nextLesson() {
+    const { next } = this.fields;
+    return next && this.opener(`Next: ${next.title} ▶`, next.name, "main onward");
+  }
+
+  ending() {
+    const questions = this.pages.flatMap((page) => page.question ?? []);
+    const tried = questions.filter(({ id }) => this.chosen[id] !== SHOWN_ANSWER);
+    const right = tried.filter((question) => this.chosen[question.id] === question.right).length;
+    const score = tried.length ? `You had ${right} of ${questions.length} right.` : "";
+    const ending = element("div", "lesson-end");
+    ending.append(element("h3", "", "End of the lesson"), element("p", "", score));
+    ending.append(this.nextLesson() ?? this.opener("Explore on your own", null, "main onward"));
+    return ending;
+  }
+}

@@ -1,0 +1,54 @@
+// One question of a lesson: its choices, and once one is chosen, what was right and why.
+
+import { action, element } from "../common/dom.js";
+
+/** In place of a choice, where the user asked for the answer. */
+export const SHOWN_ANSWER = -1;
+
+function rendered(tag, className, innerHTML) {
+  return Object.assign(element(tag, className), { innerHTML });
+}
+
+function choiceButton(question, index, chosen, onChoose) {
+  const button = action("answer", "", () => onChoose(index));
+  button.append(element("kbd", "", index + 1), rendered("span", "", question.choices[index].text));
+  button.disabled = chosen !== undefined;
+  if (button.disabled && (index === question.right || index === chosen)) {
+    const [className, sign] = index === question.right ? ["right", "✓"] : ["mistaken", "✕"];
+    button.classList.add(className);
+    button.append(element("b", "", sign));
+  }
+  return button;
+}
+
+function feedbackOn({ choices, right }, chosen) {
+  const reason = (label, className, { why }) => {
+    const row = rendered("p", className, ` ${why}`);
+    row.prepend(element("b", "", label));
+    return row;
+  };
+  if (chosen === right) return [reason("Right.", "right", choices[right])];
+  const answer = reason(`It is number ${right + 1}.`, "right", choices[right]);
+  return choices[chosen] ? [reason("Not so.", "mistaken", choices[chosen]), answer] : [answer];
+}
+
+/** `chosen` is undefined until there is an answer. Then `onward`, a button or null, is shown. */
+export function questionCard(question, chosen, onChoose, onward) {
+  const card = Object.assign(element("div", "question"), { role: "group" });
+  const prompt = rendered("p", "prompt", question.text);
+  card.ariaLabel = prompt.textContent;
+  prompt.prepend(element("span", "kind", question.predicts ? "predict" : "question"));
+  const feedback = Object.assign(element("div", "feedback"), { role: "status" });
+  const foot = element("div", "question-foot");
+  if (chosen === undefined) {
+    const show = action("plain", "Show the answer", () => onChoose(SHOWN_ANSWER));
+    feedback.append(`Click an answer, or press 1 to ${question.choices.length}.`);
+    foot.append(feedback, show);
+  } else {
+    feedback.append(...feedbackOn(question, chosen));
+    foot.append(feedback, onward ?? "");
+  }
+  const choices = question.choices.map((_, at) => choiceButton(question, at, chosen, onChoose));
+  card.append(prompt, ...choices, foot);
+  return card;
+}

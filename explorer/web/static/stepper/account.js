@@ -1,0 +1,25 @@
+// The words above the diff: what the step did, and what did it.
+
+/** Any other kind of step is told by its rule. */
+const ORIGINS = {
+  fold: (rule) =>
+    rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`,
+  dce: () => "dead code",
+  pass: () => "one whole pass",
+};
+
+export function showAccount(part, start, step) {
+  const kind = step?.kind ?? "input";
+  const pass = step && start.pipeline[step.pass];
+  const origin = step?.ours ? `our rule ${step.rule}` : (ORIGINS[kind]?.(step.rule) ?? step?.rule);
+  const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
+  part("account .summary").textContent = step?.summary ?? "The input, as MLIR reads it";
+  part("account .kind").className = `kind ${kind}`;
+  part("account .kind").textContent = kind;
+  part("account .rule").textContent = step
+    ? `${origin}, ${pass ? `in ${pass}` : "before the pipeline"}${dead}`
+    : start.engine;
+  part("account .invalid").textContent = step?.invalid
+    ? `This IR does not verify, so it cannot be compiled: ${step.invalid}`
+    : "";
+}

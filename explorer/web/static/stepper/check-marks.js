@@ -1,0 +1,47 @@
+// What the check in the background has said of each step so far.
+
+const SIGNS = { agrees: "✓", wrong: "✕", unchecked: "?" };
+
+/** Its number, or 0. */
+export const firstWrong = (steps) => steps.findIndex((step) => step.check?.[0] === "wrong") + 1;
+
+export class CheckMarks {
+  constructor(part, onJump) {
+    this.badge = part("checked");
+    this.banner = part("wrong-step");
+    this.note = part("step-verdict");
+    this.badge.addEventListener("click", () => this.target && onJump(this.target));
+  }
+
+  begin() {
+    Object.assign(this, { count: 0, isRunning: true, target: null });
+    this.badge.hidden = true;
+  }
+
+  /** Each verdict is kept on its step, as [verdict, words] and, if wrong, the ways round it. */
+  update(check, steps) {
+    if (!check || check.first > this.count) return;
+    for (const [number, ...verdict] of check.verdicts) steps[number - 1].check = verdict;
+    this.count = Math.max(this.count, check.first + check.verdicts.length);
+    this.isRunning = !check.verdict;
+    const wrong = firstWrong(steps);
+    const verdict = wrong ? "wrong" : check.verdict;
+    this.target = wrong || check.step;
+    const words = {
+      wrong: `Step ${wrong} is wrong`,
+      agrees: "Agrees on the inputs tried",
+      unchecked: this.target ? `Step ${this.target} is unchecked` : "Not checked",
+    };
+    this.badge.hidden = !steps.length;
+    this.badge.className = `checked ${verdict ?? ""}`;
+    this.badge.title = check.summary;
+    this.badge.textContent = verdict ? `${SIGNS[verdict]} ${words[verdict]}` : "Checking…";
+  }
+
+  show(step) {
+    const [verdict, words] = step?.check ?? [];
+    this.banner.hidden = verdict !== "wrong";
+    if (verdict === "wrong") this.banner.textContent = `This step is wrong: ${words}.`;
+    this.note.textContent = verdict && verdict !== "wrong" ? ` · ${words}` : "";
+  }
+}
