@@ -5,36 +5,28 @@ from argparse import Namespace
 from explorer.analysis.check.client import check
 from explorer.analysis.check.verdict import Counterexample, Judgement, Verdict
 from explorer.commands import terminal
-from explorer.commands.stepping import read_cases, traced
-from explorer.errors import ExplorerError
+from explorer.commands.stepping import SEPARATOR, each_case, traced
 from explorer.ir.trace import Finding, Trace
 from explorer.render import unified
+from explorer.workers.pool import Progress
 
 _MOST_LISTED = 10
 
 
 def do_check(arguments: Namespace) -> int:
-    status = 0
-    with terminal.progress() as progress:
-        for number, case in enumerate(read_cases(arguments)):
-            try:
-                trace = traced(case, arguments, progress)
-                verdict = check(trace, progress=progress)
-            except ExplorerError as error:
-                status = max(status, terminal.report(error, arguments))
-                continue
-            if arguments.json:
-                failure = terminal.error_fields(trace.error) if trace.error else {}
-                terminal.write_json(_fields(trace, verdict) | failure)
-            else:
-                terminal.write(None, "// -----\n" * bool(number) + _text(trace, verdict))
-            if verdict.step and verdict.verdict is Judgement.WRONG:
-                finding = Finding("error", verdict.summary, *trace.root_place(verdict.step))
-                terminal.say_findings([finding], arguments)
-                status = max(status, 1)
-            if trace.error:
-                status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
-    return status
+    def judge(index: int, case: str, progress: Progress) -> int:
+        trace = traced(case, arguments, progress)
+        verdict = check(trace, progress=progress)
+        if arguments.json:
+            terminal.write_json(_fields(trace, verdict) | terminal.error_fields(trace.error))
+        else:
+            terminal.write(None, SEPARATOR * bool(index) + _text(trace, verdict))
+        if wrong := verdict.verdict == "wrong" and verdict.step:
+            finding = Finding("error", verdict.summary, *trace.root_place(wrong))
+            terminal.say_findings([finding], arguments)
+        return max(int(bool(wrong)), terminal.say_error(trace.error, arguments))
+
+    return each_case(arguments, judge)
 
 
 def _example(example: Counterexample | None) -> object:

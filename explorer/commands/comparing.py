@@ -59,7 +59,7 @@ def _fields(traces: list[Trace], file: str) -> dict[str, object]:
             "steps": list(map(step_fields, trace.steps)),
             "ir": None if trace.error else trace.ir(),
         }
-        | (terminal.error_fields(trace.error) if trace.error else {})
+        | terminal.error_fields(trace.error)
         for trace in traces
     ]
     comparisons = [asdict(compare_traces(traces[0], other)) for other in traces[1:]]

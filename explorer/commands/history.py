@@ -1,7 +1,6 @@
 """The command `history`."""
 
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
 
 from explorer.analysis.history import History, history
@@ -11,12 +10,14 @@ from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import traced
 from explorer.export import reproduce
 from explorer.ir.trace import Trace
+from explorer.workers.pool import Progress
 
 
 def do_history(arguments: Namespace) -> int:
-    def ask(case: str, progress: Callable[[str], None]) -> int:
+    def ask(_: int, case: str, progress: Progress) -> int:
         trace = traced(case, arguments, progress)
         steps = matching_steps(trace, arguments.op, arguments.rule, arguments.function)
+        fields: dict[str, object]
         if arguments.where is None:
             fields = {"steps": [_step_fields(trace, number) for number in steps]}
             text = _list(trace, steps)
@@ -29,11 +30,11 @@ def do_history(arguments: Namespace) -> int:
             text = text or f"@{function} has no {arguments.where}\n"
         line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file)
         if arguments.json:
-            failure = terminal.error_fields(trace.error) if trace.error else {}
-            terminal.write_json({"engine": trace.engine, "command": line, **fields, **failure})
+            fields |= terminal.error_fields(trace.error)
+            terminal.write_json({"engine": trace.engine, "command": line, **fields})
         else:
             terminal.write(None, f"{text}\nTo reproduce: {line}\n")
-        return terminal.report(trace.error, arguments, in_json_too=False) if trace.error else 0
+        return terminal.say_error(trace.error, arguments)
 
     return ask_each_case(arguments, ask)
 

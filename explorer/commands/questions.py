@@ -4,33 +4,21 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from explorer.analysis.selection import Selection, check_spelling
-from explorer.commands import terminal
-from explorer.commands.stepping import read_cases
-from explorer.errors import ExplorerError
+from explorer.commands.stepping import each_case
 from explorer.ir.lexer import code_only, value_names
+from explorer.workers.pool import Progress
 
-Ask = Callable[[str, Callable[[str], None]], int]
 
-
-def ask_each_case(arguments: Namespace, ask: Ask) -> int:
+def ask_each_case(arguments: Namespace, ask: Callable[[int, str, Progress], int]) -> int:
     """Of a split file, only the cases that have the value or the line are asked."""
-    where = arguments.where
-    if where is not None:
-        check_spelling(where)
-    cases = read_cases(arguments)
-    if where and len(cases) > 1:
-        cases = _holding(cases, where)
-    status = 0
-    with terminal.progress() as progress:
-        for case in cases:
-            try:
-                status = max(status, ask(case, progress))
-            except ExplorerError as error:
-                status = max(status, terminal.report(error, arguments))
-    return status
+    if arguments.where is not None:
+        check_spelling(arguments.where)
+    return each_case(arguments, ask, lambda cases: _holding(cases, arguments.where))
 
 
-def _holding(cases: Sequence[str], where: str) -> Sequence[str]:
+def _holding(cases: Sequence[str], where: str | None) -> Sequence[str]:
+    if not where or len(cases) < 2:
+        return cases
     if where.startswith("%"):
         name = where.partition("#")[0]
         return [case for case in cases if name in value_names(code_only(case))] or cases[:1]

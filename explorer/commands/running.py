@@ -23,8 +23,8 @@ from explorer.kernels.launch import completed
 from explorer.kernels.sizes import parse_points
 from explorer.run import report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
-from explorer.run.result import Result
-from explorer.run.turns import IN_QUEUE
+from explorer.run.result import Opinion, Result
+from explorer.run.status import Queued
 from explorer.workers.pool import Progress
 
 
@@ -99,7 +99,7 @@ def _run_once(arguments: Namespace, progress: Progress) -> _Outcome:
     (bundle,) = _bundles(arguments.file, arguments, progress)
     result = run_bundle(bundle, arguments.device, progress=progress)
     terminal.say_findings(result.warnings, arguments)
-    if result.reference and result.reference.verdict == "differs":
+    if result.reference and result.reference.verdict is Opinion.DIFFERS:
         terminal.say_findings(
             [Finding("warning", f"the result {result.reference.summary}")], arguments
         )
@@ -156,7 +156,7 @@ def _saying_places(progress: Progress) -> Progress:
 
     def report_progress(words: str) -> None:
         nonlocal last
-        if words.startswith(IN_QUEUE) and words != last:
+        if isinstance(words, Queued) and words != last:
             terminal.say(f"ir-explorer: {words}")
         last = words
         progress(words)

@@ -18,25 +18,39 @@ from explorer.export import reproduce
 from explorer.intake.text import decode, split_cases
 from explorer.ir.lines import Line, text_of
 from explorer.ir.toolchain import Toolchain, toolchain_of
-from explorer.ir.trace import Finding, Step, Trace, apply_edits
+from explorer.ir.trace import Step, Trace, apply_edits
 from explorer.render import step_dot, step_svg, unified
+from explorer.workers.pool import Progress
 
-_SEPARATOR = "// -----\n"
+SEPARATOR = "// -----\n"
 
 
 def read_source(file: str) -> str:
     return decode(files.read_bytes(file, lambda _: limits.SOURCE_BYTES))
 
 
-def read_cases(arguments: Namespace) -> Sequence[str]:
-    if hasattr(arguments, "pipeline"):
-        planned(arguments.pipeline, toolchain(arguments))
-    source = read_source(arguments.file)
-    return split_cases(source) if arguments.split_input_file else [source]
+def each_case(
+    arguments: Namespace,
+    work: Callable[[int, str, Progress], int],
+    choose: Callable[[Sequence[str]], Sequence[str]] = lambda cases: cases,
+) -> int:
+    """`work` gets each case with its index, and gives a status. An error ends only its case."""
+    status = 0
+    with terminal.progress() as progress:
+        if hasattr(arguments, "pipeline"):
+            planned(arguments.pipeline, toolchain(arguments))
+        source = read_source(arguments.file)
+        cases = split_cases(source) if arguments.split_input_file else [source]
+        for index, case in enumerate(choose(cases)):
+            try:
+                status = max(status, work(index, case, progress))
+            except ExplorerError as error:
+                status = max(status, terminal.report(error, arguments))
+    return status
 
 
 def traced(
-    source: str, arguments: Namespace, progress: Callable[[str], None], pipeline: str | None = None
+    source: str, arguments: Namespace, progress: Progress, pipeline: str | None = None
 ) -> Trace:
     """The trace that the flags of `flags.stepping.add_pipeline` ask for."""
     passes: str = arguments.pipeline if pipeline is None else pipeline
@@ -55,59 +69,50 @@ def rule_files(arguments: Namespace) -> list[str]:
     return list(map(os.path.abspath, arguments.rules))
 
 
-def _result(
-    case: str, arguments: Namespace, progress: Callable[[str], None]
-) -> tuple[str, list[Finding]]:
-    settings = arguments.upstream, arguments.allow_wrong, progress
-    if arguments.step is None:
-        return optimized(case, arguments.pipeline, toolchain(arguments), *settings)
-    return step_text(*traced_to_step(case, arguments, progress), *settings)
-
-
 def do_opt(arguments: Namespace) -> int:
-    status, results = 0, []
-    with terminal.progress() as progress:
-        for case in read_cases(arguments):
-            try:
-                text, warnings = _result(case, arguments, progress)
-                terminal.say_findings(warnings, arguments)
-                results.append(text)
-            except ExplorerError as error:
-                status = max(status, terminal.report(error, arguments))
-                results.append("")
+    results = []
+
+    def optimize(index: int, case: str, progress: Progress) -> int:
+        results.append("")  # so that a case that fails keeps its place
+        settings = arguments.upstream, arguments.allow_wrong, progress
+        if arguments.step is None:
+            text, warnings = optimized(case, arguments.pipeline, toolchain(arguments), *settings)
+        else:
+            text, warnings = step_text(*traced_to_step(case, arguments, progress), *settings)
+        terminal.say_findings(warnings, arguments)
+        results[index] = text
+        return 0
+
+    status = each_case(arguments, optimize)
     if status and arguments.output not in (None, "-"):
         terminal.say(f"ir-explorer: {arguments.output} is not written, as it would lack a result")
     elif any(results):
-        terminal.write(arguments.output, _SEPARATOR.join(results))
+        terminal.write(arguments.output, SEPARATOR.join(results))
     return status
 
 
 def do_trace(arguments: Namespace) -> int:
-    status = 0
-    with terminal.progress() as progress:
-        for number, case in enumerate(read_cases(arguments)):
-            try:
-                if arguments.json:
-                    trace = traced(case, arguments, progress)
-                    wrong = _wrong_steps(trace, arguments, progress)
-                    line = _command(trace, arguments, bool(wrong))
-                    terminal.write_json(_trace_fields(trace, wrong) | {"command": line})
-                else:
-                    terminal.write(None, _SEPARATOR if number else "")
-                    trace = _print_steps(
-                        TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
-                    )
-                    wrong = _wrong_steps(trace, arguments, progress)
-                    for verdict in wrong or ():
-                        terminal.write(None, f"\nwrong: {verdict_of(trace, [verdict]).summary}\n")
-                    line = _command(trace, arguments, bool(wrong))
-                    terminal.write(None, f"To reproduce: {line}\n")
-                terminal.say_findings(trace.warnings, arguments)
-                if trace.error:
-                    status = max(status, terminal.report(trace.error, arguments, in_json_too=False))
-            except ExplorerError as error:
-                status = max(status, terminal.report(error, arguments))
-    return status
+    def show(index: int, case: str, progress: Progress) -> int:
+        if arguments.json:
+            trace = traced(case, arguments, progress)
+        else:
+            terminal.write(None, SEPARATOR * bool(index))
+            builder = TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
+            for number, paragraph in enumerate(_paragraphs(builder)):
+                terminal.write(None, "\n" * bool(number) + paragraph)
+            trace = builder.trace()
+        wrong = _wrong_steps(trace, arguments, progress)
+        line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file, bool(wrong))
+        if arguments.json:
+            terminal.write_json(_trace_fields(trace, wrong) | {"command": line})
+        else:
+            for verdict in wrong or ():
+                terminal.write(None, f"\nwrong: {verdict_of(trace, [verdict]).summary}\n")
+            terminal.write(None, f"To reproduce: {line}\n")
+        terminal.say_findings(trace.warnings, arguments)
+        return terminal.say_error(trace.error, arguments)
+
+    return each_case(arguments, show)
 
 
 def step_fields(step: Step) -> dict[str, object]:
@@ -122,17 +127,13 @@ def step_fields(step: Step) -> dict[str, object]:
 
 
 def _wrong_steps(
-    trace: Trace, arguments: Namespace, progress: Callable[[str], None]
+    trace: Trace, arguments: Namespace, progress: Progress
 ) -> list[StepVerdict] | None:
     """None if the check is left out."""
     if arguments.no_check:
         return None
     progress("checking the steps")
     return [verdict for verdict in step_verdicts(trace) if verdict.verdict is Judgement.WRONG]
-
-
-def _command(trace: Trace, arguments: Namespace, is_wrong: bool) -> str:
-    return reproduce.command(trace, -1, arguments.file, arguments.split_input_file, is_wrong)
 
 
 def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, object]:
@@ -157,13 +158,7 @@ def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, ob
         {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes
     ]
     fields["warnings"] = list(map(asdict, trace.warnings))
-    return fields | (terminal.error_fields(trace.error) if trace.error else {})
-
-
-def _print_steps(builder: TraceBuilder) -> Trace:
-    for number, paragraph in enumerate(_paragraphs(builder)):
-        terminal.write(None, "\n" * bool(number) + paragraph)
-    return builder.trace()
+    return fields | terminal.error_fields(trace.error)
 
 
 def _paragraphs(builder: TraceBuilder) -> Iterator[str]:
@@ -188,9 +183,7 @@ def _heading(number: int, step: Step) -> str:
     return f"step {number}  {step.pass_name}  {step.kind}  {step.rule}\n{step.summary}\n{warning}"
 
 
-def traced_to_step(
-    source: str, arguments: Namespace, progress: Callable[[str], None]
-) -> tuple[Trace, int]:
+def traced_to_step(source: str, arguments: Namespace, progress: Progress) -> tuple[Trace, int]:
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
     planned(arguments.pipeline, toolchain(arguments))

@@ -26,7 +26,7 @@ def do_lessons(arguments: Namespace) -> int:
 def _report(mistake: LessonError, arguments: Namespace) -> int:
     if arguments.json:
         terminal.write_json({"file": mistake.file, **terminal.error_fields(mistake)})
-    return terminal.report(mistake, arguments, in_json_too=False)
+    return terminal.say_error(mistake, arguments)
 
 
 def _check(lesson: Lesson, arguments: Namespace) -> int:

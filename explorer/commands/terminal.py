@@ -60,20 +60,29 @@ def file_name(arguments: Namespace) -> str:
     return "<stdin>" if file == "-" else file or "ir-explorer"
 
 
-def error_fields(error: ExplorerError) -> dict[str, object]:
+def error_fields(error: ExplorerError | None) -> dict[str, object]:
+    if error is None:
+        return {}
     printed = {"stdout": error.printed} if error.printed else {}
     return {"error": error.message, "line": error.line, "column": error.column, **printed}
 
 
-def report(error: ExplorerError, arguments: Namespace, in_json_too: bool = True) -> int:
-    """Print an error, and return the exit status for it."""
+def say_error(error: ExplorerError | None, arguments: Namespace) -> int:
+    """Returns the exit status for it."""
+    if error is None:
+        return 0
     if isinstance(error, WrongStepError):
         error.advised("-p {}", "--step {}", "--allow-wrong")
-    is_usage = isinstance(error, UsageError)
-    say(error.located("ir-explorer" if is_usage else file_name(arguments)))
-    if in_json_too and getattr(arguments, "json", False) and not is_usage:
-        write_json(error_fields(error))
+    say(error.located("ir-explorer" if isinstance(error, UsageError) else file_name(arguments)))
     return error.exit_status
+
+
+def report(error: ExplorerError, arguments: Namespace) -> int:
+    """For an error that takes the place of the output, and so goes into JSON too."""
+    status = say_error(error, arguments)
+    if getattr(arguments, "json", False) and not isinstance(error, UsageError):
+        write_json(error_fields(error))
+    return status
 
 
 def say_findings(findings: Iterable[Finding], arguments: Namespace) -> None:

@@ -1,7 +1,7 @@
 """The command `why`."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 from explorer.analysis.why.answer import Answer, Probe
@@ -16,12 +16,13 @@ from explorer.ir.pipeline import Pipeline, format_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import PassRun
 from explorer.passes import CATALOGUE
+from explorer.workers.pool import Progress
 
 
 def do_why(arguments: Namespace) -> int:
     tools = toolchain(arguments)
 
-    def ask(case: str, progress: Callable[[str], None]) -> int:
+    def ask(_: int, case: str, progress: Progress) -> int:
         answers = why(case, arguments.where, arguments.pipeline, progress=progress, **asdict(tools))
         line = _command(case, arguments, tools)
         if arguments.json:
@@ -64,7 +65,7 @@ def _result(case: str, passes: Pipeline, tools: Toolchain) -> str:
 
 def _fields(answer: Answer) -> dict[str, object]:
     fields = asdict(answer)
-    del fields["subject"]
+    del fields["selection"]
     kept = "summary", "condition", "becomes", "source", "pipeline"
     fields["probes"] = [
         {key: getattr(probe, key) for key in kept} | {"line": probe.site.line}

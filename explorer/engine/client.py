@@ -12,7 +12,7 @@ from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import check_size, clean
 from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.ir.trace import Finding, PassRun, Step, Trace
+from explorer.ir.trace import Finding, PassRun, Step, StillFires, Trace
 from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
 from explorer.workers.context import current_context
 from explorer.workers.pool import Pool, Progress, WorkerLostError
@@ -153,7 +153,7 @@ class TraceBuilder:
                         why = f"MLIR needs the whole name, not '{name}'"
                     else:
                         why = "this build of MLIR does not accept its name"
-                    yield Finding("warning", f"{rule} still fires: {why}")
+                    yield StillFires("warning", f"{rule} still fires: {why}")
 
     def grow(self) -> Generator[None]:
         """Yields after each addition. Raises if the source does not parse."""

@@ -66,6 +66,10 @@ class Finding:
     column: int | None = None
 
 
+class StillFires(Finding):
+    """Of a rewrite that the pipeline switches off."""
+
+
 @dataclass(frozen=True)
 class PassRun:
     """A finished pass. `seconds` is the real pass run whole, without the cost of stepping."""

@@ -10,15 +10,13 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 from explorer import limits
 from explorer.errors import InputError
-from explorer.hardware.tensor_map import TensorMap
-from explorer.kernels.kernel import Kernel, MatrixNeed, Parameter, Resources
-from explorer.kernels.launch import Argument, Launch
-from explorer.kernels.sizes import Size
+from explorer.kernels.kernel import Kernel, Resources
+from explorer.kernels.launch import Launch
+from explorer.kernels.plain import rebuilt
 
 FORMAT = 3
 MAGIC = b"PK\x03\x04"
@@ -119,33 +117,13 @@ def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
     head = json.loads(archive.read("bundle.json"))
     if head["format"] not in range(1, FORMAT + 1):
         raise InputError(f"this bundle has format {head['format']}; upgrade ir-explorer to run it")
-    kernel = _build(Kernel, head["kernel"])
-    parameters = [_build(Parameter, one) for one in head["kernel"]["parameters"]]
-    for index, one in enumerate(head["kernel"]["parameters"]):
-        if one["tensor_map"]:
-            tensor_map = _build(TensorMap, one["tensor_map"])
-            parameters[index] = replace(parameters[index], tensor_map=tensor_map)
-    matrices = tuple(_build(MatrixNeed, one) for one in head["kernel"]["matrices"])
-    arguments = [_build(Argument, one) for one in head["launch"]["arguments"]]
-    for index, argument in enumerate(arguments):
-        if argument.fill == "file" and f"inputs/{index}.npy" in archive.namelist():
-            arguments[index] = replace(argument, npy=archive.read(f"inputs/{index}.npy"))
-    sizes = tuple(_build(Size, one) for one in head["launch"].get("sizes", ()))
-    return Bundle(
-        replace(kernel, parameters=tuple(parameters), matrices=matrices),
-        replace(_build(Launch, head["launch"]), arguments=tuple(arguments), sizes=sizes),
-        archive.read("code"),
-        head["arch"],
-        head.get("sass_digest", ""),
-        _build(Resources, head["resources"]) if head.get("resources") else None,
-        archive.read("ir.mlir").decode() if head["format"] > 1 else "",
-        None if is_part or head.get("program") is None else _program(archive, head["program"]),
-        tuple(head.get("faults", ())),
-    )
-
-
-def _build(kind: type, fields: dict[str, Any]) -> Any:
-    def frozen(value: Any) -> Any:
-        return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-    return kind(**{key: frozen(value) for key, value in dict(fields).items()})
+    for index, argument in enumerate(head["launch"]["arguments"]):
+        if argument["fill"] == "file" and f"inputs/{index}.npy" in archive.namelist():
+            argument["npy"] = archive.read(f"inputs/{index}.npy")
+    version, symbols = head.pop("format"), head.pop("program", None)
+    files = {
+        "code": archive.read("code"),
+        "ir": archive.read("ir.mlir").decode() if version > 1 else "",
+        "program": None if is_part or symbols is None else _program(archive, symbols),
+    }
+    return rebuilt(Bundle, head | files)

@@ -7,6 +7,7 @@ from explorer.errors import DeviceError, InputError, UsageError
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.sizes import MOST_POINTS
 from explorer.run import local
+from explorer.run.local import Request
 from explorer.run.remote import client as remote
 from explorer.run.remote.hosts import is_remote, parse_host
 from explorer.run.result import Comparison, Device, Point, Result
@@ -37,11 +38,13 @@ def _check(bundles: Iterable[Bundle], device: str) -> str:
     return "auto" if is_remote(device) else device
 
 
-def _ask(device: str, progress: Progress | None, request: str, *arguments: Any) -> tuple[Any, ...]:
+def _ask(
+    device: str, progress: Progress | None, request: Request, *arguments: Any
+) -> tuple[Any, ...]:
     """Every request passes here, so this is where a server's refusal of devices holds."""
     progress = progress or (lambda _: None)
     if (context := current_context()) and (refusal := context.visitor.device_refusal):
-        if request not in ("run", "compare") or device not in ("auto", "cpu"):
+        if request not in (Request.RUN, Request.COMPARE) or device not in ("auto", "cpu"):
             raise DeviceError(refusal)
         return (local.on_reference_alone(request, progress, *arguments[:-1]),)
     if is_remote(device):
@@ -52,7 +55,7 @@ def _ask(device: str, progress: Progress | None, request: str, *arguments: Any) 
 def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
     """Launch the kernel once for its outputs, then time it; or run the bundle's whole program.
     `auto` falls back to the CPU reference."""
-    return _ask(device, progress, "run", bundle, _check(bundle.kernels, device))[0]
+    return _ask(device, progress, Request.RUN, bundle, _check(bundle.kernels, device))[0]
 
 
 def compare_bundles(
@@ -67,7 +70,7 @@ def compare_bundles(
     if bool(before.program) != bool(after.program):
         raise InputError("one is a whole program and the other a kernel; name one with --kernel")
     kind = _check(before.kernels + after.kernels, device)
-    return _ask(device, progress, "compare", before, after, kind)[0]
+    return _ask(device, progress, Request.COMPARE, before, after, kind)[0]
 
 
 def sweep_bundle(
@@ -92,9 +95,9 @@ def sweep_bundle(
         raise UsageError(f"a sweep takes 1 to {MOST_POINTS} sizes, not {len(sizes)}")
     for size in sizes:
         bundle.launch.resized({name: size})  # refuses a bad size before any time is spent
-    return _ask(device, progress, "sweep", bundle, name, sizes)
+    return _ask(device, progress, Request.SWEEP, bundle, name, sizes)
 
 
 def find_devices(api: str, device: str = "auto") -> tuple[Device, ...]:
     """Raises a `DeviceError` that says what is missing, if there is none."""
-    return _ask(device, None, "devices", api)
+    return _ask(device, None, Request.DEVICES, api)

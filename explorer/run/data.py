@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 from explorer import limits
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import objections
-from explorer.ir.types import format_sizes
+from explorer.ir.types import format_sizes, type_of
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Parameter
 from explorer.kernels.launch import Argument, check_shape
@@ -20,13 +19,15 @@ from explorer.kernels.launch import Argument, check_shape
 
 def dtype_of(element: str) -> np.dtype:
     """The type of values as people see them. NumPy has no bf16, so that is a rounded float32."""
-    if special := {"index": "i8", "i1": "?", "bf16": "f4"}.get(element):
+    if special := {"i1": "?", "bf16": "f4"}.get(element):
         return np.dtype(special)
-    bits = int(re.sub(r"\D", "", element))
-    return np.dtype(f"{element[0].replace('s', 'i')}{bits // 8}")
+    scalar = type_of(element)
+    kind = "f" if scalar.is_float else "u" if scalar.is_unsigned else "i"
+    return np.dtype(f"{kind}{scalar.scalar_size}")
 
 
 def to_device(values: np.ndarray, element: str) -> np.ndarray:
+    """Not `floats.encode`, whose many arrays of float64 are too much for a buffer of 1 GiB."""
     if element != "bf16":
         return values.copy()
     bits = values.view(np.uint32)

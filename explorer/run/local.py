@@ -6,13 +6,15 @@ so `remote` can have it done on another machine.
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any
 
 from explorer import limits
-from explorer.errors import DeviceError, ExplorerError
+from explorer.errors import DeviceError, ExplorerError, Fault
 from explorer.kernels.bundle import Bundle
 from explorer.run import turns
 from explorer.run.result import Comparison, Device, Point, Result
+from explorer.run.status import InKernel, amended
 from explorer.workers.context import HaltedError
 from explorer.workers.pool import Pool, Progress, T, Ts, WorkerLostError
 from explorer.workers.tasks import TaskName, worker_module
@@ -30,10 +32,19 @@ _QUESTIONS = Pool("the driver", 2, reuse=False)
 _REFERENCES = Pool("the run", 2, preload=("explorer.run.tasks",), slow_seconds=2.0)
 
 
-def on_reference_alone(request: str, progress: Progress, *bundles: Bundle) -> Result | Comparison:
+class Request(StrEnum):
+    DEVICES = auto()
+    RUN = auto()
+    COMPARE = auto()
+    SWEEP = auto()
+
+
+def on_reference_alone(
+    request: Request, progress: Progress, *bundles: Bundle
+) -> Result | Comparison:
     """For a server whose devices are off. Nothing is timed there, so runs need not take turns, and
     are scheduled as other work is: an endless one holds up no one."""
-    task = TaskName.of(tasks.run if request == "run" else tasks.compare)
+    task = TaskName.of(tasks.run if request is Request.RUN else tasks.compare)
     return _guarded(_REFERENCES, _unqueued, task, bundles, progress=progress)
 
 
@@ -47,9 +58,12 @@ def _guarded(pool: Pool, task: Callable[[*Ts], T], *arguments: *Ts, progress: Pr
         return pool.call(task, *arguments, progress=progress)
     except WorkerLostError as lost:
         hint = ""
-        if "kernel" in lost.activity.label:
-            is_crash = lost.how.startswith("crashed")
-            cause = "an access outside a buffer" if is_crash else "an endless loop or wait"
+        if isinstance(lost.activity.label, InKernel):
+            cause = (
+                "an access outside a buffer"
+                if lost.fault is Fault.CRASH
+                else "an endless loop or wait"
+            )
             hint = f". Look for {cause}, or too large a grid"
         raise DeviceError(lost.message + hint) from None
     finally:
@@ -82,7 +96,7 @@ def _sweep(
         resized = replace(bundle, launch=bundle.launch.resized({name: size}))
 
         def report(words: str, size: int = size) -> None:
-            progress(f"{words} ({name} = {size})")
+            progress(amended(words, f" ({name} = {size})"))
 
         try:
             point = Point(size, _guarded(_RUNS, tasks.run_point, resized, progress=report))
@@ -96,9 +110,9 @@ def _sweep(
         raise failures[0]
 
 
-REQUESTS: dict[str, Callable[..., Generator[Any]]] = {
-    "devices": _devices,
-    "run": _run,
-    "compare": _compare,
-    "sweep": _sweep,
+REQUESTS: dict[Request, Callable[..., Generator[Any]]] = {
+    Request.DEVICES: _devices,
+    Request.RUN: _run,
+    Request.COMPARE: _compare,
+    Request.SWEEP: _sweep,
 }

@@ -9,7 +9,7 @@ from explorer.errors import InputError
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel
 from explorer.run import expect
-from explorer.run.result import Agreement, Result
+from explorer.run.result import Agreement, Likeness, Result
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -56,11 +56,11 @@ def agreements(
         if old in old_outputs or new in new_outputs:
             was, now = finals[0][old], finals[1][new]
             check = expect.compare(new, was, now, elements[new], bundles[1].launch.tolerance)
-            verdict = "close" if check.matches else "different"
-            verdict = "identical" if was.tobytes() == now.tobytes() else verdict
+            verdict = Likeness.CLOSE if check.matches else Likeness.DIFFERENT
+            verdict = Likeness.IDENTICAL if was.tobytes() == now.tobytes() else verdict
             found.append(Agreement(new, verdict, check.largest_error, check.wrong))
     alone = (old_outputs - names.keys()) | (new_outputs - set(names.values()))
-    found += [Agreement(name, "unpaired") for name in sorted(alone)]
+    found += [Agreement(name, Likeness.UNPAIRED) for name in sorted(alone)]
     if any(result.stdout for result in results):
         found.append(printed(*results))
     return tuple(found)
@@ -74,7 +74,7 @@ def printed_lines(text: str) -> list[str]:
 def printed(before: Result, after: Result) -> Agreement:
     """Threads print in any order."""
     was, now = (sorted(printed_lines(result.stdout)) for result in (before, after))
-    return Agreement("the printed text", "identical" if was == now else "different")
+    return Agreement("the printed text", Likeness.IDENTICAL if was == now else Likeness.DIFFERENT)
 
 
 def same_code(before: Bundle, after: Bundle) -> str:

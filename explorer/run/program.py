@@ -17,13 +17,14 @@ from explorer.evaluate.values import Value
 from explorer.ir.attributes import workgroup_size
 from explorer.ir.read.generic import read_program
 from explorer.ir.tree import Op
-from explorer.ir.types import Type
+from explorer.ir.types import Type, TypeKind
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Dim3, Resources
 from explorer.run.devices import cpu
 from explorer.run.devices.driver import Chosen, Globals, Loaded, Passed
 from explorer.run.devices.stdout import captured_stdout
 from explorer.run.result import Launched, Result, Timing
+from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
 _HOST_ADVICE = "A loop may be endless; one whose iterations depend on one another runs slowly here"
@@ -136,19 +137,19 @@ class _Run:
         if self._kept:
             self._kept.kernels.append(loaded)
             return None
-        announce("timing the kernel")
+        announce(InKernel.TIMING)
         return loaded.timing() if self._spent < _TIMING_SECONDS else None
 
     def _passed(self, type_: Type, value: Value) -> Passed:
-        if type_.scalar and type_.kind != "matrix":
+        if type_.scalar and type_.kind != TypeKind.MATRIX:
             return Passed(value.bits.astype(f"u{type_.element.size}").ravel())
-        if "tensormap" in type_.text:
+        if type_.name == "!nvgpu.tensormap.descriptor":
             tensor = self.world.tensors[int(value.bits[0])]
             buffer, start = self.world.memory.find(tensor.address)
             return Passed(
                 buffer.data, start, 0, tensor.sizes, tensor.strides, tensor.element, tensor.map
             )
-        if type_.kind != "memref" or "*" in type_.text:
+        if type_.kind != TypeKind.MEMREF or not type_.is_ranked:
             raise InputError(f"a launch on a device cannot pass a {type_.text}")
         memref = Memref.of(value)
         buffer, start = self.world.memory.find(int(memref.base[0]))

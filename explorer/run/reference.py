@@ -16,7 +16,7 @@ from explorer.run.data import on_device
 from explorer.run.devices import cpu
 from explorer.run.pairing import Arrays, printed_lines
 from explorer.run.program import run_program
-from explorer.run.result import Result, SecondOpinion
+from explorer.run.result import Opinion, Result, SecondOpinion
 
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 MOST_ELEMENTS = 2**22
@@ -55,16 +55,16 @@ def _judged(result: Result, work: Callable[[], _Outcome]) -> Result:
     warnings = ()
     try:
         differing, warnings = work()
-        words = f"differs from the CPU reference in {', '.join(differing)}"
-        opinion = (
-            SecondOpinion("differs", words)
-            if differing
-            else SecondOpinion("agrees", "agrees with the CPU reference")
-        )
+        opinion = SecondOpinion(Opinion.AGREES, "agrees with the CPU reference")
+        if differing:
+            words = f"differs from the CPU reference in {', '.join(differing)}"
+            opinion = SecondOpinion(Opinion.DIFFERS, words)
     except OutOfTimeError:
-        opinion = SecondOpinion("unchecked", "too large to check against the CPU reference")
+        opinion = SecondOpinion(Opinion.UNCHECKED, "too large to check against the CPU reference")
     except ExplorerError as error:
-        opinion = SecondOpinion("unchecked", f"not checked against the CPU reference: {error}")
+        opinion = SecondOpinion(
+            Opinion.UNCHECKED, f"not checked against the CPU reference: {error}"
+        )
         if error.exit_status == 1:  # a fault, which the device hid
             warnings = (Finding("warning", f"the CPU reference finds {error}", error.line),)
     return replace(
@@ -72,9 +72,9 @@ def _judged(result: Result, work: Callable[[], _Outcome]) -> Result:
     )
 
 
-def _text_differs(one: str, other: str) -> list[str]:
+def _text_differs(own: str, other: str) -> list[str]:
     """Threads print in any order, and a float's last digits may differ."""
-    ours, theirs = printed_lines(one), printed_lines(other)
+    ours, theirs = printed_lines(own), printed_lines(other)
     for order in (list, sorted):
         a, b = (_NUMBER.split("\n".join(order(lines))) for lines in (ours, theirs))
         with contextlib.suppress(ValueError):
@@ -83,5 +83,5 @@ def _text_differs(one: str, other: str) -> list[str]:
     return ["the printed text"]
 
 
-def _is_close(one: str, other: str) -> bool:
-    return "." in one + other and math.isclose(float(one), float(other), rel_tol=1e-3, abs_tol=1e-5)
+def _is_close(own: str, other: str) -> bool:
+    return "." in own + other and math.isclose(float(own), float(other), rel_tol=1e-3, abs_tol=1e-5)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Resources
-from explorer.run.result import Comparison, Point, Result
+from explorer.run.result import Comparison, Point, Result, Speed
 
 _CSV_COLUMNS = ("kernel", "device", "run", "size", "sample", "time_us", "method")
 
@@ -49,10 +49,14 @@ def caveat(comparison: Comparison) -> str:
     """What the verdict alone would hide."""
     if comparison.same_code and not comparison.same_launch:
         return f"both have the same {comparison.same_code}, but their launches differ"
-    if comparison.verdict == "same code":
+    if comparison.verdict == Speed.SAME_CODE:
         return "any difference in time is noise"
     interval = comparison.ratio and comparison.ratio.interval
-    if comparison.verdict == "no difference" and interval and not interval[0] <= 1 <= interval[1]:
+    if (
+        comparison.verdict == Speed.NO_DIFFERENCE
+        and interval
+        and not interval[0] <= 1 <= interval[1]
+    ):
         return "the difference may be so small that where the code lies in memory explains it"
     return ""
 

@@ -2,7 +2,7 @@
 
 import statistics
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum, auto
 
 import numpy as np
 
@@ -13,6 +13,29 @@ from explorer.kernels.launch import Launch
 CONFIDENCE = 0.99
 SMALLEST_DIFFERENCE = 0.02
 """Where code lies in memory can change its time a little, in every round alike."""
+
+
+class Opinion(StrEnum):
+    AGREES = auto()
+    DIFFERS = auto()
+    UNCHECKED = auto()
+
+
+class Likeness(StrEnum):
+    IDENTICAL = auto()
+    CLOSE = auto()
+    DIFFERENT = auto()
+    UNPAIRED = auto()
+
+
+class Speed(StrEnum):
+    """Of after, against before."""
+
+    SAME_CODE = "same code"
+    FASTER = auto()
+    SLOWER = auto()
+    NO_DIFFERENCE = "no difference"
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
@@ -110,7 +133,7 @@ class Launched:
 class SecondOpinion:
     """What a device gave, against the CPU reference."""
 
-    verdict: Literal["agrees", "differs", "unchecked"]
+    verdict: Opinion
     summary: str
 
 
@@ -157,12 +180,14 @@ class Ratio:
     rounds: int
 
     @property
-    def verdict(self) -> Literal["faster", "slower", "no difference", "unknown"]:
+    def verdict(self) -> Speed:
         if self.interval is None:
-            return "unknown"
+            return Speed.UNKNOWN
         low, high = self.interval
         most = 1 + SMALLEST_DIFFERENCE
-        return "slower" if low > most else "faster" if high < 1 / most else "no difference"
+        if low > most:
+            return Speed.SLOWER
+        return Speed.FASTER if high < 1 / most else Speed.NO_DIFFERENCE
 
     def __str__(self) -> str:
         rounds = f"{self.rounds} round{'s' * (self.rounds > 1)}"
@@ -177,7 +202,7 @@ class Agreement:
     """An output before against the same output after."""
 
     name: str
-    verdict: Literal["identical", "close", "different", "unpaired"]
+    verdict: Likeness
     largest_difference: float = 0
     different: int = 0
 
@@ -189,10 +214,10 @@ class Agreement:
             else ""
         )
         return {
-            "identical": f"{self.name} is identical",
-            "close": f"{self.name} agrees within the tolerance {largest}",
-            "different": f"{self.name} differs{how}",
-            "unpaired": f"only one of the kernels has {self.name}",
+            Likeness.IDENTICAL: f"{self.name} is identical",
+            Likeness.CLOSE: f"{self.name} agrees within the tolerance {largest}",
+            Likeness.DIFFERENT: f"{self.name} differs{how}",
+            Likeness.UNPAIRED: f"only one of the kernels has {self.name}",
         }[self.verdict]
 
 
@@ -210,27 +235,27 @@ class Comparison:
 
     @property
     def outputs_agree(self) -> bool:
-        return all(one.verdict in ("identical", "close") for one in self.outputs)
+        return all(one.verdict in (Likeness.IDENTICAL, Likeness.CLOSE) for one in self.outputs)
 
     @property
-    def verdict(self) -> Literal["same code", "faster", "slower", "no difference", "unknown"]:
+    def verdict(self) -> Speed:
         if self.same_code and self.same_launch:
-            return "same code"
-        return self.ratio.verdict if self.ratio else "unknown"
+            return Speed.SAME_CODE
+        return self.ratio.verdict if self.ratio else Speed.UNKNOWN
 
     @property
     def summary(self) -> str:
-        if self.verdict == "same code":
+        if self.verdict == Speed.SAME_CODE:
             return f"both compile to the same machine code: the same {self.same_code}"
         if self.after.device.api == "cpu":
             return "the CPU reference compares outputs, and keeps no time"
         if self.ratio is None:
             return "the device's clock cannot time these kernels"
         return {
-            "faster": f"after is {1 / self.ratio.value:.2f} times as fast as before",
-            "slower": f"after takes {self.ratio.value:.2f} times as long as before",
-            "no difference": "no measurable difference",
-            "unknown": "the kernels are too slow for enough rounds to tell",
+            Speed.FASTER: f"after is {1 / self.ratio.value:.2f} times as fast as before",
+            Speed.SLOWER: f"after takes {self.ratio.value:.2f} times as long as before",
+            Speed.NO_DIFFERENCE: "no measurable difference",
+            Speed.UNKNOWN: "the kernels are too slow for enough rounds to tell",
         }[self.verdict]
 
 

@@ -21,6 +21,7 @@ from explorer.run.pairing import Arrays
 from explorer.run.program import Launches, run_program
 from explorer.run.reference import with_second_opinion
 from explorer.run.result import Comparison, Device, Output, Result, Timing, Work
+from explorer.run.status import InKernel
 from explorer.run.timing import ratio
 from explorer.run.timing.work import work_of
 from explorer.run.turns import turn
@@ -60,7 +61,7 @@ def run(bundle: Bundle, device: str) -> Result:
         return result if isinstance(chosen, cpu.Reference) else with_second_opinion(result, bundle)
     with _device_for(device, [bundle]) as chosen:
         launched = _launch(chosen, sized := _sized(bundle, chosen), _inputs(sized))
-        announce("timing the kernel")
+        announce(InKernel.TIMING)
         result = _noted(_result(launched, launched.kernel.timing()), chosen, bundle)
     if isinstance(chosen, cpu.Reference) or not bundle.ir:
         return result
@@ -71,7 +72,7 @@ def run_point(bundle: Bundle) -> Result:
     """A point of a sweep keeps no values, and skips a check that costs too much."""
     with _device_for(bundle.kernel.target, [bundle]) as chosen:
         launched = _launch(chosen, bundle, _inputs(bundle))
-        announce("timing the kernel")
+        announce(InKernel.TIMING)
         result = _result(launched, launched.kernel.timing(), is_point=True)
     outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
     return replace(result, outputs=tuple(outputs))
@@ -190,7 +191,7 @@ def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
 
 
 def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | None:
-    announce("timing the kernels")
+    announce(InKernel.TIMING_BOTH)
     rough = before.rough_us(), after.rough_us()
     if rough[0] is None or rough[1] is None:
         return None
@@ -198,7 +199,7 @@ def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | No
     (old, method), (new, _) = (one.sampler(max(rough[0], rough[1])) for one in (before, after))
 
     def watched(sample: Callable[[], float]) -> Callable[[], float]:
-        return lambda: announce("timing the kernels") or sample()
+        return lambda: announce(InKernel.TIMING_BOTH) or sample()
 
     start = time.monotonic()
     ratio.interleaved(watched(old), watched(new), 1, coin := random.Random())  # to warm up

@@ -14,11 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from explorer.errors import DeviceError
+from explorer.run.status import Queued
 from explorer.workers.child import announce
 
 FOLDER_VARIABLE = "IR_EXPLORER_QUEUE_DIR"
-IN_QUEUE = "in the queue for"
-"""How a report of progress starts while a run waits."""
 
 _PREFIX = "ir-explorer-ticket"
 _POLL_SECONDS = 0.1
@@ -91,7 +90,8 @@ def turn(identity: str, name: str) -> Iterator[None]:
             with _alone_in(folder):
                 ahead = list(filter(_is_held, ahead))
             if ahead:
-                announce(f"{IN_QUEUE} {name}: {len(ahead)} run{'s' * (len(ahead) > 1)} ahead")
+                runs = f"{len(ahead)} run{'s' * (len(ahead) > 1)}"
+                announce(Queued(f"in the queue for {name}: {runs} ahead"))
                 time.sleep(_POLL_SECONDS)
         yield
     finally:

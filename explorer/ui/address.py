@@ -14,7 +14,7 @@ from explorer.server import tools
 from explorer.shipped import TABS, samples
 from explorer.ui.components import component
 from explorer.ui.state import State, starting_text
-from explorer.ui.text import notice
+from explorer.ui.text import notice, sentence
 from explorer.ui.views.lesson import open_lesson
 from explorer.web import link
 
@@ -68,7 +68,7 @@ def open_link(state: State, parameters: Mapping[str, str]) -> None:
             _set_view(state, view)
     except ExplorerError as error:
         state.load("", state.pipeline)
-        state.link_problem = f"{error.message[:1].upper()}{error.message[1:]}."
+        state.link_problem = sentence(error.message)
     state.set_aside = ()
 
 

@@ -3,30 +3,55 @@
 import hashlib
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import streamlit as st
 
 from explorer.errors import ExplorerError
+from explorer.ir.trace import Finding
 from explorer.server.tools import public
 
+Kind = Literal["error", "warning", "success", "info"]
+"""A class in page.css."""
 
-def notice(kind: Literal["error", "warning", "success", "info"], text: str) -> None:
+
+def notice(kind: Kind, text: str) -> None:
     role = "alert" if kind == "error" else "status"
     st.html(f'<div class="notice {kind}" role="{role}">{html.escape(public(text))}</div>')
 
 
+def show_error(error: ExplorerError | Finding, kind: Kind = "error") -> None:
+    notice(kind, (f"Line {error.line}: " if error.line else "") + error.message)
+
+
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}."
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    if text := " ".join(map(sentence, filter(None, notes))):
+        st.html(f'<div style="font-size: 0.85rem; opacity: 0.7">{html.escape(text)}</div>')
+
+
+def _cells(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
-    body = "".join(row("td", cells) for cells in rows)
-    st.html(f'<div class="plain-table"><table>{row("th", head)}{body}</table></div>')
+    body = "".join(f"<tr>{_cells('td', row)}</tr>" for row in rows)
+    st.html(f'<div class="plain-table"><table><tr>{_cells("th", head)}</tr>{body}</table></div>')
 
 
-def show_error(error: ExplorerError) -> None:
-    notice("error", (f"Line {error.line}: " if error.line else "") + error.message)
+def show_figures(rows: Mapping[str, Mapping[str, str]], corner: str = "") -> None:
+    """A row for each label, and a column for each figure that some row has."""
+    names = list({name: None for row in rows.values() for name in row})
+
+    def line(tag: str, label: str, texts: Iterable[str]) -> str:
+        return f"<tr>{_cells('th', [label] * any(rows))}{_cells(tag, texts)}</tr>"
+
+    body = (line("td", label, (row.get(n, "") for n in names)) for label, row in rows.items())
+    st.html(f'<table class="figures">{line("th", corner, names)}{"".join(body)}</table>')
 
 
 def as_code(text: str) -> str:

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from explorer import limits
 from explorer.errors import InputError
+from explorer.kernels.plain import rebuilt
 
 VERSION = 1
 MOST_CHARACTERS = 60_000
@@ -103,9 +104,7 @@ def _unpacked(text: str) -> Work:
             raise too_large
         if not inflater.eof:
             raise _damaged("it was cut short")
-        work = Work(**json.loads(data))
-        if any(type(getattr(work, one.name)) is not one.type for one in fields(Work)):
-            raise TypeError
+        work = rebuilt(Work, json.loads(data))
         if len(work.source.encode()) > limits.SOURCE_BYTES:
             raise too_large
         f"{work.pipeline}{work.engine}{work.lesson}".encode()  # JSON can hold half a character

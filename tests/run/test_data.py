@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from explorer import Argument, Bundle, InputError, Launch
+from explorer.ir import floats
 from explorer.kernels.kernel import Kernel, Parameter
 from explorer.run import expect
-from explorer.run.data import make_inputs, to_device
+from explorer.run.data import from_device, make_inputs, to_device
 
 
 def made(element, shape, argument, seed=0):
@@ -82,3 +83,14 @@ def test_expectations_are_nothing_else(text):
 def test_comparison(wanted, actual, element, wrong):
     check = expect.compare("e", np.array(wanted), actual, element, None)
     assert (check.wrong, check.matches) == (wrong, wrong == 0)
+
+
+def test_a_buffer_of_bf16_is_rounded_as_the_evaluator_rounds():
+    halves = np.arange(2**16, dtype="u4") << 16
+    values = np.concatenate([halves + low for low in (0, 0x7FFF, 0x8000, 0x8001)]).view("f4")
+    values = values[~np.isnan(values)]
+    with np.errstate(all="ignore"):
+        wanted = floats.encode(values.astype("f8"), "bf16")
+    stored = to_device(values, "bf16")
+    assert np.array_equal(stored, wanted)
+    assert np.array_equal(from_device(stored, "bf16"), floats.decode(wanted, "bf16"))

@@ -1,12 +1,15 @@
 """Runs through a real OpenSSH server, on a Python that lacks this package."""
 
+import ast
 import getpass
+import io
 import json
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +18,9 @@ import pytest
 
 from explorer import DeviceError, InputError, UsageError, run_bundle
 from explorer.run.client import compare_bundles, sweep_bundle
-from explorer.run.remote import far_start, wire
+from explorer.run.remote import client, far_start, wire
 from explorer.run.remote.hosts import Host, parse_host
-from explorer.run.result import Output
+from explorer.run.result import Agreement, Likeness, Output
 from tests.run.machines import fake_bundle, far_processes, script, ssh_server, until
 from tests.support import DATA, ROOT, SAMPLES, command, compiled, need_lavapipe
 
@@ -176,6 +179,7 @@ def test_what_is_no_host_is_refused(name):
 def test_the_wire_carries_plain_data():
     message = fake_bundle(), {"a": (float("inf"), None, True, b"\n")}
     assert wire.decode(wire.encode(message)) == message
+    assert wire.decode(wire.encode(Agreement("x", Likeness.CLOSE))).verdict is Likeness.CLOSE
     values = np.array([[np.nan, -0.0]], "f2")
     back = wire.decode(wire.encode(Output("x", values))).values
     assert (back.dtype, back.shape, back.tobytes()) == (values.dtype, (1, 2), values.tobytes())
@@ -193,3 +197,20 @@ def test_the_wire_carries_plain_data():
 def test_the_wire_carries_nothing_else(data):
     with pytest.raises(ValueError, match=r"plain data|decode"):
         wire.decode(data)
+
+
+def test_the_code_that_is_sent_has_all_that_it_imports_and_no_higher_layer():
+    archive = zipfile.ZipFile(io.BytesIO(client._code()))
+    files = {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): name
+        for name in archive.namelist()
+    }
+    wanted, seen = {"explorer.run.remote.far", "explorer.run.tasks"}, {"explorer"}
+    while wanted:
+        seen.add(module := wanted.pop())
+        for node in ast.walk(ast.parse(archive.read(files[module]))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("explorer"):
+                modules = {f"{node.module}.{alias.name}" for alias in node.names} & files.keys()
+                wanted |= ({node.module} | modules) - seen
+    assert "explorer.run.devices.cuda" in seen
+    assert not {"explorer.engine", "explorer.analysis", "explorer.commands"} & files.keys()

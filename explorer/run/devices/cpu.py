@@ -16,11 +16,12 @@ from explorer.ir.attributes import integer
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.read.generic import read_program
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError
+from explorer.ir.types import NoSemanticsError, TypeKind, written_type
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter, Resources
 from explorer.run.devices.blocks import PUSH_CONSTANTS, Block, blocks_of
 from explorer.run.result import REFERENCE, Device
+from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
 _ADVICE = "The CPU reference is for small sizes, and a loop may be endless"
@@ -57,7 +58,7 @@ class Reference:
             bundle.refuse_devices()
             lacking = "this bundle has no IR for the CPU reference; compile it again"
             raise DeviceError(f"{self.reason}. Also, {lacking}" if self.reason else lacking)
-        announce("evaluating the kernel")
+        announce(InKernel.EVALUATING)
         world, launch = World(announce), bundle.launch
         assert launch.grid and launch.block
         with explained("the CPU reference", world):
@@ -103,7 +104,9 @@ class Evaluated:
 
 def vulkan_subgroup(module: Op, block: Dim3) -> int:
     """NVIDIA's 32; but lavapipe's 8 for its 8x8 matrices, and whole subgroups in any case."""
-    shapes = {type_.shape for op in module.walk() for type_ in op.types if type_.kind == "matrix"}
+    shapes = {
+        type_.shape for op in module.walk() for type_ in op.types if type_.kind == TypeKind.MATRIX
+    }
     return math.gcd(8 if shapes == {(8, 8)} else 32, math.prod(block)) if shapes else 32
 
 
@@ -138,7 +141,7 @@ def _bindings(
     words = {one.slot[0]: _word(array) for one, array in pairs if one.kind == "spec"}
     bound = {}
     for op in module.body.ops:
-        is_pushed = op.attributes.get("type", "").endswith("PushConstant>")
+        is_pushed = written_type(op.attributes.get("type", "")).space == "PushConstant"
         slot = integer(op, "descriptor_set", -1), integer(op, "binding", -1)
         if (slot := PUSH_CONSTANTS if is_pushed else slot) in addresses:
             bound[op] = addresses[slot]

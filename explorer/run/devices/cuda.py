@@ -17,6 +17,7 @@ from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter, Resources
 from explorer.run.devices.driver import Globals, Passed
 from explorer.run.result import Device, Timing
+from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
 HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on Linux"
@@ -65,11 +66,11 @@ def _event_elapsed_time(cu: Any) -> Callable[..., int]:
     return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_float), *events)(found)
 
 
-def _ok(result: tuple[Any, ...], doing_what: str = "CUDA reports an error") -> Any:
+def _ok(result: tuple[Any, ...], otherwise: str = "CUDA reports an error") -> Any:
     status = result[0].name
     if status != "CUDA_SUCCESS":
         raise DeviceError(
-            f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), doing_what)} ({status})"
+            f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), otherwise)} ({status})"
         )
     return result[1] if len(result) > 1 else None
 
@@ -300,7 +301,7 @@ class _Kernel:
         places = {name.decode(): _global(cu, module, name) for name in _GLOBAL.findall(bundle.code)}
         for name in places.keys() & held.keys():
             _upload(cu, held[name], places[name][0])
-        announce("waiting for the kernel")
+        announce(InKernel.WAITING)
         self._first_us = _elapsed_us(cu, stream, self._launch)
         _ok(cu.cuCtxSynchronize())
         for name, (address, size) in places.items():  # before timing launches it again

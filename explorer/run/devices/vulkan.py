@@ -19,8 +19,9 @@ from explorer.run.devices.vulkan_devices import (
     first_able,
     physical_devices,
 )
-from explorer.run.devices.vulkan_jobs import Job, Session
+from explorer.run.devices.vulkan_pipelines import ComputePipeline, Session
 from explorer.run.result import Device, Timing
+from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
 _DISPATCHES, _WARM_DISPATCHES = 30, 3
@@ -47,7 +48,7 @@ class _Chosen:
         with _explained(self._vk):
             announce("building the pipeline")
             self._session = self._session or Session(self._vk, self._physical)
-            return _Kernel(self._vk, Job(self._session, bundle, arrays))
+            return _Kernel(self._vk, ComputePipeline(self._session, bundle, arrays))
 
     def launch(
         self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
@@ -91,14 +92,14 @@ def _bound(parameter: Parameter, passed: Passed) -> np.ndarray:
 class _Kernel:
     resources: Resources | None = None
 
-    def __init__(self, vk: Any, job: Job) -> None:
-        self._vk, self._job = vk, job
-        announce("waiting for the kernel")
-        self._first = job.dispatch(1, with_copies=True)
+    def __init__(self, vk: Any, pipeline: ComputePipeline) -> None:
+        self._vk, self._pipeline = vk, pipeline
+        announce(InKernel.WAITING)
+        self._first = pipeline.dispatch(1, with_copies=True)
 
     def _dispatch(self, count: int) -> list[float]:
         with _explained(self._vk):
-            return self._job.dispatch(count, with_copies=False)
+            return self._pipeline.dispatch(count, with_copies=False)
 
     def rough_us(self) -> float | None:
         if not self._first:

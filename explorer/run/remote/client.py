@@ -23,9 +23,10 @@ from typing import IO, Any
 from explorer import limits
 from explorer.errors import DeviceError, ExplorerError
 from explorer.installing import install_line
+from explorer.run.local import Request
 from explorer.run.remote import far_start, wire
 from explorer.run.remote.hosts import Host
-from explorer.run.result import Device
+from explorer.run.status import Queued
 from explorer.workers.child import Message
 from explorer.workers.pool import Progress
 
@@ -47,6 +48,8 @@ _HINTS = {
     "Permission denied": "Set up a key or an agent, as no password can be typed here",
     "Host key verification failed": "Log in once with ssh, to check and accept the host's key",
 }
+_FAR_LAYERS = "run", "evaluate", "intake", "kernels", "workers", "hardware", "ir"
+_SENT = "*.py", *(f"{layer}/**/*.py" for layer in _FAR_LAYERS)
 _NOT_FOUND = (126, 127)
 _CHUNK_BYTES = 2**16
 _CLOSING_SECONDS = 3
@@ -69,9 +72,8 @@ class Facts:
 def _code() -> bytes:
     package = Path(__file__).parents[2]
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in package.rglob("*.py"):
-            if not path.is_relative_to(package / "ui"):
-                archive.writestr(str(path.relative_to(package.parent)), path.read_bytes())
+        for path in (path for pattern in _SENT for path in package.glob(pattern)):
+            archive.writestr(str(path.relative_to(package.parent)), path.read_bytes())
     return data.getvalue()
 
 
@@ -183,7 +185,7 @@ def facts_of(host: Host) -> Facts:
         return facts
 
 
-def ask(host: Host, progress: Progress, request: str, *arguments: object) -> Generator[Any]:
+def ask(host: Host, progress: Progress, request: Request, *arguments: object) -> Generator[Any]:
     """What the request yields there, with each device marked as the host's."""
     progress(f"connecting to {host.name}")
     with _connected(host, wire.encode((request, *arguments))) as (connection, facts):
@@ -194,25 +196,15 @@ def ask(host: Host, progress: Progress, request: str, *arguments: object) -> Gen
                 f"{host.name} lacks NumPy: {install_line('numpy', python=facts.path)}"
             )
         while True:
-            match _parsed(host, wire.decode, connection.receive()):
-                case Message.STATUS, str(words):
-                    progress(f"{_printable(words)}, on {host.name}")
+            match _parsed(host, lambda data: wire.decode(data, host.name), connection.receive()):
+                case Message.STATUS, (str(status), is_queued):
+                    status = f"{_printable(status)}, on {host.name}"
+                    progress(Queued(status) if is_queued else status)
                 case Message.ITEM, item:
-                    yield _on_host(item, host.name)
+                    yield item
                 case Message.ERROR, DeviceError() as error:
                     raise DeviceError(f"on {host.name}: {error.message}")
                 case Message.ERROR, ExplorerError() as error:
                     raise error
                 case Message.DONE, _:
                     return
-
-
-def _on_host(value: Any, name: str) -> Any:
-    if isinstance(value, Device):
-        return dataclasses.replace(value, host=name)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = (one.name for one in dataclasses.fields(value))
-        return dataclasses.replace(
-            value, **{one: _on_host(getattr(value, one), name) for one in fields}
-        )
-    return value

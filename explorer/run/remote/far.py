@@ -5,6 +5,7 @@ from collections.abc import Callable
 from explorer.errors import ExplorerError
 from explorer.run import local
 from explorer.run.remote import wire
+from explorer.run.status import Queued
 from explorer.workers.child import Message
 
 
@@ -14,8 +15,11 @@ def serve(request: bytes, send: Callable[[bytes], None]) -> None:
     def tell(kind: Message, value: object) -> None:
         send(wire.encode((kind, value)))
 
+    def report(status: str) -> None:
+        tell(Message.STATUS, (status, isinstance(status, Queued)))
+
     try:
-        for item in local.REQUESTS[name](lambda words: tell(Message.STATUS, words), *arguments):
+        for item in local.REQUESTS[name](report, *arguments):
             tell(Message.ITEM, item)
     except ExplorerError as error:
         tell(Message.ERROR, error)

@@ -13,6 +13,7 @@ import numpy as np
 from explorer import errors
 from explorer.ir import trace
 from explorer.kernels import bundle, kernel, launch, sizes
+from explorer.kernels.plain import rebuilt
 from explorer.run import result
 
 _PLAIN = (bundle, kernel, launch, sizes, trace, result)
@@ -46,14 +47,14 @@ def encode(message: object) -> bytes:
             case errors.ExplorerError():
                 kind = next(name for name, kind in _ERRORS.items() if isinstance(value, kind))
                 return {"error": [kind, value.message, value.line, value.column, value.printed]}
-        fields = {one.name: plain(getattr(value, one.name)) for one in dataclasses.fields(value)}
+        fields = {own.name: plain(getattr(value, own.name)) for own in dataclasses.fields(value)}
         return {"class": f"{type(value).__module__}.{type(value).__name__}", "fields": fields}
 
     return json.dumps(plain(message)).encode() + b"\n" + tail
 
 
-def decode(data: bytes) -> Any:
-    """Raises `ValueError` for what `encode` did not write."""
+def decode(data: bytes, host: str = "") -> Any:
+    """Each device is marked as `host`'s. Raises `ValueError` for what `encode` did not write."""
     head, _, tail = data.partition(b"\n")
 
     def value(plain: Any) -> Any:
@@ -71,7 +72,8 @@ def decode(data: bytes) -> Any:
                 error.printed = printed
                 return error
             case {"class": kind, "fields": dict(fields)}:
-                return _CLASSES[kind](**{name: value(one) for name, one in fields.items()})
+                fields |= {"host": host} if _CLASSES[kind] is result.Device else {}
+                return rebuilt(_CLASSES[kind], {name: value(part) for name, part in fields.items()})
             case dict():
                 raise ValueError("it is not plain data")
         return plain

@@ -7,7 +7,7 @@ import streamlit as st
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import notice, table
+from explorer.ui.text import notice, sentence, table
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
@@ -25,7 +25,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         notice("info", f"Checking: {len(verdicts.steps)} of {len(trace.steps)} steps so far.")
     else:
         kind = "success" if verdict.verdict is Judgement.AGREES else "warning"
-        notice(kind, f"{verdict.summary[:1].upper()}{verdict.summary[1:]}.")
+        notice(kind, sentence(verdict.summary))
         if verdict.step:
             _jump(opened, verdict.step, "the first unchecked step")
     with st.container(horizontal=True, gap="large"):

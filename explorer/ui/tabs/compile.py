@@ -10,10 +10,9 @@ from explorer.kernels.launch import Launch
 from explorer.run.report import resource_figures
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.components import component
-from explorer.ui.figures import show_figures, show_notes
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, filled_launch, kernels_of
 from explorer.ui.state import State
-from explorer.ui.text import file_stem, key_for, notice, show_error
+from explorer.ui.text import file_stem, key_for, notice, show_error, show_figures, show_notes
 from explorer.ui.views.refusal import show_refusal, show_refused
 
 _MOST_CHARACTERS = 300_000

@@ -24,10 +24,9 @@ from explorer.run.remote.hosts import HOSTS_VARIABLE
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import devices
 from explorer.server.visitors import hosting
-from explorer.ui.figures import sentence
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
 from explorer.ui.state import State
-from explorer.ui.text import as_code, key_for, notice, show_error
+from explorer.ui.text import as_code, key_for, notice, sentence, show_error
 from explorer.ui.views.refusal import show_refusal, show_refused
 from explorer.ui.views.result import show_printed, show_result
 from explorer.ui.views.timing import show_comparison, show_sweep

@@ -5,7 +5,7 @@ import streamlit as st
 from explorer.analysis.check.refusal import obstacle_to_switching
 from explorer.export import reproduce
 from explorer.ir.pipeline import parse_pipeline, switched
-from explorer.ir.trace import StepKind, Trace
+from explorer.ir.trace import StepKind, StillFires, Trace
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
@@ -56,7 +56,6 @@ def _show_switched_off(state: State, trace: Trace) -> None:
             label, key = f"Switch {as_code(rule)} back on", key_for("on", name, rule)
             if st.button(label, key=key, icon=":material/toggle_on:"):
                 _switch(state, name, rule, on=True)
-    for _, rule in off:
-        for warning in trace.warnings:
-            if "still fires" in warning.message and rule in warning.message:
-                notice("warning", warning.message)
+    for warning in trace.warnings:
+        if isinstance(warning, StillFires):
+            notice("warning", warning.message)

@@ -11,7 +11,7 @@ from explorer.analysis.why.answer import Answer
 from explorer.analysis.why.fate import ending_of
 from explorer.analysis.why.variants import with_lines
 from explorer.errors import ExplorerError
-from explorer.ir.ids import NO_ID, Id, OpId
+from explorer.ir.ids import NO_ID, ArgumentId, BlockId, Id, OpId
 from explorer.ir.lines import Listing, home_of
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Trace
@@ -64,16 +64,16 @@ def _picture(trace: Trace, question: dict[str, Any], line: str, name: str) -> di
 
 def _subject(trace: Trace, question: dict[str, Any]) -> Selection:
     """A line stands for its op, unless the click was on an argument that the line declares."""
-    step, id_ = trace.number(question["step"]), question["line"]
+    step, id_ = trace.number(question["step"]), Id.parse(question["line"])
     if question.get("value"):
         return selection_at(trace, step, Id.parse(question["value"]))
     sides = (trace.listing(step), trace.listing(max(step - 1, 0)))
     lines = next((side for side in sides if any(line.id == id_ for line in side)), [])
     arguments = _declared(lines, id_)
-    if id_.startswith("b") or question.get("name") in arguments:
+    if isinstance(id_, BlockId) or question.get("name") in arguments:
         argument = arguments.get(question.get("name", "")) or next(iter(arguments.values()), "")
         return selection_at(trace, step, Id.parse(argument))
-    return selection_at(trace, step, op if isinstance(op := Id.parse(id_).owner, OpId) else NO_ID)
+    return selection_at(trace, step, id_.owner if isinstance(id_.owner, OpId) else NO_ID)
 
 
 def _declared(lines: Listing, id_: str) -> dict[str, str]:
@@ -82,7 +82,7 @@ def _declared(lines: Listing, id_: str) -> dict[str, str]:
         for index, line in enumerate(lines)
         if line.id == id_
         for value, name in dict(line.uses).items()
-        if value.startswith("a") and home_of(lines, value) == index
+        if isinstance(value, ArgumentId) and home_of(lines, value) == index
     }
 
 

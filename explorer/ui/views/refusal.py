@@ -6,7 +6,7 @@ from explorer.analysis.check.refusal import refusal
 from explorer.errors import ExplorerError, WrongStepError
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import key_for, notice
+from explorer.ui.text import key_for, notice, sentence
 from explorer.ui.views.command import switch_off
 
 
@@ -18,7 +18,7 @@ def show_refusal(state: State, opened: OpenTrace, step: int) -> bool:
         return False
     with place:
         error = refusal(opened.trace(), wrong)
-        notice("warning" if opened.allows_wrong else "error", f"S{error.problem[1:]}.")
+        notice("warning" if opened.allows_wrong else "error", sentence(error.problem))
         with st.container(horizontal=True, vertical_alignment="center"):
             if error.pipeline is None:
                 words = f"Go to step {error.last_right}, the last right one"

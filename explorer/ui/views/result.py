@@ -9,9 +9,16 @@ import streamlit as st
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.run import report
-from explorer.run.result import Output, Result, Timing
-from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
-from explorer.ui.text import as_code, file_stem, notice
+from explorer.run.result import Opinion, Output, Result, Timing
+from explorer.ui.text import (
+    as_code,
+    file_stem,
+    notice,
+    sentence,
+    show_error,
+    show_figures,
+    show_notes,
+)
 
 _MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
@@ -19,16 +26,19 @@ _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 def show_remarks(*results: Result) -> None:
     """What the CPU reference has to say."""
-    for one in dict.fromkeys(warning for result in results for warning in result.warnings):
-        notice("warning", (f"Line {one.line}: " if one.line else "") + one.message)
+    for warning in dict.fromkeys(warning for result in results for warning in result.warnings):
+        show_error(warning, "warning")
     show_notes(dict.fromkeys(note for result in results for note in result.notes))
-    if (opinion := results[-1].reference) and opinion.verdict == "unchecked":
+    if (opinion := results[-1].reference) and opinion.verdict == Opinion.UNCHECKED:
         show_notes([opinion.summary])
     elif opinion:
-        notice(
-            "success" if opinion.verdict == "agrees" else "warning",
-            f"The result {opinion.summary}.",
-        )
+        kind = "success" if opinion.verdict == Opinion.AGREES else "warning"
+        notice(kind, f"The result {opinion.summary}.")
+
+
+def offer_csv(text: str, bundle: Bundle) -> None:
+    name = f"{file_stem(bundle.kernel.name)}.times.csv"
+    st.download_button("Download times as CSV", text, name, "text/csv", on_click="ignore")
 
 
 def _show_launches(result: Result) -> None:

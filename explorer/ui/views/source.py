@@ -1,7 +1,6 @@
 """Pick, upload or edit the source."""
 
 import os
-import re
 from dataclasses import asdict
 
 import streamlit as st
@@ -10,7 +9,7 @@ from explorer import limits
 from explorer.errors import ExplorerError
 from explorer.intake.text import decode
 from explorer.intake.unwrap import run_line_pipeline
-from explorer.ir.lexer import code_only
+from explorer.ir.lexer import code_only, symbols
 from explorer.ir.pipeline import with_user_rules
 from explorer.ir.trace import Finding
 from explorer.server import tools
@@ -110,8 +109,8 @@ def _show_test_file(state: State) -> None:
     key = key_for("case", state.revision, len(cases))
 
     def title(index: int) -> str:
-        symbol = re.search(r"@[\w$.-]+", code_only(cases.parts[index][1][:10_000]))
-        return f"Case {index + 1} of {len(cases)}: {symbol[0] if symbol else ''}"
+        names = symbols(code_only(cases.parts[index][1][:10_000]))
+        return f"Case {index + 1} of {len(cases)}: {f'@{names[0]}' if names else ''}"
 
     def pick() -> None:
         if key == key_for("case", state.revision, len(state.cases())):

@@ -9,9 +9,8 @@ import streamlit as st
 from explorer.kernels.bundle import Bundle
 from explorer.run import report
 from explorer.run.result import Comparison, Point, Result, Timing
-from explorer.ui.figures import offer_csv, sentence, show_figures, show_notes
-from explorer.ui.text import notice
-from explorer.ui.views.result import show_remarks
+from explorer.ui.text import notice, sentence, show_figures, show_notes
+from explorer.ui.views.result import offer_csv, show_remarks
 
 _COLOURS = ["#8a93a3", "#2f86d6"]
 

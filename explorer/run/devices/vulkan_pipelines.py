@@ -14,7 +14,7 @@ _FOREVER = 2**64 - 1  # the worker's clock ends a kernel that hangs
 
 
 class Session:
-    """An open device. Its jobs share their buffers."""
+    """An open device. Its pipelines share their buffers."""
 
     def __init__(self, vk: Any, physical: PhysicalDevice) -> None:
         self.vk, self.physical = vk, physical
@@ -83,7 +83,7 @@ class Session:
         vk.vkWaitForFences(device, 1, [fence], True, _FOREVER)
 
 
-class Job:
+class ComputePipeline:
     def __init__(self, session: Session, bundle: Bundle, arrays: list[np.ndarray]) -> None:
         self._session, self._grid = session, bundle.launch.grid
         self._vk, self._physical, self._device = session.vk, session.physical, session.device
