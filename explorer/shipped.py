@@ -55,11 +55,11 @@ def samples() -> tuple[Sample, ...]:
     return tuple(
         sorted(
             found,
-            key=lambda one: (
-                one.name != FIRST_SAMPLE,
-                one.name.startswith("fold_"),
-                "SPIR" in one.title,
-                one.title,
+            key=lambda sample: (
+                sample.name != FIRST_SAMPLE,
+                sample.name.startswith("fold_"),
+                "SPIR" in sample.title,
+                sample.title,
             ),
         )
     )

@@ -60,7 +60,7 @@ def _text(trace: Trace, verdict: Verdict) -> str:
             for step in verdict.steps
             if step.verdict is not Judgement.AGREES and step.step != verdict.step
         ]
-        listed = (f"  step {one.step} {one}\n" for one in rest[:_MOST_LISTED])
+        listed = (f"  step {step.step} {step}\n" for step in rest[:_MOST_LISTED])
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]
     inputs = ", ".join(f"{name} = {value}" for name, value in example.inputs)

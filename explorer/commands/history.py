@@ -22,11 +22,11 @@ def do_history(arguments: Namespace) -> int:
             fields = {"steps": [_step_fields(trace, number) for number in steps]}
             text = _list(trace, steps)
         else:
-            found = [_filtered(one, steps) for one in history(trace, arguments.where)]
+            found = [_filtered(told, steps) for told in history(trace, arguments.where)]
             if function := arguments.function.removeprefix("@"):
-                found = [one for one in found if one.selection.function == f"@{function}"]
-            fields = {"histories": [_history_fields(trace, one) for one in found]}
-            text = "\n".join(_told(trace, one) for one in found)
+                found = [told for told in found if told.selection.function == f"@{function}"]
+            fields = {"histories": [_history_fields(trace, told) for told in found]}
+            text = "\n".join(_told(trace, told) for told in found)
             text = text or f"@{function} has no {arguments.where}\n"
         line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file)
         if arguments.json:

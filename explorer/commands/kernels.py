@@ -69,7 +69,9 @@ def with_flags(launch: Launch, arguments: Namespace) -> Launch:
 
 def check_flag_names(bundle: Bundle, arguments: Namespace) -> None:
     """A comment may name a parameter that only other steps have. A flag that does is a mistake."""
-    flagged = tuple(Argument(one.lstrip("%@").partition("=")[0], "zeros") for one in arguments.arg)
+    flagged = tuple(
+        Argument(setting.lstrip("%@").partition("=")[0], "zeros") for setting in arguments.arg
+    )
     if problems := doubts(Launch(arguments=flagged), bundle.kernel):
         raise UsageError(f"--arg: {problems[0]}")
 
@@ -86,9 +88,9 @@ def compile_source(
     source = decode(data)
     launch = with_flags(read_launch(source), arguments)
     steps = [
-        one
-        for one in (against, -1 if arguments.step is None else arguments.step)
-        if one is not None
+        step
+        for step in (against, -1 if arguments.step is None else arguments.step)
+        if step is not None
     ]
     furthest = min(steps) if min(steps) < 0 else max(steps)
     trace, _ = traced_to_step(source, Namespace(**vars(arguments) | {"step": furthest}), progress)
@@ -109,7 +111,7 @@ def compile_source(
         for step in steps
     ]
     check_flag_names(found[-1].bundle, arguments)
-    warnings = [warning for one in found for warning in one.warnings]
+    warnings = [warning for compiled in found for warning in compiled.warnings]
     for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
     return found

@@ -51,8 +51,8 @@ def _bundles(
     data = read_input(file)
     if not data.startswith(MAGIC):
         return [
-            one.bundle
-            for one in compile_source(data, arguments, progress, sass=True, against=against)
+            compiled.bundle
+            for compiled in compile_source(data, arguments, progress, sass=True, against=against)
         ]
     if against is not None:
         raise UsageError("--against: a bundle has no steps; name another bundle")

@@ -44,7 +44,9 @@ def _announce(host: str, hosting: Hosting) -> None:
 
 def do_serve(arguments: Namespace) -> int:
     _check_address(arguments.host, arguments.port)
-    programs = [one if one == BUILT_IN else open_build(one).program for one in arguments.mlir_opt]
+    programs = [
+        name if name == BUILT_IN else open_build(name).program for name in arguments.mlir_opt
+    ]
     check_folders(arguments.lessons)
     lessons = list(map(os.path.abspath, arguments.lessons))
     given = {"mlir_opt": programs, "rules": rule_files(arguments), "lessons": lessons}

@@ -50,7 +50,7 @@ def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
         case, upstream, Toolchain(tools.mlir_opt)
     ):
         return reproduce.own_command(passes, tools, file, split)
-    runs = tuple(PassRun(one.name, 0.0, 0) for one in upstream)
+    runs = tuple(PassRun(pass_.name, 0.0, 0) for pass_ in upstream)
     start = trace_with(case, "", Toolchain(tools.mlir_opt))
     whole = replace(start, pipeline=format_pipeline(upstream), passes=runs)
     return reproduce.command(whole, -1, file, split)

@@ -57,7 +57,10 @@ class Bundle:
     def elements(self) -> dict[str, str]:
         """What the bytes of each parameter hold: as its argument says, or else as its type does."""
         given = {argument.name: argument.element for argument in self.launch.arguments}
-        return {one.name: given.get(one.name) or one.element for one in self.kernel.parameters}
+        return {
+            parameter.name: given.get(parameter.name) or parameter.element
+            for parameter in self.kernel.parameters
+        }
 
     def refuse_devices(self) -> None:
         """Raises if only the CPU reference may run it."""
@@ -69,7 +72,9 @@ class Bundle:
         files = {"code": self.code, "ir.mlir": self.ir.encode()}
         if program := self.program:
             files["program.mlir"] = program.ir.encode()
-            files |= {f"kernels/{n}": one.to_bytes() for n, (_, one) in enumerate(program.kernels)}
+            files |= {
+                f"kernels/{n}": kernel.to_bytes() for n, (_, kernel) in enumerate(program.kernels)
+            }
         for index, argument in enumerate(launch["arguments"]):
             if npy := argument.pop("npy"):
                 files[f"inputs/{index}.npy"] = npy
@@ -108,7 +113,7 @@ def _program(archive: zipfile.ZipFile, symbols: list[str]) -> Program:
 
 def _opened(data: bytes) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(one.file_size for one in archive.infolist()) > limits.BUFFER_BYTES:
+    if sum(member.file_size for member in archive.infolist()) > limits.BUFFER_BYTES:
         raise InputError("the bundle unpacks to more than the limit of 1 GiB")
     return archive
 

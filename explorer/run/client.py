@@ -89,7 +89,7 @@ def sweep_bundle(
     if _check([bundle], device) == "cpu":
         raise DeviceError("a sweep plots times, and the CPU reference keeps none")
     if sizes is None:
-        sizes = next((one.points for one in bundle.launch.sizes if one.name == name), (1,))
+        sizes = next((size.points for size in bundle.launch.sizes if size.name == name), (1,))
     sizes = tuple(map(int, sizes))
     if not 0 < len(sizes) <= MOST_POINTS:
         raise UsageError(f"a sweep takes 1 to {MOST_POINTS} sizes, not {len(sizes)}")

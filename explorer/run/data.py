@@ -90,7 +90,7 @@ def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.
     if size == stored.itemsize:
         check_shape(parameter, stored.shape, is_flat)
         return stored
-    unit = size * math.prod(one or 1 for one in parameter.shape)
+    unit = size * math.prod(extent or 1 for extent in parameter.shape)
     is_open = None in parameter.shape
     filled = stored.nbytes + is_flat * (-stored.nbytes % size)
     if filled % unit if is_open else filled != unit:
@@ -99,7 +99,7 @@ def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.
             f"{parameter.name} takes {'a multiple of ' * is_open}{unit} bytes, "
             f"and {given} has {stored.nbytes}"
         )
-    shape = [one or -1 for one in parameter.shape]
+    shape = [extent or -1 for extent in parameter.shape]
     if shape.count(-1) > 1:  # then the given shape decides, but for its last size
         shape = [*stored.shape[:-1], -1]
     if filled > stored.nbytes:
@@ -118,7 +118,10 @@ def on_device(
     """Copies of the inputs for a kernel to work on, and what reads them as values afterwards."""
     elements = bundle.elements
     stored = {name: to_device(inputs[name], element) for name, element in elements.items()}
-    arrays = [as_declared(bundle, one, stored[one.name]) for one in bundle.kernel.parameters]
+    arrays = [
+        as_declared(bundle, parameter, stored[parameter.name])
+        for parameter in bundle.kernel.parameters
+    ]
     for (name, own), array in zip(stored.items(), arrays, strict=True):
         if array.nbytes > own.nbytes:
             stored[name] = array.reshape(-1).view(own.dtype)[: own.size].reshape(own.shape)

@@ -71,8 +71,8 @@ def _evaluate(
     expression: str, inputs: Mapping[str, np.ndarray], operators: Mapping[type, Callable[..., Any]]
 ) -> np.ndarray:
     wide = {
-        f"_{name}": one.astype("f8" if one.dtype.kind == "f" else "i8")
-        for name, one in inputs.items()
+        f"_{name}": array.astype("f8" if array.dtype.kind == "f" else "i8")
+        for name, array in inputs.items()
     }
 
     def value(node: ast.AST) -> Any:
@@ -88,8 +88,8 @@ def _evaluate(
                 raise ValueError(f"'{name[1:]}' is no parameter; there are {known}{advice}")
             case ast.Attribute(value=array, attr="T"):
                 return value(array).T
-            case ast.UnaryOp(op=op, operand=one) if type(op) in operators:
-                return operators[type(op)](value(one))
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in operators:
+                return operators[type(op)](value(operand))
             case (
                 ast.BinOp(left=left, op=op, right=right)
                 | ast.Compare(left=left, ops=[op], comparators=[right])

@@ -16,7 +16,7 @@ Arrays = Mapping[str, np.ndarray]
 
 def partners(before: Kernel, after: Kernel) -> dict[str, str]:
     """The name that each parameter has afterwards. Lowering may rename one, but keeps its place."""
-    old, new = ([one.name for one in kernel.parameters] for kernel in (before, after))
+    old, new = ([parameter.name for parameter in kernel.parameters] for kernel in (before, after))
     found = {name: name for name in old if name in new}
     if len(old) == len(new):
         found |= {a: b for a, b in zip(old, new, strict=True) if a not in new and b not in old}
@@ -39,7 +39,7 @@ def same_inputs(before: Bundle, after: Bundle, own: Arrays, theirs: Arrays) -> A
 
 
 def _kind(bundle: Bundle, name: str, values: np.ndarray) -> str:
-    parameter = next(one for one in bundle.kernel.parameters if one.name == name)
+    parameter = next(parameter for parameter in bundle.kernel.parameters if parameter.name == name)
     element = bundle.elements[name].removeprefix("s")
     return f"{values.size} values of {element}" if parameter.is_array else str(values.tolist())
 
@@ -49,7 +49,7 @@ def agreements(
 ) -> tuple[Agreement, ...]:
     """For each output of either kernel. `finals` has every buffer after the launch."""
     names = partners(bundles[0].kernel, bundles[1].kernel)
-    old_outputs, new_outputs = ({one.name for one in result.outputs} for result in results)
+    old_outputs, new_outputs = ({output.name for output in result.outputs} for result in results)
     elements = bundles[1].elements
     found = []
     for old, new in names.items():

@@ -44,11 +44,11 @@ class Launches:
         return None
 
     def rough_us(self) -> float | None:
-        each = [one.rough_us() for one in self.kernels]
+        each = [kernel.rough_us() for kernel in self.kernels]
         return sum(filter(None, each)) if each and all(each) else None
 
     def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
-        samplers, methods = zip(*(one.sampler(rough_us) for one in self.kernels), strict=True)
+        samplers, methods = zip(*(kernel.sampler(rough_us) for kernel in self.kernels), strict=True)
         summed = f", summed over {len(samplers)} launches" * (len(samplers) > 1)
         return lambda: sum(sample() for sample in samplers), methods[0] + summed
 
@@ -75,12 +75,12 @@ def run_program(
 
 
 def _total(launches: Sequence[Launched]) -> Timing | None:
-    timings = [one.timing for one in launches if one.timing]
+    timings = [launch.timing for launch in launches if launch.timing]
     if not timings or len(timings) < len(launches):
         return None
     if len(timings) == 1:
         return timings[0]
-    total = sum(one.median_us for one in timings)
+    total = sum(timing.median_us for timing in timings)
     return Timing((total,), f"the sum of the medians of {len(timings)} launches")
 
 
@@ -129,7 +129,7 @@ class _Run:
             raise DeviceError(f"{kernel.symbol} was compiled for smaller blocks than {shape.block}")
         launch = replace(bundle.launch, grid=shape.grid, block=shape.block, shared=shape.shared)
         pairs = zip(kernel.body.arguments, arguments, strict=False)
-        passed = [self._passed(one.type, value) for one, value in pairs]
+        passed = [self._passed(argument.type, value) for argument, value in pairs]
         with captured_stdout() as printed:
             held = self._globals.setdefault(kernel.parent, {})
             loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster, held)
@@ -153,7 +153,7 @@ class _Run:
             raise InputError(f"a launch on a device cannot pass a {type_.text}")
         memref = Memref.of(value)
         buffer, start = self.world.memory.find(int(memref.base[0]))
-        sizes, strides = (tuple(np.ravel(one).tolist()) for one in (memref.sizes, memref.strides))
+        sizes, strides = (tuple(np.ravel(part).tolist()) for part in (memref.sizes, memref.strides))
         return Passed(buffer.data, start, int(memref.offset[0]), sizes, strides, type_.element.text)
 
 

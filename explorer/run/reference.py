@@ -36,7 +36,7 @@ def with_second_opinion(
 
     def of_kernel() -> _Outcome:
         assert inputs is not None and finals is not None
-        if sum(one.size for one in inputs.values()) > MOST_ELEMENTS:
+        if sum(array.size for array in inputs.values()) > MOST_ELEMENTS:
             raise OutOfTimeError("")
         (arrays, read_back), differing = on_device(bundle, inputs), []
         own, tolerance = reference.load(bundle, arrays), bundle.launch.tolerance

@@ -38,9 +38,11 @@ def figures(bundle: Bundle, result: Result) -> dict[str, str]:
 
 def sources(*results: Result) -> list[str]:
     """Where the figures come from."""
-    rates = [one.work.method for one in results if one.tflops or one.gbytes_per_s]
+    rates = [result.work.method for result in results if result.tflops or result.gbytes_per_s]
     memory = [
-        f"registers and memory from {one.resources.source}" for one in results if one.resources
+        f"registers and memory from {result.resources.source}"
+        for result in results
+        if result.resources
     ]
     return list(dict.fromkeys(rates + memory))
 
@@ -74,9 +76,9 @@ def runs_csv(runs: Mapping[str, tuple[Bundle, Result]]) -> str:
 
 def sweep_csv(bundle: Bundle, label: str, name: str, points: Iterable[Point]) -> str:
     return _csv(
-        (bundle, label, _sizes(bundle, {name: one.size}), one.result)
-        for one in points
-        if one.result
+        (bundle, label, _sizes(bundle, {name: point.size}), point.result)
+        for point in points
+        if point.result
     )
 
 
@@ -95,9 +97,9 @@ def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
     writer.writerow(_CSV_COLUMNS)
     for bundle, label, size, result in runs:
         launches = [
-            (one.kernel, f"{label}, launch {number}", one.timing)
-            for number, one in enumerate(result.launches, 1)
-            if one.timing
+            (launch.kernel, f"{label}, launch {number}", launch.timing)
+            for number, launch in enumerate(result.launches, 1)
+            if launch.timing
         ]
         for kernel, run, timing in launches or [(bundle.kernel.name, label, result.timing)]:
             for number, time_us in enumerate(timing.samples_us if timing else (), 1):

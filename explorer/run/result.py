@@ -235,7 +235,9 @@ class Comparison:
 
     @property
     def outputs_agree(self) -> bool:
-        return all(one.verdict in (Likeness.IDENTICAL, Likeness.CLOSE) for one in self.outputs)
+        return all(
+            output.verdict in (Likeness.IDENTICAL, Likeness.CLOSE) for output in self.outputs
+        )
 
     @property
     def verdict(self) -> Speed:
@@ -271,5 +273,5 @@ class Point:
     def matches(self) -> bool | None:
         """None if no output was checked."""
         outputs = self.result.outputs if self.result else ()
-        checks = [one.check.matches for one in outputs if one.check]
+        checks = [output.check.matches for output in outputs if output.check]
         return all(checks) if checks else None

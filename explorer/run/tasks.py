@@ -74,7 +74,9 @@ def run_point(bundle: Bundle) -> Result:
         launched = _launch(chosen, bundle, _inputs(bundle))
         announce(InKernel.TIMING)
         result = _result(launched, launched.kernel.timing(), is_point=True)
-    outputs = (replace(one, values=np.empty(0, one.values.dtype)) for one in result.outputs)
+    outputs = (
+        replace(output, values=np.empty(0, output.values.dtype)) for output in result.outputs
+    )
     return replace(result, outputs=tuple(outputs))
 
 
@@ -105,7 +107,10 @@ def _compare_programs(before: Bundle, after: Bundle, device: str) -> Comparison:
         old_time, new_time = _timed_in_turns(*kept) or (None, None)
     codes = set(map(pairing.same_code, before.kernels, after.kernels))
     is_same = len(before.kernels) == len(after.kernels) and "" not in codes
-    shapes = ([(one.kernel, one.grid, one.block) for one in run.launches] for run in (old, new))
+    shapes = (
+        [(launch.kernel, launch.grid, launch.block) for launch in run.launches]
+        for run in (old, new)
+    )
     return Comparison(
         replace(old, timing=old_time),
         replace(new, timing=new_time),
@@ -169,9 +174,11 @@ def _real_device(bundles: Sequence[Bundle]) -> Chosen:
 def _inputs(bundle: Bundle) -> Arrays:
     announce("making the inputs")
     parameters = bundle.kernel.parameters
-    inputs = dict(zip((one.name for one in parameters), make_inputs(bundle), strict=True))
+    inputs = dict(
+        zip((parameter.name for parameter in parameters), make_inputs(bundle), strict=True)
+    )
     for name, _ in bundle.launch.expectations:
-        if not any(one.name == name and one.is_array for one in parameters):
+        if not any(parameter.name == name and parameter.is_array for parameter in parameters):
             raise InputError(f"an expectation names '{name}', which is no buffer of the kernel")
     return inputs
 
@@ -186,7 +193,7 @@ def _launch(chosen: _Device, bundle: Bundle, inputs: Arrays) -> _Launched:
         (kernel.stdout, kernel.warnings) if isinstance(kernel, cpu.Evaluated) else (stdout, ())
     )
     finals, pairs = read_back(), zip(bundle.kernel.parameters, arrays, strict=True)
-    sizes = {one.name: array.nbytes for one, array in pairs if one.is_array}
+    sizes = {parameter.name: array.nbytes for parameter, array in pairs if parameter.is_array}
     return _Launched(bundle, chosen.device, kernel, inputs, finals, sizes, stdout, warnings)
 
 
@@ -196,7 +203,9 @@ def _timed_in_turns(before: Loaded, after: Loaded) -> tuple[Timing, Timing] | No
     if rough[0] is None or rough[1] is None:
         return None
     # One method for both, so that what a sample costs besides its launches is the same too.
-    (old, method), (new, _) = (one.sampler(max(rough[0], rough[1])) for one in (before, after))
+    (old, method), (new, _) = (
+        kernel.sampler(max(rough[0], rough[1])) for kernel in (before, after)
+    )
 
     def watched(sample: Callable[[], float]) -> Callable[[], float]:
         return lambda: announce(InKernel.TIMING_BOTH) or sample()
@@ -225,7 +234,7 @@ def _result(launched: _Launched, timing: Timing | None, is_point: bool = False) 
             check = expect.compare(expression, wanted, values, element, tolerance)
         if check or values.tobytes() != inputs[parameter.name].tobytes():
             outputs.append(Output(parameter.name, values, check))
-    is_wrong = any(one.check and not one.check.matches for one in outputs)
+    is_wrong = any(output.check and not output.check.matches for output in outputs)
     work = Work() if is_wrong else work_of(bundle, inputs, launched.sizes)
     resources = launched.kernel.resources
     return Result(

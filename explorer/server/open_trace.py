@@ -135,17 +135,17 @@ class OpenTrace:
     def verdicts_until(self, step: int) -> list[StepVerdict] | None:
         return self.verdicts.until(step) if self.verdicts else None
 
-    def why(self, subject: Selection) -> Answer | ExplorerError | None:
+    def why(self, selection: Selection) -> Answer | ExplorerError | None:
         """None while it is being worked out. Only the latest question is worth waiting for."""
-        job = self._answers.get(subject.id)
+        job = self._answers.get(selection.id)
         if job is None or (job.is_halted and job is not self._latest_answer):
             if self._latest_answer:
                 self._latest_answer.stop()
             context, trace = self.context(is_background=True), self.trace()
-            question = "why", self.shared.key, len(trace.steps), subject
-            work = partial(context.run, why_in, trace, subject)
+            question = "why", self.shared.key, len(trace.steps), selection
+            work = partial(context.run, why_in, trace, selection)
             job = Job(context, lambda _: ANSWERS.get(question, work, PROBING_SECONDS))
-            self._latest_answer = self._answers.put(subject.id, job)
+            self._latest_answer = self._answers.put(selection.id, job)
         return job.outcome(_ANSWER_SECONDS)
 
     def start_run(self, key: Hashable, work: Callable[[Progress], object]) -> None:

@@ -113,7 +113,7 @@ def _open(state: State, work: link.Work, view: link.View) -> None:
     except ExplorerError as error:
         pipeline = ()
         missing.append(f"the pipeline `{work.pipeline[:400]}`, so no pass runs: {error}")
-    sample = next((one.name for one in samples() if one.source == work.source), None)
+    sample = next((shipped.name for shipped in samples() if shipped.source == work.source), None)
     state.load(work.source, pipeline, sample)
     state.case, state.lesson = work.case, lesson
     if missing:

@@ -113,7 +113,7 @@ def show_launch_form(
 def _show_fields(
     opened: OpenTrace, kernel: Kernel, written: Launch, earlier: Launch | None
 ) -> Launch | None:
-    uploads = {one.name: one.npy for one in earlier.arguments} if earlier else {}
+    uploads = {argument.name: argument.npy for argument in earlier.arguments} if earlier else {}
     # What was typed lasts from step to step, until the comments or the signature change.
     form = key_for("launch", launch_comments(opened.source), _signature(kernel))
     try:
@@ -148,7 +148,7 @@ def _show_fields(
         try:
             shown = replace(argument, npy=uploads.get(argument.name, b""))
             shown = _show_argument(parameter, shown, f"{form}_{index}", f"{sized}_{index}")
-            others = (one for one in launch.arguments if one.name != shown.name)
+            others = (argument for argument in launch.arguments if argument.name != shown.name)
             launch = replace(launch, arguments=(*others, shown))
         except InputError as error:
             problems.append(f"{parameter.name}: {error}")

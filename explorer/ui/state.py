@@ -91,7 +91,7 @@ class State:
 
     def load(self, source: str, pipeline: Pipeline, sample: str | None = None) -> None:
         if self.is_own and self.source.strip() and self.source != source:
-            earlier = (one for one in self.set_aside if one[0] != self.source)
+            earlier = (text for text in self.set_aside if text[0] != self.source)
             self.set_aside = ((self.source, self.pipeline), *earlier)[:_MOST_SET_ASIDE]
         self.source, self.pipeline, self.sample = source, pipeline, sample
         self.input_problem = self.pipeline_problem = self.link_problem = None
@@ -172,7 +172,7 @@ class State:
         cases = self.cases()
         self.case = min(self.case, len(cases) - 1)
         toolchain = tools.toolchain_for(pipeline, engine)
-        kept = tuple(one for one in pipeline if engine == BUILT_IN or not one.needs_built_in)
+        kept = tuple(pass_ for pass_ in pipeline if engine == BUILT_IN or not pass_.needs_built_in)
         inputs = cases[self.case], format_pipeline(kept), toolchain
         wanted = inputs, list(map(tools.file_version, toolchain.rules))
         had, opened = self._traces.get(role, (None, None))

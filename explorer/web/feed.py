@@ -46,9 +46,9 @@ def steps_from(trace: Trace, first: int) -> Iterator[Fields]:
 
 
 def _step(step: Step, before: Listing, written: _LineWriter) -> Fields:
-    def row(one: DiffRow) -> list[object]:
-        new = one.new and written(one.new)
-        return [one.old and True, new, one.old_spans, one.new_spans, one.moved]
+    def row(diff: DiffRow) -> list[object]:
+        new = diff.new and written(diff.new)
+        return [diff.old and True, new, diff.old_spans, diff.new_spans, diff.moved]
 
     rows, touched = edit_rows(before, step.edits), touched_by(step, before)
     return {
@@ -82,11 +82,15 @@ def check_fields(
 ) -> Fields:
     """For a stepper that has the verdicts of `first` steps already."""
 
-    def row(one: StepVerdict) -> list[object]:
-        told = [one.step, one.verdict, verdict_words(one)]
-        if one.verdict is not Judgement.WRONG:
+    def row(judged: StepVerdict) -> list[object]:
+        told = [judged.step, judged.verdict, verdict_words(judged)]
+        if judged.verdict is not Judgement.WRONG:
             return told
-        return [*told, last_right(trace, one.step), not obstacle_to_switching(trace, one.step)]
+        return [
+            *told,
+            last_right(trace, judged.step),
+            not obstacle_to_switching(trace, judged.step),
+        ]
 
     return {
         "first": first,
@@ -97,7 +101,7 @@ def check_fields(
     }
 
 
-def verdict_words(one: StepVerdict) -> str:
-    if one.counterexample is None:
-        return str(one)
-    return str(one.counterexample) + (f" ({one.reason})" if one.reason else "")
+def verdict_words(judged: StepVerdict) -> str:
+    if judged.counterexample is None:
+        return str(judged)
+    return str(judged.counterexample) + (f" ({judged.reason})" if judged.reason else "")

@@ -80,7 +80,7 @@ def _damaged(why: str) -> InputError:
 
 def view_of(parameters: Mapping[str, str]) -> View:
     """Other parameters are left alone, as mail and chat programs add their own."""
-    given = {one.name: parameters.get(one.name, "") for one in fields(View)}
+    given = {field.name: parameters.get(field.name, "") for field in fields(View)}
     for name, value in given.items():
         if value and not re.fullmatch(_VALUES.get(name, _ANY_VALUE), value, re.ASCII):
             raise _damaged(f"its `{name}` cannot be '{value[:30]}'")

@@ -40,6 +40,9 @@ def test_history():
     lines = command("history", ZEROS, "%d").stdout.splitlines()
     assert lines[2] == "  step 1 (canonicalize): %d is replaced by %z, which is 0.0"
     (found,) = json.loads(command("history", ZEROS, 7, "--json").stdout)["histories"]
-    assert [(one["step"], one["replaced_by"]) for one in found["events"]] == [(0, None), (1, "%z")]
+    assert [(event["step"], event["replaced_by"]) for event in found["events"]] == [
+        (0, None),
+        (1, "%z"),
+    ]
     listed = command("history", "samples/tma_copy.mlir", "--op", "muli", "--json")
-    assert [one["step"] for one in json.loads(listed.stdout)["steps"]] == [1, 2]
+    assert [step["step"] for step in json.loads(listed.stdout)["steps"]] == [1, 2]

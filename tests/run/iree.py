@@ -53,7 +53,8 @@ def kernel(name, folder, gpu="ampere"):
     iree_compile(source, f"--iree-hal-dump-executable-files-to={folder}", gpu=gpu)
     (file,) = folder.glob("*.spirv.mlir")
     arguments = (
-        f"// arg @{one}: random {shape}\n" for one, shape in zip((A, B, C), shapes, strict=False)
+        f"// arg @{matrix}: random {shape}\n"
+        for matrix, shape in zip((A, B, C), shapes, strict=False)
     )
     return (
         f"// launch: grid={grid}\n{''.join(arguments)}// expect: {expectation}\n{file.read_text()}"

@@ -78,12 +78,14 @@ def device(request):
 
 def outputs(source, device):
     bundle = Bundle.from_bytes(compiled(source).bundle.to_bytes())
-    return {one.name: one for one in run_bundle(bundle, device).outputs}
+    return {output.name: output for output in run_bundle(bundle, device).outputs}
 
 
 def test_members_std140_arrays_and_arrays_of_structs(device):
     found = outputs(MEMBERS, device)
-    assert {name: one.values.tolist() for name, one in found.items()} == {"b_1_1": [0, 3, 6, 9]}
+    assert {name: output.values.tolist() for name, output in found.items()} == {
+        "b_1_1": [0, 3, 6, 9]
+    }
 
 
 def test_two_variables_of_one_binding_hold_the_same_halves(device):

@@ -106,8 +106,8 @@ def test_a_sweep_checks_each_size_and_outlives_one_that_fails():
     need_lavapipe()
     done = command("run", "samples/coopmatrix_gemm_8.mlir", "--sweep", "n=16,8,80000", "--json")
     small, larger, huge = map(json.loads, done.stdout.splitlines())
-    assert [one["size"] for one in (small, larger, huge)] == [{"n": 8}, {"n": 16}, {"n": 80000}]
-    assert [one["outputs"]["c"]["matches"] for one in (small, larger)] == [True, True]
+    assert [point["size"] for point in (small, larger, huge)] == [{"n": 8}, {"n": 16}, {"n": 80000}]
+    assert [point["outputs"]["c"]["matches"] for point in (small, larger)] == [True, True]
     assert (done.returncode, "the limit is 1 GiB" in huge["error"]) == (3, True)
 
 

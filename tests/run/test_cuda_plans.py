@@ -81,8 +81,8 @@ def test_all_four_attributes_reach_the_driver_by_value_too(fake_cuda):
 def test_each_launch_of_a_program_is_timed(fake_cuda):
     program = bundle("host_program")
     result, _ = fake_cuda(program)
-    assert [one.timing.median_us > 0 for one in result.launches] == [True, True]
-    assert result.timing.median_us == sum(one.timing.median_us for one in result.launches)
+    assert [launch.timing.median_us > 0 for launch in result.launches] == [True, True]
+    assert result.timing.median_us == sum(launch.timing.median_us for launch in result.launches)
     # The stand-in computes nothing, and the reference notices.
     assert result.reference.verdict == "differs"
 
@@ -135,7 +135,7 @@ def program(*launches):
     %c1 = arith.constant 1 : index
     %c2 = arith.constant 2 : index
     %c16 = arith.constant 16 : index
-    {" ".join(f"gpu.launch_func @m::{one} threads in (%c1, %c1, %c1)" for one in launches)}
+    {" ".join(f"gpu.launch_func @m::{launch} threads in (%c1, %c1, %c1)" for launch in launches)}
     return
   }}
 }}"""

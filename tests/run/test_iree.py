@@ -31,7 +31,7 @@ def test_it_steps_draws_compiles_and_runs(name, tmp_path):
     if name in ("elementwise", "reduction"):
         need_lavapipe()
         run = explorer.run_bundle(result.bundle, "vulkan")
-        assert ([one.check.matches for one in run.outputs], run.reference.verdict) == (
+        assert ([output.check.matches for output in run.outputs], run.reference.verdict) == (
             [True],
             "agrees",
         )
@@ -67,7 +67,10 @@ def test_a_log_of_the_whole_compiler():
     step = names.index("iree-convert-to-spirv") + 1
     assert ["spirv.FMul" in trace.ir(number) for number in (step - 1, step)] == [False, True]
     assert "util.func public @axpy" in trace.ir(step)  # each dump is in its place in the whole
-    assert all("iree-vm-" in one.message or "symbol-dce" in one.message for one in trace.warnings)
+    assert all(
+        "iree-vm-" in warning.message or "symbol-dce" in warning.message
+        for warning in trace.warnings
+    )
     assert explorer.step_dot(trace, step).startswith("digraph")
     assert explorer.check(trace).verdict == "unchecked"
 

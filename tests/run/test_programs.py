@@ -59,7 +59,7 @@ def test_upstreams_programs_print_what_they_check(name, warning):
     done = command("run", path, "--device", "cpu", "--json")
     found = json.loads(done.stdout)
     passes_filecheck(path, found["stdout"])
-    assert "".join(one["message"].partition(":")[0] for one in found["warnings"]) == warning
+    assert "".join(said["message"].partition(":")[0] for said in found["warnings"]) == warning
     assert (done.returncode, found["timing"], len(found["launches"])) == (0, None, 1)
 
 
@@ -77,7 +77,10 @@ def test_a_frozen_bundle_of_format_2_runs():
     bundle = explorer.Bundle.from_bytes((DATA / "format2-program.bundle").read_bytes())
     result = explorer.run_bundle(bundle, "cpu")
     assert result.stdout.startswith("sum of squares: 85344\n")
-    assert [(one.line, one.grid) for one in result.launches] == [(20, (2, 1, 1)), (29, (1, 1, 1))]
+    assert [(launch.line, launch.grid) for launch in result.launches] == [
+        (20, (2, 1, 1)),
+        (29, (1, 1, 1)),
+    ]
     assert all(b".entry" in kernel.code for _, kernel in bundle.program.kernels)
     bundle = explorer.Bundle.from_bytes((DATA / "format2-tma_copy.bundle").read_bytes())
     assert explorer.run_bundle(bundle, "cpu").outputs[0].check.matches
@@ -86,7 +89,7 @@ def test_a_frozen_bundle_of_format_2_runs():
 def test_a_kernel_of_a_program_still_runs_alone():
     source = SAMPLES["host_program"].source
     bundle = compiled(source, launch=explorer.Launch(kernel="main_kernel")).bundle
-    assert [one.name for one in explorer.run_bundle(bundle, "cpu").outputs] == ["device"]
+    assert [output.name for output in explorer.run_bundle(bundle, "cpu").outputs] == ["device"]
 
 
 VULKAN = """
@@ -128,7 +131,7 @@ def test_a_program_for_vulkan_has_a_time_for_each_launch(device):
     assert result.stdout.endswith(
         "data = \n[[1.5,   1.5,   1.5,   1.5], \n [3.375,   3.375,   3.375,   3.375]]\n"
     )
-    assert [bool(one.timing) for one in result.launches] == [device == "vulkan"] * 2
+    assert [bool(launch.timing) for launch in result.launches] == [device == "vulkan"] * 2
     assert (result.reference and result.reference.verdict) == (
         "agrees" if device == "vulkan" else None
     )
@@ -264,9 +267,9 @@ def test_a_warp_that_multiplies_f16_rounds_once():
 
 def test_two_programs_are_compared_by_what_they_print():
     need_lavapipe()
-    one, other = (compiled(text).bundle for text in (VULKAN, VULKAN.replace("mulf", "addf")))
-    same = explorer.compare_bundles(one, one, "vulkan")
+    first, other = (compiled(text).bundle for text in (VULKAN, VULKAN.replace("mulf", "addf")))
+    same = explorer.compare_bundles(first, first, "vulkan")
     assert (same.verdict, same.outputs_agree) == ("same code", True)
     assert "summed over 2 launches" in same.after.timing.method
-    changed = explorer.compare_bundles(one, other, "cpu")
+    changed = explorer.compare_bundles(first, other, "cpu")
     assert (changed.verdict, changed.outputs_agree) == ("unknown", False)

@@ -8,7 +8,7 @@ import pytest
 
 from explorer.run.timing.ratio import FEWEST_ROUNDS, interleaved, ratio_of
 
-TRIALS = 1000
+REPEATS = 1000
 
 # What multiplies the time of sample number `i`, besides noise of 10%.
 MACHINES = {
@@ -22,10 +22,10 @@ MACHINES = {
 }
 
 
-def trials(machine, true_ratio, rounds=30, count=TRIALS):
+def comparisons(machine, true_ratio, rounds=30, count=REPEATS):
     dice = random.Random(machine)
 
-    def trial():
+    def compared():
         clock = itertools.count()
 
         def sample():
@@ -33,23 +33,28 @@ def trials(machine, true_ratio, rounds=30, count=TRIALS):
 
         return ratio_of(*interleaved(sample, lambda: true_ratio * sample(), rounds, dice))
 
-    return [trial() for _ in range(count)]
+    return [compared() for _ in range(count)]
 
 
 @pytest.mark.parametrize("rounds", [FEWEST_ROUNDS, 30])
 @pytest.mark.parametrize("machine", MACHINES)
 def test_equal_kernels_are_rarely_told_apart(machine, rounds):
-    found = trials(machine, 1, rounds)
-    assert sum(not one.interval[0] <= 1 <= one.interval[1] for one in found) <= 0.02 * TRIALS
-    assert sum(one.verdict != "no difference" for one in found) <= 0.015 * TRIALS
+    found = comparisons(machine, 1, rounds)
+    assert (
+        sum(not measured.interval[0] <= 1 <= measured.interval[1] for measured in found)
+        <= 0.02 * REPEATS
+    )
+    assert sum(measured.verdict != "no difference" for measured in found) <= 0.015 * REPEATS
 
 
 @pytest.mark.parametrize("machine", ["quiet", "warming up", "slowing down", "interrupted"])
 @pytest.mark.parametrize(("true_ratio", "verdict"), [(0.8, "faster"), (1.25, "slower")])
 def test_a_real_difference_is_found_and_covered(machine, true_ratio, verdict):
-    found = trials(machine, true_ratio, count=200)
-    assert sum(one.verdict == verdict for one in found) >= 170
-    assert sum(one.interval[0] <= true_ratio <= one.interval[1] for one in found) >= 195
+    found = comparisons(machine, true_ratio, count=200)
+    assert sum(measured.verdict == verdict for measured in found) >= 170
+    assert (
+        sum(measured.interval[0] <= true_ratio <= measured.interval[1] for measured in found) >= 195
+    )
 
 
 def test_the_interval_of_30_rounds_is_the_8th_to_the_23rd():

@@ -36,7 +36,7 @@ def test_every_sample_gives_its_result(name):
     bundle = compiled(sample.source, sample.pipeline, device="cpu", allow_wrong=True).bundle
     result = explorer.run_bundle(bundle, "cpu")
     assert bool(bundle.faults) == (name == "wrong_carry")
-    assert [one.check.matches for one in result.outputs] == [name != "wrong_carry"]
+    assert [output.check.matches for output in result.outputs] == [name != "wrong_carry"]
     assert (result.timing, result.warnings, result.device.is_gpu) == (None, (), False)
 
 
@@ -64,7 +64,7 @@ def test_a_device_that_gives_other_numbers_is_found_out():
 @pytest.mark.parametrize("name", VARIANTS)
 def test_tensor_cores(name):
     result = on_cpu(VARIANTS[name])
-    assert ([one.check.matches for one in result.outputs], result.warnings) == ([True], ())
+    assert ([output.check.matches for output in result.outputs], result.warnings) == ([True], ())
 
 
 def test_shared_memory_after_tma_is_what_an_h200_had():
@@ -91,7 +91,7 @@ def test_matrices_of_any_shape(scope):
             "%T = spirv.Constant 8", "%T = spirv.Constant 3"
         )
         source = source.replace("size n: 64", "size n: 24").replace("{n/8}", "{n/3}")
-    assert [one.check.matches for one in on_cpu(source).outputs] == [True]
+    assert [output.check.matches for output in on_cpu(source).outputs] == [True]
 
 
 def test_an_access_out_of_bounds_names_its_line_and_thread():

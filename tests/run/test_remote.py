@@ -63,7 +63,10 @@ def test_a_sweep_on_lavapipe(server, tmp_path):
     need_lavapipe()
     bundle = compiled(SAMPLES["coopmatrix_gemm_8"].source).bundle
     points = sweep_bundle(bundle, "n", [8, 16], server.machine(tmp_path))
-    assert [(one.matches, one.result.work.flops) for one in points] == [(True, 1024), (True, 8192)]
+    assert [(point.matches, point.result.work.flops) for point in points] == [
+        (True, 1024),
+        (True, 8192),
+    ]
     assert "at far" in str(points[0].result.device)
 
 

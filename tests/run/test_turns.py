@@ -33,7 +33,7 @@ def test_runs_wait_in_order_among_threads_and_processes(fake_driver, tmp_path, m
             runs.append(threads.submit(visitor, 1))
             until(lambda: "in the queue for Fake GPU: 1 run ahead" in reports[1])
             other = subprocess.Popen(line, cwd=ROOT, stderr=subprocess.PIPE, text=True)
-            said = next(one for one in other.stderr if "queue" in one)
+            said = next(line for line in other.stderr if "queue" in line)
             assert said == "ir-explorer: in the queue for Fake GPU: 2 runs ahead\n"
             runs.append(threads.submit(visitor, 2))
             until(lambda: "in the queue for Fake GPU: 3 runs ahead" in reports[2])

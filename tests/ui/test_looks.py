@@ -19,15 +19,15 @@ CONTRASTS = """root => {
     const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((c) => linear(c / 255));
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
-  const behind = (one) =>
-    one ? [...behind(one.parentElement), getComputedStyle(one).backgroundColor] : [];
+  const behind = (part) =>
+    part ? [...behind(part.parentElement), getComputedStyle(part).backgroundColor] : [];
   return [...root.querySelectorAll(":not(svg *, [aria-disabled=true])")]
-    .filter((one) => one.checkVisibility())
-    .filter((one) => [...one.childNodes].some((node) => node.data?.trim()))
-    .map((one) => {
-      const paper = luminance(behind(one));
-      const ink = luminance([...behind(one), getComputedStyle(one).color]);
-      return [Math.max(paper / ink, ink / paper), one.className, one.textContent];
+    .filter((part) => part.checkVisibility())
+    .filter((part) => [...part.childNodes].some((node) => node.data?.trim()))
+    .map((part) => {
+      const paper = luminance(behind(part));
+      const ink = luminance([...behind(part), getComputedStyle(part).color]);
+      return [Math.max(paper / ink, ink / paper), part.className, part.textContent];
     });
 }"""
 
@@ -44,7 +44,7 @@ def exported(tmp_path_factory):
 def faint_texts(page):
     found = page.locator(".stepper").evaluate(CONTRASTS)
     assert len(found) > 100
-    return [one for one in found if one[0] < 4.5]
+    return [text for text in found if text[0] < 4.5]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -263,11 +263,11 @@ def test_a_test_file_offers_its_cases_and_its_pipeline(page):
 
 def test_the_steppers_code_is_sent_once(blank_page, address):
     page, frames = blank_page, []
-    page.on("websocket", lambda line: line.on("framereceived", lambda one: frames.append(one)))
+    page.on("websocket", lambda line: line.on("framereceived", lambda frame: frames.append(frame)))
     opened(page, address).locator(".stepper").evaluate("root => root.dataset.first = 'yes'")
     page.keyboard.press("End")
     expect(page.locator(".st-key-command")).not_to_contain_text("past step 1")
     paste(page, "func.func @other() { return }")
     expect(page.locator(".lines")).to_contain_text("@other")
-    assert sum(b"class Stepper" in one for one in frames) == 1
+    assert sum(b"class Stepper" in frame for frame in frames) == 1
     expect(page.locator(".stepper")).to_have_attribute("data-first", "yes")

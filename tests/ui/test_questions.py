@@ -53,7 +53,7 @@ def test_a_node_is_asked_about_and_an_argument_too(page):
     drawn(page, ".node.argument").filter(has_text="%y").click()
     expect(page.locator(".verdict")).to_contain_text("%y is an argument of @flush")
     page.locator(".cell", has_text="func.func").get_by_text("%tile").click()
-    expect(page.locator(".subject")).to_have_text("%tile in @flush")
+    expect(page.locator(".selection")).to_have_text("%tile in @flush")
     page.keyboard.press("Escape")
     expect(page.locator(".inspector")).to_be_hidden()
 

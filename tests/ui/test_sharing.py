@@ -98,7 +98,7 @@ def test_a_link_and_an_open_page_outlive_a_restart(context):
             expect(other.locator(".account")).to_contain_text(steps[1].summary)
             expect_pressed(other, "Side by side")
             expect_pressed(other, "Control flow")
-            expect(other.locator(".inspector .subject")).to_contain_text("%d")
+            expect(other.locator(".inspector .selection")).to_contain_text("%d")
             expect(other.get_by_role("tab", name="Run")).to_have_attribute("aria-selected", "true")
             expect(other).to_have_url(url)
 

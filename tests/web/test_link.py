@@ -108,9 +108,9 @@ def test_a_link_is_not_expanded_past_the_limit():
     )
     links = holding(just_over.encode()), holding(b" " * 20 * limits.SOURCE_BYTES)
     tracemalloc.start()
-    for one in links:
+    for query in links:
         with pytest.raises(explorer.InputError, match="more than the limit of 5 MB"):
-            link.from_query(one)
+            link.from_query(query)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * limits.SOURCE_BYTES

@@ -29,7 +29,7 @@ class Holder:
 
     def _is_queued(self):
         with self._scheduler._lock:
-            return any(one.context is self.context for one in self._scheduler.waiting)
+            return any(ticket.context is self.context for ticket in self._scheduler.waiting)
 
     @property
     def runs(self):
@@ -43,11 +43,11 @@ class Holder:
 def test_one_visitor_cannot_hold_every_place():
     scheduler, greedy = Scheduler(4), Visitor()
     own = [Holder(scheduler, greedy) for _ in range(5)]
-    assert [one.runs for one in own] == [True, True, False, False, False]
+    assert [holder.runs for holder in own] == [True, True, False, False, False]
     assert Holder(scheduler).runs
-    for one in own[:2]:
-        scheduler.found_slow(one.ticket)
-    assert sum(one.runs for one in own) == limits.VISITOR_WORKERS
+    for holder in own[:2]:
+        scheduler.found_slow(holder.ticket)
+    assert sum(holder.runs for holder in own) == limits.VISITOR_WORKERS
 
 
 def test_what_is_on_screen_goes_before_background_work():
@@ -62,7 +62,7 @@ def test_what_is_on_screen_goes_before_background_work():
 def test_background_work_leaves_half_of_the_places_and_does_not_starve():
     scheduler = Scheduler(2)
     checks = [Holder(scheduler, None, True) for _ in range(2)]
-    assert [one.runs for one in checks] == [True, False]
+    assert [holder.runs for holder in checks] == [True, False]
     assert Holder(scheduler).runs
     scheduler.waiting[0].arrived -= 60
     late = Holder(scheduler)

@@ -91,7 +91,9 @@ def test_no_worker_outlives_a_server_that_is_killed():
         "from tests.workers import tasks\n"
         "for pid in Pool('it', 1).stream(tasks.nap): print(pid, flush=True)"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=ROOT) as one:
-        worker = int(one.stdout.readline())
-        one.send_signal(signal.SIGKILL)
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=ROOT
+    ) as server:
+        worker = int(server.stdout.readline())
+        server.send_signal(signal.SIGKILL)
     eventually(lambda: is_gone(worker))

@@ -136,9 +136,11 @@ def _bindings(
     pairs: Sequence[tuple[Parameter, np.ndarray]],
 ) -> dict[Op, int]:
     addresses = {
-        slot: world.memory.add(one.name, "device", one.data) for slot, one in blocks.items()
+        slot: world.memory.add(block.name, "device", block.data) for slot, block in blocks.items()
     }
-    words = {one.slot[0]: _word(array) for one, array in pairs if one.kind == "spec"}
+    words = {
+        parameter.slot[0]: _word(array) for parameter, array in pairs if parameter.kind == "spec"
+    }
     bound = {}
     for op in module.body.ops:
         is_pushed = written_type(op.attributes.get("type", "")).space == "PushConstant"

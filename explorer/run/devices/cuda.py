@@ -116,13 +116,16 @@ class _Gpu:
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
         parameters = bundle.kernel.parameters
-        keys = [(one.name, array.nbytes) for one, array in zip(parameters, arrays, strict=True)]
+        keys = [
+            (parameter.name, array.nbytes)
+            for parameter, array in zip(parameters, arrays, strict=True)
+        ]
         return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1), {})
 
     def launch(
         self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
     ) -> "_Kernel":
-        keys = [(id(one.data), one.data.nbytes) for one in arguments]
+        keys = [(id(argument.data), argument.data.nbytes) for argument in arguments]
         return self._launch(bundle, arguments, keys, cluster, held)
 
     def _launch(
@@ -139,13 +142,13 @@ class _Gpu:
             _ok(cu.cuCtxSetCurrent(_ok(cu.cuDevicePrimaryCtxRetain(self._handle))))
             self._stream = _ok(cu.cuStreamCreate(0))
         pairs = list(zip(keys, arguments, strict=True))
-        buffers = {key: one.data for key, one in pairs if one.start is not None}
+        buffers = {key: passed.data for key, passed in pairs if passed.start is not None}
         for key, data in buffers.items():
             self._buffers[key] = _upload(cu, data, self._buffers.get(key))
         words = [
             word
-            for parameter, (key, one) in zip(bundle.kernel.parameters, pairs, strict=True)
-            for word in _words(cu, bundle, parameter.name, one, self._buffers.get(key, 0))
+            for parameter, (key, passed) in zip(bundle.kernel.parameters, pairs, strict=True)
+            for word in _words(cu, bundle, parameter.name, passed, self._buffers.get(key, 0))
         ]
         kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device, held)
         for key, data in buffers.items():

@@ -54,7 +54,7 @@ class _Chosen:
         self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
     ) -> "_Kernel":
         parameters = bundle.kernel.parameters
-        buffers = [id(one.data) for one in arguments if one.start is not None]
+        buffers = [id(argument.data) for argument in arguments if argument.start is not None]
         if (
             cluster != (1, 1, 1)
             or len(parameters) != len(arguments)

@@ -55,7 +55,8 @@ class PhysicalDevice:
         properties = self._properties.properties
         self.limits = properties.limits
         offered = {
-            one.extensionName for one in vk.vkEnumerateDeviceExtensionProperties(handle, None)
+            extension.extensionName
+            for extension in vk.vkEnumerateDeviceExtensionProperties(handle, None)
         }
         self.extensions = sorted(offered & {_MATRIX_EXTENSION})
         # Handing this same chain back to the driver enables all that the device has.
@@ -111,7 +112,7 @@ class PhysicalDevice:
             )
         for capability in kernel.capabilities:
             feature, structs = _FEATURES.get(capability), [self.features.features, *self._chain]
-            if feature and not any(getattr(one, feature, False) for one in structs):
+            if feature and not any(getattr(struct, feature, False) for struct in structs):
                 return f"lacks the capability {capability}"
         if kernel.workgroup_bytes > (room := self.limits.maxComputeSharedMemorySize):
             return (
@@ -137,7 +138,9 @@ def _shapes(vk: Any, instance: Any, handle: Any) -> list[MatrixNeed]:
     query(handle, count, rows)
     shapes = []
     for row in rows:
-        a, b, c = (_COMPONENTS.get(one, f"type {one}") for one in (row.AType, row.BType, row.CType))
+        a, b, c = (
+            _COMPONENTS.get(code, f"type {code}") for code in (row.AType, row.BType, row.CType)
+        )
         if row.CType == row.ResultType:
             shapes.append(MatrixNeed(row.MSize, row.NSize, row.KSize, a, b, c, _SCOPES[row.scope]))
     return list(dict.fromkeys(shapes))
@@ -152,11 +155,15 @@ def physical_devices(vk: Any) -> list[PhysicalDevice]:
         handles = vk.vkEnumeratePhysicalDevices(instance)
     except vk.VkError:
         handles, instance = [], None
-    recent = [one for one in handles if vk.vkGetPhysicalDeviceProperties(one).apiVersion >= version]
+    recent = [
+        handle
+        for handle in handles
+        if vk.vkGetPhysicalDeviceProperties(handle).apiVersion >= version
+    ]
     if not recent:
         raise DeviceError(f"no Vulkan driver offers a device. {HOW_TO_GET}")
     found = [PhysicalDevice(vk, instance, handle) for handle in recent]
-    return sorted(found, key=lambda one: not one.device.is_gpu)
+    return sorted(found, key=lambda physical: not physical.device.is_gpu)
 
 
 def first_able(vk: Any, bundles: Sequence[Bundle]) -> PhysicalDevice:

@@ -84,7 +84,7 @@ class _Connection:
         call = f"\nmain({self._marker!r}, {len(_code())}, {len(request)})\n"
         start = Path(far_start.__file__).read_bytes() + call.encode()
         script = f"import sys; exec(sys.stdin.buffer.read({len(start)}))"
-        command = ["ssh", "-T", "-x", *(word for one in _OPTIONS for word in ("-o", one))]
+        command = ["ssh", "-T", "-x", *(word for option in _OPTIONS for word in ("-o", option))]
         command += ["-l", host.user] if host.user else []
         command += ["-p", str(host.port)] if host.port else []
         command += ["--", host.name, shlex.join([host.python, "-c", script])]

@@ -53,5 +53,8 @@ def _show_counterexample(example: Counterexample, step: int) -> None:
 
 def _rows(verdicts: list[StepVerdict]) -> list[tuple[str, str]]:
     """Steps in a row with the same verdict share a row."""
-    runs = ((words, [one.step for one in run]) for words, run in itertools.groupby(verdicts, str))
+    runs = (
+        (words, [verdict.step for verdict in run])
+        for words, run in itertools.groupby(verdicts, str)
+    )
     return [(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]), words) for words, run in runs]

@@ -42,8 +42,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         return
     rival = state.rival(passes, engine)
     status = st.empty()
-    for name, one in (("A", opened), ("B", rival)):
-        while not one.wait(_POLL_SECONDS):  # each new text lets a click interrupt this
+    for name, side in (("A", opened), ("B", rival)):
+        while not side.wait(_POLL_SECONDS):  # each new text lets a click interrupt this
             status.caption(f"Tracing {name}")
     status.empty()
     other = (
@@ -60,7 +60,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
 
 def _choose_rival(state: State, own: str) -> tuple[str, str]:
     """Until the user chooses: an engine that the command line gave, or else another pipeline."""
-    others = [one for one in (BUILT_IN, *tools.given_engines()) if one != state.engine]
+    others = [other for other in (BUILT_IN, *tools.given_engines()) if other != state.engine]
     engine = state.rival_engine or next(iter(others), state.engine)
     usual = own if engine != state.engine else "canonicalize" if own == "fold" else "fold"
     text = usual if state.rival_pipeline is None else state.rival_pipeline
@@ -112,7 +112,7 @@ def _show_comparison(a: Trace, b: Trace, found: Comparison, is_split: bool) -> N
             st.code(tools.public(reproduce.command(trace, split=is_split)), "bash", wrap_lines=True)
             if trace.steps:
                 with st.expander(f"The steps of {name}"):
-                    steps = (f"{at:>3}  {one.summary}\n" for at, one in enumerate(trace.steps, 1))
+                    steps = (f"{at:>3}  {step.summary}\n" for at, step in enumerate(trace.steps, 1))
                     _show_code("".join(steps), None)
             if not trace.error:
                 with st.expander(f"The result of {name}"):

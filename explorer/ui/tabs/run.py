@@ -87,7 +87,7 @@ def _sweep(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
         return None
     size = launch.sizes[0]
     if len(launch.sizes) > 1:
-        size = st.selectbox("Size to sweep", launch.sizes, format_func=lambda one: one.name)
+        size = st.selectbox("Size to sweep", launch.sizes, format_func=lambda named: named.name)
     start = ", ".join(map(str, size.points))
     label, key = f"Values of {as_code(size.name)}", key_for("sweep", size.name, start)
     try:
@@ -180,8 +180,8 @@ def _carry_out(
         )
         for step in plan.steps
     ]
-    warnings = dict.fromkeys(warning for one in compiled for warning in one.warnings)
-    return tuple(warnings), plan.run([one.bundle for one in compiled], device, progress)
+    warnings = dict.fromkeys(warning for build in compiled for warning in build.warnings)
+    return tuple(warnings), plan.run([build.bundle for build in compiled], device, progress)
 
 
 def _offer(
@@ -204,7 +204,9 @@ def _offer(
 
 def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
     """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
-    is_host = has_main(opened.trace().listing(step)) and all(one.name != "main" for one in kernels)
+    is_host = has_main(opened.trace().listing(step)) and all(
+        kernel.name != "main" for kernel in kernels
+    )
     return is_host and not launch_comments(opened.source)
 
 
@@ -238,7 +240,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
             return
         kernel, written = chosen
         device = _choose_device()
-        usual = read_launch(opened.source).kernel or next(one.name for one in kernels)
+        usual = read_launch(opened.source).kernel or next(kernel.name for kernel in kernels)
         is_usual = kernel.name == usual and not _is_program(opened, step, kernels)
         launch = show_launch_form(state, opened, kernel, written, is_usual)
         maps = choose_tensor_maps(kernel)

@@ -48,7 +48,9 @@ def _show_switch(state: State, trace: Trace, number: int) -> None:
 
 
 def _show_switched_off(state: State, trace: Trace) -> None:
-    off = dict.fromkeys((one.name, rule) for one in state.pipeline for rule in one.switched_off)
+    off = dict.fromkeys(
+        (pass_.name, rule) for pass_ in state.pipeline for rule in pass_.switched_off
+    )
     if not off:
         return
     with st.container(horizontal=True, vertical_alignment="center"):

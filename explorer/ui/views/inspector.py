@@ -31,22 +31,24 @@ def inspection(opened: OpenTrace, question: dict[str, Any]) -> dict[str, object]
     question = question | {"step": min(question["step"], len(trace.steps))}  # an edit may lose some
     fields: dict[str, object] = {"number": question["number"], "edited": edit_fields(trace)}
     try:
-        subject = _subject(trace, question)
+        selection = _selection(trace, question)
     except ExplorerError:
         fields |= _picture(trace, question, question["line"], "")
         return fields | {"refusal": "This line is no op and has no value. Click another."}
-    lines = trace.listing(subject.step)
-    home = lines[home_of(lines, subject.id) or 0]
-    others = [item for item in dict(home.uses).items() if item[0] != subject.id]
-    is_named = subject.is_argument and (question.get("value") or question.get("name"))
-    fields |= _picture(trace, question, home.id, subject.name if is_named else "")
-    answer = opened.why(subject)
+    lines = trace.listing(selection.step)
+    home = lines[home_of(lines, selection.id) or 0]
+    others = [item for item in dict(home.uses).items() if item[0] != selection.id]
+    is_named = selection.is_argument and (question.get("value") or question.get("name"))
+    fields |= _picture(trace, question, home.id, selection.name if is_named else "")
+    answer = opened.why(selection)
     return fields | {
-        "subject": asdict(subject),
+        "selection": asdict(selection),
         "home": home.id,
         "text": home.text.strip(),
         "others": others[:_MOST_VALUES],
-        "histories": [_history(trace, one) for one in values_of(trace, subject)[:_MOST_VALUES]],
+        "histories": [
+            _history(trace, value) for value in values_of(trace, selection)[:_MOST_VALUES]
+        ],
         "why": answer and _why(answer),
     }
 
@@ -62,7 +64,7 @@ def _picture(trace: Trace, question: dict[str, Any], line: str, name: str) -> di
     }
 
 
-def _subject(trace: Trace, question: dict[str, Any]) -> Selection:
+def _selection(trace: Trace, question: dict[str, Any]) -> Selection:
     """A line stands for its op, unless the click was on an argument that the line declares."""
     step, id_ = trace.number(question["step"]), Id.parse(question["line"])
     if question.get("value"):
@@ -86,10 +88,10 @@ def _declared(lines: Listing, id_: str) -> dict[str, str]:
     }
 
 
-def _history(trace: Trace, subject: Selection) -> dict[str, object]:
-    found = history_of(trace, subject)
+def _history(trace: Trace, selection: Selection) -> dict[str, object]:
+    found = history_of(trace, selection)
     events = list(map(asdict, found.events))
-    return {"name": subject.name, "events": events, "result": found.result}
+    return {"name": selection.name, "events": events, "result": found.result}
 
 
 def _why(answer: Answer | ExplorerError) -> dict[str, object]:
@@ -100,7 +102,7 @@ def _why(answer: Answer | ExplorerError) -> dict[str, object]:
         "summary": answer.summary,
         "step": answer.step,
         "notes": answer.notes,
-        "probes": [[one.summary, one.changes(most=3)] for one in answer.probes],
+        "probes": [[probe.summary, probe.changes(most=3)] for probe in answer.probes],
         "editsResult": answer.probes_edit_result,
         "inVain": answer.in_vain,
         "patterns": answer.pattern_words(),
@@ -123,7 +125,7 @@ def act(state: State, opened: OpenTrace, action: dict[str, Any]) -> None:
         switch_off(state, opened.trace(), action["switchOff"])
     if "probe" in action:
         answer = opened.why(
-            Selection(**action["subject"] | {"id": Id.parse(action["subject"]["id"])})
+            Selection(**action["selection"] | {"id": Id.parse(action["selection"]["id"])})
         )
         if isinstance(answer, Answer):
             _apply(state, answer, action["probe"], is_again=opened.applied is not None)

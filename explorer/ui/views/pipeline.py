@@ -39,8 +39,8 @@ def show_pipeline(state: State) -> None:
             state.pipeline_problem = error
 
     with st.container(height=196, gap=None, key="passes"):
-        for index, one in enumerate(state.pipeline):
-            _show_pass(state, index, one)
+        for index, pass_ in enumerate(state.pipeline):
+            _show_pass(state, index, pass_)
         if not state.pipeline:
             st.caption("No passes: the input is only parsed.")
     with st.container(horizontal=True):
@@ -75,28 +75,28 @@ def _offered(state: State) -> list[str]:
     ]
 
 
-def _info(state: State, one: Pass) -> PassInfo:
-    if state.engine != BUILT_IN and one.needs_built_in:
-        return PassInfo(one.name, "Left out: it runs only on the built-in engine.")
-    return state.catalogue().get(one.name, PassInfo(one.name, "This engine has no such pass."))
+def _info(state: State, pass_: Pass) -> PassInfo:
+    if state.engine != BUILT_IN and pass_.needs_built_in:
+        return PassInfo(pass_.name, "Left out: it runs only on the built-in engine.")
+    return state.catalogue().get(pass_.name, PassInfo(pass_.name, "This engine has no such pass."))
 
 
 def _set(state: State, passes: list[Pass]) -> None:
     state.pipeline, state.pipeline_problem = tuple(passes), None
 
 
-def _show_pass(state: State, index: int, one: Pass) -> None:
+def _show_pass(state: State, index: int, pass_: Pass) -> None:
     def move(to: int | None) -> None:
         passes = list(state.pipeline)
-        if passes[index : index + 1] == [one]:  # not so after a double click
+        if passes[index : index + 1] == [pass_]:  # not so after a double click
             del passes[index]
             if to is not None:
-                passes.insert(to, one)
+                passes.insert(to, pass_)
             _set(state, passes)
 
-    info = _info(state, one)
+    info = _info(state, pass_)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-        name, about = html.escape(str(one)), html.escape(info.explanation)
+        name, about = html.escape(str(pass_)), html.escape(info.explanation)
         words = f"<b>{name}</b> <span>{about}</span>"
         st.html(f'<div class="pass" title="{name}: {about}">{words}</div>')
         if options := [option for option in info.options if not option.refusal]:
@@ -104,8 +104,8 @@ def _show_pass(state: State, index: int, one: Pass) -> None:
             key = f"options_{index}"
             with (popover := st.popover("Options", type="tertiary", key=key, on_change="rerun")):
                 for option in options if popover.open else ():
-                    _show_option(state, index, one, option)
-        if info.rules and one.name != USER_PASS:  # a user's file is loaded only in a worker
+                    _show_option(state, index, pass_, option)
+        if info.rules and pass_.name != USER_PASS:  # a user's file is loaded only in a worker
             rules = st.popover("Rules", type="tertiary", key=f"rules_{index}", on_change="rerun")
             if rules.open:  # only then, as xDSL takes a second to load
                 rules.markdown(_rules(info.rules))
@@ -133,17 +133,19 @@ def _rules(module: str) -> str:
     )
 
 
-def _show_option(state: State, index: int, one: Pass, option: Option) -> None:
-    value = dict(one.options).get(option.name, option.default)
-    key = key_for("option", index, one.name, option.name, value)
+def _show_option(state: State, index: int, pass_: Pass, option: Option) -> None:
+    value = dict(pass_.options).get(option.name, option.default)
+    key = key_for("option", index, pass_.name, option.name, value)
 
     def changed() -> None:
-        if state.pipeline[index : index + 1] != (one,) or st.session_state[key] == value:
+        if state.pipeline[index : index + 1] != (pass_,) or st.session_state[key] == value:
             return
-        options = dict(one.options) | {option.name: st.session_state[key].strip()}
+        options = dict(pass_.options) | {option.name: st.session_state[key].strip()}
         passes = list(state.pipeline)
         try:
-            passes[index] = checked_pass(one.name, options.items(), one.anchors, state.catalogue())
+            passes[index] = checked_pass(
+                pass_.name, options.items(), pass_.anchors, state.catalogue()
+            )
             _set(state, passes)
         except ExplorerError as error:
             state.pipeline_problem = error

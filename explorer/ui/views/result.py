@@ -43,17 +43,17 @@ def offer_csv(text: str, bundle: Bundle) -> None:
 
 def _show_launches(result: Result) -> None:
     rows = {
-        f"{number}. {one.kernel}": {
-            "Line": str(one.line),
-            "Grid": format_sizes(one.grid),
-            "Block": format_sizes(one.block),
-            **({"Median µs": f"{one.timing.median_us:,.2f}"} if one.timing else {}),
+        f"{number}. {launch.kernel}": {
+            "Line": str(launch.line),
+            "Grid": format_sizes(launch.grid),
+            "Block": format_sizes(launch.block),
+            **({"Median µs": f"{launch.timing.median_us:,.2f}"} if launch.timing else {}),
         }
-        for number, one in enumerate(result.launches[:_MOST_LAUNCHES], 1)
+        for number, launch in enumerate(result.launches[:_MOST_LAUNCHES], 1)
     }
     show_figures(rows, "Launch")
     methods = dict.fromkeys(
-        f"times from {one.timing.method}" for one in result.launches if one.timing
+        f"times from {launch.timing.method}" for launch in result.launches if launch.timing
     )
     hidden = len(result.launches) - len(rows)
     show_notes([*list(methods)[:1], f"{hidden} more launches follow" * bool(hidden)])
@@ -111,7 +111,7 @@ def _show_timing(timing: Timing, is_gpu: bool) -> None:
             "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
         },
     }
-    usual = [one for one in timing.samples_us if one <= high + 10 * (high - low)]
+    usual = [us for us in timing.samples_us if us <= high + 10 * (high - low)]
     chart.vega_lite_chart(pd.DataFrame({"us": usual}), histogram)
     if outliers := len(timing.samples_us) - len(usual):
         chart.caption(f"Not drawn: {outliers} far slower. The median and the spread count them.")

@@ -41,7 +41,7 @@ def show_share(state: State, opened: OpenTrace) -> None:
             st.caption("It opens this source, pipeline, step and view, and runs nothing.")
         else:
             notice("warning", "This is too large for a link. Send the state as a file.")
-        if (launch := state.form_launch()) and any(one.npy for one in launch.arguments):
+        if (launch := state.form_launch()) and any(argument.npy for argument in launch.arguments):
             notice("warning", "Uploaded data goes only in a bundle. All else asks for it again.")
         st.download_button(
             "Download the state",

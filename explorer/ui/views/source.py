@@ -154,7 +154,7 @@ def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
         "revision": state.revision,
         "text": state.source,
         "marks": [
-            asdict(one) | {"message": tools.public(one.message)} for one in marks[:_MOST_MARKS]
+            asdict(mark) | {"message": tools.public(mark.message)} for mark in marks[:_MOST_MARKS]
         ],
         "mostBytes": limits.SOURCE_BYTES,
     }

@@ -61,7 +61,7 @@ def show_stepper(state: State, opened: OpenTrace) -> int:
         "answers": ask["number"],
         "first": have,
         "steps": steps,
-        "passes": [one.steps for one in trace.passes],
+        "passes": [pass_.steps for pass_ in trace.passes],
         "finished": is_finished,
         "error": public(trace.error.message) if is_finished and trace.error else None,
         "file": None if ask.get("file") is None else _file(state, trace, ask["file"]),

@@ -48,7 +48,7 @@ def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
                 notice("error", f"{label}, {output.name}: {output.check}")
     show_remarks(*results)
     notes = [f"ran on {comparison.after.device}"]
-    if timings := {label: one.timing for label, (_, one) in runs.items() if one.timing}:
+    if timings := {label: result.timing for label, (_, result) in runs.items() if result.timing}:
         notes += _show_distributions(timings)
     show_figures({label: _figures(*run) for label, run in runs.items()})
     show_notes([*notes, *report.sources(*results)])
@@ -59,9 +59,9 @@ def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
 def _show_distributions(timings: dict[str, Timing]) -> list[str]:
     """Every sample on one axis, over its middle half and its median. Gives notes on the chart."""
     rows = [
-        (label, us, one.median_us, *one.quartiles_us)
-        for label, one in timings.items()
-        for us in one.samples_us
+        (label, us, timing.median_us, *timing.quartiles_us)
+        for label, timing in timings.items()
+        for us in timing.samples_us
     ]
     samples = pd.DataFrame(rows, columns=["run", "us", "median", "low", "high"])
     usual = samples[samples["us"] <= samples["high"] + 10 * (samples["high"] - samples["low"])]
@@ -99,15 +99,21 @@ def _show_distributions(timings: dict[str, Timing]) -> list[str]:
 
 
 def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -> None:
-    ran = [(one.size, one.result) for one in points if one.result]
+    ran = [(point.size, point.result) for point in points if point.result]
     for point in points:
         if point.error or point.matches is False:
             problem = point.error or "an output differs from its expectation"
             notice("error", f"At {name} = {point.size}: {problem}")
     rows = [
-        (size, one.timing.median_us, *one.timing.quartiles_us, one.tflops, one.gbytes_per_s)
-        for size, one in ran
-        if one.timing
+        (
+            size,
+            result.timing.median_us,
+            *result.timing.quartiles_us,
+            result.tflops,
+            result.gbytes_per_s,
+        )
+        for size, result in ran
+        if result.timing
     ]
     table = pd.DataFrame(
         np.array(rows, float).reshape(-1, 6), columns=["size", "us", "low", "high", "tflops", "gbs"]
@@ -121,9 +127,9 @@ def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -
     plots = [("us", "median µs"), *known[:1]] if rows else []
     for column, (field, title) in zip(st.columns(len(plots) or 1), plots, strict=False):
         column.vega_lite_chart(table, _line_chart(name, [size for size, _ in ran], field, title))
-    figures = {str(one.size): _point_figures(bundle, one) for one in points}
+    figures = {str(point.size): _point_figures(bundle, point) for point in points}
     show_figures(figures, name)
-    methods = dict.fromkeys(one.work.method for _, one in ran)
+    methods = dict.fromkeys(result.work.method for _, result in ran)
     show_notes([f"ran on {ran[0][1].device}", *methods])
     if rows:
         offer_csv(report.sweep_csv(bundle, label, name, points), bundle)

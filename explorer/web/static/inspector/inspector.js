@@ -26,7 +26,7 @@ export class Inspector {
    */
   constructor(section, actions) {
     Object.assign(this, { section, actions, pictureStep: null });
-    this.title = section.querySelector(".subject");
+    this.title = section.querySelector(".selection");
     this.body = section.querySelector(".answers");
     this.stepper = section.closest(".stepper");
     this.picture = new Picture({
@@ -92,10 +92,10 @@ export class Inspector {
   }
 
   /** At a step that lacks the op, its last picture stays. */
-  showPicture({ picture, pictured, edited, subject }, step) {
+  showPicture({ picture, pictured, edited, selection }, step) {
     const isFirst = this.pictureStep === null;
     this.stepper.classList.toggle("picturing", Boolean(picture) || !isFirst);
-    this.section.classList.toggle("only-picture", Boolean(picture) && !subject);
+    this.section.classList.toggle("only-picture", Boolean(picture) && !selection);
     if (!picture) {
       if (!isFirst)
         this.picture.say(`Step ${step} lacks this op; drawn at step ${this.pictureStep}.`);
@@ -111,14 +111,14 @@ export class Inspector {
 
   /** `applied` is the condition of the probe that made this source, if one did. */
   show(found, applied) {
-    const state = `${found.subject?.id}:${Boolean(found.why)}`;
+    const state = `${found.selection?.id}:${Boolean(found.why)}`;
     if (state === this.shown) return;
-    if (!found.subject) {
+    if (!found.selection) {
       this.body.replaceChildren(element("p", "waiting", found.refusal));
       return;
     }
     this.shown = state;
-    const { name, function: owner } = found.subject;
+    const { name, function: owner } = found.selection;
     this.title.textContent = owner && owner !== name ? `${name} in ${owner}` : name;
     const undo = action("", "Undo", () => this.actions.act({ undo: true }));
     const others = found.others.map(([value, words]) =>
@@ -136,7 +136,7 @@ export class Inspector {
     this.markStep(this.step);
   }
 
-  why({ why, subject, home }) {
+  why({ why, selection, home }) {
     if (!why)
       return holding("div", "why", element("p", "waiting", "Asking MLIR what would fold it…"));
     const step =
@@ -144,7 +144,7 @@ export class Inspector {
     const probes = (why.probes ?? []).map(([words, changes], probe) => {
       const apply = action("main", "Apply", () => {
         apply.textContent = "Applying…";
-        this.actions.act({ subject, probe });
+        this.actions.act({ selection, probe });
       });
       apply.ariaLabel = `Apply: ${words}`;
       const what = holding("div", "", element("span", "", words), ...changes.map(irText));
@@ -179,9 +179,9 @@ export class Inspector {
     );
   }
 
-  history({ name, events, result }, { subject }) {
-    const source = this.event(`Line ${subject.line}`, "of the source", null, () =>
-      this.actions.showSource(subject.line),
+  history({ name, events, result }, { selection }) {
+    const source = this.event(`Line ${selection.line}`, "of the source", null, () =>
+      this.actions.showSource(selection.line),
     );
     const rows = events.map(({ step, what, words, text, id }) => {
       const shown = what === "removed" || what === "used" ? null : text;
@@ -194,7 +194,7 @@ export class Inspector {
       "div",
       "",
       element("h3", "", `History of ${name}`),
-      subject.line && source,
+      selection.line && source,
       ...rows,
       result && element("p", "aside", end),
     );

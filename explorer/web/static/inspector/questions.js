@@ -88,6 +88,6 @@ export class Questions {
     this.inspector.show(inspection, this.applied?.condition);
     if (this.shouldSelect && inspection.home) this.stepper.select(inspection.home, "inspector");
     this.shouldSelect = false;
-    if (this.open.isDrawn && (inspection.why || !inspection.subject)) this.open = null;
+    if (this.open.isDrawn && (inspection.why || !inspection.selection)) this.open = null;
   }
 }
