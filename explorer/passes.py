@@ -62,7 +62,14 @@ _PATTERNS = (
     Option("disable-patterns", "C++ names of patterns to leave out.", "", (), PATTERN_NAMES),
     Option("enable-patterns", "C++ names of the only patterns to use.", "", (), PATTERN_NAMES),
 )
-_RULES = (Option("disable-rules", "Names of rules to leave out.", "", (), r"[^{}\"']*"),)
+_TMA = "nvgpu.tma.create", "predicate"
+
+
+def _ours(name: str, explanation: str, module: str, *triggers: str) -> PassInfo:
+    """A pass of the `RULES` in a module. With no triggers, it is tried on all IR."""
+    switch = Option("disable-rules", "Names of rules to leave out.", "", (), r"[^{}\"']*")
+    return PassInfo(name, f"{explanation} ({OURS}).", (switch,), (), module, triggers or ("",))
+
 
 CATALOGUE = {
     info.name: info
@@ -77,33 +84,15 @@ CATALOGUE = {
             "Folding alone: an op becomes a constant or a value that exists. No pattern runs.",
             _DRIVER,
         ),
-        PassInfo(
-            "nvgpu-fold",
-            f"Static TMA boxes, constant predicates ({OURS}).",
-            _RULES,
-            rules="tma",
-            triggers=("nvgpu.tma.create", "predicate"),
-        ),
-        PassInfo(
-            "coopmatrix-fold",
-            f"Matrix algebra, such as m - m ({OURS}).",
-            _RULES,
-            rules="coopmatrix",
-            triggers=("coopmatrix<",),
-        ),
+        _ours("nvgpu-fold", "Static TMA boxes, constant predicates", "tma", *_TMA),
+        _ours("coopmatrix-fold", "Matrix algebra, such as m - m", "coopmatrix", "coopmatrix<"),
         PassInfo(
             "coopmatrix-nv-to-khr",
             f"Turns NV cooperative matrices into KHR ones, inferring their use ({OURS}).",
             rules="nv_to_khr",
             triggers=("NV.coopmatrix<", "CooperativeMatrixNV"),
         ),
-        PassInfo(
-            USER_PASS,
-            f"Your own rules, from --rules ({OURS}).",
-            _RULES,
-            rules="user",
-            triggers=("",),
-        ),
+        _ours(USER_PASS, "Your own rules, from --rules", "user"),
         PassInfo("cse", "Merges ops that compute the same value from the same operands."),
         PassInfo(
             "inline",
@@ -151,3 +140,5 @@ CATALOGUE = {
         ),
     )
 }
+OUR_FOLDS = tuple(name for name, info in CATALOGUE.items() if info.rules and name.endswith("-fold"))
+"""The passes of ours that only simplify, so that `why` may suggest them."""

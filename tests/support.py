@@ -67,8 +67,8 @@ def command(*words, text=None, **options):
         done = subprocess.run(line, input=text, capture_output=True, text=True, cwd=ROOT, **options)
     else:
         done = _in_this_process(words, text or "")
-    assert "Traceback" not in done.stderr
-    assert "internal error" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    assert "internal error" not in done.stderr, done.stderr
     return done
 
 

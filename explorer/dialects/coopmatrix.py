@@ -1,62 +1,39 @@
 """Cooperative-matrix types, and the four NV ops that upstream has removed."""
 
-import re
-from dataclasses import dataclass
-
 from xdsl.ir import Attribute, Dialect, Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
 from xdsl.utils.exceptions import VerifyException
 
 from explorer.dialects.opaque import text
+from explorer.ir.types import Type, TypeKind, format_sizes, written_type
 
-_KHR_TYPE = "any SPIR-V cooperative matrix type of the KHR form"
-MATRIX = re.compile(r"!spirv\.(?:NV\.)?coopmatrix<(\d+)x(\d+)x(\w+), (\w+)(?:, (\w+))?>")
-
-
-@dataclass(frozen=True)
-class Matrix:
-    rows: int
-    columns: int
-    element: str
-    scope: str
-    use: str | None
-    """None for an NV matrix."""
-
-    @property
-    def is_integer(self) -> bool:
-        return "f" not in self.element
-
-    @property
-    def bits(self) -> int:
-        return int(re.findall(r"\d+", self.element)[0])
+KHR_MATRIX, NV_MATRIX = "!spirv.coopmatrix", "!spirv.NV.coopmatrix"
 
 
-def matrix_of(type_: Attribute | None) -> Matrix | None:
-    match = MATRIX.fullmatch(text(type_))
-    return match and Matrix(int(match[1]), int(match[2]), match[3], match[4], match[5])
+def matrix_of(attribute: Attribute | None) -> Type | None:
+    """An NV or KHR matrix of scalars."""
+    type_ = written_type(text(attribute))
+    return type_ if type_.name in (KHR_MATRIX, NV_MATRIX) and type_.scalar else None
 
 
-def _nv_matrix(type_: Attribute | None, what: str) -> Matrix:
-    matrix = matrix_of(type_)
-    if matrix is None or matrix.use:
-        wanted = "a '!spirv.NV.coopmatrix'"
-        if text(type_).startswith("!spirv.NV.coopmatrix<"):
-            wanted = "a matrix of scalar integers or floats"
-        raise VerifyException(f"{what} must be {wanted}, found '{text(type_)}'")
-    return matrix
+def _nv_matrix(attribute: Attribute | None, what: str) -> Type:
+    type_ = written_type(text(attribute))
+    if type_.name != NV_MATRIX:
+        raise VerifyException(f"{what} must be a '{NV_MATRIX}', found '{type_.text}'")
+    if not type_.scalar:
+        wanted = "a matrix of scalar integers or floats"
+        raise VerifyException(f"{what} must be {wanted}, found '{type_.text}'")
+    return type_
 
 
-def _verify_pointer(type_: Attribute) -> None:
-    pointer = re.fullmatch(r"!spirv\.ptr<(.*), (\w+)>", text(type_))
-    if pointer is None or pointer[1].startswith("!"):
-        raise VerifyException(
-            f"Pointer must point to a scalar or vector type, unlike '{text(type_)}'"
-        )
-    if pointer[2] not in ("Workgroup", "StorageBuffer", "PhysicalStorageBuffer"):
-        raise VerifyException(
-            "Pointer storage class must be Workgroup, StorageBuffer or PhysicalStorageBufferEXT, "
-            f"not {pointer[2]}"
-        )
+def _verify_pointer(attribute: Attribute) -> None:
+    pointer = written_type(text(attribute))
+    if pointer.kind is not TypeKind.POINTER or pointer.element.name.startswith("!"):
+        message = f"Pointer must point to a scalar or vector type, unlike '{pointer.text}'"
+        raise VerifyException(message)
+    if pointer.space not in ("Workgroup", "StorageBuffer", "PhysicalStorageBuffer"):
+        allowed = "Workgroup, StorageBuffer or PhysicalStorageBufferEXT"
+        raise VerifyException(f"Pointer storage class must be {allowed}, not {pointer.space}")
 
 
 @irdl_op_definition
@@ -97,25 +74,21 @@ class MulAddOp(IRDLOperation):
     matrix = result_def()
 
     def verify_(self) -> None:
-        a, b, c = (
-            _nv_matrix(operand.type, f"operand #{i}") for i, operand in enumerate(self.operands)
-        )
+        a, b, c = (_nv_matrix(value.type, f"operand #{i}") for i, value in enumerate(self.operands))
         if self.matrix.type != self.c.type:
             raise VerifyException("result and third operand must have the same type")
-        if (a.rows, a.columns, b.columns) != (c.rows, b.rows, c.columns):
-            sizes = (f"{one.rows}x{one.columns}" for one in (a, b, c))
-            raise VerifyException(
-                "matrix size must match: MxK * KxN + MxN, not {} * {} + {}".format(*sizes)
-            )
-        if not a.scope == b.scope == c.scope:
+        if (*a.shape, b.shape[1]) != (c.shape[0], b.shape[0], c.shape[1]):
+            sizes = "{} * {} + {}".format(*(format_sizes(matrix.shape) for matrix in (a, b, c)))
+            raise VerifyException(f"matrix size must match: MxK * KxN + MxN, not {sizes}")
+        if len({matrix.parameters[1] for matrix in (a, b, c)}) > 1:
             raise VerifyException("matrix scope must match")
-        if a.is_integer and b.is_integer and a.bits != b.bits:
-            raise VerifyException("matrix A and B integer element types must be the same bit width")
-        if not (a.is_integer and b.is_integer) and a.element != b.element:
+        if (a.is_float or b.is_float) and a.scalar != b.scalar:
             raise VerifyException(
                 "matrix element type must match: "
                 "matrix A and B non-integer element types must match"
             )
+        if a.bits != b.bits:
+            raise VerifyException("matrix A and B integer element types must be the same bit width")
 
 
 @irdl_op_definition
@@ -130,19 +103,14 @@ class LengthOp(IRDLOperation):
 
 def verify_khr_op(op: Operation) -> None:
     """To MLIR an NV matrix looks like a KHR one, so it would let this pass."""
-    places = {
-        "type attribute must be a '!spirv.coopmatrix'": op.attributes.get(
-            "cooperative_matrix_type"
-        ),
-        **{
-            f"operand #{i} must be {_KHR_TYPE}": operand.type
-            for i, operand in enumerate(op.operands)
-        },
-        **{f"result #{i} must be {_KHR_TYPE}": result.type for i, result in enumerate(op.results)},
-    }
-    for demand, type_ in places.items():
-        if (matrix := matrix_of(type_)) and not matrix.use:
-            raise VerifyException(f"{demand}, not '{text(type_)}'")
+    khr = "any SPIR-V cooperative matrix type of the KHR form"
+    held = op.attributes.get("cooperative_matrix_type")
+    places = [(f"type attribute must be a '{KHR_MATRIX}'", held)]
+    for role, types in (("operand", op.operand_types), ("result", op.result_types)):
+        places += [(f"{role} #{i} must be {khr}", type_) for i, type_ in enumerate(types)]
+    for demand, type_ in places:
+        if (matrix := matrix_of(type_)) and matrix.name == NV_MATRIX:
+            raise VerifyException(f"{demand}, not '{matrix.text}'")
 
 
 NV = Dialect("spirv", [LoadOp, StoreOp, MulAddOp, LengthOp], [])

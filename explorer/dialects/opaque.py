@@ -18,6 +18,8 @@ from xdsl.irdl import (
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from explorer.ir.lexer import is_constant_op
+
 
 @irdl_attr_definition
 class Text(Data[str], TypeAttribute):
@@ -63,9 +65,9 @@ def text(attribute: Attribute | None) -> str:
     return attribute.data if isinstance(attribute, Text) else ""
 
 
-def constant_text(value: SSAValue) -> str | None:
-    """The value of the constant that defines `value`, as MLIR prints it, without its type."""
-    op = value.owner
-    if isinstance(op, Operation) and name_of(op).lower().endswith(".constant"):
-        return text(op.attributes.get("value")).split(" : ")[0]
-    return None
+def literal(value: SSAValue) -> str:
+    """Of a constant, or of each element of a splat, as MLIR prints it. Empty for other values."""
+    if not (isinstance(op := value.owner, Operation) and is_constant_op(name_of(op))):
+        return ""
+    written = text(op.attributes.get("value")).partition(" : ")[0]
+    return written.removeprefix("dense<").removesuffix(">")

@@ -94,6 +94,16 @@ def replace_aliases(text: str, replacement: Callable[[str], str]) -> str:
     return _ALIAS.sub(lambda match: replacement(match[0]), text)
 
 
+def replace_terms(text: str, name: str, replacement: Callable[[str], str]) -> str:
+    """Each `name<...>`, at any depth."""
+    parts, done = [], 0
+    while (start := text.find(f"{name}<", done)) >= 0:
+        end = closing_bracket(text, start)
+        parts += [text[done:start], replacement(text[start:end])]
+        done = end
+    return "".join(parts) + text[done:]
+
+
 def code_only(text: str) -> str:
     """The text with comments and the insides of strings blanked, every position kept."""
 

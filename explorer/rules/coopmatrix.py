@@ -5,49 +5,55 @@ from typing import ClassVar
 from xdsl.ir import Operation
 
 from explorer.dialects.coopmatrix import LengthOp, MulAddOp, matrix_of
-from explorer.dialects.opaque import constant_text, name_of, opaque, text
+from explorer.dialects.opaque import literal, name_of, opaque, text
 from explorer.ir.trace import StepKind
+from explorer.ir.types import Type
 from explorer.rules import splats
 from explorer.rules.rule import Changes, Rule
 
 _NOT_A_MATRIX = {"scalar": "the op does not work on a cooperative matrix"}
+_PRODUCTS = ("spirv.IMul", "spirv.FMul", "spirv.MatrixTimesScalar")
 
 
-class SplatArithmetic(Rule):
+class _MatrixRule(Rule):
+    """For ops that take scalars and vectors too. Each has a matrix first, if it has any."""
+
+    def apply(self, op: Operation, changes: Changes) -> str | None:
+        matrix = matrix_of(op.operands[0].type)
+        return self.fold(op, matrix, changes) if matrix else "scalar"
+
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
+        raise NotImplementedError
+
+
+class SplatArithmetic(_MatrixRule):
     name = "splat-arithmetic"
     equation = "splat(a) op splat(b) -> splat(a op b)"
-    ops = tuple(f"spirv.{mnemonic}" for mnemonic in splats.OPERATIONS)
+    ops = tuple(splats.OPERATIONS)
     reasons: ClassVar = _NOT_A_MATRIX | {
         "variable": "an operand is not a constant",
         "undefined": "the result is undefined or a NaN, or the element is not f16, f32 or f64",
     }
 
-    def apply(self, op: Operation, changes: Changes) -> str | None:
-        if (matrix := matrix_of(op.results[0].type)) is None:
-            return "scalar"
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
         numbers = [n for n in map(splats.number, op.operands) if n is not None]
         if len(numbers) < len(op.operands):
             return "variable"
-        if (result := splats.compute(name_of(op).removeprefix("spirv."), numbers, matrix)) is None:
+        if (result := splats.compute(name_of(op), numbers, matrix)) is None:
             return "undefined"
-        return splats.replace_by_splat(op, result, changes)
+        return changes.replace(op, splats.splat(result, matrix))
 
 
-class _Identity(Rule):
+class _Identity(_MatrixRule):
     """`m op identity -> m`."""
 
     identities: ClassVar[dict[str, float]]
     commutes: ClassVar[bool] = False
 
-    def apply(self, op: Operation, changes: Changes) -> str | None:
-        if matrix_of(op.results[0].type) is None:
-            return "scalar"
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
         left, right = op.operands
         for kept, other in [(left, right), (right, left)][: 1 + self.commutes]:
-            if (
-                splats.is_number(other, self.identities[name_of(op)])
-                and kept.type == op.results[0].type
-            ):
+            if kept.type == left.type and splats.is_number(other, self.identities[name_of(op)]):
                 return changes.replace(op, kept)
         return "other"
 
@@ -73,33 +79,29 @@ class SubtractZero(_Identity):
 class TimesOne(_Identity):
     name = "times-one"
     equation = "m * 1 -> m"
-    identities: ClassVar = dict.fromkeys(
-        ("spirv.IMul", "spirv.FMul", "spirv.MatrixTimesScalar"), 1.0
-    )
+    identities: ClassVar = dict.fromkeys(_PRODUCTS, 1.0)
     ops, commutes = tuple(identities), True
     reasons: ClassVar = _NOT_A_MATRIX | {"other": "no operand is 1"}
 
 
-class TimesZero(Rule):
+class TimesZero(_MatrixRule):
     name = "times-zero"
     equation = "m * 0 -> 0"
-    ops = ("spirv.IMul", "spirv.FMul", "spirv.MatrixTimesScalar")
+    ops = _PRODUCTS
     reasons: ClassVar = _NOT_A_MATRIX | {
         "float": "for floats, m * 0.0 may be NaN or -0.0",
         "other": "no operand is 0",
     }
 
-    def apply(self, op: Operation, changes: Changes) -> str | None:
-        if (matrix := matrix_of(op.results[0].type)) is None:
-            return "scalar"
-        if not matrix.is_integer:
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
+        if matrix.is_float:
             return "float"
         if not any(splats.is_number(operand, 0) for operand in op.operands):
             return "other"
-        return splats.replace_by_splat(op, 0, changes)
+        return changes.replace(op, splats.splat(0, matrix))
 
 
-class SubtractSelf(Rule):
+class SubtractSelf(_MatrixRule):
     name = "subtract-self"
     equation = "m - m -> 0"
     ops = ("spirv.ISub", "spirv.FSub")
@@ -108,31 +110,27 @@ class SubtractSelf(Rule):
         "other": "the operands are different values",
     }
 
-    def apply(self, op: Operation, changes: Changes) -> str | None:
-        if (matrix := matrix_of(op.results[0].type)) is None:
-            return "scalar"
-        if not matrix.is_integer:
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
+        if matrix.is_float:
             return "float"
         if op.operands[0] is not op.operands[1]:
             return "other"
-        return splats.replace_by_splat(op, 0, changes)
+        return changes.replace(op, splats.splat(0, matrix))
 
 
-class SplatElement(Rule):
+class SplatElement(_MatrixRule):
     name = "splat-element"
     equation = "splat(x)[i] -> x"
     ops = ("spirv.CompositeExtract",)
     reasons: ClassVar = _NOT_A_MATRIX | {"other": "the matrix is not a splat"}
 
-    def apply(self, op: Operation, changes: Changes) -> str | None:
-        if (matrix := matrix_of(op.operands[0].type)) is None:
-            return "scalar"
+    def fold(self, op: Operation, matrix: Type, changes: Changes) -> str | None:
         if (fill := splats.fill_of(op.operands[0])) is not None:
             return changes.replace(op, fill)
-        if (written := constant_text(op.operands[0])) is None:
+        if not (written := literal(op.operands[0])):
             return "other"
-        value = f"{written.removeprefix('dense<').removesuffix('>')} : {matrix.element}"
-        return changes.replace(op, opaque("spirv.Constant", [], [matrix.element], value=value))
+        value = f"{written} : {matrix.scalar}"
+        return changes.replace(op, opaque("spirv.Constant", [], [matrix.scalar], value=value))
 
 
 class ZeroFactor(Rule):
@@ -146,7 +144,7 @@ class ZeroFactor(Rule):
     }
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
-        if not all((matrix := matrix_of(one.type)) and matrix.is_integer for one in op.operands):
+        if not all(matrix and not matrix.is_float for matrix in map(matrix_of, op.operand_types)):
             return "float"
         if not any(splats.is_number(factor, 0) for factor in op.operands[:2]):
             return "other"

@@ -1,27 +1,18 @@
 """Infer what each NV matrix is for. A KHR type says so: A, B or the accumulator of a MulAdd."""
 
-import re
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
-from explorer.dialects.coopmatrix import LoadOp, MulAddOp, StoreOp
+from explorer.dialects.coopmatrix import KHR_MATRIX, NV_MATRIX, LoadOp, MulAddOp, StoreOp
 from explorer.dialects.opaque import name_of, text
-from explorer.ir.lexer import split_outside_brackets
+from explorer.ir.lexer import items, replace_terms
 from explorer.rules.rule import RefusalError
-
-NV_MATRIX = re.compile(r"!spirv\.NV\.coopmatrix<(\w+, \w+)>")
 
 Slot = SSAValue | tuple[str, str, int]
 """A value; or a symbol's input or result, by its number."""
-
-
-def signature(function: Operation) -> list[list[str]]:
-    """The types of a function's inputs, and of its results."""
-    sides = split_outside_brackets(text(function.attributes["function_type"]), " -> ")
-    lists = (side[1:-1] if side.startswith("(") else side for side in sides)
-    return [split_outside_brackets(side, ", ") if side else [] for side in lists]
 
 
 def symbol(op: Operation, key: str = "sym_name") -> str:
@@ -40,24 +31,22 @@ class Uses:
             slot = leader
         return slot
 
-    def of(self, slot: Slot) -> str:
-        return self._uses.get(self._leader(slot), "MatrixAcc")
-
     def converted(self, type_: str, slot: Slot) -> str:
-        return NV_MATRIX.sub(rf"!spirv.coopmatrix<\1, {self.of(slot)}>", type_)
+        use = self._uses.get(self._leader(slot), "MatrixAcc")
+        return replace_terms(
+            type_, NV_MATRIX, lambda matrix: f"{KHR_MATRIX}<{', '.join([*items(matrix), use])}>"
+        )
 
     @classmethod
     def infer(cls, root: Operation) -> "Uses":
         uses = cls()
         for op in root.walk():
             for a, b in _ties(op):
-                if all(isinstance(one, tuple) or _is_nv(one) for one in (a, b)):
+                if all(isinstance(slot, tuple) or holds_nv(slot) for slot in (a, b)):
                     uses._leaders[uses._leader(a)] = uses._leader(b)
         for op in root.walk():
             if isinstance(op, MulAddOp):
-                for value, use in zip(
-                    op.operands, ("MatrixA", "MatrixB", "MatrixAcc"), strict=True
-                ):
+                for value, use in ((op.a, "MatrixA"), (op.b, "MatrixB"), (op.c, "MatrixAcc")):
                     if (earlier := uses._uses.setdefault(uses._leader(value), use)) != use:
                         raise RefusalError(
                             op,
@@ -67,8 +56,12 @@ class Uses:
         return uses
 
 
-def _is_nv(value: SSAValue) -> bool:
-    return bool(NV_MATRIX.search(text(value.type)))
+def holds_nv(value: SSAValue) -> bool:
+    return NV_MATRIX in text(value.type)
+
+
+def _numbered(name: str, side: str, values: Sequence[SSAValue]) -> Iterator[tuple[Slot, Slot]]:
+    return (((name, side, index), value) for index, value in enumerate(values))
 
 
 def _from_the_end(a: Sequence[Slot], b: Sequence[Slot]) -> Iterator[tuple[Slot, Slot]]:
@@ -80,26 +73,24 @@ def _ties(op: Operation) -> Iterator[tuple[Slot, Slot]]:
     name, parent = name_of(op), op.parent_op()
     operands, results = list(op.operands), list(op.results)
     arguments = [list(region.blocks[0].args) for region in op.regions if region.blocks]
-    for value in [*results, *(one for block in arguments for one in block)]:
-        if len(NV_MATRIX.findall(text(value.type))) > 1:
+    for value in [*results, *itertools.chain(*arguments)]:
+        if text(value.type).count(NV_MATRIX) > 1:
             raise RefusalError(op, "a struct holds several matrices, whose uses may differ")
     if isinstance(op, MulAddOp):
         yield op.c, op.matrix
     elif name.endswith(".func"):
-        yield from (
-            ((symbol(op), "in", i), one) for block in arguments for i, one in enumerate(block)
-        )
+        yield from _numbered(symbol(op), "in", arguments[0] if arguments else ())
     elif "callee" in op.attributes:
-        yield from (((symbol(op, "callee"), "in", i), one) for i, one in enumerate(operands))
-        yield from (((symbol(op, "callee"), "out", i), one) for i, one in enumerate(results))
+        yield from _numbered(symbol(op, "callee"), "in", operands)
+        yield from _numbered(symbol(op, "callee"), "out", results)
     elif name == "spirv.mlir.addressof":
         yield (symbol(op, "variable"), "out", 0), results[0]
     elif name in ("func.return", "spirv.ReturnValue"):
         while parent and not name_of(parent).endswith(".func"):
             parent = parent.parent_op()
-        yield from (((symbol(parent or op), "out", i), one) for i, one in enumerate(operands))
+        yield from _numbered(symbol(parent or op), "out", operands)
     elif op.successors:
-        yield from _from_the_end(operands, [one for block in op.successors for one in block.args])
+        yield from _from_the_end(operands, [arg for block in op.successors for arg in block.args])
     elif name in ("scf.yield", "scf.condition", "spirv.mlir.merge") and parent:
         loops_back = name == "scf.yield" and name_of(parent) == "scf.while"
         yield from _from_the_end(operands, list(parent.operands if loops_back else parent.results))
@@ -108,5 +99,5 @@ def _ties(op: Operation) -> Iterator[tuple[Slot, Slot]]:
         yield from _from_the_end(results, arguments[-1])
     elif not isinstance(op, LoadOp | StoreOp) and not op.regions:
         # Element-wise ops, conversions, variables: one use throughout.
-        matrices = [one for one in (*operands, *results) if _is_nv(one)]
-        yield from ((matrices[0], one) for one in matrices[1:])
+        matrices = list(filter(holds_nv, (*operands, *results)))
+        yield from ((matrices[0], other) for other in matrices[1:])

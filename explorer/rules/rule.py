@@ -82,7 +82,7 @@ class Changes:
 def _is_dead_constant(op: Operation) -> bool:
     name = name_of(op)
     is_pure = name.lower().endswith(".constant") or name == "spirv.CompositeConstruct"
-    return is_pure and op.parent is not None and all(one.first_use is None for one in op.results)
+    return is_pure and op.parent is not None and not any(value.first_use for value in op.results)
 
 
 class Rule:

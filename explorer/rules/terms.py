@@ -1,18 +1,16 @@
 """Read and make ops, for a user's rules. Types and attributes are text, as MLIR prints them."""
 
 import math
-import re
-import struct
 from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from explorer.dialects.opaque import constant_text, name_of, opaque, text
+from explorer.dialects.opaque import literal, name_of, opaque, text
+from explorer.ir import floats
+from explorer.ir.lexer import numbers
+from explorer.ir.types import NoSemanticsError, Type, TypeKind, written_type
 
 _CONSTANTS = {"arith": "arith.constant", "spirv": "spirv.Constant", "index": "index.constant"}
-# Each float type's code in `struct`, and how many low bits of that it lacks.
-_FLOATS = {"f16": (">e", 0), "bf16": (">f", 16), "f32": (">f", 0), "f64": (">d", 0)}
-_ELEMENT = re.compile(r"(?:^|[<x])(index|[su]?i\d+|b?f\d\w*)(?:[,>]|$)")
 
 
 def type_of(value: SSAValue | Operation) -> str:
@@ -36,30 +34,21 @@ def users_of(value: SSAValue | Operation) -> list[Operation]:
     return [op for op in users if op.parent is not None]
 
 
-def _element(type_: str) -> str:
-    match = _ELEMENT.search(type_)
-    return match[1] if match else ""
-
-
 def constant_of(value: SSAValue) -> bool | int | float | None:
     """The number in a constant scalar or splat. A signless integer counts as signed."""
-    written = (constant_text(value) or "").removeprefix("dense<").removesuffix(">")
-    element = _element(type_of(value))
-    if written in ("true", "false"):
-        return written == "true"
-    if not re.fullmatch(r"-?\d[\w.+-]*", written):
-        return None
-    if "f" not in element:
-        return int(written)
-    if element not in _FLOATS:
-        return None if written.startswith("0x") else float(written)
-    code, dropped = _FLOATS[element]
-    if written.startswith("0x"):
-        bits = int(written, 16) << dropped
-    else:  # MLIR prints just enough digits to tell this float from its neighbours
-        bits = int.from_bytes(struct.pack(code, float(written)))
-        bits = (bits + (1 << dropped >> 1)) >> dropped << dropped
-    return struct.unpack(code, bits.to_bytes(struct.calcsize(code)))[0]
+    written, type_ = literal(value), written_type(type_of(value))
+    while type_.kind is TypeKind.ARRAY:
+        type_ = type_.element
+    if numbers(written) != [written]:
+        return {"true": True, "false": False}.get(written)
+    if not type_.is_float:
+        return int(written) if written.lstrip("-").isdigit() else None
+    is_bits = written.startswith("0x")
+    try:  # MLIR prints just enough digits to tell this float from its neighbours
+        bits = int(written, 16) if is_bits else floats.to_bits(float(written), type_.scalar)
+        return floats.from_bits(bits, type_.scalar)
+    except NoSemanticsError:
+        return None if is_bits else float(written)
 
 
 def make_op(
@@ -78,26 +67,23 @@ def make_constant(number: float, type_: str, dialect: str = "arith") -> Operatio
     """A scalar or a splat. An integer wraps round to fit its type."""
     if dialect not in _CONSTANTS:
         raise ValueError(f"a constant's dialect can be {' or '.join(_CONSTANTS)}, not {dialect!r}")
-    element = _element(type_)
-    if not element:
+    if not (parsed := written_type(type_)).scalar:
         raise ValueError(f"{type_!r} is not a type of numbers")
-    literal = _float(number, element) if "f" in element else _integer(int(number), element)
-    if element != type_:
-        literal = f"dense<{literal}>"
-    value = literal if type_ == "i1" else f"{literal} : {type_}"
+    written = _written(number, parsed)
+    written = f"dense<{written}>" if parsed.scalar != type_ else written
+    value = written if type_ == "i1" else f"{written} : {type_}"
     return make_op(_CONSTANTS[dialect], (), type_, value=value)
 
 
-def _integer(number: int, element: str) -> str:
-    if element == "i1":
-        return "true" if number % 2 else "false"
-    size = 2 ** (64 if element == "index" else int(element.lstrip("sui")))
-    least = 0 if element[0] == "u" else -size // 2
-    return str((number - least) % size + least)
+def _written(number: float, type_: Type) -> str:
+    if type_.is_float:
+        is_finite = math.isfinite(number)
+        return f"{number:.17e}" if is_finite else f"0x{floats.to_bits(number, type_.scalar):X}"
+    if type_.scalar == "i1":
+        return "true" if int(number) % 2 else "false"
+    return str(wrapped(int(number), type_.bits, type_.is_unsigned))
 
 
-def _float(number: float, element: str) -> str:
-    if math.isfinite(number) or element not in _FLOATS:
-        return f"{number:.17e}"
-    code, dropped = _FLOATS[element]
-    return hex(int.from_bytes(struct.pack(code, number)) >> dropped)
+def wrapped(number: int, bits: int, is_unsigned: bool = False) -> int:
+    least = 0 if is_unsigned else -(2**bits) // 2
+    return (number - least) % 2**bits + least

@@ -5,7 +5,7 @@ from typing import ClassVar
 from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.nvgpu import CreateDescriptorOp
-from explorer.dialects.opaque import Text, constant_text, name_of, opaque, text
+from explorer.dialects.opaque import Text, literal, name_of, opaque, text
 from explorer.hardware.tensor_map import DYNAMIC
 from explorer.ir.trace import StepKind
 from explorer.rules.rule import Changes, Rule
@@ -37,7 +37,7 @@ class StaticBox(Rule):
 
 
 def _static(size: int | SSAValue) -> int | SSAValue:
-    written = "" if isinstance(size, int) else constant_text(size) or ""
+    written = "" if isinstance(size, int) else literal(size)
     return int(written) if written.isdigit() else size
 
 
@@ -45,8 +45,7 @@ def _predicate(op: Operation) -> str:
     """`true`, `false`, or a reason. On all these ops, the predicate is the only i1, and last."""
     if text(op.operands[-1].type) != "i1":
         return "none"
-    value = constant_text(op.operands[-1])
-    return value if value in ("true", "false") else "unknown"
+    return value if (value := literal(op.operands[-1])) in ("true", "false") else "unknown"
 
 
 class TruePredicate(Rule):

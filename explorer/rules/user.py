@@ -11,13 +11,13 @@ import traceback
 import types
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from explorer import limits
 from explorer.errors import InputError
+from explorer.ir.trace import StepKind
 from explorer.passes import USER_ACTIVITY
 from explorer.rules.rule import Changes, Rule
 from explorer.workers.child import LOCATION_BYTES, announce
@@ -25,21 +25,10 @@ from explorer.workers.usage import own_seconds
 
 LOAD_SECONDS = 15.0
 _GRACE_SECONDS = 2.0
-_KINDS = ("pattern", "fold", "dce")
 
 
 class _OverrunError(BaseException):
     """Not an `Exception`, so that the rule's own handlers let it pass."""
-
-
-class _Reasons(dict[str, str]):
-    """A user's rule may give its reason in words, with no table."""
-
-    def __missing__(self, key: str) -> str:
-        return key
-
-    def get(self, key: str, default: object = None) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return self[key]
 
 
 class UserRule:
@@ -58,18 +47,18 @@ class UserRule:
         ops = getattr(theirs, "ops", ())
         self.ops: tuple[str, ...] = (ops,) if isinstance(ops, str) else tuple(ops)
         """Empty for a rule that looks at every op."""
-        self.reasons = _Reasons(getattr(theirs, "reasons", {}))
-        self.kind: Any = (
-            own.__dict__.get("kind") if own.__dict__.get("kind") in _KINDS else "pattern"
-        )
+        self.reasons = dict(getattr(theirs, "reasons", {}))
+        """A reason that is no key here is given in words."""
+        kind = own.__dict__.get("kind")
+        self.kind = StepKind(kind) if kind in (StepKind.FOLD, StepKind.DCE) else StepKind.PATTERN
         self.place = f"{os.path.basename(file)}:{line}"
-        self._subject = self.place[-LOCATION_BYTES:].encode("ascii", "replace").decode()
+        self._location = self.place[-LOCATION_BYTES:].encode("ascii", "replace").decode()
 
     def blamed(self, words: str) -> str:
         return f"{self.place}: the rule {self.name} {words}"
 
     def apply(self, op: Operation, changes: Changes) -> str | None:
-        announce(USER_ACTIVITY, limits.PASS_SECONDS + _GRACE_SECONDS, self._subject)
+        announce(USER_ACTIVITY, limits.PASS_SECONDS + _GRACE_SECONDS, self._location)
         before = _state(op)
         with _guard(self._file, self.place, f"the rule {self.name}", limits.PASS_SECONDS):
             if isinstance(self._theirs, RewritePattern):
@@ -110,12 +99,10 @@ def load_file(file: str) -> list[UserRule]:
             if isinstance(node, ast.ClassDef)
         }
         listed = module.__dict__.get("RULES") or _classes(module)
-        found = [one() if isinstance(one, type) else one for one in listed]
-        strangers = [one for one in found if not isinstance(one, Rule | RewritePattern)]
-        rules = [
-            UserRule(one, file, lines.get(type(one).__name__, 1))
-            for one in ([] if strangers else found)
-        ]
+        found = [rule() if isinstance(rule, type) else rule for rule in listed]
+        strangers = [rule for rule in found if not isinstance(rule, Rule | RewritePattern)]
+        found = [] if strangers else found
+        rules = [UserRule(rule, file, lines.get(type(rule).__name__, 1)) for rule in found]
     if strangers:
         raise InputError(f"{name}: RULES holds a {type(strangers[0]).__name__}, which is no rule")
     if not rules:
@@ -126,19 +113,16 @@ def load_file(file: str) -> list[UserRule]:
 
 def _classes(module: types.ModuleType) -> list[type]:
     """A class that only serves as a base of others is no rule itself."""
+    classes = dict.fromkeys(filter(inspect.isclass, module.__dict__.values()))
     own = [
-        one
-        for one in dict.fromkeys(filter(inspect.isclass, module.__dict__.values()))
-        if one.__module__ == module.__name__ and not inspect.isabstract(one)
+        cls for cls in classes if cls.__module__ == module.__name__ and not inspect.isabstract(cls)
     ]
-    bases = {base for one in own for base in one.__mro__[1:]}
-    return [
-        one
-        for one in own
-        if (issubclass(one, Rule) and one.apply is not Rule.apply)
-        or issubclass(one, RewritePattern)
-        if one not in bases or hasattr(one, "ops")
-    ]
+    bases = {base for cls in own for base in cls.__mro__[1:] if not hasattr(base, "ops")}
+    return [cls for cls in own if cls not in bases and _rewrites(cls)]
+
+
+def _rewrites(cls: type) -> bool:
+    return cls.apply is not Rule.apply if issubclass(cls, Rule) else issubclass(cls, RewritePattern)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.filecheck.lit import RunLineError, run_file
+from tests.filecheck.lit import run_file
 
 
 def pytest_collect_file(file_path, parent):
@@ -19,8 +19,9 @@ class RunLines(pytest.Item):
         run_file(self.path)
 
     def repr_failure(self, excinfo, style=None):
-        if isinstance(excinfo.value, RunLineError):
+        if isinstance(excinfo.value, AssertionError):
             return str(excinfo.value)
+        excinfo.traceback = excinfo.traceback.cut(path=__file__)
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self):

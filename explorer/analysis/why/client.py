@@ -25,7 +25,7 @@ from explorer.ir.lines import Line, Listing, home_of, text_of, users_of
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Trace
-from explorer.passes import DEFAULT_PIPELINE, USER_PASS
+from explorer.passes import DEFAULT_PIPELINE, OUR_FOLDS, USER_PASS
 from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
 
@@ -46,7 +46,7 @@ _KEPT_BY: dict[Effects | None, str] = {
     Effects.TERMINATOR: "It ends its block, so it is never dead code.",
     Effects.SYMBOL: "It defines a symbol, which only symbol-dce removes.",
 }
-_SIMPLIFYING = ("canonicalize", "fold", "cse", "nvgpu-fold", "coopmatrix-fold", USER_PASS)
+_SIMPLIFYING = ("canonicalize", "fold", "cse", *OUR_FOLDS, USER_PASS)
 
 
 def why(

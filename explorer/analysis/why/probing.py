@@ -15,6 +15,7 @@ from explorer.errors import in_words
 from explorer.intake.text import clean
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import Toolchain
+from explorer.passes import OUR_FOLDS
 from explorer.workers.pool import Progress
 
 PROBING_SECONDS = 30.0
@@ -23,7 +24,6 @@ PROBING_SECONDS = 30.0
 _VIEWS = ("subview", "expand_shape", "collapse_shape")
 _HELPFUL_PASSES = {"cse": ("",), "inline": ("call", "Call"), "fold-memref-alias-ops": _VIEWS}
 """Passes that can open the way for a fold, if the source has variant of the words."""
-_OUR_FOLDS = ("nvgpu-fold", "coopmatrix-fold")
 _SENTENCES = {
     OutcomeKind.FOLDS: "folds to {} {}",
     OutcomeKind.REWRITTEN: "is rewritten to {} {}",
@@ -179,7 +179,7 @@ class Search:
         known = catalogue_of(self.toolchain.mlir_opt)
         helpful = {name: words for name, words in _HELPFUL_PASSES.items() if name in known}
         if not self.toolchain.mlir_opt:
-            helpful |= {name: known[name].triggers for name in _OUR_FOLDS}
+            helpful |= {name: known[name].triggers for name in OUR_FOLDS}
         again = "with canonicalize" if "canonicalize" not in names else "with canonicalize again"
         after = f" after {names[-1]}" if names[-1:] not in ([], ["canonicalize"]) else ""
         tails = {again + after: "canonicalize"}
