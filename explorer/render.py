@@ -4,14 +4,14 @@ import difflib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from explorer.errors import EngineError, UsageError
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
 from explorer.graph.dot import to_dot
-from explorer.graph.model import Graph, near_the_change
-from explorer.graph.tree import op_tree
+from explorer.graph.marks import marked_tree
+from explorer.graph.model import Graph, Part, near_the_change
 from explorer.ir.ids import Id
 from explorer.ir.lexer import Token, split_at_values, tokens
 from explorer.ir.lines import Line, Listing, by_id
@@ -44,11 +44,9 @@ class DiffRow:
     moved: bool = False
 
     @property
-    def kind(self) -> Literal["same", "changed", "added", "removed"]:
+    def is_same(self) -> bool:
         """A line that is only indented otherwise is the same."""
-        if self.old and self.new:
-            return "changed" if self.old_spans or self.new_spans else "same"
-        return "added" if self.new else "removed"
+        return bool(self.old and self.new) and not (self.old_spans or self.new_spans)
 
 
 @dataclass(frozen=True)
@@ -144,7 +142,7 @@ def step_diff(trace: Trace, step: int = -1, *, context: int = 2, colour: bool = 
 
 def unified(before: Listing, edits: Sequence[Edit], context: int, colour: bool) -> str:
     rows = diff_rows(before, edits)
-    changed = [index for index, row in enumerate(rows) if row.kind != "same"]
+    changed = [index for index, row in enumerate(rows) if not row.is_same]
     near = {index + offset for index in changed for offset in range(-context, context + 1)}
     lines, last = [], None
     for index in sorted(near.intersection(range(len(rows)))):
@@ -152,7 +150,7 @@ def unified(before: Listing, edits: Sequence[Edit], context: int, colour: bool) 
         if last is not None and index > last + 1:
             lines.append("...")
         last = index
-        if row.kind == "same" and row.new:
+        if row.is_same and row.new:
             lines.append(f" {row.new.text}")
             continue
         if row.old:
@@ -184,7 +182,7 @@ def _change(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]
 
 
 def _graph(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: int) -> Graph:
-    return near_the_change(VIEWS[view](op_tree(before, edits)), focus, most)
+    return near_the_change(VIEWS[view](marked_tree(before, edits)), focus, most)
 
 
 def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
@@ -210,7 +208,7 @@ def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: i
     announce("building the graph")
     graph = _graph(before, edits, view, focus, most)
     svg = TaskName.of(layout.svg).load()(to_dot(graph))
-    arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role == "argument"}
+    arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role is Part.ARGUMENT}
     return Drawing(svg, tuple(node.lines for node in graph.nodes), arguments, graph.note)
 
 

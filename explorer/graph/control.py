@@ -1,60 +1,72 @@
 """Straight runs of ops as nodes, and the ways that control can go as edges."""
 
-import re
+import itertools
 
-from explorer.graph import hardware
-from explorer.graph.dataflow import block_name, is_scope, outermost, title
-from explorer.graph.model import Cluster, Edge, Graph, Node
-from explorer.graph.tree import Block, Mark, Op, Tree
-from explorer.ir.lexer import SUFFIX, code_only
+from explorer.graph.dataflow import is_scope, outermost, title
+from explorer.graph.marks import MarkedTree
+from explorer.graph.model import Cluster, Edge, EdgeKind, Graph, Mark, Node, Part
+from explorer.hardware.model import Role
+from explorer.hardware.ops import row_of
+from explorer.ir.read.listed import ListedOp
+from explorer.ir.tree import Block
 
-_LOOP = re.compile(r"(scf|affine)\.(for|forall|parallel)")
-_IF = re.compile(r"(scf|affine)\.if")
-_RETURN = re.compile(r"(func|gpu|llvm|spirv)\.([rR]eturn\w*|Unreachable|Kill)")
+_LOOPS = ("scf.for", "scf.forall", "scf.parallel", "affine.for", "affine.parallel")
+_CHOICES = ("scf.if", "affine.if", "cf.cond_br", "llvm.cond_br", "spirv.BranchConditional")
+_RETURNS = (
+    *("func.return", "gpu.return", "llvm.return"),
+    *("spirv.Return", "spirv.ReturnValue", "spirv.Unreachable", "spirv.Kill"),
+)
 _MOST_LINES = 10
 
 Exits = list[tuple[str, str]]
 """Loose ends: a node, and the label of the edge that will leave it."""
 
 
-def control_flow(tree: Tree) -> Graph:
-    builder = _Builder()
-    builder.declarations(outermost(tree), "")
+def control_flow(marked: MarkedTree) -> Graph:
+    builder = _Builder(marked)
+    builder.declarations(outermost(marked), "")
     return builder.graph
 
 
 class _Builder:
-    def __init__(self) -> None:
-        self.graph = Graph()
+    def __init__(self, marked: MarkedTree) -> None:
+        self.marked, self.graph = marked, Graph()
 
-    def declarations(self, ops: list[Op], cluster: str) -> None:
+    def declarations(self, ops: list[ListedOp], cluster: str) -> None:
         if loose := [op for op in ops if not is_scope(op)]:
             self._run([inner for op in loose for inner in op.walk()], cluster)
         for op in filter(is_scope, ops):
-            self.graph.clusters.append(Cluster(f"c{op.id}", title(op), cluster, op.mark))
-            if op.name.endswith(".module"):
+            mark = self.marked.mark(op.id)
+            self.graph.clusters.append(Cluster(f"c{op.id}", title(op, mark), cluster, mark))
+            if op.is_module:
                 self.declarations(op.children(), f"c{op.id}")
-            elif op.mark == "removed":
+            elif self.marked.is_removed(op):
                 self._run(list(op.walk()), f"c{op.id}")
             else:
-                start = self._run([op], f"c{op.id}", role="region")
+                start = self._run([op], f"c{op.id}", part=Part.REGION)
                 self._region(op.regions[0], [(start, "")], f"c{op.id}")
 
-    def _run(self, ops: list[Op], cluster: str, block: Block | None = None, role: str = "") -> str:
+    def _run(
+        self,
+        ops: list[ListedOp],
+        cluster: str,
+        block: Block | None = None,
+        part: Part | None = None,
+    ) -> str:
         lines = [line.id for op in ops for line in op.lines]
-        heading = [f"{block_name(block)}:"] if block and block.label else []
-        if block and block.label:
-            lines.insert(0, block.label.id)
-        marks: set[Mark] = {op.mark for op in ops}
-        mark: Mark = marks.pop() if len(marks) == 1 else "changed" if marks else ""
-        roles = [one for one in map(hardware.role, ops) if one != "op"]
-        role = role or min(roles, key=["tensor", "tma", "barrier"].index, default="block")
-        label = (*heading, *_listed(ops))
-        self.graph.nodes.append(Node(f"f{lines[0]}", label, tuple(lines), cluster, role, mark))
-        return f"f{lines[0]}"
+        label = self._listed(ops)
+        if block and block.line:
+            lines, label = [block.line.id, *lines], [f"{block.label}:", *label]
+        marks = {self.marked.mark(op.id) for op in ops} or {Mark.NONE}
+        mark = marks.pop() if len(marks) == 1 else Mark.CHANGED
+        roles = {row_of(op.name).role for op in ops} - {Role.OP}
+        role = part or next((role for role in Role if role in roles), Part.BLOCK)
+        node = Node(f"f{lines[0]}", tuple(label), tuple(lines), cluster, role, mark, is_list=True)
+        self.graph.nodes.append(node)
+        return node.id
 
     def _join(self, exits: Exits, target: str, back: bool = False) -> None:
-        kind = "back" if back else "flow"
+        kind = EdgeKind.BACK if back else EdgeKind.FLOW
         self.graph.edges += [Edge(source, target, kind, label) for source, label in exits]
 
     def _region(self, blocks: list[Block], entries: Exits, cluster: str) -> Exits:
@@ -65,15 +77,13 @@ class _Builder:
             first = len(self.graph.nodes)
             ends = self._block(block, entries if number == 0 else [], cluster)
             if len(self.graph.nodes) > first:
-                starts[block_name(block)] = number, self.graph.nodes[first].id
-            last = next((op for op in reversed(block.ops) if op.mark != "removed"), None)
-            targets = re.findall(rf"\^{SUFFIX}", code_only(last.text)) if last else []
-            is_choice = last and len(targets) == 2 and "cond" in last.name.lower()
-            for target, label in zip(
-                targets, ("true", "false") if is_choice else [""] * len(targets), strict=True
-            ):
+                starts[block.label] = number, self.graph.nodes[first].id
+            last = next(itertools.filterfalse(self.marked.is_removed, reversed(block.ops)), None)
+            targets = last.successors if last else ()
+            labels = ("true", "false") if last and last.name in _CHOICES else itertools.repeat("")
+            for target, label in zip(targets, labels, strict=False):
                 jumps.append((number, [(node, label) for node, _ in ends], target))
-            if not targets and not (_RETURN.fullmatch(last.name) if last else number):
+            if not targets and not (last.name in _RETURNS if last else number):
                 exits += ends
         for number, ends, target in jumps:
             if target in starts:
@@ -81,10 +91,10 @@ class _Builder:
         return exits
 
     def _block(self, block: Block, exits: Exits, cluster: str) -> Exits:
-        straight: list[Op] = []
-        heading = block if block.label else None
+        straight: list[ListedOp] = []
+        heading = block if block.line else None
         for op in [*block.ops, None]:
-            if op and (not op.regions or op.mark == "removed"):
+            if op and (not op.regions or self.marked.is_removed(op)):
                 straight += op.walk()
                 continue
             if straight or heading:
@@ -95,11 +105,13 @@ class _Builder:
                 exits = self._structured(op, exits, cluster)
         return exits
 
-    def _structured(self, op: Op, entries: Exits, outside: str) -> Exits:
-        self.graph.clusters.append(Cluster(cluster := f"c{op.id}", "", outside, op.mark))
-        head = self._run([op], cluster, role="region")
+    def _structured(self, op: ListedOp, entries: Exits, outside: str) -> Exits:
+        self.graph.clusters.append(
+            Cluster(cluster := f"c{op.id}", "", outside, self.marked.mark(op.id))
+        )
+        head = self._run([op], cluster, part=Part.REGION)
         self._join(entries, head)
-        if _LOOP.fullmatch(op.name):
+        if op.name in _LOOPS:
             self._join(self._region(op.regions[0], [(head, "body")], cluster), head, back=True)
             return [(head, "done")]
         if op.name == "scf.while" and len(op.regions) == 2:
@@ -108,29 +120,32 @@ class _Builder:
             self._join(body, head, back=True)
             return [(node, "false") for node, _ in tests]
         labels = [""] * len(op.regions)
-        if _IF.fullmatch(op.name):
+        if op.name in _CHOICES:
             labels = ["true", "false"]
-        elif op.name == "scf.index_switch":
-            labels = re.findall(r"(case -?\d+|default) \{", op.text)
+        elif op.name == "scf.index_switch" and not op.lines[0].is_generic:
+            pairs = (
+                pair for pair in itertools.pairwise(op.terms) if pair[0] in ("case", "default")
+            )
+            labels = [f"case {number}" if word == "case" else word for word, number in pairs]
         exits = [(head, label) for label in labels[len(op.regions) :]]
         for region, label in zip(op.regions, labels, strict=False):
             exits += self._region(region, [(head, label)], cluster)
         return exits
 
+    def _listed(self, ops: list[ListedOp]) -> list[str]:
+        """A long run shows what changed, what the hardware does, and its ends."""
+        marks = [self.marked.mark(op.id) for op in ops]
 
-def _listed(ops: list[Op]) -> list[str]:
-    """A long run shows what changed, what the hardware does, and its ends."""
-    by_interest = sorted(
-        range(len(ops)),
-        key=lambda i: (not ops[i].mark, hardware.role(ops[i]) == "op", min(i, len(ops) - 1 - i)),
-    )
-    lines, last = [], -1
-    for index in [*sorted(by_interest[:_MOST_LINES]), len(ops)]:
-        if index == last + 2:
-            lines.append(title(ops[index - 1]))
-        elif index > last + 2:
-            lines.append(f"... {index - last - 1} ops")
-        if index < len(ops):
-            lines.append(title(ops[index]))
-        last = index
-    return lines
+        def dullness(at: int) -> tuple[bool, bool, int]:
+            return not marks[at], row_of(ops[at].name).role is Role.OP, min(at, len(ops) - 1 - at)
+
+        lines, last = [], -1
+        for index in [*sorted(sorted(range(len(ops)), key=dullness)[:_MOST_LINES]), len(ops)]:
+            if index == last + 2:
+                lines.append(title(ops[index - 1], marks[index - 1]))
+            elif index > last + 2:
+                lines.append(f"... {index - last - 1} ops")
+            if index < len(ops):
+                lines.append(title(ops[index], marks[index]))
+            last = index
+        return lines

@@ -1,12 +1,16 @@
 """Ops as nodes, values as edges, and regions as clusters."""
 
 import itertools
-import re
 
-from explorer.graph import hardware
-from explorer.graph.model import SIGNS, Cluster, Edge, Graph, Node
-from explorer.graph.tree import Block, Op, Tree
-from explorer.ir.lexer import is_constant_op, split_outside_brackets
+from explorer.graph.marks import MarkedTree
+from explorer.graph.model import SIGNS, Cluster, Edge, EdgeKind, Graph, Mark, Node, Part
+from explorer.graph.order import orderings
+from explorer.hardware.ops import row_of
+from explorer.ir.ids import ResultId
+from explorer.ir.lexer import symbols
+from explorer.ir.lines import plain_floats
+from explorer.ir.read.listed import ListedOp
+from explorer.ir.tree import Block
 
 _REGION_NAMES = {
     "scf.if": ("then", "else"),
@@ -16,74 +20,78 @@ _REGION_NAMES = {
 _LONGEST_LABEL = 46
 
 
-def clipped(text: str) -> str:
+def _clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
 
 
-def title(op: Op) -> str:
-    symbol = re.search(r'@(?:"[^"]*"|[\w$.-]+)', op.lines[0].text)
-    name = f"{op.name} {symbol[0]}" if symbol else op.name
-    if is_constant_op(op.name):
-        words = op.text.partition(" = ")[2].partition(" ")[2]
-        name = split_outside_brackets(words, " : ")[0].strip(": ") or name
-        name = re.sub(r"-?\d\.\d+e[+-]\d+", lambda number: repr(float(number[0])), name)
-    return SIGNS[op.mark] + clipped(f"{op.results} = {name}" if op.results else name)
+def title(op: ListedOp, mark: Mark) -> str:
+    line = op.lines[0]
+    name = " @".join([op.name, *symbols(line.text)[:1]])
+    if line.is_constant:
+        name = plain_floats(line.arguments.removeprefix("() ")) or name
+    return SIGNS[mark] + _clipped(f"{op.result_list} = {name}" if op.results else name)
 
 
-def is_scope(op: Op) -> bool:
+def is_scope(op: ListedOp) -> bool:
     """A module or a function: it holds code, and takes no part in any."""
-    return bool(op.regions) and op.name.endswith((".module", ".func"))
+    return bool(op.regions) and (op.is_module or op.is_function)
 
 
-def outermost(tree: Tree) -> list[Op]:
+def outermost(marked: MarkedTree) -> list[ListedOp]:
     """The ops of the top module, which is not drawn."""
-    return [op for module in tree.top.children() for op in module.children()]
+    return [op for module in marked.tree.top.children() for op in module.children()]
 
 
-def dataflow(tree: Tree) -> Graph:
-    graph = Graph()
-    for op in outermost(tree):
-        _add(graph, tree, op, "")
+def dataflow(marked: MarkedTree) -> Graph:
+    graph, tree = Graph(), marked.tree
+    for op in outermost(marked):
+        _add(graph, marked, op, "")
     drawn, modules = {node.id for node in graph.nodes}, tree.top.children()
-    for op in tree.ops.values():
-        uses = [(value, op.mark == "removed") for value in op.operands]
-        for value, is_former in dict.fromkeys([*uses, *((v, True) for v in op.former_operands)]):
-            source, _, result = value.partition("#")
-            if source in drawn and op.id in drawn:
-                is_constant = source in tree.ops and is_constant_op(tree.ops[source].name)
-                kind = "former" if is_former else "constant" if is_constant else "use"
-                graph.edges.append(Edge(source, op.id, kind, tree.names[value] if result else ""))
-        if op.name.endswith(".func") or (op.parent in modules and not is_scope(op)):
-            orders = dict.fromkeys(hardware.orderings(op, tree))
-            graph.edges += [Edge(a.id, b.id, "order", why) for a, b, why in orders]
-            # Unseen edges stack what acts, rather than computes, in the order of the text.
-            acting = [one.id for one in op.walk() if one.id in drawn and _acts(one)]
-            graph.edges += [Edge(*pair, "hidden") for pair in itertools.pairwise(acting)]
-        elif op.name.endswith(".module"):
-            declared = [one.id for one in op.children() if not one.regions and _acts(one)]
-            graph.edges += [Edge(*pair, "hidden") for pair in itertools.pairwise(declared)]
+    constants = {node.id for node in graph.nodes if node.role is Part.CONSTANT}
+    for id_, op in tree.ops.items():
+        uses = [(value, marked.is_removed(op)) for value in op.operands]
+        uses += [(value, True) for value in marked.former_operands.get(id_, ())]
+        for value, is_former in dict.fromkeys(uses):
+            if (source := value.owner) in drawn and id_ in drawn:
+                kind = EdgeKind.CONSTANT if source in constants else EdgeKind.USE
+                label = tree.names[value] if isinstance(value, ResultId) else ""
+                graph.edges.append(Edge(source, id_, EdgeKind.FORMER if is_former else kind, label))
+        acting = []
+        if op.is_function or (op.parent in modules and not is_scope(op)):
+            inside = list(op.walk())
+            orders = orderings([inner for inner in inside if not marked.is_removed(inner)], tree)
+            graph.edges += [
+                Edge(a.id, b.id, EdgeKind.ORDER, why) for a, b, why in dict.fromkeys(orders)
+            ]
+            acting = [inner.id for inner in inside if _acts(inner) and inner.id in drawn]
+        elif op.is_module:
+            acting = [inner.id for inner in op.children() if not inner.regions and _acts(inner)]
+        # Unseen edges stack what acts, rather than computes, in the order of the text.
+        graph.edges += [Edge(*pair, EdgeKind.HIDDEN) for pair in itertools.pairwise(acting)]
     return graph
 
 
-def _acts(op: Op) -> bool:
+def _acts(op: ListedOp) -> bool:
     return not op.results or bool(op.regions)
 
 
-def _add(graph: Graph, tree: Tree, op: Op, cluster: str) -> None:
-    lines = tuple(line.id for line in op.lines)
+def _node(op: ListedOp, cluster: str, mark: Mark) -> Node:
+    row, words = row_of(op.name), title(op, mark)
+    role = Part.REGION if op.regions else Part.CONSTANT if op.lines[0].is_constant else row.role
+    label = words.replace(" = ", " =\n", len(words) > 22 and role is not Part.CONSTANT).split("\n")
+    if row.label and (tile := row.label(op, row)):
+        label.append(tile)
+    return Node(op.id, tuple(label), tuple(line.id for line in op.lines), cluster, role, mark)
+
+
+def _add(graph: Graph, marked: MarkedTree, op: ListedOp, cluster: str) -> None:
+    mark = marked.mark(op.id)
     if op.regions:
-        label = title(op) if is_scope(op) else ""
-        graph.clusters.append(Cluster(f"c{op.id}", label, cluster, op.mark))
+        label = title(op, mark) if is_scope(op) else ""
+        graph.clusters.append(Cluster(f"c{op.id}", label, cluster, mark))
         cluster = f"c{op.id}"
     if not (is_scope(op) and op.children()):
-        role = "constant" if is_constant_op(op.name) else hardware.role(op)
-        tile = hardware.tile(op, tree) if role not in ("op", "constant") else ""
-        words = title(op)
-        is_wide = len(words) > 22 and role != "constant"
-        label = tuple(filter(None, [*(words.replace(" = ", " =\n", is_wide).split("\n")), tile]))
-        graph.nodes.append(
-            Node(op.id, label, lines, cluster, "region" if op.regions else role, op.mark)
-        )
+        graph.nodes.append(_node(op, cluster, mark))
     for index, region in enumerate(op.regions):
         inside = cluster
         if len(op.regions) > 1:
@@ -93,24 +101,22 @@ def _add(graph: Graph, tree: Tree, op: Op, cluster: str) -> None:
         for number, block in enumerate(region):
             home = inside
             if len(region) > 1:
-                name = block_name(block) or "entry"
-                graph.clusters.append(Cluster(home := f"{inside}b{number}", name, inside))
-            _add_arguments(graph, tree, op, block, home)
+                home = f"{inside}b{number}"
+                graph.clusters.append(Cluster(home, block.label or "entry", inside))
+            _add_arguments(graph, marked, op, block, home)
             for child in block.ops:
-                _add(graph, tree, child, home)
+                _add(graph, marked, child, home)
 
 
-def block_name(block: Block) -> str:
-    return re.split("[(:]", block.label.text.strip())[0] if block.label else ""
-
-
-def _add_arguments(graph: Graph, tree: Tree, op: Op, block: Block, cluster: str) -> None:
-    for value in block.arguments:
-        mark = tree.argument_marks.get(value, "")
-        if mark == "removed" and any(node.id == value for node in graph.nodes):
+def _add_arguments(
+    graph: Graph, marked: MarkedTree, op: ListedOp, block: Block, cluster: str
+) -> None:
+    for value in block.names:
+        mark = marked.mark(value)
+        if mark is Mark.REMOVED and any(node.id == value for node in graph.nodes):
             continue
-        line = block.label.id if block.label else op.id
-        label = SIGNS[mark] + clipped(tree.names[value])
-        graph.nodes.append(Node(value, (label,), (line,), cluster, "argument", mark))
-        if not is_scope(op) and block is op.regions[0][0]:
-            graph.edges.append(Edge(op.id, value, "constant"))
+        line = block.line.id if block.line else op.id
+        label = SIGNS[mark] + _clipped(marked.tree.names[value])
+        graph.nodes.append(Node(value, (label,), (line,), cluster, Part.ARGUMENT, mark))
+        if not is_scope(op) and block is op.body:
+            graph.edges.append(Edge(op.id, value, EdgeKind.CONSTANT))

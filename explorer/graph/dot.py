@@ -2,42 +2,48 @@
 
 import graphviz
 
-from explorer.graph.model import Cluster, Graph, Node
+from explorer.graph.model import Cluster, EdgeKind, Graph, Mark, Node, Part
+from explorer.hardware.model import Role
 
-_ROLES: dict[str, dict[str, str]] = {
-    "op": {},
-    "block": {},
-    "region": {"fillcolor": "#e8ebf0"},
-    "argument": {"shape": "ellipse", "margin": "0.02,0.02"},
-    "constant": {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
-    "tensor": {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
-    "tma": {"shape": "component", "fillcolor": "#d5ecff", "color": "#1668b0"},
-    "barrier": {
+_ROLES: dict[Role | Part, dict[str, str]] = {
+    Role.OP: {},
+    Part.BLOCK: {},
+    Part.REGION: {"fillcolor": "#e8ebf0"},
+    Part.ARGUMENT: {"shape": "ellipse", "margin": "0.02,0.02"},
+    Part.CONSTANT: {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
+    Role.TENSOR: {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
+    Role.TMA: {"shape": "component", "fillcolor": "#d5ecff", "color": "#1668b0"},
+    Role.BARRIER: {
         "style": "filled,diagonals",
         "fillcolor": "#d3f3f0",
         "color": "#0f7a72",
         "margin": "0.16,0.05",
     },
 }
-_MARKS: dict[str, dict[str, str]] = {
-    "": {},
-    "added": {"color": "#15803d", "fillcolor": "#d7f5df", "penwidth": "1.5", "peripheries": "2"},
-    "changed": {"color": "#b45309", "fillcolor": "#fff0c2", "penwidth": "3"},
-    "removed": {
+_MARKS: dict[Mark, dict[str, str]] = {
+    Mark.NONE: {},
+    Mark.ADDED: {"color": "#15803d", "fillcolor": "#d7f5df", "penwidth": "1.5", "peripheries": "2"},
+    Mark.CHANGED: {"color": "#b45309", "fillcolor": "#fff0c2", "penwidth": "3"},
+    Mark.REMOVED: {
         "color": "#c02626",
         "fillcolor": "#ffe1e1",
         "penwidth": "2",
         "style": "filled,dotted",
     },
 }
-_EDGES: dict[str, dict[str, str]] = {
-    "use": {"weight": "3"},
-    "hidden": {"style": "invis", "weight": "12"},
-    "flow": {"weight": "4"},
-    "back": {"constraint": "false"},
-    "constant": {"color": "#c3c9d2", "arrowsize": "0.5"},
-    "former": {"color": "#c02626", "style": "dotted"},
-    "order": {"color": "#1668b0", "fontcolor": "#1668b0", "style": "dashed", "penwidth": "1.8"},
+_EDGES: dict[EdgeKind, dict[str, str]] = {
+    EdgeKind.USE: {"weight": "3"},
+    EdgeKind.HIDDEN: {"style": "invis", "weight": "12"},
+    EdgeKind.FLOW: {"weight": "4"},
+    EdgeKind.BACK: {"constraint": "false"},
+    EdgeKind.CONSTANT: {"color": "#c3c9d2", "arrowsize": "0.5"},
+    EdgeKind.FORMER: {"color": "#c02626", "style": "dotted"},
+    EdgeKind.ORDER: {
+        "color": "#1668b0",
+        "fontcolor": "#1668b0",
+        "style": "dashed",
+        "penwidth": "1.8",
+    },
 }
 _NODES_PLACED_WITH_CARE = 110
 _FONT = {"fontname": "Courier", "fontsize": "11"}
@@ -100,11 +106,10 @@ def to_dot(graph: Graph) -> str:
 
 
 def _node_style(node: Node) -> dict[str, str]:
-    is_list = node.id.startswith("f")
     lines = [_text(line) for line in node.label]
-    label = "".join(f"{line}\\l" for line in lines) if is_list else "\\n".join(lines)
+    label = "".join(f"{line}\\l" for line in lines) if node.is_list else "\\n".join(lines)
     style = _ROLES[node.role] | _MARKS[node.mark]
-    if is_list:
+    if node.is_list:
         style |= {"shape": "box", "margin": "0.09,0.05"}
     return {"label": graphviz.nohtml(label), "class": f"{node.role} {node.mark}".strip(), **style}
 
@@ -113,7 +118,7 @@ def _cluster_style(cluster: Cluster) -> dict[str, str]:
     return {
         "label": graphviz.nohtml(_text(cluster.label)),
         "labeljust": "l",
-        "style": "rounded,dotted" if cluster.mark == "removed" else "rounded",
+        "style": "rounded,dotted" if cluster.mark is Mark.REMOVED else "rounded",
         "color": _MARKS[cluster.mark].get("color", "#aab2bf"),
         "class": cluster.mark,
     }

@@ -2,11 +2,39 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from enum import StrEnum, auto
 
-from explorer.graph.tree import Mark
+from explorer.hardware.model import Role
+from explorer.ir.ids import Id
 
-SIGNS: dict[Mark, str] = {"": "", "added": "+ ", "changed": "~ ", "removed": "\u2212 "}
+
+class Mark(StrEnum):
+    NONE = ""
+    ADDED = auto()
+    CHANGED = auto()
+    REMOVED = auto()
+
+
+class Part(StrEnum):
+    """What a node is, where no row of the table of GPU ops says."""
+
+    BLOCK = auto()
+    REGION = auto()
+    ARGUMENT = auto()
+    CONSTANT = auto()
+
+
+class EdgeKind(StrEnum):
+    USE = auto()
+    CONSTANT = auto()
+    FORMER = auto()
+    ORDER = auto()
+    FLOW = auto()
+    BACK = auto()
+    HIDDEN = auto()
+
+
+SIGNS = {Mark.NONE: "", Mark.ADDED: "+ ", Mark.CHANGED: "~ ", Mark.REMOVED: "\u2212 "}
 
 _NODES_IN_A_PART = 48
 
@@ -15,18 +43,20 @@ _NODES_IN_A_PART = 48
 class Node:
     id: str
     label: tuple[str, ...]
-    lines: tuple[str, ...]
+    lines: tuple[Id, ...]
     """The ids of the lines that it stands for."""
     cluster: str
-    role: str = "op"
-    mark: Mark = ""
+    role: Role | Part
+    mark: Mark
+    is_list: bool = False
+    """Whether its label lists ops, one on a line."""
 
 
 @dataclass(frozen=True)
 class Edge:
     source: str
     target: str
-    kind: Literal["use", "constant", "former", "order", "flow", "back", "hidden"] = "use"
+    kind: EdgeKind
     label: str = ""
 
 
@@ -35,7 +65,7 @@ class Cluster:
     id: str
     label: str
     parent: str
-    mark: Mark = ""
+    mark: Mark = Mark.NONE
 
 
 @dataclass
@@ -51,14 +81,14 @@ def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
     if len(graph.nodes) <= most_nodes:
         return graph
     neighbours: dict[str, list[str]] = {}
-    for edge in (edge for edge in graph.edges if edge.kind != "hidden"):
+    for edge in (edge for edge in graph.edges if edge.kind is not EdgeKind.HIDDEN):
         neighbours.setdefault(edge.source, []).append(edge.target)
         neighbours.setdefault(edge.target, []).append(edge.source)
     seeds = [node.id for node in graph.nodes if focus in node.lines]
     where = "round the selected line" if seeds else "round the change"
     seeds = seeds or [node.id for node in graph.nodes if node.mark][: _NODES_IN_A_PART * 2 // 3]
     if not seeds:  # a kernel begins with constants and declarations, which show nothing
-        matrices = [node.id for node in graph.nodes if node.role == "tensor"]
+        matrices = [node.id for node in graph.nodes if node.role is Role.TENSOR]
         linked = [node.id for node in graph.nodes if node.id in neighbours]
         seeds = matrices[:8] or linked[-8:] or [node.id for node in graph.nodes[:_NODES_IN_A_PART]]
         where = (
@@ -69,7 +99,7 @@ def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
         near = neighbours.get(queue.popleft(), [])
         if len(near) > 12:  # a value that all use says nothing about what is near
             continue
-        fresh = [one for one in dict.fromkeys(near) if one not in kept]
+        fresh = [node for node in dict.fromkeys(near) if node not in kept]
         kept.update(fresh)
         queue += fresh
     return replace(

@@ -1,7 +1,7 @@
 """What a node says of its op's tile. Each gives nothing where the listing does not tell."""
 
 from explorer.hardware.barriers import group_size
-from explorer.hardware.model import Operands
+from explorer.hardware.model import GpuOp
 from explorer.hardware.tensor_map import is_descriptor
 from explorer.ir.attributes import integer, integers
 from explorer.ir.lexer import fields
@@ -21,7 +21,7 @@ def _with_swizzle(op: ListedOp, tiles: list[str]) -> str:
     return ", ".join(tiles + named[:1])
 
 
-def first_tile(op: ListedOp, _: Operands) -> str:
+def first_tile(op: ListedOp, _: GpuOp) -> str:
     """A matrix, if it has one."""
     matrix = next((t for t in op.mentioned_types if t.kind is TypeKind.MATRIX), None)
     if matrix:
@@ -29,41 +29,41 @@ def first_tile(op: ListedOp, _: Operands) -> str:
     return _with_swizzle(op, _tiles(op)[:1])
 
 
-def box(op: ListedOp, _: Operands) -> str:
+def box(op: ListedOp, _: GpuOp) -> str:
     return _with_swizzle(op, _tiles(op)[-1:])
 
 
-def product(op: ListedOp, operands: Operands) -> str:
+def product(op: ListedOp, row: GpuOp) -> str:
     tiles = _tiles(op)
-    return "{} * {} + {}".format(*tiles) if len(tiles) > 2 else first_tile(op, operands)
+    return "{} * {} + {}".format(*tiles) if len(tiles) > 2 else first_tile(op, row)
 
 
-def mma_shape(op: ListedOp, operands: Operands) -> str:
+def mma_shape(op: ListedOp, row: GpuOp) -> str:
     sizes = integers(op, "mmaShape") or integers(op, "shape")
     bare = (fields(term) for term in op.terms)
     sizes = sizes or next((own.values() for own in bare if list(own) == ["m", "n", "k"]), ())
-    return "m{}n{}k{}".format(*sizes) if len(sizes) == 3 else first_tile(op, operands)
+    return "m{}n{}k{}".format(*sizes) if len(sizes) == 3 else first_tile(op, row)
 
 
-def tile_count(op: ListedOp, _: Operands) -> str:
+def tile_count(op: ListedOp, _: GpuOp) -> str:
     return f"{integer(op, 'numTiles')} tiles of 8x8"
 
 
-def element_count(op: ListedOp, _: Operands) -> str:
+def element_count(op: ListedOp, _: GpuOp) -> str:
     count = integer(op, "dstElements") or next(filter(str.isdigit, op.terms), None)
     return f"{count} elements" if count else ""
 
 
-def barrier_count(op: ListedOp, _: Operands) -> str:
+def barrier_count(op: ListedOp, _: GpuOp) -> str:
     count = max(map(group_size, op.mentioned_types), default=1)
     return f"{count} barriers" if count != 1 else ""
 
 
-def arrivals(op: ListedOp, operands: Operands) -> str:
-    count = op.tree.integer(operands.count)
+def arrivals(op: ListedOp, row: GpuOp) -> str:
+    count = op.tree.integer(row.operands_of(op).count)
     return "" if count is None else f"{count} arrival{'s' * (count != 1)}"
 
 
-def expected_bytes(op: ListedOp, operands: Operands) -> str:
-    count = op.tree.integer(operands.count)
+def expected_bytes(op: ListedOp, row: GpuOp) -> str:
+    count = op.tree.integer(row.operands_of(op).count)
     return "" if count is None else f"{count} bytes"

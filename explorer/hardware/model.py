@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from explorer.ir.attributes import segments
@@ -85,7 +86,7 @@ class GpuOp:
     """Fields of `Operands`, in the order of the generic form. `_` skips one."""
     printed: str = ""
     """Their order in the custom form, if it is another. Square brackets hold one each."""
-    label: Callable[[ListedOp, Operands], str] | None = None
+    label: Callable[[ListedOp, "GpuOp"], str] | None = None
     """The last line of its node."""
     figure: Figure | None = None
     team: Team = Team.THREAD
@@ -99,11 +100,15 @@ class GpuOp:
     miscompiled: Lint | None = None
     """How MLIR lowers it wrongly. It sees the IR as it is."""
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return self.operands.split()
+
     def has(self, operand: str) -> bool:
-        return operand in self.operands.split()
+        return operand in self._names
 
     def operands_of(self, op: Op) -> Operands:
-        names = self.operands.split()
+        names = self._names
         if isinstance(op, ListedOp) and not op.lines[0].is_generic:
             names, groups = self.printed.split() or names, op.operand_groups
         elif not (groups := segments(op, op.operands)):

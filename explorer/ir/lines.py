@@ -1,11 +1,10 @@
 """A listing: printed IR, line by line, with the id of each op and value on it."""
 
-import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.ir.ids import ArgumentId, BlockId, Id, result_id
+from explorer.ir.ids import AliasId, ArgumentId, BlockId, Id, result_id
 from explorer.ir.lexer import (
     STRING,
     SUFFIX,
@@ -77,7 +76,10 @@ class Line(NamedTuple):
     @property
     def operands(self) -> tuple[Id, ...]:
         """The values after the results; so also the arguments that it declares."""
-        return tuple(itertools.dropwhile(lambda value: value.owner == self.id, self.values))
+        for index, value in enumerate(self.values):
+            if value.owner != self.id:
+                return self.values[index:]
+        return ()
 
     @property
     def uses(self) -> list[tuple[Id, str]]:
@@ -96,6 +98,11 @@ class Line(NamedTuple):
         """The first `@name` on it: its own, or that of its callee."""
         match = _SYMBOL.search(self.text)
         return f"@{match[1] or match[2]}" if match else ""
+
+    @property
+    def alias(self) -> str:
+        """The `!name` or `#name` that it defines."""
+        return self.text.partition(" = ")[0] if isinstance(self.id, AliasId) else ""
 
     @property
     def statement(self) -> str:

@@ -4,41 +4,37 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from explorer.hardware.model import Figure
+from explorer.hardware.ops import row_of
 from explorer.ir.ids import Id
 from explorer.ir.lines import Line, Listing
-from explorer.ir.trace import StepKind, Trace, apply_edits
+from explorer.ir.read.listed import ListedOp, Tree
+from explorer.ir.trace import StepKind, Trace, added_by, apply_edits, removed_by
 from explorer.ir.types import NoSemanticsError
 from explorer.pictures import lanes, matrices
 from explorer.pictures.descriptor import Descriptors, chosen
 from explorer.pictures.model import Picture
-from explorer.pictures.reader import Reader
 
-_DRAWERS: dict[str, Callable[[Reader, Line], Picture | None]] = {
-    "nvgpu.mma.sync": lanes.mma_sync,
-    "nvgpu.ldmatrix": lanes.ldmatrix,
-    "gpu.subgroup_mma_load_matrix": matrices.access,
-    "gpu.subgroup_mma_store_matrix": matrices.access,
-    "gpu.subgroup_mma_compute": matrices.product,
-    **{
-        f"spirv.{family}.CooperativeMatrix{op}": drawer
-        for family in ("KHR", "NV")
-        for op, drawer in (
-            ("Load", matrices.access),
-            ("Store", matrices.access),
-            ("MulAdd", matrices.product),
-        )
-    },
+_DRAWERS: dict[Figure, Callable[[ListedOp], Picture | None]] = {
+    Figure.MMA_LANES: lanes.mma_sync,
+    Figure.LOADED_LANES: lanes.ldmatrix,
+    Figure.ACCESS: matrices.access,
+    Figure.PRODUCT: matrices.product,
 }
+
+
+def _has_figure(line: Line) -> bool:
+    return row_of(line.op).figure is not None
 
 
 def picture_finder(listing: Listing) -> Callable[[Line], bool]:
     """Says whether a line has a picture. It takes only the aliases from `listing`, so it serves
     for the lines of later steps too."""
-    reader = Reader(listing)
+    tree = Tree(listing)
 
     def has_picture(line: Line) -> bool:
         may_describe = "!" in line.text or "swizzle" in line.text
-        return line.op in _DRAWERS or (may_describe and chosen(reader, line) is not None)
+        return bool(row_of(line.op).figure or (may_describe and chosen(tree, line)))
 
     return has_picture
 
@@ -47,23 +43,23 @@ def _is_as_written(trace: Trace, step: int) -> bool:
     return step < len(trace.steps) and trace.steps[step].kind is StepKind.UPGRADE
 
 
-def located(trace: Trace, step: int, line_id: str) -> tuple[Reader, Line] | None:
+def located(trace: Trace, step: int, line_id: str) -> tuple[Tree, Line] | None:
     """A line on either side of a step's diff. Text of another release is read as respelled."""
     step = trace.number(step)
     for number in (step, max(step - 1, 0)):
-        reader = Reader(trace.listing(number + _is_as_written(trace, number)))
-        if line := reader.by_id.get(line_id):
-            return reader, line
+        tree = Tree(trace.listing(number + _is_as_written(trace, number)))
+        if line := tree.by_id.get(Id.parse(line_id)):
+            return tree, line
     return None
 
 
-def _drawer(reader: Reader, source: str) -> Callable[[Line, str], Picture | None]:
-    descriptors = Descriptors(reader, source)
+def _drawer(tree: Tree, source: str) -> Callable[[Line, str], Picture | None]:
+    descriptors = Descriptors(tree, source)
 
     def draw(line: Line, name: str) -> Picture | None:
-        own = _DRAWERS.get(line.op)
+        figure = row_of(line.op).figure
         try:
-            return own(reader, line) if own else descriptors.picture(line, name)
+            return _DRAWERS[figure](tree.op(line)) if figure else descriptors.picture(line, name)
         except NoSemanticsError:  # a type that has no size
             return None
 
@@ -86,7 +82,7 @@ def pictures_of(trace: Trace) -> dict[str, list[tuple[int, dict[str, Any]]]]:
     found: dict[str, list[tuple[int, dict[str, Any]]]] = {}
     latest: dict[str, Picture] = {}
     for step, listing, lines in _to_draw(trace):
-        draw = _drawer(Reader(listing), trace.source)
+        draw = _drawer(Tree(listing), trace.source)
         for line in lines:
             if (picture := draw(line, "")) and picture != latest.get(line.id):
                 latest[line.id] = picture
@@ -101,25 +97,23 @@ def _to_draw(trace: Trace) -> Iterator[tuple[int, Listing, list[Line]]]:
     pictured: dict[str, Line] = {}
     for number in range(len(trace.steps) + 1):
         edits = trace.steps[number - 1].edits if number else ()
-        gone = [line for one in edits for line in listing[one.start : one.start + one.removed]]
+        gone = removed_by(listing, edits)
         apply_edits(listing, edits)
         if _is_as_written(trace, number):
             continue
         is_respelled = number > 0 and _is_as_written(trace, number - 1)
-        added = (
-            listing if is_respelled or not number else [line for one in edits for line in one.added]
-        )
+        added = listing if is_respelled or not number else added_by(edits)
         dropped = [line for line in gone if pictured.pop(line.id, None)]
         pictured |= {line.id: line for line in filter(has_picture, added)}
         touched = {line.id for line in added}
         stale = {
             line.id: line
             for line in pictured.values()
-            if not touched.isdisjoint([line.id, *(Id.parse(value).owner for value in line.values)])
+            if not touched.isdisjoint([line.id, *(value.owner for value in line.values)])
         }
-        if any(line.op not in _DRAWERS for line in [*dropped, *stale.values()]) or any(
+        if any(not _has_figure(line) for line in [*dropped, *stale.values()]) or any(
             line.op == "memref.cast" for line in added
         ):
-            stale |= {key: line for key, line in pictured.items() if line.op not in _DRAWERS}
+            stale |= {key: line for key, line in pictured.items() if not _has_figure(line)}
         if stale:
             yield number - is_respelled, listing, list(stale.values())

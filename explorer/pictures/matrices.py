@@ -1,52 +1,53 @@
 """The pictures of cooperative matrices: KHR, NV and gpu.subgroup_mma."""
 
-import re
+from explorer.hardware.ops import row_of
+from explorer.ir.attributes import integer, is_set
+from explorer.ir.lexer import words
+from explorer.ir.read.listed import ListedOp
+from explorer.ir.types import Type, TypeKind
+from explorer.pictures.model import Access, Direction, Product, Tile
 
-from explorer.ir.lines import Line
-from explorer.ir.types import Type, type_of
-from explorer.pictures.model import Access, Product, Tile
-from explorer.pictures.reader import Reader, operands, result_name
-
-_MATRIX = r"!spirv\.(?:NV\.)?coopmatrix<|!gpu\.mma_matrix<"
 _SECRET = (
     "Which lane holds which element is the driver's secret, and differs from one GPU to another, "
     "so no lanes are drawn."
 )
 _ROLES = {"MatrixA": "A", "MatrixB": "B", "MatrixAcc": "C", "AOp": "A", "BOp": "B", "COp": "C"}
+_SIGNED = {"ASigned": "A", "BSigned": "B", "CSigned": "C", "ResultSigned": "Result"}
 
 
 def _tile(type_: Type, value: str, role: str = "") -> Tile:
-    words = re.findall(r"\w+", type_.text.partition(",")[2])
-    role = role or next((_ROLES[word] for word in words if word in _ROLES), "M")
-    details = ", ".join(word if word in _ROLES else f"{word} scope" for word in words)
+    said = words(" ".join(type_.parameters[1:]))
+    role = role or next((_ROLES[word] for word in said if word in _ROLES), "M")
+    details = ", ".join(word if word in _ROLES else f"{word} scope" for word in said)
     return Tile(role, value, type_.scalar, (type_.shape[0], type_.shape[1]), details)
 
 
-def _matrices(reader: Reader, line: Line) -> list[Type]:
-    types = [type_of(one) for one in reader.types(line, _MATRIX)]
-    return types if all(one.kind == "matrix" and one.scalar for one in types) else []
+def _matrices(op: ListedOp) -> list[Type]:
+    types = [type_ for type_ in op.written_types if type_.kind is TypeKind.MATRIX]
+    return types if all(type_.scalar for type_ in types) else []
 
 
-def access(reader: Reader, line: Line) -> Access | None:
-    is_store, is_gpu = "store" in line.op.lower(), line.op.startswith("gpu.")
-    matrices, memories = _matrices(reader, line), reader.types(line, r"!spirv\.ptr<|memref<")
-    given = operands(line)
-    if not matrices or not memories or len(given) < is_store + (1 if is_gpu else 2):
+def _keywords(op: ListedOp, key: str) -> list[str]:
+    """The generic form has them under `key`."""
+    return [*op.attributes, *words(op.attributes.get(key, ""))]
+
+
+def access(op: ListedOp) -> Access | None:
+    matrices, operands = _matrices(op), (row := row_of(op.name)).operands_of(op)
+    memories = [t for t in op.written_types if t.kind in (TypeKind.POINTER, TypeKind.MEMREF)]
+    if not matrices or not memories or not (pointee := memories[0].element).scalar:
         return None
-    matrix, pointee = matrices[0], type_of(memories[0]).element
-    if not pointee.scalar:
+    matrix, is_store = matrices[0], bool(operands.target)
+    if not (pointer := op.name_of(operands.target or operands.source)):
         return None
-    name = given.pop(0 if is_gpu else 1)[1] if is_store else result_name(line)
-    pointer = given[0][1]
-    if is_gpu:
-        pointer += f"[{', '.join(index for _, index in given[1:])}]"
-        stride, stride_name = int(reader.attribute(line, "leadDimension")), "leadDimension"
-        by_columns = reader.attribute(line, "transpose") == "true"
+    if row.has("indices"):
+        pointer += f"[{', '.join(map(op.name_of, operands.indices))}]"
+        stride, stride_name = integer(op, "leadDimension"), "leadDimension"
     else:
-        stride, stride_name = reader.constant(given[1][0]), given[1][1]
-        by_columns = bool(reader.attribute(line, "ColumnMajor"))
-    if "KHR" not in line.op and len(given) > 2 and not is_gpu:
-        flag = reader.constant(given[2][0])
+        stride, stride_name = op.tree.integer(operands.stride), op.name_of(operands.stride)
+    by_columns = is_set(op, "transpose") or "ColumnMajor" in _keywords(op, "matrix_layout")
+    if operands.column_major:
+        flag = op.tree.integer(operands.column_major)
         by_columns = None if flag is None else bool(flag)
     run = matrix.shape[not by_columns] * matrix.element.size
     warnings = []
@@ -58,8 +59,8 @@ def access(reader: Reader, line: Line) -> Access | None:
         if matrix.shape[by_columns] > 1:
             warnings.append(f"The stride is shorter than a {lines} of {run} bytes, so {effect}.")
     return Access(
-        "store" if is_store else "load",
-        _tile(matrix, name),
+        Direction.STORE if is_store else Direction.LOAD,
+        _tile(matrix, op.name_of(operands.matrix) if is_store else op.result_list),
         matrix.element.size,
         pointer,
         pointee.text,
@@ -72,21 +73,22 @@ def access(reader: Reader, line: Line) -> Access | None:
     )
 
 
-def product(reader: Reader, line: Line) -> Product | None:
-    types, names = _matrices(reader, line), [name for _, name in operands(line)]
+def product(op: ListedOp) -> Product | None:
+    types, names = _matrices(op), list(map(op.name_of, op.operands))
     if len(types) < 3 or len(names) != 3:
         return None
-    types, names = [*types[:3], types[-1]], [*names, result_name(line)]
+    types, names = [*types[:3], types[-1]], [*names, op.result_list]
+    keywords = _keywords(op, "matrix_operands")
     notes = [_SECRET]
-    if not types[0].is_float and "KHR" in line.op:
-        flags = re.findall(r"[<|](\w+)Signed\b", reader.code(line))
+    if not types[0].is_float and op.name == "spirv.KHR.CooperativeMatrixMulAdd":
+        flags = [_SIGNED[word] for word in keywords if word in _SIGNED]
         signed = f"it names {', '.join(flags)}" if flags else "it names none"
         notes.append(f"Integers are unsigned, whatever their type, unless the op says: {signed}.")
-    if re.search(r"[<|]AccSat\b", reader.code(line)):
+    if "AccSat" in keywords:
         notes.append("AccSat: the addition of C saturates.")
     notes += [
         f"{flag} says that {flag[0].upper()} was loaded transposed."
         for flag in ("a_transpose", "b_transpose")
-        if reader.attribute(line, flag) == "true"
+        if is_set(op, flag)
     ]
     return Product(tuple(map(_tile, types, names, "ABCD")), tuple(notes))

@@ -1,17 +1,28 @@
 """The pictures, as frozen data. `web/static/picture/` draws each from its JSON."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum, auto
 
-Sizes = tuple[int | None, ...]
-"""Outermost first. None is not known before the program runs."""
+from explorer.ir.types import Sizes
+
+
+class Verdict(StrEnum):
+    KNOWN = auto()
+    REFUSED = auto()
+    UNKNOWN = auto()
+
+
+class Direction(StrEnum):
+    NONE = ""
+    LOAD = auto()
+    STORE = auto()
 
 
 @dataclass(frozen=True)
 class Landing:
     """Where a box lands in shared memory under one swizzle."""
 
-    verdict: Literal["known", "refused", "unknown"]
+    verdict: Verdict
     reasons: tuple[str, ...]
     pieces: tuple[int, ...]
     """The place of each 16-byte piece, until the pattern repeats."""
@@ -32,7 +43,7 @@ class Descriptor:
     """The copy's coordinates."""
     coordinates: tuple[str, ...]
     """Their names."""
-    copy: Literal["load", "store", ""]
+    copy: Direction
     copy_line: int
     settings: dict[str, str]
     choices: dict[str, tuple[str, ...]]
@@ -81,7 +92,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Access:
-    verb: Literal["load", "store"]
+    verb: Direction
     tile: Tile
     element_bytes: int
     pointer: str

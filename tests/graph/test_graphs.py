@@ -6,7 +6,7 @@ from benchmarks.inputs import many_folds
 from explorer import step_svg
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
-from explorer.graph.tree import op_tree
+from explorer.graph.marks import marked_tree
 from explorer.intake.text import split_cases
 from explorer.render import graph_of
 from tests.support import SAMPLES, function, shared, traced
@@ -125,7 +125,7 @@ def test_every_step_of_upstreams_loops_has_both_graphs():
     for case in split_cases(shared("upstream/llvm-21/Dialect/SCF/canonicalize.mlir").read_text()):
         trace = traced(case)
         for before, step in zip(trace.listings(), trace.steps, strict=False):
-            tree = op_tree(before, step.edits)
+            tree = marked_tree(before, step.edits)
             for drawn in (dataflow(tree), control_flow(tree)):
                 ids = [node.id for node in drawn.nodes]
                 assert len(ids) == len(set(ids))

@@ -1,8 +1,9 @@
 """A listing as a tree. Its ops have the ids of a trace, but are in custom form, so they tell only
 the attributes and types that they print."""
 
+import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
@@ -26,9 +27,11 @@ from explorer.ir.types import Type, types_in, written_type
 
 _INTEGER = re.compile(r"(?:[cC]onstant[ (]|\{value = )(-?\d{1,19}(?![.\w])|true|false)")
 _DECLARED = re.compile(rf"{STRING}|({VALUE}): ")
+_DECLARES = re.compile(rf"{VALUE}: ").search
 _REFERENCE = re.compile(rf"sym_name = ({STRING})|((?:@(?:{STRING}|{SUFFIX})(?:::)?)+)|{STRING}")
 _GROUP = re.compile(rf"{STRING}|\[([^][]*)\]|({VALUE})")
 _LONGEST_ALIAS = 5_000
+_OUTSIDE = (AliasId, ResourceId)
 
 
 @dataclass(eq=False)
@@ -83,18 +86,17 @@ class ListedOp(Op):
     @cached_property
     def operand_groups(self) -> list[tuple[Id, ...]]:
         """In custom form: each operand alone, but together those in square brackets."""
-        found = (match[0] for match in _GROUP.finditer(self._statement) if match.lastindex)
-        ids = self._ids
-        return [tuple(ids[name] for name in value_names(text) if name in ids) for text in found]
+        found = _GROUP.finditer(split_results(self.text)[1])
+        counts, operands = (
+            (match[0].count("%") for match in found if match.lastindex),
+            iter(self.operands),
+        )
+        return [tuple(itertools.islice(operands, count)) for count in counts]
 
     def name_of(self, value: Id) -> str:
         """Of one of its operands or results."""
-        return next(name for name, own in self._ids.items() if own == value)
-
-    @cached_property
-    def _ids(self) -> dict[str, Id]:
-        used = {name: value for line in self.lines for value, name in line.uses}
-        return {name: value for value, name in self.lines[0].results.items()} | used
+        own = (name for line in self.lines for used, name in line.uses if used == value)
+        return next(own, None) or self.lines[0].results.get(value, "")
 
     @cached_property
     def mentioned_types(self) -> list[Type]:
@@ -147,8 +149,7 @@ class Tree:
         for line in lines:
             if not isinstance(line.id, AliasId):
                 break
-            name, _, meaning = line.text.partition(" = ")
-            self.aliases[name] = self.expanded(meaning)[:_LONGEST_ALIAS]
+            self.aliases[line.alias] = self.expanded(line.text.partition(" = ")[2])[:_LONGEST_ALIAS]
 
     def expanded(self, text: str) -> str:
         """With aliases written out."""
@@ -160,7 +161,7 @@ class Tree:
         return by_id(self.lines)
 
     @cached_property
-    def names(self) -> dict[Id, str]:
+    def names(self) -> dict[str, str]:
         """Of each value."""
         lines = reversed(self.lines)
         pairs = (zip(line.values, value_names(line.text), strict=False) for line in lines)
@@ -185,39 +186,40 @@ class Tree:
         results = line.values[: len(line.values) - len(operands)]
         return ListedOp(line.op, operands, results, successors, parent, [], lines=[line], tree=self)
 
-    def declared(self, line: Line) -> list[Argument]:
+    def declared(self, line: Line) -> dict[Id, Type]:
         """The arguments that a line declares with their types."""
-        found = [match for match in _DECLARED.finditer(line.text) if match[1]]
-        ids = {name: value for value, name in line.uses} if found else {}
-        written = {ids.get(match[1]): next(terms(line.text, match.end())).text for match in found}
-        return [
-            Argument(value, written_type(self.expanded(text)), "")
-            for value, text in written.items()
-            if isinstance(value, ArgumentId)
-        ]
+        if not _DECLARES(line.text):
+            return {}
+        ids = {name: value for value, name in line.uses if isinstance(value, ArgumentId)}
+        return {
+            ids[match[1]]: written_type(self.expanded(next(terms(line.text, match.end())).text))
+            for match in _DECLARED.finditer(line.text)
+            if match[1] in ids
+        }
 
     @cached_property
     def top(self) -> ListedOp:
         """It stands for the file, and holds the module."""
         top = self.op(Line(NO_ID, ""))
-        top.regions, stack = [[Block("")]], [top]
+        top.regions, stack = [[Block("")]], [(top, -1)]
         known = {value for line in self.lines if line.is_label for value in line.values}
         for line in self.lines:
-            if isinstance(line.id, AliasId | ResourceId):
+            if isinstance(line.id, _OUTSIDE):
                 continue
-            while len(stack) > 1 and stack[-1].lines[0].indent > line.indent - bool(line.op):
+            indent = line.indent
+            while stack[-1][1] > indent - bool(line.op):
                 stack.pop()
-            op = stack[-1]
+            op = stack[-1][0]
             if isinstance(line.id, BlockId):
                 if op.regions[-1][-1].ops or op.regions[-1][-1].line:
                     op.regions[-1].append(Block(""))
                 block = op.regions[-1][-1]
                 block.label, block.line = labels(line.text)[0], line
-                block.arguments += self.declared(line)
+                block.arguments = self._arguments(line.values, [line])
                 continue
             if line.op:
                 op.regions[-1][-1].ops.append(op := self.op(line, op))
-                stack.append(op)
+                stack.append((op, indent))
             else:
                 op.lines.append(line)
                 op.operands += line.values
@@ -231,9 +233,10 @@ class Tree:
         new = [
             v for v in dict.fromkeys(op.operands) if isinstance(v, ArgumentId) and v not in known
         ]
-        if not new:
-            return []
         known.update(new)
         op.operands = tuple(value for value in op.operands if value not in new)
-        typed = {each.name: each for line in op.lines for each in self.declared(line)}
-        return [typed.get(value) or Argument(value, written_type(""), "") for value in new]
+        return self._arguments(new, op.lines)
+
+    def _arguments(self, values: Sequence[Id], lines: Listing) -> list[Argument]:
+        typed = {value: type_ for line in lines for value, type_ in self.declared(line).items()}
+        return [Argument(value, typed.get(value) or written_type(""), "") for value in values]
