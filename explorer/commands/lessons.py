@@ -8,26 +8,29 @@ from explorer.commands import terminal
 from explorer.errors import UsageError
 
 if TYPE_CHECKING:
-    from explorer.lessons.shelf import Shelf
+    from explorer.lessons.catalogue import Catalogue
 
 
-def shelf_in(folders: Sequence[str]) -> "Shelf":
+def catalogue_in(folders: Sequence[str]) -> "Catalogue":
     """With no folder, the shipped lessons."""
-    from explorer.lessons.shelf import Shelf, shelf_of  # slow to load, and `serve` seldom needs it
+    from explorer.lessons.catalogue import (  # slow to load, and `serve` seldom needs it
+        Catalogue,
+        find_lessons,
+    )
 
     for folder in folders:
         if os.path.isfile(folder):
             raise UsageError(f"{folder} is a file; give the folder that holds the lessons")
         if not os.path.isdir(folder):
             raise UsageError(f"there is no folder {folder}")
-        if shelf_of([folder], with_shipped=False) == Shelf((), ()):
+        if find_lessons([folder], with_shipped=False) == Catalogue((), ()):
             raise UsageError(f"{folder} has no lesson; a lesson is NAME.md beside NAME.mlir")
-    return shelf_of(folders, with_shipped=not folders)
+    return find_lessons(folders, with_shipped=not folders)
 
 
 def check_folders(folders: Sequence[str]) -> None:
     """Reads the lessons, and traces none."""
-    if folders and (mistakes := shelf_in(folders).mistakes):
+    if folders and (mistakes := catalogue_in(folders).mistakes):
         for mistake in mistakes[:-1]:
             terminal.say(mistake.located(mistake.file))
         raise mistakes[-1]

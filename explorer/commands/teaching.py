@@ -4,17 +4,17 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from explorer.commands import terminal
-from explorer.commands.lessons import shelf_in
+from explorer.commands.lessons import catalogue_in
 from explorer.commands.stepping import rule_files
 from explorer.lessons.checker import disagreements, trace_of
 from explorer.lessons.model import Lesson, LessonError
 
 
 def do_lessons(arguments: Namespace) -> int:
-    shelf = shelf_in(arguments.folders)
-    statuses = [_report(mistake, arguments) for mistake in shelf.mistakes]
+    catalogue = catalogue_in(arguments.folders)
+    statuses = [_report(mistake, arguments) for mistake in catalogue.mistakes]
     with terminal.progress() as progress:
-        for lesson in shelf.lessons:
+        for lesson in catalogue.lessons:
             progress(f"checking {lesson.name}")
             try:
                 statuses.append(_check(lesson, arguments))

@@ -14,8 +14,15 @@ from collections.abc import Callable
 
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import BOX, DYNAMIC, INTERLEAVES, SWIZZLES
-from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, inside, nested
-from explorer.ir.lexer import STRING, VALUE, closing_bracket, position_of, split_outside_brackets
+from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, joined, nested
+from explorer.ir.lexer import (
+    STRING,
+    VALUE,
+    closing_bracket,
+    items,
+    position_of,
+    split_outside_brackets,
+)
 from explorer.ir.types import type_of
 
 RCP_MODE = "explorer.rcp"
@@ -57,7 +64,7 @@ def _refuse(hit: Hit, message: str) -> InputError:
 def _nv_type(hit: Hit) -> str | None:
     if "<" not in hit[0]:
         raise _refuse(hit, "this matrix type lacks its closing '>'")
-    parts = [part.strip() for part in split_outside_brackets(inside(hit[0]), ",")]
+    parts = items(hit[0])
     if len(parts) == 4:  # the orders that old documentation showed
         sizes = [part for part in parts if part.isdigit()]
         scope = next((part for part in parts if part[:1].isupper()), "Subgroup")
@@ -80,7 +87,7 @@ def _nv_op(hit: Hit) -> str:
     operands, written = hit["operands"].strip(), re.fullmatch(types, hit["types"].strip())
     if written is None or operands.count("%") != spelling.count("%") or operands.endswith(","):
         raise _refuse(hit, f"the spelling is `{NV_OP}{name} {spelling}`")
-    attributes = [hit["rest"].strip()]
+    attributes = [hit["rest"]]
     if hit["access"]:
         access = re.fullmatch(r'\[\s*"([^"]*)"\s*+(?:,\s*(\d+)\s*)?\]', hit["access"])
         if not access or ("Aligned" in access[1]) != bool(access[2]):
@@ -89,9 +96,8 @@ def _nv_op(hit: Hit) -> str:
         attributes.append(f"alignment = {access[2]} : i32" if access[2] else "")
     if name == "Length":
         attributes.append(f"cooperative_matrix_type = {written[1]}")
-    listed = ", ".join(filter(None, attributes))
     signature = signature.format(*written.groups())
-    return f'"{DISGUISED_NV_OP}{name}"({operands}) {{{listed}}} : {signature}'
+    return f'"{DISGUISED_NV_OP}{name}"({operands}) {{{joined(*attributes)}}} : {signature}'
 
 
 def _generic_nv_name(hit: Hit) -> str | None:
@@ -104,15 +110,14 @@ def _reserved_offset(hit: Hit) -> None:
 
 
 def _spirv_module(hit: Hit) -> str:
-    attributes = [
+    attributes = joined(
         f"addressing_model = #spirv.addressing_model<{hit['addressing']}>",
         f"memory_model = #spirv.memory_model<{hit['memory']}>",
         f"vce_triple = {hit['vce']}" if hit["vce"] else "",
-        hit["rest"].strip(),
-    ]
+        hit["rest"],
+    )
     name = hit["name"] or f"@{NAMELESS}{hit.match.start()}"
-    listed = ", ".join(filter(None, attributes))
-    return f"gpu.module {name} attributes {{{listed}}} "
+    return f"gpu.module {name} attributes {{{attributes}}} "
 
 
 def _generic_spirv_modules(source: Source) -> None:
@@ -125,9 +130,9 @@ def _generic_spirv_modules(source: Source) -> None:
             return '"gpu.module"() ('
         if (start := hit.match.start()) not in moved:
             return None
-        entries = [moved[start].strip(), hit["rest"].strip()]
-        entries += [] if "sym_name" in str(entries) else [f'sym_name = "{NAMELESS}{start}"']
-        return f") {{{', '.join(filter(None, entries))}}}"
+        entries = joined(moved[start], hit["rest"])
+        name = "" if "sym_name" in entries else f'sym_name = "{NAMELESS}{start}"'
+        return f") {{{joined(entries, name)}}}"
 
     source.patch(
         rf'(?P<name>" +")\(\)\s*+(?:<\{{(?P<properties>{ENTRIES})\}}>\s*)?\(|\){_REST}',
@@ -142,7 +147,7 @@ def _box(hit: Hit) -> str | None:
     if not all(re.fullmatch(rf"{VALUE}|[0-9]{{1,18}}", size) for size in sizes):
         raise _refuse(hit, "a box size is a value or a whole number, as in box[64, %n]")
     static = ", ".join(str(DYNAMIC) if size[0] == "%" else size for size in sizes)
-    attributes = ", ".join(filter(None, [f"{BOX} = array<i64: {static}>", hit["rest"].strip()]))
+    attributes = joined(f"{BOX} = array<i64: {static}>", hit["rest"])
     return f"{hit['head']}[{', '.join(s for s in sizes if s[0] == '%')}] {{{attributes}}}"
 
 
@@ -174,14 +179,10 @@ def _rcp(hit: Hit) -> str | None:
     mode = f"{hit['mode']}{', ftz' if hit['ftz'] else ''}"
     if mode == "approx, ftz":
         return None
-    attributes = ", ".join(filter(None, [f'{RCP_MODE} = "{mode}"', hit["rest"].strip()]))
+    if hit[0].startswith("<"):  # the generic form
+        return f'<{{ftz, rounding = #nvgpu<rcp_rounding_mode approx>}}> {{{RCP_MODE} = "{mode}"}}'
+    attributes = joined(f'{RCP_MODE} = "{mode}"', hit["rest"])
     return f"{hit['head']} {{rounding = approx, ftz}} {{{attributes}}}"
-
-
-def _generic_rcp(hit: Hit) -> str | None:
-    mode = f"{hit['mode']}{', ftz' if hit['ftz'] else ''}"
-    plain = "<{ftz, rounding = #nvgpu<rcp_rounding_mode approx>}>"
-    return None if mode == "approx, ftz" else f'{plain} {{{RCP_MODE} = "{mode}"}}'
 
 
 def disguise(source: Source) -> bool:
@@ -222,7 +223,7 @@ def disguise(source: Source) -> bool:
             _rcp,
         )
         changed += source.patch(
-            rf"<\{{(?P<ftz>ftz, )?rounding = #nvgpu<rcp_rounding_mode {modes}>\}}>", _generic_rcp
+            rf"<\{{(?P<ftz>ftz, )?rounding = #nvgpu<rcp_rounding_mode {modes}>\}}>", _rcp
         )
     return bool(changed)
 
@@ -271,7 +272,12 @@ def _restore_spirv_module(match: re.Match[str]) -> str:
     models = [entries.pop(key, "") for key in ("addressing_model", "memory_model")]
     if not all("<" in model for model in models):
         return match[0]
-    words = ["spirv.module", "" if NAMELESS in match[1] else match[1], *map(inside, models)]
+    words = [
+        "spirv.module",
+        "" if NAMELESS in match[1] else match[1],
+        *items(models[0]),
+        *items(models[1]),
+    ]
     words.append(entries.pop("vce_triple", "").replace("vce_triple =", "requires", 1))
     words.append(f"attributes{_braced(entries)}" if entries else "")
     return " ".join(filter(None, [*words, "{"]))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from explorer.ir.lexer import COMMENT, STRING, SUFFIX, VALUE, closing_bracket, code_only
+from explorer.ir.lexer import COMMENT, STRING, SUFFIX, VALUE, code_only
 
 
 def nested(opening: str, closing: str, plain: str, depth: int = 8) -> str:
@@ -131,10 +131,9 @@ class Source:
         return lines
 
 
-def inside(text: str) -> str:
-    """What stands between a type's outer angle brackets."""
-    start = text.index("<")
-    return text[start + 1 : closing_bracket(text, start) - 1]
+def joined(*entries: str) -> str:
+    """The inside of a list or a dictionary. An empty entry is left out."""
+    return ", ".join(filter(None, map(str.strip, entries)))
 
 
 def original_column(written: str, patched: str, column: int) -> int:

@@ -14,9 +14,9 @@ from explorer.intake.patching import (
     Hit,
     Source,
     in_op,
-    inside,
+    joined,
 )
-from explorer.ir.lexer import VALUE, closing_bracket, split_outside_brackets
+from explorer.ir.lexer import VALUE, closing_bracket, items
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _keywords(op: str, stops: str = ":{}", **keys: str) -> Respelling:
         for name, plain, bracketed in re.findall(key, hit["keys"]):
             typed = f" : {keys[name]}" if keys[name] else ""
             entries.append(f"{name} = {plain or bracketed}{typed}" if plain or bracketed else name)
-        return f"{hit['head']} {{{', '.join(filter(None, [*entries, hit['rest']]))}}}"
+        return f"{hit['head']} {{{joined(*entries, hit['rest'])}}}"
 
     pattern = (
         rf"(?P<head>{START}{re.escape(op)}(?![\w.]){in_op(stops)}*?)"
@@ -155,23 +155,20 @@ def _access_chain(hit: Hit) -> str | None:
     resolve = hit.source.resolve
     if not (pointer := resolve(hit["base"])).startswith("!spirv.ptr<"):
         return None
-    element, *storage = split_outside_brackets(inside(pointer), ",")
+    element, *storage = items(pointer) or [""]
     for index in re.findall(VALUE, hit["indices"]):
         composite = resolve(element)
+        if not (parts := items(composite)):
+            return None
         if composite.startswith("!spirv.struct<") and "(" in composite:
-            body = composite[composite.index("(") :]
-            members = split_outside_brackets(body[1 : closing_bracket(body, 0) - 1], ",")
+            members = items(composite[composite.index("(") :])
             number = re.match(r"= spirv\.Constant\s+([0-9]{1,9})\b", hit.definition(index))
             if not number or int(number[1]) >= len(members):
                 return None
-            element = re.sub(rf"\[{ITEMS}\]\s*$", "", members[int(number[1])])
-        elif "<" in composite:
-            element = re.sub(
-                r"^\s*(\d+\s*x\s*)*", "", split_outside_brackets(inside(composite), ",")[0]
-            )
+            element = re.sub(rf"\[{ITEMS}\]$", "", members[int(number[1])])
         else:
-            return None
-    return f"{hit[0]} -> !spirv.ptr<{element.strip()},{','.join(storage)}>"
+            element = re.sub(r"^(\d+\s*x\s*)*", "", parts[0])
+    return f"{hit[0]} -> !spirv.ptr<{joined(element, *storage)}>"
 
 
 def _khr_access(hit: Hit) -> str:

@@ -14,7 +14,7 @@ from explorer.ir.lexer import COMMENT, STRING, blanked, closing_bracket, code_on
 
 MOST_CASES = 10_000
 
-_SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
+SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 PLAIN_SIGNS = str.maketrans(
     dict.fromkeys("\u00a0\u202f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " ")
@@ -103,7 +103,7 @@ class Cases(Sequence[str]):
 
 def split_cases(source: str) -> Cases:
     """The parts between `// -----` lines."""
-    texts = _SPLIT.split(clean(source), MOST_CASES)
+    texts = SPLIT.split(clean(source), MOST_CASES)
     starts = [0, *itertools.accumulate(text.count("\n") for text in texts[:-1])]
     if len(texts) > MOST_CASES:
         message = f"a split file may have {MOST_CASES:,} cases; save the rest in another"

@@ -21,10 +21,10 @@ def trace_of(lesson: Lesson, rules: Sequence[str] = ()) -> Trace:
 def disagreements(lesson: Lesson, trace: Trace) -> list[Finding]:
     """All that the lesson's text says and the engine does not, by the lines of that text."""
     found = []
-    claims = (one for page in lesson.pages for one in page.claims)
+    claims = (claim for page in lesson.pages for claim in page.claims)
     if USER_PASS in lesson.pipeline and not trace.toolchain.rules:
         return [Finding("error", f"it runs {USER_PASS}; give the rules with --rules FILE.py", 1)]
-    if trace.error and not any(one.kind == "fails" and one.is_of_the_lesson for one in claims):
+    if trace.error and not any(claim.expects_error and claim.is_of_the_lesson for claim in claims):
         message = f"the trace stops after step {len(trace.steps)}: {trace.error}"
         found.append(Finding("error", message, 1))
     compiled: dict[int, dict[str, str] | ExplorerError] = {}
@@ -32,11 +32,11 @@ def disagreements(lesson: Lesson, trace: Trace) -> list[Finding]:
         found += [*mismatches(page, trace), *doubts(page, trace)]
         if (step := step_of(page, trace)) <= len(trace.steps):
             found += _false_claims(page, trace, step)
-            if any(one.language != "mlir" for one in page.quotes):
+            if any(quote.language != "mlir" for quote in page.quotes):
                 compiled[step] = compiled.get(step) or _stages(trace, step)
                 found += _misquoted(page, step, compiled[step])
     found += _untied(lesson, trace)
-    return sorted(found, key=lambda one: one.line or 0)
+    return sorted(found, key=lambda finding: finding.line or 0)
 
 
 def _false_claims(page: Page, trace: Trace, step: int) -> Iterator[Finding]:
@@ -51,11 +51,11 @@ def _stages(trace: Trace, step: int) -> dict[str, str] | ExplorerError:
         stages = compile_step(trace, step, allow_wrong=True, verdicts=()).stages
     except ExplorerError as error:
         return error
-    return {one.name: one.content for one in stages if isinstance(one.content, str)}
+    return {stage.name: stage.content for stage in stages if isinstance(stage.content, str)}
 
 
 def _misquoted(page: Page, step: int, stages: dict[str, str] | ExplorerError) -> Iterator[Finding]:
-    for quote in (one for one in page.quotes if one.language != "mlir"):
+    for quote in (quote for quote in page.quotes if quote.language != "mlir"):
         if isinstance(stages, ExplorerError):
             yield Finding("error", f"step {step} does not compile: {stages}", quote.line)
             return

@@ -59,7 +59,7 @@ def _verdict(words: str, trace: Trace, _: int) -> str | None:
 
 
 def _lint(words: str, trace: Trace, _: int) -> str | None:
-    said = "; ".join(one.message for one in lint(trace.source)) or "nothing"
+    said = "; ".join(finding.message for finding in lint(trace.source)) or "nothing"
     return None if mentions(said, words) else f"lint says {said}"
 
 
@@ -90,7 +90,7 @@ def _lane(subject: str, trace: Trace, step: int) -> str | None:
     row, column, claimed = map(int, numbers)
     product = _picture(name, trace, step)
     fragments = product.fragments if isinstance(product, Lanes) else ()
-    if not (fragment := next((one for one in fragments if one.role == role), None)):
+    if not (fragment := next((part for part in fragments if part.role == role), None)):
         return f"step {step} has no mma.sync {name}"
     lane = next((at for at, held in enumerate(fragment.places) if (row, column) in held), "none")
     return None if lane == claimed else f"the lane is {lane}"
@@ -138,7 +138,7 @@ def read_claim(text: str, line: int) -> Claim:
             if not (old and arrow):
                 raise LessonError("an edit is written `edit: OLD => NEW`", line)
             edits.append((old, new))
-    return Claim(line, name, subject, pipeline, tuple(edits))
+    return Claim(line, name, subject, pipeline, tuple(edits), _KINDS[name].objection is _fails)
 
 
 def objection_to(claim: Claim, trace: Trace, step: int) -> str | None:
@@ -153,7 +153,7 @@ def objection_to(claim: Claim, trace: Trace, step: int) -> str | None:
             pipeline = trace.pipeline if claim.pipeline is None else claim.pipeline
             trace = traced(source, pipeline, trace.toolchain.rules)
             step = len(trace.steps)
-            if trace.error and claim.kind != "fails":
+            if trace.error and not claim.expects_error:
                 raise trace.error
         return _KINDS[claim.kind].objection(claim.subject, trace, step)
     except ExplorerError as error:

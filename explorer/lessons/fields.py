@@ -2,11 +2,14 @@
 
 import functools
 import hashlib
-import re
 from pathlib import Path
 
 from explorer.errors import ExplorerError
-from explorer.ir.lines import Listing
+from explorer.hardware.tensor_map import SETTINGS
+from explorer.ir.ids import AliasId
+from explorer.ir.lexer import tokens
+from explorer.ir.lines import Listing, text_of
+from explorer.ir.read.listed import Tree
 from explorer.ir.trace import Trace
 from explorer.lessons.claims import traced
 from explorer.lessons.guessing import choices_for
@@ -14,9 +17,6 @@ from explorer.lessons.markdown import block_html, inline_html
 from explorer.lessons.matching import line_of, mismatches, step_of
 from explorer.lessons.model import Lesson, Page, Question
 from explorer.pictures.catalogue import picture_finder
-
-_DESCRIPTOR_ALIAS = re.compile(r"(![\w$.-]+) = (!nvgpu\.tensormap\.descriptor<.*)")
-_DESCRIPTOR_SETTING = re.compile(r"\b(swizzle|l2promo|oob|interleave) = \w+")
 
 _own_trace = functools.lru_cache(16)(traced)
 
@@ -39,9 +39,9 @@ def fields_of(lesson: Lesson, trace: Trace, following: Lesson | None = None) -> 
         shared = _last_shared_step(own, trace) if changed else len(trace.steps)
     is_whole = shared == len(own.steps) == len(trace.steps)
     kept = [
-        one for one in lesson.pages if is_whole or (one.step is not None and one.step <= shared)
+        page for page in lesson.pages if is_whole or (page.step is not None and page.step <= shared)
     ]
-    pages = [_page(lesson, one, own, trace, shared) for one in kept]
+    pages = [_page(lesson, page, own, trace, shared) for page in kept]
     return {
         "name": lesson.name,
         "title": lesson.title,
@@ -65,22 +65,16 @@ def _last_shared_step(own: Trace, other: Trace) -> int:
 
 
 def _essence(listing: Listing) -> list[str]:
-    """Without the settings of descriptors, which a picture invites the student to change. Two
-    types that become equal print under one alias, so descriptors' aliases are written out."""
-    aliases: dict[str, str] = {}
-    lines = []
-    for line in listing:
-        text = _DESCRIPTOR_SETTING.sub(r"\1", line.text)
-        if alias := _DESCRIPTOR_ALIAS.fullmatch(text):
-            aliases[alias[1]] = alias[2]
-        else:
-            lines.append(re.sub(r"![\w$.-]+", lambda name: aliases.get(name[0], name[0]), text))
-    return lines
+    """Its tokens, without the settings of descriptors, which a picture invites the student to
+    change. Two types that become equal print under one alias, so aliases are written out."""
+    code = text_of([line for line in listing if not isinstance(line.id, AliasId)])
+    words = [token.text for token in tokens(Tree(listing).expanded(code))]
+    return [word for key, word in zip(["", "", *words], words, strict=False) if key not in SETTINGS]
 
 
 def _page(lesson: Lesson, page: Page, own: Trace, trace: Trace, shared: int) -> dict[str, object]:
     step = min(step_of(page, own), len(own.steps))
-    if errors := [one for one in mismatches(page, own) if one.severity == "error"]:
+    if errors := [finding for finding in mismatches(page, own) if finding.severity == "error"]:
         # The finding may hold the answer to a question, so only its place is given.
         return {"step": step, "mistake": f"{Path(lesson.file).name}, line {errors[0].line}"}
     question = page.question
@@ -106,13 +100,13 @@ def _question(question: Question, step: int, trace: Trace) -> dict[str, object]:
     """The order of the choices is the same for a whole class, and says nothing of the author's.
     An answer is kept under the `id`, so it lapses when the question is edited."""
     written = question.choices or choices_for(trace, step + 1)
-    choices = sorted(written, key=lambda one: _digest(question.text, one.text))
+    choices = sorted(written, key=lambda choice: _digest(question.text, choice.text))
     return {
-        "id": _digest(step, question.text, [one.text for one in choices]),
+        "id": _digest(step, question.text, [choice.text for choice in choices]),
         "text": inline_html(question.text),
         "predicts": question.predicts,
         "choices": [
-            {"text": inline_html(one.text), "why": inline_html(one.why)} for one in choices
+            {"text": inline_html(choice.text), "why": inline_html(choice.why)} for choice in choices
         ],
-        "right": next(index for index, one in enumerate(choices) if one.is_right),
+        "right": next(index for index, choice in enumerate(choices) if choice.is_right),
     }

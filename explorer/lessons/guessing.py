@@ -28,19 +28,16 @@ def choices_for(trace: Trace, number: int) -> tuple[Choice, ...]:
     root = next((line for line in before if line.id == step.root), None)
     if root is None:
         return ()
-    later = {one.root: at for at, one in reversed(list(enumerate(trace.steps, 1))) if at > number}
+    later = {
+        later.root: at for at, later in reversed(list(enumerate(trace.steps, 1))) if at > number
+    }
     after = {(line.id, line.text) for line in trace.listing(number)}
     untouched = [line for line in before if line.op and (line.id, line.text) in after]
-    others = {_shown(line): line for line in untouched if not line.text.endswith("{")}
+    others = {_shown(line): line for line in untouched if not line.opens_region}
     others.pop(_shown(root), None)
     # The ops of later steps are the most tempting, and constants and terminators the least.
     tempting = sorted(
-        others.values(),
-        key=lambda line: (
-            line.id not in later,
-            " = " not in line.text,
-            bool(line.is_constant),
-        ),
+        others.values(), key=lambda line: (line.id not in later, not line.results, line.is_constant)
     )
     wrong = tuple(
         Choice(0, _code(_shown(line)), False, _fate(later.get(line.id)))

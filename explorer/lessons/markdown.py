@@ -37,13 +37,13 @@ def _inlines(text: str) -> list[Token]:
 
 
 def code_spans(text: str) -> tuple[str, ...]:
-    return tuple(one.content for one in _inlines(text) if one.type == "code_inline")
+    return tuple(token.content for token in _inlines(text) if token.type == "code_inline")
 
 
 def plain(line: str) -> str:
     """Without its marks."""
     tokens = _MARKDOWN.parseInline(" ".join(line.split()))[0].children or ()
-    return "".join(one.content for one in tokens)
+    return "".join(token.content for token in tokens)
 
 
 def block_html(text: str) -> str:

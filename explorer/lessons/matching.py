@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from explorer.ir.lexer import split_results
 from explorer.ir.lines import Line, text_of
-from explorer.ir.trace import Finding, Step, Trace
+from explorer.ir.trace import Finding, Step, Trace, added_by
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import code_spans, plain
 from explorer.lessons.model import Page, Question
@@ -45,8 +46,7 @@ def step_of(page: Page, trace: Trace) -> int:
 def line_of(what: str, listing: list[Line]) -> Line | None:
     """The first op that defines the value `what`, or that has that name."""
     for line in listing:
-        results = line.text.partition(" = ")[0] if line.text.lstrip().startswith("%") else ""
-        if line.op == what or (line.op and what in re.findall(r"%[\w$.-]+", results)):
+        if line.op and what in (line.op, *dict(split_results(line.text)[0])):
             return line
     return None
 
@@ -93,8 +93,8 @@ def _prediction(question: Question, number: int, trace: Trace) -> Iterator[Findi
             yield Finding("error", message, question.line)
         return
     step = trace.steps[number - 1]
-    shown = _account(step) + "\n" + text_of([line for edit in step.edits for line in edit.added])
-    right = next(one for one in question.choices if one.is_right)
+    shown = _account(step) + "\n" + text_of(added_by(step.edits))
+    right = next(choice for choice in question.choices if choice.is_right)
     said = code_spans(right.text)
     if not said:
         message = "the right answer is unchecked: put some words of its step in backticks"
@@ -115,13 +115,13 @@ def doubts(page: Page, trace: Trace) -> Iterator[Finding]:
     question = page.question
     written = [page.heading, page.text]
     if question and question.choices:
-        written += [question.text, *(f"{one.text} {one.why}" for one in question.choices)]
-        lengths = sorted((one.is_right, len(plain(one.text))) for one in question.choices)
+        written += [question.text, *(f"{choice.text} {choice.why}" for choice in question.choices)]
+        lengths = sorted((choice.is_right, len(plain(choice.text))) for choice in question.choices)
         if lengths[-1][1] > _TELLING_LENGTH * lengths[-2][1] + 5:
             message = "the right answer is much the longest, which gives it away"
             yield Finding("warning", message, question.line)
     known = [trace.source, *(quote.text for quote in page.quotes)]
-    known += [line.text for step in trace.steps for edit in step.edits for line in edit.added]
+    known += [line.text for step in trace.steps for line in added_by(step.edits)]
     for name in dict.fromkeys(code_spans("\n\n".join(written))):
         if re.fullmatch(r"[%@][\w$.-]+", name) and not mentions("\n".join(known), name):
             yield Finding("warning", f"this section names {name}, and no step has it", page.line)

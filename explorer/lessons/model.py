@@ -54,6 +54,7 @@ class Claim:
     subject: str
     pipeline: str | None = None
     edits: tuple[tuple[str, str], ...] = ()
+    expects_error: bool = False
 
     @property
     def is_of_the_lesson(self) -> bool:

@@ -60,7 +60,7 @@ def read_document(text: str) -> Document:
     if not headings or headings[0][::2] != (first, 1) or not headings[0].text:
         raise LessonError("a lesson starts with its title, as in `# Folding`", first + 1)
     pages: list[Page] = []
-    ends = [one.start for one in headings[1:]] + [len(lines)]
+    ends = [following.start for following in headings[1:]] + [len(lines)]
     for heading, end in zip(headings, ends, strict=True):
         body, start = lines[heading.end : end], heading.start if pages else 0
         if pages and _QUESTION.fullmatch(heading.text):
@@ -70,7 +70,7 @@ def read_document(text: str) -> Document:
             pages[-1] = replace(pages[-1], question=_question(heading, body))
         else:
             pages.append(_page(heading, body, pages))
-        for directive in (one for one in directives if start < one.line <= end):
+        for directive in (found for found in directives if start < found.line <= end):
             pages[-1] = _directed(pages[-1], directive)
     return Document(settings, headings[0].text, _placed(pages))
 
@@ -85,7 +85,7 @@ def _take_settings(lines: list[str]) -> dict[str, Setting]:
     lines[: end + 1] = [""] * (end + 1)
     settings: dict[str, Setting] = {}
     # A later format may have settings that this one does not know.
-    for line, key, colon, value in sorted(written, key=lambda one: one[1].strip() != "format"):
+    for line, key, colon, value in sorted(written, key=lambda row: row[1].strip() != "format"):
         key, value = key.strip(), re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
         if not colon:
             raise LessonError("a setting is one line, written `name: value`", line)
@@ -104,7 +104,7 @@ def _take_settings(lines: list[str]) -> dict[str, Setting]:
 
 def _take_comments(lines: list[str]) -> list[_Directive]:
     """A comment that is no directive is the author's own note."""
-    fences = (one.map for one in blocks("\n".join(lines)) if one.type == "fence")
+    fences = (token.map for token in blocks("\n".join(lines)) if token.type == "fence")
     fenced = {index for span in fences if span for index in range(*span)}
     found = []
     for index, line in enumerate(lines):
@@ -113,7 +113,7 @@ def _take_comments(lines: list[str]) -> list[_Directive]:
         end = next((at for at in range(index, len(lines)) if "-->" in lines[at]), None)
         if end is None:
             raise LessonError("this comment lacks its `-->`", index + 1)
-        whole = " ".join(one.strip() for one in lines[index : end + 1])
+        whole = " ".join(row.strip() for row in lines[index : end + 1])
         if not (comment := re.fullmatch(r"<!--((?:(?!-->).)*)-->", whole)):
             raise LessonError("put each comment on a line of its own", index + 1)
         lines[index : end + 1] = [""] * (end + 1 - index)
@@ -147,7 +147,7 @@ def _page(heading: _Heading, body: Sequence[str], before: Sequence[Page]) -> Pag
     named = _STEP.fullmatch(heading.text)
     if not named:
         return Page(line, None, heading.text, text.strip("\n"), quotes=quotes)
-    step, last = int(named[1]), max(one.step or 0 for one in before)
+    step, last = int(named[1]), max(page.step or 0 for page in before)
     if step < last:
         raise LessonError(f"step {step} comes after step {last}; keep the steps in order", line)
     ties = code_spans(heading.text) if step else ()
@@ -177,9 +177,9 @@ def _question(heading: _Heading, body: Sequence[str]) -> Question:
         _choice(body[start:end], heading.end + start + 1)
         for start, end in itertools.pairwise([*starts, len(body)])
     )
-    if (count := sum(one.is_right for one in choices)) != 1:
+    if (count := sum(choice.is_right for choice in choices)) != 1:
         raise LessonError(f"mark one choice as right, with `- [x]`; {count} are marked", line)
-    if len({one.text for one in choices}) < len(choices):
+    if len({choice.text for choice in choices}) < len(choices):
         raise LessonError("two choices of this question are the same", line)
     for token in blocks("\n".join(body[: starts[0]])):
         if token.map and token.level == 0 and token.type != "paragraph_open":

@@ -41,9 +41,9 @@ def test_every_descriptor_value_prints_as_written(swizzle, interleave):
         trace = traced(text)
         assert op in trace.ir()
         is_refused = interleave != "none" or swizzle in ("swizzle_64b", "swizzle_128b")
-        assert [(one.line, "upstream MLIR rejects" in one.message) for one in trace.warnings] == [
-            (2, True)
-        ] * is_refused
+        assert [
+            (warning.line, "upstream MLIR rejects" in warning.message) for warning in trace.warnings
+        ] == [(2, True)] * is_refused
     if is_refused:
         with pytest.raises(InputError, match="upstream MLIR rejects"):
             run_passes(text, "", upstream=True)
@@ -65,7 +65,7 @@ def test_every_descriptor_value_prints_as_written(swizzle, interleave):
 def test_every_rcp_mode_prints_but_does_not_lower(written, shown):
     text = SAMPLES["fast_math"].source.replace("{rounding = approx, ftz}", written)
     assert f"{{rounding = {shown}}} :" in traced(text).ir()
-    assert [one.severity for one in lint(text)] == ["warning"]
+    assert [finding.severity for finding in lint(text)] == ["warning"]
     with pytest.raises(InputError, match="cannot be lowered"):
         compiled(text)
 

@@ -41,7 +41,7 @@ def test_what_there_was_no_time_for_is_not_claimed(monkeypatch):
     monkeypatch.setattr(offline, "CHECK_SECONDS", 0)
     monkeypatch.setattr(offline, "GRAPH_SECONDS", 0)
     data = held(explorer.export_html(traced(FOLDS), 2))
-    assert [one[1] for one in data["check"]["verdicts"]] == ["agrees", "unchecked"]
+    assert [verdict[1] for verdict in data["check"]["verdicts"]] == ["agrees", "unchecked"]
     assert data["check"]["verdict"] == "unchecked"
     assert set(data["packedGraphs"]) == {"2:dataflow", "2:control"}
 

@@ -97,7 +97,9 @@ def test_a_transform_script_is_set_aside():
     trace = traced(
         CLEAN + "module attributes {transform.with_named_sequence} {\n transform.unknown\n}"
     )
-    assert [(one.line, "set aside" in one.message) for one in trace.warnings] == [(6, True)]
+    assert [(warning.line, "set aside" in warning.message) for warning in trace.warnings] == [
+        (6, True)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from explorer.lessons.shelf import read_lesson
+from explorer.lessons.catalogue import read_lesson
 from tests.support import DATA
 
 

@@ -8,16 +8,16 @@ from dataclasses import replace
 import pytest
 
 from explorer.cli import main
+from explorer.lessons.catalogue import find_lessons
 from explorer.lessons.checker import disagreements, trace_of
 from explorer.lessons.claims import objection_to, read_claim
 from explorer.lessons.fields import fields_of
 from explorer.lessons.markdown import plain
 from explorer.lessons.matching import mentions, mismatches
 from explorer.lessons.model import Quote
-from explorer.lessons.shelf import shelf_of
 from tests.support import ROOT, function
 
-SHIPPED = {lesson.name: lesson for lesson in shelf_of().lessons}
+SHIPPED = {lesson.name: lesson for lesson in find_lessons().lessons}
 MANUAL = (ROOT / "docs/lessons.md").read_text()
 traced = functools.cache(trace_of)
 
@@ -36,30 +36,39 @@ def test_a_shipped_lesson_agrees_with_the_engine(name):
     assert disagreements(lesson, trace) == []
     assert {page.step for page in lesson.pages} == {*range(len(trace.steps) + 1), None}
     questions = [page.question for page in lesson.pages if page.question]
-    assert any(one.predicts for one in questions)
-    assert all(choice.why for one in questions for choice in one.choices)
+    assert any(question.predicts for question in questions)
+    assert all(choice.why for question in questions for choice in question.choices)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_no_other_choice_would_pass_for_the_right_prediction(name):
     lesson = SHIPPED[name]
-    for page in (one for one in lesson.pages if one.question and one.question.predicts):
-        for wrong in (one for one in page.question.choices if not one.is_right):
-            choices = tuple(replace(one, is_right=one is wrong) for one in page.question.choices)
+    for page in (page for page in lesson.pages if page.question and page.question.predicts):
+        for wrong in (choice for choice in page.question.choices if not choice.is_right):
+            choices = tuple(
+                replace(choice, is_right=choice is wrong) for choice in page.question.choices
+            )
             swapped = replace(page, question=replace(page.question, choices=choices))
-            assert any(one.line == wrong.line for one in mismatches(swapped, traced(lesson)))
+            assert any(
+                finding.line == wrong.line for finding in mismatches(swapped, traced(lesson))
+            )
 
 
 def test_neither_place_nor_length_tells_the_right_answer():
-    pages = (page for one in SHIPPED.values() for page in fields_of(one, traced(one))["pages"])
+    pages = (
+        page for lesson in SHIPPED.values() for page in fields_of(lesson, traced(lesson))["pages"]
+    )
     places = [page["question"]["right"] for page in pages if page["question"]]
     assert max(map(places.count, places)) < len(places) / 2
-    questions = [page.question for one in SHIPPED.values() for page in one.pages if page.question]
+    questions = [
+        page.question for lesson in SHIPPED.values() for page in lesson.pages if page.question
+    ]
     for pick in (min, max):
         guesses = [
-            pick(one.choices, key=lambda choice: len(plain(choice.text))) for one in questions
+            pick(question.choices, key=lambda choice: len(plain(choice.text)))
+            for question in questions
         ]
-        assert sum(one.is_right for one in guesses) < len(questions) / 2
+        assert sum(guess.is_right for guess in guesses) < len(questions) / 2
 
 
 @pytest.mark.parametrize(
@@ -95,7 +104,8 @@ def test_neither_place_nor_length_tells_the_right_answer():
 def test_drift_is_found(edited, old, new, severity, line, words):
     lesson = edited(old, new)
     claims = [
-        replace(one, claims=tuple(c for c in one.claims if c.line == line)) for one in lesson.pages
+        replace(page, claims=tuple(c for c in page.claims if c.line == line))
+        for page in lesson.pages
     ]
     (finding,) = disagreements(replace(lesson, pages=tuple(claims)), trace_of(lesson))
     assert (finding.severity, finding.line) == (severity, line)
@@ -126,9 +136,9 @@ def test_misquoted_ptx_is_found():
     lesson = SHIPPED["tma-to-ptx"]
     quotes = Quote(1, "ptx", "cp.async.bulk.tensor.2d"), Quote(2, "ptx", "cp.async.bulk.tensor.3d")
     page = replace(lesson.pages[-1], quotes=quotes)
-    assert [one.line for one in disagreements(replace(lesson, pages=(page,)), traced(lesson))] == [
-        2
-    ]
+    assert [
+        other.line for other in disagreements(replace(lesson, pages=(page,)), traced(lesson))
+    ] == [2]
 
 
 @pytest.mark.parametrize(
@@ -190,7 +200,7 @@ def test_serve_does_not_start_on_a_bad_folder(folder, tmp_path, capsys, monkeypa
     ]:
         assert main(["serve", "--no-browser", "--lessons", str(given)]) == status
         errors = capsys.readouterr()[1]
-        assert [one for one in words if one not in errors] == []
+        assert [word for word in words if word not in errors] == []
 
 
 def test_a_lesson_can_be_about_the_teachers_rules(tmp_path, capsys):

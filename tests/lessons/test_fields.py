@@ -5,13 +5,13 @@ import json
 import pytest
 
 from explorer import trace_passes
+from explorer.lessons.catalogue import find_lessons
 from explorer.lessons.checker import disagreements, trace_of
 from explorer.lessons.fields import fields_of
-from explorer.lessons.shelf import shelf_of
 
 
 def fields(name, old="", new="", pipeline=None):
-    lesson = shelf_of().find(name)
+    lesson = find_lessons().find(name)
     assert old in lesson.source
     trace = trace_passes(lesson.source.replace(old, new), pipeline or lesson.pipeline)
     return json.loads(json.dumps(fields_of(lesson, trace)))
@@ -19,7 +19,7 @@ def fields(name, old="", new="", pipeline=None):
 
 def outline(found):
     """The step of each page, with a mark where it asks."""
-    return " ".join(f"{one['step']}{'?' * bool(one.get('question'))}" for one in found["pages"])
+    return " ".join(f"{page['step']}{'?' * bool(page.get('question'))}" for page in found["pages"])
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_page_selects_its_op(edited):
     lesson = edited()
     trace = trace_of(lesson)
     selected = fields_of(lesson, trace)["pages"][1]["select"]
-    assert next(one.text for one in trace.listing(1) if one.id == selected).split()[0] == "%sum"
+    assert next(line.text for line in trace.listing(1) if line.id == selected).split()[0] == "%sum"
 
 
 def test_a_section_that_has_drifted_is_withheld(edited):
@@ -75,7 +75,8 @@ def test_a_bare_prediction_takes_its_choices_from_the_trace(edited, folder):
     trace = trace_of(lesson)
     question = fields_of(lesson, trace)["pages"][0]["question"]
     found = {
-        one["text"].split()[0].removeprefix("<code>"): one["why"] for one in question["choices"]
+        choice["text"].split()[0].removeprefix("<code>"): choice["why"]
+        for choice in question["choices"]
     }
     assert list(found)[question["right"]] == "%six"
     assert "2 * 3 -&gt; 6" in found.pop("%six")

@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from explorer.lessons.catalogue import find_lessons, read_lesson
 from explorer.lessons.markdown import block_html, inline_html
 from explorer.lessons.model import Choice, LessonError
-from explorer.lessons.shelf import read_lesson, shelf_of
 from tests.support import SAMPLES
 
 
 def test_format_1_reads_as_it_always_did(folder):
-    first, second = shelf_of([folder], with_shipped=False).lessons
+    first, second = find_lessons([folder], with_shipped=False).lessons
     assert (first.title, first.summary) == ("A first lesson", "Every part of format 1.")
     assert first.pipeline == "fold,cse"
     assert [(page.line, page.step, page.ties) for page in first.pages] == [
@@ -27,7 +27,7 @@ def test_format_1_reads_as_it_always_did(folder):
         Choice(21, "Nothing can fold at all", False, ""),
     )
     assert (opening.question.predicts, constants.question.predicts) == (True, False)
-    assert [(one.line, one.text) for one in constants.quotes][1] == (
+    assert [(quote.line, quote.text) for quote in constants.quotes][1] == (
         28,
         "%sum = arith.addi ... %six",
     )
@@ -105,9 +105,9 @@ def test_a_broken_lesson_spoils_no_other(folder):
     (folder / "split.md").write_text("# Cases")
     (folder / "split.mlir").write_text("module {}\n\n// -----\nmodule {}")
     (folder / "README.md").write_text("No lesson.")
-    shelf = shelf_of([folder], with_shipped=False)
-    assert [one.name for one in shelf.lessons] == ["second"]
-    said = [one.located("").removeprefix(f"{folder}/") for one in shelf.mistakes]
+    catalogue = find_lessons([folder], with_shipped=False)
+    assert [lesson.name for lesson in catalogue.lessons] == ["second"]
+    said = [mistake.located("").removeprefix(f"{folder}/") for mistake in catalogue.mistakes]
     starts = [
         "empty.md:1:1: error: a lesson starts with its title",
         "first.md:1:1: error: it has no IR: put first.mlir beside it",
@@ -116,22 +116,22 @@ def test_a_broken_lesson_spoils_no_other(folder):
         "passes.mlir:2:1: error: there is no pass 'cze'",
         "split.mlir:3:1: error: a lesson has one trace",
     ]
-    assert [one[: len(start)] for one, start in zip(said, starts, strict=True)] == starts
+    assert [message[: len(start)] for message, start in zip(said, starts, strict=True)] == starts
 
 
 def test_a_teachers_lessons_come_first_and_lead_to_one_another(folder, tmp_path):
     for name in ("week10", "week2", "folding"):
         (folder / f"{name}.md").write_text(f"---\nsample: tma_copy\n---\n# My {name}")
-    shelf = shelf_of([folder, folder])
-    names = [one.name for one in shelf.lessons]
+    catalogue = find_lessons([folder, folder])
+    names = [lesson.name for lesson in catalogue.lessons]
     assert names[:6] == ["first", "folding", "second", "week2", "week10", "pass-order"]
-    assert (shelf.find("folding").title, shelf.mistakes) == ("My folding", ())
-    assert shelf.after(shelf.find("week2")).name == "week10"
-    assert shelf.after(shelf.find("week10")) is None
-    assert shelf.find("../mine/first") is None
+    assert (catalogue.find("folding").title, catalogue.mistakes) == ("My folding", ())
+    assert catalogue.after(catalogue.find("week2")).name == "week10"
+    assert catalogue.after(catalogue.find("week10")) is None
+    assert catalogue.find("../mine/first") is None
 
     (tmp_path / "week2.md").write_text("---\nsample: tma_copy\n---\n# Another")
-    (clash,) = shelf_of([folder, tmp_path]).mistakes
+    (clash,) = find_lessons([folder, tmp_path]).mistakes
     assert "has the same name" in clash.message
 
 
@@ -149,5 +149,7 @@ def test_markdown_makes_no_tag_that_runs_or_fetches(render):
         "[h](https://example.com) `<i>`"
     )
     assert set(re.findall(r"<(\w+)", html)) - {"p"} == {"a", "code"}
-    assert {one[:19] for one in re.findall(r'<a href="([^"]*)"', html)} == {"https://example.com"}
+    assert {address[:19] for address in re.findall(r'<a href="([^"]*)"', html)} == {
+        "https://example.com"
+    }
     assert "[image: &lt;b&gt;f&lt;/b&gt;]" in html

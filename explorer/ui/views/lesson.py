@@ -8,8 +8,8 @@ import streamlit as st
 
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
+from explorer.lessons.catalogue import Catalogue, find_lessons
 from explorer.lessons.fields import fields_of
-from explorer.lessons.shelf import Shelf, shelf_of
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
 from explorer.shipped import LESSONS
@@ -20,7 +20,7 @@ _OTHER_SOURCE_SECONDS = 5.0
 """What a student pastes may take long. The text then goes only as far as the steps have come."""
 
 
-def _shelf() -> Shelf:
+def _catalogue() -> Catalogue:
     """Read again when a file changes, and not for each student of a class."""
     folders = tools.lesson_folders()
     paths = (path for folder in (*folders, LESSONS) for path in Path(folder).glob("*.[mM]*"))
@@ -28,8 +28,8 @@ def _shelf() -> Shelf:
 
 
 @functools.lru_cache(1)
-def _read(folders: tuple[str, ...], _versions: object) -> Shelf:
-    return shelf_of(folders)
+def _read(folders: tuple[str, ...], _versions: object) -> Catalogue:
+    return find_lessons(folders)
 
 
 def show_lesson_picker(state: State) -> None:
@@ -38,12 +38,12 @@ def show_lesson_picker(state: State) -> None:
     picker = st.popover("Lessons", icon=":material/school:", key=key, on_change="rerun")
     if not picker.open:
         return
-    shelf = _shelf()
+    catalogue = _catalogue()
     with picker, st.container(key="lesson_list"):
-        for mistake in shelf.mistakes:
+        for mistake in catalogue.mistakes:
             place = Path(mistake.file).name + (f", line {mistake.line}" if mistake.line else "")
             notice("warning", f"{place}: {mistake.message}")
-        for lesson in shelf.lessons:
+        for lesson in catalogue.lessons:
             st.button(
                 f"**{_literal(lesson.title)}**  \n{_literal(lesson.summary)}",
                 key=key_for("lesson", lesson.name),
@@ -66,7 +66,7 @@ def _literal(text: str) -> str:
 
 def open_lesson(state: State, name: str) -> bool:
     """Returns whether there is such a lesson. Its text is about the built-in engine alone."""
-    if lesson := _shelf().find(name):
+    if lesson := _catalogue().find(name):
         state.load(lesson.source, parse_pipeline(lesson.pipeline))
         state.lesson, state.shipped_source, state.engine = name, lesson.source, BUILT_IN
     return lesson is not None
@@ -75,8 +75,8 @@ def open_lesson(state: State, name: str) -> bool:
 def lesson_fields(state: State, opened: OpenTrace) -> dict[str, object] | None:
     if state.lesson is None:
         return None
-    shelf = _shelf()
-    if not (lesson := shelf.find(state.lesson)):
+    catalogue = _catalogue()
+    if not (lesson := catalogue.find(state.lesson)):
         return None
     opened.wait(None if opened.source == lesson.source else _OTHER_SOURCE_SECONDS)
-    return fields_of(lesson, opened.trace(), shelf.after(lesson))
+    return fields_of(lesson, opened.trace(), catalogue.after(lesson))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from explorer import limits
 from explorer.errors import ExplorerError, UsageError
-from explorer.intake.text import decode
+from explorer.intake.text import SPLIT, decode
 from explorer.ir.lexer import position_of
 from explorer.ir.pipeline import format_pipeline, offer, parse_pipeline
 from explorer.lessons.markdown import blocks, plain
@@ -18,22 +18,24 @@ from explorer.shipped import LESSONS, samples, written_pipeline
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Catalogue:
     """A lesson that cannot be read is among the `mistakes`, and spoils no other."""
 
     lessons: tuple[Lesson, ...]
     mistakes: tuple[LessonError, ...]
 
     def find(self, name: str | None) -> Lesson | None:
-        return next((one for one in self.lessons if one.name == name), None)
+        return next((other for other in self.lessons if other.name == name), None)
 
     def after(self, lesson: Lesson) -> Lesson | None:
         """The next in its own folder."""
-        course = [one for one in self.lessons if Path(one.file).parent == Path(lesson.file).parent]
+        course = [
+            other for other in self.lessons if Path(other.file).parent == Path(lesson.file).parent
+        ]
         return next(iter(course[course.index(lesson) + 1 :]), None)
 
 
-def shelf_of(folders: Sequence[str] = (), with_shipped: bool = True) -> Shelf:
+def find_lessons(folders: Sequence[str] = (), with_shipped: bool = True) -> Catalogue:
     """A teacher's lesson takes the place of a shipped one of the same name."""
     found: dict[str, Lesson] = {}
     mistakes: list[LessonError] = []
@@ -43,7 +45,7 @@ def shelf_of(folders: Sequence[str] = (), with_shipped: bool = True) -> Shelf:
             if folder is not LESSONS and not Path(first.file).samefile(lesson.file):
                 message = f"{first.file} has the same name, and links go by name; rename one"
                 mistakes.append(LessonError(message, file=lesson.file))
-    return Shelf(tuple(found.values()), tuple(mistakes))
+    return Catalogue(tuple(found.values()), tuple(mistakes))
 
 
 def _lessons_in(folder: Path, mistakes: list[LessonError]) -> list[Lesson]:
@@ -97,7 +99,10 @@ def _text_of(path: Path) -> str:
 def _source(document: Document, path: Path) -> tuple[str, str]:
     """The IR, and what to call its file."""
     if named := document.settings.get("sample"):
-        known, name = {one.name: one for one in samples()}, named.value.removesuffix(".mlir")
+        known, name = (
+            {sample.name: sample for sample in samples()},
+            named.value.removesuffix(".mlir"),
+        )
         if name not in known:
             raise LessonError(f"there is no sample '{name}'; {offer(name, [*known])}", named.line)
         return known[name].source, f"samples/{name}.mlir"
@@ -107,7 +112,7 @@ def _source(document: Document, path: Path) -> tuple[str, str]:
         raise LessonError(message, 1)
     if not (source := _text_of(beside)).strip():
         raise LessonError("it is empty, and the lesson needs its IR", 1, str(beside))
-    if split := re.search(r"^[ \t]*// -----[ \t]*$", source, re.MULTILINE):
+    if split := SPLIT.search(source):
         message = "a lesson has one trace, so its IR cannot be split into cases"
         raise LessonError(message, position_of(source, split.start())[0], str(beside))
     return source, str(beside)
@@ -126,5 +131,5 @@ def _pipeline(document: Document, source: str, source_file: str) -> str:
 
 
 def _first_sentence(text: str) -> str:
-    paragraph = next((one.content for one in blocks(text) if one.type == "inline"), "")
+    paragraph = next((token.content for token in blocks(text) if token.type == "inline"), "")
     return re.split(r"(?<=[.?!])\s", paragraph, maxsplit=1)[0]
