@@ -52,7 +52,7 @@ def each_case(
 def traced(
     source: str, arguments: Namespace, progress: Progress, pipeline: str | None = None
 ) -> Trace:
-    """The trace that the flags of `flags.stepping.add_pipeline` ask for."""
+    """The trace that `-p`, `--mlir-opt` and `--rules` ask for."""
     passes: str = arguments.pipeline if pipeline is None else pipeline
     return trace_with(source, passes, toolchain(arguments), progress)
 

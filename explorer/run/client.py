@@ -38,24 +38,22 @@ def _check(bundles: Iterable[Bundle], device: str) -> str:
     return "auto" if is_remote(device) else device
 
 
-def _ask(
-    device: str, progress: Progress | None, request: Request, *arguments: Any
-) -> tuple[Any, ...]:
+def _ask(device: str, progress: Progress | None, request: Request, *arguments: Any) -> Any:
     """Every request passes here, so this is where a server's refusal of devices holds."""
     progress = progress or (lambda _: None)
     if (context := current_context()) and (refusal := context.visitor.device_refusal):
         if request not in (Request.RUN, Request.COMPARE) or device not in ("auto", "cpu"):
             raise DeviceError(refusal)
-        return (local.on_reference_alone(request, progress, *arguments[:-1]),)
+        return local.on_reference_alone(request, progress, *arguments[:-1])
     if is_remote(device):
-        return tuple(remote.ask(parse_host(device), progress, request, *arguments))
-    return tuple(local.REQUESTS[request](progress, *arguments))
+        return remote.ask(parse_host(device), progress, request, *arguments)
+    return local.REQUESTS[request](progress, *arguments)
 
 
 def run_bundle(bundle: Bundle, device: str = "auto", *, progress: Progress | None = None) -> Result:
     """Launch the kernel once for its outputs, then time it; or run the bundle's whole program.
     `auto` falls back to the CPU reference."""
-    return _ask(device, progress, Request.RUN, bundle, _check(bundle.kernels, device))[0]
+    return _ask(device, progress, Request.RUN, bundle, _check(bundle.kernels, device))
 
 
 def compare_bundles(
@@ -70,7 +68,7 @@ def compare_bundles(
     if bool(before.program) != bool(after.program):
         raise InputError("one is a whole program and the other a kernel; name one with --kernel")
     kind = _check(before.kernels + after.kernels, device)
-    return _ask(device, progress, Request.COMPARE, before, after, kind)[0]
+    return _ask(device, progress, Request.COMPARE, before, after, kind)
 
 
 def sweep_bundle(

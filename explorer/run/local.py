@@ -1,10 +1,10 @@
 """Requests on this machine's devices. Each run has a fresh process, which waits for its turn.
 
-A request is a generator in `REQUESTS`. It takes `progress` and plain data, and yields plain data,
+A request is a function in `REQUESTS`. It takes `progress` and plain data, and gives plain data,
 so `remote` can have it done on another machine.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any
@@ -70,28 +70,26 @@ def _guarded(pool: Pool, task: Callable[[*Ts], T], *arguments: *Ts, progress: Pr
         turns.tidy()
 
 
-def _devices(_: Progress, api: str) -> Generator[Device]:
+def _devices(_: Progress, api: str) -> tuple[Device, ...]:
     try:
-        yield from _QUESTIONS.call(tasks.devices, api)
+        return tuple(_QUESTIONS.call(tasks.devices, api))
     except WorkerLostError as lost:
         raise DeviceError(lost.message) from None
 
 
-def _run(progress: Progress, bundle: Bundle, device: str) -> Generator[Result]:
-    yield _guarded(_RUNS, tasks.run, bundle, device, progress=progress)
+def _run(progress: Progress, bundle: Bundle, device: str) -> Result:
+    return _guarded(_RUNS, tasks.run, bundle, device, progress=progress)
 
 
-def _compare(
-    progress: Progress, before: Bundle, after: Bundle, device: str
-) -> Generator[Comparison]:
-    yield _guarded(_RUNS, tasks.compare, before, after, device, progress=progress)
+def _compare(progress: Progress, before: Bundle, after: Bundle, device: str) -> Comparison:
+    return _guarded(_RUNS, tasks.compare, before, after, device, progress=progress)
 
 
 def _sweep(
     progress: Progress, bundle: Bundle, name: str, sizes: tuple[int, ...]
-) -> Generator[Point]:
+) -> tuple[Point, ...]:
     """A size that fails spoils no other. If all do, the first failure is the sweep's."""
-    failures = []
+    points, failures = [], []
     for size in sizes:
         resized = replace(bundle, launch=bundle.launch.resized({name: size}))
 
@@ -99,18 +97,18 @@ def _sweep(
             progress(amended(words, f" ({name} = {size})"))
 
         try:
-            point = Point(size, _guarded(_RUNS, tasks.run_point, resized, progress=report))
+            points.append(Point(size, _guarded(_RUNS, tasks.run_point, resized, progress=report)))
         except HaltedError:
             raise
         except ExplorerError as error:
             failures.append(error)
-            point = Point(size, None, error.message)
-        yield point
+            points.append(Point(size, None, error.message))
     if len(failures) == len(sizes):
         raise failures[0]
+    return tuple(points)
 
 
-REQUESTS: dict[Request, Callable[..., Generator[Any]]] = {
+REQUESTS: dict[Request, Callable[..., Any]] = {
     Request.DEVICES: _devices,
     Request.RUN: _run,
     Request.COMPARE: _compare,

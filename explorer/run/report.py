@@ -103,15 +103,8 @@ def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
         ]
         for kernel, run, timing in launches or [(bundle.kernel.name, label, result.timing)]:
             for number, time_us in enumerate(timing.samples_us if timing else (), 1):
-                row = (
-                    kernel,
-                    str(result.device),
-                    run,
-                    size,
-                    number,
-                    time_us,
-                    timing and timing.method,
-                )
+                method = timing and timing.method
+                row = kernel, str(result.device), run, size, number, time_us, method
                 writer.writerow(map(_inert, row))
     return text.getvalue()
 

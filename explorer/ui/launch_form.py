@@ -24,8 +24,10 @@ from explorer.kernels.launch_comments import launch_comments, read_launch
 from explorer.kernels.sizes import parse_value
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import FilledForm, State
-from explorer.ui.text import as_code, key_for, notice, show_error
+from explorer.ui.text import as_code, notice, show_error
+from explorer.ui.widgets import KEPT, key_for
 from explorer.workers.context import HaltedError
+from explorer.workers.job import attempt
 
 _FILLS = {
     "random": "seeded random",
@@ -38,12 +40,11 @@ _KINDS = {"push": "push constant", "spec": "spec constant", "tensor_map": "tenso
 
 
 def kernels_of(opened: OpenTrace, step: int) -> tuple[Kernel, ...] | ExplorerError:
-    if (kernels := opened.results.get(key := ("kernels", step))) is not None:
-        return kernels
-    try:
-        return opened.results.put(key, step_kernels(opened.trace(), step))
-    except ExplorerError as error:
-        return error if isinstance(error, HaltedError) else opened.results.put(key, error)
+    if (kernels := opened.results.get(key := ("kernels", step))) is None:
+        kernels = attempt(step_kernels, opened.trace(), step)
+        if not isinstance(kernels, HaltedError):
+            opened.results.put(key, kernels)
+    return kernels
 
 
 def choose_kernel(opened: OpenTrace, step: int) -> tuple[Kernel, Launch] | None:
@@ -61,9 +62,7 @@ def choose_kernel(opened: OpenTrace, step: int) -> tuple[Kernel, Launch] | None:
     index = names.index(launch.kernel) if launch.kernel in names else 0
     if len(kernels) > 1:
         key, options = key_for("kernel", names, index), range(len(names))
-        index = st.selectbox(
-            "Kernel", options, index, names.__getitem__, key, persist_state="session"
-        )
+        index = st.selectbox("Kernel", options, index, names.__getitem__, key, **KEPT)
     return kernels[index], replace(launch, kernel=names[index])
 
 
@@ -71,7 +70,7 @@ def choose_tensor_maps(kernel: Kernel) -> str:
     if not any(parameter.tensor_map for parameter in kernel.parameters):
         return "pointer"
     why = "As a 128-byte grid constant, not as a pointer to global memory."
-    by_value = st.toggle("Tensor maps by value", key="maps", help=why, persist_state="session")
+    by_value = st.toggle("Tensor maps by value", key="maps", help=why, **KEPT)
     return "value" if by_value else "pointer"
 
 
@@ -135,9 +134,7 @@ def _show_fields(
     for column, (name, field) in zip(st.columns(len(fields)), fields.items(), strict=True):
         label, value, reader, is_free = field
         key = f"{sized if name in dict(written.formulas) else form}_{name}"
-        text = column.text_input(
-            label, value, key=key, disabled=not is_free, persist_state="session"
-        )
+        text = column.text_input(label, value, key=key, disabled=not is_free, **KEPT)
         try:
             launch = replace(launch, **{name: reader((text or "").strip())})
         except InputError as error:
@@ -165,7 +162,7 @@ def _show_sizes(launch: Launch, form: str) -> Launch:
             str(size.value),
             key=f"{form}_size_{size.name}",
             help="The grid, shapes and scalars below follow it, as the launch comments say.",
-            persist_state="session",
+            **KEPT,
         )
         if (value := parse_value(text or "")) != size.value:
             chosen[size.name] = value
@@ -180,9 +177,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
     left, right = st.columns(2)
 
     def text(column: DeltaGenerator, label: str, value: object, part: str) -> str:
-        return column.text_input(
-            label, str(value), key=f"{sized_key}_{part}", persist_state="session"
-        )
+        return column.text_input(label, str(value), key=f"{sized_key}_{part}", **KEPT)
 
     if parameter.kind == "unsupported":
         raise InputError(f"a run cannot supply a {parameter.element}")
@@ -191,12 +186,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
         return parse_argument(name, text(left, label, value, "value"))
     fills = list(_FILLS)
     fill = left.selectbox(
-        label,
-        fills,
-        fills.index(start.fill),
-        _FILLS.__getitem__,
-        f"{key}_fill",
-        persist_state="session",
+        label, fills, fills.index(start.fill), _FILLS.__getitem__, f"{key}_fill", **KEPT
     )
     if fill == "file":
         file = right.file_uploader(f"Data for {as_code(name)}", "npy", key=f"{key}_file")

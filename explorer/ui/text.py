@@ -1,6 +1,5 @@
 """Show text that may be the user's. Streamlit's own messages would read it as Markdown."""
 
-import hashlib
 import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -57,13 +56,6 @@ def show_figures(rows: Mapping[str, Mapping[str, str]], corner: str = "") -> Non
 def as_code(text: str) -> str:
     """For a widget's label."""
     return "`" + re.sub(r"[`\n]", " ", text) + "`"
-
-
-def key_for(name: str, *value: object) -> str:
-    """A key that changes with the value that the page gives its widget. Under a fixed key, a rerun
-    that the browser had already asked for would bring the old value back, as if newly chosen.
-    For the same reason, a callback must do nothing once its key is out of date."""
-    return f"{name}_{hashlib.sha256(repr(value).encode()).hexdigest()[:12]}"
 
 
 def file_stem(name: str) -> str:

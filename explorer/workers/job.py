@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from explorer.errors import ExplorerError
 from explorer.workers.child import as_reported
@@ -11,6 +11,15 @@ from explorer.workers.context import HaltedError, JobContext
 from explorer.workers.pool import Progress
 
 T = TypeVar("T")
+P = ParamSpec("P")
+
+
+def attempt(work: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T | ExplorerError:
+    """The outcome of work that is done in this thread."""
+    try:
+        return work(*arguments, **named)
+    except ExplorerError as error:
+        return error
 
 
 class Job(Future[T]):

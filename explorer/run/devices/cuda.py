@@ -75,17 +75,17 @@ def _ok(result: tuple[Any, ...], otherwise: str = "CUDA reports an error") -> An
     return result[1] if len(result) > 1 else None
 
 
+def _attributes(query: Any, handle: Any, keys: Any, prefix: str, *names: str) -> list[int]:
+    return [_ok(query(getattr(keys, f"{prefix}_{name}"), handle)) for name in names]
+
+
 def _gpus(cu: Any) -> list[tuple[Any, Device, int]]:
     found = []
     for index in range(_ok(cu.cuDeviceGetCount())):
         handle = _ok(cu.cuDeviceGet(index))
         name = _ok(cu.cuDeviceGetName(128, handle)).split(b"\0")[0].decode()
-        major, minor = (
-            _ok(cu.cuDeviceGetAttribute(getattr(cu.CUdevice_attribute, key), handle))
-            for key in (
-                f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR")
-            )
-        )
+        keys = cu.CUdevice_attribute, "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY"
+        major, minor = _attributes(cu.cuDeviceGetAttribute, handle, *keys, "MAJOR", "MINOR")
         found.append((handle, Device("cuda", name, True, f"sm_{major}{minor}"), 10 * major + minor))
     return found
 
@@ -262,13 +262,9 @@ def _elapsed_us(cu: Any, stream: Any, work: Callable[[], None]) -> float:
 
 
 def _resources(cu: Any, function: Any, bundle: Bundle, device: Device) -> Resources:
-    registers, shared, local = (
-        _ok(cu.cuFuncGetAttribute(getattr(cu.CUfunction_attribute, key), function))
-        for key in (
-            f"CU_FUNC_ATTRIBUTE_{part}"
-            for part in ("NUM_REGS", "SHARED_SIZE_BYTES", "LOCAL_SIZE_BYTES")
-        )
-    )
+    keys = cu.CUfunction_attribute, "CU_FUNC_ATTRIBUTE"
+    names = "NUM_REGS", "SHARED_SIZE_BYTES", "LOCAL_SIZE_BYTES"
+    registers, shared, local = _attributes(cu.cuFuncGetAttribute, function, *keys, *names)
     # The driver does not count spills, but they lie in local memory. Another assembler's count
     # holds only if its code has the same footprint on the same architecture.
     source, spills, known = "the CUDA driver", None if local else 0, bundle.resources

@@ -34,14 +34,18 @@ class Session:
         )
         self.device = vk.vkCreateDevice(physical.handle, wishes, None)
         self._queue = vk.vkGetDeviceQueue(self.device, index, 0)
-        commands = vk.VkCommandPoolCreateInfo(queueFamilyIndex=index)
-        self._commands = vk.vkCreateCommandPool(self.device, commands, None)
+        self._commands = self.create("CommandPool", queueFamilyIndex=index)
+
+    def create(self, kind: str, **fields: Any) -> Any:
+        """`vkCreateKind`, from a `VkKindCreateInfo` with these fields."""
+        wish = getattr(self.vk, f"Vk{kind}CreateInfo")(**fields)
+        return getattr(self.vk, f"vkCreate{kind}")(self.device, wish, None)
 
     def _allocate(self, size: int, flags: int) -> tuple[Any, Any]:
         vk, device = self.vk, self.device
         uses = ("STORAGE_BUFFER", "UNIFORM_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
         usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in uses)
-        buffer = vk.vkCreateBuffer(device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
+        buffer = self.create("Buffer", size=size, usage=usage)
         needs = vk.vkGetBufferMemoryRequirements(device, buffer)
         offers = vk.vkGetPhysicalDeviceMemoryProperties(self.physical.handle)
         kind = next(
@@ -64,11 +68,8 @@ class Session:
             )
             local, _ = self._allocate(size, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
             staging, memory = self._allocate(size, visible)
-            self._buffers[name, size] = (
-                local,
-                staging,
-                vk.vkMapMemory(self.device, memory, 0, size, 0),
-            )
+            mapped = vk.vkMapMemory(self.device, memory, 0, size, 0)
+            self._buffers[name, size] = local, staging, mapped
         return self._buffers[name, size]
 
     def submit(self, record: Callable[[Any], None]) -> None:
@@ -78,7 +79,7 @@ class Session:
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
         record(commands)
         vk.vkEndCommandBuffer(commands)
-        fence = vk.vkCreateFence(device, vk.VkFenceCreateInfo(), None)
+        fence = self.create("Fence")
         vk.vkQueueSubmit(self._queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], fence)
         vk.vkWaitForFences(device, 1, [fence], True, _FOREVER)
 
@@ -87,7 +88,7 @@ class ComputePipeline:
     def __init__(self, session: Session, bundle: Bundle, arrays: list[np.ndarray]) -> None:
         self._session, self._grid = session, bundle.launch.grid
         self._vk, self._physical, self._device = session.vk, session.physical, session.device
-        self._stamp_bits = session.stamp_bits
+        self._create, self._stamp_bits = session.create, session.stamp_bits
         inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
         self._blocks = blocks_of(bundle.kernel.parameters, arrays)
         pushed = self._blocks.pop(PUSH_CONSTANTS, None)
@@ -138,14 +139,13 @@ class ComputePipeline:
                 for slot, kind in slots.items()
                 if slot[0] == number
             ]
-            layout = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings or None)
-            self._set_layouts.append(vk.vkCreateDescriptorSetLayout(device, layout, None))
+            self._set_layouts.append(
+                self._create("DescriptorSetLayout", pBindings=bindings or None)
+            )
         sizes = [
             vk.VkDescriptorPoolSize(type=k, descriptorCount=len(slots) + 1) for k in kinds.values()
         ]
-        pool = vk.vkCreateDescriptorPool(
-            device, vk.VkDescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes), None
-        )
+        pool = self._create("DescriptorPool", maxSets=count, pPoolSizes=sizes)
         wish = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self._set_layouts)
         self._sets = vk.vkAllocateDescriptorSets(device, wish)
         for (slot, block), buffer in zip(self._blocks.items(), self._local, strict=True):
@@ -161,11 +161,9 @@ class ComputePipeline:
     def _make_pipeline(self, bundle: Bundle, constants: list[tuple[int, np.ndarray]]) -> None:
         vk, device, compute = self._vk, self._device, self._vk.VK_SHADER_STAGE_COMPUTE_BIT
         push = vk.VkPushConstantRange(stageFlags=compute, size=len(self._push))
-        layout = vk.VkPipelineLayoutCreateInfo(
-            pSetLayouts=self._set_layouts, pPushConstantRanges=[push]
+        self._layout = self._create(
+            "PipelineLayout", pSetLayouts=self._set_layouts, pPushConstantRanges=[push]
         )
-        self._layout = vk.vkCreatePipelineLayout(device, layout, None)
-        code = vk.VkShaderModuleCreateInfo(codeSize=len(bundle.code), pCode=bundle.code)
         data = bytearray(b"".join(value.tobytes().ljust(8, b"\0") for _, value in constants))
         entries = [
             vk.VkSpecializationMapEntry(
@@ -184,7 +182,7 @@ class ComputePipeline:
         stage = vk.VkPipelineShaderStageCreateInfo(
             pNext=sized if size else None,
             stage=compute,
-            module=vk.vkCreateShaderModule(device, code, None),
+            module=self._create("ShaderModule", codeSize=len(bundle.code), pCode=bundle.code),
             pName=bundle.kernel.name,
             pSpecializationInfo=special,
         )
@@ -194,12 +192,11 @@ class ComputePipeline:
     def dispatch(self, count: int, with_copies: bool) -> list[float]:
         """Microseconds for each dispatch; none if the device keeps no time."""
         vk, device = self._vk, self._device
-        wish = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2 * count)
-        stamps = vk.vkCreateQueryPool(device, wish, None)
-        everything, compute = (
-            vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-            vk.VK_PIPELINE_BIND_POINT_COMPUTE,
+        stamps = self._create(
+            "QueryPool", queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2 * count
         )
+        everything = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+        compute = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 
         def record(commands: Any) -> None:
             vk.vkCmdResetQueryPool(commands, stamps, 0, 2 * count)

@@ -16,7 +16,7 @@ import subprocess
 import tempfile
 import threading
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -185,8 +185,8 @@ def facts_of(host: Host) -> Facts:
         return facts
 
 
-def ask(host: Host, progress: Progress, request: Request, *arguments: object) -> Generator[Any]:
-    """What the request yields there, with each device marked as the host's."""
+def ask(host: Host, progress: Progress, request: Request, *arguments: object) -> Any:
+    """What the request gives there, with each device marked as the host's."""
     progress(f"connecting to {host.name}")
     with _connected(host, wire.encode((request, *arguments))) as (connection, facts):
         if not facts.is_recent:
@@ -200,11 +200,9 @@ def ask(host: Host, progress: Progress, request: Request, *arguments: object) ->
                 case Message.STATUS, (str(status), is_queued):
                     status = f"{_printable(status)}, on {host.name}"
                     progress(Queued(status) if is_queued else status)
-                case Message.ITEM, item:
-                    yield item
                 case Message.ERROR, DeviceError() as error:
                     raise DeviceError(f"on {host.name}: {error.message}")
                 case Message.ERROR, ExplorerError() as error:
                     raise error
-                case Message.DONE, _:
-                    return
+                case Message.DONE, answer:
+                    return answer

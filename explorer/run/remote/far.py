@@ -19,9 +19,6 @@ def serve(request: bytes, send: Callable[[bytes], None]) -> None:
         tell(Message.STATUS, (status, isinstance(status, Queued)))
 
     try:
-        for item in local.REQUESTS[name](report, *arguments):
-            tell(Message.ITEM, item)
+        tell(Message.DONE, local.REQUESTS[name](report, *arguments))
     except ExplorerError as error:
         tell(Message.ERROR, error)
-    else:
-        tell(Message.DONE, None)

@@ -13,7 +13,8 @@ from explorer.render import step_diff
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import key_for, notice, show_error
+from explorer.ui.text import notice, show_error
+from explorer.ui.widgets import key_for
 
 _MOST_LINES = 400
 _POLL_SECONDS = 0.3

@@ -12,8 +12,10 @@ from explorer.server.open_trace import OpenTrace
 from explorer.ui.components import component
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, filled_launch, kernels_of
 from explorer.ui.state import State
-from explorer.ui.text import file_stem, key_for, notice, show_error, show_figures, show_notes
+from explorer.ui.text import file_stem, notice, show_error, show_figures, show_notes
 from explorer.ui.views.refusal import show_refusal, show_refused
+from explorer.ui.widgets import key_for, segments
+from explorer.workers.job import attempt
 
 _MOST_CHARACTERS = 300_000
 _WORDS_IN_A_ROW = 8
@@ -52,23 +54,19 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     key = "compiled", step, arch, maps, launch, opened.allows_wrong
     if st.session_state.get(_ASKED):
         with st.spinner("Compiling", show_time=True):
-            try:
-                opened.results.put(
-                    key,
-                    compile_step(
-                        opened.trace(),
-                        step,
-                        launch=launch,
-                        arch=arch,
-                        tensor_maps=maps,
-                        sass=True,
-                        origins=True,
-                        allow_wrong=opened.allows_wrong,
-                        verdicts=opened.verdicts_until(step),
-                    ),
-                )
-            except ExplorerError as error:
-                opened.results.put(key, error)
+            compiled = attempt(
+                compile_step,
+                opened.trace(),
+                step,
+                launch=launch,
+                arch=arch,
+                tensor_maps=maps,
+                sass=True,
+                origins=True,
+                allow_wrong=opened.allows_wrong,
+                verdicts=opened.verdicts_until(step),
+            )
+            opened.results.put(key, compiled)
             del st.session_state[_ASKED]
     match opened.results.get(key):
         case ExplorerError() as error:
@@ -91,9 +89,7 @@ def _show_stages(compiled: Compiled, stem: str, ir: str) -> None:
         if isinstance(stage.content, str) and stage.name != "sass"
     ]
     with st.container(horizontal=True, vertical_alignment="center"):
-        title = st.segmented_control(
-            "Stage", stages, default=readable[-1], required=True, label_visibility="collapsed"
-        )
+        title = segments("Stage", stages, readable[-1])
         stage = stages[title]
         st.download_button(
             f"Download {title}", stage.content, stem + stage.suffix, on_click="ignore"

@@ -8,6 +8,7 @@ from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
 from explorer.ui.text import show_error
+from explorer.workers.job import attempt
 
 
 def _fault(opened: OpenTrace) -> str:
@@ -35,10 +36,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     if chosen[0]:
         with st.spinner("Reducing", show_time=True):
             opened.wait()
-            try:
-                opened.results.put("test", (chosen[1], export_test(opened.trace(), chosen[1])))
-            except ExplorerError as error:
-                opened.results.put("test", (chosen[1], error))
+            opened.results.put("test", (chosen[1], attempt(export_test, opened.trace(), chosen[1])))
     exported, test = opened.results.get("test") or (None, None)
     if test is None or exported not in (None, step):
         return

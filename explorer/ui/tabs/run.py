@@ -9,11 +9,9 @@ from typing import Any
 import streamlit as st
 
 from explorer.analysis.check.refusal import verdicts_until
-from explorer.analysis.check.verdict import StepVerdict
 from explorer.analysis.results import compile_step
 from explorer.compile.client import has_main
 from explorer.errors import ExplorerError, InputError
-from explorer.ir.trace import Trace
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch
@@ -26,10 +24,11 @@ from explorer.server.tools import devices
 from explorer.server.visitors import hosting
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
 from explorer.ui.state import State
-from explorer.ui.text import as_code, key_for, notice, sentence, show_error
+from explorer.ui.text import as_code, notice, sentence, show_error
 from explorer.ui.views.refusal import show_refusal, show_refused
 from explorer.ui.views.result import show_printed, show_result
 from explorer.ui.views.timing import show_comparison, show_sweep
+from explorer.ui.widgets import KEPT, key_for, segments
 from explorer.workers.context import CancelledError
 from explorer.workers.job import Job
 from explorer.workers.pool import Progress
@@ -58,16 +57,9 @@ def _one_step(opened: OpenTrace, step: int, launch: Launch) -> _Plan:
 
 def _two_steps(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
     last = len(opened.trace().steps)
-    starts = {"Before: step": 0, "After: step": last}
+    pair, starts = key_for("pair", opened.id, last), {"Before: step": 0, "After: step": last}
     before, after = (
-        column.number_input(
-            label,
-            0,
-            last,
-            start,
-            key=key_for("pair", opened.id, label, last),
-            persist_state="session",
-        )
+        int(column.number_input(label, 0, last, start, key=key_for(pair, label), **KEPT))
         for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
     )
 
@@ -91,7 +83,7 @@ def _sweep(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
     start = ", ".join(map(str, size.points))
     label, key = f"Values of {as_code(size.name)}", key_for("sweep", size.name, start)
     try:
-        sizes = parse_points(st.text_input(label, start, key=key, persist_state="session") or "")
+        sizes = parse_points(st.text_input(label, start, key=key, **KEPT) or "")
     except InputError as error:
         show_error(error)
         return None
@@ -107,16 +99,7 @@ _MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a si
 
 
 def _choose_mode(modes: list[str]) -> Callable[[OpenTrace, int, Launch], _Plan | None]:
-    mode = st.segmented_control(
-        "What to run",
-        modes,
-        default=modes[0],
-        required=True,
-        key=f"run_mode_{len(modes)}",
-        label_visibility="collapsed",
-        persist_state="session",
-    )
-    return _MODES[mode]
+    return _MODES[segments("What to run", modes, modes[0], key=f"run_mode_{len(modes)}", **KEPT)]
 
 
 def _choose_device() -> str:
@@ -133,7 +116,7 @@ def _choose_device() -> str:
         len(names) * has_none,
         lambda device: names.get(device) or str(device),
         "run_device",
-        persist_state="session",
+        **KEPT,
     )
 
 
@@ -153,37 +136,6 @@ def _say_device(device: str, kernels: Sequence[Kernel]) -> None:
     notice("info", words + elsewhere * (not exists))
 
 
-def _carry_out(
-    plan: _Plan,
-    trace: Trace,
-    launch: Launch | None,
-    maps: str,
-    device: str,
-    allow_wrong: bool,
-    verdicts: list[StepVerdict] | None,
-    progress: Progress,
-) -> tuple[tuple[str, ...], _View]:
-    kind = "cpu" if device == "cpu" else "auto"
-    if verdicts is None:
-        verdicts = verdicts_until(trace, max(plan.steps), progress)
-    compiled = [
-        compile_step(
-            trace,
-            step,
-            launch=launch,
-            tensor_maps=maps,
-            sass=True,
-            device=kind,
-            allow_wrong=allow_wrong,
-            verdicts=verdicts,
-            progress=progress,
-        )
-        for step in plan.steps
-    ]
-    warnings = dict.fromkeys(warning for build in compiled for warning in build.warnings)
-    return tuple(warnings), plan.run([build.bundle for build in compiled], device, progress)
-
-
 def _offer(
     state: State,
     opened: OpenTrace,
@@ -193,21 +145,42 @@ def _offer(
     device: str,
     kernels: Sequence[Kernel],
 ) -> None:
-    is_refused, settings = show_refusal(state, opened, max(plan.steps)), (launch, maps, device)
-    key = plan.button, plan.settings, *settings, opened.allows_wrong
+    trace, last, allow_wrong = opened.trace(), max(plan.steps), opened.allows_wrong
+
+    def carry_out(progress: Progress) -> tuple[tuple[str, ...], _View]:
+        if (verdicts := opened.verdicts_until(last)) is None:
+            verdicts = verdicts_until(trace, last, progress)
+        compiled = [
+            compile_step(
+                trace,
+                step,
+                launch=launch,
+                tensor_maps=maps,
+                sass=True,
+                device="cpu" if device == "cpu" else "auto",
+                allow_wrong=allow_wrong,
+                verdicts=verdicts,
+                progress=progress,
+            )
+            for step in plan.steps
+        ]
+        warnings = dict.fromkeys(warning for build in compiled for warning in build.warnings)
+        return tuple(warnings), plan.run([build.bundle for build in compiled], device, progress)
+
+    is_refused = show_refusal(state, opened, last)
+    key = plan.button, plan.settings, launch, maps, device, allow_wrong
     if st.button(plan.button, type="primary", key="run", disabled=launch is None or is_refused):
-        checked = opened.allows_wrong, opened.verdicts_until(max(plan.steps))
-        opened.start_run(key, partial(_carry_out, plan, opened.trace(), *settings, *checked))
+        opened.start_run(key, carry_out)
     if not _show_outcome(opened, opened.runs.get(key)):
         _say_device(device, kernels)
 
 
 def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
     """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
-    is_host = has_main(opened.trace().listing(step)) and all(
-        kernel.name != "main" for kernel in kernels
+    is_kernel = any(kernel.name == "main" for kernel in kernels)
+    return has_main(opened.trace().listing(step)) and not (
+        is_kernel or launch_comments(opened.source)
     )
-    return is_host and not launch_comments(opened.source)
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
@@ -216,16 +189,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     form, outcome = st.columns([2, 3], gap="medium")
     if _is_program(opened, step, kernels):
         parts = "The whole program", "One kernel"
-        part = form.segmented_control(
-            "Run",
-            parts,
-            default=parts[0],
-            required=True,
-            key="run_part",
-            label_visibility="collapsed",
-            disabled=not kernels,
-            persist_state="session",
-        )
+        with form:
+            part = segments("Run", parts, parts[0], key="run_part", disabled=not kernels, **KEPT)
         if part == parts[0] or not kernels:
             state.form = None
             with form:

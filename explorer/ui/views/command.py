@@ -9,7 +9,8 @@ from explorer.ir.trace import StepKind, StillFires, Trace
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
-from explorer.ui.text import as_code, key_for, notice
+from explorer.ui.text import as_code, notice
+from explorer.ui.widgets import key_for
 
 
 def show_command(state: State, opened: OpenTrace, step: int) -> None:

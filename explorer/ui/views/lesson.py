@@ -14,7 +14,8 @@ from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
 from explorer.shipped import LESSONS
 from explorer.ui.state import State
-from explorer.ui.text import key_for, notice
+from explorer.ui.text import notice
+from explorer.ui.widgets import key_for
 
 _OTHER_SOURCE_SECONDS = 5.0
 """What a student pastes may take long. The text then goes only as far as the steps have come."""

@@ -12,29 +12,21 @@ from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import USER_PASS, Option, PassInfo
 from explorer.server import tools
 from explorer.ui.state import State
-from explorer.ui.text import key_for, show_error
+from explorer.ui.text import show_error
+from explorer.ui.widgets import bound, key_for
 
 
 def show_pipeline(state: State) -> None:
-    add_key, text_key = (
-        key_for(name, state.pipeline, state.engine) for name in ("add", "pipeline")
-    )
+    def shown() -> object:
+        return state.pipeline, state.engine
 
-    shown = state.pipeline
-
-    def add() -> None:
-        if (
-            state.pipeline == shown
-            and (name := st.session_state[add_key])
-            and len(state.pipeline) < limits.PIPELINE_PASSES
-        ):
+    def add(name: str | None) -> None:
+        if name and len(state.pipeline) < limits.PIPELINE_PASSES:
             _set(state, [*state.pipeline, checked_pass(name, catalogue=state.catalogue())])
 
-    def typed() -> None:
-        if state.pipeline != shown:
-            return
+    def typed(text: str) -> None:
         try:
-            _set(state, list(parse_pipeline(st.session_state[text_key], state.catalogue())))
+            _set(state, list(parse_pipeline(text, state.catalogue())))
         except ExplorerError as error:
             state.pipeline_problem = error
 
@@ -44,23 +36,10 @@ def show_pipeline(state: State) -> None:
         if not state.pipeline:
             st.caption("No passes: the input is only parsed.")
     with st.container(horizontal=True):
-        st.selectbox(
-            "Add a pass",
-            _offered(state),
-            index=None,
-            placeholder="Add a pass",
-            key=add_key,
-            on_change=add,
-            label_visibility="collapsed",
-        )
-        st.text_input(
-            "The pipeline as text",
-            format_pipeline(state.pipeline),
-            key=text_key,
-            on_change=typed,
-            placeholder="canonicalize,cse",
-            label_visibility="collapsed",
-        )
+        label = "Add a pass"
+        st.selectbox(label, _offered(state), None, placeholder=label, **bound("add", shown, add))
+        text, binding = format_pipeline(state.pipeline), bound("pipeline", shown, typed)
+        st.text_input("The pipeline as text", text, placeholder="canonicalize,cse", **binding)
     if state.pipeline_problem:
         show_error(state.pipeline_problem)
 

@@ -6,8 +6,9 @@ from explorer.analysis.check.refusal import refusal
 from explorer.errors import ExplorerError, WrongStepError
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import key_for, notice, sentence
+from explorer.ui.text import notice, sentence
 from explorer.ui.views.command import switch_off
+from explorer.ui.widgets import key_for
 
 
 def show_refusal(state: State, opened: OpenTrace, step: int) -> bool:

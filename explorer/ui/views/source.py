@@ -17,7 +17,8 @@ from explorer.shipped import samples
 from explorer.ui.address import open_text
 from explorer.ui.components import component
 from explorer.ui.state import State
-from explorer.ui.text import as_code, key_for, show_error
+from explorer.ui.text import as_code, show_error
+from explorer.ui.widgets import bound
 
 _EDITOR, _UPLOAD = "editor", "upload"
 _MOST_MARKS = 50
@@ -26,11 +27,8 @@ _MOST_MARKS = 50
 def show_source_bar(state: State) -> None:
     by_name = {sample.name: sample for sample in samples()}
 
-    key = key_for("sample", state.revision, state.sample)
-
-    def pick() -> None:
-        is_current = key == key_for("sample", state.revision, state.sample)
-        if is_current and (name := st.session_state[key]) not in (None, state.sample):
+    def pick(name: str | None) -> None:
+        if name and name != state.sample:
             state.load_sample(by_name[name])
 
     def upload() -> None:
@@ -47,10 +45,8 @@ def show_source_bar(state: State) -> None:
         index=list(by_name).index(state.sample) if state.sample else None,
         format_func=lambda name: by_name[name].title,
         placeholder=("The lesson's IR" if state.lesson else "Your own IR") + ". Or pick a sample",
-        key=key,
-        on_change=pick,
-        label_visibility="collapsed",
         width=380,
+        **bound("sample", lambda: (state.revision, state.sample), pick),
     )
     with st.popover("Upload", icon=":material/upload:"):
         most = limits.SOURCE_BYTES // 10**6
@@ -69,24 +65,16 @@ def _open_if_saved(state: State) -> None:
 
 
 def _show_engines(state: State) -> None:
-    engines, shown = tools.engines(), state.engine
-    key = key_for("engine", shown)
+    def pick(engine: str) -> None:
+        if engine in engines:
+            state.engine, state.pipeline_problem = engine, None
 
-    def pick() -> None:
-        if state.engine == shown and st.session_state[key] in engines:
-            state.engine, state.pipeline_problem = st.session_state[key], None
-
-    if len(engines) > 1:
-        st.selectbox(
-            "Engine",
-            engines,
-            list(engines).index(shown),
-            format_func=engines.__getitem__,
-            key=key,
-            on_change=pick,
-            label_visibility="collapsed",
-            width=230,
+    if len(engines := tools.engines()) > 1:
+        index, binding = (
+            list(engines).index(state.engine),
+            bound("engine", lambda: state.engine, pick),
         )
+        st.selectbox("Engine", engines, index, engines.__getitem__, width=230, **binding)
 
 
 def _show_rule_files(state: State) -> None:
@@ -106,31 +94,20 @@ def _show_rule_files(state: State) -> None:
 def _show_test_file(state: State) -> None:
     """Pick a case of a split file, and offer the pipeline of its RUN line."""
     cases = state.cases()
-    key = key_for("case", state.revision, len(cases))
 
     def title(index: int) -> str:
         names = symbols(code_only(cases.parts[index][1][:10_000]))
         return f"Case {index + 1} of {len(cases)}: {f'@{names[0]}' if names else ''}"
 
-    def pick() -> None:
-        if key == key_for("case", state.revision, len(state.cases())):
-            state.case = st.session_state[key]
+    def pick(index: int) -> None:
+        state.case = index
 
     def use(pipeline: str) -> None:
         state.pipeline, state.pipeline_problem = tools.with_rules(pipeline), None
 
     if len(cases) > 1:
-        options = range(len(cases))
-        st.selectbox(
-            "Case",
-            options,
-            index=state.case,
-            format_func=title,
-            key=key,
-            on_change=pick,
-            label_visibility="collapsed",
-            width=340,
-        )
+        binding = bound("case", lambda: (state.revision, len(state.cases())), pick)
+        st.selectbox("Case", range(len(cases)), state.case, title, width=340, **binding)
     pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
     if pipeline and tools.with_rules(pipeline) != state.pipeline:
         st.button(

@@ -1,0 +1,193 @@
+"""The commands and their flags. This imports nothing that is slow to load."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from explorer.commands import terminal
+from explorer.compile.stages import ARCHES, TENSOR_MAPS
+from explorer.errors import UsageError
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE
+from explorer.run.remote.hosts import HOSTS_VARIABLE, parse_host
+
+COMMANDS = {
+    "serve": ("serve", "open the app in a browser (the default command)"),
+    "opt": ("stepping", "run the passes and print the result, as mlir-opt does"),
+    "trace": ("stepping", "print every step, with its rule and its diff"),
+    "graph": ("stepping", "draw one step as SVG or DOT"),
+    "compare": ("comparing", "show where two pipelines, or two engines, part on one input"),
+    "export": ("exporting", "write a reduced test, or an HTML file that steps offline"),
+    "lint": ("lint", "say what a driver would reject, and what would hang a GPU"),
+    "why": ("why", "say why an op did not fold, and what would make it"),
+    "history": ("history", "follow a value through the steps, or list the steps that match"),
+    "check": ("check", "find the first step that changes what the program computes"),
+    "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),
+    "run": ("running", "run one step, or a bundle, on a device; time, compare or sweep it"),
+    "doctor": ("doctor", "say what is installed, which devices there are, and what is missing"),
+    "lessons": ("teaching", "list lessons, and say where their text and the engine disagree"),
+}
+"""The module that has each one's `do_COMMAND`, and its help."""
+_EMITS = ("nvvm", "llvm-dialect", "llvm", "ptx", "sass", "spirv", "spvasm", "spv", "bundle")
+_HOST = "ssh://[USER@]HOST[:PORT][/PYTHON]"
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a port from 1 to 65535")
+    return int(text)
+
+
+def _path(text: str) -> str:
+    if not re.fullmatch(r"([\w~-][\w.~-]*+/?)*", text.strip("/"), re.ASCII):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a path such as /ir")
+    return text.strip("/")
+
+
+def _gibibytes(text: str) -> float:
+    if not (re.fullmatch(r"\d*\.?\d+", text, re.ASCII) and float(text) >= 0.5):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of GiB from 0.5 up")
+    return float(text)
+
+
+class _ChooseRuns(argparse.Action):
+    def __call__(self, _: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        if namespace.runs not in (None, self.const):
+            raise argparse.ArgumentError(self, "give --allow-run or --no-run, not both")
+        namespace.runs = self.const
+
+
+class _OfferHost(argparse.Action):
+    """The app's server replaces this process, and keeps only its environment."""
+
+    def __call__(self, _: Any, namespace: Any, device: Any, option: Any = None) -> None:
+        try:
+            parse_host(device)
+        except UsageError as error:
+            raise argparse.ArgumentError(self, error.message) from None
+        namespace.device = [*namespace.device, device]
+        os.environ[HOSTS_VARIABLE] = "\n".join(namespace.device)
+
+
+class _Parser(argparse.ArgumentParser):
+    def print_help(self, file: Any = None) -> None:
+        terminal.write(None, self.format_help())
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="ir-explorer", description="See what MLIR does to GPU code, one rewrite at a time."
+    )
+    top.add_argument("--version", action="store_true", help="print the version")
+    subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
+    passes = "passes:\n" + "\n".join(
+        f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values()
+    )
+    parsers = {
+        name: subparsers.add_parser(
+            name,
+            help=words,
+            description=words,
+            epilog=passes if name in ("opt", "trace") else None,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        for name, (_, words) in COMMANDS.items()
+    }
+
+    def add(commands: str, *flags: str, **settings: Any) -> None:
+        for command in commands.split():
+            parsers[command].add_argument(*flags, **settings)
+
+    _add_flags(add)
+    return top
+
+
+def _add_flags(add: Callable[..., None]) -> None:
+    """Each goes to the commands that are listed first, and in this order into their help."""
+    launching, many = "compile run", {"action": "append", "default": []}
+    tracing = f"opt trace graph export why history check {launching}"
+    as_json = {"action": "store_true", "help": "print JSON, one object a line"}
+
+    add(
+        f"{tracing} compare lint", "file", metavar="FILE", help="MLIR text, or - for standard input"
+    )
+    where = {"metavar": "%VALUE|LINE[:COL]", "help": "a value's name, or a place in FILE"}
+    add("why", "where", **where)
+    add("history", "where", nargs="?", **where)
+    add("serve", "file", metavar="FILE", nargs="?", help="open this instead of a sample")
+    add("serve", "--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    add("serve", "--port", type=_port, help="default: 8501, or the next free one")
+    add("serve", "--no-browser", action="store_true", help="only print the address")
+    runs = {"dest": "runs", "action": _ChooseRuns, "nargs": 0}
+    allow = "let visitors from other machines run kernels on real devices"
+    add("serve", "--allow-run", const="allow", help=allow, **runs)
+    deny = "switch those runs off on loopback too, as behind a proxy"
+    add("serve", "--no-run", const="deny", help=deny, **runs)
+    add("serve", "--base-path", type=_path, metavar="PATH", help="serve under /PATH, for a proxy")
+    memory = "for all workers together; default: half of the machine's"
+    add("serve", "--memory", type=_gibibytes, metavar="GIB", help=memory)
+    add("compare", "--json", **as_json)
+    add("compare", "-p", "--pipeline", action="append", help="give two to compare them")
+    add(tracing, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
+    tooled = f"{tracing} serve compare"
+    add(tooled, "--mlir-opt", **many, metavar="PATH", help="another build of MLIR as the engine")
+    add(tooled, "--rules", **many, metavar="FILE.py", help="your own rules, in Python")
+    offer = "offer that machine under Run; may be repeated"
+    add("serve", "--device", action=_OfferHost, default=[], metavar="ssh://HOST", help=offer)
+    words = "a folder of your own lessons"
+    add("serve", "--lessons", **many, metavar="DIR", help=words)
+    add("lessons", "folders", nargs="*", metavar="DIR", help=f"{words}; default: the shipped ones")
+    words = "your own rules, for lessons whose pipeline has user-rules"
+    add("lessons", "--rules", **many, metavar="FILE.py", help=words)
+
+    by_case = "trace lint why history check"
+    add(
+        f"opt {by_case}",
+        "--split-input-file",
+        action="store_true",
+        help="split at `// -----` lines",
+    )
+    add(
+        f"opt graph {launching}",
+        "--step",
+        type=int,
+        metavar="N",
+        help="0 is the input; default: last",
+    )
+    words = "give MLIR's own result, even if a step or a lowering changes what it computes"
+    add(f"opt {launching}", "--allow-wrong", action="store_true", help=words)
+    add(f"{by_case} run lessons", "--json", **as_json)
+    add("compile", "--emit", required=True, choices=_EMITS, help="the stage to write")
+    add("trace", "--no-check", action="store_true", help="do not look for wrong steps")
+    add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
+    add("opt export compile", "-o", "--output", metavar="OUT", help="default: standard output")
+    add("graph", "--view", choices=("dataflow", "control"), default="dataflow")
+    add("graph", "-o", "--output", required=True, metavar="OUT", help="a .svg or .dot file")
+    add("export", "--to", required=True, choices=("filecheck", "html"), help="the kind of file")
+    chosen = "the step to test, or to open on; by default the fault, if there is one"
+    add("export", "--step", type=int, metavar="N", help=chosen)
+    add("history", "--op", default="", help="only steps on an op with this in its name")
+    add("history", "--rule", default="", help="only steps whose rule has this in its name")
+    add("history", "--function", default="", help="only steps in this function")
+    add("lint", "--device", help="auto or vulkan: also check matrix shapes against the devices")
+
+    add(launching, "--arch", choices=ARCHES, help="default: the oldest that has the kernel's ops")
+    add(launching, "--tensor-maps", choices=TENSOR_MAPS, help="default: pointer")
+    add(launching, "--kernel", metavar="NAME", help="default: the first")
+    add(launching, "--grid", metavar="XxYxZ", help="blocks in the grid")
+    add(launching, "--block", metavar="XxYxZ", help="threads in a block")
+    add(launching, "--shared", metavar="BYTES", help="dynamic shared memory")
+    add(launching, "--seed", metavar="N", help="for random inputs")
+    argument_help = "a number, random, ramp, zeros (each may end in :SHAPE) or FILE.npy"
+    add(launching, "--arg", **many, metavar="NAME=DATA", help=argument_help)
+    size_help = "a size that a `// size` comment names; the launch follows it"
+    add(launching, "--size", **many, metavar="NAME=N", help=size_help)
+    add("run", "--device", default="auto", help=f"auto (the default), cuda, vulkan, cpu or {_HOST}")
+    add("doctor", "--device", metavar="ssh://HOST", help="look at that machine instead")
+    against_help = "run this as before, in turns with FILE as after, and compare them"
+    add("run", "--against", metavar="STEP|BUNDLE|FILE", help=against_help)
+    sweep_help = "run at several values of a named size; default: as its comment says"
+    add("run", "--sweep", nargs="?", const="", metavar="NAME[=N,N,...]", help=sweep_help)
+    add("run", "--csv", metavar="OUT", help="write every sample of time there, or to - instead")
+    add("run", "--save", metavar="DIR", help="write each output there as NAME.npy")
