@@ -4,7 +4,6 @@ import difflib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from explorer.errors import EngineError, UsageError
 from explorer.graph.control import control_flow
@@ -18,15 +17,9 @@ from explorer.ir.lines import Line, Listing, by_id
 from explorer.ir.trace import Edit, Trace, added_by, removed_by
 from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
-from explorer.workers.tasks import TaskName, worker_module
-
-if TYPE_CHECKING:
-    from explorer.graph import layout
-else:
-    layout = worker_module("explorer.graph.layout")
 
 VIEWS = {"dataflow": dataflow, "control": control_flow}
-LAYOUTS = Pool("Graphviz", 2, preload=("explorer.graph.layout", __name__))
+LAYOUTS = Pool("Graphviz", 2, preload=("pygraphviz", __name__))
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -205,15 +198,11 @@ def drawing_of(
 
 
 def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: int) -> Drawing:
+    import pygraphviz  # its layout holds the GIL, so only a worker loads it
+
     announce("building the graph")
     graph = _graph(before, edits, view, focus, most)
-    svg = TaskName.of(layout.svg).load()(to_dot(graph))
+    announce("laying out the graph")
+    svg = pygraphviz.AGraph(string=to_dot(graph)).draw(format="svg", prog="dot") or b""
     arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role is Part.ARGUMENT}
-    return Drawing(svg, tuple(node.lines for node in graph.nodes), arguments, graph.note)
-
-
-def laid_out(dot: str) -> str:
-    try:
-        return LAYOUTS.shared_call(layout.svg, dot)
-    except WorkerLostError as lost:
-        raise EngineError(lost.message) from None
+    return Drawing(svg.decode(), tuple(node.lines for node in graph.nodes), arguments, graph.note)

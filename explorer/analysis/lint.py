@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from explorer.compile.client import step_kernels
 from explorer.engine.client import POOL, cleaned, trace_passes
 from explorer.errors import EngineError, InputError
-from explorer.hardware.model import Figure
+from explorer.hardware.model import Figure, Role
 from explorer.hardware.ops import row_of
 from explorer.ir.trace import Finding
 from explorer.kernels.launch_comments import read_launch
@@ -43,11 +43,10 @@ def _unlisted_shapes(source: str) -> Iterator[Finding]:
     except InputError:  # no kernel, so nothing would be asked of a device
         return
     devices = find_devices("vulkan") if needs else ()
-    figures = [(row_of(line.op).figure, line.origin) for line in trace.listing()]
-    places = (at for kind in (Figure.PRODUCT, Figure.ACCESS) for own, at in figures if own is kind)
-    origin = next(places, 0)
+    lines = [line for line in trace.listing() if row_of(line.op).role is Role.TENSOR]
+    first = min(lines, key=lambda line: row_of(line.op).figure is not Figure.PRODUCT, default=None)
     for need in needs:
         if not any(device.lists(need) for device in devices):
             listed = "; ".join(f"{device.name} lists {device.listed_shapes}" for device in devices)
             message = f"no device here lists the matrix shape {need}: {listed}"
-            yield Finding("error", message, *trace.place(origin))
+            yield Finding("error", message, *trace.place(first.origin if first else 0))

@@ -19,7 +19,7 @@ _FOR_WORKERS = (
     "explorer.linter.tasks",
     "explorer.compile.tasks",
     "explorer.engine.bridge.mirror",
-    "explorer.graph.layout",
+    "pygraphviz",
     "explorer.render",
     "explorer.rules.coopmatrix",
     "explorer.rules.tma",

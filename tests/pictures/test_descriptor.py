@@ -55,7 +55,10 @@ def test_a_fold_makes_a_coordinate_known():
     source = tma_load().replace("%at0 = arith.constant 12", "%six = arith.constant 6")
     trace = traced(source.replace("  %u =", "  %at0 = arith.addi %six, %six : index\n  %u ="))
     changes = pictures_of(trace)[line_with(trace, "async.load").id]
-    assert [(step, one["corner"]) for step, one in changes] == [(0, (None, 32)), (1, (12, 32))]
+    assert [(step, picture["corner"]) for step, picture in changes] == [
+        (0, (None, 32)),
+        (1, (12, 32)),
+    ]
 
 
 @pytest.mark.parametrize(

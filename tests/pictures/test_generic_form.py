@@ -5,6 +5,7 @@ from explorer.ir.lexer import value_names
 from explorer.ir.lines import Line
 from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import picture_at
+from explorer.render import graph_of
 from tests.pictures.sources import BARRIER, map_type
 
 MATRIX = "!spirv.coopmatrix<8x16xf16, Subgroup, MatrixB>"
@@ -21,19 +22,33 @@ OPS = [
 ]
 
 
-def test_the_pictures_are_the_same():
+def generic_trace(*ops):
     lines = tuple(
         Line(
             OpId(f"o{at}"),
-            op,
+            f"  {op}",
             op.split('"')[1],
             tuple(OpId(f"o{name[1:]}") for name in value_names(op)),
         )
-        for at, op in enumerate(OPS)
+        for at, op in enumerate(ops)
     )
-    copy, load, product = (
-        picture_at(Trace("", "", "", lines), 0, OpId(f"o{at}")) for at in (2, 3, 4)
-    )
+    return Trace("", "", "", (Line(OpId("o99"), '"builtin.module"() ({', "builtin.module"), *lines))
+
+
+def test_the_pictures_are_the_same():
+    copy, load, product = (picture_at(generic_trace(*OPS), 0, OpId(f"o{at}")) for at in (2, 3, 4))
     assert (copy.name, copy.box, copy.corner) == ("%72", (16, 32), (12, 32))
     assert (load.tile.shape, load.stride, load.by_columns) == ((8, 16), 32, True)
-    assert [one.shape for one in product.fragments] == [(16, 8), (8, 8), (16, 8)]
+    assert [part.shape for part in product.fragments] == [(16, 8), (8, 8), (16, 8)]
+
+
+def test_the_box_is_the_one_that_the_driver_is_given():
+    made = f'%1 = "nvgpu.tma.create.descriptor"(%70, %0, %0) : (memref<*xf32>, index, index) -> {map_type()}'
+    assert picture_at(generic_trace(OPS[0], made), 0, "o1").box == (12, 12)
+
+
+def test_a_barriers_node_shows_its_count_and_not_its_slot():
+    expect = f'"nvgpu.mbarrier.arrive.expect_tx"(%71, %0, %1) : ({BARRIER}, index, index) -> ()'
+    assert (
+        graph_of(generic_trace(*OPS[:2], expect), 0, "dataflow").nodes[-1].label[-1] == "12 bytes"
+    )

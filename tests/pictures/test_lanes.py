@@ -39,12 +39,12 @@ def accumulator(g, t, i):
 
 
 @pytest.mark.parametrize(
-    ("element", "m", "k"), [(element, *one) for element in SHAPES for one in SHAPES[element]]
+    ("element", "m", "k"), [(element, *shape) for element in SHAPES for shape in SHAPES[element]]
 )
 def test_mma_sync_follows_the_ptx_isa(element, m, k):
     picture = pictured(mma(m, k, element), "mma.sync")
     formulas = (*FORMULAS[element.lstrip("b")], accumulator)
-    assert [one.shape for one in picture.fragments] == [(m, k), (k, 8), (m, 8)]
+    assert [part.shape for part in picture.fragments] == [(m, k), (k, 8), (m, 8)]
     for fragment, formula in zip(picture.fragments, formulas, strict=True):
         count = fragment.shape[0] * fragment.shape[1] // 32
         wanted = [[formula(*divmod(lane, 4), i) for i in range(count)] for lane in range(32)]
@@ -69,7 +69,7 @@ def test_a_shape_that_ptx_lacks_gets_no_layout(source):
 )
 def test_four_lanes_share_a_row_of_ldmatrix(source, tiles, lane_6):
     fragments = pictured(source, "nvgpu.ldmatrix").fragments
-    assert [(one.first_row, one.first_supplier) for one in fragments] == [
+    assert [(part.first_row, part.first_supplier) for part in fragments] == [
         (tile, 8 * tile) for tile in range(tiles)
     ]
-    assert {one.places[6] for one in fragments} == {lane_6}
+    assert {part.places[6] for part in fragments} == {lane_6}

@@ -37,7 +37,7 @@ def test_a_short_stride_is_pointed_out():
 
 def test_a_product_has_four_tiles(trace):
     tiles = pictured(trace, "MulAdd").tiles
-    assert [(one.value, one.shape) for one in tiles] == [
+    assert [(tile.value, tile.shape) for tile in tiles] == [
         ("%a", (16, 8)),
         ("%b", (8, 32)),
         ("%c", (16, 32)),

@@ -124,24 +124,20 @@ class Mbarrier(Phases):
         self.settle(threads, int(lanes[0]))
 
 
-def predicated(threads: Threads, predicate: Value | None) -> Array:
-    return threads.mask if predicate is None else threads.mask & (predicate.bits != 0)
-
-
-def barrier_addresses(threads: Threads, op: Op, group: Value, index: Value, mask: Array) -> Array:
+def barrier_addresses(threads: Threads, op: Op, group: Value, index: Value) -> Array:
     count = next(group_size(type_) for type_ in op.operand_types if type_.name == GROUP)
     reason = "an access out of bounds: mbarrier {} of a group of " + str(count)
     each = each_lane(threads, index)
-    threads.fault(mask & (index.bits >= count), lambda lane: reason.format(each[lane]))
+    threads.fault(threads.mask & (index.bits >= count), lambda lane: reason.format(each[lane]))
     return each_lane(threads, group) + 8 * each
 
 
 def _by_barrier(
-    threads: Threads, op: Op, group: Value, index: Value, mask: Array
+    threads: Threads, op: Op, group: Value, index: Value
 ) -> Iterator[tuple[int, Array]]:
-    addresses = barrier_addresses(threads, op, group, index, mask)
-    for address in np.unique(addresses[mask]).tolist():
-        yield address, np.flatnonzero(mask & (addresses == address))
+    addresses = barrier_addresses(threads, op, group, index)
+    for address in np.unique(addresses[threads.mask]).tolist():
+        yield address, np.flatnonzero(threads.mask & (addresses == address))
 
 
 def barrier_at(threads: Threads, address: int, lane: int) -> Mbarrier:
@@ -156,23 +152,15 @@ def _create(threads: Threads, op: Op) -> Value:
 
 
 @kernel_op("nvgpu.mbarrier.init")
-def _init(
-    threads: Threads,
-    op: Op,
-    group: Value,
-    count: Value,
-    index: Value,
-    predicate: Value | None = None,
-) -> None:
-    for address, lanes in _by_barrier(threads, op, group, index, predicated(threads, predicate)):
+def _init(threads: Threads, op: Op, group: Value, count: Value, index: Value) -> None:
+    for address, lanes in _by_barrier(threads, op, group, index):
         wanted = int(each_lane(threads, count)[lanes[0]])
         if not 0 < wanted <= MOST_ARRIVALS:
             threads.fail(
                 int(lanes[0]), f"an mbarrier counts 1 to {MOST_ARRIVALS} arrivals, not {wanted}"
             )
-        threads.mbarriers[address] = Mbarrier(
-            wanted, wanted, channel=threads.order.channel(address)
-        )
+        channel = threads.order.channel(address)
+        threads.mbarriers[address] = Mbarrier(wanted, wanted, channel=channel)
 
 
 @kernel_op("nvgpu.mbarrier.arrive nvgpu.mbarrier.arrive.nocomplete")
@@ -181,25 +169,17 @@ def _arrive(
 ) -> Value:
     """The token is the phase that the thread arrived in."""
     tokens = np.zeros(threads.lanes, "u8")
-    for address, lanes in _by_barrier(threads, op, group, index, threads.mask):
+    for address, lanes in _by_barrier(threads, op, group, index):
         barrier = barrier_at(threads, address, int(lanes[0]))
         tokens[lanes] = barrier.phase
-        barrier.arrive(
-            threads, lanes, 0, int(each_lane(threads, count)[lanes].sum()) if count else 0
-        )
+        arrivals = int(each_lane(threads, count)[lanes].sum()) if count else 0
+        barrier.arrive(threads, lanes, count=arrivals)
     return Value(tokens)
 
 
 @kernel_op("nvgpu.mbarrier.arrive.expect_tx")
-def _expect(
-    threads: Threads,
-    op: Op,
-    group: Value,
-    size: Value,
-    index: Value,
-    predicate: Value | None = None,
-) -> None:
-    for address, lanes in _by_barrier(threads, op, group, index, predicated(threads, predicate)):
+def _expect(threads: Threads, op: Op, group: Value, size: Value, index: Value) -> None:
+    for address, lanes in _by_barrier(threads, op, group, index):
         expected = int(each_lane(threads, size)[lanes].sum())
         barrier_at(threads, address, int(lanes[0])).arrive(threads, lanes, expected)
 
@@ -207,7 +187,7 @@ def _expect(
 def _passing(threads: Threads, op: Op, group: Value, index: Value, parity: Value) -> Array:
     """The lanes whose phase, known by its parity, is over."""
     passing = np.zeros(threads.lanes, bool)
-    for address, lanes in _by_barrier(threads, op, group, index, threads.mask):
+    for address, lanes in _by_barrier(threads, op, group, index):
         if barrier := threads.mbarriers.get(address):
             lanes = lanes[each_lane(threads, parity)[lanes] % 2 != barrier.phase % 2]
             passing[lanes] = True
@@ -237,7 +217,7 @@ def why_waiting(threads: Threads, op: Op, values: Mapping[str, Value], lane: int
     row = row_of(op.name)
     if (operands := row.operands_of(op)).barrier:
         group, slot = values[operands.barrier], values[operands.slot]
-        address = int(barrier_addresses(threads, op, group, slot, threads.mask)[lane])
+        address = int(barrier_addresses(threads, op, group, slot)[lane])
         barrier = threads.mbarriers.get(address)
         if barrier is None:
             return "no thread initializes the mbarrier"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.barriers import barrier_addresses, barrier_at, predicated
+from explorer.evaluate.gpu.barriers import barrier_addresses, barrier_at
 from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import Memref, locate
@@ -60,13 +60,10 @@ def _box(
 
 @kernel_op("nvgpu.tma.async.load")
 def _load(threads: Threads, op: Op, *values: Value) -> None:
-    (target,), (group,), (handle,), coordinates, (index,), multicast, predicate = segments(
-        op, values
-    )
-    mask = predicated(threads, *predicate or [None])
-    barriers = barrier_addresses(threads, op, group, index, mask)
+    (target,), (group,), (handle,), coordinates, (index,), multicast, _ = segments(op, values)
+    barriers = barrier_addresses(threads, op, group, index)
     starts = start_of(threads, target, op.operand_types[0].element.size)
-    for lane in np.flatnonzero(mask).tolist():
+    for lane in np.flatnonzero(threads.mask).tolist():
         tensor = threads.world.tensors[each_lane(threads, handle)[lane]]
         element, own = type_of(tensor.element), int(threads.block[lane])
         places, origins, inside = _box(threads, tensor, int(starts[lane]), coordinates, lane)
@@ -85,9 +82,9 @@ def _load(threads: Threads, op: Op, *values: Value) -> None:
 
 @kernel_op("nvgpu.tma.async.store")
 def _store(threads: Threads, op: Op, *values: Value) -> None:
-    (source,), (handle,), coordinates, predicate = segments(op, values)
+    (source,), (handle,), coordinates, _ = segments(op, values)
     starts = start_of(threads, source, op.operand_types[0].element.size)
-    for lane in np.flatnonzero(predicated(threads, *predicate or [None])).tolist():
+    for lane in np.flatnonzero(threads.mask).tolist():
         tensor = threads.world.tensors[each_lane(threads, handle)[lane]]
         element, issuer = type_of(tensor.element), np.array([lane])
         places, targets, inside = _box(threads, tensor, int(starts[lane]), coordinates, lane)

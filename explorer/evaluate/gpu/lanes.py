@@ -108,15 +108,15 @@ _SHUFFLES = {
     "up": np.subtract,
     "idx": lambda _, offset: offset,
 }
-_SPIRV_SHUFFLES = {"Xor": "xor", "Down": "down", "Up": "up", "": "idx"}
-_SHUFFLE_OPS = " ".join(f"spirv.GroupNonUniformShuffle{name}" for name in _SPIRV_SHUFFLES)
+_GROUP = "spirv.GroupNonUniform"
+_SPIRV_SHUFFLES = {f"{_GROUP}Shuffle{mode.title()}": mode for mode in ("xor", "down", "up", "")}
 
 
-@kernel_op(f"gpu.shuffle spirv.GroupNonUniformBroadcast {_SHUFFLE_OPS}")
+@kernel_op(" ".join(["gpu.shuffle", f"{_GROUP}Broadcast", *_SPIRV_SHUFFLES]))
 def _shuffle(
     threads: Threads, op: Op, value: Value, offset: Value, width: Value | None = None
 ) -> list[Value]:
-    mode = word(op, "mode") or _SPIRV_SHUFFLES[op.name.partition("Shuffle")[2]]
+    mode = word(op, "mode") or _SPIRV_SHUFFLES.get(op.name) or "idx"
     lane = threads.ids["lane_id"][0]
     sources = _SHUFFLES[mode](lane, signed(offset.bits, 32) + 0 * lane)
     is_valid = (sources >= 0) & (
@@ -158,13 +158,14 @@ _SPIRV_REDUCTIONS = {
     **{"SMax": "maxsi", "SMin": "minsi", "UMax": "maxui", "UMin": "minui"},
     **{"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"},
 }
-_REDUCE_OPS = " ".join(f"spirv.GroupNonUniform{name}" for name in _SPIRV_REDUCTIONS)
 
 
-@kernel_op(f"gpu.subgroup_reduce gpu.all_reduce {_REDUCE_OPS}")
+@kernel_op(
+    " ".join(["gpu.subgroup_reduce gpu.all_reduce", *(_GROUP + key for key in _SPIRV_REDUCTIONS)])
+)
 def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
     """Over the running lanes of a team, from the lowest up."""
-    kind = word(op, "op") or _SPIRV_REDUCTIONS.get(op.name.partition("Uniform")[2])
+    kind = word(op, "op") or _SPIRV_REDUCTIONS.get(op.name.removeprefix(_GROUP))
     operation = word(op, "group_operation") or "Reduce"
     if (
         (not kind and len(op.regions[0]) > 1)

@@ -12,6 +12,7 @@ from explorer.evaluate.ops.table import adder
 from explorer.evaluate.values import Value
 from explorer.hardware.model import WARPGROUP, Team
 from explorer.hardware.ops import row_of
+from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
@@ -60,3 +61,10 @@ def gates_of(names: Iterable[str], block_gate: Handler) -> dict[str, Handler]:
         Team.BLOCK: block_gate,
     }
     return {name: by_team[team] for name in names if (team := row_of(name).team) in by_team} | GATES
+
+
+def predicated(handler: Handler, threads: Threads, op: Op, *values: Value) -> None:
+    """The last value says which lanes run the handler, which never sees it."""
+    everyone, threads.mask = threads.mask, threads.mask & (values[-1].bits != 0)
+    handler(threads, op, *values[:-1])
+    threads.mask = everyone

@@ -1,6 +1,7 @@
 """A launch. The threads of a block, or of a cluster, run at once, and blocks one after another."""
 
 import contextlib
+import functools
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from explorer.errors import InputError
-from explorer.evaluate.control import Run
+from explorer.evaluate.control import Handler, Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
 from explorer.evaluate.gpu.order import Early, Order
-from explorer.evaluate.gpu.table import KERNEL_OPS, gates_of
+from explorer.evaluate.gpu.table import KERNEL_OPS, gates_of, predicated
 from explorer.evaluate.machine import Group
 from explorer.evaluate.matmul import matmul
 from explorer.evaluate.memory import BUFFER_BITS, Part, Space
@@ -94,6 +95,11 @@ class Threads(Runner):
     def order(self) -> Order:
         self._order = self._order or Order(self.lanes, self.subgroup)
         return self._order
+
+    def handler(self, op: Op) -> Handler:
+        handler, row = super().handler(op), row_of(op.name)
+        is_predicated = row.has("predicate") and row.operands_of(op).predicate
+        return functools.partial(predicated, handler) if is_predicated else handler
 
     def who(self, lane: int) -> str:
         thread, block = (

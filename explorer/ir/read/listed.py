@@ -87,10 +87,8 @@ class ListedOp(Op):
     def operand_groups(self) -> list[tuple[Id, ...]]:
         """In custom form: each operand alone, but together those in square brackets."""
         found = _GROUP.finditer(split_results(self.text)[1])
-        counts, operands = (
-            (match[0].count("%") for match in found if match.lastindex),
-            iter(self.operands),
-        )
+        counts = [match[0].count("%") for match in found if match.lastindex]
+        operands = iter(self.operands)
         return [tuple(itertools.islice(operands, count)) for count in counts]
 
     def name_of(self, value: Id) -> str:
@@ -184,6 +182,8 @@ class Tree:
         successors = tuple(labels(line.text)) if "^" in line.text else ()
         operands = line.operands
         results = line.values[: len(line.values) - len(operands)]
+        if results and ":" in line.text.partition("=")[0]:  # `%r:2` is one name for two
+            results = tuple(line.results)
         return ListedOp(line.op, operands, results, successors, parent, [], lines=[line], tree=self)
 
     def declared(self, line: Line) -> dict[Id, Type]:
