@@ -48,15 +48,6 @@ class OpaqueOp(IRDLOperation):
     targets = var_successor_def()
 
 
-def opaque(name: str, operands: list[SSAValue], types: list[str], **attributes: str) -> OpaqueOp:
-    return OpaqueOp.create(
-        operands=operands,
-        result_types=[Text(type_) for type_ in types],
-        properties={"mlir_name": Text(name)},
-        attributes={key: Text(value) for key, value in attributes.items()},
-    )
-
-
 def name_of(op: Operation) -> str:
     return op.mlir_name.data if isinstance(op, OpaqueOp) else op.name
 

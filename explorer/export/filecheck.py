@@ -37,9 +37,8 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
         return _of_step(trace, verdict.step, True, progress)
     if trace.error:
         raise trace.error
-    return _test(
-        trace, trace.start, reproduce.passes_until(trace, -1), ["The result of the passes."]
-    )
+    passes = reproduce.passes_until(trace, -1)
+    return _test(trace, trace.start, passes, ["The result of the passes."])
 
 
 def _fault(trace: Trace) -> tuple[Fault, str] | None:
@@ -69,24 +68,20 @@ def _gists(trace: Trace) -> Iterator[Hashable]:
                 {(line.id, line.op) for line in lines}
                 for lines in (removed_by(before, step.edits), added_by(step.edits))
             )
-            yield (
-                step.kind,
-                step.rule,
-                {op for id_, op in old ^ new if op and step.root in (NO_ID, id_)},
-            )
+            ops = {op for id_, op in old ^ new if op and step.root in (NO_ID, id_)}
+            yield step.kind, step.rule, ops
 
 
 def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | None) -> str:
     step = trace.steps[number - 1]
     if step.pass_index < 0:
         raise UsageError(f"step {number} comes from a log, so there is no pass to run for it")
-
     gist = list(_gists(trace))[number - 1]
 
     def holds(small: Trace) -> bool:
         if is_wrong:
-            verdict = check(small) if step.rule in (own.rule for own in small.steps) else None
-            return verdict is not None and (verdict.verdict, verdict.rule) == ("wrong", step.rule)
+            found = check(small) if step.rule in (own.rule for own in small.steps) else None
+            return bool(found and found.verdict is Judgement.WRONG and found.rule == step.rule)
         return not small.error and gist in _gists(small)
 
     def namesake(small: Trace) -> Step:

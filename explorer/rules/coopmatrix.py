@@ -5,11 +5,12 @@ from typing import ClassVar
 from xdsl.ir import Operation
 
 from explorer.dialects.coopmatrix import LengthOp, MulAddOp, matrix_of
-from explorer.dialects.opaque import literal, name_of, opaque, text
+from explorer.dialects.opaque import literal, name_of, text
 from explorer.ir.trace import StepKind
 from explorer.ir.types import Type
 from explorer.rules import splats
 from explorer.rules.rule import Changes, Rule
+from explorer.rules.terms import make_op
 
 _NOT_A_MATRIX = {"scalar": "the op does not work on a cooperative matrix"}
 _PRODUCTS = ("spirv.IMul", "spirv.FMul", "spirv.MatrixTimesScalar")
@@ -130,7 +131,7 @@ class SplatElement(_MatrixRule):
         if not (written := literal(op.operands[0])):
             return "other"
         value = f"{written} : {matrix.scalar}"
-        return changes.replace(op, opaque("spirv.Constant", [], [matrix.scalar], value=value))
+        return changes.replace(op, make_op("spirv.Constant", (), matrix.scalar, value=value))
 
 
 class ZeroFactor(Rule):

@@ -5,13 +5,14 @@ from typing import ClassVar
 from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.coopmatrix import NV_MATRIX, LengthOp, LoadOp, MulAddOp, StoreOp, matrix_of
-from explorer.dialects.opaque import literal, name_of, opaque, text
+from explorer.dialects.opaque import literal, name_of, text
 from explorer.ir.attributes import Vce, vce_in
 from explorer.ir.lexer import replace_terms
 from explorer.ir.trace import StepKind
 from explorer.ir.types import function_types, written_type
 from explorer.rules.matrix_uses import Uses, holds_nv, symbol
 from explorer.rules.rule import Changes, RefusalError, Rule
+from explorer.rules.terms import make_op
 
 _REQUIREMENTS = {
     "CooperativeMatrixNV": "CooperativeMatrixKHR",
@@ -42,7 +43,7 @@ class NvToKhr(Rule):
         for old, (count, attributes) in khr_ops.items():
             types = [changes.retyped.get(result, "i32") for result in old.results]
             name = old.name.replace(".NV.", ".KHR.")
-            changes.replace(old, opaque(name, list(old.operands[:count]), types, **attributes))
+            changes.replace(old, make_op(name, old.operands[:count], types, **attributes))
         return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from explorer.dialects.opaque import literal, name_of, opaque, text
+from explorer.dialects.opaque import OpaqueOp, Text, literal, name_of, text
 from explorer.ir import floats
 from explorer.ir.lexer import numbers
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, written_type
@@ -58,9 +58,12 @@ def make_op(
     **attributes: str,
 ) -> Operation:
     """An operand may be another new op, which is then inserted along with this one."""
-    results = [types] if isinstance(types, str) else list(types)
-    written = {key: str(value) for key, value in attributes.items()}
-    return opaque(name, list(map(SSAValue.get, operands)), results, **written)
+    return OpaqueOp.create(
+        operands=list(map(SSAValue.get, operands)),
+        result_types=list(map(Text, [types] if isinstance(types, str) else types)),
+        properties={"mlir_name": Text(name)},
+        attributes={key: Text(str(value)) for key, value in attributes.items()},
+    )
 
 
 def make_constant(number: float, type_: str, dialect: str = "arith") -> Operation:

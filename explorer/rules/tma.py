@@ -5,10 +5,11 @@ from typing import ClassVar
 from xdsl.ir import Operation, SSAValue
 
 from explorer.dialects.nvgpu import CreateDescriptorOp
-from explorer.dialects.opaque import Text, literal, name_of, opaque, text
+from explorer.dialects.opaque import Text, literal, name_of, text
 from explorer.hardware.tensor_map import DYNAMIC
 from explorer.ir.trace import StepKind
 from explorer.rules.rule import Changes, Rule
+from explorer.rules.terms import make_op
 
 _COPIES = ("nvgpu.tma.async.load", "nvgpu.tma.async.store", "nvgpu.tma.prefetch.descriptor")
 _PREDICATE_REASONS = {
@@ -58,7 +59,7 @@ class TruePredicate(Rule):
     def apply(self, op: Operation, changes: Changes) -> str | None:
         if (predicate := _predicate(op)) != "true":
             return predicate
-        plain = opaque(name_of(op), list(op.operands[:-1]), [])
+        plain = make_op(name_of(op), op.operands[:-1])
         plain.attributes |= op.attributes
         if segments := text(op.attributes.get("operandSegmentSizes")):
             plain.attributes["operandSegmentSizes"] = Text(segments.removesuffix("1>") + "0>")
