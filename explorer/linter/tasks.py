@@ -11,6 +11,7 @@ from explorer.hardware.ops import ROWS, row_of
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.intake.unwrap import last_state
 from explorer.ir.attributes import integers
+from explorer.ir.lines import FUNCTIONS
 from explorer.ir.locations import place_of
 from explorer.ir.read.generic import Definitions, read_program
 from explorer.ir.trace import Finding
@@ -43,9 +44,10 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
     """`block` is the launch's, if it has one."""
     if not any(name in parsed.text for name in _MISCOMPILED):
         return []
-    values = _read(top)
+    suspects = (op for op in mlir.walk(top) if row_of(op.name).miscompiled)
     return [
         Finding("error", f"MLIR lowers this {op.name} wrongly: {how}", *_place(parsed, op.location))
+        for values in map(_read, dict.fromkeys(map(_function_of, suspects)))
         for op in values.ops
         if (check := row_of(op.name).miscompiled)
         for how in check(op, _context(op, values, block))
@@ -54,6 +56,11 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
 
 def barrier_findings(parsed: Parsed, top: mlir.Op) -> list[Finding]:
     return [*_wrong_counts(parsed, _folded(mlir.clone(top)))] if EXPECT in parsed.text else []
+
+
+def _function_of(op: mlir.Op) -> mlir.Op:
+    """Or the top, if it is in none. The rest of a large module then need not be read."""
+    return op if op.name in FUNCTIONS or op.parent is None else _function_of(op.parent)
 
 
 def _read(top: mlir.Op) -> Definitions:

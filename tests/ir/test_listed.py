@@ -61,7 +61,8 @@ def test_it_has_the_shape_of_the_exact_tree(source):
 def test_arguments_belong_to_their_blocks(tree):
     function, loop = named(tree, "func.func"), named(tree, "scf.for")
     entry, done = function.regions[0]
-    assert [argument.type.text for argument in (*entry.arguments, *done.arguments)] == [
+    declared = tree.declared(function.lines[0]) | tree.declared(done.line)
+    assert [declared[value].text for value in (*entry.names, *done.names)] == [
         "memref<4x8xf32, 3>",
         "tuple<memref<4x8xf32, 3>, vector<2xi8>>",
         "index",

@@ -215,7 +215,7 @@ class Tree:
                     op.regions[-1].append(Block(""))
                 block = op.regions[-1][-1]
                 block.label, block.line = labels(line.text)[0], line
-                block.arguments = self._arguments(line.values, [line])
+                block.arguments = _untyped(line.values)
                 continue
             if line.op:
                 op.regions[-1][-1].ops.append(op := self.op(line, op))
@@ -235,8 +235,9 @@ class Tree:
         ]
         known.update(new)
         op.operands = tuple(value for value in op.operands if value not in new)
-        return self._arguments(new, op.lines)
+        return _untyped(new)
 
-    def _arguments(self, values: Sequence[Id], lines: Listing) -> list[Argument]:
-        typed = {value: type_ for line in lines for value, type_ in self.declared(line).items()}
-        return [Argument(value, typed.get(value) or written_type(""), "") for value in values]
+
+def _untyped(values: Sequence[Id]) -> list[Argument]:
+    """Few ops print the types of their arguments. `Tree.declared` reads those that do."""
+    return [Argument(value, written_type(""), "") for value in values]
