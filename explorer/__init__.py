@@ -50,37 +50,7 @@ _HOMES = {
     "shipped": "samples",
 }
 
-__all__ = [
-    "Argument",
-    "Bundle",
-    "DeviceError",
-    "EngineError",
-    "ExplorerError",
-    "InputError",
-    "Launch",
-    "Step",
-    "Trace",
-    "UsageError",
-    "WrongStepError",
-    "check",
-    "compare_bundles",
-    "compile_step",
-    "export_html",
-    "export_test",
-    "history",
-    "lint",
-    "op_counts",
-    "pass_times",
-    "read_launch",
-    "run_bundle",
-    "run_passes",
-    "samples",
-    "step_diff",
-    "step_dot",
-    "step_svg",
-    "trace_passes",
-    "why",
-]
+__all__ = " ".join(_HOMES.values()).split()  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:

@@ -36,9 +36,7 @@ def refused(source: str, pipeline: str, toolchain: Toolchain, error: ExplorerErr
 def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -> Comparison:
     """Names and the order of constants do not count, nor how each engine prints the input's ops."""
     if not (a.input and b.input):
-        unread = " and ".join(
-            name for name, trace in zip(names, (a, b), strict=True) if not trace.input
-        )
+        unread = " and ".join(itertools.compress(names, (not a.input, not b.input)))
         return Comparison(0, 0, False, "", f"{unread} cannot read the input.")
     spellings = _spellings(a, b)
     pairs = zip(_shapes(a, {}), _shapes(b, spellings), strict=False)
@@ -59,10 +57,8 @@ def compare_traces(a: Trace, b: Trace, *, names: tuple[str, str] = ("A", "B")) -
         end = "end on the same IR" if is_same else "end on different IR"
         summary = f"{way}, {'but' if is_same and not is_alike else 'and'} they {end}."
     else:
-        stopped = [name for name, trace in zip(names, (a, b), strict=True) if trace.error]
-        summary = (
-            f"{way}, and {'both stop' if stopped[1:] else f'{stopped[0]} stops'} with an error."
-        )
+        stops = "both stop" if a.error and b.error else f"{names[not a.error]} stops"
+        summary = f"{way}, and {stops} with an error."
     return Comparison(shared, None if is_alike else shared + 1, is_same, diff, summary)
 
 

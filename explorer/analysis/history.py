@@ -81,17 +81,8 @@ def history_of(trace: Trace, selection: Selection) -> History:
     home = definition(lines, value)
     assert home is not None
     name = _name(home, value)
-    words = f"{name} is made" if born else f"{name} is in the input"
-    events = [
-        Event(
-            born,
-            EventKind.MADE if born else EventKind.INPUT,
-            name,
-            words,
-            home.text.strip(),
-            home.id,
-        )
-    ]
+    what, words = (EventKind.MADE, "is made") if born else (EventKind.INPUT, "is in the input")
+    events = [Event(born, what, name, f"{name} {words}", home.text.strip(), home.id)]
     for number, step in enumerate(trace.steps[born:], born + 1):
         near = removed_by(lines, step.edits) + added_by(step.edits)
         is_near = any(line.owner == value.owner or value in line.values for line in near)
@@ -141,29 +132,23 @@ class _Touch:
             return Event(self.number, what, name, words, line.text.strip(), line.id)
 
         if made := self._lowering(then, now):
-            replacement, other = next(iter(made.results.items()), (made.id, made.op))
+            new, other = next(iter(made.results.items()), (made.id, made.op))
             words = f"{name} becomes {made.op}" + f", as {other}" * (other not in (name, made.op))
             return replace(
                 event(EventKind.LOWERED, words, made), replacement=other, op=made.op
-            ), replacement
+            ), new
         is_reshaped = now is not None and len(then.results) != len(now.results)
         is_root = self.step.root == then.owner or self.step.kind is StepKind.REGION
-        replacement = self._replacement() if now is None or is_root or is_reshaped else None
-        if replacement and (home := definition(self.after, replacement)):
-            twin = "another " * (
-                _name(home, replacement) == name and replacement.owner != self.value.owner
-            )
-            other = (
-                twin
-                + _name(home, replacement)
-                + (f", which is {home.literal}" if home.literal else "")
-            )
-            if replacement.owner == self.value.owner:
-                return event(
-                    EventKind.REWRITTEN, f"its op is rebuilt, and {name} is {other}", home
-                ), replacement
+        new = self._replacement() if now is None or is_root or is_reshaped else None
+        if new and (home := definition(self.after, new)):
+            new_name, is_own = _name(home, new), new.owner == self.value.owner
+            other = "another " * (new_name == name and not is_own) + new_name
+            other += f", which is {home.literal}" if home.literal else ""
+            if is_own:
+                words = f"its op is rebuilt, and {name} is {other}"
+                return event(EventKind.REWRITTEN, words, home), new
             replaced = event(EventKind.REPLACED, f"{name} is replaced by {other}", home)
-            return replace(replaced, replacement=_name(home, replacement)), replacement
+            return replace(replaced, replacement=new_name), new
         has_fewer = now is not None and len(now.results) < len(then.results)
         if (
             has_fewer
@@ -240,11 +225,8 @@ class _Touch:
             for then in users_of(self.before, self.value)
             if (now := after.get(then.id)) and now.op == then.op and now.owner != self.step.root
         } - {None}
-        return (
-            replacements.pop()
-            if len(replacements) == 1 and self.value not in replacements
-            else None
-        )
+        is_one = len(replacements) == 1 and self.value not in replacements
+        return replacements.pop() if is_one else None
 
 
 def _stand_in(value: Id, old: tuple[Id, ...], new: tuple[Id, ...]) -> Id | None:
@@ -254,9 +236,7 @@ def _stand_in(value: Id, old: tuple[Id, ...], new: tuple[Id, ...]) -> Id | None:
         return value
     # A commutative user may have swapped its operands in the same step.
     in_place = new[old.index(value)]
-    fitting = (
-        candidate
-        for candidate in (in_place, *new)
-        if Counter(candidate if each == value else each for each in old) == Counter(new)
-    )
-    return next(fitting, in_place)
+    for candidate in (in_place, *new):
+        if Counter(candidate if each == value else each for each in old) == Counter(new):
+            return candidate
+    return in_place

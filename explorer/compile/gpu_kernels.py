@@ -7,6 +7,7 @@ from typing import Any
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
+from explorer.engine.builtin.remedies import is_kernel
 from explorer.hardware.ops import DIALECTS, row_of
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
@@ -35,11 +36,7 @@ def gpu_kernels(parsed: Parsed) -> list[Op]:
         run(parsed, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
     if not mlir.find(parsed.top, "gpu.module"):
         _adopt_device_functions(parsed.top)
-    return [op for op in mlir.find(parsed.top, "gpu.func") if _is_kernel(op)]
-
-
-def _is_kernel(function: Op) -> bool:
-    return "gpu.kernel" in function.attributes or "kernel" in function.attributes
+    return [op for op in mlir.find(parsed.top, "gpu.func") if is_kernel(op)]
 
 
 def _adopt_device_functions(top: Op) -> None:
@@ -195,5 +192,5 @@ def lower_vector_transfers(module: Op) -> None:
 
 def drop_other_kernels(module: Op, name: str) -> None:
     for function in mlir.find(module, "gpu.func"):
-        if _is_kernel(function) and symbol(function) != name:
+        if is_kernel(function) and symbol(function) != name:
             function.erase()

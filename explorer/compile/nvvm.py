@@ -60,21 +60,17 @@ def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
                 marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
                 op.attributes["arg_attrs"] = ir.Attribute.parse(marked)
         body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
-        lines = _lines(ir, module) if with_lines else ()
+        # Lines go beside the text: `nvvm.barrier loc(...)` does not parse, and the two wheels
+        # differ in their generic forms.
+        ops = _walk(ir, module, "PRE_ORDER")[1:] if with_lines else ()
+        lines = tuple(place_of(str(op.location))[0] for op in ops)
         return Lowered(nvvm, module.get_asm(use_local_scope=True), body, lines)
 
 
-def _lines(ir: Any, module: Any) -> tuple[int, ...]:
-    """They go beside the text: `nvvm.barrier loc(...)` does not parse, and the two wheels differ
-    in their generic forms."""
-    found: list[int] = []
-
-    def visit(op: Any) -> Any:
-        found.append(_place(op.location)[0] or 0)
-        return ir.WalkResult.ADVANCE
-
-    module.walk(visit, ir.WalkOrder.PRE_ORDER)
-    return tuple(found[1:])
+def _walk(ir: Any, module: Any, order: str) -> list[Any]:
+    ops: list[Any] = []
+    module.walk(lambda op: ops.append(op) or ir.WalkResult.ADVANCE, getattr(ir.WalkOrder, order))
+    return ops
 
 
 def _children(module: Any) -> list[Any]:
@@ -106,15 +102,8 @@ def _convert_tensor_maps(ir: Any, module: Any, by_value: bool) -> None:
 
 
 def _refuse_leftovers(ir: Any, module: Any) -> None:
-    left: list[Any] = []
-
-    def visit(op: Any) -> Any:
-        if not op.name.startswith(("llvm.", "nvvm.", "gpu.module")):
-            left.append(op)
-        return ir.WalkResult.ADVANCE
-
-    module.walk(visit)
-    if left:
+    ops = _walk(ir, module, "POST_ORDER")
+    if left := [op for op in ops if not op.name.startswith(("llvm.", "nvvm.", "gpu.module"))]:
         op = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
         what = op.name
         if what == "builtin.unrealized_conversion_cast":

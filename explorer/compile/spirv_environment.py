@@ -23,9 +23,8 @@ _ACCESSES = {
 
 
 def target_env(op: Op) -> Any:
-    while op is not None and TARGET_ENV not in op.attributes:
-        op = op.parent
-    return None if op is None else op.attributes[TARGET_ENV]
+    holders = (outer for outer in mlir.ancestors(op) if TARGET_ENV in outer.attributes)
+    return next((holder.attributes[TARGET_ENV] for holder in holders), None)
 
 
 def require_environment(parsed: Parsed, module: Op) -> list[str]:

@@ -12,7 +12,7 @@ from explorer.engine.bridge.rule_driver import disguised_modules
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
-from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, remedy
+from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, EXAMPLE_ABI, remedy
 from explorer.errors import InputError
 from explorer.ir.lexer import fields
 from explorer.ir.types import NATIVE, NoSemanticsError, Type, type_of, written_type
@@ -95,7 +95,7 @@ def _give_abi(parsed: Parsed, function: Op) -> None:
     if ENTRY_POINT_ABI in function.attributes:
         return
     if (block := known_sizes(function, "block")) is None:
-        message = f"{symbol(function)} needs a block size: add {ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"  # noqa: E501
+        message = f"{symbol(function)} needs a block size: add {EXAMPLE_ABI}"
         raise InputError(message, *parsed.place(function.location))
     function.attributes[ENTRY_POINT_ABI] = ir.Attribute.parse(
         f"#{ENTRY_POINT_ABI}<workgroup_size = {list(block)}>"

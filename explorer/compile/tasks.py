@@ -36,6 +36,9 @@ class _Found:
         module = attributes["sym_name"].value if "sym_name" in attributes else ""
         return f"{module.removeprefix('__spv__')}::{self.kernel.name}"
 
+    def changed(self, **changes: str) -> "_Found":
+        return replace(self, kernel=replace(self.kernel, **changes))
+
 
 def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> list[_Found]:
     """A lenient search also lists kernels that only the CPU reference can run."""
@@ -59,26 +62,20 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
         if not (is_lenient and has_host):
             raise
         refusal = error.message
-        found += [
-            replace(entry, kernel=replace(entry.kernel, target="vulkan")) for entry in untranslated
-        ]
+        found += [entry.changed(target="vulkan") for entry in untranslated]
     if not (found or has_host):
         raise InputError(NO_KERNEL)
-    return (
-        [replace(entry, kernel=replace(entry.kernel, refusal=refusal)) for entry in found]
-        if refusal
-        else found
-    )
+    return [entry.changed(refusal=refusal) for entry in found] if refusal else found
 
 
 def kernels(text: str) -> tuple[Kernel, ...]:
-    with mlir.new_context(), mlir.ir.Location.unknown():
+    with mlir.session():
         announce("looking for kernels")
         return tuple(found.kernel for found in _find(parse(text), is_lenient=True))
 
 
 def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
-    with mlir.new_context(), mlir.ir.Location.unknown():
+    with mlir.session():
         announce("looking for kernels")
         parsed = parse(text)
         host = programs.host_program(parse(text)) if options.has_main else None
@@ -100,11 +97,8 @@ def _with_host(parsed: Parsed, host: str, found: list[_Found], options: Options)
     """The stages are those of the first kernel."""
     parts = {}
     for entry in found:
-        block = (
-            gpu_kernels.largest_block(parsed.top, entry.symbol)
-            if entry.kernel.target == "cuda"
-            else None
-        )
+        is_cuda = entry.kernel.target == "cuda"
+        block = gpu_kernels.largest_block(parsed.top, entry.symbol) if is_cuda else None
         parts[entry.symbol] = _compile(parsed, entry, Launch(block=block), options)
     program = Program(host, tuple((symbol, part.bundle) for symbol, part in parts.items()))
     nothing = Compiled((), Bundle(Kernel("main", "cuda", (), (1, 1, 1)), Launch(), b""))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from explorer.engine.builds import catalogue_of, open_build
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import check_size, clean
+from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, PassRun, Step, StillFires, Trace
@@ -38,6 +39,10 @@ def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     if toolchain.mlir_opt:
         return tuple(pass_ for pass_ in passes if not pass_.needs_built_in)
     return passes
+
+
+def blame(loss: str, op: Line, label: str) -> str:
+    return f"{loss} on {op.op} while {label}: `{op.text.strip()[:200]}`. This is a fault in MLIR"
 
 
 def cleaned(source: str) -> str:
@@ -206,8 +211,5 @@ class TraceBuilder:
         line = next((line for line in lines if line.id == subject), None)
         if line is None:
             return EngineError(lost.message).caused_by(lost.fault)
-        message = (
-            f"MLIR {lost.how} on {line.op} while {lost.activity.label}: "
-            f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
-        )
-        return EngineError(message, *self.trace().place(line.origin)).caused_by(lost.fault, line.id)
+        message = blame(f"MLIR {lost.how}", line, lost.activity.label)
+        return EngineError(message, *self.trace().place(line.origin))

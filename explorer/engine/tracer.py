@@ -61,11 +61,8 @@ class Tracer:
         return "" if can_step(pass_) else "these options rule out"
 
     def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
-        users = {
-            pass_: rule_driver.load(pass_, self._rule_files)
-            for pass_ in dict.fromkeys(pipeline)
-            if pass_.name == USER_PASS
-        }
+        theirs = dict.fromkeys(pass_ for pass_ in pipeline if pass_.name == USER_PASS)
+        users = {pass_: rule_driver.load(pass_, self._rule_files) for pass_ in theirs}
         for index, pass_ in enumerate(pipeline):
             if not pass_.is_ours:
                 yield from self._run(pass_, index)

@@ -216,13 +216,10 @@ def counters_of(code: Lowering, op: Op) -> tuple[list[Counter], Names]:
     if op.name == "scf.forall":
         if first:
             raise NoSemanticsError("scf.forall with shared_outs")
+        keys = "staticLowerBound", "staticUpperBound", "staticStep"
         ranges = [
             [next(rest) if n == _DYNAMIC else _number(code, op, n) for n in integers(op, key)]
-            for key, rest in zip(
-                ("staticLowerBound", "staticUpperBound", "staticStep"),
-                map(iter, ranges),
-                strict=True,
-            )
+            for key, rest in zip(keys, map(iter, ranges), strict=True)
         ]
     return [Counter(*four) for four in zip(names, *ranges, strict=True)], first  # pyright: ignore[reportArgumentType]
 
@@ -275,6 +272,11 @@ def _cases(
     code.start(after)
 
 
+def _switch(code: Lowering, op: Op) -> None:
+    cases = [case % 2**64 for case in integers(op, "cases")]
+    _cases(code, op, op.operands[0], cases, [*op.regions[1:], op.regions[0]])
+
+
 def _in_set(machine: "Machine", op: Op, *values: Value) -> Value:
     holds = machine.affine_map(op.attributes["condition"], values)
     return Value(wrap(functools.reduce(np.logical_and, holds), 1), taint_of(*values))
@@ -304,13 +306,7 @@ LOWERINGS: dict[str, Callable[[Lowering, Op], None]] = {
     "affine.if": lambda code, op: _cases(
         code, op, code.compute(op, _in_set, *op.operands), [1], op.regions
     ),
-    "scf.index_switch": lambda code, op: _cases(
-        code,
-        op,
-        op.operands[0],
-        [case % 2**64 for case in integers(op, "cases")],
-        [*op.regions[1:], op.regions[0]],
-    ),
+    "scf.index_switch": _switch,
 }
 BRANCHES = (
     *("cf.br", "cf.cond_br", "cf.switch", "spirv.Branch", "spirv.BranchConditional"),

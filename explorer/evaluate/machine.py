@@ -13,8 +13,6 @@ from typing import ClassVar
 import numpy as np
 
 from explorer.evaluate.control import LOWERINGS, Edge, Handler, Lowering, Run
-from explorer.evaluate.ops import HANDLERS
-from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.values import POISON, Value, chosen, lane_taint
 from explorer.ir import affine
 from explorer.ir.constants import constant
@@ -60,7 +58,7 @@ def _merged(mask: np.ndarray, mine: Env, theirs: Env) -> Env:
 class Machine:
     """A subclass says what memory is, and what follows from a fault."""
 
-    handlers: ClassVar[Mapping[str, Handler]] = HANDLERS
+    handlers: ClassVar[Mapping[str, Handler]]
     gates: ClassVar[Mapping[str, Handler]] = {}
     lowerings: ClassVar[Mapping[str, Callable[[Lowering, Op], None]]] = LOWERINGS
     is_strict: ClassVar[bool] = False
@@ -149,12 +147,19 @@ class Machine:
     ) -> None:
         raise NotImplementedError
 
+    def binary(self, name: str, op: Op, a: Value, b: Value) -> Value:
+        """An element-wise op on the element type of `op`'s result, as a part of `op`."""
+        part, result = op.on(()), op.types[0]
+        element = result.leaves[0][0] if result.kind is TypeKind.ARRAY else result.element
+        part.types, part.operand_types = (element,), (element, element)
+        return self.handlers[name](self, part, a, b)
+
     def atomically(
         self, addresses: np.ndarray, type_: Type, combiner: str | None, value: Value
     ) -> Value:
         """Combine a value into memory, or exchange it. Returns what was there."""
         op, old = self.op, self.load(addresses, type_)
-        self.store(addresses, type_, binary(self, combiner, op, old, value) if combiner else value)
+        self.store(addresses, type_, self.binary(combiner, op, old, value) if combiner else value)
         return old
 
     def specialized(self, definition: Op, type_: Type) -> Value:
@@ -198,11 +203,8 @@ class Machine:
                 else:
                     values = [group.env[name] for name in group.run.returned]
                     pairs = zip(values, results or values, strict=False)
-                    results = (
-                        [a if a is b else chosen(group.mask, a, b) for a, b in pairs]
-                        or results
-                        or []
-                    )
+                    merged = [a if a is b else chosen(group.mask, a, b) for a, b in pairs]
+                    results = merged or results or []
                     self.finished(group.mask)
         return results or []
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from explorer import limits
 from explorer.errors import InputError
+from explorer.evaluate.values import Array
 
-Array = np.ndarray
 Space = Literal["host", "registered", "device", "shared", "private"]
 
 BUFFER_BITS = 40

@@ -73,11 +73,9 @@ def _formatted(form: str, data: bytes) -> str:
         size = struct.calcsize(code)
         position += -position % size + size
         (number,) = struct.unpack(code, data[position - size : position].ljust(size, b"\0"))
-        return (
-            f"{number:#x}"
-            if kind == "p"
-            else f"%{options}{kind}" % (number % 256 if kind == "c" else number)
-        )
+        if kind == "p":
+            return f"{number:#x}"
+        return f"%{options}{kind}" % (number % 256 if kind == "c" else number)
 
     return _CONVERSION.sub(convert, form)
 

@@ -11,14 +11,13 @@ from explorer.errors import DeviceError, InputError
 from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BadAddressError, Memory, Part, Space
 from explorer.evaluate.ops.memrefs import scalar_of
-from explorer.evaluate.values import Value, per_lane, wrap
+from explorer.evaluate.values import Array, Value, per_lane, wrap
 from explorer.hardware.tensor_map import TensorMap
 from explorer.ir.constants import constant
 from explorer.ir.trace import Finding
 from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
-Array = np.ndarray
 _MOST_PRINTED = 4_000_000
 
 

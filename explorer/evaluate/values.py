@@ -9,6 +9,7 @@ import numpy as np
 from explorer.ir import floats
 from explorer.ir.types import Type
 
+Array = np.ndarray
 POISON, UNKNOWN = np.uint8(1), np.uint8(2)
 """Poison may become anything. Of an unknown value, we cannot say which the specification allows."""
 
@@ -76,11 +77,8 @@ def tainted(taint: np.ndarray | None, where: np.ndarray, kind: np.uint8) -> np.n
 
 def lane_taint(*values: Value) -> np.ndarray | None:
     """For each lane, that of any element."""
-    found = [
-        np.bitwise_or.reduce(value.taint.reshape(len(value.taint), -1), axis=1)
-        for value in values
-        if value.taint is not None
-    ]
+    taints = (value.taint for value in values if value.taint is not None)
+    found = [np.bitwise_or.reduce(taint.reshape(len(taint), -1), axis=1) for taint in taints]
     return functools.reduce(np.bitwise_or, found) if found else None
 
 
@@ -112,11 +110,8 @@ def rearranged(move: Callable[..., np.ndarray], *values: Value) -> Value:
 
     bits = moved([value.bits for value in values], "u8")
     assert bits is not None
-    return Value(
-        bits,
-        moved([value.taint for value in values], "u1"),
-        moved([value.slack for value in values], "f8"),
-    )
+    taints, slacks = [value.taint for value in values], [value.slack for value in values]
+    return Value(bits, moved(taints, "u1"), moved(slacks, "f8"))
 
 
 def _spread(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

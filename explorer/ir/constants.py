@@ -23,12 +23,8 @@ def constant(text: str, type_: Type) -> np.ndarray:
     if type_.kind in (TypeKind.ARRAY, TypeKind.STRUCT) and text.startswith("["):
         parts = items(text)
         members = type_.members * (len(parts) if type_.kind is TypeKind.ARRAY else 1)
-        return np.concatenate(
-            [
-                np.resize(constant(part, member), len(member.leaves))
-                for part, member in zip(parts, members, strict=True)
-            ]
-        )
+        pairs = zip(parts, members, strict=True)
+        return np.concatenate([np.resize(constant(*pair), len(pair[1].leaves)) for pair in pairs])
     if type_.kind in (TypeKind.OPAQUE, TypeKind.POINTER, TypeKind.STRUCT):
         raise NoSemanticsError(f"a constant of type {type_.text}")
     element = type_.leaves[0][0] if type_.kind is TypeKind.ARRAY else type_.element

@@ -6,8 +6,6 @@ import functools
 class Id(str):
     """It is its own text, so that the browser and a location can carry it. Empty for none."""
 
-    __slots__ = ()
-
     @staticmethod
     @functools.lru_cache(1 << 16)
     def parse(text: str) -> "Id":
@@ -26,13 +24,9 @@ class Id(str):
 class OpId(Id):
     """`o12`: an op, its first line, and its result if it has just one."""
 
-    __slots__ = ()
-
 
 class ResultId(Id):
     """`o12#1`: one of several results."""
-
-    __slots__ = ()
 
     @property
     def owner(self) -> Id:
@@ -42,8 +36,6 @@ class ResultId(Id):
 class LaterLineId(Id):
     """`o12.1`: a later line of an op, such as the `}` of its region."""
 
-    __slots__ = ()
-
     @property
     def owner(self) -> Id:
         return Id.parse(self.partition(".")[0])
@@ -52,25 +44,17 @@ class LaterLineId(Id):
 class ArgumentId(Id):
     """`a7`: a block's argument."""
 
-    __slots__ = ()
-
 
 class BlockId(Id):
     """`b3`: a block's label."""
-
-    __slots__ = ()
 
 
 class AliasId(Id):
     """`t0`: the line that defines a `!type` or an `#attribute`."""
 
-    __slots__ = ()
-
 
 class ResourceId(Id):
     """`r0`: a line of the blobs at the end."""
-
-    __slots__ = ()
 
 
 NO_ID = Id()

@@ -21,6 +21,7 @@ _NAME = re.compile(r'"?[\w.]+"?')
 _SYMBOL = re.compile(rf'sym_name = "([^"]*)"|@({STRING}|{SUFFIX})')
 _FLOAT = re.compile(r"-?\d\.\d+e[+-]\d+")
 _FLOAT_TYPE = re.compile(r"(?:(?<![a-z])|x)(b?f16|f32|f64)>?$")
+_BITS = re.compile(r'(?<!")0x[0-9A-F]+')
 _LONGEST_LITERAL = 40
 
 
@@ -123,11 +124,7 @@ class Line(NamedTuple):
         if "0x" in text and (element := _FLOAT_TYPE.search(self.text)):  # an infinity, or a NaN
             from explorer.ir import floats  # loads NumPy
 
-            text = re.sub(
-                r'(?<!")0x[0-9A-F]+',
-                lambda bits: repr(floats.from_bits(int(bits[0], 16), element[1])),
-                text,
-            )
+            text = _BITS.sub(lambda hex_: str(floats.from_bits(int(hex_[0], 16), element[1])), text)
         text = re.sub(r"^dense<(.*)>$|^\((.*)\)$", r"\1\2", without_types(text))
         if len(text) > _LONGEST_LITERAL:
             text = f"{text[:_LONGEST_LITERAL]}..."

@@ -26,9 +26,8 @@ class Pass:
 
     def option(self, name: str) -> str:
         known = CATALOGUE[self.name].options if self.name in CATALOGUE else ()
-        return ({option.name: option.default for option in known} | dict(self.options)).get(
-            name, ""
-        )
+        defaults = {option.name: option.default for option in known}
+        return dict(self.options).get(name, defaults.get(name, ""))
 
     @property
     def is_ours(self) -> bool:
@@ -162,12 +161,8 @@ def _options(name: str, text: str) -> Iterator[tuple[str, str]]:
     while position < len(text):
         if not (match := _OPTION.match(text, position)):
             raise UsageError(f"cannot read the options of {name} from '{text[position:][:40]}' on")
-        yield (
-            match[1],
-            "true"
-            if match[2] is None
-            else re.sub("[\"']|^{(?=.*}$)|(?<!{anonymous)}$", "", match[2]),
-        )
+        written = "true" if match[2] is None else match[2]
+        yield match[1], re.sub("[\"']|^{(?=.*}$)|(?<!{anonymous)}$", "", written)
         position = match.end()
 
 

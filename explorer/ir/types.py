@@ -16,13 +16,8 @@ _MATRIX = re.compile(
     r" = vector)<(\d+)x(\d+)x(\w+)"
 )
 _START = re.compile(rf"{STRING}|(?<![\w.#!])(memref|vector|tensor|![\w.]+|(?=<\w+ = ))(?=<)")
-NATIVE = (
-    "f16",
-    "bf16",
-    "f32",
-    "f64",
-    *(f"{s}i{n}" for s in ("", "s", "u") for n in (8, 16, 32, 64)),
-)
+_INTEGERS = tuple(f"{sign}i{bits}" for sign in ("", "s", "u") for bits in (8, 16, 32, 64))
+NATIVE = ("f16", "bf16", "f32", "f64", *_INTEGERS)
 _OPEN_SIZE = 3
 """Stands for a `?` of a tensor."""
 _VSCALE = 2
@@ -197,15 +192,8 @@ def type_of(text: str) -> Type:
     ):
         element = type_of(match[2])
         stride = int(match[3] or element.size)
-        shape = (int(match[1] or -1),)
-        return Type(
-            text,
-            TypeKind.ARRAY,
-            shape=shape,
-            members=(element,),
-            offsets=(stride,),
-            is_laid_out=bool(match[3]),
-        )
+        array = Type(text, TypeKind.ARRAY, shape=(int(match[1] or -1),), members=(element,))
+        return replace(array, offsets=(stride,), is_laid_out=bool(match[3]))
     if match := re.fullmatch(r"!spirv\.struct<(?:[\w.]+, )?\((.*)\)(?:, \w+)*>", text):
         return _struct(text, items(f"({match[1]})"))
     return Type(text, TypeKind.OPAQUE)
@@ -238,10 +226,5 @@ def _struct(text: str, written: list[str]) -> Type:
         offsets.append(int(match[2]) if match[2] else -(-end // 8) * 8)
         end = offsets[-1] + members[-1].size
         is_laid_out &= bool(match[2])
-    return Type(
-        text,
-        TypeKind.STRUCT,
-        members=tuple(members),
-        offsets=tuple(offsets),
-        is_laid_out=is_laid_out,
-    )
+    struct = Type(text, TypeKind.STRUCT, members=tuple(members))
+    return replace(struct, offsets=tuple(offsets), is_laid_out=is_laid_out)

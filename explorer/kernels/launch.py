@@ -97,11 +97,8 @@ def _following(launch: Launch, subject: str, formula: str) -> Launch:
     part, _, name = subject.partition(" ")
     if not name:
         return with_settings(launch, f"{part}={text}")
-    change = (
-        {"shape": parse_sizes(text)}
-        if part == "shape"
-        else {"fill": "value", "value": _number(text)}
-    )
+    is_shape = part == "shape"
+    change = {"shape": parse_sizes(text)} if is_shape else {"fill": "value", "value": _number(text)}
     arguments = (
         replace(argument, **change) if argument.name == name else argument
         for argument in launch.arguments

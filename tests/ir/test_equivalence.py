@@ -47,12 +47,12 @@ def of_listings(*texts):
 
 
 def of_modules(*texts):
-    with mlir.new_context(), mlir.ir.Location.unknown():
+    with mlir.session():
         return recorder.same_ir(*(parse(text).top for text in texts))
 
 
 def of_printouts(*texts):
-    with mlir.new_context(), mlir.ir.Location.unknown():
+    with mlir.session():
         flags = {"use_local_scope": True, "enable_debug_info": True}
         first, second = (Printout(mlir.printed(parse(text).top, **flags)).shape for text in texts)
     return first == second

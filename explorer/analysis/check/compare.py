@@ -10,11 +10,19 @@ from explorer.analysis.check.memory import Access, is_local
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
-from explorer.evaluate.values import POISON, UNKNOWN, Value, in_lanes, numbers, rearranged, signed
+from explorer.evaluate.values import (
+    POISON,
+    UNKNOWN,
+    Array,
+    Value,
+    in_lanes,
+    numbers,
+    rearranged,
+    signed,
+)
 from explorer.ir import floats
 from explorer.ir.types import Type, TypeKind
 
-Array = np.ndarray
 Names = Callable[[str], str]
 """The user's name for an input or a buffer."""
 _MOST_SHOWN = 8
@@ -100,11 +108,8 @@ def place(execution: Execution, address: int, type_: Type, lane: int, names: Nam
             index, left = divmod(left, int(at_lane(stride, lane)) or 1)
             indices.append(str(index))
         return f"{names(key)}[{', '.join(indices)}]"
-    return (
-        f"{names(key)} at byte {offset}"
-        if offset or whole.element is not type_
-        else f"*{names(key)}"
-    )
+    is_all = not offset and whole.element is type_
+    return f"*{names(key)}" if is_all else f"{names(key)} at byte {offset}"
 
 
 def _described(execution: Execution, value: Value, type_: Type, lane: int, names: Names) -> str:
@@ -148,10 +153,8 @@ def _results(
 def _memrefs_differ(before: Execution, after: Execution, a: Value, b: Value, type_: Type) -> Array:
     """By the elements that they reach. New buffers are compared by what they hold."""
     then, now, size = Memref.of(a), Memref.of(b), type_.element.size
-    resized, moved = (
-        np.zeros(1, bool),
-        then.base + then.offset * size != now.base + now.offset * size,
-    )
+    resized = np.zeros(1, bool)
+    moved = then.base + then.offset * size != now.base + now.offset * size
     for old, new, old_step, new_step in zip(
         then.sizes, now.sizes, then.strides, now.strides, strict=True
     ):
@@ -199,10 +202,7 @@ def _events(before: Execution, after: Execution) -> Difference:
     most = int(max(before.counts.max(), after.counts.max()))
     tables = []
     for side in (before, after):
-        digest, doubt = (
-            np.zeros((most + 1, side.lanes), "u8"),
-            np.zeros((most + 1, side.lanes), "u1"),
-        )
+        digest, doubt = (np.zeros((most + 1, side.lanes), kind) for kind in ("u8", "u1"))
         for event in side.events:
             at = event.ordinal[event.mask], np.flatnonzero(event.mask)
             digest[at], doubt[at] = event.digest[event.mask], event.doubt[event.mask]
@@ -225,11 +225,8 @@ def _events(before: Execution, after: Execution) -> Difference:
             return f"{event.op.attributes.get('callee', event.op.name)}({operands})"
 
         was, now = said(before), said(after)
-        return (
-            f"side effect {at + 1}",
-            was,
-            now if now != was else "the same, but with other contents of memory or other settings",
-        )
+        same = "the same, but with other contents of memory or other settings"
+        return f"side effect {at + 1}", was, now if now != was else same
 
     return Difference(each.any(0) & ~before.faulted & ~after.faulted, words)
 

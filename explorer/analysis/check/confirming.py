@@ -14,12 +14,11 @@ from explorer.analysis.check.inputs import Inputs
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import locate
-from explorer.evaluate.values import UNKNOWN, Value, also_tainted, flat, tainted
+from explorer.evaluate.values import UNKNOWN, Array, Value, also_tainted, flat, tainted
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 
-Array = np.ndarray
 _SEEN_OUTSIDE = (*CALLS, "vector.print", "gpu.printf", "nvgpu.tma.async.store")
 _INDEXED = ("nvgpu.ldmatrix", "nvgpu.device_async_copy")
 

@@ -28,6 +28,7 @@ from explorer.evaluate.ops.memrefs import Memref, mixed
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.values import (
     UNKNOWN,
+    Array,
     Value,
     also_tainted,
     flat,
@@ -44,8 +45,6 @@ from explorer.ir.constants import constant
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, type_of
-
-Array = np.ndarray
 
 _PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
 _INDEX = type_of("index")
@@ -249,11 +248,8 @@ class Execution(Machine):
             return self.inputs.draw(mix(per_lane(noise, places.ndim), index, part, places), leaf)
 
         self.uses_seeds = True
-        return (
-            self._made(type_, draw)
-            if type_.kind is not TypeKind.OPAQUE
-            else Value(mix(noise, index))
-        )
+        is_handle = type_.kind is TypeKind.OPAQUE
+        return Value(mix(noise, index)) if is_handle else self._made(type_, draw)
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types

@@ -61,12 +61,8 @@ class Experiment:
         for _ in range(_SHRINKING_ROUNDS):
             variants = replace(self, inputs=_variants(best))
             found = differences(*map(variants.execution, sides), outputs)  # pyright: ignore[reportCallIssue]
-            lane = (
-                _smallest(variants.inputs, np.any([difference.lanes for difference in found], 0))
-                if found
-                else 0
-            )
-            if lane == 0:
+            failing = np.any([difference.lanes for difference in found], 0)
+            if not found or (lane := _smallest(variants.inputs, failing)) == 0:
                 break
             best = variants.inputs.taken(np.array([lane]))
         before, after = map(replace(self, inputs=best).execution, sides)

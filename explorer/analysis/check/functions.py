@@ -43,11 +43,8 @@ def _layout(type_: Type) -> object:
 
 
 def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
-    results = (
-        function_types(function.attributes["function_type"])[1]
-        if function.name != "llvm.func"
-        else ()
-    )
+    written = function.attributes["function_type"]
+    results = () if function.name == "llvm.func" else function_types(written)[1]
     return [argument.type for argument in function.body.arguments], results
 
 
@@ -121,10 +118,8 @@ class FunctionCheck:
         if before.least_ops > MOST_OPS:
             return unchecked(step, f"{self._name} runs too long to evaluate")
         if self._experiment is None or before.execution is None:
-            self._experiment, before.execution = (
-                Experiment(inputs_for(before.ops, self._constants)),
-                None,
-            )
+            self._experiment = Experiment(inputs_for(before.ops, self._constants))
+            before.execution = None
         try:
             return self._calls(step, root, self._experiment, before, after)
         except TooLargeError:
@@ -223,20 +218,14 @@ class FunctionCheck:
         if count := experiment.count(before, after):
             return StepVerdict(step, Judgement.AGREES, count)
         if not before.faulted.all():
-            why = (
-                "runs too long to evaluate"
-                if before.timed_out.any()
-                else "depends on what the specification leaves open"
-            )
-            return unchecked(step, f"{self._name} {why}")
+            if before.timed_out.any():
+                return unchecked(step, f"{self._name} runs too long to evaluate")
+            return unchecked(step, f"{self._name} depends on what the specification leaves open")
         lanes, op, reason = before.faults[0]
         why = f"{op.name}: {reason(int(lanes.argmax()))}"
         if before.always_faults:
-            return StepVerdict(
-                step,
-                Judgement.AGREES,
-                reason=f"{self._name} is always undefined ({why}), so it may become anything",
-            )
+            reason = f"{self._name} is always undefined ({why}), so it may become anything"
+            return StepVerdict(step, Judgement.AGREES, reason=reason)
         return unchecked(step, f"{self._name} is undefined on every input tried ({why})")
 
 

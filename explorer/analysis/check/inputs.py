@@ -8,12 +8,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from explorer.evaluate.values import wrap
+from explorer.evaluate.values import Array, wrap
 from explorer.ir import floats
 from explorer.ir.lexer import numbers
 from explorer.ir.types import Type
-
-Array = np.ndarray
 
 _MOST_CONSTANTS = 80
 # Just past halfway between two floats of a narrow type, by less than a wider type can hold.
@@ -54,23 +52,8 @@ def _edges(type_: Type) -> Array:
     if not type_.is_float:
         half, bits = 1 << type_.bits >> 1, type_.bits
         root = 1 << bits // 2
-        values = (
-            0,
-            1,
-            2,
-            -1,
-            -2,
-            half,
-            half - 1,
-            half + 1,
-            half >> 1,
-            3,
-            bits,
-            bits - 1,
-            root,
-            255,
-            128,
-        )
+        ends = half, half - 1, half + 1, half >> 1
+        values = (0, 1, 2, -1, -2, *ends, 3, bits, bits - 1, root, 255, 128)
         return wrap(np.array(values, object), bits)
     form = floats.format_of(type_.scalar)
     smallest, unit = 2.0 ** (1 - form.bias - form.fraction), 2.0**-form.fraction
@@ -87,11 +70,7 @@ def _near(constants: tuple[float, ...], type_: Type) -> Array:
         exact = floats.encode(np.concatenate([own, -own]), type_.scalar)
         return wrap(np.concatenate([exact, exact + 1, exact - 1]), type_.bits)
     whole = [int(number) for number in (*constants, *_INTEGER_TIES) if abs(number) < 1e308]
-    near = [
-        sign * number + step
-        for step, sign in ((0, 1), (1, 1), (-1, 1), (0, -1))
-        for number in whole
-    ]
+    near = [number + step for step in (0, 1, -1) for number in whole] + [-n for n in whole]
     return wrap(np.array(near, object), type_.bits)
 
 

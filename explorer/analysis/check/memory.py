@@ -7,10 +7,8 @@ import numpy as np
 
 from explorer.analysis.check.inputs import Inputs, mix
 from explorer.evaluate.memory import BUFFER_BITS
-from explorer.evaluate.values import POISON, UNKNOWN, Value, per_lane, wrap
+from explorer.evaluate.values import POISON, UNKNOWN, Array, Value, per_lane, wrap
 from explorer.ir.types import NoSemanticsError, Type
-
-Array = np.ndarray
 
 FIRST_LOCAL = 1024
 """Buffers from here on are the function's own: they start undefined, and no caller sees them."""
@@ -59,18 +57,13 @@ class Memory:
         digest, taint = np.zeros(1, "u8"), np.zeros(1, "u1")
         for number, (own, doubt) in self._changes.items():
             if self._is_reachable(number):
-                digest, taint = (
-                    digest + own * (1 if number >= FIRST_LOCAL else 2 * number + 1),
-                    taint | doubt,
-                )
+                digest = digest + own * (1 if number >= FIRST_LOCAL else 2 * number + 1)
+                taint = taint | doubt
                 self._changes[number] = own * ~lanes, doubt * ~lanes
         count, is_here = len(lanes), lanes.tolist()
         for table in (self._bytes, self._slack):
-            for key in [
-                k
-                for k in table
-                if is_here[k % count] and self._is_reachable(k // count >> BUFFER_BITS)
-            ]:
+            here = (key for key in table if is_here[key % count])
+            for key in [key for key in here if self._is_reachable(key // count >> BUFFER_BITS)]:
                 del table[key]
         self._epochs = self._epochs + lanes
         return digest, taint

@@ -183,37 +183,33 @@ def verdicts(
     first: Sequence[Line], steps: Sequence[Step], start: int, comments: str
 ) -> Iterator[StepVerdict]:
     """One for each step after `start`. `comments` are those of the launch."""
-    with mlir.new_context(), mlir.ir.Location.unknown():
-        yield from _verdicts(first, steps, start, comments)
-
-
-def _verdicts(
-    first: Sequence[Line], steps: Sequence[Step], start: int, comments: str
-) -> Iterator[StepVerdict]:
-    lines = list(first)
-    for step in steps[:start]:
-        apply_edits(lines, step.edits)
-    checker, skipped = _Checker(lines, steps[start:], comments), 0
-    for number, step in enumerate(steps[start:], start + 1):
-        announce("evaluating", location=str(number))
-        root = next((line.op for line in lines if line.id == step.root), "")
-        lines = lines.copy()
-        apply_edits(lines, step.edits)
-        if step.invalid:
-            skipped += 1
-            yield StepVerdict(
-                number, Judgement.SKIPPED, reason=f"its IR does not verify: {step.invalid}"
-            )
-        elif step.kind is StepKind.UPGRADE:
-            checker.state = _State(lines)
-            yield StepVerdict(number, Judgement.SKIPPED, reason="it changes only the spelling")
-        else:
-            verdict = checker.advance(number, "" if skipped else root, lines)
-            if skipped and verdict.is_wrong:
-                reason = f"it is compared with step {number - skipped - 1}, the last that verifies"
-                verdict = replace(verdict, reason=reason)
-            skipped = 0
-            yield verdict
+    with mlir.session():
+        lines = list(first)
+        for step in steps[:start]:
+            apply_edits(lines, step.edits)
+        checker, skipped = _Checker(lines, steps[start:], comments), 0
+        for number, step in enumerate(steps[start:], start + 1):
+            announce("evaluating", location=str(number))
+            root = next((line.op for line in lines if line.id == step.root), "")
+            lines = lines.copy()
+            apply_edits(lines, step.edits)
+            if step.invalid:
+                skipped += 1
+                yield StepVerdict(
+                    number, Judgement.SKIPPED, reason=f"its IR does not verify: {step.invalid}"
+                )
+            elif step.kind is StepKind.UPGRADE:
+                checker.state = _State(lines)
+                yield StepVerdict(number, Judgement.SKIPPED, reason="it changes only the spelling")
+            else:
+                verdict = checker.advance(number, "" if skipped else root, lines)
+                if skipped and verdict.is_wrong:
+                    reason = (
+                        f"it is compared with step {number - skipped - 1}, the last that verifies"
+                    )
+                    verdict = replace(verdict, reason=reason)
+                skipped = 0
+                yield verdict
 
 
 def unknown_op(lines: Sequence[Line]) -> str | None:
@@ -221,7 +217,7 @@ def unknown_op(lines: Sequence[Line]) -> str | None:
     announce("evaluating")
     state = _State(lines)
     try:
-        with mlir.new_context(), mlir.ir.Location.unknown():
+        with mlir.session():
             versions = [state.version(name) for name in state.spans]
     except (InputError, NoSemanticsError) as error:
         return f"this IR ({error})"

@@ -57,16 +57,12 @@ class Version:
     def is_kernel(self) -> bool:
         parent, symbol = self.op.parent, f"@{self.op.symbol}"
         siblings = parent.body.ops if parent else ()
+        entered = (op.attributes["fn"] for op in siblings if op.name == "spirv.EntryPoint")
         return (
             (parent is not None and parent.name == "gpu.module" and self.op.name != "spirv.func")
             or "spirv.entry_point_abi" in self.op.attributes
-            or any(
-                op.name == "spirv.EntryPoint" and op.attributes["fn"] == symbol for op in siblings
-            )
-            or any(
-                name.startswith(("gpu.", "nvgpu.", "nvvm."))
-                for name in {op.name for op in self.ops}
-            )
+            or symbol in entered
+            or any(op.name.startswith(("gpu.", "nvgpu.", "nvvm.")) for op in self.ops)
         )
 
     @property
@@ -82,9 +78,8 @@ class Version:
         """What the user calls a value."""
         for op in self.op.walk():
             if value in op.results:
-                written = (
-                    value_names(self.lines[op.line - 1].partition(" = ")[0]) if op.line else []
-                )
+                head = self.lines[op.line - 1].partition(" = ")[0] if op.line else ""
+                written = value_names(head)
                 index = op.results.index(value)
                 if len(written) == len(op.results):
                     return written[index]

@@ -53,14 +53,10 @@ def _ending_of_result(trace: Trace, selection: Selection) -> Ending | None:
     lines, step = trace.listing(event.step - 1), trace.steps[event.step - 1]
     if (index := home_of(lines, selection.id)) is None:
         return None
-    if event.what is EventKind.REMOVED or step.root != lines[index].id:
-        return Ending(
-            Fate.REMOVED if event.what is EventKind.REMOVED else Fate.REPLACED,
-            lines[index],
-            event.step,
-        )
+    own = Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
+    fate = own if step.root == lines[index].id else Fate.REPLACED
     return Ending(
-        Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN, lines[index], event.step
+        Fate.REMOVED if event.what is EventKind.REMOVED else fate, lines[index], event.step
     )
 
 

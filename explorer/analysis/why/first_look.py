@@ -9,7 +9,6 @@ from dataclasses import replace
 from explorer.analysis.selection import Selection, holds_code, selections, source_site
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.inspection import WholeRun, written_op
-from explorer.engine.builtin.mlir import ir
 from explorer.engine.builtin.tasks import BuiltInTracer, opened
 from explorer.engine.what_if import Inspection
 from explorer.ir.ids import Id, ResultId
@@ -24,7 +23,7 @@ def first_look(
 ) -> tuple[Selection, Trace, Inspection | None] | None:
     """The trace tells only of the selection; with an inspection, it stops before the passes. None
     if that is no saving, as for several selections, which can share a whole trace."""
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         start, top, recorder = opened(source, pipeline)
         start = replace(start, source=source)
         selection, *others = selections(start, where)

@@ -122,14 +122,9 @@ class Search:
             summary = _SENTENCES[outcome.kind].format(outcome.words, condition)
             source = with_lines(self.source, variant.lines)
             added = what_if.pipeline.removeprefix(self.pipeline).lstrip(",")
-            where = (
-                what_if.pipeline,
-                variant.site,
-                variant.lines,
-                added,
-                outcome.kind is OutcomeKind.GOES,
-            )
-            self.probes.append(Probe(summary, condition, outcome.words, source, *where))
+            where, removes = (variant.site, variant.lines), outcome.kind is OutcomeKind.GOES
+            said = summary, condition, outcome.words
+            self.probes.append(Probe(*said, source, what_if.pipeline, *where, added, removes))
         elif outcome.kind is OutcomeKind.STAYS:
             self._stays.append(variant)
         elif outcome.kind is OutcomeKind.DIES:

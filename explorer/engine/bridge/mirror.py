@@ -98,11 +98,8 @@ class Mirror:
         attributes: dict[str, Any] = {key: self._read(op.attributes[key]) for key in op.attributes}
         types = [self._read(type_) for type_ in op.results.types]
         if name == CreateDescriptorOp.name:
-            sizes = (
-                list(op.attributes[BOX])
-                if attributes.pop(BOX, None)
-                else [DYNAMIC] * (len(op.operands) - 1)
-            )
+            all_dynamic = [DYNAMIC] * (len(op.operands) - 1)
+            sizes = list(op.attributes[BOX]) if attributes.pop(BOX, None) else all_dynamic
             copy = CreateDescriptorOp.create(result_types=types, attributes=attributes)
             copy.set_static_sizes(sizes)
         else:

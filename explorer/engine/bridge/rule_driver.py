@@ -87,7 +87,7 @@ def disguised_modules(top: Op) -> list[Op]:
 
 def _restore_spirv_modules(top: Op) -> None:
     for old in disguised_modules(top):
-        attributes = {key: old.attributes[key] for key in old.attributes}
+        attributes = mlir.attributes_of(old)
         if NAMELESS in attributes["sym_name"].value:
             del attributes["sym_name"]
         place = {"loc": old.location, "ip": mlir.ir.InsertionPoint(old)}

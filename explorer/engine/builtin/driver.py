@@ -202,13 +202,8 @@ class Stepper:
         return _Probe(halted, changed, end, any(is_constant_op(op.name) for op in new))
 
     def _plant(self, above: Op) -> None:
-        stop = ir.Operation.create(
-            _STOP,
-            results=[self._timepoint],
-            operands=[self._seed.result] * 2,
-            loc=self._stop_location,
-            ip=ir.InsertionPoint(above),
-        )
+        place = {"loc": self._stop_location, "ip": ir.InsertionPoint(above)}
+        stop = ir.Operation.create(_STOP, [self._timepoint], [self._seed.result] * 2, **place)
         stop.operands[0] = stop.operands[1] = stop.result
 
     def _look_for_stop(self) -> int:
@@ -298,11 +293,10 @@ class Stepper:
         """No stop is needed, since the driver halts after the pattern; so none can disturb it."""
         self._list_ops(None)
         before = self._prints
-        suspects: dict[Id, None] = {}
-        for op in self._ops[max(quiet - 1, 1) : limit]:
-            while op is not None and (tag := tag_in(op.location)) not in suspects:
-                suspects[tag] = None
-                op = op.parent
+        visited = self._ops[max(quiet - 1, 1) : limit]
+        suspects = dict.fromkeys(
+            tag_in(op.location) for own in visited for op in mlir.ancestors(own)
+        )
         tagged = self._recorder.tagged
         self._everything.run(self._root)
         is_same = before == list(map(_fingerprint, mlir.walk(self._root)))

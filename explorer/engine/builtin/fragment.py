@@ -52,5 +52,5 @@ def _unused(function: mlir.Op, source: SourceText) -> Iterator[tuple[str, str]]:
     for op in (op for op in mlir.walk(function) if op.parent == function and len(op.results)):
         place = source.position_at(op.location.start_line, op.location.start_col)
         for name, result in zip(each_result(source.result_names(place)), op.results, strict=False):
-            if not any(True for _ in result.uses):
+            if not mlir.is_used(result):
                 yield name, str(result.type)

@@ -32,7 +32,7 @@ from explorer.workers.child import announce
 
 
 def inspect(source: str, site: Site, pipeline: Pipeline, rule_files: tuple[str, ...]) -> Inspection:
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         announce("parsing")
         parsed = parse(source)
         op = op_at(parsed, site)
@@ -110,7 +110,7 @@ class WholeRun:
 
 
 def _looks(op: Op) -> object:
-    attributes = {key: op.attributes[key] for key in op.attributes}
+    attributes = mlir.attributes_of(op)
     return op.location, attributes, len(op.operands), list(op.results.types)
 
 
@@ -118,7 +118,7 @@ def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iter
     """Each rule sees a copy in xDSL that is never written back."""
     function = _function_of(op)
     text = restored(mlir.printed(top if function is None else function, use_local_scope=True))
-    is_in_reach = any(_is_inside(op, root) for root in mlir.nested(top, pass_.anchors))
+    is_in_reach = any(root in mlir.ancestors(op) for root in mlir.nested(top, pass_.anchors))
     if not (is_in_reach and rule_driver.has_work(pass_, text)):
         return
     name = real_op_name(op.name)
@@ -129,7 +129,7 @@ def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iter
 
     @functools.cache
     def copy_in(kind: type[Mirror]) -> Any:
-        mirror = kind(top, lambda outer: pass_.name == USER_PASS or _is_inside(op, outer))
+        mirror = kind(top, lambda outer: pass_.name == USER_PASS or outer in mlir.ancestors(op))
         return next(copy for copy, handle in mirror.handles.items() if handle == op)
 
     for rule in rules:
@@ -138,16 +138,8 @@ def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iter
             yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), pass_.name)
 
 
-def _is_inside(op: Op, outer: Op) -> bool:
-    while op is not None and op != outer:
-        op = op.parent
-    return op is not None
-
-
 def _function_of(op: Op) -> Op:
-    while op is not None and not op.name.endswith(".func"):
-        op = op.parent
-    return op
+    return next((outer for outer in mlir.ancestors(op) if outer.name.endswith(".func")), None)
 
 
 class _Reader:

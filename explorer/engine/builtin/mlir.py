@@ -1,12 +1,13 @@
 """The calls into IREE's build of MLIR that the rest of the engine shares."""
 
+import contextlib
 import functools
 import importlib.metadata
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,27 @@ def new_context() -> Any:
     context.allow_unregistered_dialects = True
     ir.Type.parse(_EXTRA_DIALECTS, context)
     return context
+
+
+@contextlib.contextmanager
+def session() -> Iterator[None]:
+    with new_context(), ir.Location.unknown():
+        yield
+
+
+def ancestors(op: Op) -> Iterator[Op]:
+    """From the op itself outwards."""
+    while op is not None:
+        yield op
+        op = op.parent
+
+
+def is_used(*values: Any) -> bool:
+    return any(True for value in values for _ in value.uses)
+
+
+def attributes_of(op: Op) -> dict[str, Any]:
+    return {key: op.attributes[key] for key in op.attributes}
 
 
 def walk(root: Op) -> list[Op]:

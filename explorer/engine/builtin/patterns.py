@@ -3,6 +3,7 @@ the step or the pass is run again."""
 
 import itertools
 import re
+import subprocess
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,15 +21,10 @@ _PROFILED = re.compile(r'"desc": "`apply-pattern pattern: (.*)"\}\}')
 _LOGGED = re.compile(r'`apply-pattern pattern: (.*?) \((?!anonymous namespace)(?=([%"a-z_].*))')
 _MOST_SUSPECTS = 300
 _LOG_FILTER = "--log-mlir-actions-filter=suspect:1:1"
-_LOG_FLAGS = ("--log-actions-to=-", _LOG_FILTER)
 _SUSPECT = '"suspect":1:1'
-"""The location of the ops that those flags log."""
-_UNVERIFIED = (
-    "--allow-unregistered-dialect",
-    "--mlir-very-unsafe-disable-verifier-on-parsing",
-    "--verify-each=false",
-    "--mlir-print-assume-verified",
-)
+"""The location of the ops that this filter lets through."""
+NO_VERIFIER = "mlir-very-unsafe-disable-verifier-on-parsing"
+UNVERIFIED = f"--{NO_VERIFIER}", "--verify-each=false", "--mlir-print-assume-verified"
 
 
 @dataclass(frozen=True)
@@ -48,14 +44,7 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[Id]) -> Appli
     text = _suspecting(tagged, logged_tags)
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile")
-        done = mlir.iree_opt(
-            f"{mlir.OPT_PRELUDE}\n{text}",
-            f"--pass-pipeline=builtin.module({pipeline})",
-            *_UNVERIFIED,
-            "--mlir-print-debuginfo",
-            f"--profile-actions-to={profile}",
-            *_LOG_FLAGS,
-        )
+        done = _logging(text, pipeline, "--mlir-print-debuginfo", f"--profile-actions-to={profile}")
         tried = profiled(profile.read_text()) if done.returncode == 0 else []
     if not tried:
         return None
@@ -64,15 +53,19 @@ def applied_pattern(tagged: str, pipeline: str, suspects: Iterable[Id]) -> Appli
     return Applied(tried[-1], first_tag(located) if last.startswith(tried[-1]) else NO_ID)
 
 
+def _logging(text: str, pipeline: str, *flags: str) -> subprocess.CompletedProcess[str]:
+    flags += f"--pass-pipeline=builtin.module({pipeline})", "--allow-unregistered-dialect"
+    flags += *UNVERIFIED, "--log-actions-to=-", _LOG_FILTER
+    return mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
+
+
 def _suspecting(tagged: str, suspects: set[Id]) -> str:
     return with_tags(tagged, lambda tag: f'"{tag}"' + f"({_SUSPECT})" * (tag in suspects))
 
 
 def tried_patterns(tagged: str, pipeline: str, tag: Id, op: str) -> tuple[str, ...] | None:
     """The patterns that `pipeline` tries on one op of this tagged IR, or None if the tool fails."""
-    text = _suspecting(tagged, {tag})
-    flags = f"--pass-pipeline=builtin.module({pipeline})", *_UNVERIFIED, *_LOG_FLAGS
-    done = mlir.iree_opt(f"{mlir.OPT_PRELUDE}\n{text}", *flags)
+    done = _logging(_suspecting(tagged, {tag}), pipeline)
     return _patterns_in_log(done.stdout, op) if done.returncode == 0 else None
 
 

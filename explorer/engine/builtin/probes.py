@@ -79,7 +79,7 @@ def plant_witness(op: Op, values: Sequence[Any], after: bool) -> None:
 
 
 def outcomes(batch: Sequence[WhatIf]) -> Iterator[Outcome]:
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         runner = Runner()
         for what_if in batch:
             try:
@@ -109,7 +109,7 @@ def _outcome(what_if: WhatIf, runner: Runner) -> Outcome:
         return STAYS
     if mlir.diagnostic(real):
         return INVALID
-    if len(op.results) and not any(True for result in op.results for _ in result.uses):
+    if len(op.results) and not mlir.is_used(*op.results):
         return outcome_of(what_if, None)  # it dies before it can fold
     plant_witness(op, list(op.results), after=bool(len(op.results)))
     with contextlib.suppress(InputError):  # a conversion has no use for a witness

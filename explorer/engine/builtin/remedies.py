@@ -9,15 +9,10 @@ from explorer.ir.lexer import items
 from explorer.workers.child import announce
 
 ENTRY_POINT_ABI, TARGET_ENV = "spirv.entry_point_abi", "spirv.target_env"
+EXAMPLE_ABI = f"{ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"
 PREPARING_PASSES = (
-    "fold-memref-alias-ops",
-    "lower-affine",
-    "inline",
-    "convert-linalg-to-loops",
-    "expand-strided-metadata",
-    "arith-expand",
-    "convert-vector-to-scf",
-    "canonicalize",
+    *("fold-memref-alias-ops", "lower-affine", "inline", "convert-linalg-to-loops"),
+    *("expand-strided-metadata", "arith-expand", "convert-vector-to-scf", "canonicalize"),
     "convert-scf-to-cf",
 )
 """Passes that remove ops which conversions have no pattern for."""
@@ -76,12 +71,14 @@ def remedy(top: Op, conversion: str, diagnostic: str, candidates: Sequence[str])
     )
 
 
+def is_kernel(function: Op) -> bool:
+    return "gpu.kernel" in function.attributes or "kernel" in function.attributes
+
+
 def _kernels_without_abi(top: Op) -> Iterator[str]:
     for op in mlir.find(top, "gpu.func"):
-        is_kernel = "gpu.kernel" in op.attributes or "kernel" in op.attributes
-        if is_kernel and ENTRY_POINT_ABI not in op.attributes:
-            abi = f"{ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 1]>"
-            yield f"@{op.attributes['sym_name'].value} has no block size: add {abi}"
+        if is_kernel(op) and ENTRY_POINT_ABI not in op.attributes:
+            yield f"@{op.attributes['sym_name'].value} has no block size: add {EXAMPLE_ABI}"
 
 
 def _environment_remedy(top: Op, converts: Callable[[Op], bool]) -> str:

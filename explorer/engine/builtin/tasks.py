@@ -33,7 +33,7 @@ from explorer.workers.child import announce
 def optimize(
     source: str, pipeline: Pipeline, for_upstream: bool, rule_files: tuple[str, ...] = ()
 ) -> tuple[str, list[Finding]]:
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         announce("parsing")
         parsed = parse(last_state(source))
         for pass_ in pipeline:
@@ -50,7 +50,7 @@ def trace(
     source: str, pipeline: Pipeline, careful_from: int | None, rule_files: tuple[str, ...] = ()
 ) -> Iterator[Trace | Step | PassRun]:
     """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes."""
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         start, top, recorder = opened(source, pipeline)
         yield replace(start, steps=())
         yield from start.steps

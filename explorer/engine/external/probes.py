@@ -4,7 +4,6 @@ A process costs far more than a pass. So the what-ifs first go to it together, a
 split file, and only one that leaves other ops of that name is looked at alone.
 """
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +12,7 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin import parse as built_in
 from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.fragment import wrapped
-from explorer.engine.builtin.mlir import ir
+from explorer.engine.builtin.patterns import NO_VERIFIER, UNVERIFIED
 from explorer.engine.builtin.probes import WITNESS, op_at
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
@@ -37,17 +36,14 @@ from explorer.ir.pipeline import Pipeline, parse_pipeline
 from explorer.ir.read.printout import Printout, sizes_in
 
 _LABEL = "trying a what-if"
-_NO_VERIFIER = "mlir-very-unsafe-disable-verifier-on-parsing"
-_UNVERIFIED = f"--{_NO_VERIFIER}", "--verify-each=false", "--mlir-print-assume-verified"
-"""The verifier would refuse a witness in a spirv.module."""
 
 
 def outcomes(build: Build, batch: Sequence[WhatIf], plain: WhatIf) -> Iterator[Outcome | None]:
     """None where no witness can be planted, so that only single steps can tell."""
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         results: dict[WhatIf, str | Outcome] = {}
-        for _, group in itertools.groupby(sorted({plain, *batch}, key=_pipeline), _pipeline):
-            alike = list(group)
+        for pipeline in {what_if.pipeline for what_if in (plain, *batch)}:
+            alike = [what_if for what_if in {plain, *batch} if what_if.pipeline == pipeline]
             results |= zip(alike, _results(build, alike), strict=True)
         usual = sizes_in(str(results[plain]), plain.site.op)
         for what_if in batch:
@@ -59,10 +55,6 @@ def outcomes(build: Build, batch: Sequence[WhatIf], plain: WhatIf) -> Iterator[O
                 yield (
                     Outcome(OutcomeKind.FOLDS) if what_if.may_guess else _witnessed(build, what_if)
                 )
-
-
-def _pipeline(what_if: WhatIf) -> str:
-    return what_if.pipeline
 
 
 def _passes(what_if: WhatIf) -> Pipeline:
@@ -107,7 +99,7 @@ def _witnessed(build: Build, what_if: WhatIf) -> Outcome | None:
         return outcome_of(what_if, None)  # it dies before it can fold
     inside = {op.tag for op in recorder.top.ops if line.id in (o.tag for o in op.ancestors())}
     recorder.tagged = _planted(recorder, line, list(map(str, op.results.types)))
-    flags = _UNVERIFIED if _NO_VERIFIER in build.flags else ()
+    flags = UNVERIFIED if NO_VERIFIER in build.flags else ()  # a spirv.module refuses a witness
     for pass_ in _passes(what_if):
         if not _ran(build, recorder, (pass_,), *flags):
             return None

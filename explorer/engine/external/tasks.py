@@ -8,6 +8,7 @@ from explorer.engine.builds import Build, catalogue_of
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import ir
 from explorer.engine.builtin.remedies import PREPARING_PASSES, pass_remedy
+from explorer.engine.client import blame
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
@@ -30,7 +31,7 @@ from explorer.ir.trace import Finding, PassRun, Step, Trace
 def optimize(
     build: Build, source: str, pipeline: Pipeline, _upstream: bool, rule_files: tuple[str, ...]
 ) -> tuple[str, list[Finding]]:
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         parsed = parse(build, last_state(source))
         tracer = _Tracer(build, TextRecorder(parsed), rule_files)
         for pass_ in pipeline:
@@ -45,7 +46,7 @@ def optimize(
 def trace(
     build: Build, source: str, pipeline: Pipeline, _careful: int | None, rule_files: tuple[str, ...]
 ) -> Iterator[Trace | Step | PassRun]:
-    with mlir.new_context(), ir.Location.unknown():
+    with mlir.session():
         parsed = parse(build, last_state(source))
         recorder = TextRecorder(parsed)
         lines, warnings = tuple(recorder.lines.values()), tuple(parsed.warnings)
@@ -122,13 +123,9 @@ class _Tracer(Tracer):
         return self.recorder.tags.place(ir.Location.name(tag))
 
     def _blame(self, lost: ProgramLostError, label: str, tag: Id) -> EngineError:
-        if not (line := self.recorder.lines.get(tag)):
-            return EngineError(lost.message).caused_by(lost.fault)
-        message = (
-            f"{self._build} {lost.how} on {line.op} while {label}: "
-            f"`{line.text.strip()[:200]}`. This is a fault in MLIR"
-        )
-        return EngineError(message, *self._place(tag)).caused_by(lost.fault, tag)
+        if line := self.recorder.lines.get(tag):
+            return EngineError(blame(f"{self._build} {lost.how}", line, label), *self._place(tag))
+        return EngineError(lost.message)
 
     def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """Rules reach the IR through the built-in engine, so both must be able to read it."""

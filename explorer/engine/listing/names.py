@@ -158,11 +158,7 @@ class ValueNames:
             # As in the parser, results come into scope after the op's regions.
             defined = [(row.tag, row.indent)] if row.tag else []
             if not row.tag:
-                new = [
-                    value
-                    for value in row.values
-                    if isinstance(value, ArgumentId) and value not in arguments
-                ]
+                new = [v for v in row.values if isinstance(v, ArgumentId) and v not in arguments]
                 arguments.update(new)
                 defined = [(value, row.indent + 2) for value in new]
             for tag, depth in defined:

@@ -22,11 +22,7 @@ def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
     """The listing with each respelled op as it was written, and the step from there."""
     written = code_only(parsed.written).split("\n"), parsed.written.split("\n")
     changed = {number for numbers in parsed.respelled.values() for number in numbers}
-    own = [
-        line
-        for line in lines
-        if not (line.op and value_names(line.text)[:1] and _is_helper(line, parsed))
-    ]
+    own = [line for line in lines if not (line.op and line.title in parsed.helpers)]
     sharing = Counter(line.origin for line in own if line.op)
     starts = sorted(sharing)
     following = dict(zip(starts, [*starts[1:], len(written[0]) + 1], strict=True))
@@ -40,11 +36,8 @@ def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
         if line.op and line.origin and sharing[line.origin] == 1:
             text, count = _statement(written, line.origin, following[line.origin])
             is_whole = text.endswith("{") == line.text.endswith("{")
-            text = (
-                text
-                if is_whole and changed & set(range(line.origin, line.origin + count))
-                else None
-            )
+            is_changed = not changed.isdisjoint(range(line.origin, line.origin + count))
+            text = text if is_whole and is_changed else None
         elif isinstance(line.id, AliasId):
             start = aliases.get(line.text.partition(" = ")[0])
             text = _statement(written, start, start + 20)[0] if start else None
@@ -61,10 +54,6 @@ def _means_the_same(lines: Listing, parsed: Parsed) -> bool:
         return same_ir(parse(text_of(lines)).top, parsed.top)
     except InputError:
         return False
-
-
-def _is_helper(line: Line, parsed: Parsed) -> bool:
-    return line.values[0] == line.id and value_names(line.text)[0] in parsed.helpers
 
 
 def _statement(written: tuple[list[str], list[str]], first: int, limit: int) -> tuple[str, int]:

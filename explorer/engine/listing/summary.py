@@ -36,7 +36,7 @@ def of_visit(change: Change, visited: Id) -> Step:
     gives_way = any(was.owner == visited for was, _ in _operand_changes(change, None))
     root = change.before.get(visited) if gives_way else _root(change, visited)
     if root is None:
-        return _step(StepKind.FOLD, "fold", _sentence(_overview(change)), change)
+        return _step(StepKind.FOLD, "fold", "; ".join(_overview(change)), change)
     users = (line for line in change.old if line.owner != root.id)
     if root.id not in change.after and not any(
         root.id in (value.owner for value in u.values) for u in users
@@ -49,7 +49,7 @@ def of_pattern(change: Change, pattern: str | None, root_tag: Id) -> Step:
     if root := change.before.get(root_tag) or _root(change, NO_ID):
         found = _rewrite(StepKind.PATTERN, pattern or f"{_UNNAMED} of {root.op}", change, root)
     else:
-        found = _step(StepKind.PATTERN, pattern or _UNNAMED, _sentence(_overview(change)), change)
+        found = _step(StepKind.PATTERN, pattern or _UNNAMED, "; ".join(_overview(change)), change)
     return replace(found, is_named=bool(pattern))
 
 
@@ -57,7 +57,7 @@ def of_constants(change: Change) -> Step:
     """What the driver does before it visits any op."""
     if any(not line.is_constant for line in change.removed):
         words = ["no branch leads to some blocks", *_overview(change)]
-        return _step(StepKind.REGION, "unreachable blocks", _sentence(words), change)
+        return _step(StepKind.REGION, "unreachable blocks", "; ".join(words), change)
     parts = []
     if change.removed:
         facts = _few(_replacement_facts(change))
@@ -66,20 +66,20 @@ def of_constants(change: Change) -> Step:
     if moved:
         verb = "moves" if len(moved) == 1 else "move"
         parts.append(f"{_few(line.title for line in moved)} {verb} out to the entry block")
-    return _step(StepKind.FOLD, "constants", _sentence(parts or _overview(change)), change)
+    return _step(StepKind.FOLD, "constants", "; ".join(parts or _overview(change)), change)
 
 
 def of_regions(change: Change) -> Step:
     dead = tuple(line.title for line in change.removed)
     return _step(
-        StepKind.REGION, "region simplification", _sentence(_overview(change)), change, dead=dead
+        StepKind.REGION, "region simplification", "; ".join(_overview(change)), change, dead=dead
     )
 
 
 def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True) -> Step:
     # Only in cse is every changed operand a value that stands in for another.
     facts = [_few(_replacement_facts(change))] if name == "cse" and has_facts else []
-    words = _sentence([*filter(None, facts), *_overview(change)])
+    words = "; ".join([*filter(None, facts), *_overview(change)])
     return _step(StepKind.PASS, name, f"{name}: {remark}{words}", change)
 
 
@@ -92,7 +92,7 @@ def of_rule(
     if root is None or root.op == "builtin.module":
         return _step(kind, name, equation + credit, change)
     if place and (line_id(root.id, 1) in change.before or root.title == root.op):
-        words = _sentence([equation, *_overview(change, root)])
+        words = "; ".join([equation, *_overview(change, root)])
         return _step(
             kind, name, f"{root.op}: {words}{credit}", change, root.id, _dead(change, root)
         )
@@ -145,7 +145,7 @@ def _rewrite(kind: StepKind, rule: str, change: Change, root: Line) -> Step:
     equation = _equation(change, root)
     dead = _dead(change, root)
     if equation is None:
-        words = _sentence(_overview(change, root))
+        words = "; ".join(_overview(change, root))
         return _step(kind, rule, f"{root.op}: {words}", change, root.id, dead)
     facts = _replacement_facts(change, root)
     is_single = root.id in root.values
@@ -305,14 +305,9 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     if blocks:
         parts.append(f"removes {blocks} block{'s' * (blocks > 1)}")
     if not parts:
-        owners = {line.owner: line for line in (*change.old, *change.new)}
-        names = [
-            change.after[tag].title
-            if isinstance(tag, OpId)
-            else line.text.split("(")[0].strip(" :")
-            for tag, line in owners.items()
-            if tag in change.after
-        ]
+        owners = dict.fromkeys(line.owner for line in (*change.old, *change.new))
+        kept = (change.after[tag] for tag in owners if tag in change.after)
+        names = [line.title.split("(")[0].strip(" :") for line in kept]
         parts.append(f"changes {_few(names)}" if names else "changes the IR")
     return parts
 
@@ -354,7 +349,3 @@ def _counted(names: Iterable[str]) -> list[str]:
 
 def _few(items: Iterable[str]) -> str:
     return in_words(items, most=4)
-
-
-def _sentence(parts: list[str]) -> str:
-    return "; ".join(parts)

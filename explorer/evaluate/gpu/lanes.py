@@ -10,7 +10,6 @@ import numpy as np
 
 from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.ops.reals import binary
 from explorer.evaluate.ops.vectors import combiner
 from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
 from explorer.ir.attributes import integer, word
@@ -178,7 +177,7 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
     own = np.arange(threads.lanes)
     first = own - own // stride % size * stride
     if kind:
-        add = functools.partial(binary, threads, combiner(kind, op.types[0]), op)
+        add = functools.partial(threads.binary, combiner(kind, op.types[0]), op)
     else:
         add = functools.partial(_by_region, threads, op.body)
     total, has_begun = value, np.zeros(threads.lanes, bool)

@@ -29,14 +29,13 @@ from explorer.evaluate.control import (
 )
 from explorer.evaluate.memory import Buffer, Part
 from explorer.evaluate.ops import PURE
-from explorer.evaluate.values import Value, in_lanes, uniform, wrap
+from explorer.evaluate.values import Array, Value, in_lanes, uniform, wrap
 from explorer.ir.tree import Block, Op
 from explorer.ir.types import TypeKind
 
 if TYPE_CHECKING:
     from explorer.evaluate.host.machine import Host
 
-Array = np.ndarray
 _FEWEST, _MOST_AT_ONCE, _MOST = 4, 2**17, 2**31 - 2
 _ACCESSES = {
     *(f"{dialect}.{op}" for dialect in ("memref", "affine", "vector") for op in ("load", "store")),
@@ -128,13 +127,7 @@ def _only_counts(op: Op) -> bool:
 def _outer_values(op: Op) -> list[str]:
     inner = list(op.walk())
     own = {name for nested in inner for name in nested.results}
-    own |= {
-        name
-        for nested in inner
-        for region in nested.regions
-        for block in region
-        for name in block.names
-    }
+    own |= {argument.name for nested in inner for argument in nested.inner_arguments()}
     return list(
         dict.fromkeys(name for nested in inner[1:] for name in nested.operands if name not in own)
     )

@@ -12,17 +12,3 @@ from explorer.evaluate.ops import (
     vectors,
 )
 from explorer.evaluate.ops.table import HANDLERS, PURE
-
-__all__ = [
-    "HANDLERS",
-    "PURE",
-    "accesses",
-    "composites",
-    "integers",
-    "matrices",
-    "memrefs",
-    "pointers",
-    "reals",
-    "streams",
-    "vectors",
-]

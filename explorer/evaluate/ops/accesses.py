@@ -1,18 +1,17 @@
 """Loads, stores and copies through memrefs."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate, outside, scalar_of, spread
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.ops.vectors import broadcast
 from explorer.evaluate.values import (
+    Array,
     Value,
     also_tainted,
     chosen,
@@ -27,10 +26,6 @@ from explorer.ir.lexer import items
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
-
-Array = np.ndarray
 _HUGE = 2**14
 """A check gives up on the lanes whose memref has more elements."""
 
@@ -63,12 +58,8 @@ _ATOMICS = (
 @effect("memref.atomic_rmw")
 def _atomic(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value) -> Value:
     kind = _ATOMICS[integers(op, "kind")[0]]
-    return machine.atomically(
-        locate(machine, op.operand_types[1], whole, indices),
-        op.types[0],
-        None if kind == "assign" else f"arith.{kind}",
-        value,
-    )
+    addresses, combiner = locate(machine, op.operand_types[1], whole, indices), f"arith.{kind}"
+    return machine.atomically(addresses, op.types[0], None if kind == "assign" else combiner, value)
 
 
 def _window(
@@ -112,12 +103,8 @@ def _vector_addresses(
         check_bounds(machine, memref, indices, where)
     else:  # these may run past the end of a row, into the next
         starts = [index[(slice(None), *[slice(1)] * len(vector.shape))] for index in indices]
-        check_bounds(
-            machine,
-            memref,
-            starts if where is None else np.broadcast_arrays(*starts, where)[:-1],
-            where,
-        )
+        starts = starts if where is None else np.broadcast_arrays(*starts, where)[:-1]
+        check_bounds(machine, memref, starts, where)
     addresses = memref.addresses(indices, element.size, rank) + np.zeros(vector.shape, "i8")
     return addresses, element, where
 
@@ -139,13 +126,7 @@ def _vector_load(machine: Machine, op: Op, *values: Value) -> Value:
 @effect("vector.store affine.vector_store vector.maskedstore vector.transfer_write")
 def _vector_store(machine: Machine, op: Op, *values: Value) -> None:
     if op.name == "vector.maskedstore":
-        value, mask, place, at, vector = (
-            values[-1],
-            values[-2],
-            values[:-2],
-            0,
-            op.operand_types[-1],
-        )
+        (*place, mask, value), at, vector = values, 0, op.operand_types[-1]
     else:
         value, mask, place, at, vector = values[0], None, values[1:], 1, op.operand_types[0]
     if op.name == "vector.transfer_write" and segments(op, values)[-1]:

@@ -1,12 +1,10 @@
 """Constants, selection, casts of bits, and SPIR-V's composites."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.values import (
     POISON,
@@ -26,9 +24,6 @@ from explorer.ir.attributes import integers, string
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
 
 _MOST_ELEMENTS = 2**24
 

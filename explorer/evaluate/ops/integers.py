@@ -1,19 +1,19 @@
 """Integer, logical and bit ops of arith, index, math, affine and SPIR-V."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from explorer.evaluate.control import Handler
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
+    Array,
     Value,
     flat,
     lane_taint,
@@ -27,10 +27,6 @@ from explorer.evaluate.values import (
 from explorer.ir.attributes import flags, integer, integers, is_set, segments, word
 from explorer.ir.tree import Op
 
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
-
-Array = np.ndarray
 Function = Callable[..., Any]
 
 
@@ -273,16 +269,10 @@ def _dot(_: Machine, op: Op, *values: Value) -> Value:
     signs, bits = op.name[6:].partition("Dot")[0], op.types[0].bits
     factors = []
     for value, type_, sign in zip(values, op.operand_types, (signs[0], signs[-1]), strict=False):
-        parts = (
-            value.bits
-            if type_.shape
-            else value.bits[:, None] >> np.arange(0, 32, 8, dtype="u8") & 255
-        )
-        factors.append(
-            (signed(parts, type_.bits if type_.shape else 8) if sign == "S" else parts).astype(
-                object
-            )
-        )
+        parts, width = value.bits, type_.bits
+        if not type_.shape:
+            parts, width = parts[:, None] >> np.arange(0, 32, 8, dtype="u8") & 255, 8
+        factors.append((signed(parts, width) if sign == "S" else parts).astype(object))
     total, low = (factors[0] * factors[1]).sum(1), -(1 << bits >> 1) * (signs != "U")
     taint = lane_taint(*values)
     if len(values) == 3:

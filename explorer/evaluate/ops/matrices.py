@@ -4,18 +4,17 @@ Which lane holds which element is the driver's secret. Here the lanes of a subgr
 elements out in row order.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.memrefs import locate
 from explorer.evaluate.ops.pointers import address_of
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.values import (
     UNKNOWN,
+    Array,
     Value,
     also_tainted,
     lane_taint,
@@ -29,11 +28,6 @@ from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set, word
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, type_of
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
-
-Array = np.ndarray
 
 
 def gathered(machine: Machine, array: Array, shape: tuple[int, ...], sharers: int) -> Array:
@@ -62,7 +56,11 @@ def _addresses(
 ) -> tuple[Array, Array | None]:
     if machine.subgroup > 1:
         for number in (start, stride):
-            first = np.repeat(number[:: machine.subgroup], machine.subgroup) if len(number) > 1 else number
+            first = (
+                np.repeat(number[:: machine.subgroup], machine.subgroup)
+                if len(number) > 1
+                else number
+            )
             machine.undefined(number != first, "the lanes of a subgroup give different addresses")
     row, column, where = own_elements(machine, type_, machine.subgroup)
     turned = np.reshape(by_columns, (-1, 1))
@@ -131,7 +129,9 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
         return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
 
     def matrices(role: str, value: Value, matrix: Type) -> Array:
-        found = gathered(machine, numbers(value, matrix, is_signed(role, matrix)), matrix.shape, sharers)
+        found = gathered(
+            machine, numbers(value, matrix, is_signed(role, matrix)), matrix.shape, sharers
+        )
         return found if matrix.is_float else found.astype("i8")
 
     a, b, c = map(matrices, "ABC", values, op.operand_types)

@@ -1,17 +1,17 @@
 """Memrefs and their views. A memref's value is its base address, offset, sizes and strides."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.values import (
+    Array,
     Value,
     also_tainted,
     lane_taint,
@@ -24,10 +24,6 @@ from explorer.ir.attributes import integer_lists, integers, segments
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
-
-Array = np.ndarray
 DYNAMIC = -(2**63)
 
 
@@ -39,16 +35,16 @@ class Memref:
     strides: Sequence[Any]
 
     @classmethod
-    def of(cls, value: Value) -> Memref:
+    def of(cls, value: Value) -> "Memref":
         base, offset, *rest = value.signed.T
         return cls(base, offset, rest[: len(rest) // 2], rest[len(rest) // 2 :])
 
     @classmethod
-    def dense(cls, base: Any, sizes: Sequence[Any]) -> Memref:
+    def dense(cls, base: Any, sizes: Sequence[Any]) -> "Memref":
         return cls(base, 0, sizes, [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))])
 
     @classmethod
-    def laid_out(cls, base: Any, sizes: Sequence[Any], type_: Type, gap: Any = 0) -> Memref:
+    def laid_out(cls, base: Any, sizes: Sequence[Any], type_: Type, gap: Any = 0) -> "Memref":
         """As the type says. Where it leaves that open: by rows, with a `gap` if it has a layout."""
         gap, (*strides, offset) = gap * bool(type_.layout), static_layout(type_)
         pairs = zip(strides, cls.dense(base, sizes).strides, strict=True)

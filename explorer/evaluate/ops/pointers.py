@@ -1,12 +1,10 @@
 """SPIR-V's variables and pointers. A pointer's value is an address."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.memrefs import spread
 from explorer.evaluate.ops.table import effect, pure
 from explorer.evaluate.values import (
@@ -21,9 +19,6 @@ from explorer.evaluate.values import (
 )
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
 
 _FARTHEST = 2**36
 

@@ -4,23 +4,23 @@ They compute in float64 and round once, which is exact for + - * / and sqrt. Whe
 allows a range of results, a strict machine records that as slack, and carries it through each op.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from explorer.evaluate.control import Handler
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
+    Array,
     Value,
     numbers,
     per_lane,
@@ -32,12 +32,7 @@ from explorer.evaluate.values import (
 from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set
 from explorer.ir.tree import Op
-from explorer.ir.types import TypeKind
 
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
-
-Array = np.ndarray
 Function = Callable[..., Any]
 
 _EITHER_SIGN = 5e-324
@@ -102,11 +97,8 @@ def real(
         taint = tainted(taint, _broken_promises(promised, arrays), POISON)
         # What overflows in this order of ops might not in another.
         is_reordered = "reassoc" in promised
-        taint = tainted(
-            taint,
-            _broken_promises(promised, [result]) & ~_broken_promises(promised, arrays),
-            UNKNOWN if is_reordered else POISON,
-        )
+        broken = _broken_promises(promised, [result]) & ~_broken_promises(promised, arrays)
+        taint = tainted(taint, broken, UNKNOWN if is_reordered else POISON)
         if function is np.copysign:  # arithmetic may give a NaN of either sign
             taint = tainted(taint, np.isnan(arrays[1]), UNKNOWN)
         if undefined:
@@ -380,12 +372,4 @@ for _names, _handler in _ROWS.items():
 @pure("spirv.VectorTimesScalar spirv.MatrixTimesScalar")
 def _times_scalar(machine: Machine, op: Op, many: Value, scalar: Value) -> Value:
     element, factor = op.operand_types[1], rearranged(lambda a: per_lane(a, many.bits.ndim), scalar)
-    return binary(machine, "arith.mulf" if element.is_float else "arith.muli", op, many, factor)
-
-
-def binary(machine: Machine, name: str, op: Op, a: Value, b: Value) -> Value:
-    """An element-wise op on the element type of `op`'s result, as a part of `op`."""
-    part, result = op.on(()), op.types[0]
-    element = result.leaves[0][0] if result.kind is TypeKind.ARRAY else result.element
-    part.types, part.operand_types = (element,), (element, element)
-    return machine.handlers[name](machine, part, a, b)
+    return machine.binary("arith.mulf" if element.is_float else "arith.muli", op, many, factor)

@@ -1,18 +1,12 @@
 """What host code asks of a device, apart from launches. All of it happens at once and in order."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.accesses import copy, every_element
 from explorer.evaluate.ops.memrefs import Memref, allocate, scalar_of
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.values import Value, per_lane, rearranged, uniform
 from explorer.ir.attributes import segments
 from explorer.ir.tree import Op
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
 
 
 def tokens(op: Op) -> list[Value]:

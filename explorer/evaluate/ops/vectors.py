@@ -1,14 +1,11 @@
 """The vector dialect's ops on values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.ops.reals import binary
+from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
     POISON,
@@ -29,9 +26,6 @@ from explorer.ir.attributes import integers, word
 from explorer.ir.lexer import items
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
-
-if TYPE_CHECKING:
-    from explorer.evaluate.machine import Machine
 
 _DYNAMIC = -(2**63)
 
@@ -167,7 +161,7 @@ def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | No
     is_open = type_.is_float and machine.is_strict and kind in ("add", "mul")
     sizes = np.zeros(())
     for part in rest:
-        earlier, total = total, binary(machine, combiner(kind, type_), op, total, part)
+        earlier, total = total, machine.binary(combiner(kind, type_), op, total, part)
         if is_open:
             a, b = (
                 abs(np.nan_to_num(numbers(side, type_), posinf=0, neginf=0))
@@ -188,7 +182,7 @@ def _reduction(machine: Machine, op: Op, whole: Value, first: Value | None = Non
 
 @pure("spirv.Dot")
 def _dot(machine: Machine, op: Op, a: Value, b: Value) -> Value:
-    return _reduced(machine, op, "add", binary(machine, "arith.mulf", op, a, b), None)
+    return _reduced(machine, op, "add", machine.binary("arith.mulf", op, a, b), None)
 
 
 @pure("vector.multi_reduction")
@@ -204,7 +198,7 @@ def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = N
         rearranged(lambda x: per_lane(x, b.bits.ndim + 1), a),
         rearranged(lambda x: x[:, None], b),
     )
-    product = binary(machine, combiner("mul", op.types[0]), op, a, b)
+    product = machine.binary(combiner("mul", op.types[0]), op, a, b)
     rows = rearranged(lambda x: x[..., None], product)
     return (
         product if first is None else _reduced(machine, op, word(op, "kind") or "add", rows, first)
@@ -226,7 +220,7 @@ def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Val
         turn = [0, *(own.index(name) + 1 for name in order if name in own)]
         sizes = tuple(type_.shape[own.index(name)] if name in own else 1 for name in order)
         factors.append(shaped(rearranged(lambda x, turn=turn: x.transpose(turn), value), sizes))
-    product = binary(machine, combiner("mul", result), op, *factors)
+    product = machine.binary(combiner("mul", result), op, *factors)
     rows = shaped(product, (*result.shape, -1))
     return _reduced(machine, op, word(op, "kind") or "add", rows, first)
 
@@ -243,5 +237,5 @@ def _matrix_product(machine: Machine, op: Op, left: Value, right: Value) -> Valu
     depth, part = op.operand_types[0].shape[0], op.on(())
     part.types = (op.types[0].leaves[0][0],)
     rows = rearranged(lambda a: a.swapaxes(2, 3), shaped(left, (1, depth, -1)))
-    products = binary(machine, "arith.mulf", part, rows, shaped(right, (-1, 1, depth)))
+    products = machine.binary("arith.mulf", part, rows, shaped(right, (-1, 1, depth)))
     return shaped(_reduced(machine, part, "add", products, None), (-1,))

@@ -85,10 +85,9 @@ def _full_name(name: str, parent: TextOp | None) -> str:
     """The printer leaves out `builtin.`, and the dialect of some ops inside their own."""
     if "." in name:
         return name
-    is_builtin = parent is None or name in ("module", "unrealized_conversion_cast")
-    return (
-        f"builtin.{name}" if is_builtin or not parent else f"{parent.name.partition('.')[0]}.{name}"
-    )
+    if parent is None or name in ("module", "unrealized_conversion_cast"):
+        return f"builtin.{name}"
+    return f"{parent.name.partition('.')[0]}.{name}"
 
 
 class Printout:
@@ -148,11 +147,8 @@ class Printout:
         for name, count in groups_in(head[2] or ""):
             scope[name] = op, op.results
             op.results += count
-        return (
-            op,
-            (head[1], (op, _DEFINED), " = ") if op.results else (head[1],),
-            text[head.end() :],
-        )
+        pieces = (head[1], (op, _DEFINED), " = ") if op.results else (head[1],)
+        return op, pieces, text[head.end() :]
 
     def _argument(self, op: TextOp, scope: _Scope, name: str) -> None:
         op.arguments.append(argument := Holder())
