@@ -21,7 +21,7 @@ def do_check(arguments: Namespace) -> int:
             terminal.write_json(_fields(trace, verdict) | terminal.error_fields(trace.error))
         else:
             terminal.write(None, SEPARATOR * bool(index) + _text(trace, verdict))
-        if wrong := verdict.verdict == "wrong" and verdict.step:
+        if wrong := verdict.verdict is Judgement.WRONG and verdict.step:
             finding = Finding("error", verdict.summary, *trace.root_place(wrong))
             terminal.say_findings([finding], arguments)
         return max(int(bool(wrong)), terminal.say_error(trace.error, arguments))

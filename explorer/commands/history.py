@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from explorer.analysis.history import History, history
+from explorer.analysis.history import EventKind, History, history
 from explorer.analysis.step_filter import matching_steps
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, selection_fields
@@ -77,6 +77,6 @@ def _told(trace: Trace, found: History) -> str:
             continue
         step = trace.steps[event.step - 1]
         rows += [f"  step {event.step} ({step.pass_name}): {event.words}", f"      {step.summary}"]
-        rows += [f"      {event.text}"] * (event.what not in ("removed", "used"))
+        rows += [f"      {event.text}"] * (event.what not in (EventKind.REMOVED, EventKind.USED))
     end = f"after step {len(trace.steps)}, where the trace stops" if trace.error else "result"
     return "\n".join([*rows, f"  {end}: {found.result or 'nothing is left of it'}\n"])

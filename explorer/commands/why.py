@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from explorer.analysis.why.answer import Answer, Probe
+from explorer.analysis.why.answer import Answer, Fate, Probe
 from explorer.analysis.why.client import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, selection_fields
@@ -95,7 +95,7 @@ def _probe_rows(probe: Probe) -> list[str]:
 def _told(answer: Answer) -> str:
     parts = [f"{answer.selection}\n  {answer.text}\n{answer.summary}\n"]
     parts += [f"{note}\n" for note in answer.notes]
-    if answer.fate == "stays":
+    if answer.fate is Fate.STAYS:
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result
         parts += [
             _section(title, (row for probe in answer.probes for row in _probe_rows(probe))),
