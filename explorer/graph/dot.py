@@ -1,6 +1,9 @@
 """Write a graph as DOT. A change shows in a sign, a border and a colour; a role in a shape."""
 
+import functools
+
 import graphviz
+from graphviz.quoting import attr_list
 
 from explorer.graph.model import Cluster, EdgeKind, Graph, Mark, Node, Part
 from explorer.hardware.model import Role
@@ -99,10 +102,16 @@ def to_dot(graph: Graph) -> str:
 
     fill(dot, "")
     for edge in graph.edges:
-        style = {"class": edge.kind, **_EDGES[edge.kind]}
-        label = graphviz.nohtml(f" {_text(edge.label)}") if edge.label else None
-        dot.edge(numbers[edge.source], numbers[edge.target], label, **style)
+        ends = f"{numbers[edge.source]} -> {numbers[edge.target]}"
+        dot.body.append(f"\t{ends}{_edge_style(edge.kind, edge.label)}\n")
     return dot.source
+
+
+@functools.lru_cache(256)
+def _edge_style(kind: EdgeKind, label: str) -> str:
+    """Quoting is the slow part of writing DOT, and most edges are alike."""
+    text = graphviz.nohtml(f" {_text(label)}") if label else None
+    return attr_list(text, kwargs={"class": kind, **_EDGES[kind]})
 
 
 def _node_style(node: Node) -> dict[str, str]:
