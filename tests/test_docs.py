@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.filecheck import lit
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -39,3 +40,18 @@ def test_the_code_names_only_pages_that_exist():
     named = {page for file in files for page in re.findall(r"docs/[\w-]+\.md", file.read_text())}
     assert named
     assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_the_architecture_names_only_code_that_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page)
+    known = [path.as_posix() + "/" * path.is_dir() for path in ROOT.glob("[aest]*/**/*")]
+    known += [path.as_posix() + "/" * path.is_dir() for path in ROOT.iterdir()]
+    assert len(paths) > 50
+    assert [path for path in paths if not any(k.endswith(f"/{path}") for k in known)] == []
+
+
+def test_the_architectures_filecheck_example_passes(tmp_path):
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    (file := tmp_path / "example.mlir").write_text(re.findall(r"(?s)```mlir\n(.*?)```", page)[0])
+    lit.run_file(file)

@@ -304,7 +304,7 @@ def _restore_descriptor(match: re.Match[str]) -> str:
 
 _REAL_SCOPES = {mark: scope for scope, mark in _SCOPES.items()}
 _MASK_LAYOUT = rf", strided<\[[?, ]+\], offset: {_MASK // 100}([0-3])([0-2])>"
-MASKED = re.compile(
+_MASKED = re.compile(
     rf"{_MASK_LAYOUT}([^'\n]{{0,500}}?)swizzle = none"
     r"(, l2promo = \w+, oob = \w+, )interleave = none"
 )
@@ -319,7 +319,7 @@ _RESTORATIONS: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
         _restore_nv_op,
     ),
     (BOX, rf"box\[({ITEMS})\] {_PRINTED}(?= :)", _restore_box),
-    (str(_MASK // 100), MASKED.pattern, _restore_descriptor),
+    (str(_MASK // 100), _MASKED.pattern, _restore_descriptor),
     (str(_MASK // 100), _MASK_LAYOUT, lambda _: ""),  # a message may quote the memref alone
     (
         "addressing_model",
@@ -346,6 +346,18 @@ def restored(text: str) -> str:
                 text,
             )
     return text
+
+
+def why_masked(type_: str) -> str:
+    """What upstream's verifier has against a descriptor in disguise; nothing for another type."""
+    if not (masked := _MASKED.search(type_)):
+        return ""
+    is_plain = masked[2] == "0"
+    return (
+        "it wants box rows exactly as wide as the swizzle"
+        if is_plain
+        else "it supports no interleave"
+    )
 
 
 def real_op_name(name: str, restored_line: str = "") -> str:

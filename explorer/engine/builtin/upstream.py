@@ -6,7 +6,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.errors import InputError
 from explorer.hardware.tensor_map import BOX, DYNAMIC
-from explorer.intake.disguise import MASKED, RCP_MODE, restored
+from explorer.intake.disguise import RCP_MODE, restored, why_masked
 from explorer.ir.pipeline import Pass
 from explorer.ir.trace import Finding
 
@@ -50,14 +50,8 @@ def rejections(parsed: Parsed) -> list[Finding]:
             mode = op.attributes[RCP_MODE].value
             reasons.append(f"nvgpu.rcp with `{mode}`: it supports only `approx, ftz`")
         elif op.name.startswith(_VERIFIED_USES):
-            for value in (*op.operands, *op.results):
-                if masked := MASKED.search(str(value.type)):
-                    is_interleaved = masked[2] != "0"
-                    reasons.append(
-                        "this descriptor: it supports no interleave"
-                        if is_interleaved
-                        else "this descriptor: it wants box rows exactly as wide as the swizzle"
-                    )
+            types = (str(value.type) for value in (*op.operands, *op.results))
+            reasons += [f"this descriptor: {why}" for why in filter(None, map(why_masked, types))]
         line, column = parsed.place(op.location)
         found += [Finding("warning", f"upstream MLIR rejects {r}", line, column) for r in reasons]
     return found
