@@ -106,9 +106,8 @@ class _Builder:
         return exits
 
     def _structured(self, op: ListedOp, entries: Exits, outside: str) -> Exits:
-        self.graph.clusters.append(
-            Cluster(cluster := f"c{op.id}", "", outside, self.marked.mark(op.id))
-        )
+        cluster = f"c{op.id}"
+        self.graph.clusters.append(Cluster(cluster, "", outside, self.marked.mark(op.id)))
         head = self._run([op], cluster, part=Part.REGION)
         self._join(entries, head)
         if op.name in _LOOPS:
@@ -123,10 +122,8 @@ class _Builder:
         if op.name in _CHOICES:
             labels = ["true", "false"]
         elif op.name == "scf.index_switch" and not op.lines[0].is_generic:
-            pairs = (
-                pair for pair in itertools.pairwise(op.terms) if pair[0] in ("case", "default")
-            )
-            labels = [f"case {number}" if word == "case" else word for word, number in pairs]
+            pairs = itertools.pairwise(op.terms)
+            labels = [*(f"case {number}" for word, number in pairs if word == "case"), "default"]
         exits = [(head, label) for label in labels[len(op.regions) :]]
         for region, label in zip(op.regions, labels, strict=False):
             exits += self._region(region, [(head, label)], cluster)

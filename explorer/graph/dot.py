@@ -8,6 +8,7 @@ from graphviz.quoting import attr_list
 from explorer.graph.model import Cluster, EdgeKind, Graph, Mark, Node, Part
 from explorer.hardware.model import Role
 
+_GREY, _BLUE, _RED = "#6b7585", "#1668b0", "#c02626"
 _ROLES: dict[Role | Part, dict[str, str]] = {
     Role.OP: {},
     Part.BLOCK: {},
@@ -15,7 +16,7 @@ _ROLES: dict[Role | Part, dict[str, str]] = {
     Part.ARGUMENT: {"shape": "ellipse", "margin": "0.02,0.02"},
     Part.CONSTANT: {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
     Role.TENSOR: {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
-    Role.TMA: {"shape": "component", "fillcolor": "#d5ecff", "color": "#1668b0"},
+    Role.TMA: {"shape": "component", "fillcolor": "#d5ecff", "color": _BLUE},
     Role.BARRIER: {
         "style": "filled,diagonals",
         "fillcolor": "#d3f3f0",
@@ -28,7 +29,7 @@ _MARKS: dict[Mark, dict[str, str]] = {
     Mark.ADDED: {"color": "#15803d", "fillcolor": "#d7f5df", "penwidth": "1.5", "peripheries": "2"},
     Mark.CHANGED: {"color": "#b45309", "fillcolor": "#fff0c2", "penwidth": "3"},
     Mark.REMOVED: {
-        "color": "#c02626",
+        "color": _RED,
         "fillcolor": "#ffe1e1",
         "penwidth": "2",
         "style": "filled,dotted",
@@ -40,13 +41,8 @@ _EDGES: dict[EdgeKind, dict[str, str]] = {
     EdgeKind.FLOW: {"weight": "4"},
     EdgeKind.BACK: {"constraint": "false"},
     EdgeKind.CONSTANT: {"color": "#c3c9d2", "arrowsize": "0.5"},
-    EdgeKind.FORMER: {"color": "#c02626", "style": "dotted"},
-    EdgeKind.ORDER: {
-        "color": "#1668b0",
-        "fontcolor": "#1668b0",
-        "style": "dashed",
-        "penwidth": "1.8",
-    },
+    EdgeKind.FORMER: {"color": _RED, "style": "dotted"},
+    EdgeKind.ORDER: {"color": _BLUE, "fontcolor": _BLUE, "style": "dashed", "penwidth": "1.8"},
 }
 _NODES_PLACED_WITH_CARE = 110
 _FONT = {"fontname": "Courier", "fontsize": "11"}
@@ -61,26 +57,11 @@ def to_dot(graph: Graph) -> str:
     spacing = {"nodesep": "0.18", "ranksep": "0.26", "newrank": "true"}
     if len(graph.nodes) > _NODES_PLACED_WITH_CARE:
         spacing |= {"nslimit": "2", "splines": "line"}
-    dot = graphviz.Digraph(
-        "step",
-        graph_attr={
-            **_FONT,
-            **spacing,
-            "label": graphviz.nohtml(_text(graph.note)),
-            "labelloc": "t",
-        },
-        node_attr={
-            **_FONT,
-            "shape": "box",
-            "style": "filled",
-            "fillcolor": "white",
-            "color": "#6b7585",
-            "height": "0.26",
-            "width": "0.3",
-            "margin": "0.09,0.05",
-        },
-        edge_attr={**_FONT, "fontsize": "10", "color": "#6b7585", "arrowsize": "0.65"},
-    )
+    heading = {"label": graphviz.nohtml(_text(graph.note)), "labelloc": "t"}
+    dot = graphviz.Digraph("step", graph_attr=_FONT | spacing | heading)
+    dot.node_attr.update(_FONT, shape="box", style="filled", fillcolor="white", color=_GREY)
+    dot.node_attr.update(height="0.26", width="0.3", margin="0.09,0.05")
+    dot.edge_attr.update(_FONT, fontsize="10", color=_GREY, arrowsize="0.65")
     numbers = {node.id: f"n{number}" for number, node in enumerate(graph.nodes)}
     nodes: dict[str, list[Node]] = {}
     clusters: dict[str, list[Cluster]] = {}

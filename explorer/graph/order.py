@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from explorer.hardware.model import Operands, Role
-from explorer.hardware.ops import row_of
+from explorer.hardware.ops import operands_of, row_of
 from explorer.ir.ids import Id
 from explorer.ir.read.listed import ListedOp, Tree
 
@@ -20,10 +20,10 @@ def orderings(ops: Sequence[ListedOp], tree: Tree) -> Iterator[tuple[ListedOp, L
     copies = [op for op in ops if (row := row_of(op.name)).role is Role.TMA and row.has("target")]
     if not copies:
         return
-    waits = {op: _operands(op) for op in ops if row_of(op.name).waits}
+    waits = {op: operands_of(op) for op in ops if row_of(op.name).waits}
     read = {op: {_memory(value, tree) for value in own} for op in ops if (own := _read_by(op))}
     for copy in copies:
-        if (operands := _operands(copy)).target is None:
+        if (operands := operands_of(copy)).target is None:
             continue
         own = [wait for wait in waits if _awaits(waits[wait], operands, tree)]
         if not operands.barrier:
@@ -37,14 +37,10 @@ def orderings(ops: Sequence[ListedOp], tree: Tree) -> Iterator[tuple[ListedOp, L
                 yield latest, op, "read"
 
 
-def _operands(op: ListedOp) -> Operands:
-    return row_of(op.name).operands_of(op)
-
-
 def _read_by(op: ListedOp) -> Sequence[Id]:
     if not row_of(op.name).has("source"):
         return op.operands if op.name in _READS else ()
-    operands = _operands(op)
+    operands = operands_of(op)
     return list(filter(None, (operands.source, operands.second_source)))
 
 
@@ -56,7 +52,7 @@ def _memory(value: Id, tree: Tree) -> str:
         if op.name in ("memref.get_global", "gpu.dynamic_shared_memory"):
             return op.reference or op.name
         if op.operands and (op.name in _VIEWS or row_of(op.name).has("viewed")):
-            value = _operands(op).viewed or op.operands[0]
+            value = operands_of(op).viewed or op.operands[0]
     return value
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from explorer.hardware.ops import CREATE_BARRIER, row_of
+from explorer.hardware.ops import CREATE_BARRIER, operands_of, row_of
 from explorer.hardware.tensor_map import element_bytes, is_descriptor, read_descriptor
 from explorer.ir.read.generic import Definitions
 from explorer.ir.tree import Op
@@ -34,7 +34,7 @@ def _is_copy(op: Op) -> bool:
 
 def _conditions(op: Op, values: Definitions) -> tuple[Op, frozenset[tuple[str, bool]]]:
     """The op, or the `scf.if` round it, in whose block it runs once if all the conditions hold."""
-    predicate = row_of(op.name).operands_of(op).predicate
+    predicate = operands_of(op).predicate
     guards = {(predicate, True)} if predicate and values.integer(predicate) != 1 else set()
     while op.parent and op.parent.name == "scf.if":
         guards.add((op.parent.operands[0], op.block is op.parent.body))

@@ -5,7 +5,8 @@ import functools
 from functools import partial
 
 from explorer.hardware import descriptors, labels, lowering
-from explorer.hardware.model import Figure, GpuOp, Role, Team
+from explorer.hardware.model import Figure, GpuOp, Operands, Role, Team
+from explorer.ir.tree import Op
 
 DIALECTS = ("gpu.", "nvgpu.", "nvvm.")
 CREATE_DESCRIPTOR, CREATE_BARRIER = "nvgpu.tma.create.descriptor", "nvgpu.mbarrier.create"
@@ -122,6 +123,10 @@ NO_ROW = GpuOp()
 def row_of(name: str) -> GpuOp:
     families = (key for key in ROWS if key.endswith("*") and name.startswith(key[:-1]))
     return ROWS.get(name) or ROWS.get(max(families, key=len, default=""), NO_ROW)
+
+
+def operands_of(op: Op) -> Operands:
+    return row_of(op.name).operands_of(op)
 
 
 def is_gpu_op(name: str) -> bool:

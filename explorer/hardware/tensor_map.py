@@ -1,11 +1,10 @@
 """Tensor maps: their settings, and what the CUDA driver accepts. MLIR's verifier is no guide."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.ir.types import Type, TypeKind, type_of, written_type
+from explorer.ir.types import Sizes, Type, TypeKind, type_of, written_type
 
 SWIZZLES = {"none": 0, "swizzle_32b": 32, "swizzle_64b": 64, "swizzle_128b": 128}
 L2_PROMOTIONS = ("none", "l2promo_64b", "l2promo_128b", "l2promo_256b")
@@ -65,80 +64,46 @@ def read_descriptor(type_: Type) -> tuple[TensorMap, str] | None:
     return TensorMap(tile.shape, *(type_.fields[key] for key in SETTINGS)), tile.element.text
 
 
-@dataclass(frozen=True)
-class _Facts:
-    map: TensorMap
-    element: str
-    tensor_row: int | None
-    """In bytes, where it is known and there is more than one."""
-
-    @property
-    def row(self) -> int:
-        return self.map.box[-1] * element_bytes(self.element)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.map.box) * element_bytes(self.element)
-
-    @property
-    def alignment(self) -> int:
-        return 32 if self.map.interleave == "interleave_32b" else 16
-
-    def elements(self, size: int) -> int:
-        return size // element_bytes(self.element)
-
-
-# What breaks each limit, and what to say then.
-_LIMITS: tuple[tuple[Callable[[_Facts], object], Callable[[_Facts], str]], ...] = (
-    (
-        lambda f: len(f.map.box) > 5,
-        lambda f: f"the box has rank {len(f.map.box)}; TMA takes up to 5, so merge dimensions",
-    ),
-    (
-        lambda f: not all(0 < size <= 256 for size in f.map.box),
-        lambda f: (
-            f"the box has a size of {max(f.map.box, key=lambda n: not 0 < n <= 256)}; "
-            "TMA takes 1 to 256, so copy a larger tile in parts"
-        ),
-    ),
-    (
-        lambda f: f.row % 16,
-        lambda f: (
-            f"the box row is {f.row} bytes; TMA needs a multiple of 16, "
-            f"so make the last size a multiple of {f.elements(16)}"
-        ),
-    ),
-    (
-        lambda f: f.map.interleave == "none" and 0 < SWIZZLES[f.map.swizzle] < f.row,
-        lambda f: (
-            f"the box row is {f.row} bytes, wider than {f.map.swizzle}; make the last size "
-            f"at most {f.elements(SWIZZLES[f.map.swizzle])}, or choose another swizzle"
-        ),
-    ),
-    (
-        lambda f: f.tensor_row and f.tensor_row % f.alignment,
-        lambda f: (
-            f"the tensor's row is {f.tensor_row} bytes; TMA needs a multiple of "
-            f"{f.alignment}, so pad its last size to a multiple of {f.elements(f.alignment)}"
-        ),
-    ),
-    (
-        lambda f: f.map.interleave != "none" and len(f.map.box) < 3,
-        lambda f: f"{f.map.interleave} needs rank 3 or more; use interleave = none",
-    ),
-    (
-        lambda f: f.map.oob == "nan" and not type_of(f.element).is_float,
-        lambda f: f"oob = nan needs a floating-point element, not {f.element}; use oob = zero",
-    ),
-    (
-        lambda f: f.size > _SHARED_BYTES,
-        lambda f: f"the box is {f.size} bytes, and shared memory has {_SHARED_BYTES}; shrink it",
-    ),
-)
-
-
-def objections(wanted: TensorMap, element: str, tensor: tuple[int | None, ...] = ()) -> list[str]:
+def objections(wanted: TensorMap, element: str, tensor: Sizes = ()) -> list[str]:
     """Why `cuTensorMapEncodeTiled` would refuse this over a dense, row-major tensor."""
-    row = tensor[-1] * element_bytes(element) if len(tensor) > 1 and tensor[-1] else None
-    facts = _Facts(wanted, element, row)
-    return [say(facts) for is_broken, say in _LIMITS if is_broken(facts)]
+    box, size, width = wanted.box, element_bytes(element), SWIZZLES[wanted.swizzle]
+    row, whole, is_plain = box[-1] * size, math.prod(box) * size, wanted.interleave == "none"
+    tensor_row = (tensor[-1] or 0) * size if len(tensor) > 1 else 0
+    alignment = 32 if wanted.interleave == "interleave_32b" else 16
+    unfit = next((length for length in box if not 0 < length <= 256), None)
+    # Whether each limit is broken, and what to say then.
+    limits = (
+        (len(box) > 5, f"the box has rank {len(box)}; TMA takes up to 5, so merge dimensions"),
+        (
+            unfit is not None,
+            f"the box has a size of {unfit}; TMA takes 1 to 256, so copy a larger tile in parts",
+        ),
+        (
+            row % 16,
+            f"the box row is {row} bytes; TMA needs a multiple of 16, "
+            f"so make the last size a multiple of {16 // size}",
+        ),
+        (
+            is_plain and 0 < width < row,
+            f"the box row is {row} bytes, wider than {wanted.swizzle}; make the last size "
+            f"at most {width // size}, or choose another swizzle",
+        ),
+        (
+            tensor_row % alignment,
+            f"the tensor's row is {tensor_row} bytes; TMA needs a multiple of {alignment}, "
+            f"so pad its last size to a multiple of {alignment // size}",
+        ),
+        (
+            not is_plain and len(box) < 3,
+            f"{wanted.interleave} needs rank 3 or more; use interleave = none",
+        ),
+        (
+            wanted.oob == "nan" and not type_of(element).is_float,
+            f"oob = nan needs a floating-point element, not {element}; use oob = zero",
+        ),
+        (
+            whole > _SHARED_BYTES,
+            f"the box is {whole} bytes, and shared memory has {_SHARED_BYTES}; shrink it",
+        ),
+    )
+    return [objection for is_broken, objection in limits if is_broken]

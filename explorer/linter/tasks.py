@@ -11,7 +11,6 @@ from explorer.hardware.ops import ROWS, row_of
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.intake.unwrap import last_state
 from explorer.ir.attributes import integers
-from explorer.ir.lines import FUNCTIONS
 from explorer.ir.locations import place_of
 from explorer.ir.read.generic import Definitions, read_program
 from explorer.ir.trace import Finding
@@ -27,7 +26,7 @@ _MISCOMPILED = [name.rstrip("*") for name, row in ROWS.items() if row.miscompile
 
 def lint(text: str, shapes: dict[str, tuple[int, ...]], block: Dim3 | None) -> list[Finding]:
     """`shapes` has the tensors that the launch gives a kernel's descriptors, and `block` is its."""
-    with mlir.new_context(), mlir.ir.Location.unknown():
+    with mlir.session():
         announce("parsing")
         parsed = parse(last_state(text))
         findings = [*parsed.warnings, *upstream.rejections(parsed)]
@@ -44,10 +43,11 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
     """`block` is the launch's, if it has one."""
     if not any(name in parsed.text for name in _MISCOMPILED):
         return []
-    suspects = (op for op in mlir.walk(top) if row_of(op.name).miscompiled)
+    # Only the functions with such an op are read, not all of a large module.
+    suspects = (mlir.function_of(op) or top for op in mlir.walk(top) if row_of(op.name).miscompiled)
     return [
         Finding("error", f"MLIR lowers this {op.name} wrongly: {how}", *_place(parsed, op.location))
-        for values in map(_read, dict.fromkeys(map(_function_of, suspects)))
+        for values in map(_read, dict.fromkeys(suspects))
         for op in values.ops
         if (check := row_of(op.name).miscompiled)
         for how in check(op, _context(op, values, block))
@@ -56,11 +56,6 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
 
 def barrier_findings(parsed: Parsed, top: mlir.Op) -> list[Finding]:
     return [*_wrong_counts(parsed, _folded(mlir.clone(top)))] if EXPECT in parsed.text else []
-
-
-def _function_of(op: mlir.Op) -> mlir.Op:
-    """Or the top, if it is in none. The rest of a large module then need not be read."""
-    return op if op.name in FUNCTIONS or op.parent is None else _function_of(op.parent)
 
 
 def _read(top: mlir.Op) -> Definitions:
@@ -89,9 +84,8 @@ def _problems(
 ) -> Iterator[tuple[str, str]]:
     for op in values.ops:
         if check := row_of(op.name).lint:
-            yield from (
-                (op.location, problem) for problem in check(op, _context(op, values, block))
-            )
+            for problem in check(op, _context(op, values, block)):
+                yield op.location, problem
         elif op.regions and op.is_function and op.regions[0]:
             for argument in op.body.arguments:
                 if descriptor := read_descriptor(argument.type):

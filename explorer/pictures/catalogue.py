@@ -111,9 +111,8 @@ def _to_draw(trace: Trace) -> Iterator[tuple[int, Listing, list[Line]]]:
             for line in pictured.values()
             if not touched.isdisjoint([line.id, *(value.owner for value in line.values)])
         }
-        if any(not _has_figure(line) for line in [*dropped, *stale.values()]) or any(
-            line.op == "memref.cast" for line in added
-        ):
+        has_new_cast = any(line.op == "memref.cast" for line in added)
+        if has_new_cast or not all(map(_has_figure, [*dropped, *stale.values()])):
             stale |= {key: line for key, line in pictured.items() if not _has_figure(line)}
         if stale:
             yield number - is_respelled, listing, list(stale.values())

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from explorer.errors import InputError
 from explorer.hardware.descriptors import given_box, real_box
-from explorer.hardware.model import Operands
-from explorer.hardware.ops import CREATE_DESCRIPTOR, row_of
+from explorer.hardware.ops import CREATE_DESCRIPTOR, operands_of, row_of
 from explorer.hardware.tensor_map import (
     BOX,
     DYNAMIC,
@@ -31,7 +30,7 @@ from explorer.kernels.launch_comments import read_launch
 from explorer.pictures.flow import Flow, declared, descriptor_types
 from explorer.pictures.model import Descriptor, Direction, Landing, Verdict
 
-_PIECE = 16
+_PIECE, _CAST = 16, "memref.cast"
 
 
 class Chosen(NamedTuple):
@@ -54,16 +53,12 @@ def chosen(tree: Tree, line: Line, name: str = "") -> Chosen | None:
         return None
     if is_alias:
         return Chosen(NO_ID, line.alias, types[0])
-    value = _operands(op := tree.op(line)).descriptor or op.id
+    value = operands_of(op := tree.op(line)).descriptor or op.id
     return Chosen(value, op.name_of(value), types[0])
 
 
 def _makes_or_uses(line: Line) -> bool:
     return line.op == CREATE_DESCRIPTOR or row_of(line.op).has("descriptor")
-
-
-def _operands(op: ListedOp) -> Operands:
-    return row_of(op.name).operands_of(op)
 
 
 def _direction(op: ListedOp) -> Direction:
@@ -139,7 +134,7 @@ class Descriptors:
             tensor, tensor_from = (None,) * rank, ""
         copies = filter(_direction, [tree.op(line), *relatives])
         copy = min(copies, key=lambda op: value not in op.operands, default=None)
-        at = _operands(copy).indices[:rank][::-1] if copy else ()
+        at = operands_of(copy).indices[:rank][::-1] if copy else ()
         return Descriptor(
             name,
             tile.element.text,
@@ -162,9 +157,8 @@ class Descriptors:
 
 
 def _bytes(element: Type) -> int:
-    return (
-        element.size if element.kind is TypeKind.SCALAR and element.bits in (8, 16, 32, 64) else 0
-    )
+    is_whole = element.kind is TypeKind.SCALAR and element.bits in (8, 16, 32, 64)
+    return element.size if is_whole else 0
 
 
 def _first_of_alias(tree: Tree, alias: str) -> Id:
@@ -202,11 +196,7 @@ def _tensor(makers: list[ListedOp]) -> tuple[Sizes, str, bool]:
 def _behind_casts(op: ListedOp) -> tuple[Sizes, str, bool]:
     best: tuple[Sizes, str, bool] = (), "", False
     seen = set()
-    while (
-        (cast := op.tree.ops.get(op.operands[0]))
-        and cast.name == "memref.cast"
-        and cast not in seen
-    ):
+    while (cast := op.tree.ops.get(op.operands[0])) not in seen and cast and cast.name == _CAST:
         seen.add(op := cast)
         sizes = tensor.sizes if (tensor := cast.written_types[0]).is_ranked else ()
         if sizes and (not best[0] or sizes.count(None) < best[0].count(None)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from explorer.hardware.ops import row_of
+from explorer.hardware.ops import operands_of, row_of
 from explorer.hardware.tensor_map import is_descriptor
 from explorer.ir.ids import Id
 from explorer.ir.lines import Line
@@ -61,7 +61,7 @@ class Flow:
         count, owner = self._counts[op], op.function
         if op.is_function:
             return [*self._parameters(op), *self._results(op)]
-        if descriptor := row_of(op.name).operands_of(op).descriptor:
+        if descriptor := operands_of(op).descriptor:
             return [descriptor.owner]
         used = [value.owner for value in op.operands if value.owner in self._typed]
         callee = op.find(op.reference) if op.reference else None

@@ -38,7 +38,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.hardware.model import Role, Team
-from explorer.hardware.ops import ROWS, is_gpu_op, row_of
+from explorer.hardware.ops import ROWS, is_gpu_op, operands_of, row_of
 from explorer.hardware.tensor_map import BOX
 from explorer.ir.attributes import integers
 from explorer.ir.constants import constant
@@ -253,7 +253,7 @@ class Execution(Machine):
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
-        if op.name in _PREDICATED and row_of(op.name).operands_of(op).predicate:
+        if op.name in _PREDICATED and operands_of(op).predicate:
             self.rely_on("the predicate", values[-1])
             mask, values = mask & self.alive & (values[-1].bits != 0), values[:-1]
         if op.name == DESCRIPTOR and BOX in op.attributes:

@@ -116,7 +116,7 @@ def _looks(op: Op) -> object:
 
 def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iterator[Declined]:
     """Each rule sees a copy in xDSL that is never written back."""
-    function = _function_of(op)
+    function = mlir.function_of(op)
     text = restored(mlir.printed(top if function is None else function, use_local_scope=True))
     is_in_reach = any(root in mlir.ancestors(op) for root in mlir.nested(top, pass_.anchors))
     if not (is_in_reach and rule_driver.has_work(pass_, text)):
@@ -138,17 +138,13 @@ def _declined(top: Op, op: Op, pass_: Pass, rule_files: tuple[str, ...]) -> Iter
             yield Declined(rule.name, rule.equation, rule.reasons.get(key, key), pass_.name)
 
 
-def _function_of(op: Op) -> Op:
-    return next((outer for outer in mlir.ancestors(op) if outer.name.endswith(".func")), None)
-
-
 class _Reader:
     def __init__(self, parsed: Parsed) -> None:
         self._parsed, self._ops = parsed, mlir.walk(parsed.top)
         self._aliases: Aliases = parsed.aliases()
 
     def written(self, op: Op, site: Site) -> WrittenOp:
-        function = _function_of(op)
+        function = mlir.function_of(op)
         return WrittenOp(
             site,
             self._statement(op),

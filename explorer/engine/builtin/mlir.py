@@ -60,6 +60,10 @@ def ancestors(op: Op) -> Iterator[Op]:
         op = op.parent
 
 
+def function_of(op: Op) -> Op:
+    return next((outer for outer in ancestors(op) if outer.name.endswith(".func")), None)
+
+
 def is_used(*values: Any) -> bool:
     return any(True for value in values for _ in value.uses)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
-from explorer.evaluate.values import Value, wrap
+from explorer.evaluate.values import Array, Value, wrap
 from explorer.hardware.barriers import GROUP, MOST_ARRIVALS, Phases, group_size
 from explorer.hardware.model import Team
 from explorer.hardware.ops import row_of
@@ -19,7 +19,6 @@ from explorer.ir.tree import Op
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
-Array = np.ndarray
 _CLUSTER = -2
 
 

@@ -12,7 +12,7 @@ from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import Memref, locate
 from explorer.evaluate.runner import Tensor
-from explorer.evaluate.values import Value, uniform
+from explorer.evaluate.values import Array, Value, uniform
 from explorer.hardware.tensor_map import SWIZZLES, swizzled
 from explorer.ir import floats
 from explorer.ir.attributes import integer, segments
@@ -22,7 +22,6 @@ from explorer.ir.types import NoSemanticsError, type_of
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
-Array = np.ndarray
 _TMA_ALIGNMENT = 128
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.vectors import combiner
-from explorer.evaluate.values import Value, chosen, in_lanes, signed, wrap
+from explorer.evaluate.values import Array, Value, chosen, in_lanes, signed, wrap
 from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, TypeKind
@@ -19,7 +19,6 @@ from explorer.ir.types import NoSemanticsError, TypeKind
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Shape, Threads
 
-Array = np.ndarray
 
 # The gpu dialect's name, PTX's special register and SPIR-V's built-in. The last two are no ops.
 _NAMES = (

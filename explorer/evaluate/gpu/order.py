@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.evaluate.memory import Buffer, Part
+from explorer.evaluate.values import Array
 
-Array = np.ndarray
 _MOST_BARRIERS = 256
 
 

@@ -10,7 +10,7 @@ from explorer.evaluate.gpu.copies import start_of
 from explorer.evaluate.gpu.table import each_lane, kernel_op
 from explorer.evaluate.ops.composites import filled
 from explorer.evaluate.ops.memrefs import Memref, check_bounds, locate
-from explorer.evaluate.values import Value, numbers, words
+from explorer.evaluate.values import Array, Value, numbers, words
 from explorer.hardware.fragments import accumulator_layout, ldmatrix_layout, mma_layouts
 from explorer.hardware.model import WARP, WARPGROUP, WGMMA_DEPTH_BYTES, WGMMA_ROWS
 from explorer.hardware.tensor_map import SWIZZLES, read_descriptor, swizzled, tile_of
@@ -21,7 +21,6 @@ from explorer.ir.types import NoSemanticsError, Type
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
-Array = np.ndarray
 _TF32 = 0xFFFFE000
 
 

@@ -22,7 +22,7 @@ from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, OutOfTimeError, Runner, World
-from explorer.evaluate.values import Value, wrap
+from explorer.evaluate.values import Array, Value, wrap
 from explorer.hardware.model import Team
 from explorer.hardware.ops import row_of
 from explorer.ir.attributes import string
@@ -32,7 +32,6 @@ from explorer.kernels.kernel import Dim3
 
 __all__ = ["Shape", "check_shape", "copies", "launch", "tensor_cores"]
 
-Array = np.ndarray
 _MOST_LANES, _MOST_CLUSTER_LANES, _MOST_FAILED_TESTS = 2**14, 2**12, 2_000
 _ONE_BLOCK_AT_A_TIME = ("nvgpu.", "nvvm.", "gpu.printf")
 

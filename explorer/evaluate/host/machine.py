@@ -19,14 +19,13 @@ from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.streams import tokens
 from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, Runner, Tensor, World
-from explorer.evaluate.values import Value, uniform
+from explorer.evaluate.values import Array, Value, uniform
 from explorer.hardware.ops import CREATE_DESCRIPTOR
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.ir.attributes import segments
 from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
-Array = np.ndarray
 Launcher = Callable[[Op, Op, Shape, Sequence[Value]], None]
 """Takes the launch op, the kernel, its shape and its arguments."""
 

@@ -3,7 +3,8 @@ the attributes and types that they print."""
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
@@ -108,7 +109,7 @@ class ListedOp(Op):
         return types_in(self._statement[colons[-1] :]) if colons else []
 
 
-class _Attributes(Mapping[str, str]):
+class _Attributes(UserDict[str, str]):
     """Read when they are first asked for. Beside `{key = value}`, they are the keywords of a custom
     form: `key = value`, `key[value]`, `key<value>`, and `key` or `<key|key>` with no value."""
 
@@ -116,7 +117,7 @@ class _Attributes(Mapping[str, str]):
         self._op = op
 
     @cached_property
-    def _entries(self) -> dict[str, str]:
+    def data(self) -> dict[str, str]:  # pyright: ignore[reportIncompatibleVariableOverride]
         found, written = {}, [*self._op.terms, "", ""]
         for term, following, value in zip(written, written[1:], written[2:], strict=False):
             if term.startswith(("{", "<{")):
@@ -127,15 +128,6 @@ class _Attributes(Mapping[str, str]):
                 own = value if following == "=" else following if following[:1] == "[" else ""
                 found.setdefault(term.partition("<")[0], term if "<" in term else own)
         return found
-
-    def __getitem__(self, key: str) -> str:
-        return self._entries[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
 
 
 class Tree:
