@@ -202,13 +202,13 @@ class TraceBuilder:
             self._progress(f"{status}, {len(self.steps)} steps so far")
 
     def _blame(self, lost: WorkerLostError) -> EngineError:
-        subject = lost.activity.location
+        location = lost.activity.location
         if lost.activity.label == USER_ACTIVITY:
             return EngineError(
-                f"{subject}: the rule {lost.how}" if subject else f"your file of rules {lost.how}"
+                f"{location}: the rule {lost.how}" if location else f"your file of rules {lost.how}"
             ).caused_by(lost.fault)
-        lines = self.trace().listing() if self.start and subject else []
-        line = next((line for line in lines if line.id == subject), None)
+        lines = self.trace().listing() if self.start and location else []
+        line = next((line for line in lines if line.id == location), None)
         if line is None:
             return EngineError(lost.message).caused_by(lost.fault)
         message = blame(f"MLIR {lost.how}", line, lost.activity.label)

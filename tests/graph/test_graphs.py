@@ -25,6 +25,11 @@ def edges(graph, *kinds):
     return {(names[e.source], names[e.target], e.label) for e in graph.edges if e.kind in kinds}
 
 
+def test_a_constant_with_no_value_shows_its_op():
+    nodes = graph(function("", "%p = ub.poison : i32\nreturn %p : i32")).nodes
+    assert "%p = ub.poison" in map(words, nodes)
+
+
 def test_changes_are_marked_with_signs():
     body = "%c = arith.constant 3 : i32\n%a = arith.addi %x, %c : i32\n%b = arith.addi %a, %c : i32\nreturn %b : i32"
     trace = traced(function("%x: i32", body))
