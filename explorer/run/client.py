@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from explorer.errors import DeviceError, InputError, UsageError
+from explorer.errors import DeviceError, InputError, UsageError, in_words
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.sizes import MOST_POINTS
 from explorer.run import local
@@ -15,16 +15,15 @@ from explorer.workers.context import current_context
 from explorer.workers.pool import Progress
 
 APIS = ("cuda", "vulkan")
+_LOCAL = ("auto", *APIS, "cpu")
 
 
 def check_device_name(device: str) -> None:
     if is_remote(device):
         parse_host(device)
-    elif device not in ("auto", *APIS, "cpu"):
-        names = ", ".join(APIS)
-        raise DeviceError(
-            f"there is no device '{device}'; it can be auto, {names}, cpu or ssh://HOST"
-        )
+    elif device not in _LOCAL:
+        names = in_words([*_LOCAL, "ssh://HOST"], "or")
+        raise DeviceError(f"there is no device '{device}'; it can be {names}")
 
 
 def _check(bundles: Iterable[Bundle], device: str) -> str:

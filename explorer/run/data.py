@@ -44,14 +44,11 @@ def from_device(stored: np.ndarray, element: str) -> np.ndarray:
 def make_inputs(bundle: Bundle) -> list[np.ndarray]:
     """One array for each parameter; a scalar's has no dimensions."""
     pairs = list(zip(bundle.kernel.parameters, bundle.launch.arguments, strict=True))
+    elements, size = bundle.elements, 0
     for parameter, argument in pairs:
         _check_supplied(parameter, argument)
-    elements = bundle.elements
-    size = sum(
-        math.prod(a.shape) * max(dtype_of(elements[p.name]).itemsize, *p.strides[-1:], 0)
-        + len(a.npy)
-        for p, a in pairs
-    )
+        stride = max([dtype_of(elements[parameter.name]).itemsize, *parameter.strides[-1:]])
+        size += math.prod(argument.shape) * stride + len(argument.npy)
     if size > limits.BUFFER_BYTES:
         raise InputError(f"the buffers take {size / 2**30:.3g} GiB; the limit is 1 GiB")
     has_unsigned = any("u8" in (need.a, need.b) for need in bundle.kernel.matrices)
@@ -60,13 +57,9 @@ def make_inputs(bundle: Bundle) -> list[np.ndarray]:
         held = replace(parameter, element=elements[parameter.name])
         values = _values(held, argument, bundle.launch.seed, has_unsigned)
         stored = to_device(np.asarray(values, order="C"), held.element)
-        shape = as_declared(bundle, parameter, stored).shape
-        if parameter.tensor_map and (
-            problems := objections(parameter.tensor_map, parameter.element, shape)
-        ):
-            raise InputError(
-                f"the driver rejects the tensor map of {parameter.name}: {problems[0]}"
-            )
+        shape, tensor_map = as_declared(bundle, parameter, stored).shape, parameter.tensor_map
+        if tensor_map and (problems := objections(tensor_map, parameter.element, shape)):
+            raise InputError(f"the driver rejects the tensor map of {held.name}: {problems[0]}")
         inputs.append(from_device(stored, held.element))
     return inputs
 
@@ -116,13 +109,10 @@ def on_device(
     bundle: Bundle, inputs: Mapping[str, np.ndarray]
 ) -> tuple[list[np.ndarray], Callable[[], dict[str, np.ndarray]]]:
     """Copies of the inputs for a kernel to work on, and what reads them as values afterwards."""
-    elements = bundle.elements
+    elements, arrays = bundle.elements, []
     stored = {name: to_device(inputs[name], element) for name, element in elements.items()}
-    arrays = [
-        as_declared(bundle, parameter, stored[parameter.name])
-        for parameter in bundle.kernel.parameters
-    ]
-    for (name, own), array in zip(stored.items(), arrays, strict=True):
+    for parameter, (name, own) in zip(bundle.kernel.parameters, stored.items(), strict=True):
+        arrays.append(array := as_declared(bundle, parameter, own))
         if array.nbytes > own.nbytes:
             stored[name] = array.reshape(-1).view(own.dtype)[: own.size].reshape(own.shape)
     return arrays, lambda: {name: from_device(stored[name], elements[name]) for name in stored}

@@ -15,7 +15,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.MatMult: operator.matmul,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
@@ -34,19 +33,13 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_UFUNCS = ("abs", "sqrt", "exp", "log", "sin", "cos", "tanh", "minimum", "maximum")
-_FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
-    **{name: (getattr(np, name), getattr(np, name).nin) for name in _UFUNCS},
-    "where": (np.where, 3),
-}
+_UNARY = ("abs", "sqrt", "exp", "log", "sin", "cos", "tanh")
+_FUNCTIONS = dict.fromkeys(_UNARY, 1) | {"minimum": 2, "maximum": 2, "where": 3}
+"""NumPy's, with how many arguments each takes."""
 _REDUCTIONS = {name: getattr(np, name) for name in ("sum", "mean", "max", "min")}
 _TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
+_TOO_LARGE = OverflowError, RecursionError, MemoryError
 _NAME = r"(?<![\w.])(?=[A-Za-z_])"
-
-
-def evaluate(expression: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Floats are computed in float64, and integers in int64."""
-    return _evaluate(expression, inputs, _OPERATORS)
 
 
 def names_in(expression: str) -> set[str]:
@@ -63,13 +56,15 @@ def product_flops(expression: str, inputs: Mapping[str, np.ndarray]) -> int:
         return empty
 
     if "@" in expression:
-        _evaluate(expression, inputs, _OPERATORS | {ast.MatMult: count})
+        evaluate(expression, inputs, count)
     return sum(counts)
 
 
-def _evaluate(
-    expression: str, inputs: Mapping[str, np.ndarray], operators: Mapping[type, Callable[..., Any]]
+def evaluate(
+    expression: str, inputs: Mapping[str, np.ndarray], matmul: Callable[..., Any] = operator.matmul
 ) -> np.ndarray:
+    """Floats are computed in float64, and integers in int64."""
+    operators = _OPERATORS | {ast.MatMult: matmul}
     wide = {
         f"_{name}": array.astype("f8" if array.dtype.kind == "f" else "i8")
         for name, array in inputs.items()
@@ -95,10 +90,8 @@ def _evaluate(
                 | ast.Compare(left=left, ops=[op], comparators=[right])
             ) if type(op) in operators:
                 return operators[type(op)](value(left), value(right))
-            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if _FUNCTIONS.get(
-                name[1:], (None, -1)
-            )[1] == len(arguments):
-                return _FUNCTIONS[name[1:]][0](*map(value, arguments))
+            case ast.Call(ast.Name(name), args, []) if _FUNCTIONS.get(name[1:]) == len(args):
+                return getattr(np, name[1:])(*map(value, args))
             case (
                 ast.Call(func=ast.Name(id=name), args=[array, *axes], keywords=named)
                 | ast.Call(func=ast.Attribute(value=array, attr=name), args=axes, keywords=named)
@@ -116,15 +109,7 @@ def _evaluate(
         tree = ast.parse(re.sub(_NAME, "_", expression), mode="eval")
         with np.errstate(all="ignore"):
             return np.asarray(value(tree.body))
-    except (
-        SyntaxError,
-        IndexError,
-        ValueError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-        MemoryError,
-    ) as error:
+    except (SyntaxError, IndexError, ValueError, TypeError, *_TOO_LARGE) as error:
         raise InputError(f"cannot compute the expectation `{expression[:200]}`: {error}") from None
 
 
@@ -136,17 +121,11 @@ def compare(
             f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}"
         )
     wanted = np.broadcast_to(wanted.reshape(-1), actual.size).reshape(actual.shape)
-    errors, wrong = _errors(wanted, actual, element, tolerance)
+    errors, wrong = differences(wanted, actual, element, tolerance)
     return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum()))
 
 
-def mismatches(
-    wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
-) -> np.ndarray:
-    return _errors(wanted, actual, element, tolerance)[1]
-
-
-def _errors(
+def differences(
     wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each error, and whether it counts. Integers must be equal once wrapped. A float may be off

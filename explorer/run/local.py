@@ -7,13 +7,14 @@ so `remote` can have it done on another machine.
 from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum, auto
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from explorer import limits
 from explorer.errors import DeviceError, ExplorerError, Fault
 from explorer.kernels.bundle import Bundle
 from explorer.run import turns
-from explorer.run.result import Comparison, Device, Point, Result
+from explorer.run.result import Comparison, Point, Result
 from explorer.run.status import InKernel, amended
 from explorer.workers.context import HaltedError
 from explorer.workers.pool import Pool, Progress, T, Ts, WorkerLostError
@@ -45,7 +46,7 @@ def on_reference_alone(
     """For a server whose devices are off. Nothing is timed there, so runs need not take turns, and
     are scheduled as other work is: an endless one holds up no one."""
     task = TaskName.of(tasks.run if request is Request.RUN else tasks.compare)
-    return _guarded(_REFERENCES, _unqueued, task, bundles, progress=progress)
+    return _guarded(_REFERENCES, _unqueued, progress, task, bundles)
 
 
 def _unqueued(task: TaskName, bundles: tuple[Bundle, ...]) -> Result | Comparison:
@@ -53,36 +54,16 @@ def _unqueued(task: TaskName, bundles: tuple[Bundle, ...]) -> Result | Compariso
     return task.load()(*bundles, "cpu")
 
 
-def _guarded(pool: Pool, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress) -> T:
+def _guarded(pool: Pool, task: Callable[[*Ts], T], progress: Progress, *arguments: *Ts) -> T:
     try:
         return pool.call(task, *arguments, progress=progress)
     except WorkerLostError as lost:
-        hint = ""
-        if isinstance(lost.activity.label, InKernel):
-            cause = (
-                "an access outside a buffer"
-                if lost.fault is Fault.CRASH
-                else "an endless loop or wait"
-            )
-            hint = f". Look for {cause}, or too large a grid"
-        raise DeviceError(lost.message + hint) from None
+        has_crashed = lost.fault is Fault.CRASH
+        cause = "an access outside a buffer" if has_crashed else "an endless loop or wait"
+        hint = f". Look for {cause}, or too large a grid"
+        raise DeviceError(lost.message + hint * isinstance(lost.activity.label, InKernel)) from None
     finally:
         turns.tidy()
-
-
-def _devices(_: Progress, api: str) -> tuple[Device, ...]:
-    try:
-        return tuple(_QUESTIONS.call(tasks.devices, api))
-    except WorkerLostError as lost:
-        raise DeviceError(lost.message) from None
-
-
-def _run(progress: Progress, bundle: Bundle, device: str) -> Result:
-    return _guarded(_RUNS, tasks.run, bundle, device, progress=progress)
-
-
-def _compare(progress: Progress, before: Bundle, after: Bundle, device: str) -> Comparison:
-    return _guarded(_RUNS, tasks.compare, before, after, device, progress=progress)
 
 
 def _sweep(
@@ -97,7 +78,7 @@ def _sweep(
             progress(amended(words, f" ({name} = {size})"))
 
         try:
-            points.append(Point(size, _guarded(_RUNS, tasks.run_point, resized, progress=report)))
+            points.append(Point(size, _guarded(_RUNS, tasks.run_point, report, resized)))
         except HaltedError:
             raise
         except ExplorerError as error:
@@ -109,8 +90,8 @@ def _sweep(
 
 
 REQUESTS: dict[Request, Callable[..., Any]] = {
-    Request.DEVICES: _devices,
-    Request.RUN: _run,
-    Request.COMPARE: _compare,
+    Request.DEVICES: partial(_guarded, _QUESTIONS, tasks.devices),
+    Request.RUN: partial(_guarded, _RUNS, tasks.run),
+    Request.COMPARE: partial(_guarded, _RUNS, tasks.compare),
     Request.SWEEP: _sweep,
 }

@@ -19,7 +19,7 @@ from explorer.ir.read.generic import read_program
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 from explorer.kernels.bundle import Bundle, Program
-from explorer.kernels.kernel import Dim3, Resources
+from explorer.kernels.kernel import Dim3
 from explorer.run.devices import cpu
 from explorer.run.devices.driver import Chosen, Globals, Loaded, Passed
 from explorer.run.devices.stdout import captured_stdout
@@ -27,21 +27,18 @@ from explorer.run.result import Launched, Result, Timing
 from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
+AnyDevice = Chosen | cpu.Reference
+
 _HOST_ADVICE = "A loop may be endless; one whose iterations depend on one another runs slowly here"
 _TIMING_SECONDS = 20
 """Launches after this much has gone on timing are run, but not timed."""
 
 
-class Launches:
+class Launches(Loaded):
     """All launches of a program, timed as one: a sample is the sum of one sample of each."""
-
-    resources: Resources | None = None
 
     def __init__(self) -> None:
         self.kernels: list[Loaded] = []
-
-    def timing(self) -> None:
-        return None
 
     def rough_us(self) -> float | None:
         each = [kernel.rough_us() for kernel in self.kernels]
@@ -53,9 +50,7 @@ class Launches:
         return lambda: sum(sample() for sample in samplers), methods[0] + summed
 
 
-def run_program(
-    program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None = None
-) -> Result:
+def run_program(program: Program, chosen: AnyDevice, kept: Launches | None = None) -> Result:
     """With `kept`, the launches go there, to be timed later."""
     announce("evaluating the host code")
     run = _Run(program, chosen, kept)
@@ -85,9 +80,7 @@ def _total(launches: Sequence[Launched]) -> Timing | None:
 
 
 class _Run:
-    def __init__(
-        self, program: Program, chosen: Chosen | cpu.Reference, kept: Launches | None
-    ) -> None:
+    def __init__(self, program: Program, chosen: AnyDevice, kept: Launches | None) -> None:
         self.world, self._chosen, self._kept = World(announce), chosen, kept
         self.launches: list[Launched] = []
         self._kernels = dict(program.kernels)
@@ -109,30 +102,27 @@ class _Run:
         threads.check_shape(shape)
         timing = None
         if isinstance(self._chosen, cpu.Reference):
-            budget = cpu.kernel_budget(self._chosen.seconds)
+            budget = self._chosen.budget()
             budget.end -= self._spent
             threads.launch(self.world, budget, kernel, shape, arguments)
         else:
-            timing = self._on_device(self._chosen, bundle, kernel, shape, arguments)
+            timing = self._on_device(bundle, kernel, shape, arguments)
         self._spent += time.monotonic() - start
         self.launches.append(Launched(kernel.symbol, op.line, shape.grid, shape.block, timing))
 
     def _on_device(
-        self,
-        chosen: Chosen,
-        bundle: Bundle,
-        kernel: Op,
-        shape: threads.Shape,
-        arguments: Sequence[Value],
+        self, bundle: Bundle, kernel: Op, shape: threads.Shape, arguments: Sequence[Value]
     ) -> Timing | None:
+        assert not isinstance(self._chosen, cpu.Reference)
         if math.prod(shape.block) > math.prod(bundle.launch.block or ()):
             raise DeviceError(f"{kernel.symbol} was compiled for smaller blocks than {shape.block}")
         launch = replace(bundle.launch, grid=shape.grid, block=shape.block, shared=shape.shared)
+        bundle = replace(bundle, launch=launch)
         pairs = zip(kernel.body.arguments, arguments, strict=False)
         passed = [self._passed(argument.type, value) for argument, value in pairs]
         with captured_stdout() as printed:
             held = self._globals.setdefault(kernel.parent, {})
-            loaded = chosen.launch(replace(bundle, launch=launch), passed, shape.cluster, held)
+            loaded = self._chosen.launch(bundle, passed, shape.cluster, held)
             self.world.print(printed())
         if self._kept:
             self._kept.kernels.append(loaded)

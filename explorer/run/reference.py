@@ -3,7 +3,6 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from explorer import limits
@@ -14,62 +13,52 @@ from explorer.kernels.bundle import Bundle
 from explorer.run import expect
 from explorer.run.data import on_device
 from explorer.run.devices import cpu
+from explorer.run.devices.driver import Loaded
 from explorer.run.pairing import Arrays, printed_lines
 from explorer.run.program import run_program
 from explorer.run.result import Opinion, Result, SecondOpinion
 
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 MOST_ELEMENTS = 2**22
-_Outcome = tuple[list[str], tuple[Finding, ...]]
 
 
 def with_second_opinion(
-    result: Result, bundle: Bundle, inputs: Arrays | None = None, finals: Arrays | None = None
+    result: Result, bundle: Bundle, data: tuple[Arrays, Arrays] | None = None
 ) -> Result:
-    """Without `inputs`, it is the bundle's program that was run."""
-    reference = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS)
-
-    def of_program() -> _Outcome:
-        assert bundle.program is not None
-        own = run_program(bundle.program, reference)
-        return _text_differs(own.stdout, result.stdout), own.warnings
-
-    def of_kernel() -> _Outcome:
-        assert inputs is not None and finals is not None
-        if sum(array.size for array in inputs.values()) > MOST_ELEMENTS:
-            raise OutOfTimeError("")
-        (arrays, read_back), differing = on_device(bundle, inputs), []
-        own, tolerance = reference.load(bundle, arrays), bundle.launch.tolerance
-        for name, wanted in read_back().items():
-            check = expect.compare(name, wanted, finals[name], bundle.elements[name], tolerance)
-            if not check.matches:
-                differing.append(
-                    f"{check.wrong} values of {name} (by up to {check.largest_error:.3g})"
-                )
-        return differing + _text_differs(own.stdout, result.stdout), own.warnings
-
-    return _judged(result, of_program if inputs is None else of_kernel)
-
-
-def _judged(result: Result, work: Callable[[], _Outcome]) -> Result:
-    warnings = ()
+    """`data` is a kernel's buffers before and after. Without it, the bundle's program was run."""
+    reference, warnings = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS), ()
     try:
-        differing, warnings = work()
-        opinion = SecondOpinion(Opinion.AGREES, "agrees with the CPU reference")
-        if differing:
-            words = f"differs from the CPU reference in {', '.join(differing)}"
-            opinion = SecondOpinion(Opinion.DIFFERS, words)
+        if data:
+            own, differing = _of_kernel(reference, bundle, *data)
+        else:
+            assert bundle.program is not None
+            own, differing = run_program(bundle.program, reference), []
+        verdict, words, warnings = Opinion.AGREES, "agrees with the CPU reference", own.warnings
+        if places := ", ".join(differing + _text_differs(own.stdout, result.stdout)):
+            verdict, words = Opinion.DIFFERS, f"differs from the CPU reference in {places}"
     except OutOfTimeError:
-        opinion = SecondOpinion(Opinion.UNCHECKED, "too large to check against the CPU reference")
+        verdict, words = Opinion.UNCHECKED, "too large to check against the CPU reference"
     except ExplorerError as error:
-        opinion = SecondOpinion(
-            Opinion.UNCHECKED, f"not checked against the CPU reference: {error}"
-        )
+        verdict, words = Opinion.UNCHECKED, f"not checked against the CPU reference: {error}"
         if error.exit_status == 1:  # a fault, which the device hid
             warnings = (Finding("warning", f"the CPU reference finds {error}", error.line),)
-    return replace(
-        result, reference=opinion, warnings=tuple(dict.fromkeys(result.warnings + warnings))
-    )
+    warnings = tuple(dict.fromkeys(result.warnings + warnings))
+    return replace(result, reference=SecondOpinion(verdict, words), warnings=warnings)
+
+
+def _of_kernel(
+    reference: cpu.Reference, bundle: Bundle, inputs: Arrays, finals: Arrays
+) -> tuple[Loaded, list[str]]:
+    """With the buffers that differ."""
+    if sum(array.size for array in inputs.values()) > MOST_ELEMENTS:
+        raise OutOfTimeError("")
+    (arrays, read_back), differing = on_device(bundle, inputs), []
+    own, tolerance = reference.load(bundle, arrays), bundle.launch.tolerance
+    for name, wanted in read_back().items():
+        check = expect.compare(name, wanted, finals[name], bundle.elements[name], tolerance)
+        if not check.matches:
+            differing.append(f"{check.wrong} values of {name} (by up to {check.largest_error:.3g})")
+    return own, differing
 
 
 def _text_differs(own: str, other: str) -> list[str]:

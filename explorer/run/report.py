@@ -39,12 +39,8 @@ def figures(bundle: Bundle, result: Result) -> dict[str, str]:
 def sources(*results: Result) -> list[str]:
     """Where the figures come from."""
     rates = [result.work.method for result in results if result.tflops or result.gbytes_per_s]
-    memory = [
-        f"registers and memory from {result.resources.source}"
-        for result in results
-        if result.resources
-    ]
-    return list(dict.fromkeys(rates + memory))
+    counters = [result.resources.source for result in results if result.resources]
+    return list(dict.fromkeys(rates + [f"registers and memory from {name}" for name in counters]))
 
 
 def caveat(comparison: Comparison) -> str:
@@ -54,11 +50,8 @@ def caveat(comparison: Comparison) -> str:
     if comparison.verdict == Speed.SAME_CODE:
         return "any difference in time is noise"
     interval = comparison.ratio and comparison.ratio.interval
-    if (
-        comparison.verdict == Speed.NO_DIFFERENCE
-        and interval
-        and not interval[0] <= 1 <= interval[1]
-    ):
+    is_significant = interval and not interval[0] <= 1 <= interval[1]
+    if comparison.verdict == Speed.NO_DIFFERENCE and is_significant:
         return "the difference may be so small that where the code lies in memory explains it"
     return ""
 
@@ -69,17 +62,11 @@ def checked(point: Point) -> str:
 
 def runs_csv(runs: Mapping[str, tuple[Bundle, Result]]) -> str:
     """Runs by their labels."""
-    return _csv(
-        (bundle, label, _sizes(bundle, {}), result) for label, (bundle, result) in runs.items()
-    )
+    return _csv((bundle, label, {}, result) for label, (bundle, result) in runs.items())
 
 
 def sweep_csv(bundle: Bundle, label: str, name: str, points: Iterable[Point]) -> str:
-    return _csv(
-        (bundle, label, _sizes(bundle, {name: point.size}), point.result)
-        for point in points
-        if point.result
-    )
+    return _csv((bundle, label, {name: at.size}, at.result) for at in points if at.result)
 
 
 def _sizes(bundle: Bundle, swept: Mapping[str, int]) -> int | str:
@@ -92,10 +79,11 @@ def _sizes(bundle: Bundle, swept: Mapping[str, int]) -> int | str:
     return " ".join(f"{name}={value}" for name, value in sizes.items())
 
 
-def _csv(runs: Iterable[tuple[Bundle, str, int | str, Result]]) -> str:
+def _csv(runs: Iterable[tuple[Bundle, str, Mapping[str, int], Result]]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(_CSV_COLUMNS)
-    for bundle, label, size, result in runs:
+    for bundle, label, swept, result in runs:
+        size = _sizes(bundle, swept)
         launches = [
             (launch.kernel, f"{label}, launch {number}", launch.timing)
             for number, launch in enumerate(result.launches, 1)

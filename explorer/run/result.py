@@ -63,9 +63,8 @@ class Device:
 
     @property
     def why_untimed(self) -> str:
-        return (
-            "a reference reports no time" if self.api == "cpu" else "this device has no timestamps"
-        )
+        is_reference = self.api == "cpu"
+        return "a reference reports no time" if is_reference else "this device has no timestamps"
 
 
 REFERENCE = Device("cpu", "CPU reference", False, "any kernel at small sizes, with no time")
@@ -208,15 +207,11 @@ class Agreement:
 
     def __str__(self) -> str:
         largest = f"(largest difference {self.largest_difference:.3g})"
-        how = (
-            f" in {self.different} value{'s' * (self.different > 1)} {largest}"
-            if self.different
-            else ""
-        )
+        how = f" in {self.different} value{'s' * (self.different > 1)} {largest}"
         return {
             Likeness.IDENTICAL: f"{self.name} is identical",
             Likeness.CLOSE: f"{self.name} agrees within the tolerance {largest}",
-            Likeness.DIFFERENT: f"{self.name} differs{how}",
+            Likeness.DIFFERENT: f"{self.name} differs{how if self.different else ''}",
             Likeness.UNPAIRED: f"only one of the kernels has {self.name}",
         }[self.verdict]
 
@@ -235,9 +230,7 @@ class Comparison:
 
     @property
     def outputs_agree(self) -> bool:
-        return all(
-            output.verdict in (Likeness.IDENTICAL, Likeness.CLOSE) for output in self.outputs
-        )
+        return {output.verdict for output in self.outputs} <= {Likeness.IDENTICAL, Likeness.CLOSE}
 
     @property
     def verdict(self) -> Speed:

@@ -69,7 +69,7 @@ def _compared(before: str, after: str, launch: Launch) -> Counterexample | None:
         return None
     now = _run(new, inputs)
     for name, was in then.buffers.items():
-        wrong = expect.mismatches(was, now.buffers[name], old.elements[name], launch.tolerance)
+        _, wrong = expect.differences(was, now.buffers[name], old.elements[name], launch.tolerance)
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())
             what = f"{name}[{', '.join(map(str, at))}] at the end"

@@ -55,10 +55,11 @@ def _span(parameter: Parameter, array: np.ndarray) -> int:
     return sum((size - 1) * stride for size, stride in pairs) + array.itemsize
 
 
-def blocks_of(
-    parameters: Sequence[Parameter], arrays: Sequence[np.ndarray]
-) -> dict[tuple[int, ...], Block]:
-    """By set and binding."""
+Blocks = dict[tuple[int, ...], Block]
+"""By set and binding."""
+
+
+def blocks_of(parameters: Sequence[Parameter], arrays: Sequence[np.ndarray]) -> Blocks:
     members: dict[tuple[int, ...], list[tuple[Parameter, np.ndarray]]] = {}
     for parameter, array in zip(parameters, arrays, strict=True):
         if parameter.kind != "spec":

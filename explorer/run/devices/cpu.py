@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,21 +18,14 @@ from explorer.ir.read.generic import read_program
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, TypeKind, written_type
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.kernel import Dim3, Parameter, Resources
-from explorer.run.devices.blocks import PUSH_CONSTANTS, Block, blocks_of
-from explorer.run.result import REFERENCE, Device
+from explorer.kernels.kernel import Dim3, Parameter
+from explorer.run.devices.blocks import PUSH_CONSTANTS, Blocks, blocks_of
+from explorer.run.devices.driver import Loaded
+from explorer.run.result import REFERENCE
 from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
 _ADVICE = "The CPU reference is for small sizes, and a loop may be endless"
-
-
-def devices() -> list[Device]:
-    return [REFERENCE]
-
-
-def kernel_budget(seconds: float = limits.REFERENCE_SECONDS) -> Budget:
-    return Budget(seconds, _ADVICE)
 
 
 @contextlib.contextmanager
@@ -53,7 +46,10 @@ class Reference:
         self.reason, self.seconds = reason, seconds
         """Why no other device was used, if this one was not asked for."""
 
-    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "Evaluated":
+    def budget(self) -> Budget:
+        return Budget(self.seconds, _ADVICE)
+
+    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> Loaded:
         if not bundle.ir:
             bundle.refuse_devices()
             lacking = "this bundle has no IR for the CPU reference; compile it again"
@@ -63,11 +59,8 @@ class Reference:
         assert launch.grid and launch.block
         with explained("the CPU reference", world):
             module = read_program(bundle.ir)
-            function = next(
-                op
-                for op in module.walk()
-                if op.name in FUNCTIONS and op.symbol == bundle.kernel.name
-            )
+            functions = (op for op in module.walk() if op.name in FUNCTIONS)
+            function = next(op for op in functions if op.symbol == bundle.kernel.name)
             pairs = list(zip(bundle.kernel.parameters, arrays, strict=True))
             is_cuda = bundle.kernel.target == "cuda"
             arguments = [_argument(world, *pair) for pair in pairs] if is_cuda else []
@@ -80,33 +73,16 @@ class Reference:
                 subgroup=32 if is_cuda else subgroup,
                 bound={} if is_cuda else _bindings(world, module, blocks, pairs),
             )
-            threads.launch(world, kernel_budget(self.seconds), function, shape, arguments)
+            threads.launch(world, self.budget(), function, shape, arguments)
         for block in blocks.values():
             block.copy_out()
-        return Evaluated(world)
-
-
-class Evaluated:
-    resources: Resources | None = None
-
-    def __init__(self, world: World) -> None:
-        self.stdout, self.warnings = "".join(world.printed), tuple(world.warnings.values())
-
-    def timing(self) -> None:
-        return None
-
-    def rough_us(self) -> None:
-        return None
-
-    def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
-        raise DeviceError("the CPU reference keeps no time")
+        return Loaded("".join(world.printed), tuple(world.warnings.values()))
 
 
 def vulkan_subgroup(module: Op, block: Dim3) -> int:
     """NVIDIA's 32; but lavapipe's 8 for its 8x8 matrices, and whole subgroups in any case."""
-    shapes = {
-        type_.shape for op in module.walk() for type_ in op.types if type_.kind == TypeKind.MATRIX
-    }
+    types = (type_ for op in module.walk() for type_ in op.types)
+    shapes = {type_.shape for type_ in types if type_.kind == TypeKind.MATRIX}
     return math.gcd(8 if shapes == {(8, 8)} else 32, math.prod(block)) if shapes else 32
 
 
@@ -118,22 +94,16 @@ def _argument(world: World, parameter: Parameter, array: np.ndarray) -> Value:
     if not parameter.is_array:
         return uniform(_word(array))
     address = world.memory.add(parameter.name, "device", array)
-    if parameter.tensor_map is None:
-        return Memref.dense(address, array.shape).value()
-    strides = tuple(
-        array.itemsize * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)
-    )
-    world.tensors.append(
-        Tensor(address, parameter.element, array.shape, strides, parameter.tensor_map)
-    )
+    memref, tensor_map = Memref.dense(address, array.shape), parameter.tensor_map
+    if tensor_map is None:
+        return memref.value()
+    strides = tuple(array.itemsize * stride for stride in memref.strides)
+    world.tensors.append(Tensor(address, parameter.element, array.shape, strides, tensor_map))
     return uniform(len(world.tensors) - 1)
 
 
 def _bindings(
-    world: World,
-    module: Op,
-    blocks: Mapping[tuple[int, ...], Block],
-    pairs: Sequence[tuple[Parameter, np.ndarray]],
+    world: World, module: Op, blocks: Blocks, pairs: Sequence[tuple[Parameter, np.ndarray]]
 ) -> dict[Op, int]:
     addresses = {
         slot: world.memory.add(block.name, "device", block.data) for slot, block in blocks.items()

@@ -15,7 +15,7 @@ from explorer.hardware.tensor_map import element_bytes
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter, Resources
-from explorer.run.devices.driver import Globals, Passed
+from explorer.run.devices.driver import Globals, Loaded, Passed
 from explorer.run.result import Device, Timing
 from explorer.run.status import InKernel
 from explorer.workers.child import announce
@@ -69,9 +69,8 @@ def _event_elapsed_time(cu: Any) -> Callable[..., int]:
 def _ok(result: tuple[Any, ...], otherwise: str = "CUDA reports an error") -> Any:
     status = result[0].name
     if status != "CUDA_SUCCESS":
-        raise DeviceError(
-            f"{_FAULTS.get(status.removeprefix('CUDA_ERROR_'), otherwise)} ({status})"
-        )
+        words = _FAULTS.get(status.removeprefix("CUDA_ERROR_"), otherwise)
+        raise DeviceError(f"{words} ({status})")
     return result[1] if len(result) > 1 else None
 
 
@@ -116,10 +115,8 @@ class _Gpu:
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
         parameters = bundle.kernel.parameters
-        keys = [
-            (parameter.name, array.nbytes)
-            for parameter, array in zip(parameters, arrays, strict=True)
-        ]
+        pairs = zip(parameters, arrays, strict=True)
+        keys = [(parameter.name, array.nbytes) for parameter, array in pairs]
         return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1), {})
 
     def launch(
@@ -280,7 +277,7 @@ def _global(cu: Any, module: Any, name: bytes) -> tuple[int, int]:
     return int(_ok(found)), found[2]
 
 
-class _Kernel:
+class _Kernel(Loaded):
     def __init__(
         self,
         cu: Any,
@@ -296,7 +293,7 @@ class _Kernel:
         module = _ok(cu.cuModuleLoadData(bundle.code + b"\0"), "the driver cannot compile the PTX")
         function = _ok(cu.cuModuleGetFunction(module, bundle.kernel.name.encode()))
         self._launch = _launcher(cu, function, bundle, arguments, cluster, stream)
-        self.resources: Resources | None = _resources(cu, function, bundle, device)
+        self.resources = _resources(cu, function, bundle, device)
         places = {name.decode(): _global(cu, module, name) for name in _GLOBAL.findall(bundle.code)}
         for name in places.keys() & held.keys():
             _upload(cu, held[name], places[name][0])

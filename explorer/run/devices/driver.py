@@ -6,7 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from explorer.errors import DeviceError
 from explorer.hardware.tensor_map import TensorMap
+from explorer.ir.trace import Finding
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Resources
 from explorer.run.result import Device, Timing
@@ -31,19 +33,24 @@ class Passed:
     tensor_map: TensorMap | None = None
 
 
-class Loaded(Protocol):
-    """A kernel on a device, launched once already."""
+@dataclass(eq=False)
+class Loaded:
+    """A kernel on a device, launched once already. A device that keeps time has a subclass."""
 
-    resources: Resources | None
+    stdout: str = ""
+    """What it printed, unless that went to C's stdout."""
+    warnings: tuple[Finding, ...] = ()
+    resources: Resources | None = None
 
-    def timing(self) -> Timing | None: ...
+    def timing(self) -> Timing | None:
+        return None
 
     def rough_us(self) -> float | None:
         """The time of one launch, to plan by. None if the device keeps no time."""
 
     def sampler(self, rough_us: float) -> tuple[Callable[[], float], str]:
         """What takes one sample of time, and how. The same `rough_us` gives the same method."""
-        ...
+        raise DeviceError("the CPU reference keeps no time")
 
 
 class Chosen(Protocol):

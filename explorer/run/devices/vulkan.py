@@ -10,15 +10,10 @@ import numpy as np
 
 from explorer.errors import DeviceError, InputError
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.kernel import Dim3, Parameter, Resources
+from explorer.kernels.kernel import Dim3, Parameter
 from explorer.run.data import dtype_of
-from explorer.run.devices.driver import Globals, Passed
-from explorer.run.devices.vulkan_devices import (
-    PhysicalDevice,
-    binding,
-    first_able,
-    physical_devices,
-)
+from explorer.run.devices.driver import Globals, Loaded, Passed
+from explorer.run.devices.vulkan_devices import PhysicalDevice, physical_devices
 from explorer.run.devices.vulkan_pipelines import ComputePipeline, Session
 from explorer.run.result import Device, Timing
 from explorer.run.status import InKernel
@@ -30,36 +25,36 @@ _DISPATCHES_IN_A_SAMPLE, _SAMPLE_US = 9, 10_000
 
 
 def devices() -> list[Device]:
-    return [physical.device for physical in physical_devices(binding())]
+    return [physical.device for physical in physical_devices()]
 
 
 def choose(bundles: Sequence[Bundle]) -> "_Chosen":
-    vk = binding()
-    return _Chosen(vk, first_able(vk, bundles))
+    objections = []
+    for physical in physical_devices():
+        if (objection := next(filter(None, map(physical.objection, bundles)), None)) is None:
+            return _Chosen(physical)
+        objections.append(f"{physical.device.name} {objection}")
+    raise DeviceError(". ".join(objections))
 
 
 class _Chosen:
-    def __init__(self, vk: Any, physical: PhysicalDevice) -> None:
-        self._vk, self._physical = vk, physical
-        self.device, self.identity = physical.device, physical.identity
+    def __init__(self, physical: PhysicalDevice) -> None:
+        self._physical, self.device, self.identity = physical, physical.device, physical.identity
         self._session: Session | None = None
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> "_Kernel":
-        with _explained(self._vk):
+        with _explained(self._physical.vk):
             announce("building the pipeline")
-            self._session = self._session or Session(self._vk, self._physical)
-            return _Kernel(self._vk, ComputePipeline(self._session, bundle, arrays))
+            self._session = self._session or Session(self._physical)
+            return _Kernel(ComputePipeline(self._session, bundle, arrays))
 
     def launch(
         self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
     ) -> "_Kernel":
         parameters = bundle.kernel.parameters
         buffers = [id(argument.data) for argument in arguments if argument.start is not None]
-        if (
-            cluster != (1, 1, 1)
-            or len(parameters) != len(arguments)
-            or len(set(buffers)) < len(buffers)
-        ):
+        is_one_each = len(parameters) == len(arguments) and len(set(buffers)) == len(buffers)
+        if cluster != (1, 1, 1) or not is_one_each:
             raise InputError(
                 "Vulkan has no clusters, and binds one buffer to each argument; try --device cpu"
             )
@@ -70,9 +65,8 @@ class _Chosen:
 
 def _packed(parameter: Parameter, passed: Passed) -> Parameter:
     """A shader without narrow integers picks them out of whole words, so the bytes can stay."""
-    is_narrow = (
-        passed.element in ("i8", "i16") and (passed.data.nbytes - (passed.start or 0)) % 4 == 0
-    )
+    is_whole_words = (passed.data.nbytes - (passed.start or 0)) % 4 == 0
+    is_narrow = passed.element in ("i8", "i16") and is_whole_words
     return replace(parameter, kind="buffer") if is_narrow and parameter.slot else parameter
 
 
@@ -80,25 +74,19 @@ def _bound(parameter: Parameter, passed: Passed) -> np.ndarray:
     """The shader indexes from the memref's base, with the layout that its type has."""
     if parameter.kind == "unsupported":
         raise InputError(f"{parameter.name} cannot be supplied: it is {parameter.element}")
-    if passed.start is None:  # an index has 32 bits there
-        return (
-            passed.data.astype(f"u{dtype_of(parameter.element).itemsize}")
-            if passed.data.itemsize == 8
-            else passed.data
-        )
+    if passed.start is None and passed.data.itemsize == 8:  # an index has 32 bits there
+        return passed.data.astype(f"u{dtype_of(parameter.element).itemsize}")
     return passed.data[passed.start :]
 
 
-class _Kernel:
-    resources: Resources | None = None
-
-    def __init__(self, vk: Any, pipeline: ComputePipeline) -> None:
-        self._vk, self._pipeline = vk, pipeline
+class _Kernel(Loaded):
+    def __init__(self, pipeline: ComputePipeline) -> None:
+        self._pipeline = pipeline
         announce(InKernel.WAITING)
         self._first = pipeline.dispatch(1, with_copies=True)
 
     def _dispatch(self, count: int) -> list[float]:
-        with _explained(self._vk):
+        with _explained(self._pipeline.vk):
             return self._pipeline.dispatch(count, with_copies=False)
 
     def rough_us(self) -> float | None:
@@ -129,6 +117,5 @@ def _explained(vk: Any) -> Iterator[None]:
     except vk.VkErrorDeviceLost:
         raise DeviceError("the kernel faulted or hung, and Vulkan lost the device") from None
     except vk.VkError as error:
-        raise DeviceError(
-            f"the Vulkan driver refuses the kernel ({type(error).__name__})"
-        ) from None
+        kind = type(error).__name__
+        raise DeviceError(f"the Vulkan driver refuses the kernel ({kind})") from None

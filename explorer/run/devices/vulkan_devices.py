@@ -2,7 +2,6 @@
 
 import importlib
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from explorer.errors import DeviceError
@@ -35,7 +34,7 @@ _FEATURES = {
 }
 
 
-def binding() -> Any:
+def _binding() -> Any:
     try:
         return importlib.import_module("vulkan")
     except (ImportError, OSError) as error:
@@ -46,19 +45,15 @@ def binding() -> Any:
 
 class PhysicalDevice:
     def __init__(self, vk: Any, instance: Any, handle: Any) -> None:
-        self.handle = handle
+        self.vk, self.handle = vk, handle
         self._v13 = vk.VkPhysicalDeviceVulkan13Properties()
         self._v11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=self._v13)
-        self._compute = vk.VK_SHADER_STAGE_COMPUTE_BIT
         self._properties = vk.VkPhysicalDeviceProperties2(pNext=self._v11)
         vk.vkGetPhysicalDeviceProperties2(handle, self._properties)
         properties = self._properties.properties
         self.limits = properties.limits
-        offered = {
-            extension.extensionName
-            for extension in vk.vkEnumerateDeviceExtensionProperties(handle, None)
-        }
-        self.extensions = sorted(offered & {_MATRIX_EXTENSION})
+        offered = vk.vkEnumerateDeviceExtensionProperties(handle, None)
+        self.extensions = sorted({each.extensionName for each in offered} & {_MATRIX_EXTENSION})
         # Handing this same chain back to the driver enables all that the device has.
         self.features = vk.VkPhysicalDeviceFeatures2()
         self._chain = [getattr(vk, f"VkPhysicalDeviceVulkan1{minor}Features")() for minor in "123"]
@@ -83,22 +78,18 @@ class PhysicalDevice:
     def required_subgroup(self, kernel: Kernel) -> int:
         """The size to ask the driver for, or 0 if there is none or it would not give it."""
         size, v13 = kernel.subgroup, self._v13
-        can_choose = v13.requiredSubgroupSizeStages & self._compute
+        can_choose = v13.requiredSubgroupSizeStages & self.vk.VK_SHADER_STAGE_COMPUTE_BIT
+        is_offered = can_choose and v13.minSubgroupSize <= size <= v13.maxSubgroupSize
         fits = math.prod(kernel.block) <= size * v13.maxComputeWorkgroupSubgroups
-        return (
-            size
-            if can_choose and fits and v13.minSubgroupSize <= size <= v13.maxSubgroupSize
-            else 0
-        )
+        return size if is_offered and fits else 0
 
     def objection(self, bundle: Bundle) -> str | None:
         """Vulkan checks none of this: it would run the kernel and give wrong numbers."""
         kernel, grid = bundle.kernel, bundle.launch.grid or (1, 1, 1)
         for need in kernel.matrices:
             if not self.device.lists(need):
-                return (
-                    f"does not list the matrix shape {need}; it lists {self.device.listed_shapes}"
-                )
+                listed = self.device.listed_shapes
+                return f"does not list the matrix shape {need}; it lists {listed}"
         subgroup = self.required_subgroup(kernel) or self._v11.subgroupSize
         if kernel.subgroup not in (0, subgroup):
             return (
@@ -114,10 +105,8 @@ class PhysicalDevice:
             feature, structs = _FEATURES.get(capability), [self.features.features, *self._chain]
             if feature and not any(getattr(struct, feature, False) for struct in structs):
                 return f"lacks the capability {capability}"
-        if kernel.workgroup_bytes > (room := self.limits.maxComputeSharedMemorySize):
-            return (
-                f"has {room} bytes of shared memory, and the kernel takes {kernel.workgroup_bytes}"
-            )
+        if (taken := kernel.workgroup_bytes) > (room := self.limits.maxComputeSharedMemorySize):
+            return f"has {room} bytes of shared memory, and the kernel takes {taken}"
         for what, sizes, most in (
             ("block", kernel.block, tuple(self.limits.maxComputeWorkGroupSize)),
             ("block", (math.prod(kernel.block),), (self.limits.maxComputeWorkGroupInvocations,)),
@@ -138,16 +127,16 @@ def _shapes(vk: Any, instance: Any, handle: Any) -> list[MatrixNeed]:
     query(handle, count, rows)
     shapes = []
     for row in rows:
-        a, b, c = (
-            _COMPONENTS.get(code, f"type {code}") for code in (row.AType, row.BType, row.CType)
-        )
+        codes = row.AType, row.BType, row.CType
+        a, b, c = (_COMPONENTS.get(code, f"type {code}") for code in codes)
         if row.CType == row.ResultType:
             shapes.append(MatrixNeed(row.MSize, row.NSize, row.KSize, a, b, c, _SCOPES[row.scope]))
     return list(dict.fromkeys(shapes))
 
 
-def physical_devices(vk: Any) -> list[PhysicalDevice]:
+def physical_devices() -> list[PhysicalDevice]:
     """GPUs first."""
+    vk = _binding()
     version = vk.VK_MAKE_VERSION(1, 3, 0)
     try:
         application = vk.VkApplicationInfo(apiVersion=version)
@@ -155,21 +144,11 @@ def physical_devices(vk: Any) -> list[PhysicalDevice]:
         handles = vk.vkEnumeratePhysicalDevices(instance)
     except vk.VkError:
         handles, instance = [], None
-    recent = [
-        handle
+    found = [
+        PhysicalDevice(vk, instance, handle)
         for handle in handles
         if vk.vkGetPhysicalDeviceProperties(handle).apiVersion >= version
     ]
-    if not recent:
+    if not found:
         raise DeviceError(f"no Vulkan driver offers a device. {HOW_TO_GET}")
-    found = [PhysicalDevice(vk, instance, handle) for handle in recent]
     return sorted(found, key=lambda physical: not physical.device.is_gpu)
-
-
-def first_able(vk: Any, bundles: Sequence[Bundle]) -> PhysicalDevice:
-    objections = []
-    for physical in physical_devices(vk):
-        if (objection := next(filter(None, map(physical.objection, bundles)), None)) is None:
-            return physical
-        objections.append(f"{physical.device.name} {objection}")
-    raise DeviceError(". ".join(objections))

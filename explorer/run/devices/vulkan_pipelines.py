@@ -16,8 +16,8 @@ _FOREVER = 2**64 - 1  # the worker's clock ends a kernel that hangs
 class Session:
     """An open device. Its pipelines share their buffers."""
 
-    def __init__(self, vk: Any, physical: PhysicalDevice) -> None:
-        self.vk, self.physical = vk, physical
+    def __init__(self, physical: PhysicalDevice) -> None:
+        self.physical, self.vk = physical, (vk := physical.vk)
         self._buffers: dict[tuple[str, int], tuple[Any, Any, Any]] = {}
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical.handle)
         able = [
@@ -41,19 +41,16 @@ class Session:
         wish = getattr(self.vk, f"Vk{kind}CreateInfo")(**fields)
         return getattr(self.vk, f"vkCreate{kind}")(self.device, wish, None)
 
-    def _allocate(self, size: int, flags: int) -> tuple[Any, Any]:
+    def _allocate(self, size: int, *properties: str) -> tuple[Any, Any]:
         vk, device = self.vk, self.device
         uses = ("STORAGE_BUFFER", "UNIFORM_BUFFER", "TRANSFER_SRC", "TRANSFER_DST")
         usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in uses)
         buffer = self.create("Buffer", size=size, usage=usage)
         needs = vk.vkGetBufferMemoryRequirements(device, buffer)
         offers = vk.vkGetPhysicalDeviceMemoryProperties(self.physical.handle)
-        kind = next(
-            i
-            for i in range(offers.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1
-            and offers.memoryTypes[i].propertyFlags & flags == flags
-        )
+        flags = sum(getattr(vk, f"VK_MEMORY_PROPERTY_{name}_BIT") for name in properties)
+        allowed = (i for i in range(offers.memoryTypeCount) if needs.memoryTypeBits >> i & 1)
+        kind = next(i for i in allowed if offers.memoryTypes[i].propertyFlags & flags == flags)
         wish = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
         memory = vk.vkAllocateMemory(device, wish, None)
         vk.vkBindBufferMemory(device, buffer, memory, 0)
@@ -61,15 +58,11 @@ class Session:
 
     def buffer(self, name: str, size: int) -> tuple[Any, Any, Any]:
         """In the device's own memory; a copy that the host can see; and that copy, mapped."""
-        vk = self.vk
         if (name, size) not in self._buffers:
-            visible = (
-                vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-            )
-            local, _ = self._allocate(size, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-            staging, memory = self._allocate(size, visible)
-            mapped = vk.vkMapMemory(self.device, memory, 0, size, 0)
-            self._buffers[name, size] = local, staging, mapped
+            local, _ = self._allocate(size, "DEVICE_LOCAL")
+            staging, memory = self._allocate(size, "HOST_VISIBLE", "HOST_COHERENT")
+            mapped = self.vk.vkMapMemory(self.device, memory, 0, size, 0)
+            self._buffers[name, size] = local, staging, np.frombuffer(mapped, "u1")
         return self._buffers[name, size]
 
     def submit(self, record: Callable[[Any], None]) -> None:
@@ -87,38 +80,33 @@ class Session:
 class ComputePipeline:
     def __init__(self, session: Session, bundle: Bundle, arrays: list[np.ndarray]) -> None:
         self._session, self._grid = session, bundle.launch.grid
-        self._vk, self._physical, self._device = session.vk, session.physical, session.device
+        self.vk, self._physical, self._device = session.vk, session.physical, session.device
         self._create, self._stamp_bits = session.create, session.stamp_bits
         inputs = list(zip(bundle.kernel.parameters, arrays, strict=True))
         self._blocks = blocks_of(bundle.kernel.parameters, arrays)
         pushed = self._blocks.pop(PUSH_CONSTANTS, None)
         self._push = bytearray(pushed.data if pushed else 4)
-        if len(self._push) > (most := self._physical.limits.maxPushConstantsSize):
-            raise DeviceError(
-                f"the push constants have {len(self._push)} bytes; the device takes {most}"
-            )
+        if (size := len(self._push)) > (most := self._physical.limits.maxPushConstantsSize):
+            raise DeviceError(f"the push constants have {size} bytes; the device takes {most}")
         self._make_buffers()
         self._make_descriptor_sets()
         self._make_pipeline(bundle, [(p.slot[0], value) for p, value in inputs if p.kind == "spec"])
 
     def _make_buffers(self) -> None:
         """The kernel works in the device's own memory; data goes there through mapped copies."""
-        self._local, self._staging, self._mapped = [], [], []
+        self._buffers = []
         for block in self._blocks.values():
-            limits, array = self._physical.limits, block.data
+            limits, size = self._physical.limits, block.data.nbytes
             is_uniform = block.kind == "uniform"
             most = limits.maxUniformBufferRange if is_uniform else limits.maxStorageBufferRange
-            if array.nbytes > most:
-                raise DeviceError(f"{block.name} has {array.nbytes} bytes; the device binds {most}")
-            local, staging, memory = self._session.buffer(block.name, array.nbytes)
-            mapped = np.frombuffer(memory, array.dtype)
-            mapped[:] = array.reshape(-1)
-            self._local.append(local)
-            self._staging.append(staging)
-            self._mapped.append(mapped)
+            if size > most:
+                raise DeviceError(f"{block.name} has {size} bytes; the device binds {most}")
+            local, staging, mapped = self._session.buffer(block.name, size)
+            mapped[:] = block.data
+            self._buffers.append((block, local, staging, mapped))
 
     def _make_descriptor_sets(self) -> None:
-        vk, device = self._vk, self._device
+        vk, device = self.vk, self._device
         kinds = {
             "buffer": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
             "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
@@ -139,16 +127,15 @@ class ComputePipeline:
                 for slot, kind in slots.items()
                 if slot[0] == number
             ]
-            self._set_layouts.append(
-                self._create("DescriptorSetLayout", pBindings=bindings or None)
-            )
+            layout = self._create("DescriptorSetLayout", pBindings=bindings or None)
+            self._set_layouts.append(layout)
         sizes = [
             vk.VkDescriptorPoolSize(type=k, descriptorCount=len(slots) + 1) for k in kinds.values()
         ]
         pool = self._create("DescriptorPool", maxSets=count, pPoolSizes=sizes)
         wish = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self._set_layouts)
         self._sets = vk.vkAllocateDescriptorSets(device, wish)
-        for (slot, block), buffer in zip(self._blocks.items(), self._local, strict=True):
+        for slot, (block, buffer, *_) in zip(slots, self._buffers, strict=True):
             write = vk.VkWriteDescriptorSet(
                 dstSet=self._sets[slot[0]],
                 dstBinding=slot[1],
@@ -159,7 +146,7 @@ class ComputePipeline:
             vk.vkUpdateDescriptorSets(device, 1, [write], 0, None)
 
     def _make_pipeline(self, bundle: Bundle, constants: list[tuple[int, np.ndarray]]) -> None:
-        vk, device, compute = self._vk, self._device, self._vk.VK_SHADER_STAGE_COMPUTE_BIT
+        vk, device, compute = self.vk, self._device, self.vk.VK_SHADER_STAGE_COMPUTE_BIT
         push = vk.VkPushConstantRange(stageFlags=compute, size=len(self._push))
         self._layout = self._create(
             "PipelineLayout", pSetLayouts=self._set_layouts, pPushConstantRanges=[push]
@@ -191,7 +178,7 @@ class ComputePipeline:
 
     def dispatch(self, count: int, with_copies: bool) -> list[float]:
         """Microseconds for each dispatch; none if the device keeps no time."""
-        vk, device = self._vk, self._device
+        vk, device = self.vk, self._device
         stamps = self._create(
             "QueryPool", queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2 * count
         )
@@ -201,14 +188,12 @@ class ComputePipeline:
         def record(commands: Any) -> None:
             vk.vkCmdResetQueryPool(commands, stamps, 0, 2 * count)
             if with_copies:
-                self._copy(commands, self._staging, self._local)
+                self._copy(commands, to_device=True)
             vk.vkCmdBindPipeline(commands, compute, self._pipeline)
-            sets = len(self._set_layouts)
-            vk.vkCmdBindDescriptorSets(
-                commands, compute, self._layout, 0, sets, self._sets, 0, None
-            )
+            layout, sets = self._layout, len(self._set_layouts)
+            vk.vkCmdBindDescriptorSets(commands, compute, layout, 0, sets, self._sets, 0, None)
             push, stage = vk.ffi.from_buffer(self._push), vk.VK_SHADER_STAGE_COMPUTE_BIT
-            vk.vkCmdPushConstants(commands, self._layout, stage, 0, len(self._push), push)
+            vk.vkCmdPushConstants(commands, layout, stage, 0, len(self._push), push)
             for index in range(count):
                 if self._stamp_bits:
                     vk.vkCmdWriteTimestamp(commands, everything, stamps, 2 * index)
@@ -217,11 +202,11 @@ class ComputePipeline:
                     vk.vkCmdWriteTimestamp(commands, everything, stamps, 2 * index + 1)
                 self._barrier(commands)
             if with_copies:
-                self._copy(commands, self._local, self._staging)
+                self._copy(commands, to_device=False)
 
         self._session.submit(record)
         if with_copies:
-            for block, mapped in zip(self._blocks.values(), self._mapped, strict=True):
+            for block, *_, mapped in self._buffers:
                 block.data[:] = mapped
                 block.copy_out()
         if not self._stamp_bits:
@@ -233,14 +218,15 @@ class ComputePipeline:
         spans = (ticks[1::2] - ticks[::2]) & np.uint64(2**self._stamp_bits - 1)
         return (spans * (self._physical.limits.timestampPeriod / 1e3)).tolist()
 
-    def _copy(self, commands: Any, sources: list[Any], targets: list[Any]) -> None:
-        for block, source, target in zip(self._blocks.values(), sources, targets, strict=True):
-            region = self._vk.VkBufferCopy(size=block.data.nbytes)
-            self._vk.vkCmdCopyBuffer(commands, source, target, 1, [region])
+    def _copy(self, commands: Any, to_device: bool) -> None:
+        for block, local, staging, _ in self._buffers:
+            source, target = (staging, local) if to_device else (local, staging)
+            region = self.vk.VkBufferCopy(size=block.data.nbytes)
+            self.vk.vkCmdCopyBuffer(commands, source, target, 1, [region])
         self._barrier(commands)
 
     def _barrier(self, commands: Any) -> None:
-        vk = self._vk
+        vk = self.vk
         write, everything = vk.VK_ACCESS_MEMORY_WRITE_BIT, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
         barrier = vk.VkMemoryBarrier(
             srcAccessMask=write, dstAccessMask=write | vk.VK_ACCESS_MEMORY_READ_BIT

@@ -192,9 +192,8 @@ def ask(host: Host, progress: Progress, request: Request, *arguments: object) ->
         if not facts.is_recent:
             raise DeviceError(f"{host.name} has Python {facts.python}. {NAME_A_PYTHON}")
         if not facts.packages["numpy"]:
-            raise DeviceError(
-                f"{host.name} lacks NumPy: {install_line('numpy', python=facts.path)}"
-            )
+            advice = install_line("numpy", python=facts.path)
+            raise DeviceError(f"{host.name} lacks NumPy: {advice}")
         while True:
             match _parsed(host, lambda data: wire.decode(data, host.name), connection.receive()):
                 case Message.STATUS, (str(status), is_queued):
