@@ -116,16 +116,14 @@ def without_locations(text: str) -> str:
     if "loc" not in text:
         return text
     code, parts, done = code_only(text), [], 0
-    for match in _LOCATION.finditer(code):
-        if match.start() < done:
-            continue
+    while match := _LOCATION.search(code, done):
         end = closing_bracket(code, match.end() - 1)
         if code[end - 1] != ")":
             break
         blank = blanked(text[match.start() : end])
         before = code[max(0, match.start() - 80) : match.start()].rstrip()
         if not match["alias"] and before.endswith(("=", "[", ",")):
-            blank = "unit" + blank[4:]  # an attribute's value, so something must stand here
+            blank = "unit" + blank[3:].removeprefix(" ")  # an attribute needs a value
         parts += [text[done : match.start()], blank]
         done = end
     return "".join(parts) + text[done:]

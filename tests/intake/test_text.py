@@ -1,7 +1,7 @@
 import pytest
 
 from explorer import InputError, limits, run_passes, trace_passes
-from explorer.intake.text import clean, decode, split_cases
+from explorer.intake.text import clean, decode, split_cases, without_locations
 from tests.support import SAMPLES, function, traced
 
 SOURCE = SAMPLES["spirv_scalar_folds"].source
@@ -65,3 +65,10 @@ def test_columns_count_characters():
     with pytest.raises(InputError) as caught:
         run_passes('"a.b"() {s = "ééé"} : () -> () oops')
     assert caught.value.column == 32
+
+
+@pytest.mark.parametrize("written", ["loc(unknown)", "loc (unknown)", "loc\n(unknown)"])
+def test_a_location_as_an_attribute_goes_without_moving_a_line(written):
+    blanked = without_locations(f'"a.b"() {{at = {written}}} : () -> ()')
+    assert blanked.split() == ['"a.b"()', "{at", "=", "unit", "}", ":", "()", "->", "()"]
+    assert blanked.count("\n") == written.count("\n")
