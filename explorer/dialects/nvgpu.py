@@ -35,12 +35,8 @@ class CreateDescriptorOp(IRDLOperation):
         static_box: Sequence[int],
         result_type: Attribute,
     ) -> None:
-        sizes = DenseArrayBase.from_list(i64, static_box)
-        super().__init__(
-            operands=[tensor, dynamic_box],
-            result_types=[result_type],
-            properties={"static_box": sizes},
-        )
+        super().__init__(operands=[tensor, dynamic_box], result_types=[result_type])
+        self.set_static_sizes(static_box)
 
     def set_static_sizes(self, sizes: Sequence[int]) -> None:
         self.properties["static_box"] = DenseArrayBase.from_list(i64, sizes)

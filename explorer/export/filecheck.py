@@ -64,10 +64,8 @@ def _gists(trace: Trace) -> Iterator[Hashable]:
         elif step.equation:  # a fold's rule is only its op
             yield step.kind, step.rule, skeleton(step.equation)
         else:  # what its root was and became; without one, the kinds of op that went and came
-            old, new = (
-                {(line.id, line.op) for line in lines}
-                for lines in (removed_by(before, step.edits), added_by(step.edits))
-            )
+            old = {(line.id, line.op) for line in removed_by(before, step.edits)}
+            new = {(line.id, line.op) for line in added_by(step.edits)}
             ops = {op for id_, op in old ^ new if op and step.root in (NO_ID, id_)}
             yield step.kind, step.rule, ops
 
@@ -163,9 +161,8 @@ def _right_result(small: Trace, pass_: Pass, number: int) -> tuple[str, str]:
     if step.kind is StepKind.PATTERN and step.is_named and pass_.can_name(step.rule):
         passes = (pass_.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
-            other = trace_with(
-                small.ir(0), format_pipeline(passes), tools_for(passes, small.toolchain)
-            )
+            tools = tools_for(passes, small.toolchain)
+            other = trace_with(small.ir(0), format_pipeline(passes), tools)
             if not other.error and check(other).verdict is not Judgement.WRONG:
                 return _result(small, small.ir(0), passes), "the result without that pattern"
     valid = next(at for at in range(number - 1, -1, -1) if not (at and small.steps[at - 1].invalid))

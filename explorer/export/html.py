@@ -52,12 +52,12 @@ def offline_page(
         "start": feed.start_fields(trace) | start,
         "first": 0,
         "steps": list(feed.steps_from(trace, 0)),
-        "passes": [one.steps for one in trace.passes],
+        "passes": [pass_.steps for pass_ in trace.passes],
         "finished": True,
         "error": trace.error and public(trace.error.message),
         "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
         "launch": launch_comments(trace.source),
-        "packedPictures": {line: _packed(one) for line, one in pictures_of(trace).items()},
+        "packedPictures": {line: _packed(drawn) for line, drawn in pictures_of(trace).items()},
         "packedGraphs": dict(_graphs(trace, number, tell)),
     }
     stepper, code = assets_of("stepper"), script("offline/offline")
@@ -86,16 +86,15 @@ def _checked(trace: Trace, tell: Progress) -> Verdict:
     found: list[StepVerdict] = []
     deadline = time.monotonic() + CHECK_SECONDS
     with contextlib.closing(step_verdicts(trace)) as verdicts:
-        for one in verdicts:
-            found.append(one)
-            tell(f"checking step {one.step} of {len(trace.steps)}")
+        for verdict in verdicts:
+            found.append(verdict)
+            tell(f"checking step {verdict.step} of {len(trace.steps)}")
             if time.monotonic() > deadline:
                 break
     reason = f"the export checks for only {CHECK_SECONDS} s"
     rest = range(len(found) + 1, len(trace.steps) + 1)
-    return verdict_of(
-        trace, found + [StepVerdict(one, Judgement.UNCHECKED, reason=reason) for one in rest]
-    )
+    found += [StepVerdict(step, Judgement.UNCHECKED, reason=reason) for step in rest]
+    return verdict_of(trace, found)
 
 
 def _graphs(trace: Trace, first: int, tell: Progress) -> Iterator[tuple[str, str]]:

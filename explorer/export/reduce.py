@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from explorer.engine.client import POOL, TraceBuilder
@@ -25,21 +26,17 @@ _MODULE_LINES = 2
 _TERMINATORS = (".return", ".yield", ".condition", ".Return", ".ReturnValue")
 
 
+@dataclass
 class Reducer:
     """`best` is the trace of the smallest input that `holds` was true of."""
 
-    def __init__(
-        self,
-        pipeline: str,
-        toolchain: Toolchain,
-        holds: Callable[[Trace], bool],
-        progress: Progress | None,
-    ) -> None:
-        self.best: Trace | None = None
-        self.ran_out = False
-        self._pipeline, self._toolchain = pipeline, toolchain
-        self._holds, self._progress = holds, progress
-        self._deadline = time.monotonic() + REDUCE_SECONDS
+    pipeline: str
+    toolchain: Toolchain
+    holds: Callable[[Trace], bool]
+    progress: Progress | None
+    best: Trace | None = None
+    ran_out: bool = False
+    _deadline: float = field(default_factory=lambda: time.monotonic() + REDUCE_SECONDS)
 
     def _is_late(self) -> bool:
         self.ran_out = time.monotonic() > self._deadline
@@ -48,16 +45,16 @@ class Reducer:
     def accepts(self, text: str) -> bool:
         if self._is_late():
             return False
-        if self._progress:
-            self._progress(f"reducing, trying {text.count(chr(10))} lines")
+        if self.progress:
+            self.progress(f"reducing, trying {text.count(chr(10))} lines")
         try:
-            builder = TraceBuilder(text, self._pipeline, toolchain=self._toolchain)
+            builder = TraceBuilder(text, self.pipeline, toolchain=self.toolchain)
             with contextlib.closing(builder.grow()) as growth:
                 if any(self._is_late() for _ in growth):
                     return False
         except ExplorerError:
             return False
-        if is_kept := self._holds(trace := builder.trace()):
+        if is_kept := self.holds(trace := builder.trace()):
             self.best = trace
         return is_kept
 

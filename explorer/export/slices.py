@@ -43,9 +43,8 @@ def _name_values(parsed: Parsed, ops: list[Op]) -> None:
     for op in ops:
         op.location = location(parsed.result_names(parsed.position(op.location)))
         for argument in arguments_of(op):
-            argument.set_location(
-                location(parsed.argument_name(parsed.position(argument.location)))
-            )
+            name = parsed.argument_name(parsed.position(argument.location))
+            argument.set_location(location(name))
 
 
 def _chain(op: Op) -> list[Op]:
@@ -80,10 +79,8 @@ def _users(group: set[Op]) -> set[Op]:
 def _with_producers(group: set[Op], depth: int) -> set[Op]:
     kept, frontier = set(group), group
     for level in range(depth + 1):
-        values = (value for op in frontier for value in _inputs(op))
-        makers = {
-            value.owner.operation for value in values if not isinstance(value.owner, ir.Block)
-        }
+        owners = (value.owner for op in frontier for value in _inputs(op))
+        makers = {owner.operation for owner in owners if not isinstance(owner, ir.Block)}
         frontier = {op for op in makers - kept if level < depth or is_constant_op(op.name)}
         kept |= frontier
     return kept

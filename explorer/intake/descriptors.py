@@ -47,9 +47,8 @@ class Spellings:
     def signatures(self) -> Iterator[tuple[str, int]]:
         """Each function in generic form, and the first of the mentions from its type on."""
         for match in _SIGNATURE.finditer(self._source.code):
-            if name := _NAME.search(
-                self._source.text, match.end(), match.end() + _LONGEST_SIGNATURE
-            ):
+            start = match.end()
+            if name := _NAME.search(self._source.text, start, start + _LONGEST_SIGNATURE):
                 yield name[1].strip('"'), bisect.bisect(self.mentions, (match.start(),))
 
     def meaning(self, spelling: str) -> Hashable:
@@ -64,8 +63,5 @@ class Spellings:
         if not (match := re.compile(rf"\b{setting}\s*=\s*(\w+)").search(self._source.code, *span)):
             return None
         start = match.start(1)
-        return (
-            self.line_at(start),
-            match[1],
-            text.count(match[1], text.rfind("\n", 0, start) + 1, start),
-        )
+        earlier = text.count(match[1], text.rfind("\n", 0, start) + 1, start)
+        return self.line_at(start), match[1], earlier

@@ -12,17 +12,9 @@
 import re
 from collections.abc import Callable
 
-from explorer.errors import InputError
 from explorer.hardware.tensor_map import BOX, DYNAMIC, INTERLEAVES, SWIZZLES
 from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, joined, nested
-from explorer.ir.lexer import (
-    STRING,
-    VALUE,
-    closing_bracket,
-    items,
-    position_of,
-    split_outside_brackets,
-)
+from explorer.ir.lexer import STRING, VALUE, closing_bracket, items, split_outside_brackets
 from explorer.ir.types import type_of
 
 RCP_MODE = "explorer.rcp"
@@ -38,65 +30,52 @@ _DESCRIPTOR = rf"<\s*tensor\s*=\s*(?P<tensor>{TYPE})(?P<settings>(?:\s*,\s*\w+\s
 _REST = rf"(?:\s*+\{{(?P<rest>{ENTRIES})\}})?"
 _NV_TAIL = rf"(?P<access>\[{ITEMS}\])?{_REST}\s*:\s*"
 _NV_FORMS = {
-    "Load": (
-        rf"({TYPE})\s*as\s*({TYPE})",
-        "({0}, i32, i1) -> {1}",
-        "%ptr, %stride, %columnmajor : POINTER as MATRIX",
-    ),
-    "Store": (
-        rf"({TYPE})\s*,\s*({TYPE})",
-        "({0}, {1}, i32, i1) -> ()",
-        "%ptr, %matrix, %stride, %columnmajor : POINTER, MATRIX",
-    ),
-    "MulAdd": (
-        rf"({TYPE})\s*,\s*({TYPE})\s*->\s*({TYPE})",
-        "({0}, {1}, {2}) -> {2}",
-        "%a, %b, %c : A_TYPE, B_TYPE -> C_TYPE",
-    ),
-    "Length": (f"({TYPE})", "() -> i32", ": MATRIX"),
+    "Load": ("%ptr, %stride, %columnmajor : POINTER as MATRIX", "{0}, i32, i1", "{1}"),
+    "Store": ("%ptr, %matrix, %stride, %columnmajor : POINTER, MATRIX", "{0}, {1}, i32, i1", "()"),
+    "MulAdd": ("%a, %b, %c : A_TYPE, B_TYPE -> C_TYPE", "{0}, {1}, {2}", "{2}"),
+    "Length": (": MATRIX", "", "i32"),
 }
-
-
-def _refuse(hit: Hit, message: str) -> InputError:
-    return InputError(message, *position_of(hit.source.text, hit.match.start()))
+"""Each op's spelling, with types in capitals; then its operands' and results' types, from those."""
 
 
 def _nv_type(hit: Hit) -> str | None:
     if "<" not in hit[0]:
-        raise _refuse(hit, "this matrix type lacks its closing '>'")
+        raise hit.error("this matrix type lacks its closing '>'")
     parts = items(hit[0])
     if len(parts) == 4:  # the orders that old documentation showed
         sizes = [part for part in parts if part.isdigit()]
         scope = next((part for part in parts if part[:1].isupper()), "Subgroup")
         element = next((part for part in parts if part[:1].islower()), "i32")
         right = f"{_NV_TYPE}<{'x'.join([*sizes, element])}, {scope}>"
-        raise _refuse(hit, f"old documentation showed this order, but the spelling is {right}")
+        raise hit.error(f"old documentation showed this order, but the spelling is {right}")
     if not hit[0].startswith(_NV_TYPE):
         if len(parts) == 3 and parts[1] in _SCOPES.values():
-            raise _refuse(hit, f"a matrix cannot have {parts[1]} scope; use Subgroup or Workgroup")
+            raise hit.error(f"a matrix cannot have {parts[1]} scope; use Subgroup or Workgroup")
         return None
     if len(parts) != 2 or parts[1] not in _SCOPES:
         scopes = " or ".join(_SCOPES)
-        raise _refuse(hit, f"write {_NV_TYPE}<8x16xi32, Subgroup>; the scope can be {scopes}")
+        raise hit.error(f"write {_NV_TYPE}<8x16xi32, Subgroup>; the scope can be {scopes}")
     return f"!spirv.coopmatrix<{parts[0]}, {_SCOPES[parts[1]]}, MatrixAcc>"
 
 
 def _nv_op(hit: Hit) -> str:
     name = hit["name"]
-    types, signature, spelling = _NV_FORMS[name]
+    spelling, inputs, results = _NV_FORMS[name]
+    words = re.findall(r"\w+|,|->", spelling.partition(":")[2])
+    types = r"\s*".join(f"({TYPE})" if word.isupper() else word for word in words)
     operands, written = hit["operands"].strip(), re.fullmatch(types, hit["types"].strip())
     if written is None or operands.count("%") != spelling.count("%") or operands.endswith(","):
-        raise _refuse(hit, f"the spelling is `{NV_OP}{name} {spelling}`")
+        raise hit.error(f"the spelling is `{NV_OP}{name} {spelling}`")
     attributes = [hit["rest"]]
     if hit["access"]:
         access = re.fullmatch(r'\[\s*"([^"]*)"\s*+(?:,\s*(\d+)\s*)?\]', hit["access"])
         if not access or ("Aligned" in access[1]) != bool(access[2]):
-            raise _refuse(hit, 'an aligned access, and no other, has a size: ["Aligned", 16]')
+            raise hit.error('an aligned access, and no other, has a size: ["Aligned", 16]')
         attributes.append(f"memory_access = #spirv.memory_access<{access[1]}>")
         attributes.append(f"alignment = {access[2]} : i32" if access[2] else "")
     if name == "Length":
         attributes.append(f"cooperative_matrix_type = {written[1]}")
-    signature = signature.format(*written.groups())
+    signature = f"({inputs}) -> {results}".format(*written.groups())
     return f'"{DISGUISED_NV_OP}{name}"({operands}) {{{joined(*attributes)}}} : {signature}'
 
 
@@ -106,7 +85,7 @@ def _generic_nv_name(hit: Hit) -> str | None:
 
 
 def _reserved_offset(hit: Hit) -> None:
-    raise _refuse(hit, "this offset is reserved for marking descriptors; use another")
+    raise hit.error("this offset is reserved for marking descriptors; use another")
 
 
 def _spirv_module(hit: Hit) -> str:
@@ -134,10 +113,8 @@ def _generic_spirv_modules(source: Source) -> None:
         name = "" if "sym_name" in entries else f'sym_name = "{NAMELESS}{start}"'
         return f") {{{joined(entries, name)}}}"
 
-    source.patch(
-        rf'(?P<name>" +")\(\)\s*+(?:<\{{(?P<properties>{ENTRIES})\}}>\s*)?\(|\){_REST}',
-        head_or_end,
-    )
+    head = rf'(?P<name>" +")\(\)\s*+(?:<\{{(?P<properties>{ENTRIES})\}}>\s*)?\('
+    source.patch(rf"{head}|\){_REST}", head_or_end)
 
 
 def _box(hit: Hit) -> str | None:
@@ -145,7 +122,7 @@ def _box(hit: Hit) -> str | None:
     if sizes == [""] or all(size.startswith("%") for size in sizes):
         return None
     if not all(re.fullmatch(rf"{VALUE}|[0-9]{{1,18}}", size) for size in sizes):
-        raise _refuse(hit, "a box size is a value or a whole number, as in box[64, %n]")
+        raise hit.error("a box size is a value or a whole number, as in box[64, %n]")
     static = ", ".join(str(DYNAMIC) if size[0] == "%" else size for size in sizes)
     attributes = joined(f"{BOX} = array<i64: {static}>", hit["rest"])
     return f"{hit['head']}[{', '.join(s for s in sizes if s[0] == '%')}] {{{attributes}}}"
@@ -160,10 +137,8 @@ def _descriptor(hit: Hit) -> str | None:
     )
     if not memref or swizzle not in SWIZZLES or interleave not in INTERLEAVES:
         return None
-    sizes, has_layout = (
-        re.findall(r"\d+", memref[1]),
-        len(split_outside_brackets(memref[3], ",")) > 2,
-    )
+    sizes = re.findall(r"\d+", memref[1])
+    has_layout = len(split_outside_brackets(memref[3], ",")) > 2
     row = int(sizes[-1]) * type_of(memref[2]).bits // 8  # as the verifier counts
     odd_row = len(sizes) > 1 and row != SWIZZLES[swizzle]
     if has_layout or not (interleave != "none" or (swizzle != "none" and odd_row)):
@@ -187,20 +162,20 @@ def _rcp(hit: Hit) -> str | None:
 
 def disguise(source: Source) -> bool:
     """Returns whether there was anything to disguise."""
-    changed: list[int] = []
+    before = source.text
     if str(_MASK // 100) in source.text:
         source.patch(rf"\?\s*\]\s*,\s*offset\s*:\s*{_MASK // 100}[0-3][0-2]\b", _reserved_offset)
     if "NV" in source.text or "coopmatrix" in source.text:
-        changed += source.patch(rf"(?=!spirv\.(?:NV\.)?coopmatrix<){TYPE}", _nv_type)
-        changed += source.patch(rf"{START}{_CAPABILITY[0]}\b", lambda _: _CAPABILITY[1])
-        changed += source.patch(
+        source.patch(rf"(?=!spirv\.(?:NV\.)?coopmatrix<){TYPE}", _nv_type)
+        source.patch(rf"{START}{_CAPABILITY[0]}\b", lambda _: _CAPABILITY[1])
+        source.patch(
             rf"{START}{re.escape(NV_OP)}(?P<name>{'|'.join(_NV_FORMS)})\b"
             rf"(?P<operands>{in_op(':[{')}*+){_NV_TAIL}"
             rf"(?P<types>{TYPE}(?:\s*(?:as\b|,|->)\s*{TYPE})*)",
             _nv_op,
         )
         # The name of an op in generic form. Any other loads as an unknown op.
-        changed += source.patch(r'" +"(?=\s*\([^()]*\)(?!\s*<(?!\s*\{)))', _generic_nv_name)
+        source.patch(r'" +"(?=\s*\([^()]*\)(?!\s*<(?!\s*\{)))', _generic_nv_name)
     if DISGUISED_NV_OP in source.text:
         if '"spirv.module"' in source.text:
             _generic_spirv_modules(source)
@@ -210,22 +185,14 @@ def disguise(source: Source) -> bool:
             _spirv_module,
         )
     if "nvgpu" in source.text:
-        changed += source.patch(
-            rf"(?P<head>nvgpu\.tma\.create\.descriptor\s+{VALUE}\s+box)\s*\[(?P<sizes>{ITEMS})\]"
-            + _REST,
-            _box,
-        )
+        box = rf"(?P<head>nvgpu\.tma\.create\.descriptor\s+{VALUE}\s+box)\s*\[(?P<sizes>{ITEMS})\]"
+        source.patch(box + _REST, _box)
+        source.patch(_DESCRIPTOR, _descriptor)
         modes = "(?P<mode>approx|r[nzmp])"
-        changed += source.patch(_DESCRIPTOR, _descriptor)
-        changed += source.patch(
-            rf"(?P<head>nvgpu\.rcp\s+{VALUE})\s*\{{\s*rounding\s*=\s*{modes}\s*(?P<ftz>,\s*ftz\s*)?\}}"
-            + _REST,
-            _rcp,
-        )
-        changed += source.patch(
-            rf"<\{{(?P<ftz>ftz, )?rounding = #nvgpu<rcp_rounding_mode {modes}>\}}>", _rcp
-        )
-    return bool(changed)
+        rounding = rf"\{{\s*rounding\s*=\s*{modes}\s*(?P<ftz>,\s*ftz\s*)?\}}"
+        source.patch(rf"(?P<head>nvgpu\.rcp\s+{VALUE})\s*{rounding}{_REST}", _rcp)
+        source.patch(rf"<\{{(?P<ftz>ftz, )?rounding = #nvgpu<rcp_rounding_mode {modes}>\}}>", _rcp)
+    return source.text != before
 
 
 def disguised(text: str) -> str:
@@ -272,12 +239,8 @@ def _restore_spirv_module(match: re.Match[str]) -> str:
     models = [entries.pop(key, "") for key in ("addressing_model", "memory_model")]
     if not all("<" in model for model in models):
         return match[0]
-    words = [
-        "spirv.module",
-        "" if NAMELESS in match[1] else match[1],
-        *items(models[0]),
-        *items(models[1]),
-    ]
+    name = "" if NAMELESS in match[1] else match[1]
+    words = ["spirv.module", name, *items(models[0]), *items(models[1])]
     words.append(entries.pop("vce_triple", "").replace("vce_triple =", "requires", 1))
     words.append(f"attributes{_braced(entries)}" if entries else "")
     return " ".join(filter(None, [*words, "{"]))

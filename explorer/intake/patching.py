@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from explorer.ir.lexer import COMMENT, STRING, SUFFIX, VALUE, code_only
+from explorer.errors import InputError
+from explorer.ir.lexer import COMMENT, STRING, SUFFIX, VALUE, code_only, position_of
 
 
 def nested(opening: str, closing: str, plain: str, depth: int = 8) -> str:
@@ -47,6 +48,9 @@ class Hit:
         start, end = self.match.span(group)
         written = self.source.text[start:end] if start >= 0 else ""
         return re.sub(f"({STRING})|{COMMENT}", lambda match: match[1] or "", written)
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, *position_of(self.source.text, self.match.start()))
 
     def definition(self, value: str) -> str:
         """What follows a value's name where it was last defined: `= op ...` or `: type`."""

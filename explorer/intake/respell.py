@@ -62,12 +62,9 @@ def _rcp(hit: Hit) -> str | None:
     settings = hit[2]
     if re.fullmatch(r"\{\s*rounding\s*=\s*\w+\s*(,\s*ftz\s*)?\}", settings):
         return None
-    mode = re.search(r"\br[nzmp]\b", settings)
-    rounding = (
-        "approx" if re.search(r"approx(?!\s*=\s*false)", settings) else mode[0] if mode else "rn"
-    )
+    mode = re.search(r"approx(?!\s*=\s*false)", settings) or re.search(r"\br[nzmp]\b", settings)
     ftz = ", ftz" if re.search(r"ftz(?!\s*=\s*false)", settings) else ""
-    return f"{hit[1]} {{rounding = {rounding}{ftz}}} "
+    return f"{hit[1]} {{rounding = {mode[0] if mode else 'rn'}{ftz}}} "
 
 
 def _first_slot(hit: Hit) -> str:
@@ -118,9 +115,8 @@ def _extract(hit: Hit) -> str | None:
 
 def _output_shape(hit: Hit) -> str | None:
     sizes = re.match(r"\w+<\s*+((?:\d+x)*)(?![\d?])", hit.source.resolve(hit["type"]))
-    return (
-        sizes and f"{hit['head']} output_shape [{', '.join(sizes[1].split('x')[:-1])}]{hit['tail']}"
-    )
+    shape = ", ".join(sizes[1].split("x")[:-1]) if sizes else ""
+    return sizes and f"{hit['head']} output_shape [{shape}]{hit['tail']}"
 
 
 def _ends_parallel(hit: Hit) -> str | None:
@@ -135,17 +131,15 @@ def _ends_parallel(hit: Hit) -> str | None:
 def _reduces(source: Source) -> list[int]:
     """Each value had its own scf.reduce. Now one op ends the loop, with a region for each."""
     old = rf"{START}scf\.reduce\s*\(\s*({VALUE})\s*\)\s*:\s*({TYPE})\s*(?=\{{)"
-    joined: set[int] = set()
+    another, joined = re.compile(rf"\s*{old}"), set[int]()
 
     def merge(hit: Hit) -> str:
-        if hit.match.start() in joined:
+        if hit.match.end() in joined:
             return ", "
         run, code = [hit.match], source.code
-        while following := re.compile(rf"\s*({old})").match(
-            code, closing_bracket(code, run[-1].end())
-        ):
-            joined.add(following.start(1))
-            run.append(re.compile(old).match(code, following.start(1)) or following)
+        while following := another.match(code, closing_bracket(code, run[-1].end())):
+            joined.add(following.end())
+            run.append(following)
         return f"scf.reduce({', '.join(m[1] for m in run)} : {', '.join(m[2] for m in run)}) "
 
     return source.patch(old, merge)

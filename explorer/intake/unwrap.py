@@ -19,7 +19,7 @@ _MOST_RUN_LINES, _RUN_LINE_CHARACTERS = 50, 2_000
 _FENCE = re.compile(
     r"^[ \t]*+(```++|~~~++)[ \t]*+(\w*+)[^\n`]*+$(.*?)(?:^[ \t]*+\1[ \t]*+$|\Z)", re.M | re.S
 )
-_PROSE = re.compile(r"^(?![ \t]*+//).+", re.M)
+_FENCE_OR_PROSE = re.compile(rf"{_FENCE.pattern}|^(?![ \t]*+//)[^\n]++", _FENCE.flags)
 _DUMP = re.compile(
     r"^(?:// )?(?:-----//|\*\*\*) IR Dump (After|Before) (.*?) (?://-----|\*\*\*).*$", re.M
 )
@@ -49,15 +49,12 @@ def without_markdown(text: str) -> str:
     blocks only comments stay, as a launch may be typed there."""
     blocks = list(_FENCE.finditer(text)) if "```" in text or "~~~" in text else []
     has_mlir = any(block[2].lower() == "mlir" for block in blocks)
-    parts, done = [], 0
-    for block in blocks:
-        is_kept = block[2].lower() == "mlir" or not has_mlir
-        parts += [
-            _PROSE.sub("", text[done : block.start()]),
-            block[3] if is_kept else "\n" * block[3].count("\n"),
-        ]
-        done = block.end()
-    return "".join(parts) + _PROSE.sub("", text[done:]) if parts else text
+
+    def kept(match: re.Match[str]) -> str:
+        _, language, body = match.groups("")
+        return body if language.lower() == "mlir" or not has_mlir else "\n" * body.count("\n")
+
+    return _FENCE_OR_PROSE.sub(kept, text) if blocks else text
 
 
 def other_language(text: str) -> str | None:

@@ -57,10 +57,7 @@ class Bundle:
     def elements(self) -> dict[str, str]:
         """What the bytes of each parameter hold: as its argument says, or else as its type does."""
         given = {argument.name: argument.element for argument in self.launch.arguments}
-        return {
-            parameter.name: given.get(parameter.name) or parameter.element
-            for parameter in self.kernel.parameters
-        }
+        return {own.name: given.get(own.name) or own.element for own in self.kernel.parameters}
 
     def refuse_devices(self) -> None:
         """Raises if only the CPU reference may run it."""
@@ -72,9 +69,7 @@ class Bundle:
         files = {"code": self.code, "ir.mlir": self.ir.encode()}
         if program := self.program:
             files["program.mlir"] = program.ir.encode()
-            files |= {
-                f"kernels/{n}": kernel.to_bytes() for n, (_, kernel) in enumerate(program.kernels)
-            }
+            files |= {f"kernels/{n}": kernel.to_bytes() for n, kernel in enumerate(self.kernels)}
         for index, argument in enumerate(launch["arguments"]):
             if npy := argument.pop("npy"):
                 files[f"inputs/{index}.npy"] = npy

@@ -67,13 +67,11 @@ class Launch:
             raise InputError(f"the launch has no size '{min(unknown)[:40]}'; {have}")
         if stuck := self.set_by_hand():
             raise InputError(f"{stuck[0]} was set by hand, so it cannot follow a size")
-        sizes = tuple(
-            replace(size, value=parse_value(str(values[size.name])), cpu=None)
-            if size.name in values
-            else size
-            for size in self.sizes
-        )
-        launch = replace(self, sizes=sizes)
+        sizes = list(self.sizes)
+        for at, size in enumerate(self.sizes):
+            if size.name in values:
+                sizes[at] = replace(size, value=parse_value(str(values[size.name])), cpu=None)
+        launch = replace(self, sizes=tuple(sizes))
         for subject, text in self.formulas:
             launch = _following(launch, subject, text)
         return launch
@@ -149,10 +147,9 @@ def parse_count(text: str) -> int:
 
 def _number(text: str) -> float:
     text = {"true": "1", "false": "0"}.get(text, text)
+    is_whole = re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text)
     try:
-        return (
-            int(text, 0) if re.fullmatch(r"[+-]?(0|[1-9]\d*|0x[\da-fA-F]+)", text) else float(text)
-        )
+        return int(text, 0) if is_whole else float(text)
     except ValueError:
         raise InputError(f"'{text[:40]}' is not a number") from None
 
@@ -208,17 +205,15 @@ def completed(launch: Launch, kernel: Kernel) -> Launch:
         grid=launch.grid or kernel.grid,
         block=block,
         shared=kernel.shared if launch.shared is None else launch.shared,
-        arguments=tuple(
-            _argument(parameter, given.get(parameter.name)) for parameter in kernel.parameters
-        ),
+        arguments=tuple(_argument(parameter, given) for parameter in kernel.parameters),
     )
 
 
-def _argument(parameter: Parameter, given: Argument | None) -> Argument:
+def _argument(parameter: Parameter, given: Mapping[str, Argument]) -> Argument:
+    name, default = parameter.name, 1 if parameter.default is None else parameter.default
     if not parameter.shape:
-        default = 1 if parameter.default is None else parameter.default
-        return given or Argument(parameter.name, "value", (), default)
-    return default_shaped(parameter, given or Argument(parameter.name, "random"))
+        return given.get(name) or Argument(name, "value", (), default)
+    return default_shaped(parameter, given.get(name) or Argument(name, "random"))
 
 
 def default_shaped(parameter: Parameter, argument: Argument) -> Argument:

@@ -11,7 +11,7 @@ Numbers may follow a named size: see `sizes`.
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from explorer.errors import InputError
 from explorer.intake.text import INVISIBLE, PLAIN_SIGNS, clean
@@ -53,23 +53,27 @@ _CONTINUATION = re.compile(rf"\s*+//\s*+(?:[+@&|^]\s|{_SETTING}=[\d{{])")
 _SIGIL = re.compile(r"((?:^|[-+*/@%(,&|^<>=~])\s*+)[%@](?=[A-Za-z_])")
 
 
-@dataclass(frozen=True)
 class _Comment:
-    kind: str
-    name: str
-    text: str
-    """What follows its colon, without a note at its end."""
-    written: str
-    line: int
-    column: int
-    """Of `text`."""
-    is_exact: bool
-    """Whether it is spelled as the docs have it, on a line of its own."""
-    is_well_formed: bool
-    """Whether it reads as a launch does, and not as prose."""
-    is_likely: bool
-    """Whether it counts in a source that has a launch."""
-    is_wrapped: bool
+    def __init__(self, head: re.Match[str], line: int, before: str, below: str) -> None:
+        """`before` is the rest of its line, and `below` the next line."""
+        keyword, mark, is_alone = head["kind"] or head["named"], head["mark"], not before.strip()
+        kind, written = keyword.lower(), head.string
+        self.kind, self.name, self.written = kind, head["name"] or "", written
+        self.text = said = _without_note(written[head.end() :][:COMMENT_CHARACTERS], kind)
+        """What follows its colon, without a note at its end. `column` is where that starts."""
+        self.line, self.column = line, len(before) + head.end() + 1
+        is_spelled = keyword == kind and mark == ":" and written[2] not in "/!"
+        is_named = head["sigil"] and (mark or _MORE_NAMES.match(said))
+        self.is_exact = is_alone and bool((is_spelled and not head["ending"]) or is_named)
+        """Whether it is spelled as the docs have it, on a line of its own."""
+        looks = re.compile(_LOOKS[kind], re.IGNORECASE).match(f"{mark or ' '}{said}", 1)
+        is_wordy = kind == "expect" and not self.is_exact and _TWO_WORDS.search(said)
+        self.is_well_formed = bool(looks and not is_wordy and not head["ending"])
+        """Whether it reads as a launch does, and not as prose."""
+        is_equation = kind == "expect" and is_alone and mark and "=" in said
+        self.is_likely = bool(self.is_exact or ((looks or is_equation) and not is_wordy))
+        """Whether it counts in a source that has a launch."""
+        self.is_wrapped = bool(_CONTINUATION.match(below))
 
 
 def read_launch(source: str) -> Launch:
@@ -117,29 +121,8 @@ def _candidates(text: str) -> Iterator[_Comment]:
             continue
         match = next((m for m in _COMMENT.finditer(line) if m[0][0] == "/"), None)
         written = INVISIBLE.sub("", match[0]).translate(PLAIN_SIGNS).rstrip() if match else ""
-        if not (match and (head := _HEAD.match(written))):
-            continue
-        keyword = head["kind"] or head["named"]
-        kind, is_alone = keyword.lower(), not line[: match.start()].strip()
-        said = _without_note(written[head.end() : head.end() + COMMENT_CHARACTERS], kind)
-        is_spelled = keyword == kind and head["mark"] == ":" and written[2] not in "/!"
-        is_named = head["sigil"] and (head["mark"] or _MORE_NAMES.match(said))
-        is_exact = is_alone and bool((is_spelled and not head["ending"]) or is_named)
-        looks = re.compile(_LOOKS[kind], re.IGNORECASE).match(f"{head['mark'] or ' '}{said}", 1)
-        is_wordy = kind == "expect" and not is_exact and _TWO_WORDS.search(said)
-        is_equation = kind == "expect" and is_alone and head["mark"] and "=" in said
-        yield _Comment(
-            kind,
-            head["name"] or "",
-            said,
-            written,
-            number,
-            match.start() + head.end() + 1,
-            is_exact,
-            bool(looks and not is_wordy and not head["ending"]),
-            bool(is_exact or ((looks or is_equation) and not is_wordy)),
-            bool(_CONTINUATION.match(below)),
-        )
+        if match and (head := _HEAD.match(written)):
+            yield _Comment(head, number, line[: match.start()], below)
 
 
 def _without_note(text: str, kind: str) -> str:

@@ -29,9 +29,8 @@ class Catalogue:
 
     def after(self, lesson: Lesson) -> Lesson | None:
         """The next in its own folder."""
-        course = [
-            other for other in self.lessons if Path(other.file).parent == Path(lesson.file).parent
-        ]
+        folder = Path(lesson.file).parent
+        course = [other for other in self.lessons if Path(other.file).parent == folder]
         return next(iter(course[course.index(lesson) + 1 :]), None)
 
 
@@ -99,10 +98,8 @@ def _text_of(path: Path) -> str:
 def _source(document: Document, path: Path) -> tuple[str, str]:
     """The IR, and what to call its file."""
     if named := document.settings.get("sample"):
-        known, name = (
-            {sample.name: sample for sample in samples()},
-            named.value.removesuffix(".mlir"),
-        )
+        known = {sample.name: sample for sample in samples()}
+        name = named.value.removesuffix(".mlir")
         if name not in known:
             raise LessonError(f"there is no sample '{name}'; {offer(name, [*known])}", named.line)
         return known[name].source, f"samples/{name}.mlir"

@@ -1,5 +1,6 @@
 """Hold a lesson against the engine."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from explorer.analysis.results import compile_step
@@ -9,6 +10,7 @@ from explorer.lessons.claims import objection_to, traced
 from explorer.lessons.matching import doubts, mentions, mismatches, step_of
 from explorer.lessons.model import Lesson, LessonError, Page
 from explorer.passes import USER_PASS
+from explorer.workers.job import attempt
 
 
 def trace_of(lesson: Lesson, rules: Sequence[str] = ()) -> Trace:
@@ -27,14 +29,13 @@ def disagreements(lesson: Lesson, trace: Trace) -> list[Finding]:
     if trace.error and not any(claim.expects_error and claim.is_of_the_lesson for claim in claims):
         message = f"the trace stops after step {len(trace.steps)}: {trace.error}"
         found.append(Finding("error", message, 1))
-    compiled: dict[int, dict[str, str] | ExplorerError] = {}
+    compiled = functools.cache(lambda step: attempt(_stages, trace, step))
     for page in lesson.pages:
         found += [*mismatches(page, trace), *doubts(page, trace)]
         if (step := step_of(page, trace)) <= len(trace.steps):
             found += _false_claims(page, trace, step)
             if any(quote.language != "mlir" for quote in page.quotes):
-                compiled[step] = compiled.get(step) or _stages(trace, step)
-                found += _misquoted(page, step, compiled[step])
+                found += _misquoted(page, step, compiled(step))
     found += _untied(lesson, trace)
     return sorted(found, key=lambda finding: finding.line or 0)
 
@@ -46,11 +47,8 @@ def _false_claims(page: Page, trace: Trace, step: int) -> Iterator[Finding]:
             yield Finding("error", message, claim.line)
 
 
-def _stages(trace: Trace, step: int) -> dict[str, str] | ExplorerError:
-    try:
-        stages = compile_step(trace, step, allow_wrong=True, verdicts=()).stages
-    except ExplorerError as error:
-        return error
+def _stages(trace: Trace, step: int) -> dict[str, str]:
+    stages = compile_step(trace, step, allow_wrong=True, verdicts=()).stages
     return {stage.name: stage.content for stage in stages if isinstance(stage.content, str)}
 
 

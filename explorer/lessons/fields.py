@@ -1,5 +1,6 @@
 """A lesson as the stepper takes it: only the pages that describe the trace on screen."""
 
+import contextlib
 import functools
 import hashlib
 from pathlib import Path
@@ -29,18 +30,14 @@ def fields_of(lesson: Lesson, trace: Trace, following: Lesson | None = None) -> 
         "engine": trace.toolchain.mlir_opt is not None,
     }
     changed = [what for what, is_changed in changes.items() if is_changed]
-    try:
-        own = (
-            _own_trace(lesson.source, lesson.pipeline, trace.toolchain.rules) if changed else trace
-        )
-    except ExplorerError:
-        own, shared = trace, -1
-    else:
-        shared = _last_shared_step(own, trace) if changed else len(trace.steps)
+    own, shared = trace, -1 if changed else len(trace.steps)
+    if changed:
+        with contextlib.suppress(ExplorerError):
+            own = _own_trace(lesson.source, lesson.pipeline, trace.toolchain.rules)
+            shared = _last_shared_step(own, trace)
     is_whole = shared == len(own.steps) == len(trace.steps)
-    kept = [
-        page for page in lesson.pages if is_whole or (page.step is not None and page.step <= shared)
-    ]
+    early = (page for page in lesson.pages if page.step is not None and page.step <= shared)
+    kept = lesson.pages if is_whole else early
     pages = [_page(lesson, page, own, trace, shared) for page in kept]
     return {
         "name": lesson.name,

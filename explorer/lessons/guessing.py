@@ -28,9 +28,7 @@ def choices_for(trace: Trace, number: int) -> tuple[Choice, ...]:
     root = next((line for line in before if line.id == step.root), None)
     if root is None:
         return ()
-    later = {
-        later.root: at for at, later in reversed(list(enumerate(trace.steps, 1))) if at > number
-    }
+    later = {trace.steps[at - 1].root: at for at in range(len(trace.steps), number, -1)}
     after = {(line.id, line.text) for line in trace.listing(number)}
     untouched = [line for line in before if line.op and (line.id, line.text) in after]
     others = {_shown(line): line for line in untouched if not line.opens_region}

@@ -20,23 +20,12 @@ _TELLING_LENGTH = 1.5
 def mentions(text: str, words: str) -> bool:
     """On one line and as whole words, whatever the spacing. `...` stands for anything."""
     parts = [" ".join(part.split()) for part in words.split("...")]
-    patterns = [
-        r"(?<![\w%@])" * bool(re.match(r"\w", part))
-        + re.escape(part)
-        + r"(?!\w|\.\d)" * bool(re.search(r"\w$", part))
-        for part in parts
-        if part
-    ]
-    return any(_has_in_order(" ".join(line.split()), patterns) for line in text.split("\n"))
-
-
-def _has_in_order(line: str, patterns: list[str]) -> bool:
-    position = 0
-    for pattern in patterns:
-        if not (found := re.compile(pattern).search(line, position)):
-            return False
-        position = found.end()
-    return True
+    pattern = ""
+    for part in filter(None, parts):
+        before = r"(?<![\w%@])" * bool(re.match(r"\w", part))
+        after = r"(?!\w|\.\d)" * bool(re.search(r"\w$", part))
+        pattern += f"(?>.*?{before}{re.escape(part)}{after})"  # atomic, so it never backtracks
+    return any(re.match(pattern, " ".join(line.split())) for line in text.split("\n"))
 
 
 def step_of(page: Page, trace: Trace) -> int:

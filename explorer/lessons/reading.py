@@ -136,22 +136,19 @@ def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
 
 def _page(heading: _Heading, body: Sequence[str], before: Sequence[Page]) -> Page:
     line, text = heading.start + 1, "\n".join(body)
-    quotes = tuple(_quotes(text, heading.end + 1))
-    tokens = blocks(text)
-    for token in tokens:
+    page = Page(line, 0, "", text.strip("\n"), quotes=tuple(_quotes(text, heading.end + 1)))
+    for token in blocks(text):
         if token.type == "list_item_open" and token.map and _CHOICE.match(body[token.map[0]]):
             message = "choices go under a heading `### Predict: ...` or `### Question: ...`"
             raise LessonError(message, heading.end + token.map[0] + 1)
     if not before:
-        return Page(line, 0, "", text.strip("\n"), quotes=quotes)
-    named = _STEP.fullmatch(heading.text)
-    if not named:
-        return Page(line, None, heading.text, text.strip("\n"), quotes=quotes)
-    step, last = int(named[1]), max(page.step or 0 for page in before)
+        return page
+    if not (named := _STEP.fullmatch(heading.text)):
+        return replace(page, step=None, heading=heading.text)
+    step, last = int(named[1]), max(earlier.step or 0 for earlier in before)
     if step < last:
         raise LessonError(f"step {step} comes after step {last}; keep the steps in order", line)
-    ties = code_spans(heading.text) if step else ()
-    return Page(line, step, named[2], text.strip("\n"), ties, quotes=quotes)
+    return replace(page, step=step, heading=named[2], ties=code_spans(heading.text) if step else ())
 
 
 def _quotes(text: str, first_line: int) -> Iterator[Quote]:

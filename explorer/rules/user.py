@@ -93,11 +93,8 @@ def load_file(file: str) -> list[UserRule]:
     module.__file__ = file
     with _guard(file, name, "the file", LOAD_SECONDS):
         exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)
-        lines = {
-            node.name: node.lineno
-            for node in ast.walk(ast.parse(source))
-            if isinstance(node, ast.ClassDef)
-        }
+        nodes = ast.walk(ast.parse(source))
+        lines = {node.name: node.lineno for node in nodes if isinstance(node, ast.ClassDef)}
         listed = module.__dict__.get("RULES") or _classes(module)
         found = [rule() if isinstance(rule, type) else rule for rule in listed]
         strangers = [rule for rule in found if not isinstance(rule, Rule | RewritePattern)]

@@ -57,6 +57,5 @@ class Job(Future[T]):
     @property
     def is_halted(self) -> bool:
         """Whether it was stopped or turned away, so that another try could end otherwise."""
-        return bool(self.context.halt) or (
-            self.context.cancelled.is_set() or isinstance(self.outcome(), HaltedError)
-        )
+        is_stopped = self.context.halt or self.context.cancelled.is_set()
+        return bool(is_stopped) or isinstance(self.outcome(), HaltedError)

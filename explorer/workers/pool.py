@@ -2,15 +2,15 @@
 
 import atexit
 import contextlib
-import math
 import pickle
 import select
 import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from explorer import limits
 from explorer.errors import EngineError, Fault
@@ -43,10 +43,6 @@ class WorkerLostError(EngineError):
         self.activity = activity
 
 
-class _OverrunError(Exception):
-    """Its arguments are words that complete the same sentence, and the `Fault`."""
-
-
 def describe_exit(status: int) -> str:
     return f"crashed ({signal.Signals(-status).name})" if status < 0 else f"exited with {status}"
 
@@ -54,33 +50,36 @@ def describe_exit(status: int) -> str:
 class _Watch:
     """One task's use of time and memory."""
 
-    def __init__(self, worker: Worker, ticket: Ticket, memory: int, by_wall: bool) -> None:
-        self.worker, self.ticket, self.clock = worker, ticket, Stopwatch(worker.pid)
-        self._context, self._memory, self._by_wall = ticket.context, memory, by_wall
+    def __init__(self, pool: "Pool", worker: Worker, ticket: Ticket) -> None:
+        self._pool, self._worker, self._ticket = pool, worker, ticket
+        self._context, self._clock = ticket.context, Stopwatch(worker.pid)
         self._room = ticket.context and ticket.context.most_bytes
         self._heard = self._silence = 0.0
         self._arrivals = select.poll()
         self._arrivals.register(worker.channel.fileno(), select.POLLIN)
 
-    def receive(self, activity: Activity, on_look: Callable[[], None]) -> tuple[Message, Any]:
+    def receive(self, activity: Activity) -> tuple[Message, Any]:
         self._heard, self._silence = time.monotonic(), 0.0
         while True:
             has_arrived = self._arrivals.poll(_WATCH_SECONDS * 1e3)
             if self._context:
                 self._context.check()
-            if time.monotonic() - self.clock.looked >= _WATCH_SECONDS:
-                self._look()
-                on_look()
+            if time.monotonic() - self._clock.looked >= _WATCH_SECONDS:
+                self._look(activity)
             if has_arrived:
                 return self._read()
             if self._silence > activity.seconds:
-                raise _OverrunError(f"did not finish in {activity.seconds:.0f} s", Fault.TIME)
+                how = f"did not finish in {activity.seconds:.0f} s"
+                raise self._lost(how, activity, Fault.TIME)
             if time.monotonic() - self._heard > activity.seconds * limits.PATIENCE:
                 raise BusyError(f"{activity.label} got too little of the processor to finish")
 
+    def _lost(self, how: str, activity: Activity, fault: Fault) -> WorkerLostError:
+        return WorkerLostError(self._pool.who, how, self._worker.latest(activity), fault)
+
     def _read(self) -> tuple[Message, Any]:
         try:
-            data = self.worker.channel.recv_bytes(self._room)
+            data = self._worker.channel.recv_bytes(self._room)
         except OSError as error:
             if self._context and error.args == ("bad message length",):
                 most = f"{self._context.most_bytes / 1e6:.0f} MB"
@@ -92,21 +91,25 @@ class _Watch:
             self._context.received += len(data)
         return pickle.loads(data)
 
-    def _look(self) -> None:
-        before = self.clock.seconds
-        _resident[self.worker] = own = self.clock.look().resident_bytes
-        waited = self.clock.looked - self._heard
-        counted = min(self._silence + self.clock.seconds - before, waited)
-        self._silence = waited if self._by_wall else counted
-        if own > self._memory:
-            raise _OverrunError(
-                f"needed more than {self._memory / 2**30:.3g} GiB of memory", Fault.MEMORY
-            )
+    def _look(self, activity: Activity) -> None:
+        pool, clock, before = self._pool, self._clock, self._clock.seconds
+        _resident[self._worker] = own = clock.look().resident_bytes
+        waited = clock.looked - self._heard
+        counted = min(self._silence + clock.seconds - before, waited)
+        self._silence = counted if pool.is_forked else waited
+        if own > pool.memory:
+            how = f"needed more than {pool.memory / 2**30:.3g} GiB of memory"
+            raise self._lost(how, activity, Fault.MEMORY)
         all_of_them = list(_resident.values())
         if self._context and sum(all_of_them) > limits.all_workers() and own == max(all_of_them):
             raise BusyError("it is short of memory, and this task had the most")
+        if self._context and pool.reuse and clock.seconds > pool.slow_seconds:
+            pool.scheduler.found_slow(self._ticket)
+            if self._ticket.has_rivals:
+                self._worker.lower_priority()
 
 
+@dataclass(eq=False)
 class Pool:
     """`size` tasks run at once; on a server, one that has taken `slow_seconds` gets a low priority
     and makes room for another.
@@ -114,20 +117,15 @@ class Pool:
     A pool without `reuse` is for devices. Each task has a new Python, with the environment as it
     is then, and keeps its priority; its limits are on the wall clock."""
 
-    def __init__(
-        self,
-        who: str,
-        size: int,
-        preload: tuple[str, ...] = (),
-        memory: int = limits.WORKER_BYTES,
-        reuse: bool = True,
-        slow_seconds: float = limits.SLOW_SECONDS,
-    ) -> None:
-        self._who, self._size, self._preload = who, size, preload
-        self._memory, self._reuse = memory, reuse
-        self._slow_seconds = slow_seconds if reuse else math.inf
-        self._is_forked = reuse and CAN_FORK
-        self.scheduler = Scheduler(size)
+    who: str
+    size: int
+    preload: tuple[str, ...] = ()
+    memory: int = limits.WORKER_BYTES
+    reuse: bool = True
+    slow_seconds: float = limits.SLOW_SECONDS
+
+    def __post_init__(self) -> None:
+        self.is_forked, self.scheduler = self.reuse and CAN_FORK, Scheduler(self.size)
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
         self._all: set[Worker] = set()
@@ -137,9 +135,9 @@ class Pool:
     def keep_warm(self, count: int, preload: tuple[str, ...] = ()) -> None:
         """Keep `count` workers started, so that no task waits for imports. Returns at once."""
         with self._lock:
-            is_new = min(count, self._size) > self._spares
-            self._spares = max(min(count, self._size), self._spares)
-            self._preload = tuple(dict.fromkeys(self._preload + preload))
+            is_new = min(count, self.size) > self._spares
+            self._spares = max(min(count, self.size), self._spares)
+            self.preload = tuple(dict.fromkeys(self.preload + preload))
         if is_new:
             threading.Thread(target=self._replenish, daemon=True).start()
 
@@ -152,7 +150,7 @@ class Pool:
     def call(
         self, task: Callable[[*Ts], T], *arguments: *Ts, progress: Progress | None = None
     ) -> T:
-        (result,) = self._stream(TaskName.of(task), arguments, progress)
+        (result,) = self.stream(cast(Any, task), *arguments, progress=progress)
         return result
 
     def shared_call(
@@ -170,37 +168,27 @@ class Pool:
         self, task: Callable[[*Ts], Iterator[T]], *arguments: *Ts, progress: Progress | None = None
     ) -> Generator[T]:
         """What the task yields, as it comes. Closing this generator early kills the task."""
-        return self._stream(TaskName.of(task), arguments, progress)
-
-    def _stream(
-        self, task: TaskName, arguments: tuple[object, ...], progress: Progress | None
-    ) -> Generator[Any]:
         if context := current_context():
             context.check()
         try:
             with self.scheduler.place(context) as ticket:
-                yield from self._perform(ticket, task, arguments, progress)
+                yield from self._perform(ticket, TaskName.of(task), arguments, progress)
         except HaltedError as halt:
             if context:
                 context.halt = halt
             raise
 
     def _perform(
-        self,
-        ticket: Ticket,
-        task: TaskName,
-        arguments: tuple[object, ...],
-        progress: Progress | None,
+        self, ticket: Ticket, task: TaskName, arguments: tuple[Any, ...], progress: Progress | None
     ) -> Generator[Any]:
         worker, finished = self._take(task.module), False
-        watch = _Watch(worker, ticket, self._memory, by_wall=not self._is_forked)
-        activity = _STARTING
-        if self._reuse and ticket.context and ticket.context.visitor.is_one_of_many:
+        watch, activity = _Watch(self, worker, ticket), _STARTING
+        if self.reuse and ticket.context and ticket.context.visitor.is_one_of_many:
             worker.give_way()
         try:
             worker.channel.send((task, arguments))
             while not finished:
-                kind, value = self._receive(watch, activity)
+                kind, value = watch.receive(activity)
                 finished = kind in (Message.DONE, Message.ERROR)
                 if kind is Message.STATUS:
                     activity = value
@@ -210,24 +198,12 @@ class Pool:
                     yield value
                 elif kind is Message.ERROR:
                     raise value
-        except _OverrunError as overrun:
-            how, fault = overrun.args
-            raise WorkerLostError(self._who, how, worker.latest(activity), fault) from None
         except (EOFError, ConnectionError):
             activity = worker.latest(activity)
-            raise WorkerLostError(self._who, describe_exit(worker.kill()), activity) from None
+            raise WorkerLostError(self.who, describe_exit(worker.kill()), activity) from None
         finally:
             _resident.pop(worker, None)
-            self._release(worker, finished and self._reuse and not worker.is_lowered)
-
-    def _receive(self, watch: _Watch, activity: Activity) -> tuple[Message, Any]:
-        def demote_if_slow() -> None:
-            if watch.clock.seconds > self._slow_seconds and watch.ticket.context:
-                self.scheduler.found_slow(watch.ticket)
-                if watch.ticket.has_rivals:
-                    watch.worker.lower_priority()
-
-        return watch.receive(activity, demote_if_slow)
+            self._release(worker, finished and self.reuse and not worker.is_lowered)
 
     def _take(self, module: str) -> Worker:
         while True:
@@ -241,20 +217,18 @@ class Pool:
         try:
             return self._start(module)
         except (EOFError, OSError) as error:
-            raise EngineError(
-                f"{self._who} could not start: {str(error) or 'it crashed'}"
-            ) from None
+            raise EngineError(f"{self.who} could not start: {str(error) or 'it crashed'}") from None
 
     def _release(self, worker: Worker, keep: bool) -> None:
         worker.tasks += 1
         keep = keep and worker.tasks < _MOST_TASKS
-        if keep and usage_of(worker.pid).resident_bytes < self._memory / 4:
+        if keep and usage_of(worker.pid).resident_bytes < self.memory / 4:
             with self._lock:
-                if len(self._idle) < self._size:
+                if len(self._idle) < self.size:
                     self._idle.append(worker)
                     return
         self._discard(worker)
-        if not self._is_forked:
+        if not self.is_forked:
             self._replenish()
 
     def _discard(self, worker: Worker) -> None:
@@ -263,7 +237,7 @@ class Pool:
             self._all.discard(worker)
 
     def _start(self, *modules: str) -> Worker:
-        worker = Worker(self._preload + modules * self._is_forked, self._is_forked)
+        worker = Worker(self.preload + modules * self.is_forked, self.is_forked)
         with self._lock:
             self._all.add(worker)
         return worker

@@ -40,9 +40,8 @@ class Ticket:
         return max(self.arrived, due) + _BACKGROUND_DELAY_SECONDS * self.is_background
 
     def shares_visitor(self, other: "Ticket") -> bool:
-        return bool(
-            self.context and other.context and self.context.visitor is other.context.visitor
-        )
+        ours, theirs = self.context, other.context
+        return bool(ours and theirs and ours.visitor is theirs.visitor)
 
 
 class Scheduler:

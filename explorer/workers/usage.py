@@ -4,6 +4,7 @@ Not psutil: a machine that only runs bundles has just NumPy, and psutil finds a 
 by reading every process's file, which takes fifty times as long and would follow each task.
 """
 
+import contextlib
 import os
 import time
 from typing import NamedTuple
@@ -16,11 +17,15 @@ class Usage(NamedTuple):
     """Whether one of them runs, or would if a core were free."""
 
 
+def _read(path: str) -> bytes:
+    """Nothing, if the process or the thread has ended."""
+    with contextlib.suppress(OSError), open(f"/proc/{path}", "rb") as file:
+        return file.read()
+    return b""
+
+
 def usage_of(pid: int) -> Usage:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as stat:
-            fields = stat.read().rpartition(b")")[2].split()
-    except OSError:
+    if not (fields := _read(f"{pid}/stat").rpartition(b")")[2].split()):
         return Usage()
     own = Usage(
         int(fields[21]) * os.sysconf("SC_PAGE_SIZE"),
@@ -32,18 +37,12 @@ def usage_of(pid: int) -> Usage:
 
 
 def _children_of(pid: int) -> list[int]:
-    found: list[int] = []
     try:
         threads = os.listdir(f"/proc/{pid}/task")
     except OSError:
-        return found
-    for thread in threads:
-        try:
-            with open(f"/proc/{pid}/task/{thread}/children", "rb") as listing:
-                found += map(int, listing.read().split())
-        except OSError:  # the thread has ended
-            continue
-    return found
+        return []
+    listings = (_read(f"{pid}/task/{thread}/children") for thread in threads)
+    return [int(child) for listing in listings for child in listing.split()]
 
 
 class Stopwatch:
@@ -69,8 +68,5 @@ class Stopwatch:
 
 def own_seconds() -> float:
     """A clock for this thread that, like a `Stopwatch`, stands while it waits for a core."""
-    try:
-        with open("/proc/thread-self/schedstat", "rb") as stat:
-            return time.monotonic() - int(stat.read().split()[1]) / 1e9
-    except OSError:
-        return time.monotonic()
+    fields = _read("thread-self/schedstat").split()
+    return time.monotonic() - (int(fields[1]) / 1e9 if fields else 0)

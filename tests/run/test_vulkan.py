@@ -91,13 +91,13 @@ def test_a_grid_past_the_devices_limit_is_refused():
 def test_a_kernel_that_runs_too_long_is_ended(monkeypatch):
     from explorer.workers import pool
 
-    receive = pool.Pool._receive
+    receive = pool._Watch.receive
 
-    def impatient(self, worker, activity):
+    def impatient(self, activity):
         is_kernel = activity.label == "waiting for the kernel"
-        return receive(self, worker, pool.Activity(activity.label, 1) if is_kernel else activity)
+        return receive(self, pool.Activity(activity.label, 1) if is_kernel else activity)
 
-    monkeypatch.setattr(pool.Pool, "_receive", impatient)
+    monkeypatch.setattr(pool._Watch, "receive", impatient)
     source = SAMPLES["coopmatrix_gemm_8"].source.replace("{n/8}", "60000")
     with pytest.raises(DeviceError, match=r"did not finish .* endless loop or wait"):
         run_bundle(compiled(source).bundle)

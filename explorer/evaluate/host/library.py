@@ -18,9 +18,8 @@ _PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "pr
 def _print_memref(machine: Runner, op: Op, whole: Value) -> None:
     type_, memref = op.operand_types[0], Memref.of(whole)
     sizes, strides = ([int(size[0]) for size in both] for both in (memref.sizes, memref.strides))
-    words = texts(
-        machine.load(every_element(machine, whole, type_)[0], scalar_of(type_)), scalar_of(type_)
-    )
+    addresses, element = every_element(machine, whole, type_)[0], scalar_of(type_)
+    words = texts(machine.load(addresses, element), element)
     head = (
         f"{'Unranked ' * ('*' in type_.text)}Memref base@ = {int(memref.base[0]):#x} "
         f"rank = {len(sizes)} offset = {memref.offset[0]} sizes = {sizes} strides = {strides}"

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,9 @@ _ACCESSES = {
     *("vector.transfer_read", "vector.transfer_write", "memref.get_global"),
 }
 _HARMLESS = {*PURE, *_ACCESSES, *LOWERINGS, *BRANCHES, *LEAVES, *RETURNS}
+_ADDING = ("arith.addi", [0]), ("arith.addi", [1]), ("arith.select", [1, 2])
+"""Ops that pass a sum on, and the operands that it comes in by."""
+_bounds = operator.attrgetter("lower", "upper", "step")
 
 
 class ConflictError(Exception):
@@ -80,11 +84,8 @@ def _is_harmless(op: Op, callers: tuple[Op, ...] = ()) -> bool:
     for inner in list(op.walk())[1:]:
         if inner.name in CALLS:
             callee = inner.find(inner.attributes.get("callee", ""))
-            if (
-                not (callee and callee.regions[0])
-                or callee in callers
-                or not _is_harmless(callee, (*callers, callee))
-            ):
+            is_new = callee and callee.regions[0] and callee not in callers
+            if not (callee and is_new and _is_harmless(callee, (*callers, callee))):
                 return False
         elif inner.name not in _HARMLESS:
             return False
@@ -105,9 +106,7 @@ def _sums(block: Block, counts: set[str]) -> list[int] | None:
             uses, *others = [_sums(region[0], counts) for region in op.regions if region]
             if uses is None or any(other != uses for other in others):
                 return None
-        elif (op.name == "arith.addi" and len(uses) == 1) or (
-            op.name == "arith.select" and uses == [1, 2]
-        ):
+        elif (op.name, uses) in _ADDING:
             uses = [0]
         elif any(name in counts for inner in op.walk() for name in inner.operands):
             return None
@@ -128,9 +127,8 @@ def _outer_values(op: Op) -> list[str]:
     inner = list(op.walk())
     own = {name for nested in inner for name in nested.results}
     own |= {argument.name for nested in inner for argument in nested.inner_arguments()}
-    return list(
-        dict.fromkeys(name for nested in inner[1:] for name in nested.operands if name not in own)
-    )
+    used = dict.fromkeys(name for nested in inner[1:] for name in nested.operands)
+    return [name for name in used if name not in own]
 
 
 def lower_loop(code: Lowering, op: Op) -> None:
@@ -138,7 +136,7 @@ def lower_loop(code: Lowering, op: Op) -> None:
         counted_loop(code, op)
         return
     counters, first = counters_of(code, op)
-    ranges = [name for counter in counters for name in (counter.lower, counter.upper, counter.step)]
+    ranges = [name for counter in counters for name in _bounds(counter)]
     names, is_done = (*ranges, *first, *_outer_values(op)), f"{op.body.names[0]} is done"
     attempt = functools.partial(_attempt, op, counters, first)
     code.run.steps.append((attempt, op.on(names, (is_done, *op.results))))
@@ -156,21 +154,15 @@ def _attempt(
     env = dict(zip(op.operands, values, strict=True))
     declined = [uniform(0), *(env[name] for name in first)]
     ranges = [
-        [
-            np.broadcast_to(counter.read(env[name]), host.lanes)
-            for name in (counter.lower, counter.upper, counter.step)
-        ]
+        [np.broadcast_to(counter.read(env[name]), host.lanes) for name in _bounds(counter)]
         for counter in counters
     ]
     if loop in host.ordered or any((step <= 0).any() for _, _, step in ranges):
         return declined
     trips = [np.maximum(np.ceil((upper - 1.0 * lower) / step), 0) for lower, upper, step in ranges]
     each = math.prod(trips) * host.mask
-    if (
-        each.max() < _FEWEST
-        or each.sum() > _MOST
-        or any(abs(1.0 * r[1]).max() > 2**52 for r in ranges)
-    ):
+    is_inexact = any(abs(1.0 * upper).max() > 2**52 for _, upper, _ in ranges)
+    if each.max() < _FEWEST or each.sum() > _MOST or is_inexact:
         return declined
     ends, bet = np.cumsum(each).astype("i8"), Bet()
     totals = [np.array(np.broadcast_to(env[name].bits, host.lanes)) for name in first]
@@ -180,9 +172,8 @@ def _attempt(
             outer = np.searchsorted(ends, numbers, "right")
             inside = {name: in_lanes(value, outer) for name, value in env.items()}
             left = numbers - (ends - each.astype("i8"))[outer]
-            for counter, (lower, _, step), count in reversed(
-                list(zip(counters, ranges, trips, strict=True))
-            ):
+            axes = list(zip(counters, ranges, trips, strict=True))
+            for counter, (lower, _, step), count in reversed(axes):
                 left, turn = np.divmod(left, count.astype("i8")[outer])
                 at = wrap(lower[outer], 64) + wrap(turn, 64) * wrap(step[outer], 64)
                 inside[counter.variable] = Value(wrap(at, counter.type.bits))
@@ -198,9 +189,7 @@ def _attempt(
     except InputError:  # in order, an earlier fault may come first, or none
         pass
     else:
-        return [
-            uniform(1),
-            *(Value(wrap(total, t.bits)) for total, t in zip(totals, loop.types, strict=True)),
-        ]
+        pairs = zip(totals, loop.types, strict=True)
+        return [uniform(1), *(Value(wrap(total, type_.bits)) for total, type_ in pairs)]
     bet.undo()
     return declined

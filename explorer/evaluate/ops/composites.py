@@ -42,10 +42,8 @@ def filled(machine: Machine, words: np.ndarray, type_: Type) -> Value:
 
 @pure("arith.constant index.constant index.bool.constant spirv.Constant llvm.mlir.constant")
 def _constant(machine: Machine, op: Op) -> Value:
-    words = constant(op.attributes["value"], op.types[0])
-    return (
-        Value(words) if op.types[0].kind is TypeKind.SCALAR else filled(machine, words, op.types[0])
-    )
+    words = constant(op.attributes["value"], type_ := op.types[0])
+    return Value(words) if type_.kind is TypeKind.SCALAR else filled(machine, words, type_)
 
 
 @pure("ub.poison spirv.Undef llvm.mlir.undef llvm.mlir.poison")

@@ -9,12 +9,14 @@ import numpy as np
 
 from explorer.evaluate.control import Handler
 from explorer.evaluate.machine import Machine
+from explorer.evaluate.ops.memrefs import mixed
 from explorer.evaluate.ops.table import pure
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
     Array,
     Value,
+    also_tainted,
     flat,
     lane_taint,
     per_lane,
@@ -105,9 +107,8 @@ def _shift(function: Function, is_signed: bool = False) -> Handler:
             if is_set(op, "isExact"):
                 broken = wrap(result << by, bits) != x.bits
             taint = tainted(taint, broken, POISON)
-        return Value(
-            np.where(is_too_far, wrap(a >> max(bits - 1, 0), bits) * is_signed, result), taint
-        )
+        sign = wrap(a >> max(bits - 1, 0), bits) * is_signed
+        return Value(np.where(is_too_far, sign, result), taint)
 
     return handler
 
@@ -183,14 +184,11 @@ _PREDICATES = list(_COMPARISONS.values())
 _ROWS |= {
     "spirv.IEqual spirv.LogicalEqual": _COMPARISONS["eq"],
     "spirv.INotEqual spirv.LogicalNotEqual": _COMPARISONS["ne"],
-    **{
-        f"spirv.{s.upper()}{_ORDERS[name]}": _COMPARISONS[s + name]
-        for s in "su"
-        for name in _ORDERS
-    },
     "arith.cmpi": lambda machine, op, *xs: _PREDICATES[integer(op, "predicate")](machine, op, *xs),
     "index.cmp": lambda machine, op, *xs: _COMPARISONS[word(op, "pred")](machine, op, *xs),
 }
+for _name, _order in _ORDERS.items():
+    _ROWS |= {f"spirv.{s.upper()}{_order}": _COMPARISONS[s + _name] for s in "su"}
 for _names, _handler in _ROWS.items():
     pure(_names)(_handler)
 
@@ -247,20 +245,19 @@ def _power(machine: Machine, op: Op, x: Value, y: Value) -> Value:
 def _affine(machine: Machine, op: Op, *values: Value) -> Value:
     results = machine.affine_map(op.attributes["map"], values)
     pick = np.minimum if op.name == "affine.min" else np.maximum
-    return Value(*_full(wrap(functools.reduce(pick, results), 64), taint_of(*values)))
+    return also_tainted(Value(wrap(functools.reduce(pick, results), 64)), taint_of(*values))
 
 
 @pure("affine.linearize_index")
 def _linearize(_: Machine, op: Op, *values: Value) -> Value:
     indices, dynamic = segments(op, values)
-    rest, taint = iter(dynamic), taint_of(*values)
-    basis = [next(rest).signed if n < 0 else n for n in integers(op, "static_basis")]
+    basis, taint = mixed(integers(op, "static_basis"), dynamic), taint_of(*values)
     total = np.zeros(1, "i8")
     for index, size in zip(indices, [2**31, *basis][-len(indices) :], strict=True):
         total = total * size + index.signed
         if is_set(op, "disjoint"):
             taint = tainted(taint, (index.signed < 0) | (index.signed >= size), UNKNOWN)
-    return Value(*_full(wrap(total, 64), taint))
+    return also_tainted(Value(wrap(total, 64)), taint)
 
 
 @pure(" ".join(f"spirv.{sign}Dot{end}" for sign in ("S", "U", "SU") for end in ("", "AccSat")))
@@ -282,14 +279,9 @@ def _dot(_: Machine, op: Op, *values: Value) -> Value:
     return Value(wrap(total, bits), taint)
 
 
-def _full(bits: Array, taint: Array | None) -> tuple[Array, Array | None]:
-    return (bits if taint is None else np.broadcast_arrays(bits, taint)[0]), taint
-
-
 @pure("affine.delinearize_index")
 def _delinearize(machine: Machine, op: Op, index: Value, *dynamic: Value) -> list[Value]:
-    rest = iter(dynamic)
-    basis = [next(rest).signed if n < 0 else n for n in integers(op, "static_basis")]
+    basis = mixed(integers(op, "static_basis"), dynamic)
     left, digits = index.signed, []
     taint = tainted(taint_of(index, *dynamic), left < 0, UNKNOWN)
     for size in reversed(basis[len(basis) - len(op.results) + 1 :]):
@@ -298,4 +290,4 @@ def _delinearize(machine: Machine, op: Op, index: Value, *dynamic: Value) -> lis
         digits.insert(0, digit)
     if len(basis) == len(op.results):
         taint = tainted(taint, left >= basis[0], POISON)
-    return [Value(*_full(wrap(part, 64), taint)) for part in (left, *digits)]
+    return [also_tainted(Value(wrap(part, 64)), taint) for part in (left, *digits)]

@@ -5,6 +5,7 @@ elements out in row order.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -51,66 +52,44 @@ def own_elements(machine: Machine, type_: Type, sharers: int) -> tuple[Array, Ar
     return row, column, None if rows * columns == count * sharers else row < rows
 
 
-def _addresses(
-    machine: Machine, type_: Type, start: Array, stride: Array, by_columns: Array | bool
-) -> tuple[Array, Array | None]:
+def _access(
+    machine: Machine, type_: Type, stored: Value | None, start: Array, stride: Array, turned: Any
+) -> Value | None:
+    """A load, unless there is a matrix to be `stored`. Where it is `turned`, it lies by columns."""
     if machine.subgroup > 1:
         for number in (start, stride):
-            first = (
-                np.repeat(number[:: machine.subgroup], machine.subgroup)
-                if len(number) > 1
-                else number
-            )
+            first = np.repeat(number[:: machine.subgroup], machine.subgroup)[: len(number)]
             machine.undefined(number != first, "the lanes of a subgroup give different addresses")
     row, column, where = own_elements(machine, type_, machine.subgroup)
-    turned = np.reshape(by_columns, (-1, 1))
+    turned = np.reshape(turned, (-1, 1))
     major, minor = np.where(turned, column, row), np.where(turned, row, column)
-    return start[:, None] + major * stride[:, None] + minor * type_.element.size, where
+    addresses = start[:, None] + major * stride[:, None] + minor * type_.element.size
+    if stored is None:
+        return machine.load(addresses, type_.element, where)
+    return machine.store(addresses, type_.element, stored, where)
 
 
-def _spirv_addresses(
-    machine: Machine, op: Op, type_: Type, pointer: Value, stride: Value, *by_columns: Value
-) -> tuple[Array, Array | None]:
+@effect("spirv.KHR.CooperativeMatrixLoad spirv.NV.CooperativeMatrixLoad")
+@effect("spirv.KHR.CooperativeMatrixStore spirv.NV.CooperativeMatrixStore")
+def _spirv_access(machine: Machine, op: Op, pointer: Value, *rest: Value) -> Value | None:
     """The stride counts what the pointer points to, which need not be the matrix's element."""
+    type_, stored = (op.types[0], None) if op.results else (op.operand_types[1], rest[0])
+    stride, *by_columns = rest if op.results else rest[1:]
     machine.rely_on("the stride", stride, *by_columns)
     steps = signed(stride.bits, op.operand_types[-1 - len(by_columns)].bits)
     machine.undefined(steps < (not op.results), "the stride is negative, or 0 in a store")
     turned = by_columns[0].bits != 0 if by_columns else word(op, "matrix_layout") == "ColumnMajor"
     size = op.operand_types[0].element.size
-    return _addresses(machine, type_, address_of(machine, pointer), steps * size, turned)
+    return _access(machine, type_, stored, address_of(machine, pointer), steps * size, turned)
 
 
-@effect("spirv.KHR.CooperativeMatrixLoad spirv.NV.CooperativeMatrixLoad")
-def _load(machine: Machine, op: Op, *values: Value) -> Value:
-    addresses, where = _spirv_addresses(machine, op, op.types[0], *values)
-    return machine.load(addresses, op.types[0].element, where)
-
-
-@effect("spirv.KHR.CooperativeMatrixStore spirv.NV.CooperativeMatrixStore")
-def _store(machine: Machine, op: Op, pointer: Value, matrix: Value, *rest: Value) -> None:
-    addresses, where = _spirv_addresses(machine, op, op.operand_types[1], pointer, *rest)
-    machine.store(addresses, op.operand_types[1].element, matrix, where)
-
-
-def _gpu_addresses(
-    machine: Machine, op: Op, type_: Type, memref: Type, whole: Value, *indices: Value
-) -> tuple[Array, Array | None]:
+@effect("gpu.subgroup_mma_load_matrix gpu.subgroup_mma_store_matrix")
+def _gpu_access(machine: Machine, op: Op, *values: Value) -> Value | None:
+    type_, memref = (*op.types, *op.operand_types)[:2]
+    stored, (whole, *indices) = (None, values) if op.results else (values[0], values[1:])
     stride = np.array([integer(op, "leadDimension") * memref.element.size])
     start = locate(machine, memref, whole, indices)
-    return _addresses(machine, type_, start, stride, is_set(op, "transpose"))
-
-
-@effect("gpu.subgroup_mma_load_matrix")
-def _gpu_load(machine: Machine, op: Op, *values: Value) -> Value:
-    addresses, where = _gpu_addresses(machine, op, op.types[0], op.operand_types[0], *values)
-    return machine.load(addresses, op.types[0].element, where)
-
-
-@effect("gpu.subgroup_mma_store_matrix")
-def _gpu_store(machine: Machine, op: Op, matrix: Value, *values: Value) -> None:
-    type_, memref = op.operand_types[:2]
-    addresses, where = _gpu_addresses(machine, op, type_, memref, *values)
-    machine.store(addresses, type_.element, matrix, where)
+    return _access(machine, type_, stored, start, stride, is_set(op, "transpose"))
 
 
 @pure("spirv.KHR.CooperativeMatrixLength spirv.NV.CooperativeMatrixLength")
@@ -129,9 +108,8 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
         return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
 
     def matrices(role: str, value: Value, matrix: Type) -> Array:
-        found = gathered(
-            machine, numbers(value, matrix, is_signed(role, matrix)), matrix.shape, sharers
-        )
+        elements = numbers(value, matrix, is_signed(role, matrix))
+        found = gathered(machine, elements, matrix.shape, sharers)
         return found if matrix.is_float else found.astype("i8")
 
     a, b, c = map(matrices, "ABC", values, op.operand_types)

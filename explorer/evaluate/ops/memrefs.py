@@ -19,12 +19,11 @@ from explorer.evaluate.values import (
     rearranged,
     uniform,
 )
+from explorer.hardware.tensor_map import DYNAMIC
 from explorer.ir import affine
 from explorer.ir.attributes import integer_lists, integers, segments
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
-
-DYNAMIC = -(2**63)
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,8 @@ class Memref:
 
     def shape(self, machine: Machine) -> tuple[int, ...]:
         """The largest among the running lanes."""
-        return tuple(
-            int(np.max(size * (machine.mask & machine.alive), initial=0)) for size in self.sizes
-        )
+        running = machine.mask & machine.alive
+        return tuple(int(np.max(size * running, initial=0)) for size in self.sizes)
 
 
 def static_layout(type_: Type) -> list[int | None]:
@@ -176,12 +174,10 @@ def _cast(machine: Machine, op: Op, whole: Value) -> Value:
     for size, wanted in zip(memref.sizes, type_.shape, strict=True):
         machine.fault((size != wanted) & (wanted >= 0), lambda _: "the memref has other sizes")
     if machine.is_strict and op.name == "memref.cast":
-        for actual, wanted in zip(
-            (*memref.strides, memref.offset), static_layout(type_), strict=True
-        ):
-            machine.undefined(
-                (actual != wanted) & (wanted is not None), "the memref has another layout"
-            )
+        layout = *memref.strides, memref.offset
+        for actual, wanted in zip(layout, static_layout(type_), strict=True):
+            differs = (actual != wanted) & (wanted is not None)
+            machine.undefined(differs, "the memref has another layout")
     return whole
 
 
@@ -224,9 +220,8 @@ def _subview(machine: Machine, op: Op, *values: Value) -> Value:
         if not may_drop or fits or is_last_one:
             kept.append(axis)
             wanted.pop(0)
-    return Memref(source.base, offset, [sizes[i] for i in kept], [strides[i] for i in kept]).value(
-        *values
-    )
+    view = Memref(source.base, offset, [sizes[i] for i in kept], [strides[i] for i in kept])
+    return view.value(*values)
 
 
 @pure("memref.reinterpret_cast")

@@ -93,10 +93,8 @@ def _access_chain(machine: Machine, op: Op, base: Value, *indices: Value) -> Val
         stride = type_.offsets[0] if type_.kind is TypeKind.ARRAY else type_.element.size
         if count >= 0:
             taint = tainted(taint, (index < 0) | (index >= count), POISON)
-        address, type_ = (
-            address + np.clip(index, -_FARTHEST // stride, _FARTHEST // stride) * stride,
-            type_.element,
-        )
+        address = address + np.clip(index, -_FARTHEST // stride, _FARTHEST // stride) * stride
+        type_ = type_.element
     return Value(wrap(address, 64), taint)
 
 

@@ -49,9 +49,8 @@ _SPIRV_FLAGS = {
 
 
 def fast_math(op: Op) -> frozenset[str]:
-    found = flags(op, "fastmath") | {
-        _SPIRV_FLAGS.get(flag, "") for flag in flags(op, "fp_fast_math_mode")
-    }
+    in_spirv = flags(op, "fp_fast_math_mode")
+    found = flags(op, "fastmath") | {_SPIRV_FLAGS.get(flag, "") for flag in in_spirv}
     return _LOOSE | {"nnan", "ninf", "nsz"} if "fast" in found else found
 
 
@@ -72,6 +71,10 @@ def _broken_promises(promised: frozenset[str], arrays: Sequence[Array]) -> Array
     tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in promised]
     found = (test(array) for test in tests for array in arrays if array.dtype.kind == "f")
     return functools.reduce(operator.or_, found, np.zeros((), bool))
+
+
+def _of_either_sign(zeros: Array, slack: Array | None) -> Array:
+    return np.maximum(zeros * _EITHER_SIGN, 0 if slack is None else slack)
 
 
 def _operands(op: Op, values: Sequence[Value]) -> list[Array]:
@@ -105,8 +108,7 @@ def real(
             taint = tainted(taint, undefined(*arrays), POISON)
         slacks = [value.slack for value in values]
         if "nsz" in promised:
-            pairs = zip(arrays, slacks, strict=True)
-            slacks = [np.maximum((x == 0) * _EITHER_SIGN, 0 if s is None else s) for x, s in pairs]
+            slacks = [_of_either_sign(x == 0, s) for x, s in zip(arrays, slacks, strict=True)]
         own = max(ulps, 2 * bool(promised & _LOOSE))
         if "afn" in promised and ulps:
             own = min(_APPROXIMATE_ULPS, 2 ** (floats.format_of(name).fraction // 2 + 1))
@@ -120,9 +122,7 @@ def real(
             slack = np.where(is_near & ~np.isfinite(result), np.inf, slack)
         is_open = either_sign(*arrays) if either_sign else "nsz" in promised
         if np.any(is_open):
-            slack = np.maximum(
-                (is_open & (result == 0)) * _EITHER_SIGN, 0 if slack is None else slack
-            )
+            slack = _of_either_sign(is_open & (result == 0), slack)
         return Value(bits, taint, slack)
 
     return handler
@@ -347,6 +347,11 @@ def _to_odd(number: int) -> int:
     return size if number > 0 else -size
 
 
+def _is_normal(op: Op, x: Array) -> Array:
+    least = 2.0 ** (1 - floats.format_of(op.operand_types[0].scalar).bias)
+    return np.isfinite(x) & (abs(x) >= least)
+
+
 _ROWS |= {
     "arith.cmpf": lambda machine, op, *xs: _PREDICATES[integer(op, "predicate")](machine, op, *xs),
     "spirv.Ordered": _comparison(_ALWAYS, False),
@@ -354,12 +359,7 @@ _ROWS |= {
     "math.isnan spirv.IsNan": _discrete(lambda _, x: np.isnan(x)),
     "math.isinf spirv.IsInf": _discrete(lambda _, x: np.isinf(x)),
     "math.isfinite spirv.IsFinite": _discrete(lambda _, x: np.isfinite(x)),
-    "math.isnormal": _discrete(
-        lambda op, x: (
-            np.isfinite(x)
-            & (abs(x) >= 2.0 ** (1 - floats.format_of(op.operand_types[0].scalar).bias))
-        )
-    ),
+    "math.isnormal": _discrete(_is_normal),
     "arith.fptosi spirv.ConvertFToS": _to_integer(True),
     "arith.fptoui spirv.ConvertFToU": _to_integer(False),
     "arith.sitofp spirv.ConvertSToF": _from_integer(True),

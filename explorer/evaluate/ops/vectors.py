@@ -21,13 +21,12 @@ from explorer.evaluate.values import (
     tainted,
     wrap,
 )
+from explorer.hardware.tensor_map import DYNAMIC
 from explorer.ir import affine, floats
 from explorer.ir.attributes import integers, word
 from explorer.ir.lexer import items
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
-
-_DYNAMIC = -(2**63)
 
 
 def broadcast(value: Value, shape: tuple[int, ...]) -> Value:
@@ -57,10 +56,10 @@ def _position(
     """The position as one number, its taint, and how many dimensions it covers."""
     types = op.operand_types[len(op.operands) - len(dynamic) :]
     rest = (signed(value.bits, type_.bits) for value, type_ in zip(dynamic, types, strict=True))
-    static = integers(op, "static_position") or (_DYNAMIC,) * len(dynamic)
+    static = integers(op, "static_position") or (DYNAMIC,) * len(dynamic)
     position, taint = np.zeros(1, "i8"), lane_taint(*dynamic)
     for size, written in zip(sizes, static, strict=False):
-        index = next(rest) if written == _DYNAMIC else np.array([written])
+        index = next(rest) if written == DYNAMIC else np.array([written])
         taint = tainted(taint, (index < 0) | (index >= size), POISON)
         position = position * size + index % size
     return position, taint, len(static)
@@ -137,9 +136,8 @@ def _mask(_: Machine, op: Op, *dynamic: Value) -> Value:
     shape = op.types[0].shape or (1,)
     if "[" in op.types[0].text:
         raise NoSemanticsError(f"{op.name} of a scalable vector")
-    limits = [limit.signed for limit in dynamic] or np.array(integers(op, "mask_dim_sizes"))[
-        :, None
-    ]
+    static = np.array(integers(op, "mask_dim_sizes"))[:, None]
+    limits = [limit.signed for limit in dynamic] or static
     inside = np.ones((1, *shape), bool)
     for limit, index in zip(limits, np.indices(shape), strict=True):
         inside = inside & (index < per_lane(limit, inside.ndim))
@@ -163,10 +161,8 @@ def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | No
     for part in rest:
         earlier, total = total, machine.binary(combiner(kind, type_), op, total, part)
         if is_open:
-            a, b = (
-                abs(np.nan_to_num(numbers(side, type_), posinf=0, neginf=0))
-                for side in (earlier, part)
-            )
+            sides = numbers(earlier, type_), numbers(part, type_)
+            a, b = (abs(np.nan_to_num(side, posinf=0, neginf=0)) for side in sides)
             sizes = np.maximum(sizes, a) + b if kind == "add" else np.maximum(sizes, a * b)
     if is_open:
         is_safe = sizes < floats.format_of(type_.scalar).largest
@@ -194,15 +190,11 @@ def _multi_reduction(machine: Machine, op: Op, whole: Value, first: Value) -> Va
 
 @pure("vector.outerproduct")
 def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = None) -> Value:
-    a, b = (
-        rearranged(lambda x: per_lane(x, b.bits.ndim + 1), a),
-        rearranged(lambda x: x[:, None], b),
-    )
-    product = machine.binary(combiner("mul", op.types[0]), op, a, b)
-    rows = rearranged(lambda x: x[..., None], product)
-    return (
-        product if first is None else _reduced(machine, op, word(op, "kind") or "add", rows, first)
-    )
+    column = rearranged(lambda x: per_lane(x, b.bits.ndim + 1), a)
+    row = rearranged(lambda x: x[:, None], b)
+    product = machine.binary(combiner("mul", op.types[0]), op, column, row)
+    terms, kind = rearranged(lambda x: x[..., None], product), word(op, "kind") or "add"
+    return product if first is None else _reduced(machine, op, kind, terms, first)
 
 
 @pure("vector.contract")
