@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.analysis.check.client import check
-from explorer.analysis.check.verdict import Counterexample, Judgement, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.commands import terminal
 from explorer.commands.stepping import SEPARATOR, each_case, traced
 from explorer.ir.trace import Finding, Trace
@@ -29,37 +29,26 @@ def do_check(arguments: Namespace) -> int:
     return each_case(arguments, judge)
 
 
-def _example(example: Counterexample | None) -> object:
-    return example and example.fields()
+def _example(found: Verdict | StepVerdict) -> dict[str, object]:
+    return {"counterexample": found.counterexample and found.counterexample.fields()}
 
 
 def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
-    fields: dict[str, object] = {
-        "engine": trace.engine,
-        "verdict": verdict.verdict,
-        "summary": verdict.summary,
-    }
+    fields = {"engine": trace.engine, "verdict": verdict.verdict, "summary": verdict.summary}
     if verdict.verdict is Judgement.WRONG:
-        fields |= {
-            "step": verdict.step,
-            "rule": verdict.rule,
-            "counterexample": _example(verdict.counterexample),
-        }
+        fields |= {"step": verdict.step, "rule": verdict.rule, **_example(verdict)}
     steps = [
         {key: getattr(step, key) for key in ("step", "verdict", "inputs", "reason")}
-        | {"counterexample": _example(step.counterexample), "suspect": step.is_suspect}
+        | {**_example(step), "suspect": step.is_suspect}
         for step in verdict.steps
     ]
-    return fields | {"steps": steps}
+    return {**fields, "steps": steps}
 
 
 def _text(trace: Trace, verdict: Verdict) -> str:
     if not (verdict.step and (example := verdict.counterexample)):
-        rest = [
-            step
-            for step in verdict.steps
-            if step.verdict is not Judgement.AGREES and step.step != verdict.step
-        ]
+        doubtful = (step for step in verdict.steps if step.verdict is not Judgement.AGREES)
+        rest = [step for step in doubtful if step.step != verdict.step]
         listed = (f"  step {step.step} {step}\n" for step in rest[:_MOST_LISTED])
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]

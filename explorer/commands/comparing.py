@@ -69,10 +69,8 @@ def _fields(traces: list[Trace], file: str) -> dict[str, object]:
 def _words(traces: list[Trace], file: str) -> str:
     named, lines = list(zip(string.ascii_uppercase, traces, strict=False)), []
     for name, trace in named:
-        lines += [
-            f"{name}  {trace.engine}: {trace.pipeline or 'no passes'}",
-            f"   {outcome(trace)}",
-        ]
+        lines.append(f"{name}  {trace.engine}: {trace.pipeline or 'no passes'}")
+        lines.append(f"   {outcome(trace)}")
         lines.append(f"   $ {reproduce.command(trace, file=file)}")
     for name, trace in named[1:]:
         found = compare_traces(traces[0], trace, names=("A", name))

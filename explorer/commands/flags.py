@@ -109,9 +109,8 @@ def _add_flags(add: Callable[..., None]) -> None:
     tracing = f"opt trace graph export why history check {launching}"
     as_json = {"action": "store_true", "help": "print JSON, one object a line"}
 
-    add(
-        f"{tracing} compare lint", "file", metavar="FILE", help="MLIR text, or - for standard input"
-    )
+    words = "MLIR text, or - for standard input"
+    add(f"{tracing} compare lint", "file", metavar="FILE", help=words)
     where = {"metavar": "%VALUE|LINE[:COL]", "help": "a value's name, or a place in FILE"}
     add("why", "where", **where)
     add("history", "where", nargs="?", **where)
@@ -142,19 +141,10 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("lessons", "--rules", **many, metavar="FILE.py", help=words)
 
     by_case = "trace lint why history check"
-    add(
-        f"opt {by_case}",
-        "--split-input-file",
-        action="store_true",
-        help="split at `// -----` lines",
-    )
-    add(
-        f"opt graph {launching}",
-        "--step",
-        type=int,
-        metavar="N",
-        help="0 is the input; default: last",
-    )
+    words = "split at `// -----` lines"
+    add(f"opt {by_case}", "--split-input-file", action="store_true", help=words)
+    words = "0 is the input; default: last"
+    add(f"opt graph {launching}", "--step", type=int, metavar="N", help=words)
     words = "give MLIR's own result, even if a step or a lowering changes what it computes"
     add(f"opt {launching}", "--allow-wrong", action="store_true", help=words)
     add(f"{by_case} run lessons", "--json", **as_json)

@@ -40,9 +40,8 @@ def do_history(arguments: Namespace) -> int:
 
 
 def _filtered(found: History, steps: list[int]) -> History:
-    return replace(
-        found, events=tuple(event for event in found.events if event.step in {0, *steps})
-    )
+    shown = {0, *steps}
+    return replace(found, events=tuple(event for event in found.events if event.step in shown))
 
 
 def _step_fields(trace: Trace, number: int) -> dict[str, object]:

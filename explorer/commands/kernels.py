@@ -87,14 +87,12 @@ def compile_source(
 
     source = decode(data)
     launch = with_flags(read_launch(source), arguments)
-    steps = [
-        step
-        for step in (against, -1 if arguments.step is None else arguments.step)
-        if step is not None
-    ]
+    wanted = -1 if arguments.step is None else arguments.step
+    steps = [wanted] if against is None else [against, wanted]
     furthest = min(steps) if min(steps) < 0 else max(steps)
     trace, _ = traced_to_step(source, Namespace(**vars(arguments) | {"step": furthest}), progress)
     verdicts = verdicts_until(trace, max(map(trace.number, steps)), progress)
+    device = getattr(arguments, "device", None)
     found = [
         compile_step(
             trace,
@@ -103,7 +101,7 @@ def compile_source(
             arch=arguments.arch,
             tensor_maps=arguments.tensor_maps or "pointer",
             sass=sass,
-            device=_device(arguments),
+            device="auto" if device and is_remote(device) else device,
             allow_wrong=arguments.allow_wrong,
             verdicts=verdicts,
             progress=progress,
@@ -115,11 +113,6 @@ def compile_source(
     for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
     return found
-
-
-def _device(arguments: Namespace) -> str | None:
-    device = getattr(arguments, "device", None)
-    return "auto" if device and is_remote(device) else device
 
 
 def do_compile(arguments: Namespace) -> int:

@@ -13,10 +13,8 @@ if TYPE_CHECKING:
 
 def catalogue_in(folders: Sequence[str]) -> "Catalogue":
     """With no folder, the shipped lessons."""
-    from explorer.lessons.catalogue import (  # slow to load, and `serve` seldom needs it
-        Catalogue,
-        find_lessons,
-    )
+    # Slow to load, and `serve` seldom needs it.
+    from explorer.lessons.catalogue import Catalogue, find_lessons
 
     for folder in folders:
         if os.path.isfile(folder):

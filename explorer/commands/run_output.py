@@ -79,11 +79,8 @@ def _device_lines(result: Result) -> list[str]:
 def _program_text(result: Result) -> str:
     lines = _device_lines(result)
     for launch in result.launches:
-        time = (
-            f": median {launch.timing.median_us:.2f} us, from {launch.timing.method}"
-            if launch.timing
-            else ""
-        )
+        timing = launch.timing
+        time = f": median {timing.median_us:.2f} us, from {timing.method}" if timing else ""
         sizes = f"grid {format_sizes(launch.grid)}, block {format_sizes(launch.block)}"
         lines.append(f"launch  {launch.kernel} on line {launch.line}, {sizes}{time}")
     if result.launches and not result.launches[0].timing:
@@ -96,10 +93,8 @@ def result_text(bundle: Bundle, result: Result) -> str:
         return _program_text(result)
     lines = [f"kernel  {_launch_text(bundle, result)}", *_device_lines(result)]
     if timing := result.timing:
-        low, high = timing.quartiles_us
-        lines.append(
-            f"time    median {timing.median_us:.2f} us, middle half {low:.2f} to {high:.2f} us"
-        )
+        times = _time_figures(result)
+        lines.append(f"time    median {times['Median']}, middle half {times['Middle half']}")
         lines.append(f"        from {timing.method}")
     else:
         lines.append(f"time    none: {result.device.why_untimed}")
@@ -162,15 +157,10 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
         for (label, bundle), result in zip(bundles.items(), results, strict=True)
     ]
     lines += _device_lines(comparison.after)
-    lines += [f"output  {output}" for output in comparison.outputs] or [
-        "output  none in either kernel"
-    ]
+    lines += [f"output  {output}" for output in comparison.outputs or ["none in either kernel"]]
     for side, result in zip(("before", "after"), results, strict=True):
-        lines += [
-            f"        {side}, {output.name}: {output.check}"
-            for output in result.outputs
-            if output.check
-        ]
+        checked = (output for output in result.outputs if output.check)
+        lines += [f"        {side}, {output.name}: {output.check}" for output in checked]
     old, new = (
         _time_figures(result) | report.figures(bundle, result)
         for bundle, result in zip(bundles.values(), results, strict=True)
@@ -181,10 +171,8 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
     lines += [f"times from {timing.method}"] if timing else []
     lines += [*report.sources(*results), ""]
     lines += [f"ratio   after / before = {comparison.ratio}"] if comparison.ratio else []
-    lines.append(
-        "verdict " + "; ".join(filter(None, [comparison.summary, report.caveat(comparison)]))
-    )
-    return "\n".join(lines) + "\n"
+    verdict = "; ".join(filter(None, [comparison.summary, report.caveat(comparison)]))
+    return "\n".join([*lines, f"verdict {verdict}\n"])
 
 
 def point_fields(name: str, point: Point) -> dict[str, object]:
@@ -198,13 +186,11 @@ def point_fields(name: str, point: Point) -> dict[str, object]:
 def sweep_text(bundle: Bundle, name: str, points: Sequence[Point]) -> str:
     """The bars show the first of FLOP/s, bytes/s and time that is known."""
     results = [point.result for point in points if point.result]
+    runs = [point.result for point in points]
     columns = {
-        "TFLOP/s": [point.result and point.result.tflops for point in points],
-        "GB/s": [point.result and point.result.gbytes_per_s for point in points],
-        "median us": [
-            point.result and point.result.timing and point.result.timing.median_us
-            for point in points
-        ],
+        "TFLOP/s": [run and run.tflops for run in runs],
+        "GB/s": [run and run.gbytes_per_s for run in runs],
+        "median us": [run and run.timing and run.timing.median_us for run in runs],
     }
     columns = {title: values for title, values in columns.items() if any(values)}
     plotted, bars = next(iter(columns.items()), ("", [None] * len(points)))

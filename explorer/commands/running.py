@@ -34,26 +34,20 @@ def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
         raise UsageError("this bundle is a whole program, which sets up its own launches")
     if bundle.program:
         return bundle
-    fixed = (launch.kernel, launch.block, arguments.arch or bundle.arch, arguments.step)
-    if (
-        fixed != (bundle.launch.kernel, bundle.launch.block, bundle.arch, None)
-        or arguments.tensor_maps
-    ):
+    asked = launch.kernel, launch.block, arguments.arch or bundle.arch, arguments.step
+    fixed = bundle.launch.kernel, bundle.launch.block, bundle.arch, None
+    if asked != fixed or arguments.tensor_maps:
         raise UsageError("a bundle's kernel, block, arch, step and tensor maps are fixed")
     check_flag_names(bundle, arguments)
     return replace(bundle, launch=completed(launch, bundle.kernel))
 
 
-def _bundles(
-    file: str, arguments: Namespace, progress: Progress, against: int | None = None
-) -> list[Bundle]:
+def _bundles(arguments: Namespace, progress: Progress, against: int | None = None) -> list[Bundle]:
     """The bundle that the flags ask for, after that of the step `against`."""
-    data = read_input(file)
+    data = read_input(file := arguments.file)
     if not data.startswith(MAGIC):
-        return [
-            compiled.bundle
-            for compiled in compile_source(data, arguments, progress, sass=True, against=against)
-        ]
+        builds = compile_source(data, arguments, progress, sass=True, against=against)
+        return [compiled.bundle for compiled in builds]
     if against is not None:
         raise UsageError("--against: a bundle has no steps; name another bundle")
     bundle = Bundle.from_bytes(data)
@@ -65,13 +59,11 @@ def _bundles(
 def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, Bundle]:
     step = "the last step" if arguments.step is None else f"step {arguments.step}"
     if re.fullmatch(r"-?\d{1,9}", other := arguments.against):
-        before, after = _bundles(arguments.file, arguments, progress, int(other))
+        before, after = _bundles(arguments, progress, int(other))
         return {f"before (step {other})": before, f"after ({step})": after}
-    (after,) = _bundles(arguments.file, arguments, progress)
+    (after,) = _bundles(arguments, progress)
     try:
-        (before,) = _bundles(
-            other, Namespace(**vars(arguments) | {"file": other, "step": None}), progress
-        )
+        (before,) = _bundles(Namespace(**vars(arguments) | {"file": other, "step": None}), progress)
     except InputError as error:
         place = f"{other}:{error.line}" if error.line else other
         raise InputError(f"--against {place}: {error.message}") from None
@@ -96,13 +88,12 @@ def _disagreements(result: Result, where: str = "") -> list[str]:
 
 
 def _run_once(arguments: Namespace, progress: Progress) -> _Outcome:
-    (bundle,) = _bundles(arguments.file, arguments, progress)
+    (bundle,) = _bundles(arguments, progress)
     result = run_bundle(bundle, arguments.device, progress=progress)
     terminal.say_findings(result.warnings, arguments)
     if result.reference and result.reference.verdict is Opinion.DIFFERS:
-        terminal.say_findings(
-            [Finding("warning", f"the result {result.reference.summary}")], arguments
-        )
+        warning = Finding("warning", f"the result {result.reference.summary}")
+        terminal.say_findings([warning], arguments)
     return _Outcome(
         [run_output.result_fields(result)] if arguments.json else [],
         run_output.result_text(bundle, result),
@@ -132,15 +123,12 @@ def _run_sweep(arguments: Namespace, progress: Progress) -> _Outcome:
     name, has_sizes, listed = arguments.sweep.partition("=")
     with usage("--sweep"):
         sizes = parse_points(listed) if has_sizes else None
-    (bundle,) = _bundles(arguments.file, arguments, progress)
+    (bundle,) = _bundles(arguments, progress)
     name = name or next((size.name for size in bundle.launch.sizes), "n")
     points = sweep_bundle(bundle, name, sizes, arguments.device, progress=progress)
-    wrong = [
-        problem
-        for point in points
-        if point.result
-        for problem in _disagreements(point.result, f" at {name} = {point.size}")
-    ]
+    wrong = []
+    for point in points:
+        wrong += _disagreements(point.result, f" at {name} = {point.size}") if point.result else []
     return _Outcome(
         [run_output.point_fields(name, point) for point in points] if arguments.json else [],
         run_output.sweep_text(bundle, name, points),

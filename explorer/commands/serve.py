@@ -14,19 +14,17 @@ from explorer.commands.stepping import read_source, rule_files
 from explorer.engine.builds import open_build
 from explorer.errors import UsageError
 from explorer.ir.toolchain import BUILT_IN
-from explorer.server.hosting import RUNS_VARIABLE, Hosting, hosting_at, is_loopback
+from explorer.server.hosting import RUNS_VARIABLE, hosting_at, is_loopback
 from explorer.shipped import APP, SOURCE_VARIABLE, TOOLS_VARIABLE
 
 
 def _check_address(host: str, port: int | None) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server(
-            (host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
+        socket.create_server((host, port or 0), family=family).close()
     except OSError as error:
-        raise UsageError(
-            f"cannot listen on {host}{f':{port}' if port else ''}: {error.strerror}"
-        ) from None
+        address = f"{host}:{port}" if port else host
+        raise UsageError(f"cannot listen on {address}: {error.strerror}") from None
 
 
 def _name_of(host: str) -> str:
@@ -34,12 +32,6 @@ def _name_of(host: str) -> str:
     if host in ("", "0.0.0.0", "::"):
         return socket.gethostname()
     return f"[{host}]" if ":" in host else host
-
-
-def _announce(host: str, hosting: Hosting) -> None:
-    runs = hosting.device_refusal or "every visitor can run kernels on your devices"
-    login = "" if is_loopback(host) else "; the app has no login"
-    terminal.say(f"note: {runs}{login}")
 
 
 def do_serve(arguments: Namespace) -> int:
@@ -57,7 +49,9 @@ def do_serve(arguments: Namespace) -> int:
         os.environ[limits.MEMORY_VARIABLE] = str(arguments.memory)
     hosting = hosting_at(arguments.host)
     if hosting.is_shared:
-        _announce(arguments.host, hosting)
+        runs = hosting.device_refusal or "every visitor can run kernels on your devices"
+        login = "" if is_loopback(arguments.host) else "; the app has no login"
+        terminal.say(f"note: {runs}{login}")
     settings = {
         "server.address": arguments.host,
         "server.port": arguments.port,
@@ -82,7 +76,4 @@ def do_serve(arguments: Namespace) -> int:
             copy.flush()
             os.set_inheritable(copy.fileno(), True)
             os.environ[SOURCE_VARIABLE] = str(copy.fileno())
-        os.execv(
-            sys.executable,
-            [sys.executable, "-P", "-m", "explorer.ui", str(APP), *flags],
-        )
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "explorer.ui", str(APP), *flags])

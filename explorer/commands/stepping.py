@@ -49,12 +49,9 @@ def each_case(
     return status
 
 
-def traced(
-    source: str, arguments: Namespace, progress: Progress, pipeline: str | None = None
-) -> Trace:
+def traced(source: str, arguments: Namespace, progress: Progress) -> Trace:
     """The trace that `-p`, `--mlir-opt` and `--rules` ask for."""
-    passes: str = arguments.pipeline if pipeline is None else pipeline
-    return trace_with(source, passes, toolchain(arguments), progress)
+    return trace_with(source, arguments.pipeline, toolchain(arguments), progress)
 
 
 def toolchain(arguments: Namespace) -> Toolchain:
@@ -145,20 +142,17 @@ def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, ob
         return {} if wrong is None else {"wrong": bool(example), **found}
 
     texts = map(text_of, trace.listings())
-    fields: dict[str, object] = {
+    return {
         "engine": trace.engine,
         "pipeline": trace.pipeline,
         "input": next(texts),
-    }
-    fields["steps"] = [
-        step_fields(step) | verdict_fields(number) | {"ir": text}
-        for number, (step, text) in enumerate(zip(trace.steps, texts, strict=True), 1)
-    ]
-    fields["passes"] = [
-        {"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes
-    ]
-    fields["warnings"] = list(map(asdict, trace.warnings))
-    return fields | terminal.error_fields(trace.error)
+        "steps": [
+            step_fields(step) | verdict_fields(number) | {"ir": text}
+            for number, (step, text) in enumerate(zip(trace.steps, texts, strict=True), 1)
+        ],
+        "passes": [{"pass": p.name, "steps": p.steps, "ms": p.seconds * 1e3} for p in trace.passes],
+        "warnings": list(map(asdict, trace.warnings)),
+    } | terminal.error_fields(trace.error)
 
 
 def _paragraphs(builder: TraceBuilder) -> Iterator[str]:
@@ -187,7 +181,7 @@ def traced_to_step(source: str, arguments: Namespace, progress: Progress) -> tup
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
     planned(arguments.pipeline, toolchain(arguments))
-    trace = traced(source, arguments, progress, pipeline)
+    trace = trace_with(source, pipeline, toolchain(arguments), progress)
     step = -1 if arguments.step is None else arguments.step
     if trace.error and not 0 <= step <= len(trace.steps):
         raise trace.error

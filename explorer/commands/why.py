@@ -36,22 +36,15 @@ def do_why(arguments: Namespace) -> int:
 
 def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
     """`why` may have made no trace, so two whole runs tell if any rule in Python has work."""
-    passes, file, split = (
-        planned(arguments.pipeline, tools),
-        arguments.file,
-        arguments.split_input_file,
-    )
+    passes, plain = planned(arguments.pipeline, tools), Toolchain(tools.mlir_opt)
+    file, split = arguments.file, arguments.split_input_file
     upstream = tuple(pass_ for pass_ in passes if not pass_.is_ours)
-    triggers = (
-        word for pass_ in passes if pass_.is_ours for word in CATALOGUE[pass_.name].triggers
-    )
-    may_work = any(word in case for word in triggers)
-    if may_work and _result(case, passes, tools) != _result(
-        case, upstream, Toolchain(tools.mlir_opt)
-    ):
+    ours = (CATALOGUE[pass_.name] for pass_ in passes if pass_.is_ours)
+    may_work = any(word in case for info in ours for word in info.triggers)
+    if may_work and _result(case, passes, tools) != _result(case, upstream, plain):
         return reproduce.own_command(passes, tools, file, split)
     runs = tuple(PassRun(pass_.name, 0.0, 0) for pass_ in upstream)
-    start = trace_with(case, "", Toolchain(tools.mlir_opt))
+    start = trace_with(case, "", plain)
     whole = replace(start, pipeline=format_pipeline(upstream), passes=runs)
     return reproduce.command(whole, -1, file, split)
 
@@ -72,12 +65,8 @@ def _fields(answer: Answer) -> dict[str, object]:
         for probe in answer.probes
     ]
     fields["rules"] = [
-        {
-            "pass": rule.pass_name,
-            "rule": rule.rule,
-            "equation": rule.equation,
-            "reason": rule.reason,
-        }
+        {"pass": rule.pass_name}
+        | {key: getattr(rule, key) for key in ("rule", "equation", "reason")}
         for rule in answer.rules
     ]
     return selection_fields(answer.selection) | fields
@@ -97,13 +86,11 @@ def _told(answer: Answer) -> str:
     parts += [f"{note}\n" for note in answer.notes]
     if answer.fate is Fate.STAYS:
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result
+        rules = (f"{rule.rule} ({rule.equation}): {rule.reason}" for rule in answer.rules)
         parts += [
             _section(title, (row for probe in answer.probes for row in _probe_rows(probe))),
             _section("It stays too", answer.in_vain),
             _section("Patterns that MLIR tried on it", answer.pattern_words()),
-            _section(
-                "Rules that declined",
-                (f"{rule.rule} ({rule.equation}): {rule.reason}" for rule in answer.rules),
-            ),
+            _section("Rules that declined", rules),
         ]
     return "".join([*parts, _section("Used by", answer.users), "\n"])

@@ -42,9 +42,8 @@ def fits_a_link(packed: str) -> bool:
 
 def current_state() -> State:
     if "explorer" not in st.session_state:
-        state = st.session_state["explorer"] = State(
-            engine=next(iter(tools.given_engines()), BUILT_IN)
-        )
+        engine = next(iter(tools.given_engines()), BUILT_IN)
+        state = st.session_state["explorer"] = State(engine=engine)
         if (text := starting_text()) is None:
             state.load_sample(samples()[0])
         else:

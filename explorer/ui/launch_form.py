@@ -86,11 +86,9 @@ def filled_launch(state: State, kernel: Kernel) -> Launch | None:
 def carry_form_over(state: State, opened: OpenTrace, step: int) -> None:
     """To an edited source, as the fields keep their text then too."""
     form = state.form
-    if (
-        form
-        and form.source != opened.source
-        and launch_comments(form.source) == launch_comments(opened.source)
-    ):
+    if form is None or form.source == opened.source:
+        return
+    if launch_comments(form.source) == launch_comments(opened.source):
         kernels = kernels_of(opened, step)
         if isinstance(kernels, tuple) and _signature(form.kernel) in map(_signature, kernels):
             state.form = replace(form, source=opened.source)
@@ -139,9 +137,8 @@ def _show_fields(
             launch = replace(launch, **{name: reader((text or "").strip())})
         except InputError as error:
             problems.append(f"{label}: {error}")
-    for index, (parameter, argument) in enumerate(
-        zip(kernel.parameters, start.arguments, strict=True)
-    ):
+    arguments = zip(kernel.parameters, start.arguments, strict=True)
+    for index, (parameter, argument) in enumerate(arguments):
         try:
             shown = replace(argument, npy=uploads.get(argument.name, b""))
             shown = _show_argument(parameter, shown, f"{form}_{index}", f"{sized}_{index}")
@@ -156,24 +153,20 @@ def _show_fields(
 
 def _show_sizes(launch: Launch, form: str) -> Launch:
     chosen = {}
+    why = "The grid, shapes and scalars below follow it, as the launch comments say."
     for size in launch.sizes:
-        text = st.text_input(
-            f"Size {as_code(size.name)}",
-            str(size.value),
-            key=f"{form}_size_{size.name}",
-            help="The grid, shapes and scalars below follow it, as the launch comments say.",
-            **KEPT,
-        )
+        label, key = f"Size {as_code(size.name)}", f"{form}_size_{size.name}"
+        text = st.text_input(label, str(size.value), key=key, help=why, **KEPT)
         if (value := parse_value(text or "")) != size.value:
             chosen[size.name] = value
     return launch.resized(chosen) if chosen else launch
 
 
 def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: str) -> Argument:
-    name = parameter.name
+    name, code = parameter.name, as_code(parameter.name)
     sizes = f"{format_sizes(parameter.shape)}x" if parameter.shape else ""
     kind = _KINDS.get(parameter.kind, parameter.kind)
-    label = f"{as_code(name)} {kind}, {as_code(sizes + parameter.element)}"
+    label = f"{code} {kind}, {as_code(sizes + parameter.element)}"
     left, right = st.columns(2)
 
     def text(column: DeltaGenerator, label: str, value: object, part: str) -> str:
@@ -189,7 +182,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
         label, fills, fills.index(start.fill), _FILLS.__getitem__, f"{key}_fill", **KEPT
     )
     if fill == "file":
-        file = right.file_uploader(f"Data for {as_code(name)}", "npy", key=f"{key}_file")
+        file = right.file_uploader(f"Data for {code}", "npy", key=f"{key}_file")
         if file is None and not start.npy:
             raise InputError("upload a .npy file")
         if file is None:  # Streamlit forgets an upload when its tab is left
@@ -198,9 +191,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
         return Argument(name, "file", npy=npy, element=start.element)
     start = start if start.shape else default_shaped(parameter, replace(start, fill="zeros"))
     layout = "x".join(filter(None, [format_sizes(start.shape), start.element]))
-    shape = text(right, f"Shape of {as_code(name)}", layout, "shape")
-    word = (
-        text(right, f"Value of {as_code(name)}", start.value, "value") if fill == "value" else fill
-    )
+    shape = text(right, f"Shape of {code}", layout, "shape")
+    word = text(right, f"Value of {code}", start.value, "value") if fill == "value" else fill
     _, sizes, element = argument_parts(f"{fill} {shape}")
     return replace(parse_argument(name, word), shape=parse_sizes(sizes), element=element)

@@ -181,9 +181,8 @@ class State:
         if opened:
             opened.close()
         self._traces[role] = wanted, (fresh := OpenTrace(*inputs))
-        if (
-            opened and had == wanted and self._viewed[0] == opened.id
-        ):  # the same trace, so the same view
+        # The same trace, so the same view.
+        if opened and had == wanted and self._viewed[0] == opened.id:
             self._viewed = fresh.id, self._viewed[1]
         return fresh
 

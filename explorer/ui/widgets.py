@@ -1,7 +1,7 @@
-"""Widgets whose value outlives a rerun, or is the page's to set."""
+"""Widgets that several views use, and those whose value outlives a rerun or is the page's."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import streamlit as st
@@ -31,3 +31,13 @@ def bound(name: str, shown: Callable[[], object], take: Callable[[Any], None]) -
 def segments(label: str, options: Collection[str], default: str, **settings: Any) -> str:
     settings |= {"default": default, "label_visibility": "collapsed"}
     return st.segmented_control(label, list(options), required=True, **settings)
+
+
+def download(label: str, data: Any, name: str, mime: str | None = None, **settings: Any) -> None:
+    """A click does not run the page's script again."""
+    st.download_button(label, data, name, mime, on_click="ignore", **settings)
+
+
+def chart_of(height: int, mark: Mapping[str, str], encoding: object) -> dict[str, object]:
+    """In Vega-Lite, with a tooltip on each mark."""
+    return {"height": height, "mark": {**mark, "tooltip": True}, "encoding": encoding}

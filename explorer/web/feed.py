@@ -83,14 +83,10 @@ def check_fields(
     """For a stepper that has the verdicts of `first` steps already."""
 
     def row(judged: StepVerdict) -> list[object]:
-        told = [judged.step, judged.verdict, verdict_words(judged)]
-        if judged.verdict is not Judgement.WRONG:
-            return told
-        return [
-            *told,
-            last_right(trace, judged.step),
-            not obstacle_to_switching(trace, judged.step),
-        ]
+        told: list[object] = [judged.step, judged.verdict, verdict_words(judged)]
+        if judged.verdict is Judgement.WRONG:
+            told += last_right(trace, judged.step), not obstacle_to_switching(trace, judged.step)
+        return told
 
     return {
         "first": first,

@@ -1,5 +1,7 @@
 """Two pipelines, or two engines, on one input."""
 
+from typing import Any
+
 import streamlit as st
 
 from explorer.analysis.compare import Comparison, compare_traces, next_move, outcome, refused
@@ -24,13 +26,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     own = format_pipeline(state.pipeline)
     left, right = st.columns(2)
     with left, st.container(horizontal=True):
-        st.text_input(
-            "A: the steps above",
-            own,
-            key=key_for("own", own),
-            disabled=True,
-            placeholder="No passes",
-        )
+        label = "A: the steps above"
+        st.text_input(label, own, key=key_for("own", own), disabled=True, placeholder="No passes")
         if len(tools.engines()) > 1:
             label = tools.engines()[state.engine]
             st.text_input("Engine of A", label, key=key_for("own", label), disabled=True, width=240)
@@ -47,15 +44,10 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         while not side.wait(_POLL_SECONDS):  # each new text lets a click interrupt this
             status.caption(f"Tracing {name}")
     status.empty()
-    other = (
-        rival.trace()
-        if rival.refusal is None
-        else refused(rival.source, text, rival.toolchain, rival.refusal)
-    )
-    key = "comparison", rival.id
-    found = opened.results.get(key) or opened.results.put(
-        key, compare_traces(opened.trace(), other)
-    )
+    error = rival.refusal
+    other = refused(rival.source, text, rival.toolchain, error) if error else rival.trace()
+    if (found := opened.results.get(key := ("comparison", rival.id))) is None:
+        found = opened.results.put(key, compare_traces(opened.trace(), other))
     _show_comparison(opened.trace(), other, found, len(state.cases()) > 1)
 
 
@@ -65,32 +57,21 @@ def _choose_rival(state: State, own: str) -> tuple[str, str]:
     engine = state.rival_engine or next(iter(others), state.engine)
     usual = own if engine != state.engine else "canonicalize" if own == "fold" else "fold"
     text = usual if state.rival_pipeline is None else state.rival_pipeline
-    keys = {"rival_pipeline": key_for("rival", text), "rival_engine": key_for("rival_on", engine)}
     shown = state.rival_pipeline, state.rival_engine
 
-    def changed(field: str) -> None:
-        if shown == (state.rival_pipeline, state.rival_engine):
-            setattr(state, field, st.session_state[keys[field]])
+    def setting(field: str, key: str) -> dict[str, Any]:
+        def changed() -> None:
+            if shown == (state.rival_pipeline, state.rival_engine):
+                setattr(state, field, st.session_state[key])
 
-    st.text_input(
-        "B: the pipeline to compare with",
-        text,
-        key=keys["rival_pipeline"],
-        on_change=changed,
-        args=("rival_pipeline",),
-        placeholder="No passes",
-    )
+        return {"key": key, "on_change": changed}
+
+    binding = setting("rival_pipeline", key_for("rival", text))
+    st.text_input("B: the pipeline to compare with", text, placeholder="No passes", **binding)
     if len(engines := tools.engines()) > 1:
-        st.selectbox(
-            "Engine of B",
-            engines,
-            list(engines).index(engine),
-            format_func=engines.__getitem__,
-            key=keys["rival_engine"],
-            on_change=changed,
-            args=("rival_engine",),
-            width=240,
-        )
+        index = list(engines).index(engine)
+        binding = setting("rival_engine", key_for("rival_on", engine))
+        st.selectbox("Engine of B", engines, index, engines.__getitem__, width=240, **binding)
     return engine, text
 
 
@@ -123,8 +104,5 @@ def _show_comparison(a: Trace, b: Trace, found: Comparison, is_split: bool) -> N
 def _show_code(text: str, language: str | None) -> None:
     lines = text.splitlines()
     more = [f"... and {len(lines) - _MOST_LINES} more lines"] if len(lines) > _MOST_LINES else []
-    st.code(
-        "\n".join(lines[:_MOST_LINES] + more),
-        language,
-        height=320 if len(lines) > 15 else "content",
-    )
+    height = 320 if len(lines) > 15 else "content"
+    st.code("\n".join(lines[:_MOST_LINES] + more), language, height=height)

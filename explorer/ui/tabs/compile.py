@@ -1,5 +1,7 @@
 """Compile the step on screen, and read or download each stage."""
 
+from functools import partial
+
 import streamlit as st
 
 from explorer.analysis.results import compile_step
@@ -12,9 +14,9 @@ from explorer.server.open_trace import OpenTrace
 from explorer.ui.components import component
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, filled_launch, kernels_of
 from explorer.ui.state import State
-from explorer.ui.text import file_stem, notice, show_error, show_figures, show_notes
-from explorer.ui.views.refusal import show_refusal, show_refused
-from explorer.ui.widgets import key_for, segments
+from explorer.ui.text import file_stem, notice, show_figures, show_notes
+from explorer.ui.views.refusal import show_failure, show_refusal
+from explorer.ui.widgets import download, key_for, segments
 from explorer.workers.job import attempt
 
 _MOST_CHARACTERS = 300_000
@@ -30,26 +32,15 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     if isinstance(found, tuple) and kernel == found[0] and launch == Launch(kernel.name):
         launch = Launch()  # so the bundle is of the whole program, if there is one
     launch = filled_launch(state, kernel) or launch
-    is_refused = show_refusal(state, opened, step)
+    is_off = show_refusal(state, opened, step)
     with st.container(horizontal=True, vertical_alignment="center"):
         # Noted in a callback, as a rerun that cuts this one short would lose the press.
-        st.button(
-            f"Compile step {step}",
-            "compile",
-            type="primary",
-            disabled=is_refused,
-            on_click=st.session_state.update,
-            args=({_ASKED: True},),
-        )
+        ask = partial(st.session_state.update, {_ASKED: True})
+        st.button(f"Compile step {step}", "compile", type="primary", disabled=is_off, on_click=ask)
         arch = None
         if kernel.target == "cuda":
-            arch = st.radio(
-                "Architecture",
-                ARCHES,
-                int(bool(kernel.needs_sm_90)),
-                horizontal=True,
-                label_visibility="collapsed",
-            )
+            label, usual = "Architecture", int(bool(kernel.needs_sm_90))
+            arch = st.radio(label, ARCHES, usual, horizontal=True, label_visibility="collapsed")
         maps = choose_tensor_maps(kernel)
     key = "compiled", step, arch, maps, launch, opened.allows_wrong
     if st.session_state.get(_ASKED):
@@ -70,8 +61,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
             del st.session_state[_ASKED]
     match opened.results.get(key):
         case ExplorerError() as error:
-            if not show_refused(opened, error):
-                show_error(error)
+            show_failure(opened, error)
         case Compiled() as compiled:
             _show_stages(compiled, f"{file_stem(kernel.name)}.step{step}", opened.trace().ir(step))
         case _:
@@ -83,24 +73,13 @@ def _show_stages(compiled: Compiled, stem: str, ir: str) -> None:
     for warning in compiled.warnings:
         notice("warning", warning)
     stages = {stage.title: stage for stage in compiled.stages}
-    readable = [
-        title
-        for title, stage in stages.items()
-        if isinstance(stage.content, str) and stage.name != "sass"
-    ]
+    texts = [stage for stage in compiled.stages if isinstance(stage.content, str)]
+    usual = [stage.title for stage in texts if stage.name != "sass"][-1]
     with st.container(horizontal=True, vertical_alignment="center"):
-        title = segments("Stage", stages, readable[-1])
-        stage = stages[title]
-        st.download_button(
-            f"Download {title}", stage.content, stem + stage.suffix, on_click="ignore"
-        )
-        st.download_button(
-            "Download bundle",
-            compiled.bundle.to_bytes(),
-            f"{stem}.bundle",
-            help="All that a run needs. On a machine with a GPU: `ir-explorer run FILE`.",
-            on_click="ignore",
-        )
+        stage = stages[segments("Stage", stages, usual)]
+        download(f"Download {stage.title}", stage.content, stem + stage.suffix)
+        why = "All that a run needs. On a machine with a GPU: `ir-explorer run FILE`."
+        download("Download bundle", compiled.bundle.to_bytes(), f"{stem}.bundle", help=why)
     if stage.origins:
         _show_origins(stage, ir)
     else:
@@ -115,14 +94,8 @@ def _show_stages(compiled: Compiled, stem: str, ir: str) -> None:
 
 
 def _show_origins(stage: Stage, ir: str) -> None:
-    data = {
-        "id": key_for("origins", ir, stage.content),
-        "ir": ir,
-        "title": stage.title,
-        "code": stage.content,
-        "origins": stage.origins,
-    }
-    component("origins")(key="origins", data=data)
+    data = {"ir": ir, "title": stage.title, "code": stage.content, "origins": stage.origins}
+    component("origins")(key="origins", data=data | {"id": key_for("origins", ir, stage.content)})
 
 
 def _show_text(stage: Stage) -> None:
@@ -137,7 +110,5 @@ def _as_text(stage: Stage) -> str:
     if isinstance(stage.content, str):
         return stage.content
     words = [f"{word:08x}" for word in memoryview(stage.content).cast("I")]
-    rows = (
-        words[start : start + _WORDS_IN_A_ROW] for start in range(0, len(words), _WORDS_IN_A_ROW)
-    )
-    return "\n".join(map(" ".join, rows))
+    starts = range(0, len(words), _WORDS_IN_A_ROW)
+    return "\n".join(" ".join(words[start : start + _WORDS_IN_A_ROW]) for start in starts)

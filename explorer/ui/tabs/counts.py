@@ -7,6 +7,7 @@ import streamlit as st
 from explorer.analysis.counts import op_counts, pass_times
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
+from explorer.ui.widgets import chart_of
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
@@ -22,36 +23,23 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         tall = counts.reset_index(names="#").melt("#", var_name="dialect", value_name="ops")
         is_long = len(counts) > 60
         area = {"type": "area", "interpolate": "step"} if is_long else {"type": "bar"}
-        chart = {
-            "height": 240,
-            "mark": area | {"tooltip": True},
-            "encoding": {
-                "x": {
-                    "field": "#",
-                    "title": "step",
-                    "type": "quantitative" if is_long else "ordinal",
-                    "axis": {"labelAngle": 0},
-                },
-                "y": {"field": "ops", "type": "quantitative", "stack": True},
-                "color": {"field": "dialect", "type": "nominal"},
-            },
+        scale = "quantitative" if is_long else "ordinal"
+        encoding = {
+            "x": {"field": "#", "title": "step", "type": scale, "axis": {"labelAngle": 0}},
+            "y": {"field": "ops", "type": "quantitative", "stack": True},
+            "color": {"field": "dialect", "type": "nominal"},
         }
-        st.vega_lite_chart(tall, chart)
+        st.vega_lite_chart(tall, chart_of(240, area, encoding))
         st.dataframe(counts.assign(**{"all ops": counts.sum(axis=1)}), height=220)
     with passes:
         st.markdown("**Time of each pass**")
-        named = times.assign(
-            **{"pass": [f"{n}. {name}" for n, name in enumerate(times["pass"], 1)]}
-        )
-        chart = {
-            "height": 240,
-            "mark": {"type": "bar", "tooltip": True},
-            "encoding": {
-                "x": {"field": "ms", "type": "quantitative"},
-                "y": {"field": "pass", "type": "nominal", "sort": None, "title": None},
-            },
+        numbered = [f"{n}. {name}" for n, name in enumerate(times["pass"], 1)]
+        named = times.assign(**{"pass": numbered})
+        encoding = {
+            "x": {"field": "ms", "type": "quantitative"},
+            "y": {"field": "pass", "type": "nominal", "sort": None, "title": None},
         }
-        st.vega_lite_chart(named, chart)
+        st.vega_lite_chart(named, chart_of(240, {"type": "bar"}, encoding))
         st.dataframe(named.round(3), hide_index=True)
         minutes = (time.time() - opened.shared.started) // 60
         when = f"{minutes:.0f} min ago" if minutes else "just now"

@@ -8,6 +8,7 @@ from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
 from explorer.ui.text import show_error
+from explorer.ui.widgets import download
 from explorer.workers.job import attempt
 
 
@@ -45,6 +46,4 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         return
     test = public(test)
     st.code(test, None, height=480 if test.count("\n") > 24 else "content")
-    st.download_button(
-        "Download the test", test, "test.mlir", icon=":material/download:", on_click="ignore"
-    )
+    download("Download the test", test, "test.mlir", icon=":material/download:")

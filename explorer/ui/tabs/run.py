@@ -25,7 +25,7 @@ from explorer.server.visitors import hosting
 from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
 from explorer.ui.state import State
 from explorer.ui.text import as_code, notice, sentence, show_error
-from explorer.ui.views.refusal import show_refusal, show_refused
+from explorer.ui.views.refusal import show_failure, show_refusal
 from explorer.ui.views.result import show_printed, show_result
 from explorer.ui.views.timing import show_comparison, show_sweep
 from explorer.ui.widgets import KEPT, key_for, segments
@@ -110,14 +110,9 @@ def _choose_device() -> str:
     hosts = list(dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines()))
     names = {"auto": "This machine", "cpu": "CPU reference"}
     has_none = bool(hosts) and not any(devices(api)[0] for api in APIS)
-    return st.selectbox(
-        "Device",
-        [*names, *hosts],
-        len(names) * has_none,
-        lambda device: names.get(device) or str(device),
-        "run_device",
-        **KEPT,
-    )
+    first = len(names) if has_none else 0
+    names |= {host: host for host in hosts}
+    return st.selectbox("Device", names, first, names.__getitem__, "run_device", **KEPT)
 
 
 def _say_device(device: str, kernels: Sequence[Kernel]) -> None:
@@ -178,9 +173,8 @@ def _offer(
 def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
     """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
     is_kernel = any(kernel.name == "main" for kernel in kernels)
-    return has_main(opened.trace().listing(step)) and not (
-        is_kernel or launch_comments(opened.source)
-    )
+    wants_a_kernel = is_kernel or launch_comments(opened.source)
+    return has_main(opened.trace().listing(step)) and not wants_a_kernel
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
@@ -232,8 +226,7 @@ def _show_outcome(opened: OpenTrace, run: Job[Any] | None) -> bool:
         case CancelledError():
             return False
         case ExplorerError() as error:
-            if not show_refused(opened, error):
-                show_error(error)
+            show_failure(opened, error)
             show_printed(error.printed)
         case (warnings, view):
             for warning in warnings:

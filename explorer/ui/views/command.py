@@ -40,11 +40,10 @@ def _show_switch(state: State, trace: Trace, number: int) -> None:
         return
     is_ours = parse_pipeline(trace.pipeline, None)[step.pass_index].is_ours
     label = f"Switch this {'rule' if is_ours else 'pattern'} off"
+    key = key_for("switch", step.rule, state.pipeline)
     if obstacle := obstacle_to_switching(trace, number):
         st.caption(obstacle, width=210)
-    elif st.button(
-        label, key_for("switch", step.rule, state.pipeline), icon=":material/toggle_off:"
-    ):
+    elif st.button(label, key, icon=":material/toggle_off:"):
         switch_off(state, trace, number)
 
 

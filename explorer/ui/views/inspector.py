@@ -40,15 +40,13 @@ def inspection(opened: OpenTrace, question: dict[str, Any]) -> dict[str, object]
     others = [item for item in dict(home.uses).items() if item[0] != selection.id]
     is_named = selection.is_argument and (question.get("value") or question.get("name"))
     fields |= _picture(trace, question, home.id, selection.name if is_named else "")
-    answer = opened.why(selection)
+    answer, values = opened.why(selection), values_of(trace, selection)[:_MOST_VALUES]
     return fields | {
         "selection": asdict(selection),
         "home": home.id,
         "text": home.text.strip(),
         "others": others[:_MOST_VALUES],
-        "histories": [
-            _history(trace, value) for value in values_of(trace, selection)[:_MOST_VALUES]
-        ],
+        "histories": [_history(trace, value) for value in values],
         "why": answer and _why(answer),
     }
 
@@ -58,10 +56,8 @@ def _picture(trace: Trace, question: dict[str, Any], line: str, name: str) -> di
     if question.get("isDrawn"):
         return {}
     step = question.get("redraw", question["step"])
-    return {
-        "picture": picture_json(trace, step, line, name),
-        "pictured": {"line": line, "name": name},
-    }
+    picture = picture_json(trace, step, line, name)
+    return {"picture": picture, "pictured": {"line": line, "name": name}}
 
 
 def _selection(trace: Trace, question: dict[str, Any]) -> Selection:
@@ -124,9 +120,8 @@ def act(state: State, opened: OpenTrace, action: dict[str, Any]) -> None:
     if "switchOff" in action:
         switch_off(state, opened.trace(), action["switchOff"])
     if "probe" in action:
-        answer = opened.why(
-            Selection(**action["selection"] | {"id": Id.parse(action["selection"]["id"])})
-        )
+        fields = action["selection"]
+        answer = opened.why(Selection(**fields | {"id": Id.parse(fields["id"])}))
         if isinstance(answer, Answer):
             _apply(state, answer, action["probe"], is_again=opened.applied is not None)
             st.rerun()
@@ -134,11 +129,8 @@ def act(state: State, opened: OpenTrace, action: dict[str, Any]) -> None:
 
 def _apply(state: State, answer: Answer, index: int, is_again: bool) -> None:
     probe = answer.probes[index]
-    before, case, set_aside = (
-        (state.source, state.pipeline, state.sample),
-        state.case,
-        state.set_aside,
-    )
+    before = state.source, state.pipeline, state.sample
+    case, set_aside = state.case, state.set_aside
 
     def undo() -> None:
         state.load(*before)

@@ -45,14 +45,9 @@ def show_lesson_picker(state: State) -> None:
             place = Path(mistake.file).name + (f", line {mistake.line}" if mistake.line else "")
             notice("warning", f"{place}: {mistake.message}")
         for lesson in catalogue.lessons:
-            st.button(
-                f"**{_literal(lesson.title)}**  \n{_literal(lesson.summary)}",
-                key=key_for("lesson", lesson.name),
-                type="tertiary",
-                width="stretch",
-                on_click=_pick,
-                args=(state, lesson.name),
-            )
+            label = f"**{_literal(lesson.title)}**  \n{_literal(lesson.summary)}"
+            key, pick = key_for("lesson", lesson.name), functools.partial(_pick, state, lesson.name)
+            st.button(label, key, type="tertiary", width="stretch", on_click=pick)
 
 
 def _pick(state: State, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import html
 import importlib
+from typing import Any
 
 import streamlit as st
 
@@ -120,25 +121,16 @@ def _show_option(state: State, index: int, pass_: Pass, option: Option) -> None:
         if state.pipeline[index : index + 1] != (pass_,) or st.session_state[key] == value:
             return
         options = dict(pass_.options) | {option.name: st.session_state[key].strip()}
-        passes = list(state.pipeline)
         try:
-            passes[index] = checked_pass(
-                pass_.name, options.items(), pass_.anchors, state.catalogue()
-            )
-            _set(state, passes)
+            set_up = checked_pass(pass_.name, options.items(), pass_.anchors, state.catalogue())
+            _set(state, [*state.pipeline[:index], set_up, *state.pipeline[index + 1 :]])
         except ExplorerError as error:
             state.pipeline_problem = error
 
     label = f"**{option.name}** {option.explanation}"
-    if option.choices:
-        st.radio(
-            label,
-            option.choices,
-            option.choices.index(value) if value in option.choices else None,
-            format_func=lambda choice: choice or "nothing",
-            key=key,
-            on_change=changed,
-            horizontal=True,
-        )
+    binding: dict[str, Any] = {"key": key, "on_change": changed}
+    if choices := option.choices:
+        at = choices.index(value) if value in choices else None
+        st.radio(label, choices, at, lambda choice: choice or "nothing", horizontal=True, **binding)
     else:
-        st.text_input(label, value, key=key, on_change=changed)
+        st.text_input(label, value, **binding)

@@ -6,7 +6,7 @@ from explorer.analysis.check.refusal import refusal
 from explorer.errors import ExplorerError, WrongStepError
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import notice, sentence
+from explorer.ui.text import notice, sentence, show_error
 from explorer.ui.views.command import switch_off
 from explorer.ui.widgets import key_for
 
@@ -30,15 +30,13 @@ def show_refusal(state: State, opened: OpenTrace, step: int) -> bool:
     return not opened.allows_wrong
 
 
-def show_refused(opened: OpenTrace, error: ExplorerError) -> bool:
-    """Returns whether `error` is a refusal. That of a step stands above, once the page's own
-    check has got as far."""
+def show_failure(opened: OpenTrace, error: ExplorerError) -> None:
+    """The refusal of a step stands above, once the page's own check has got as far."""
     if not isinstance(error, WrongStepError):
-        return False
-    if error.last_right is None or not opened.first_wrong:
+        show_error(error)
+    elif error.last_right is None or not opened.first_wrong:
         notice("error", (f"Line {error.line}: " if error.line else "") + f"{error.problem}.")
         _offer_own_result(opened, "below")
-    return True
 
 
 def _offer_own_result(opened: OpenTrace, place: str) -> None:

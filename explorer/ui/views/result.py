@@ -19,6 +19,7 @@ from explorer.ui.text import (
     show_figures,
     show_notes,
 )
+from explorer.ui.widgets import chart_of, download
 
 _MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
@@ -38,7 +39,7 @@ def show_remarks(*results: Result) -> None:
 
 def offer_csv(text: str, bundle: Bundle) -> None:
     name = f"{file_stem(bundle.kernel.name)}.times.csv"
-    st.download_button("Download times as CSV", text, name, "text/csv", on_click="ignore")
+    download("Download times as CSV", text, name, "text/csv")
 
 
 def _show_launches(result: Result) -> None:
@@ -52,18 +53,16 @@ def _show_launches(result: Result) -> None:
         for number, launch in enumerate(result.launches[:_MOST_LAUNCHES], 1)
     }
     show_figures(rows, "Launch")
-    methods = dict.fromkeys(
-        f"times from {launch.timing.method}" for launch in result.launches if launch.timing
-    )
+    methods = [f"times from {launch.timing.method}" for launch in result.launches if launch.timing]
     hidden = len(result.launches) - len(rows)
-    show_notes([*list(methods)[:1], f"{hidden} more launches follow" * bool(hidden)])
+    show_notes([*methods[:1], f"{hidden} more launches follow" * bool(hidden)])
 
 
 def show_printed(text: str) -> None:
     if text:
         st.code(text[:_MOST_PRINTED], None, height="content" if text.count("\n") < 16 else 420)
     if len(text) > _MOST_PRINTED:
-        st.download_button("Download all that it printed", text, "stdout.txt", on_click="ignore")
+        download("Download all that it printed", text, "stdout.txt")
 
 
 def show_result(bundle: Bundle, result: Result, label: str) -> None:
@@ -85,10 +84,8 @@ def show_result(bundle: Bundle, result: Result, label: str) -> None:
     if result.stdout:
         show_printed(result.stdout)
     elif not result.outputs:
-        nothing = (
-            "The program printed nothing." if bundle.program else "The kernel changed no buffer."
-        )
-        notice("warning", nothing)
+        nothing = "program printed nothing" if bundle.program else "kernel changed no buffer"
+        notice("warning", f"The {nothing}.")
     for index, output in enumerate(result.outputs):
         _show_output(output, index)
 
@@ -96,23 +93,18 @@ def show_result(bundle: Bundle, result: Result, label: str) -> None:
 def _show_timing(timing: Timing, is_gpu: bool) -> None:
     figures, chart = st.columns([2, 3])
     low, high = timing.quartiles_us
-    figures.metric(
-        f"Median time on the {'GPU' if is_gpu else 'CPU'}", f"{timing.median_us:,.2f} µs"
-    )
+    device = "GPU" if is_gpu else "CPU"
+    figures.metric(f"Median time on the {device}", f"{timing.median_us:,.2f} µs")
     figures.caption(
         f"The middle half took {low:,.2f} to {high:,.2f} µs, and all {min(timing.samples_us):,.2f} "
         f"to {max(timing.samples_us):,.2f} µs. From {timing.method}."
     )
     histogram = {
-        "height": 170,
-        "mark": {"type": "bar", "tooltip": True},
-        "encoding": {
-            "x": {"field": "us", "bin": {"maxbins": 20}, "title": "µs for one launch"},
-            "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
-        },
+        "x": {"field": "us", "bin": {"maxbins": 20}, "title": "µs for one launch"},
+        "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
     }
     usual = [us for us in timing.samples_us if us <= high + 10 * (high - low)]
-    chart.vega_lite_chart(pd.DataFrame({"us": usual}), histogram)
+    chart.vega_lite_chart(pd.DataFrame({"us": usual}), chart_of(170, {"type": "bar"}, histogram))
     if outliers := len(timing.samples_us) - len(usual):
         chart.caption(f"Not drawn: {outliers} far slower. The median and the spread count them.")
 
@@ -130,9 +122,8 @@ def _show_output(output: Output, index: int) -> None:
     st.markdown(f"**Output** {as_code(output.name)}, {format_sizes(values.shape)} {values.dtype}")
     table, picture = st.columns(2)
     corner = matrix[:_TABLE_ROWS, :_TABLE_COLUMNS]
-    table.dataframe(
-        pd.DataFrame(corner.astype("f4") if corner.dtype == "f2" else corner), height=300
-    )
+    corner = corner.astype("f4") if corner.dtype == "f2" else corner
+    table.dataframe(pd.DataFrame(corner), height=300)
     if corner.shape != matrix.shape:
         table.caption(f"The first {format_sizes(corner.shape)}. The download has all.")
 
@@ -147,20 +138,13 @@ def _show_output(output: Output, index: int) -> None:
     shown = matrix[rows, columns].astype("f8").ravel()
     finite = np.where(np.isfinite(shown), shown, np.nan)
     cells = pd.DataFrame({"row": rows.ravel(), "column": columns.ravel(), "value": finite})
-    axis = {
-        "type": "ordinal",
-        "axis": {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8},
-    }
+    axis = {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8}
     heat_map = {
-        "height": 340,
-        "mark": {"type": "rect", "tooltip": True},
-        "encoding": {
-            "x": {"field": "column", **axis},
-            "y": {"field": "row", **axis},
-            "color": {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}},
-        },
+        "x": {"field": "column", "type": "ordinal", "axis": axis},
+        "y": {"field": "row", "type": "ordinal", "axis": axis},
+        "color": {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}},
     }
-    picture.vega_lite_chart(cells, heat_map)
+    picture.vega_lite_chart(cells, chart_of(340, {"type": "rect"}, heat_map))
     if max(strides) > 1:
         picture.caption(f"One row in {strides[0]} and one column in {strides[1]}.")
     if np.isnan(finite).any():

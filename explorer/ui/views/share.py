@@ -12,6 +12,7 @@ from explorer.ui.components import component
 from explorer.ui.state import State
 from explorer.ui.text import notice
 from explorer.ui.views.lesson import lesson_fields
+from explorer.ui.widgets import download
 from explorer.web import link
 
 
@@ -25,15 +26,14 @@ def show_share(state: State, opened: OpenTrace) -> None:
 
     def page() -> str:
         opened.wait()
-        trace, view = (
-            replace(opened.trace(), source=state.with_form_launch(opened.source)),
-            state.view,
-        )
+        trace = replace(opened.trace(), source=state.with_form_launch(opened.source))
+        view = replace(state.view, present="")
         step = min(int(view.step or 0), len(trace.steps))
-        shown = replace(view, present="").parameters()
-        return opened.context(is_background=True).run(
-            offline_page, trace, step, shown, lesson, public
-        )
+        context = opened.context(is_background=True)
+        return context.run(offline_page, trace, step, view.parameters(), lesson, public)
+
+    def saved() -> str:
+        return link.to_file(work, state.view)
 
     with popover, st.container(width=400):
         if fits_a_link(packed_work(state)):
@@ -43,22 +43,9 @@ def show_share(state: State, opened: OpenTrace) -> None:
             notice("warning", "This is too large for a link. Send the state as a file.")
         if (launch := state.form_launch()) and any(argument.npy for argument in launch.arguments):
             notice("warning", "Uploaded data goes only in a bundle. All else asks for it again.")
-        st.download_button(
-            "Download the state",
-            lambda: link.to_file(work, state.view),
-            "state.mlir",
-            "text/plain",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        icon = ":material/download:"
+        download("Download the state", saved, "state.mlir", "text/plain", icon=icon)
         st.caption("Your source, with the rest in a comment. Upload or paste it to come back here.")
-        st.download_button(
-            "Export as HTML",
-            page,
-            "steps.html",
-            "text/html",
-            icon=":material/slideshow:",
-            on_click="ignore",
-            disabled=not can_step,
-        )
+        icon, is_off = ":material/slideshow:", not can_step
+        download("Export as HTML", page, "steps.html", "text/html", icon=icon, disabled=is_off)
         st.caption("One file that steps through the diffs and graphs offline.")

@@ -70,10 +70,8 @@ def _show_engines(state: State) -> None:
             state.engine, state.pipeline_problem = engine, None
 
     if len(engines := tools.engines()) > 1:
-        index, binding = (
-            list(engines).index(state.engine),
-            bound("engine", lambda: state.engine, pick),
-        )
+        index = list(engines).index(state.engine)
+        binding = bound("engine", lambda: state.engine, pick)
         st.selectbox("Engine", engines, index, engines.__getitem__, width=230, **binding)
 
 
@@ -102,17 +100,16 @@ def _show_test_file(state: State) -> None:
     def pick(index: int) -> None:
         state.case = index
 
-    def use(pipeline: str) -> None:
-        state.pipeline, state.pipeline_problem = tools.with_rules(pipeline), None
+    def use() -> None:
+        state.pipeline, state.pipeline_problem = passes, None
 
     if len(cases) > 1:
         binding = bound("case", lambda: (state.revision, len(state.cases())), pick)
         st.selectbox("Case", range(len(cases)), state.case, title, width=340, **binding)
     pipeline = run_line_pipeline(state.source) if "RUN:" in state.source else None
-    if pipeline and tools.with_rules(pipeline) != state.pipeline:
-        st.button(
-            "Use the RUN line's passes", help=as_code(pipeline), on_click=use, args=(pipeline,)
-        )
+    passes = tools.with_rules(pipeline) if pipeline else ()
+    if pipeline and passes != state.pipeline:
+        st.button("Use the RUN line's passes", help=as_code(pipeline), on_click=use)
 
 
 def show_editor(state: State, marks: tuple[Finding, ...]) -> None:

@@ -19,10 +19,8 @@ def _figures(bundle: Bundle, result: Result) -> dict[str, str]:
     times = {}
     if timing := result.timing:
         low, high = timing.quartiles_us
-        times = {
-            "Median µs": f"{timing.median_us:,.2f}",
-            "Middle half": f"{low:,.2f} to {high:,.2f}",
-        }
+        times["Median µs"] = f"{timing.median_us:,.2f}"
+        times["Middle half"] = f"{low:,.2f} to {high:,.2f}"
     return times | report.figures(bundle, result)
 
 
@@ -34,12 +32,8 @@ def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
     verdict += [f"time after / before: {comparison.ratio}"] if comparison.ratio else []
     notice("info", " ".join(map(sentence, filter(None, verdict))))
     if comparison.outputs:
-        agree = comparison.outputs_agree
-        details = "; ".join(map(str, comparison.outputs))
-        notice(
-            "success" if agree else "error",
-            f"The outputs {'agree' if agree else 'disagree'}: {details}.",
-        )
+        kind, verb = ("success", "agree") if comparison.outputs_agree else ("error", "disagree")
+        notice(kind, f"The outputs {verb}: {'; '.join(map(str, comparison.outputs))}.")
     else:
         notice("warning", "Neither kernel changed a buffer, so there are no outputs to compare.")
     for label, (_, result) in runs.items():
@@ -68,28 +62,17 @@ def _show_distributions(timings: dict[str, Timing]) -> list[str]:
     x = {"type": "quantitative", "scale": {"zero": False}, "title": "µs for one launch"}
     x["axis"] = {"tickCount": 8}
     colour = {"field": "run", "legend": None, "scale": {"domain": list(timings), "range": _COLOURS}}
-    chart = {
-        "height": 170,
-        "encoding": {"y": {"field": "run", "sort": None, "title": None}, "color": colour},
-        "layer": [
-            {
-                "mark": {"type": "bar", "opacity": 0.25, "size": 40},
-                "encoding": {
-                    "x": {"field": "low", "aggregate": "min", **x},
-                    "x2": {"field": "high", "aggregate": "max"},
-                },
-            },
-            {
-                "mark": {"type": "tick", "size": 22, "opacity": 0.7, "tooltip": True},
-                "encoding": {"x": {"field": "us", **x}},
-            },
-            {
-                "mark": {"type": "tick", "size": 48, "thickness": 3, "opacity": 1},
-                "encoding": {"x": {"field": "median", "aggregate": "min", **x}},
-            },
-        ],
-    }
-    st.vega_lite_chart(usual, chart)
+    half = {"x": {"field": "low", "aggregate": "min", **x}}
+    half["x2"] = {"field": "high", "aggregate": "max"}
+    each = {"x": {"field": "us", **x}}
+    median = {"x": {"field": "median", "aggregate": "min", **x}}
+    layers = [
+        {"mark": {"type": "bar", "opacity": 0.25, "size": 40}, "encoding": half},
+        {"mark": {"type": "tick", "size": 22, "opacity": 0.7, "tooltip": True}, "encoding": each},
+        {"mark": {"type": "tick", "size": 48, "thickness": 3, "opacity": 1}, "encoding": median},
+    ]
+    encoding = {"y": {"field": "run", "sort": None, "title": None}, "color": colour}
+    st.vega_lite_chart(usual, {"height": 170, "encoding": encoding, "layer": layers})
     outliers = len(samples) - len(usual)
     return [
         "each tick is a sample, the long one is the median, and the band is the middle half",
@@ -105,25 +88,14 @@ def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -
             problem = point.error or "an output differs from its expectation"
             notice("error", f"At {name} = {point.size}: {problem}")
     rows = [
-        (
-            size,
-            result.timing.median_us,
-            *result.timing.quartiles_us,
-            result.tflops,
-            result.gbytes_per_s,
-        )
+        (size, timing.median_us, *timing.quartiles_us, result.tflops, result.gbytes_per_s)
         for size, result in ran
-        if result.timing
+        if (timing := result.timing)
     ]
-    table = pd.DataFrame(
-        np.array(rows, float).reshape(-1, 6), columns=["size", "us", "low", "high", "tflops", "gbs"]
-    )
+    fields = ["size", "us", "low", "high", "tflops", "gbs"]
+    table = pd.DataFrame(np.array(rows, float).reshape(-1, len(fields)), columns=fields)
     rates = {"tflops": "TFLOP/s", "gbs": "GB/s"}
-    known = [
-        (field, title)
-        for field, title in rates.items()
-        if np.isfinite(table[field].to_numpy()).any()
-    ]
+    known = [(rate, rates[rate]) for rate in rates if np.isfinite(table[rate].to_numpy()).any()]
     plots = [("us", "median µs"), *known[:1]] if rows else []
     for column, (field, title) in zip(st.columns(len(plots) or 1), plots, strict=False):
         column.vega_lite_chart(table, _line_chart(name, [size for size, _ in ran], field, title))
@@ -145,26 +117,17 @@ def _point_figures(bundle: Bundle, point: Point) -> dict[str, str]:
 
 
 def _line_chart(name: str, sizes: list[int], field: str, title: str) -> dict[str, object]:
-    x = {
-        "scale": {"type": "log", "base": 2, "nice": False, "padding": 12},
-        "axis": {"values": sizes},
-    }
+    x = {"field": "size", "type": "quantitative", "title": name, "axis": {"values": sizes}}
+    x["scale"] = {"type": "log", "base": 2, "nice": False, "padding": 12}
     scale = {"type": "log"} if field == "us" else {"zero": True}
+    colour = {"color": _COLOURS[1]}
     line = {
-        "mark": {
-            "type": "line",
-            "point": {"color": _COLOURS[1]},
-            "color": _COLOURS[1],
-            "tooltip": True,
-        },
+        "mark": {"type": "line", "point": colour, **colour, "tooltip": True},
         "encoding": {"y": {"field": field, "type": "quantitative", "title": title, "scale": scale}},
     }
     spread = {
-        "mark": {"type": "rule", "color": _COLOURS[1]},
+        "mark": {"type": "rule", **colour},
         "encoding": {"y": {"field": "low", "type": "quantitative"}, "y2": {"field": "high"}},
     }
-    return {
-        "height": 240,
-        "encoding": {"x": {"field": "size", "type": "quantitative", "title": name, **x}},
-        "layer": [line, spread] if field == "us" else [line],
-    }
+    layers = [line, spread] if field == "us" else [line]
+    return {"height": 240, "encoding": {"x": x}, "layer": layers}

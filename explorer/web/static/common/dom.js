@@ -1,17 +1,13 @@
 // Small builders of the DOM. Text goes in as text nodes, never as markup.
 
-export function element(tag, className = "", text = "") {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.textContent = text;
-  return node;
+export function element(tag, className = "", textContent = "") {
+  return Object.assign(document.createElement(tag), { className, textContent });
 }
 
-export function action(className, words, onClick) {
-  const node = element("button", className, words);
-  node.type = "button";
-  node.addEventListener("click", onClick);
-  return node;
+/** `content` is words, or a list of nodes. */
+export function action(className, content, onclick, properties = {}) {
+  const button = holding("button", className, ...[content].flat());
+  return Object.assign(button, { type: "button", onclick, ...properties });
 }
 
 export function holding(tag, className, ...children) {

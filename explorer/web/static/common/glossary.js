@@ -48,12 +48,9 @@ export function meaningOf(setting, value) {
 
 /** The explanation of the setting at a column of a line, or "". */
 export function meaningAt(line, column) {
-  for (const match of line.matchAll(SETTING)) {
-    if (match.index <= column && column < match.index + match[0].length) {
-      return meaningOf(match[1], match[2]);
-    }
-  }
-  return "";
+  const covers = (match) => match.index <= column && column < match.index + match[0].length;
+  const [, setting, value] = [...line.matchAll(SETTING)].find(covers) ?? [];
+  return setting ? meaningOf(setting, value) : "";
 }
 
 /** The column under the pointer, in a <code> element that holds one line. */

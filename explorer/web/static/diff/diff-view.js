@@ -116,9 +116,8 @@ export class DiffView {
     const span = items.find((item) => item.row?.newSpans?.length)?.row.newSpans[0];
     const character = CHARACTER * this.scale;
     const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / character - this.digits - 4;
-    this.list.scrollAcross(
-      span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) * character : 0,
-    );
+    const column = span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) : 0;
+    this.list.scrollAcross(column * character);
     if (first < 0) this.list.reveal(0);
     else if (last - first + 2 < this.list.capacity) this.list.reveal(first - 1, last + 1);
     else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + CONTEXT);

@@ -125,9 +125,8 @@ class Editor {
   }
 
   explain({ clientX, clientY }) {
-    const code = [...this.painted.children].find(
-      (row) => clientY < row.getBoundingClientRect().bottom,
-    );
+    const reachesPointer = (row) => clientY < row.getBoundingClientRect().bottom;
+    const code = [...this.painted.children].find(reachesPointer);
     const meaning = code && meaningAt(code.textContent, columnAt(code, clientX));
     this.area.title = meaning || code?.title || "";
   }
@@ -177,8 +176,7 @@ class Editor {
       const start = this.columnOf(mark);
       const length = /^[%@!#^]?[\w$.]+/.exec(text.slice(start))?.[0].length ?? 1;
       const row = highlighted(`${text} `, [[start, start + length]]);
-      Object.assign(row, { className: `${look} ${pointed}`, title: mark.message });
-      return row;
+      return Object.assign(row, { className: `${look} ${pointed}`, title: mark.message });
     });
     const up = first * ROW - scrollTop;
     this.gutter.style.transform = `translateY(${up}px)`;

@@ -87,11 +87,8 @@ export class GraphView {
   get fittingScale() {
     const { clientWidth, clientHeight } = this.canvas;
     const across = (clientWidth - MARGIN) / this.drawing.offsetWidth;
-    return Math.min(
-      across,
-      (clientHeight - MARGIN) / this.drawing.offsetHeight,
-      1.1 * this.typeScale,
-    );
+    const down = (clientHeight - MARGIN) / this.drawing.offsetHeight;
+    return Math.min(across, down, 1.1 * this.typeScale);
   }
 
   /** All of the graph if that is readable; else the change, at a readable size. */
@@ -105,9 +102,8 @@ export class GraphView {
   }
 
   fit() {
-    this.scale = this.ownScale = this.fittingScale;
-    this.move(0, 0);
-    this.centre([this.drawing]);
+    this.ownScale = this.fittingScale;
+    this.showChange();
   }
 
   isInView(shape) {

@@ -3,40 +3,39 @@
 import { shortened } from "../common/counting.js";
 import { action, element, holding } from "../common/dom.js";
 import { highlighted } from "../common/highlight.js";
+import { showSourceLine } from "../common/outside.js";
 import { Picture } from "../picture/picture.js";
 import { setupIn } from "./setup.js";
 
 const FATES = { stays: "stays", failed: "failed", constant: "plain", argument: "plain" };
 const LONGEST_CODE = 400;
+const ASKING_MLIR = "Asking MLIR what would fold it…";
 
 const irText = (text) => highlighted(shortened(text, LONGEST_CODE));
 
 function foldedList(title, count, rows, isOpen = false) {
   if (!rows?.length) return null;
   const list = holding("ul", "", ...rows.map((row) => holding("li", "", ...[row].flat())));
-  const node = holding("details", "", element("summary", "", `${title} (${count})`), list);
-  node.open = isOpen;
-  return node;
+  const summary = element("summary", "", `${title} (${count})`);
+  return Object.assign(holding("details", "", summary, list), { open: isOpen });
+}
+
+function eventRow(when, words, text, onClick) {
+  const what = holding("span", "", words, text && irText(text));
+  return action("event", [element("b", "", when), what], onClick);
 }
 
 export class Inspector {
-  /**
-   * `actions` has `jump(step, line)`, `showSource(line)`, `ask(value)`, `act(what)`,
-   * `edit(change)`, `redraw()` and `close()`.
-   */
-  constructor(section, actions) {
-    Object.assign(this, { section, actions, pictureStep: null });
+  constructor(section, questions) {
+    Object.assign(this, { section, questions, pictureStep: null });
     this.title = section.querySelector(".selection");
     this.body = section.querySelector(".answers");
     this.stepper = section.closest(".stepper");
-    this.picture = new Picture({
-      change: (setting, value) => actions.edit({ setting, value }),
-      undo: () => actions.edit({ undo: true }),
-    });
+    this.picture = new Picture((change) => questions.edit(change));
     this.body.before(this.picture.node);
     this.enlarge = section.querySelector(".enlarge");
     this.enlarge.addEventListener("click", () => this.setWide(!this.isWide));
-    section.querySelector(".close").addEventListener("click", actions.close);
+    section.querySelector(".close").addEventListener("click", () => questions.close());
     this.links = [...section.querySelectorAll("[data-part]")];
     for (const link of this.links) {
       link.addEventListener("click", () => {
@@ -120,10 +119,9 @@ export class Inspector {
     this.shown = state;
     const { name, function: owner } = found.selection;
     this.title.textContent = owner && owner !== name ? `${name} in ${owner}` : name;
-    const undo = action("", "Undo", () => this.actions.act({ undo: true }));
-    const others = found.others.map(([value, words]) =>
-      action("link", words, () => this.actions.ask(value)),
-    );
+    const undo = action("", "Undo", () => this.questions.act({ undo: true }));
+    const ask = (value) => this.questions.ask({ ...this.questions.last, value }, true);
+    const others = found.others.map(([value, words]) => action("link", words, () => ask(value)));
     const parts = [
       applied && holding("div", "applied", element("span", "", `Applied: ${applied}`), undo),
       this.why(found),
@@ -137,14 +135,13 @@ export class Inspector {
   }
 
   why({ why, selection, home }) {
-    if (!why)
-      return holding("div", "why", element("p", "waiting", "Asking MLIR what would fold it…"));
-    const step =
-      why.step && action("link", `Go to step ${why.step}`, () => this.actions.jump(why.step, home));
+    if (!why) return holding("div", "why", element("p", "waiting", ASKING_MLIR));
+    const jump = () => this.questions.stepper.showLine(why.step, home);
+    const step = why.step && action("link", `Go to step ${why.step}`, jump);
     const probes = (why.probes ?? []).map(([words, changes], probe) => {
       const apply = action("main", "Apply", () => {
         apply.textContent = "Applying…";
-        this.actions.act({ selection, probe });
+        this.questions.act({ selection, probe });
       });
       apply.ariaLabel = `Apply: ${words}`;
       const what = holding("div", "", element("span", "", words), ...changes.map(irText));
@@ -179,38 +176,25 @@ export class Inspector {
     );
   }
 
-  history({ name, events, result }, { selection }) {
-    const source = this.event(`Line ${selection.line}`, "of the source", null, () =>
-      this.actions.showSource(selection.line),
-    );
+  history({ name, events, result }, { selection: { line } }) {
+    const source = eventRow(`Line ${line}`, "of the source", "", () => showSourceLine(line, true));
     const rows = events.map(({ step, what, words, text, id }) => {
       const shown = what === "removed" || what === "used" ? null : text;
-      const row = this.event(`Step ${step}`, words, shown, () => this.actions.jump(step, id));
+      const jump = () => this.questions.stepper.showLine(step, id);
+      const row = eventRow(`Step ${step}`, words, shown, jump);
       row.dataset.event = step;
       return row;
     });
     const end = events.length > 1 ? "No later step touches it." : "No step touches it.";
-    return holding(
-      "div",
-      "",
-      element("h3", "", `History of ${name}`),
-      selection.line && source,
-      ...rows,
-      result && element("p", "aside", end),
-    );
-  }
-
-  event(when, words, text, onClick) {
-    const row = action("event", "", onClick);
-    row.append(element("b", "", when), holding("span", "", words, text && irText(text)));
-    return row;
+    const title = element("h3", "", `History of ${name}`);
+    return holding("div", "", title, line && source, ...rows, result && element("p", "aside", end));
   }
 
   markStep(number) {
     const hasMoved = number !== this.step;
     this.step = number;
     if (this.section.hidden) return;
-    if (hasMoved && this.pictureStep !== null) this.actions.redraw();
+    if (hasMoved && this.pictureStep !== null) this.questions.redraw();
     for (const row of this.body.querySelectorAll("[data-event]")) {
       row.ariaCurrent = Number(row.dataset.event) === number ? "step" : null;
     }

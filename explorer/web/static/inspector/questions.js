@@ -9,15 +9,7 @@ export class Questions {
   constructor(stepper) {
     this.stepper = stepper;
     this.count = 0;
-    this.inspector = new Inspector(stepper.part("inspector"), {
-      jump: (step, line) => stepper.showLine(step, line),
-      showSource: (line) => showSourceLine(line, true),
-      ask: (value) => this.ask({ ...this.last, value }, true),
-      act: (what) => this.act(what),
-      edit: (change) => this.edit(change),
-      redraw: () => this.redraw(REDRAW_AFTER_MS),
-      close: () => this.close(),
-    });
+    this.inspector = new Inspector(stepper.part("inspector"), this);
   }
 
   act(what) {
@@ -54,7 +46,7 @@ export class Questions {
   }
 
   /** The picture follows the step on screen, as folding makes coordinates and strides known. */
-  redraw(delay) {
+  redraw(delay = REDRAW_AFTER_MS) {
     if (this.isEdited) return;
     this.open = { ...this.last, number: ++this.count, redraw: this.stepper.number };
     this.stepper.server.askSoon(delay);

@@ -191,25 +191,19 @@ export class Lesson {
   }
 
   head() {
-    const dots = element("nav", "lesson-pages");
-    dots.ariaLabel = "Pages of the lesson";
-    this.pages.forEach((page, index) => {
-      const dot = action("dot", "", () => this.open(index));
-      dot.title = dot.ariaLabel = `Page ${index + 1} of ${this.pages.length}, step ${page.step}`;
+    const dots = this.pages.map(({ step }, index) => {
+      const title = `Page ${index + 1} of ${this.pages.length}, step ${step}`;
+      const dot = action("dot", "", () => this.open(index), { title, ariaLabel: title });
       dot.ariaCurrent = index === this.index ? "step" : null;
       dot.disabled = this.gate >= 0 && index > this.gate;
-      dots.append(dot);
+      return dot;
     });
+    const pages = holding("nav", "lesson-pages", ...dots);
+    pages.ariaLabel = "Pages of the lesson";
+    const heading = element("h2", "", this.fields.title);
     const again = action("plain", "Start again", () => this.startAgain());
     const leave = this.opener("Leave the lesson", null);
-    return holding(
-      "header",
-      "lesson-head",
-      element("h2", "", this.fields.title),
-      dots,
-      again,
-      leave,
-    );
+    return holding("header", "lesson-head", heading, pages, again, leave);
   }
 
   /** Here, as an exported file has no server; and there, which reads the lesson's files again. */
@@ -228,12 +222,9 @@ export class Lesson {
     const { changed, until, name } = this.fields;
     if (!changed.length) return [];
     const what = changed.map((part) => CHANGES[part]).join(" and ");
-    const reach =
-      until === null
-        ? "The steps are the same, and the text speaks of the original."
-        : until < 0
-          ? "The lesson's text does not describe this IR."
-          : `The text speaks of the original, and ends at step ${until}.`;
+    let reach = `The text speaks of the original, and ends at step ${until}.`;
+    if (until === null) reach = "The steps are the same, and the text speaks of the original.";
+    if (until < 0) reach = "The lesson's text does not describe this IR.";
     const words = `This differs from the lesson in ${what}. ${reach} `;
     const restore = () => {
       this.restored = this.answers;
@@ -243,15 +234,14 @@ export class Lesson {
   }
 
   text() {
-    const text = element("div", "lesson-text");
     const { page } = this;
     if (!page || page.mistake) {
       const words = page
         ? `The text for this step disagrees with the engine (${page.mistake}), so it is not shown. The command "ir-explorer lessons" says how.`
         : "The lesson says nothing of this step.";
-      text.append(element("p", "silent", words));
-      return text;
+      return holding("div", "lesson-text", element("p", "silent", words));
     }
+    const text = element("div", "lesson-text");
     text.innerHTML = (page.heading && `<h3>${page.heading}</h3>`) + page.text;
     for (const code of text.querySelectorAll("pre > code")) {
       if (/^language-(mlir|nvvm|llvm|ptx)$/.test(code.className)) {
@@ -281,9 +271,8 @@ export class Lesson {
     const tried = questions.filter(({ id }) => this.chosen[id] !== SHOWN_ANSWER);
     const right = tried.filter((question) => this.chosen[question.id] === question.right).length;
     const score = tried.length ? `You had ${right} of ${questions.length} right.` : "";
-    const ending = element("div", "lesson-end");
-    ending.append(element("h3", "", "End of the lesson"), element("p", "", score));
-    ending.append(this.nextLesson() ?? this.opener("Explore on your own", null, "main onward"));
-    return ending;
+    const onward = this.nextLesson() ?? this.opener("Explore on your own", null, "main onward");
+    const heading = element("h3", "", "End of the lesson");
+    return holding("div", "lesson-end", heading, element("p", "", score), onward);
   }
 }

@@ -1,6 +1,6 @@
 // One question of a lesson: its choices, and once one is chosen, what was right and why.
 
-import { action, element } from "../common/dom.js";
+import { action, element, holding } from "../common/dom.js";
 
 /** In place of a choice, where the user asked for the answer. */
 export const SHOWN_ANSWER = -1;
@@ -10,9 +10,8 @@ function rendered(tag, className, innerHTML) {
 }
 
 function choiceButton(question, index, chosen, onChoose) {
-  const button = action("answer", "", () => onChoose(index));
-  button.append(element("kbd", "", index + 1), rendered("span", "", question.choices[index].text));
-  button.disabled = chosen !== undefined;
+  const label = [element("kbd", "", index + 1), rendered("span", "", question.choices[index].text)];
+  const button = action("answer", label, () => onChoose(index), { disabled: chosen !== undefined });
   if (button.disabled && (index === question.right || index === chosen)) {
     const [className, sign] = index === question.right ? ["right", "✓"] : ["mistaken", "✕"];
     button.classList.add(className);
@@ -34,21 +33,16 @@ function feedbackOn({ choices, right }, chosen) {
 
 /** `chosen` is undefined until there is an answer. Then `onward`, a button or null, is shown. */
 export function questionCard(question, chosen, onChoose, onward) {
-  const card = Object.assign(element("div", "question"), { role: "group" });
   const prompt = rendered("p", "prompt", question.text);
-  card.ariaLabel = prompt.textContent;
+  const ariaLabel = prompt.textContent;
   prompt.prepend(element("span", "kind", question.predicts ? "predict" : "question"));
-  const feedback = Object.assign(element("div", "feedback"), { role: "status" });
-  const foot = element("div", "question-foot");
-  if (chosen === undefined) {
-    const show = action("plain", "Show the answer", () => onChoose(SHOWN_ANSWER));
-    feedback.append(`Click an answer, or press 1 to ${question.choices.length}.`);
-    foot.append(feedback, show);
-  } else {
-    feedback.append(...feedbackOn(question, chosen));
-    foot.append(feedback, onward ?? "");
-  }
+  const isOpen = chosen === undefined;
+  const hint = `Click an answer, or press 1 to ${question.choices.length}.`;
+  const feedback = holding("div", "feedback", ...(isOpen ? [hint] : feedbackOn(question, chosen)));
+  feedback.role = "status";
+  const show = action("plain", "Show the answer", () => onChoose(SHOWN_ANSWER));
+  const foot = holding("div", "question-foot", feedback, isOpen ? show : onward);
   const choices = question.choices.map((_, at) => choiceButton(question, at, chosen, onChoose));
-  card.append(prompt, ...choices, foot);
-  return card;
+  const card = holding("div", "question", prompt, ...choices, foot);
+  return Object.assign(card, { role: "group", ariaLabel });
 }

@@ -28,14 +28,11 @@ export class Placement {
         this.move([...this.corner.slice(0, -2), row, aligned].slice(-rank));
       },
     );
-    this.fields = this.corner.map((start, axis) =>
-      numberField(
-        `Corner, dimension ${axis}`,
-        start,
-        (number) => number !== null && this.move(this.corner.with(axis, number), axis),
-        { step: axis === rank - 1 ? box.perPiece : 1 },
-      ),
-    );
+    this.fields = this.corner.map((start, axis) => {
+      const typed = (number) => number !== null && this.move(this.corner.with(axis, number), axis);
+      const step = axis === rank - 1 ? box.perPiece : 1;
+      return numberField(`Corner, dimension ${axis}`, start, typed, { step });
+    });
     this.whence = element("p", "pic-aside");
     this.bounds = element("p", "pic-bounds");
     const isOpen = data.tensor.includes(null);

@@ -45,9 +45,7 @@ export class DescriptorPicture {
       verdict === "known"
         ? conflictText(new SharedBox(box, element_bytes, pieces).read(this.kept.read, 0, 0).ways)
         : verdict;
-    return Object.fromEntries(
-      Object.entries(landings).map(([name, landing]) => [name, cost(landing)]),
-    );
+    return Object.fromEntries(Object.keys(landings).map((name) => [name, cost(landings[name])]));
   }
 
   /** Why the landing is not drawn, and a box for which it could be. */
@@ -64,12 +62,8 @@ export class DescriptorPicture {
       ? [`This is an example: a box of ${fitted}, whose rows are as wide as the swizzle.`]
       : reasons;
     const sentences = said.map((reason) => element("p", "", reason));
-    return holding(
-      "div",
-      `pic-verdict ${this.isLanded ? "" : verdict}`,
-      ...sentences,
-      row && toggle,
-    );
+    const look = this.isLanded ? "" : verdict;
+    return holding("div", `pic-verdict ${look}`, ...sentences, row && toggle);
   }
 
   /** The cell of the 16 bytes that start at an element. */
@@ -94,22 +88,21 @@ export class DescriptorPicture {
     return this.box.sizes.length > 1 ? this.box.indices(row, column).join(",") : `[${column}]`;
   }
 
-  cellWidth() {
+  /** A grid whose cells are pieces of 16 bytes. */
+  pieceGrid(options) {
     const longest = this.pieceName(this.box.rows - 1, this.box.columns - 1);
-    return Math.max(2.9, 0.6 * longest.length + 0.45);
+    const cellWidth = Math.max(2.9, 0.6 * longest.length + 0.45);
+    return new Grid({ mostRows: this.mostRows, parts: this.box.perPiece, cellWidth, ...options });
   }
 
   boxFigure(isExample) {
     const { box } = this;
     const { perPiece } = box;
     const rowLabel = (row) => box.indices(row, 0).slice(0, -1).join(",");
-    this.boxGrid = new Grid({
+    this.boxGrid = this.pieceGrid({
       label: "The box",
       rows: box.rows,
       columns: Math.ceil(box.columns / perPiece),
-      mostRows: this.mostRows,
-      parts: perPiece,
-      cellWidth: this.cellWidth(),
       labelWidth: 0.6 * rowLabel(box.rows - 1).length + 0.6,
       rowLabel,
       columnLabel: (piece) => piece * perPiece,
@@ -124,16 +117,12 @@ export class DescriptorPicture {
     const { box } = this;
     if (!this.isLanded) return captioned("Shared memory", "", this.verdict());
     const at = (line, bytes) => box.at(line * LINE_BYTES + bytes);
-    const lines = Math.ceil(box.bytes / LINE_BYTES);
     this.bars = countUp(BANK_COUNT).map(() => element("span"));
-    this.sharedGrid = new Grid({
+    this.sharedGrid = this.pieceGrid({
       foot: holding("div", "pic-banks", ...this.bars),
       label: "Shared memory",
-      rows: lines,
+      rows: Math.ceil(box.bytes / LINE_BYTES),
       columns: LINE_BYTES / PIECE_BYTES,
-      mostRows: this.mostRows,
-      parts: this.box.perPiece,
-      cellWidth: this.cellWidth(),
       labelWidth: Math.max(2.8, 0.6 * `${box.bytes}`.length + 0.5),
       corner: "bank",
       rowLabel: (line) => line * LINE_BYTES,

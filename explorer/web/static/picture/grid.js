@@ -66,11 +66,11 @@ export class Grid {
 
   build() {
     this.setSizes({ across: this.across });
-    if (this.cells?.length === (this.down + 1) * (this.across + 1)) return;
+    const count = (this.down + 1) * (this.across + 1);
+    if (this.cells?.length === count) return;
     this.view.classList.toggle("wide", this.across < this.columns);
     const arrows = `${this.down < this.rows ? "↕" : ""}${this.across < this.columns ? "↔" : ""}`;
     this.range.textContent = arrows && `${arrows} scroll for more`;
-    const count = (this.down + 1) * (this.across + 1);
     this.cells = countUp(count).map(() => element("span"));
     this.table.replaceChildren(...this.cells);
   }
@@ -107,10 +107,8 @@ export class Grid {
     event.preventDefault();
     event.stopPropagation();
     const [row, along] = this.here ?? [this.top - move[0], -Math.sign(move[1])];
-    this.onPoint(
-      clamped(row + move[0], 0, this.rows - 1),
-      clamped(along + move[1], 0, this.columns * this.parts - 1),
-    );
+    const last = this.columns * this.parts - 1;
+    this.onPoint(clamped(row + move[0], 0, this.rows - 1), clamped(along + move[1], 0, last));
   }
 
   /** Mark an element, or none, and bring it into view. */
@@ -136,25 +134,19 @@ export class Grid {
     this.cells.forEach((node, index) => {
       const [down, across] = [Math.floor(index / (this.across + 1)), index % (this.across + 1)];
       const [row, column] = [this.top + down - 1, this.left + across - 1];
-      let text = "";
-      let look = "";
+      let [text, look] = [this.corner ?? "", "row-label"];
       if (down && across) {
         const cell = this.cell(row, column);
         node.style.setProperty("--hue", GRID_HUES[cell?.hue % GRID_HUES.length] ?? "");
-        const isHere = row === hereRow && column === hereColumn;
+        const here = row === hereRow && column === hereColumn ? "here" : "";
         text = cell?.text ?? "";
-        look = cell
-          ? `spot ${cell.look ?? ""} ${cell.lit ? "lit" : ""} ${isHere ? "here" : ""}`
-          : "";
+        look = cell ? `spot ${cell.look ?? ""} ${cell.lit ? "lit" : ""} ${here}` : "";
       } else if (down) {
         text = this.rowLabel(row);
         look = `row-label ${(this.isLitRow?.(row) ?? row === hereRow) ? "lit" : ""}`;
       } else if (across) {
         text = this.columnLabel(column);
         look = `column-label ${column === hereColumn ? "lit" : ""}`;
-      } else {
-        text = this.corner ?? "";
-        look = "row-label";
       }
       if (node.className !== look) node.className = look;
       if (node.textContent !== `${text}`) node.textContent = text;

@@ -13,6 +13,7 @@ export class LanesPicture {
   constructor({ title, fragments }, { readout, kept, notes }) {
     Object.assign(this, { title, fragments, readout, kept, nodes: [] });
     if (!fragments.length) return;
+    this.isLoad = fragments[0].first_supplier !== null;
     this.holders = fragments.map(({ shape, places }) => {
       const found = countUp(shape[0]).map(() => []);
       places.forEach((held, lane) => {
@@ -33,23 +34,17 @@ export class LanesPicture {
       onPoint: (group, place) => this.point({ lane: group * GROUP_LANES + place }),
     });
     this.grids = fragments.map((fragment, index) => this.grid(fragment, index));
-    const figures = fragments.map(
-      ({ role, value, element: type, shape, first_supplier }, index) => {
-        const name = first_supplier === null ? value : indexText(value, [index]);
-        return captioned(role, `${name}, ${sizesText(shape)} ${type}`, this.grids[index].node);
-      },
-    );
+    const figures = fragments.map(({ role, value, element: type, shape }, index) => {
+      const name = this.isLoad ? indexText(value, [index]) : value;
+      return captioned(role, `${name}, ${sizesText(shape)} ${type}`, this.grids[index].node);
+    });
     this.held = element("div", "pic-held");
     const cells = fragments.reduce((sum, { shape }) => sum + shape[0] * shape[1], 0);
     const warp = captioned("Lanes", "", this.lanes.node);
     const key = element("p", "pic-note", "Each cell shows the lane that holds that element.");
-    this.nodes = [
-      readout,
-      holding("div", `pic-figures ${cells <= FEW_CELLS ? "roomy" : ""}`, warp, ...figures),
-      this.held,
-      key,
-      ...notes,
-    ];
+    const look = cells <= FEW_CELLS ? "roomy" : "";
+    const row = holding("div", `pic-figures ${look}`, warp, ...figures);
+    this.nodes = [readout, row, this.held, key, ...notes];
     this.point(kept.at ?? { index: 0, row: 0, column: 0 });
   }
 
@@ -87,7 +82,7 @@ export class LanesPicture {
     const { index, row, column } = at;
     const fragment = this.fragments[index];
     const { lane, slot } = fragment ? this.holders[index][row][column] : at;
-    const isLoad = this.fragments[0].first_supplier !== null;
+    const { isLoad } = this;
     this.lane = lane;
     this.supplier = fragment ? fragment.first_supplier + row : lane;
     this.lanes.show([Math.floor(lane / GROUP_LANES), lane % GROUP_LANES], !fragment);
@@ -100,9 +95,8 @@ export class LanesPicture {
         return element("code", matrix === fragment && held === slot ? "lit" : "", words);
       }),
     );
-    const lists = (isLoad ? [chips.flat()] : chips).map((own) =>
-      holding("div", "pic-chips", ...own),
-    );
+    const groups = isLoad ? [chips.flat()] : chips;
+    const lists = groups.map((own) => holding("div", "pic-chips", ...own));
     this.held.replaceChildren(element("b", "", `All that lane ${lane} holds`), ...lists);
     if (fragment) {
       const ptx = isLoad ? "" : `, which PTX calls \`${fragment.role.toLowerCase()}${slot}\``;

@@ -14,9 +14,7 @@ export function captioned(title, detail, ...children) {
 /** One of a few; `options` maps each value to its words. */
 export function switcher(label, options, chosen, onChoose) {
   const buttons = Object.entries(options).map(([value, words]) => {
-    const button = action("", "", () => onChoose(value));
-    button.append(...[words].flat());
-    button.ariaPressed = value === chosen;
+    const button = action("", words, () => onChoose(value), { ariaPressed: value === chosen });
     button.dataset.control = `${label} ${value}`;
     return button;
   });

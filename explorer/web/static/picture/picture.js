@@ -14,9 +14,9 @@ const PICTURE_KINDS = {
 const EM_FOR_16_ROWS = 37;
 
 export class Picture {
-  /** `editor` has `change(setting, value)` and `undo()`. Without it, nothing can be changed. */
-  constructor(editor) {
-    this.editor = editor;
+  /** `edit` gets `{ setting, value }` or `{ undo }`. Without it, nothing can be changed. */
+  constructor(edit) {
+    this.edit = edit;
     this.node = element("div", "picture");
     this.status = Object.assign(element("div", "pic-status"), { role: "status" });
     this.readout = Object.assign(element("p", "pic-readout"), { ariaLive: "polite" });
@@ -48,7 +48,6 @@ export class Picture {
   draw() {
     const { data, readout, kept } = this;
     const focused = this.node.getRootNode().activeElement?.dataset.control;
-    const canEdit = this.editor && !this.node.closest(".offline");
     readout.replaceChildren();
     this.mostRows = this.roomForRows();
     const view = new PICTURE_KINDS[data.kind](data, {
@@ -56,7 +55,7 @@ export class Picture {
       kept,
       notes: (data.notes ?? []).map((note) => element("p", "pic-note", note)),
       mostRows: this.mostRows,
-      onChange: canEdit ? this.editor.change : null,
+      onChange: this.node.closest(".offline") ? null : this.edit,
       redraw: () => this.draw(),
     });
     const parts = [
@@ -76,7 +75,7 @@ export class Picture {
   say(words, { isProblem = false, canUndo = false, isBusy = false } = {}) {
     const undo = action("", "Undo", () => {
       this.focus(`swizzle ${this.data.settings.swizzle}`);
-      this.editor.undo();
+      this.edit({ undo: true });
     });
     this.status.classList.toggle("problem", isProblem);
     this.status.replaceChildren(words, canUndo ? undo : "");

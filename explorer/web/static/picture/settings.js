@@ -8,14 +8,12 @@ const shortSetting = (value) => value.replace(/^\w+_/, "");
 
 /** `costs` has words for each swizzle. Without `onChange` the controls only show. */
 export function settingControls({ settings, choices }, costs, onChange) {
-  const controls = Object.entries(choices).map(([setting, values]) => {
-    const words = (value) => [
-      shortSetting(value),
-      setting === "swizzle" ? element("small", "", costs[value]) : "",
-    ];
+  const [first, ...minor] = Object.entries(choices).map(([setting, values]) => {
+    const cost = (value) => setting === "swizzle" && element("small", "", costs[value]);
+    const words = (value) => [shortSetting(value), cost(value)];
     const options = Object.fromEntries(values.map((value) => [value, words(value)]));
     const buttons = switcher(setting, options, settings[setting], (value) => {
-      if (value !== settings[setting]) onChange(setting, value);
+      if (value !== settings[setting]) onChange({ setting, value });
     });
     values.forEach((value, index) => {
       const button = buttons.children[index];
@@ -23,10 +21,5 @@ export function settingControls({ settings, choices }, costs, onChange) {
     });
     return holding("div", `pic-setting ${setting}`, element("code", "", setting), buttons);
   });
-  return holding(
-    "div",
-    "pic-settings",
-    controls[0],
-    holding("div", "pic-minor", ...controls.slice(1)),
-  );
+  return holding("div", "pic-settings", first, holding("div", "pic-minor", ...minor));
 }

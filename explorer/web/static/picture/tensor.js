@@ -71,11 +71,9 @@ export class TensorMapView {
     }
     this.place("tensor", [0, 0], sizes);
     this.place("box", corner, ends);
-    this.place(
-      "inside",
-      corner.map((start) => Math.max(start, 0)),
-      ends.map((end, axis) => (isInside ? Math.min(end, sizes[axis]) : 0)),
-    );
+    const innerStarts = corner.map((start) => Math.max(start, 0));
+    const innerEnds = ends.map((end, axis) => (isInside ? Math.min(end, sizes[axis]) : 0));
+    this.place("inside", innerStarts, innerEnds);
     const dot = point.map((index, axis) => corner[axis] + index);
     this.place("dot", dot, [dot[0] + 1, dot[1] + 1]);
     const { style, classList } = this.parts.tensor;

@@ -8,9 +8,9 @@ import { captioned, indexText, numberField, readOut, sizesText, switcher } from 
 const SKIPPED_CELLS = 4;
 const MATRIX_ORDERS = { rows: "row-major", columns: "column-major" };
 
-function tileFigure({ role, value, element: type, shape, details }, grid) {
+function tileFigure(title, { value, element: type, shape, details }, grid) {
   const below = details && element("p", "pic-aside", details);
-  return captioned(role, `${value}, ${sizesText(shape)} ${type}`, grid.node, below);
+  return captioned(title, `${value}, ${sizesText(shape)} ${type}`, grid.node, below);
 }
 
 export class AccessPicture {
@@ -23,15 +23,11 @@ export class AccessPicture {
     this.title = `${verb === "load" ? "Load" : "Store"} ${tile.value} ${verb === "load" ? "from" : "to"} ${pointer}`;
     this.figures = element("div", "pic-figures");
     this.spacing = element("span");
-    const tried = numberField(
-      "Example stride",
-      kept.stride,
-      (stride) => {
-        kept.stride = stride;
-        this.lay();
-      },
-      { min: 0 },
-    );
+    const typed = (stride) => {
+      kept.stride = stride;
+      this.lay();
+    };
+    const tried = numberField("Example stride", kept.stride, typed, { min: 0 });
     const order = switcher("Example layout", MATRIX_ORDERS, `${this.word}s`, (chosen) => {
       kept.order = chosen;
       redraw();
@@ -100,15 +96,9 @@ export class AccessPicture {
         ? `s is ${stride_name} × ${pointee_bytes} bytes`
         : skipped > 0 && `${skipped * element_bytes} bytes between ${this.word}s are skipped`;
     const detail = `from ${this.data.pointer}, one ${this.word} to a line`;
-    this.figures.replaceChildren(
-      tileFigure({ ...tile, role: "Tile" }, this.tileGrid),
-      captioned(
-        "Memory",
-        detail,
-        this.memoryGrid.node,
-        between && element("p", "pic-aside", between),
-      ),
-    );
+    const aside = between && element("p", "pic-aside", between);
+    const memory = captioned("Memory", detail, this.memoryGrid.node, aside);
+    this.figures.replaceChildren(tileFigure("Tile", tile, this.tileGrid), memory);
     this.point(this.kept.point ?? [0, 0]);
   }
 
@@ -146,46 +136,28 @@ export class ProductPicture {
       (_, column, at) => at.index === 1 && column === at.k,
       (row, _, at) => at.index === 0 && row === at.k,
     ];
-    this.grids = tiles.map(
-      ({ role, shape }, index) =>
-        new Grid({
-          label: role,
-          rows: shape[0],
-          columns: shape[1],
-          cellWidth: 1.05,
-          columnLabel: (column) => (column % 2 ? "" : column),
-          cell: (...place) => ({
-            hue: [5, 1, 3, 6][index],
-            lit: isLit[index](...place, kept.at) || meets[index]?.(...place, kept.at),
-          }),
-          onPoint: (...place) => this.point(index, place),
-        }),
-    );
-    const figures = tiles.map((tile, index) =>
-      tileFigure(
-        { ...tile, role: `${["", "× ", "+ ", "= "][index]}${tile.role}` },
-        this.grids[index],
-      ),
-    );
+    this.grids = tiles.map(({ role, shape: [rows, columns] }, index) => {
+      const cell = (...place) => ({
+        hue: [5, 1, 3, 6][index],
+        lit: isLit[index](...place, kept.at) || meets[index]?.(...place, kept.at),
+      });
+      const columnLabel = (column) => (column % 2 ? "" : column);
+      const onPoint = (...place) => this.point(index, place);
+      return new Grid({ label: role, rows, columns, cellWidth: 1.05, columnLabel, cell, onPoint });
+    });
+    const signs = ["", "× ", "+ ", "= "];
+    const figures = tiles.map((tile, i) => tileFigure(signs[i] + tile.role, tile, this.grids[i]));
     this.nodes = [...notes, readout, holding("div", "pic-figures", ...figures)];
     this.point(kept.at?.index ?? 3, kept.at?.place ?? [0, 0]);
   }
 
   point(index, place) {
-    const [first, second] = place;
-    const ofResult = { row: first, column: second };
-    const axes =
-      [
-        { row: first, k: second },
-        { k: first, column: second },
-      ][index] ?? ofResult;
+    // A is row × k, B is k × column, and C and D are row × column.
+    const axesOf = (matrix) => [matrix === 1 ? "k" : "row", matrix === 0 ? "k" : "column"];
+    const axes = Object.fromEntries(axesOf(index).map((name, axis) => [name, place[axis]]));
     this.kept.at = { index, place, ...axes };
-    const near = [
-      [axes.row, axes.k],
-      [axes.k, axes.column],
-    ];
     this.grids.forEach((grid, other) => {
-      const [row, column] = near[other] ?? [axes.row, axes.column];
+      const [row, column] = axesOf(other).map((name) => axes[name]);
       grid.show([row ?? grid.top, column ?? grid.left], other === index);
     });
     const { row, column, k } = axes;

@@ -19,7 +19,6 @@ export function showAccount(part, start, step) {
   part("account .rule").textContent = step
     ? `${origin}, ${pass ? `in ${pass}` : "before the pipeline"}${dead}`
     : start.engine;
-  part("account .invalid").textContent = step?.invalid
-    ? `This IR does not verify, so it cannot be compiled: ${step.invalid}`
-    : "";
+  const invalid = `This IR does not verify, so it cannot be compiled: ${step?.invalid}`;
+  part("account .invalid").textContent = step?.invalid ? invalid : "";
 }

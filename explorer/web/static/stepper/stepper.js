@@ -29,11 +29,8 @@ export class Stepper {
     this.diff = new DiffView(this.part("diff"), (line, name) => this.pick({ line, name }, "diff"));
     this.graph = new GraphView(this.part("graph"), (node) => this.pick(node, "graph"));
     this.list = new StepList(this.part("list"), (number) => this.go(number));
-    this.filter = new StepFilter(
-      this.part("steps"),
-      () => this.refresh(),
-      () => this.go(this.filter.next(0, 1) || this.number),
-    );
+    const goToFirstMatch = () => this.go(this.filter.next(0, 1) || this.number);
+    this.filter = new StepFilter(this.part("steps"), () => this.refresh(), goToFirstMatch);
     this.marks = new CheckMarks(this.part, (number) => this.go(number));
     this.questions = new Questions(this);
     this.saving = new Saving(this);
@@ -195,12 +192,8 @@ export class Stepper {
     const direction = DIRECTIONS[name];
     if (!(direction && this.lesson.turn(direction))) {
       const from = this.isFinished ? number : this.wanted;
-      const isFiltered = direction && filter.isOn;
-      this.go(
-        isFiltered
-          ? filter.next(number, direction)
-          : destination(name, history.steps, number, from),
-      );
+      if (direction && filter.isOn) this.go(filter.next(number, direction));
+      else this.go(destination(name, history.steps, number, from));
     }
     this.showPosition();
     this.view.tell();
