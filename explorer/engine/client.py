@@ -212,4 +212,4 @@ class TraceBuilder:
         if line is None:
             return EngineError(lost.message).caused_by(lost.fault)
         message = blame(f"MLIR {lost.how}", line, lost.activity.label)
-        return EngineError(message, *self.trace().place(line.origin))
+        return EngineError(message, *self.trace().place(line.origin)).caused_by(lost.fault, line.id)

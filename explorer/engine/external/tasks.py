@@ -124,8 +124,9 @@ class _Tracer(Tracer):
 
     def _blame(self, lost: ProgramLostError, label: str, tag: Id) -> EngineError:
         if line := self.recorder.lines.get(tag):
-            return EngineError(blame(f"{self._build} {lost.how}", line, label), *self._place(tag))
-        return EngineError(lost.message)
+            message = blame(f"{self._build} {lost.how}", line, label)
+            return EngineError(message, *self._place(tag)).caused_by(lost.fault, tag)
+        return EngineError(lost.message).caused_by(lost.fault)
 
     def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """Rules reach the IR through the built-in engine, so both must be able to read it."""
