@@ -13,7 +13,6 @@ RELEASES = {
     "pygraphviz": ">=2",
     "streamlit": ">=1.69,<1.70",
     "vulkan": ">=1.3.275",
-    "xdsl": ">=0.75,<0.76",
 }
 """As `pyproject.toml` has them, which a copy of the package on another machine lacks."""
 

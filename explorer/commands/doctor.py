@@ -26,7 +26,6 @@ _PACKAGES = {
 _PROGRAMS = {"spirv-val": "checks SPIR-V binaries", "spirv-dis": "shows SPIR-V assembly"}
 _FAR_PACKAGES = {
     "numpy": "every run",
-    "xdsl": "evaluating IR",
     "cuda-bindings": "running PTX",
     "vulkan": "running SPIR-V",
 }

@@ -14,7 +14,7 @@ import tempfile
 import threading
 
 BEAT_SECONDS, SILENCE_SECONDS = 2, 30
-PACKAGES = {"numpy": "numpy", "xdsl": "xdsl", "cuda-bindings": "cuda.bindings", "vulkan": "vulkan"}
+PACKAGES = {"numpy": "numpy", "cuda-bindings": "cuda.bindings", "vulkan": "vulkan"}
 
 
 def _has(module: str) -> bool:
