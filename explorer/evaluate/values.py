@@ -12,6 +12,8 @@ from explorer.ir.types import Type
 Array = np.ndarray
 POISON, UNKNOWN = np.uint8(1), np.uint8(2)
 """Poison may become anything. Of an unknown value, we cannot say which the specification allows."""
+_MASKS = [np.array((1 << bits) - 1, "u8") for bits in range(64)]
+"""NumPy would convert a Python integer anew for each op."""
 
 
 @dataclass(slots=True, eq=False)
@@ -30,13 +32,12 @@ class Value:
 
 def wrap(numbers: np.ndarray, bits: int) -> np.ndarray:
     """Any integers or truth values, modulo 2^bits."""
-    mask = (1 << bits) - 1
     if bits > 64:
-        return numbers.astype(object) & mask
-    if numbers.dtype == object:
-        return (numbers & mask).astype("u8")
+        return numbers.astype(object) & (1 << bits) - 1
+    if numbers.dtype.hasobject:
+        return (numbers & (1 << bits) - 1).astype("u8")
     numbers = numbers.astype("u8", copy=False)
-    return numbers if bits == 64 else numbers & mask
+    return numbers if bits == 64 else numbers & _MASKS[bits]
 
 
 def signed(words: np.ndarray, bits: int) -> np.ndarray:

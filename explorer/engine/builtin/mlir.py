@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from iree.compiler import _mlir_libs
 from iree.compiler import ir as _ir
@@ -23,6 +23,8 @@ from explorer.ir.read.source import Place
 ir: Any = _ir
 passmanager: Any = _passmanager
 Op = Any
+# No dialect's Python classes are used, and the bindings would seek a missing one for each value.
+cast(Any, _mlir_libs)._mlir.globals.dialect_search_modules = []
 
 ADVANCE, INTERRUPT = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
 PRE_ORDER = ir.WalkOrder.PRE_ORDER

@@ -167,4 +167,4 @@ def same_ir(first: Op, second: Op) -> bool:
                 tags.give_argument(argument, op.name)
         return shape_of(listing_of(RowReader().read(tagged_text(copy))))
 
-    return shape(first) == shape(second)
+    return mlir.printed(first) == mlir.printed(second) or shape(first) == shape(second)
