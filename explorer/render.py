@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from explorer.errors import EngineError, UsageError
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
-from explorer.graph.dot import to_dot
 from explorer.graph.marks import marked_tree
 from explorer.graph.model import Graph, Part, near_the_change
 from explorer.ir.ids import Id
@@ -19,7 +18,7 @@ from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
 
 VIEWS = {"dataflow": dataflow, "control": control_flow}
-LAYOUTS = Pool("Graphviz", 2, preload=("pygraphviz", __name__))
+LAYOUTS = Pool("Graphviz", 2, preload=("pygraphviz", "explorer.graph.dot", __name__))
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -179,7 +178,13 @@ def _graph(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: 
 
 
 def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
-    return to_dot(graph_of(trace, step, view))
+    return _dot(graph_of(trace, step, view))
+
+
+def _dot(graph: Graph) -> str:
+    from explorer.graph.dot import to_dot  # a command that prints only diffs need not wait for it
+
+    return to_dot(graph)
 
 
 def step_svg(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
@@ -203,6 +208,6 @@ def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: i
     announce("building the graph")
     graph = _graph(before, edits, view, focus, most)
     announce("laying out the graph")
-    svg = pygraphviz.AGraph(string=to_dot(graph)).draw(format="svg", prog="dot") or b""
+    svg = pygraphviz.AGraph(string=_dot(graph)).draw(format="svg", prog="dot") or b""
     arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role is Part.ARGUMENT}
     return Drawing(svg.decode(), tuple(node.lines for node in graph.nodes), arguments, graph.note)
