@@ -22,7 +22,7 @@ import psutil
 from benchmarks.browser import APP, served
 from benchmarks.classroom_visitor import Stepper, Visitor, WrongAnswerError, visiting
 from benchmarks.processes import cpu_seconds, resident_bytes, total
-from explorer import trace_passes
+from explorer import check, trace_passes
 from explorer.shipped import Sample, samples
 
 OPEN_SECONDS, MOST_BYTES, MOST_GROWTH = 2.0, 2e9, 1.1
@@ -77,10 +77,13 @@ class Class:
     def __init__(self, address: str, pid: int, options: argparse.Namespace) -> None:
         self.address, self.pid, self.options = address, pid, options
         self.samples = samples()[:: options.every]
-        self.results = {
-            sample.name: trace_passes(sample.source, sample.pipeline).ir()
-            for sample in self.samples
+        traces = {
+            sample.name: trace_passes(sample.source, sample.pipeline) for sample in self.samples
         }
+        self.results = {name: trace.ir() for name, trace in traces.items()}
+        examples = (check(trace).counterexample for trace in traces.values())
+        self.refutations = [str(example) for example in examples if example]
+        """A sample may show a wrong fold, and the page is right to say so."""
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: list[str] = []
         self.memory: list[Memory] = []
@@ -99,7 +102,7 @@ class Class:
             raise WrongAnswerError(f"the steps of {sample.name} end elsewhere")
 
     async def alone(self) -> None:
-        async with visiting(self.address) as visitor:
+        async with visiting(self.address, "", self.refutations) as visitor:
             await visitor.until(lambda: visitor.stepper and visitor.stepper.verdict)
             for sample in self.samples[1:]:
                 start = time.monotonic()
@@ -131,7 +134,7 @@ class Class:
         """Arrives with all the others. Then pastes twice for each sample that it picks."""
         dice, start = random.Random(seat), time.monotonic()
         sample = dice.choice(self.samples)
-        async with visiting(self.address, f"sample={sample.name}") as visitor:
+        async with visiting(self.address, f"sample={sample.name}", self.refutations) as visitor:
             try:
                 await self.opened("arrival", visitor, sample, start)
             finally:

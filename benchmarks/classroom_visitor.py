@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import html
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -77,14 +78,14 @@ class Stepper:
 
 
 class Visitor:
-    def __init__(self, socket: ClientConnection, query: str) -> None:
+    def __init__(self, socket: ClientConnection, query: str, refutations: Sequence[str]) -> None:
         self.stepper: Stepper | None = None
         self.editor: dict[str, Any] = {}
         self.problems: list[str] = []
         self.requests = 0
         self.text = ""
         """The newest of what was sent for the page, but for its components."""
-        self._socket, self._query = socket, query
+        self._socket, self._query, self._refutations = socket, query, refutations
         self._page = self._fragment = ""
         self._ids: dict[str, str] = {}
         self._widgets: dict[str, WidgetState] = {}
@@ -186,7 +187,10 @@ class Visitor:
             case "exception":
                 self.problems.append(f"the page raised: {element.exception.message}")
             case "html" if 'class="notice error"' in element.html.body:
-                self.problems.append(element.html.body)
+                if not any(
+                    words in html.unescape(element.html.body) for words in self._refutations
+                ):
+                    self.problems.append(element.html.body)
             case "selectbox":
                 self._ids[element.selectbox.label] = element.selectbox.id
             case "bidi_component":
@@ -211,11 +215,14 @@ class Visitor:
 
 
 @contextlib.asynccontextmanager
-async def visiting(address: str, query: str = "") -> AsyncIterator[Visitor]:
+async def visiting(
+    address: str, query: str = "", refutations: Sequence[str] = ()
+) -> AsyncIterator[Visitor]:
+    """An error on the page is a problem, unless it is one of `refutations`."""
     url = f"{address.replace('http', 'ws', 1)}/_stcore/stream"
     options: dict[str, Any] = {"subprotocols": ["streamlit"], "max_size": None, "proxy": None}
     async with connect(url, open_timeout=_PATIENCE_SECONDS, ping_interval=None, **options) as line:
-        visitor = Visitor(line, query)
+        visitor = Visitor(line, query, refutations)
         listening = asyncio.create_task(visitor.listen())
         try:
             await visitor.rerun()
