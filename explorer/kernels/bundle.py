@@ -47,6 +47,8 @@ class Bundle:
     """If there is one, a run is of this. The other fields are of its first kernel."""
     faults: tuple[str, ...] = ()
     """The wrong step and the wrong lowerings that it was compiled in spite of."""
+    lines: tuple[int, ...] = field(default=(), repr=False)
+    """For each line of the PTX, that of the source, or 0. Empty if they are not known."""
 
     @property
     def kernels(self) -> list["Bundle"]:

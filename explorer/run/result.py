@@ -6,13 +6,21 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from explorer.ir.trace import Finding
+from explorer.evaluate.findings import Counters, Hazard
 from explorer.kernels.kernel import Dim3, MatrixNeed, Resources
 from explorer.kernels.launch import Launch
 
 CONFIDENCE = 0.99
 SMALLEST_DIFFERENCE = 0.02
 """Where code lies in memory can change its time a little, in every round alike."""
+
+
+class Ran(StrEnum):
+    """The code whose outputs a result has."""
+
+    PTX = auto()
+    SPIRV = auto()
+    IR = auto()
 
 
 class Opinion(StrEnum):
@@ -148,12 +156,15 @@ class Result:
     work: Work = Work()
     """Empty if an output is wrong, as the kernel then did other work."""
     launches: tuple[Launched, ...] = ()
-    warnings: tuple[Finding, ...] = ()
-    """What the CPU reference found, such as an early read."""
+    warnings: tuple[Hazard, ...] = ()
+    """What the CPU found, such as a race."""
     reference: SecondOpinion | None = None
     notes: tuple[str, ...] = ()
     launch: Launch | None = None
     """Set if it is not the bundle's own."""
+    ran: Ran = Ran.IR
+    counters: tuple[Counters, ...] = ()
+    """By line, if the CPU ran PTX."""
 
     @property
     def tflops(self) -> float | None:

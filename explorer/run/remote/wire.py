@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from explorer import errors
+from explorer.evaluate import findings
 from explorer.ir import trace
 from explorer.kernels import bundle, kernel, launch, sizes
 from explorer.kernels.plain import rebuilt
 from explorer.run import result
 
-_PLAIN = (bundle, kernel, launch, sizes, trace, result)
+_PLAIN = (bundle, findings, kernel, launch, sizes, trace, result)
 _CLASSES = {
     f"{kind.__module__}.{kind.__name__}": kind
     for module in _PLAIN

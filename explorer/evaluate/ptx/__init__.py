@@ -1,0 +1,1 @@
+"""PTX as one more front end to the machine of lanes."""

@@ -1,0 +1,1 @@
+"""What each instruction computes. Importing a module here adds its rows to the table."""
