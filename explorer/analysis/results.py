@@ -67,6 +67,7 @@ def compile_step(
     tensor_maps: str = "pointer",
     sass: bool = False,
     origins: bool = False,
+    lines: bool = True,
     device: str | None = None,
     allow_wrong: bool = False,
     verdicts: Iterable[StepVerdict] | None = None,
@@ -75,9 +76,10 @@ def compile_step(
     """Compile one kernel of a step. By default the launch is that of the source's comments, and
     the architecture is the oldest that has the kernel's ops. For a CUDA kernel, `sass` adds that
     stage if the extra is installed, and `origins` traces instructions to the step's lines.
+    Without `lines`, the bundle's PTX is not traced to the source, which saves a second compile.
 
     A step with a host `@main` and no launch gives a bundle of the whole program. With `device` as
-    `cpu` no code is made; with `auto`, a kernel that does not compile is left to the CPU.
+    `cpu` or `auto`, a kernel that does not compile is left as IR; `cpu` makes no SPIR-V.
 
     It raises if this step, an earlier one or the lowering is wrong, unless `allow_wrong`.
     `verdicts` are the check's, for a caller that has them already."""
@@ -86,13 +88,15 @@ def compile_step(
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
-    lines = trace.listing(step)
+    listing = trace.listing(step)
     refuse_unverified(trace, step)
     verdicts = list(verdicts_until(trace, step, progress) if verdicts is None else verdicts)
     doubts = vetted(trace, step, verdicts, allow_wrong)
     is_wrong = any(verdict.is_wrong and verdict.step <= trace.number(step) for verdict in verdicts)
-    is_program = launch == Launch() and has_main(lines)
-    options = Options(arch, tensor_maps == "value", sass, origins, device, is_program, allow_wrong)
+    is_program = launch == Launch() and has_main(listing)
+    options = Options(
+        arch, tensor_maps == "value", sass, origins, device, is_program, allow_wrong, lines
+    )
     compiled = compile_kernel(trace, step, launch, options, progress)
     faults = (*doubts * is_wrong, *compiled.faults)
     bundle = replace(compiled.bundle, faults=faults)

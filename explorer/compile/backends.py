@@ -3,13 +3,19 @@
 The wheel offers both only to a `hal.executable`, and only in its tool, so code is wrapped in one.
 """
 
+import contextlib
 import json
 import re
 import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
+from explorer.compile.line_tables import SCOPE, mended_ptx
 from explorer.engine.builtin import mlir
-from explorer.errors import EngineError, InputError
+from explorer.errors import EngineError, ExplorerError, InputError
+from explorer.ir.locations import place_of
 from explorer.kernels.kernel import Dim3
 from explorer.workers.pool import describe_exit
 
@@ -23,42 +29,67 @@ _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = di
   sourceLanguage = DW_LANG_C, file = {_FILE}, isOptimized = true,
   emissionKind = DebugDirectivesOnly>, scope = {_FILE}, name = "kernel", file = {_FILE},
   subprogramFlags = "Definition|Optimized", type = <>>"""
+_MOST_COLUMNS = 2**16 - 1
+_LINE_TABLES = "--use-unknown-locations=Enable", "--pick-merged-source-locations"
+"""An instruction with no line says so, and one that stands for several keeps a line of theirs."""
 
 
-def ptx(llvm_dialect: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
-    """Optimized LLVM IR and PTX for one kernel."""
-    if (
-        sum(line.startswith("llvm.func ") and line[-1] == "{" for line in llvm_dialect.split("\n"))
-        > 1
-    ):
-        module = mlir.ir.Module.parse(llvm_dialect)
-        _inline(module, name)
-        llvm_dialect = _body(module)
-    return _ptx(llvm_dialect, name, block, arch)
+@dataclass(frozen=True)
+class Build:
+    llvm: str
+    """Optimized."""
+    ptx: str
 
 
-def located_ptx(
+def ptx(
     llvm_dialect: str, lines: tuple[int, ...], name: str, block: Dim3, arch: str
-) -> tuple[str, str]:
-    """The same with line tables, from a line for each op."""
+) -> tuple[Build, Build | None]:
+    """One kernel. Given a line for each op, also the same with line tables, if that works."""
+    body, located = llvm_dialect, None
+    if sum(line.startswith("llvm.func ") and line[-1] == "{" for line in body.split("\n")) > 1:
+        module = mlir.ir.Module.parse(body)
+        _inline(module, name)
+        body = _body(module)
+    with ThreadPoolExecutor(1) as beside:  # its thread only waits for a process
+        plain = beside.submit(_build, body, name, block, arch)
+        with contextlib.suppress(ExplorerError):
+            if lines:
+                body = _located(llvm_dialect, lines, name)
+                built = _build(body, name, block, arch, *_LINE_TABLES)
+                located = Build(built.llvm, mended_ptx(built.llvm, built.ptx))
+        return plain.result(), located
+
+
+def _located(llvm_dialect: str, lines: tuple[int, ...], name: str) -> str:
     module = mlir.ir.Module.parse(llvm_dialect)
-    for op, line in zip(mlir.walk(module.operation)[1:], lines, strict=True):
-        op.location = mlir.ir.Location.file("-", line, 1) if line else mlir.ir.Location.unknown()
+    _locate(mlir.walk(module.operation)[1:], lines)
     if sum(bool(op.regions[0].blocks) for op in mlir.find(module.operation, "llvm.func")) > 1:
         _inline(module, name)
-    for op in mlir.find(module.operation, "llvm.func"):
-        if op.regions[0].blocks:  # LLVM keeps locations only in a function with a subprogram
+        ops = mlir.walk(module.operation)[1:]
+        _locate(ops, [place_of(str(op.location))[0] for op in ops])  # its own, not its call's
+    for op in mlir.walk(module.operation):
+        if op.name in ("llvm.load", "llvm.store") and "alias_scopes" not in op.attributes:
+            scope = SCOPE.format(kind=op.name[5:], line=place_of(str(op.location))[0])
+            op.attributes["alias_scopes"] = mlir.ir.Attribute.parse(scope)
+        elif op.name == "llvm.func" and op.regions[0].blocks:
+            # LLVM keeps locations only in a function with a subprogram.
             subprogram = mlir.ir.Attribute.parse(_SUBPROGRAM)
             op.location = mlir.ir.Location.fused([op.location], subprogram)
-    body = _body(module, enable_debug_info=True, print_generic_op_form=True)
-    return _ptx(body, name, block, arch)
+    return _body(module, enable_debug_info=True, print_generic_op_form=True)
 
 
-def _ptx(body: str, name: str, block: Dim3, arch: str) -> tuple[str, str]:
+def _locate(ops: list[mlir.Op], lines: Sequence[int]) -> None:
+    """The column tells the ops of one line apart."""
+    for index, (op, line) in enumerate(zip(ops, lines, strict=True)):
+        place = mlir.ir.Location.file("-", line, index % _MOST_COLUMNS + 1)
+        op.location = place if line else mlir.ir.Location.unknown()
+
+
+def _build(body: str, name: str, block: Dim3, arch: str, *flags: str) -> Build:
     sizes = ", ".join(f"{size} : index" for size in block)
     export = f"attributes {{workgroup_size = [{sizes}]}}"
-    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, body)
-    return files[".optimized.ll"].decode(), files[".ptx"].decode()
+    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, body, *flags)
+    return Build(files[".optimized.ll"].decode(), files[".ptx"].decode())
 
 
 def _inline(module: mlir.Op, kernel: str) -> None:
@@ -84,7 +115,9 @@ def spirv_binary(module: str, name: str) -> bytes:
     return _serialize("vulkan-spirv", '"vulkan-spirv", "vulkan-spirv-fb"', name, "", module)[".spv"]
 
 
-def _serialize(backend: str, target: str, name: str, export: str, body: str) -> dict[str, bytes]:
+def _serialize(
+    backend: str, target: str, name: str, export: str, body: str, *flags: str
+) -> dict[str, bytes]:
     text = f"""hal.executable @kernel {{ hal.executable.variant @code target(<{target}>) {{
       hal.executable.export public @{json.dumps(name, ensure_ascii=False)} ordinal(0)
         layout(#hal.pipeline.layout<bindings = []>) {export}
@@ -92,7 +125,8 @@ def _serialize(backend: str, target: str, name: str, export: str, body: str) -> 
     with tempfile.TemporaryDirectory() as folder:
         options = f"target={backend} dump-intermediates-path={folder} dump-binaries-path={folder}"
         serialize = f"iree-hal-serialize-target-executables{{{options}}}"
-        done = mlir.iree_opt(text, f"--pass-pipeline=builtin.module(hal.executable({serialize}))")
+        pipeline = f"--pass-pipeline=builtin.module(hal.executable({serialize}))"
+        done = mlir.iree_opt(text, pipeline, *flags)
         if done.returncode == 0:
             return {"".join(path.suffixes): path.read_bytes() for path in Path(folder).iterdir()}
     who = "LLVM's NVPTX back end" if backend == "cuda" else "the SPIR-V serializer"

@@ -11,7 +11,7 @@ from explorer.errors import EngineError, InputError, WrongStepError
 from explorer.ir.lines import Listing, text_of
 from explorer.ir.locations import with_lines
 from explorer.ir.trace import Trace
-from explorer.kernels.bundle import Bundle
+from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch
 from explorer.workers.pool import Pool, Progress, WorkerLostError
@@ -34,8 +34,20 @@ def compile_kernel(
     """With no check of the steps before it."""
     text = _kernel_text(trace, step)
     with _placed_in_source(trace, step):
-        compiled = POOL.shared_call(tasks.compile_kernel, text, launch, options, progress=progress)
+        compiled = _compiled(text, launch, options, progress)
     return replace(compiled, bundle=_relocated(compiled.bundle, trace.listing(step)))
+
+
+def _compiled(text: str, launch: Launch, options: Options, progress: Progress | None) -> Compiled:
+    """A lowering that crashes or hangs still leaves the IR to the CPU."""
+    try:
+        return POOL.shared_call(tasks.compile_kernel, text, launch, options, progress=progress)
+    except WorkerLostError as lost:
+        if options.why_no_code or not options.may_lack_code:
+            raise
+        reason = f"it does not compile: {lost.message}"
+    compiled = _compiled(text, launch, replace(options, why_no_code=reason), progress)
+    return replace(compiled, warnings=(*compiled.warnings, reason))
 
 
 def has_main(lines: Listing) -> bool:
@@ -47,11 +59,14 @@ def has_main(lines: Listing) -> bool:
 def _relocated(bundle: Bundle, lines: Listing) -> Bundle:
     """From the lines of the step to those of the source."""
 
-    def relocated(ir: str) -> str:
-        return with_lines(ir, lambda at: lines[at - 1].origin if 0 < at <= len(lines) else 0)
+    def moved(at: int) -> int:
+        return lines[at - 1].origin if 0 < at <= len(lines) else 0
 
-    program = bundle.program and replace(bundle.program, ir=relocated(bundle.program.ir))
-    return replace(bundle, ir=relocated(bundle.ir), program=program)
+    if program := bundle.program:
+        kernels = tuple((symbol, _relocated(part, lines)) for symbol, part in program.kernels)
+        program = Program(with_lines(program.ir, moved), kernels)
+    ir, origins = with_lines(bundle.ir, moved), tuple(map(moved, bundle.lines))
+    return replace(bundle, ir=ir, program=program, lines=origins)
 
 
 def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:

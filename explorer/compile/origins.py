@@ -1,17 +1,24 @@
 """Which line of the step each instruction came from.
 
 The code that is shown and run has no debug information. It is compiled once more with line tables,
-and these count only if both builds have the same instructions in the same order.
+which should change no instruction. Where they do, an instruction gets a line only if its twin in
+the other build can be told.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
-_LLVM_NOISE = re.compile(r",? !dbg !\d+|(?<=!)\d+")
+from explorer.compile.line_tables import llvm_lines
+
+_LLVM_NOISE = re.compile(r",? !(?:dbg|alias\.scope) !\d+|(?<=!)\d+")
+_NUMBERED = re.compile(r"%[a-z.]*\d+|\$L__\w+|/\*[0-9a-f]+\*/|\bU?[RP]\d+")
+"""Registers, labels and addresses, which one more instruction renumbers."""
 # For each stage: what marks an instruction, and what says where the next ones came from.
 _INSTRUCTION = {
     "llvm": re.compile(r"\s+\S"),
-    "ptx": re.compile(r"\s*(?![.$)]|//|[{}]\s*$)\S"),
+    # Inline PTX may have one after a declaration or a label.
+    "ptx": re.compile(r"\s*(?:(?![.$)]|//|[{}]\s*$)\S|[.$][^;:/]*[;:]\s*[\w@])"),
     "sass": re.compile(r"\s*/\*[0-9a-f]+\*/"),
 }
 _MARKER = {
@@ -21,14 +28,34 @@ _MARKER = {
 
 
 def origins(stage: str, plain: str, located: str) -> tuple[int, ...]:
-    """For each line of `plain`, a line of the step or 0; or nothing, if the builds differ."""
+    """For each line of `plain`, a line of the step or 0."""
     lines = plain.split("\n")
     places = [index for index, line in enumerate(lines) if _INSTRUCTION[stage].match(line)]
     found = list(_in_llvm(located) if stage == "llvm" else _after_markers(stage, located))
-    if [_bare(lines[index]) for index in places] != [_bare(line) for line, _ in found]:
-        return ()
-    known = {index: origin for index, (_, origin) in zip(places, found, strict=True)}
+    ours, theirs = [_bare(lines[index]) for index in places], [_bare(line) for line, _ in found]
+    traced = [origin for _, origin in found]
+    if ours != theirs:
+        traced = _aligned(ours, theirs, traced)
+    known = dict(zip(places, traced, strict=True))
     return tuple(known.get(index, 0) for index in range(len(lines)))
+
+
+def _aligned(ours: list[str], theirs: list[str], traced: list[int]) -> list[int]:
+    """Instructions that differ only in their registers are of one form. Those of a form are paired
+    in order if both builds have as many. If not, they get a line only if all have the same."""
+    places, candidates = defaultdict(list), defaultdict(list)
+    for index, text in enumerate(ours):
+        places[_NUMBERED.sub("", text)].append(index)
+    for text, origin in zip(theirs, traced, strict=True):
+        candidates[_NUMBERED.sub("", text)].append(origin)
+    aligned = [0] * len(ours)
+    for form, indices in places.items():
+        found = candidates[form]
+        if len(found) != len(indices):
+            found = [found[0] if len(set(found)) == 1 else 0] * len(indices)
+        for index, origin in zip(indices, found, strict=True):
+            aligned[index] = origin
+    return aligned
 
 
 def _bare(line: str) -> str:
@@ -37,10 +64,8 @@ def _bare(line: str) -> str:
 
 
 def _in_llvm(text: str) -> Iterator[tuple[str, int]]:
-    table = dict(re.findall(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+)", text, re.M))
-    for line in filter(_INSTRUCTION["llvm"].match, text.split("\n")):
-        tag = re.search(r"!dbg !(\d+)", line)
-        yield line, int(table.get(tag[1], 0)) if tag else 0
+    lines = llvm_lines(text)
+    return ((line, origin) for line, _, origin in lines if _INSTRUCTION["llvm"].match(line))
 
 
 def _after_markers(stage: str, text: str) -> Iterator[tuple[str, int]]:

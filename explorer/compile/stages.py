@@ -6,6 +6,7 @@ from explorer.kernels.bundle import Bundle
 
 ARCHES = ("sm_80", "sm_90a")
 TENSOR_MAPS = ("pointer", "value")
+FOR_THE_CPU = "it was compiled for the CPU reference alone"
 NO_KERNEL = (
     "there is no kernel to compile: that takes a gpu.func kernel, a gpu.launch, "
     "or a spirv.module with a spirv.EntryPoint"
@@ -19,9 +20,17 @@ class Options:
     sass: bool
     origins: bool
     device: str | None = None
-    """For `cpu` no code is made. For `auto`, code that cannot be made is no error."""
+    """For `cpu` and `auto`, code that cannot be made is no error. `cpu` needs no SPIR-V."""
     has_main: bool = False
     allow_wrong: bool = False
+    lines: bool = True
+    """Whether a bundle of PTX gets its `lines`."""
+    why_no_code: str = ""
+    """If it is set, the bundle has the IR alone."""
+
+    @property
+    def may_lack_code(self) -> bool:
+        return self.device in ("auto", "cpu")
 
 
 @dataclass(frozen=True)

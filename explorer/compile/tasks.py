@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from explorer.compile import backends, gpu_kernels, nvvm, programs, sass, spirv_kernels
 from explorer.compile.origins import origins
-from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
+from explorer.compile.stages import FOR_THE_CPU, NO_KERNEL, Compiled, Options, Stage
 from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
-from explorer.kernels.kernel import Dim3, Kernel
+from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch, completed, doubts
 from explorer.linter.tasks import barrier_findings, lowering_faults
 from explorer.workers.child import announce
@@ -79,7 +79,7 @@ def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
         announce("looking for kernels")
         parsed = parse(text)
         host = programs.host_program(parse(text)) if options.has_main else None
-        found = _find(parsed, options.device in ("auto", "cpu"), bool(host))
+        found = _find(parsed, options.may_lack_code, bool(host))
         if host:
             return _with_host(parsed, host, found, options)
         chosen = next(
@@ -122,9 +122,10 @@ def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) ->
 def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -> Compiled:
     kernel = found.kernel
     warnings, launch = doubts(launch, kernel), completed(launch, kernel)
-    refusal = "it was compiled for the CPU reference alone"
+    is_needless = options.device == "cpu" and kernel.target == "vulkan"
+    refusal = options.why_no_code or FOR_THE_CPU * is_needless
     try:
-        if options.device == "cpu" or (options.device == "auto" and kernel.refusal):
+        if refusal or (options.may_lack_code and kernel.refusal):
             refusal = kernel.refusal or refusal
         elif kernel.target == "vulkan":
             return _to_spirv(found, launch, warnings)
@@ -135,7 +136,7 @@ def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -
             kernel = replace(kernel, maps_by_value=options.maps_by_value, refusal=refusal)
             return _to_ptx(parsed, replace(found, kernel=kernel), launch, options, warnings)
     except ExplorerError as error:
-        if options.device != "auto":
+        if not options.may_lack_code:
             raise
         warnings.append(refusal := f"it does not compile: {error}")
     return Compiled((), Bundle(replace(kernel, refusal=refusal), launch, b""), tuple(warnings))
@@ -161,16 +162,18 @@ def _to_ptx(
     gpu_kernels.lower_vector_transfers(found.module)
     gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
     text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
-    lowered = nvvm.lower(text, kernel.maps_by_value, options.origins)
+    lowered = nvvm.lower(text, kernel.maps_by_value, options.lines or options.origins)
     announce("generating PTX")
-    llvm, ptx = backends.ptx(lowered.body, kernel.name, block, arch)
+    built, located = backends.ptx(lowered.body, lowered.lines, kernel.name, block, arch)
+    llvm, ptx = built.llvm, built.ptx
     stages = [
         Stage("nvvm", "NVVM", ".nvvm.mlir", lowered.nvvm),
         Stage("llvm-dialect", "LLVM dialect", ".llvm.mlir", lowered.llvm_dialect),
         Stage("llvm", "LLVM IR", ".ll", llvm),
         Stage("ptx", "PTX", ".ptx", ptx),
     ]
-    bundle = Bundle(kernel, launch, ptx.encode(), arch)
+    lines = origins("ptx", ptx, located.ptx) if located else ()
+    bundle = Bundle(kernel, launch, ptx.encode(), arch, lines=lines)
     if options.sass and sass.is_installed():
         announce("assembling SASS")
         try:
@@ -179,27 +182,25 @@ def _to_ptx(
             bundle = replace(bundle, sass_digest=assembled.digest, resources=assembled.resources)
         except EngineError as error:  # the other stages still stand, and may show why
             warnings.append(error.message)
-    if options.origins:
+    if located and options.origins:
         announce("tracing instructions to their lines")
-        located = _located(lowered, bundle, block)
+        twins = _twins(located, bundle)
         stages = [
-            replace(stage, origins=origins(stage.name, str(stage.content), located[stage.name]))
-            if stage.name in located
+            replace(stage, origins=origins(stage.name, str(stage.content), twins[stage.name]))
+            if stage.name in twins
             else stage
             for stage in stages
         ]
     return Compiled(tuple(stages), bundle, tuple(warnings))
 
 
-def _located(lowered: nvvm.Lowered, bundle: Bundle, block: Dim3) -> dict[str, str]:
-    """The stages once more, with line tables. Those that fail are shown without them."""
-    located, name = {}, bundle.kernel.name
+def _twins(located: backends.Build, bundle: Bundle) -> dict[str, str]:
+    """The stages once more, with line tables. One that fails is shown without them."""
+    twins = {"llvm": located.llvm, "ptx": located.ptx}
     with contextlib.suppress(ExplorerError):
-        llvm, ptx = backends.located_ptx(lowered.body, lowered.lines, name, block, bundle.arch)
-        located = {"llvm": llvm, "ptx": ptx}
         if bundle.sass_digest:
-            located["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text
-    return located
+            twins["sass"] = sass.assemble(located.ptx, bundle.arch, with_lines=True).text
+    return twins
 
 
 def _to_spirv(found: _Found, launch: Launch, warnings: list[str]) -> Compiled:

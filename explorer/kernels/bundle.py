@@ -3,7 +3,7 @@
 On disk it is a zip file: `bundle.json`, the `code`, its `ir.mlir`, and `inputs/N.npy` for argument
 N if that came from a file. A whole program adds `program.mlir`, and a bundle `kernels/N` for each
 of its kernels. Format 1 has no IR and no program; format 2 no faults, strides or element types
-of arguments.
+of arguments; format 3 no lines, clusters or pointers.
 """
 
 import io
@@ -18,7 +18,7 @@ from explorer.kernels.kernel import Kernel, Resources
 from explorer.kernels.launch import Launch
 from explorer.kernels.plain import rebuilt
 
-FORMAT = 3
+FORMAT = 4
 MAGIC = b"PK\x03\x04"
 
 
@@ -81,6 +81,7 @@ class Bundle:
             "faults": self.faults,
             "kernel": asdict(self.kernel),
             "launch": launch,
+            "lines": self.lines,
             "sass_digest": self.sass_digest,
             "resources": self.resources and asdict(self.resources),
             "program": self.program and [symbol for symbol, _ in self.program.kernels],
@@ -128,4 +129,7 @@ def _read(archive: zipfile.ZipFile, is_part: bool = False) -> Bundle:
         "ir": archive.read("ir.mlir").decode() if version > 1 else "",
         "program": None if is_part or symbols is None else _program(archive, symbols),
     }
-    return rebuilt(Bundle, head | files)
+    bundle = rebuilt(Bundle, head | files)
+    if len(bundle.lines) not in (0, bundle.code.count(b"\n") + 1):
+        raise ValueError("its lines are not those of its code")
+    return bundle

@@ -38,7 +38,7 @@ def sources_of(ir, stage, instruction):
             ("tensor.s2g", "global.shared", "UTMASTG"),
         ),
         (PRINTS, "gpu.printf", ("call i32 @vprintf", "call.uni", "CALL")),
-        (CALLS, "call @twice", ("fmul", "mul.rn.f32", "FMUL")),
+        (CALLS, "arith.mulf", ("fmul", "mul.rn.f32", "FMUL")),
     ],
     ids=["mma", "tma", "printf", "call"],
 )
@@ -52,10 +52,16 @@ def test_instructions_are_traced_to_their_op_and_the_code_is_unchanged(source, o
         assert all(op in line for line in lines)
 
 
-def test_line_tables_of_other_code_are_not_used():
+def test_line_tables_of_other_code_count_only_where_they_are_sure():
     located = "\t.loc\t1 7 3\n\tadd.s32 a;\n\t.loc\t1 0 0\n\tret;"
     assert origins("ptx", "// top\n\tadd.s32 a;\n\tret;", located) == (0, 7, 0)
-    assert origins("ptx", "\tsub.s32 a;\n\tret;", located) == ()
+    assert origins("ptx", "\tsub.s32 a;\n\tret;", located) == (0, 0)
+    located = "\n".join(
+        f"\t.loc\t1 {line} 1\n\t{text};"
+        for line, text in enumerate(["ld %r1", "mov %r2", "ld %r3", "mov %r4", "st %r5"], 1)
+    )
+    plain = "\n".join(f"\t{text};" for text in ["ld %r1", "ld %r2", "mov %r3", "st %r4", "st %r5"])
+    assert origins("ptx", plain, located) == (1, 3, 0, 5, 5)
 
 
 def test_sass_and_its_resources():

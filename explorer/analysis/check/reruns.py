@@ -12,7 +12,7 @@ import numpy as np
 
 from explorer import limits
 from explorer.analysis.check.verdict import Counterexample
-from explorer.compile.stages import Options
+from explorer.compile.stages import FOR_THE_CPU, Options
 from explorer.compile.tasks import compile_kernel, kernels
 from explorer.errors import ExplorerError
 from explorer.ir.types import format_sizes
@@ -25,7 +25,7 @@ from explorer.run.devices import cpu
 from explorer.run.pairing import Arrays
 from explorer.run.reference import MOST_ELEMENTS
 
-_FOR_THE_CPU = Options(None, False, False, False, "cpu", allow_wrong=True)
+_IR_ALONE = Options(None, False, False, False, "cpu", allow_wrong=True, why_no_code=FOR_THE_CPU)
 _MOST_KERNELS, _FEW_BLOCKS = 8, 2
 
 
@@ -60,7 +60,7 @@ def _launches(text: str, comments: str) -> Iterator[Launch]:
 
 
 def _compared(before: str, after: str, launch: Launch) -> Counterexample | None:
-    old, new = (compile_kernel(text, launch, _FOR_THE_CPU).bundle for text in (before, after))
+    old, new = (compile_kernel(text, launch, _IR_ALONE).bundle for text in (before, after))
     elements = sum(math.prod(argument.shape) for argument in old.launch.arguments)
     if old.launch != new.launch or old.elements != new.elements or elements > MOST_ELEMENTS:
         return None

@@ -1,0 +1,106 @@
+"""What a bundle for the CPU holds, and the line of the source that each instruction has."""
+
+import re
+
+import pytest
+
+from explorer import Bundle, compile_step
+from tests.support import SAMPLES, compiled, traced
+
+CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
+OPS = {
+    r"bar\.sync": "gpu.barrier",
+    r"ld\.(global|shared)\.[bv]": r"load",
+    r"st\.(global|shared)": r"store",
+    r"ldmatrix": "nvgpu.ldmatrix",
+    r"(?<!wg)mma\.sync": "nvgpu.mma.sync",
+    r"wgmma\.mma_async": "nvgpu.warpgroup.mma ",
+    r"cp\.async\.bulk\.tensor": "nvgpu.tma.async",
+    r"mbarrier\.init": "mbarrier.init",
+    r"mbarrier\.arrive": "mbarrier.arrive",
+    r"mbarrier\.try_wait": "mbarrier.try_wait",
+    r"fence\.proxy": "nvvm.fence.proxy",
+}
+
+
+def traced_lines(bundle, source, instruction):
+    pairs = zip(bundle.code.decode().split("\n"), bundle.lines, strict=True)
+    written = ["", *source.split("\n")]
+    return [written[line] for text, line in pairs if re.search(instruction, text)]
+
+
+@pytest.mark.parametrize("name", CUDA)
+def test_each_access_and_barrier_has_the_line_of_its_op(name):
+    source = SAMPLES[name].source
+    bundle = compile_step(traced(source, SAMPLES[name].pipeline), device="cpu").bundle
+    for kernel in Bundle.from_bytes(bundle.to_bytes()).kernels:
+        found = {op: traced_lines(kernel, source, pattern) for pattern, op in OPS.items()}
+        assert any(found.values())
+        assert [line for op in found for line in found[op] if not re.search(op, line)] == []
+
+
+def test_an_instruction_with_no_line_inherits_none():
+    source = SAMPLES["wgmma_gemm"].source
+    lines = traced_lines(compiled(source).bundle, source, "")
+    assert sum("gpu.barrier" in line for line in lines) == source.count("gpu.barrier")
+
+
+HOISTED = """!s = memref<32x32xf32, #gpu.address_space<workgroup>>
+gpu.module @m { gpu.func @k(%a: memref<32x32xf32>, %n: index) workgroup(%s: !s) kernel {
+  %x = gpu.thread_id x
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c7 = arith.constant 7 : index
+  %v = memref.load %a[%c0, %x] : memref<32x32xf32>
+  memref.store %v, %s[%x, %x] : !s
+  gpu.barrier
+  scf.for %i = %c0 to %n step %c1 {
+    %first = memref.load %s[%x, %c0] : !s
+    %eighth = memref.load %s[%x, %c7] : !s
+    %z = arith.mulf %first, %eighth : f32
+    memref.store %z, %a[%i, %x] : memref<32x32xf32>
+  }
+  gpu.barrier
+  scf.for %i = %c0 to %n step %c1 {
+    %second = memref.load %s[%x, %c1] : !s
+    %u = memref.load %a[%i, %x] : memref<32x32xf32>
+    %sum = arith.addf %second, %u : f32
+    memref.store %sum, %s[%x, %c1] : !s
+  }
+  gpu.barrier
+  %last = memref.load %s[%c1, %x] : !s
+  memref.store %last, %a[%c0, %x] : memref<32x32xf32>
+  gpu.return
+} }"""
+
+
+def test_accesses_that_llvm_moves_out_of_a_loop_keep_their_lines():
+    bundle = compiled(HOISTED).bundle
+    for instruction, value in {
+        r"ld\.shared.*\+28\]": "%eighth =",
+        r"ld\.shared.*\+4\]": "%second =",
+        r"st\.shared.*\+4\]": "store %sum",
+    }.items():
+        (line,) = traced_lines(bundle, HOISTED, instruction)
+        assert value in line
+    assert "%first =" in traced_lines(bundle, HOISTED, r"ld\.shared")[0]
+
+
+def test_inline_ptx_on_one_line_has_the_line_of_its_op():
+    source = """gpu.module @m { gpu.func @k() kernel {
+      %t = gpu.thread_id x
+      llvm.inline_asm has_side_effects "{\\0A.reg .b32 t; mov.b32 t, 1; bar.sync 3;\\0A}", "" : () -> ()
+      gpu.return } }"""
+    (line,) = traced_lines(compiled(source).bundle, source, "bar.sync 3")
+    assert "inline_asm" in line
+
+
+def test_the_cpu_gets_ptx_where_there_is_any():
+    source = SAMPLES["mma_sync"].source
+    assert compiled(source, device="cpu").bundle.code == compiled(source).bundle.code
+    assert compiled(source, lines=False).bundle.lines == ()
+    assert compiled(SAMPLES["fold_iadd"].source, device="cpu").bundle.code == b""
+    odd = 'gpu.module @m { gpu.func @k() kernel { "test.mystery"() : () -> ()\ngpu.return } }'
+    bundle = compiled(odd, device="cpu").bundle
+    assert (bundle.code, bool(bundle.ir)) == (b"", True)
+    assert "test.mystery" in bundle.kernel.refusal
