@@ -5,6 +5,9 @@ from explorer.evaluate.ptx.instructions import (
     comparisons,
     conversions,
     integers,
+    matrices,
     moves,
     reals,
+    wgmma,
+    wmma,
 )
