@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from explorer.kernels.bundle import Bundle
     from explorer.kernels.launch import Argument, Launch
     from explorer.kernels.launch_comments import read_launch
+    from explorer.kernels.ptx_files import ptx_bundle
     from explorer.render import step_diff, step_dot, step_svg
     from explorer.run.client import compare_bundles, run_bundle
     from explorer.shipped import samples
@@ -45,6 +46,7 @@ _HOMES = {
     "kernels.bundle": "Bundle",
     "kernels.launch": "Argument Launch",
     "kernels.launch_comments": "read_launch",
+    "kernels.ptx_files": "ptx_bundle",
     "render": "step_diff step_dot step_svg",
     "run.client": "compare_bundles run_bundle",
     "shipped": "samples",

@@ -24,7 +24,7 @@ COMMANDS = {
     "history": ("history", "follow a value through the steps, or list the steps that match"),
     "check": ("check", "find the first step that changes what the program computes"),
     "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),
-    "run": ("running", "run one step, or a bundle, on a device; time, compare or sweep it"),
+    "run": ("running", "run a step, PTX or a bundle on a device; time, compare or sweep it"),
     "doctor": ("doctor", "say what is installed, which devices there are, and what is missing"),
     "lessons": ("teaching", "list lessons, and say where their text and the engine disagree"),
 }
@@ -106,11 +106,13 @@ def parser() -> argparse.ArgumentParser:
 def _add_flags(add: Callable[..., None]) -> None:
     """Each goes to the commands that are listed first, and in this order into their help."""
     launching, many = "compile run", {"action": "append", "default": []}
-    tracing = f"opt trace graph export why history check {launching}"
+    stepping = "opt trace graph export why history check"
+    tracing = f"{stepping} {launching}"
     as_json = {"action": "store_true", "help": "print JSON, one object a line"}
 
     words = "MLIR text, or - for standard input"
-    add(f"{tracing} compare lint", "file", metavar="FILE", help=words)
+    add(f"{stepping} compare lint", "file", metavar="FILE", help=words)
+    add(launching, "file", metavar="FILE", help="MLIR or PTX, or - for standard input")
     where = {"metavar": "%VALUE|LINE[:COL]", "help": "a value's name, or a place in FILE"}
     add("why", "where", **where)
     add("history", "where", nargs="?", **where)
@@ -167,6 +169,7 @@ def _add_flags(add: Callable[..., None]) -> None:
     add(launching, "--kernel", metavar="NAME", help="default: the first")
     add(launching, "--grid", metavar="XxYxZ", help="blocks in the grid")
     add(launching, "--block", metavar="XxYxZ", help="threads in a block")
+    add(launching, "--cluster", metavar="XxYxZ", help="blocks in a cluster")
     add(launching, "--shared", metavar="BYTES", help="dynamic shared memory")
     add(launching, "--seed", metavar="N", help="for random inputs")
     argument_help = "a number, random, ramp, zeros (each may end in :SHAPE) or FILE.npy"

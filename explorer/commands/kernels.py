@@ -2,7 +2,7 @@
 
 import contextlib
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from explorer import limits
@@ -21,7 +21,9 @@ from explorer.kernels.launch import (
     parse_dim3,
 )
 from explorer.kernels.launch_comments import read_launch
+from explorer.kernels.ptx_files import holds_ptx, ptx_bundle
 from explorer.kernels.sizes import parse_value
+from explorer.passes import DEFAULT_PIPELINE
 from explorer.run.remote.hosts import is_remote
 from explorer.workers.pool import Progress
 
@@ -49,6 +51,7 @@ def with_flags(launch: Launch, arguments: Namespace) -> Launch:
         "kernel": str,
         "grid": parse_dim3,
         "block": parse_dim3,
+        "cluster": parse_dim3,
         "shared": parse_count,
         "seed": parse_count,
     }
@@ -76,8 +79,17 @@ def check_flag_names(bundle: Bundle, arguments: Namespace) -> None:
         raise UsageError(f"--arg: {problems[0]}")
 
 
+def ptx_file_bundle(source: str, arguments: Namespace) -> Bundle:
+    has_passes = arguments.pipeline != DEFAULT_PIPELINE or arguments.step is not None
+    if has_passes or arguments.arch or arguments.tensor_maps:
+        raise UsageError("PTX has no passes or steps, and fixes its own arch and tensor maps")
+    bundle = ptx_bundle(source, with_flags(read_launch(source), arguments))
+    check_flag_names(bundle, arguments)
+    return bundle
+
+
 def compile_source(
-    data: bytes, arguments: Namespace, progress: Progress, sass: bool, against: int | None = None
+    source: str, arguments: Namespace, progress: Progress, sass: bool, against: int | None = None
 ) -> list[Compiled]:
     """The step that the flags ask for, after the step `against`."""
     # Imported here, as a machine that only runs bundles has no Graphviz.
@@ -85,7 +97,6 @@ def compile_source(
     from explorer.analysis.results import compile_step
     from explorer.commands.stepping import traced_to_step
 
-    source = decode(data)
     launch = with_flags(read_launch(source), arguments)
     wanted = -1 if arguments.step is None else arguments.step
     steps = [wanted] if against is None else [against, wanted]
@@ -110,16 +121,26 @@ def compile_source(
         for step in steps
     ]
     check_flag_names(found[-1].bundle, arguments)
-    warnings = [warning for compiled in found for warning in compiled.warnings]
+    _say_warnings([warning for compiled in found for warning in compiled.warnings], arguments)
+    return found
+
+
+def _say_warnings(warnings: Iterable[str], arguments: Namespace) -> None:
     for warning in dict.fromkeys(warnings):
         terminal.say(f"{terminal.file_name(arguments)}: warning: {warning}")
-    return found
 
 
 def do_compile(arguments: Namespace) -> int:
     sass = arguments.emit in ("sass", "bundle")
+    source = decode(read_input(arguments.file))
     with terminal.progress() as progress:
-        (compiled,) = compile_source(read_input(arguments.file), arguments, progress, sass)
+        if holds_ptx(source):
+            from explorer.compile.client import compile_ptx
+
+            compiled = compile_ptx(ptx_file_bundle(source, arguments), sass, progress)
+            _say_warnings(compiled.warnings, arguments)
+        else:
+            (compiled,) = compile_source(source, arguments, progress, sass)
     stages = {stage.name: stage.content for stage in compiled.stages}
     if not stages and arguments.emit != "bundle":
         raise InputError(NO_KERNEL)

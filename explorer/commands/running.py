@@ -12,14 +12,17 @@ from explorer.commands import files, run_output, terminal
 from explorer.commands.kernels import (
     check_flag_names,
     compile_source,
+    ptx_file_bundle,
     read_input,
     usage,
     with_flags,
 )
 from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
+from explorer.intake.text import decode
 from explorer.ir.trace import Finding
 from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import completed
+from explorer.kernels.ptx_files import holds_ptx
 from explorer.kernels.sizes import parse_points
 from explorer.run import report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
@@ -46,8 +49,12 @@ def _bundles(arguments: Namespace, progress: Progress, against: int | None = Non
     """The bundle that the flags ask for, after that of the step `against`."""
     data = read_input(file := arguments.file)
     if not data.startswith(MAGIC):
-        builds = compile_source(data, arguments, progress, sass=True, against=against)
-        return [compiled.bundle for compiled in builds]
+        if not holds_ptx(source := decode(data)):
+            builds = compile_source(source, arguments, progress, sass=True, against=against)
+            return [compiled.bundle for compiled in builds]
+        if against is not None:
+            raise UsageError("--against: PTX has no steps; name another file")
+        return [ptx_file_bundle(source, arguments)]
     if against is not None:
         raise UsageError("--against: a bundle has no steps; name another bundle")
     bundle = Bundle.from_bytes(data)

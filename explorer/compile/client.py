@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from explorer.compile.stages import NO_KERNEL, Compiled, Options
+from explorer.compile import sass as assembler
+from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, WrongStepError
-from explorer.ir.lines import Listing, text_of
+from explorer.ir.lines import Line, Listing, text_of
 from explorer.ir.locations import with_lines
 from explorer.ir.trace import Trace
 from explorer.kernels.bundle import Bundle, Program
@@ -50,6 +51,21 @@ def _compiled(text: str, launch: Launch, options: Options, progress: Progress | 
     return replace(compiled, warnings=(*compiled.warnings, reason))
 
 
+def compile_ptx(bundle: Bundle, sass: bool, progress: Progress | None = None) -> Compiled:
+    """The stages of a file of PTX: itself, and its SASS if that is wanted and can be had."""
+    ptx = Stage("ptx", "PTX", ".ptx", bundle.code.decode())
+    if not (sass and assembler.is_installed()):
+        return Compiled((ptx,), bundle)
+    try:
+        made = POOL.shared_call(
+            assembler.assemble, str(ptx.content), bundle.arch, progress=progress
+        )
+    except EngineError as error:
+        return Compiled((ptx,), bundle, (error.message,))
+    bundle = replace(bundle, sass_digest=made.digest, resources=made.resources)
+    return Compiled((ptx, Stage("sass", "SASS", ".sass", made.text)), bundle)
+
+
 def has_main(lines: Listing) -> bool:
     return any(
         line.op == "func.func" and "@main()" in line.text and line.opens_region for line in lines
@@ -81,10 +97,14 @@ def refuse_unverified(trace: Trace, step: int) -> None:
         raise InputError(f"step {number} does not verify, so it cannot be compiled: {diagnostic}")
 
 
+def _is_for_a_device(line: Line) -> bool:
+    return line.op.startswith(_DEVICE_OPS) or (line.op == "llvm.func" and ".kernel" in line.text)
+
+
 def _kernel_text(trace: Trace, step: int) -> str:
     refuse_unverified(trace, step)
     lines = trace.listing(step)
-    if not (any(line.op.startswith(_DEVICE_OPS) for line in lines) or has_main(lines)):
+    if not (any(map(_is_for_a_device, lines)) or has_main(lines)):
         raise InputError(NO_KERNEL)  # known without waking a worker
     return text_of(lines)
 

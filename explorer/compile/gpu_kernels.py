@@ -12,11 +12,24 @@ from explorer.hardware.ops import DIALECTS, row_of
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
 from explorer.ir.types import NATIVE, TypeKind, written_type
-from explorer.kernels.kernel import Dim3, Kernel, Parameter
+from explorer.kernels.kernel import DEFAULT_SHARED_BYTES, Dim3, Kernel, Parameter
+from explorer.kernels.pointers import open_pointer
 
 _SCALARS = (*NATIVE, "index", "i1")
 _GLOBAL = ("", "1", "#gpu.address_space<global>")
-_DEFAULT_SHARED_BYTES = 48 * 1024
+_KEPT_ATTRIBUTES = {
+    "gpu.known_block_size": "known_block_size",
+    "nvvm.maxntid": "known_block_size",
+    "nvvm.reqntid": "known_block_size",
+    "nvvm.cluster_dim": "known_cluster_size",
+}
+"""Of an llvm.func, with their names on a gpu.func."""
+_EMPTY_GLOBALS = {
+    "memref.global": ("type", "memref<0x"),
+    "llvm.mlir.global": ("global_type", "!llvm.array<0 x"),
+}
+"""Such a global is dynamic shared memory."""
+_POINTERS = ("!llvm.ptr", "!llvm.ptr<1>")
 
 
 def run(parsed: Parsed, pipeline: str, op: Op = None) -> None:
@@ -34,9 +47,33 @@ def gpu_kernels(parsed: Parsed) -> list[Op]:
     """The `gpu.func` kernels, after outlining each `gpu.launch`."""
     if mlir.find(parsed.top, "gpu.launch"):
         run(parsed, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
+    _adopt_llvm_kernels(parsed.top)
     if not mlir.find(parsed.top, "gpu.module"):
         _adopt_device_functions(parsed.top)
     return [op for op in mlir.find(parsed.top, "gpu.func") if is_kernel(op)]
+
+
+def _new_module(body: Any) -> Any:
+    """The block of a new gpu.module at the end of `body`."""
+    module = ir.Operation.parse("gpu.module @explorer_kernels {}").operation
+    body.append(module)
+    return module.regions[0].blocks[0]
+
+
+def _adopt_llvm_kernels(top: Op) -> None:
+    """Each becomes a gpu.func, in a gpu.module with all of LLVM's that lies beside it."""
+    for function in mlir.find(top, "llvm.func"):
+        is_marked = is_kernel(function) or "nvvm.kernel" in function.attributes
+        if not (is_marked and function.regions[0].blocks):
+            continue
+        if function.parent.name != "gpu.module":
+            body = function.parent.regions[0].blocks[0]
+            beside = [op for op in body.operations if op.operation.name.startswith("llvm.")]
+            inside = _new_module(body)
+            for op in beside:
+                inside.append(op)
+        _copy_as_kernel(function, function.parent.regions[0].blocks[0])
+        function.erase()
 
 
 def _adopt_device_functions(top: Op) -> None:
@@ -53,10 +90,7 @@ def _adopt_device_functions(top: Op) -> None:
     if not kernels:
         return
     called = {op.attributes["callee"].value for op in mlir.find(top, "func.call")}
-    body = top.regions[0].blocks[0]
-    module = ir.Operation.parse("gpu.module @explorer_kernels {}").operation
-    body.append(module)
-    inside = module.regions[0].blocks[0]
+    inside = _new_module(top.regions[0].blocks[0])
     for op in [*mlir.nested(top, ("memref.global",)), *functions]:
         if op.name == "memref.global" or symbol(op) in called:
             inside.append(mlir.clone(op))
@@ -66,12 +100,19 @@ def _adopt_device_functions(top: Op) -> None:
 
 def _copy_as_kernel(function: Op, block: Any) -> None:
     copy = mlir.clone(function)
-    attributes = {key: copy.attributes[key] for key in ("sym_name", "function_type")}
-    attributes["gpu.kernel"] = ir.UnitAttr.get()
+    own = mlir.attributes_of(copy)
+    inputs = [argument.type for argument in copy.regions[0].blocks[0].arguments]
+    attributes = {
+        "sym_name": own["sym_name"],
+        "function_type": ir.TypeAttr.get(ir.FunctionType.get(inputs, [])),
+        "gpu.kernel": ir.UnitAttr.get(),
+    }
+    for key in (key for key in _KEPT_ATTRIBUTES if key in own and copy.name == "llvm.func"):
+        attributes[_KEPT_ATTRIBUTES[key]] = ir.DenseI32ArrayAttr.get([*own[key], 1, 1][:3])
     kernel = ir.Operation.create(
         "gpu.func", attributes=attributes, regions=1, loc=copy.location, ip=ir.InsertionPoint(block)
     )
-    for end in mlir.find(copy, "func.return"):
+    for end in mlir.find(copy, "func.return") + mlir.find(copy, "llvm.return"):
         ir.Operation.create("gpu.return", loc=end.location, ip=ir.InsertionPoint(end))
         end.erase()
     for body in list(copy.regions[0].blocks):
@@ -101,23 +142,26 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
     own = [op.name for op in mlir.walk(function)]
     reachable = [op.name for op in mlir.walk(function.parent)] if "func.call" in own else own
     uses_shared = "gpu.dynamic_shared_memory" in own or any(
-        str(op.attributes["type"]).startswith("memref<0x")
-        for op in mlir.find(function.parent, "memref.global")
+        str(op.attributes[key]).startswith(empty)
+        for name, (key, empty) in _EMPTY_GLOBALS.items()
+        for op in mlir.find(function.parent, name)
     )
-    shared = next(_launch_shared_bytes(parsed.top, function), _DEFAULT_SHARED_BYTES)
+    shared = next(_launch_shared_bytes(parsed.top, function), DEFAULT_SHARED_BYTES)
     in_clusters = any(
         op.attributes["operandSegmentSizes"][7] for op in _launches(parsed.top, function)
     )
+    cluster = known_sizes(function, "cluster")
     guess = 128 if any("warpgroup" in name or "wgmma" in name for name in own) else 32
     return Kernel(
         symbol(function),
         "cuda",
         tuple(_parameter(name, type_) for name, type_ in zip(names, types, strict=False)),
         known_sizes(function, "block") or (guess, 1, 1),
-        known_sizes(function, "grid") or (1, 1, 1),
+        known_sizes(function, "grid") or cluster or (1, 1, 1),
         shared if uses_shared else 0,
         next((name for name in reachable if row_of(name).needs_sm_90), "")
-        or ("gpu.func" if in_clusters else ""),
+        or ("gpu.func" if in_clusters or cluster else ""),
+        cluster=cluster,
     )
 
 
@@ -165,6 +209,8 @@ def _parameter(name: str, type_: Any) -> Parameter:
     text = restored(str(type_))
     if text in _SCALARS:
         return Parameter(name, "scalar", text)
+    if text in _POINTERS:
+        return open_pointer(name)
     if (descriptor := read_descriptor(written_type(text))) and descriptor[1] in _SCALARS:
         tensor_map, element = descriptor
         shape = (None,) * len(tensor_map.box)

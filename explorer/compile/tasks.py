@@ -17,6 +17,7 @@ from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch, completed, doubts
+from explorer.kernels.pointers import bound
 from explorer.linter.tasks import barrier_findings, lowering_faults
 from explorer.workers.child import announce
 
@@ -121,6 +122,11 @@ def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) ->
 
 def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -> Compiled:
     kernel = found.kernel
+    if kernel.target == "cuda":
+        has_maps = options.maps_by_value and any(each.tensor_map for each in kernel.parameters)
+        kernel = bound(replace(kernel, maps_by_value=has_maps), launch)
+        if launch.cluster not in (None, (1, 1, 1)):
+            kernel = replace(kernel, needs_sm_90=kernel.needs_sm_90 or "gpu.func")
     warnings, launch = doubts(launch, kernel), completed(launch, kernel)
     is_needless = options.device == "cpu" and kernel.target == "vulkan"
     refusal = options.why_no_code or FOR_THE_CPU * is_needless
@@ -133,7 +139,7 @@ def _generate(parsed: Parsed, found: _Found, launch: Launch, options: Options) -
             hazards = barrier_findings(parsed, found.module)
             warnings += [hazard.message for hazard in hazards]
             refusal = next((hazard.message for hazard in hazards if hazard.severity == "error"), "")
-            kernel = replace(kernel, maps_by_value=options.maps_by_value, refusal=refusal)
+            kernel = replace(kernel, refusal=refusal)
             return _to_ptx(parsed, replace(found, kernel=kernel), launch, options, warnings)
     except ExplorerError as error:
         if not options.may_lack_code:
@@ -149,7 +155,8 @@ def _to_ptx(
     arch = options.arch or ("sm_90a" if kernel.needs_sm_90 else "sm_80")
     if kernel.needs_sm_90 and arch != "sm_90a":
         place = parsed.place(mlir.find(found.module, kernel.needs_sm_90)[0].location)
-        raise InputError(f"{kernel.needs_sm_90} needs sm_90a; {arch} does not have it", *place)
+        what = "a cluster" if kernel.needs_sm_90 == "gpu.func" else kernel.needs_sm_90
+        raise InputError(f"{what} needs sm_90a; {arch} does not have it", *place)
     if math.prod(block) > _MOST_THREADS or block[2] > 64:
         limit = f"CUDA allows {_MOST_THREADS} threads in all, and 64 along z"
         raise InputError(f"a block of {format_sizes(block)} is too large: {limit}")

@@ -56,6 +56,11 @@ class Bundle:
         return [kernel for _, kernel in self.program.kernels] if self.program else [self]
 
     @property
+    def is_ptx_file(self) -> bool:
+        """Whether its code is its source, so that its lines are those of the PTX."""
+        return bool(self.lines) and self.lines == tuple(range(1, len(self.lines) + 1))
+
+    @property
     def elements(self) -> dict[str, str]:
         """What the bytes of each parameter hold: as its argument says, or else as its type does."""
         given = {argument.name: argument.element for argument in self.launch.arguments}

@@ -8,11 +8,16 @@ from explorer.hardware.tensor_map import TensorMap
 Target = Literal["cuda", "vulkan"]
 Dim3 = tuple[int, int, int]
 
+DEFAULT_SHARED_BYTES = 48 * 1024
+
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    kind: Literal["buffer", "uniform", "tensor_map", "scalar", "push", "spec", "unsupported"]
+    kind: Literal[
+        "buffer", "pointer", "uniform", "tensor_map", "scalar", "push", "spec", "unsupported"
+    ]
+    """A pointer is an array of any shape, passed as its address alone."""
     element: str
     """An MLIR scalar type; for an unsupported parameter, its whole type."""
     shape: tuple[int | None, ...] = ()
@@ -26,7 +31,7 @@ class Parameter:
 
     @property
     def is_array(self) -> bool:
-        return self.kind in ("buffer", "tensor_map")
+        return self.kind in ("buffer", "pointer", "tensor_map")
 
 
 @dataclass(frozen=True)
@@ -88,3 +93,5 @@ class Kernel:
     """The size of a subgroup that a shader is written for; 0 if any will do."""
     workgroup_bytes: int = 0
     """Of a shader's variables in shared memory."""
+    cluster: Dim3 | None = None
+    """Blocks in a cluster, if the kernel states that."""

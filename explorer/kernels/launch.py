@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from explorer.errors import InputError
+from explorer.errors import InputError, in_words
+from explorer.hardware.tensor_map import INTERLEAVES, L2_PROMOTIONS, OOB_FILLS, SWIZZLES, TensorMap
 from explorer.intake.text import PLAIN_SIGNS
 from explorer.ir.types import NATIVE, format_sizes
 from explorer.kernels.kernel import Dim3, Kernel, Parameter
@@ -16,6 +17,17 @@ Fill = Literal["random", "ramp", "zeros", "value", "file"]
 
 _SIZES = re.compile(r"[1-9]\d{0,9}(?: ?[x,] ?[1-9]\d{0,9})*", re.ASCII)
 _OPEN_SIZE = 256
+_FIRST_SETTING = re.compile(r"(?<![^\s:,])[A-Za-z]\w*+\s*+=")
+_MAP_SETTINGS = {
+    key: {re.sub(r"^\w+_(\d+)b$", r"\1", name): name for name in names}
+    for key, names in {
+        "swizzle": SWIZZLES,
+        "l2promo": L2_PROMOTIONS,
+        "oob": OOB_FILLS,
+        "interleave": INTERLEAVES,
+    }.items()
+}
+"""MLIR's name for each value, by ours, which is a number of bytes. The first is the default."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,8 @@ class Argument:
     """The contents of a `.npy` file."""
     element: str = ""
     """What the buffer's bytes hold, where its type says otherwise."""
+    tensor_map: TensorMap | None = None
+    """For a parameter whose type does not state one."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +63,16 @@ class Launch:
     sizes: tuple[Size, ...] = ()
     formulas: tuple[tuple[str, str], ...] = ()
     """What follows the sizes (`grid`, or `shape A` or `value A` of an argument), and its text."""
+    cluster: Dim3 | None = None
+    """Blocks in a cluster. If the kernel states none either, each block is alone."""
 
     def with_argument(self, argument: Argument) -> "Launch":
-        """A new fill that names no shape keeps the shape and element that were given before."""
+        """A new fill that names no shape keeps the shape, element and box given before."""
         old = next((given for given in self.arguments if given.name == argument.name), None)
         if old and not argument.shape:
             shape = () if argument.fill == "file" else old.shape
             argument = replace(argument, shape=shape, element=argument.element or old.element)
+            argument = replace(argument, tensor_map=argument.tensor_map or old.tensor_map)
         others = tuple(given for given in self.arguments if given is not old)
         return replace(self, arguments=(*others, argument))
 
@@ -164,6 +181,7 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
     "kernel": lambda name: name.removeprefix("@"),
     "grid": parse_dim3,
     "block": parse_dim3,
+    "cluster": parse_dim3,
     "shared": parse_count,
     "seed": parse_count,
     "tolerance": _number,
@@ -174,6 +192,7 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
 
 def argument_parts(text: str) -> tuple[str, str, str]:
     """The fill, the shape and the element type of `random 16x8xf16`."""
+    text = _FIRST_SETTING.split(text, 1)[0].rstrip(":, ")
     word, _, layout = " ".join(text.replace(":", " ", 1).split()).partition(" ")
     sizes, _, element = layout.replace("x", " ").rpartition(" ")
     if element not in NATIVE:
@@ -183,16 +202,47 @@ def argument_parts(text: str) -> tuple[str, str, str]:
 
 def parse_argument(name: str, text: str) -> Argument:
     """`random 16x8`, `ramp`, `zeros 64xf16`, or a number, which fills a buffer as well. `file`
-    says that the data must be given apart."""
-    word, sizes, element = argument_parts(text.translate(PLAIN_SIGNS))
+    says that the data must be given apart. `box=64x64 swizzle=128` makes it a tensor map."""
+    word, sizes, element = argument_parts(text := text.translate(PLAIN_SIGNS))
+    settings = _FIRST_SETTING.search(text)
+    tensor_map = _tensor_map(text[settings.start() :]) if settings else None
     shape = parse_sizes(sizes) if sizes else ()
     if (fill := word.lower()) in ("random", "ramp", "zeros", "file"):
-        return Argument(name, fill, shape, element=element)
+        return Argument(name, fill, shape, element=element, tensor_map=tensor_map)
     try:
-        return Argument(name, "value", shape, _number(fill), element=element)
+        return Argument(name, "value", shape, _number(fill), element=element, tensor_map=tensor_map)
     except InputError:
         message = f"{name} can be random, ramp, zeros or a number, not '{word[:40]}'"
         raise InputError(message) from None
+
+
+def _tensor_map(text: str) -> TensorMap:
+    given = dict(settings_in(text))
+    if unknown := given.keys() - {"box", *_MAP_SETTINGS}:
+        known = ", ".join(f"{key}=" for key in ("box", *_MAP_SETTINGS))
+        raise InputError(f"'{min(unknown)[:40]}' is no setting of a tensor map; there are {known}")
+    if "box" not in given:
+        raise InputError("a tensor map needs its box, as in box=64x64")
+    chosen = {}
+    for key, names in _MAP_SETTINGS.items():
+        word = given.get(key, next(iter(names))).lower()
+        chosen[key] = names.get("none" if word == "0" else word.removesuffix("b"), word)
+        if chosen[key] not in names.values():
+            raise InputError(f"{key} can be {in_words(names, 'or')}, not '{word[:40]}'")
+    return TensorMap(parse_sizes(given["box"]), **chosen)
+
+
+def format_tensor_map(tensor_map: TensorMap | None) -> str:
+    """As an argument states it."""
+    if tensor_map is None:
+        return ""
+    settings = (
+        f"{key}={word}"
+        for key, names in _MAP_SETTINGS.items()
+        for word, name in list(names.items())[1:]
+        if name == getattr(tensor_map, key)
+    )
+    return " ".join([f"box={format_sizes(tensor_map.box)}", *settings])
 
 
 def completed(launch: Launch, kernel: Kernel) -> Launch:
@@ -202,7 +252,8 @@ def completed(launch: Launch, kernel: Kernel) -> Launch:
     return replace(
         launch,
         kernel=kernel.name,
-        grid=launch.grid or kernel.grid,
+        grid=launch.grid or (launch.cluster if kernel.grid == (1, 1, 1) else None) or kernel.grid,
+        cluster=launch.cluster or kernel.cluster,
         block=block,
         shared=kernel.shared if launch.shared is None else launch.shared,
         arguments=tuple(_argument(parameter, given) for parameter in kernel.parameters),
@@ -213,7 +264,8 @@ def _argument(parameter: Parameter, given: Mapping[str, Argument]) -> Argument:
     name, default = parameter.name, 1 if parameter.default is None else parameter.default
     if not parameter.shape:
         return given.get(name) or Argument(name, "value", (), default)
-    return default_shaped(parameter, given.get(name) or Argument(name, "random"))
+    unnamed = Argument(name, "random" if parameter.default is None else "zeros")
+    return default_shaped(parameter, given.get(name) or unnamed)
 
 
 def default_shaped(parameter: Parameter, argument: Argument) -> Argument:
@@ -233,6 +285,8 @@ def doubts(launch: Launch, kernel: Kernel) -> list[str]:
     ]
     if kernel.target == "vulkan" and launch.block not in (None, kernel.block):
         found.append(f"the shader fixes its block at {format_sizes(kernel.block)}")
+    if kernel.target == "vulkan" and launch.cluster:
+        found.append("Vulkan has no clusters")
     return found
 
 

@@ -10,7 +10,7 @@ Numbers may follow a named size: see `sizes`.
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from explorer.errors import InputError
@@ -22,6 +22,7 @@ from explorer.kernels.launch import (
     Argument,
     Launch,
     argument_parts,
+    format_tensor_map,
     parse_argument,
     settings_in,
     with_settings,
@@ -98,6 +99,11 @@ def launch_comments(source: str) -> str:
     return "".join(f"{comment.written}\n" for comment in _comments(source))
 
 
+def argument_lines(source: str) -> dict[str, int]:
+    """The line of the comment that names each parameter."""
+    return {comment.name: comment.line for comment in _comments(source) if comment.kind == "arg"}
+
+
 @functools.lru_cache(4)  # the page asks at every step
 def _comments(source: str) -> list[_Comment]:
     """What may be prose counts only beside a comment that is not. All is prose beside a host's
@@ -149,6 +155,8 @@ def _with_comment(launch: Launch, comment: _Comment) -> Launch:
             raise InputError(f"only {', '.join(_MAY_FOLLOW)} and arguments can follow a size")
     else:
         launch = _with_argument(launch, comment.name, plain)
+        if "{" in text.partition("=")[2]:
+            raise InputError("the settings of a tensor map cannot follow a size")
         value, shape, _ = argument_parts(text)
         parts = {f"value {comment.name}": value}
         parts |= {f"shape {comment.name}": shape} if shape else {}
@@ -202,10 +210,15 @@ def _size_comment(size: Size) -> str:
 
 
 def _argument_comment(argument: Argument, formulas: dict[str, str]) -> str:
+    return f"// arg %{argument.name}: {format_argument(argument, formulas)}"
+
+
+def format_argument(argument: Argument, formulas: Mapping[str, str]) -> str:
     name, fill = argument.name, argument.value if argument.fill == "value" else argument.fill
     shape = formulas.get(f"shape {name}") or "x".join(map(str, argument.shape))
     layout = "x".join(filter(None, [shape, argument.element]))
-    return f"// arg %{name}: {formulas.get(f'value {name}', fill)} {layout}".rstrip()
+    parts = str(formulas.get(f"value {name}", fill)), layout, format_tensor_map(argument.tensor_map)
+    return " ".join(filter(None, parts))
 
 
 def with_launch(source: str, launch: Launch, lines: range | None = None) -> str:

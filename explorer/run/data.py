@@ -78,6 +78,8 @@ def _check_supplied(parameter: Parameter, argument: Argument) -> None:
 def as_declared(bundle: Bundle, parameter: Parameter, stored: np.ndarray) -> np.ndarray:
     """The same bytes, as elements of the size that the parameter's type has. In a Vulkan buffer,
     zeros fill the last of them."""
+    if parameter.kind == "pointer":
+        return stored
     is_flat = bundle.kernel.target == "vulkan"
     size = to_device(np.zeros(1, dtype_of(parameter.element)), parameter.element).itemsize
     if size == stored.itemsize:

@@ -1,5 +1,6 @@
 """Two kernels side by side: the same inputs for both, and whether their outputs and code agree."""
 
+import operator
 import re
 from collections.abc import Mapping
 
@@ -89,5 +90,5 @@ def same_code(before: Bundle, after: Bundle) -> str:
 
 
 def same_launch(before: Bundle, after: Bundle) -> bool:
-    old, new = before.launch, after.launch
-    return (old.grid, old.block, old.shared) == (new.grid, new.block, new.shared)
+    shape = operator.attrgetter("grid", "block", "shared", "cluster")
+    return shape(before.launch) == shape(after.launch)
