@@ -40,7 +40,7 @@ def _convert(form: Form) -> Action:
     count = 2 if result.endswith("x2") and not source.endswith("x2") else 1
     if source == "tf32" or (source.endswith("x2") and not result.endswith("x2")):
         form.lacks()
-    if count == 2 and source != "f32":
+    if (count == 2 and source != "f32") or "rs" in form.modifiers:
         form.lacks()
     form.count(1 + count)
     for position, type_ in enumerate([result, *[source] * count]):
