@@ -96,7 +96,9 @@ class GpuOp:
     waits: bool = False
     """For the copies on its barrier; or, if it has none, for those before it."""
     lint: Lint | None = None
-    """What a driver would reject. It sees the IR after folding."""
+    """What a driver would reject, or a specification forbids. It may see the IR after folding."""
+    doubt: Lint | None = None
+    """What is legal, but seldom meant. It sees the same."""
     miscompiled: Lint | None = None
     """How MLIR lowers it wrongly. It sees the IR as it is."""
 

@@ -4,7 +4,7 @@ take from it what they know of an op. What the op computes is its handler, in `e
 import functools
 from functools import partial
 
-from explorer.hardware import descriptors, labels, lowering
+from explorer.hardware import alignment, descriptors, labels, lowering
 from explorer.hardware.model import Figure, GpuOp, Operands, Role, Team
 from explorer.ir.tree import Op
 
@@ -13,9 +13,12 @@ CREATE_DESCRIPTOR, CREATE_BARRIER = "nvgpu.tma.create.descriptor", "nvgpu.mbarri
 
 _tensor = partial(GpuOp, Role.TENSOR, label=labels.first_tile)
 _warpgroup = partial(_tensor, needs_sm_90=True)
-_access = partial(_tensor, figure=Figure.ACCESS, team=Team.SUBGROUP)
+_access = partial(
+    _tensor, figure=Figure.ACCESS, team=Team.SUBGROUP, lint=alignment.cooperative_matrix
+)
 _copy = partial(GpuOp, Role.TMA, label=labels.first_tile)
 _tma = partial(_copy, needs_sm_90=True)
+_tma_copy = partial(_tma, lint=alignment.tma_copy, doubt=alignment.swizzle_period)
 _barrier = partial(GpuOp, Role.BARRIER)
 _mma = partial(_tensor, label=labels.mma_shape, has_effects=False)
 
@@ -28,12 +31,13 @@ _ROWS = {
         figure=Figure.LOADED_LANES,
         team=Team.SUBGROUP,
         has_effects=False,
+        lint=alignment.ldmatrix,
         miscompiled=lowering.packed_access,
     ),
     "nvgpu.mma.sync": _mma(
         figure=Figure.MMA_LANES, team=Team.SUBGROUP, miscompiled=lowering.warp_product
     ),
-    "nvgpu.mma.sp.sync": _mma(miscompiled=lowering.warp_product),
+    "nvgpu.mma.sp.sync": _mma(team=Team.SUBGROUP, miscompiled=lowering.warp_product),
     "nvgpu.warpgroup.generate.descriptor": _warpgroup("viewed descriptor", has_effects=False),
     "nvgpu.warpgroup.mma.init.accumulator": _warpgroup(has_effects=False),
     "nvgpu.warpgroup.mma": _warpgroup(
@@ -46,8 +50,8 @@ _ROWS = {
     "nvvm.mma* nvvm.wmma* nvvm.ldmatrix": _tensor(label=labels.mma_shape),
     "nvvm.wgmma* nvvm.stmatrix": _warpgroup(label=labels.mma_shape),
     # Cooperative matrices.
-    "gpu.subgroup_mma_load_matrix": _access("source indices"),
-    "gpu.subgroup_mma_store_matrix": _access("matrix target indices"),
+    "gpu.subgroup_mma_load_matrix": _access("source indices", lint=alignment.subgroup_mma),
+    "gpu.subgroup_mma_store_matrix": _access("matrix target indices", lint=alignment.subgroup_mma),
     "spirv.KHR.CooperativeMatrixLoad": _access("source stride"),
     "spirv.KHR.CooperativeMatrixStore": _access("target matrix stride"),
     "spirv.NV.CooperativeMatrixLoad": _access("source stride column_major"),
@@ -60,17 +64,18 @@ _ROWS = {
     CREATE_DESCRIPTOR: _tma(
         "viewed", label=labels.box, on_host=True, has_effects=False, lint=descriptors.lint
     ),
-    "nvgpu.tma.async.load": _tma(
+    "nvgpu.tma.async.load": _tma_copy(
         "target barrier descriptor indices slot multicast predicate",
         "descriptor indices barrier slot target",
     ),
-    "nvgpu.tma.async.store": _tma("source descriptor indices predicate"),
+    "nvgpu.tma.async.store": _tma_copy("source descriptor indices predicate"),
     "nvgpu.tma.prefetch.descriptor": _tma("descriptor predicate"),
     "nvgpu.tma.fence.descriptor": _tma("descriptor"),
     "nvgpu.device_async_copy": _copy(
         "target _ source indices",
         "source indices target",
         label=labels.element_count,
+        lint=alignment.async_copy,
         miscompiled=lowering.packed_access,
     ),
     "nvvm.cp.async*": _copy(),

@@ -7,8 +7,9 @@ from explorer.engine.builtin.generic import generic_text
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.hardware.byte_counts import EXPECT, mismatches
 from explorer.hardware.model import Context
-from explorer.hardware.ops import ROWS, row_of
+from explorer.hardware.ops import CREATE_DESCRIPTOR, ROWS, row_of
 from explorer.hardware.tensor_map import objections, read_descriptor
+from explorer.intake.disguise import DISGUISED_NV_OP
 from explorer.intake.unwrap import last_state
 from explorer.ir.attributes import integers
 from explorer.ir.locations import place_of
@@ -19,8 +20,10 @@ from explorer.ir.types import written_type
 from explorer.kernels.kernel import Dim3
 from explorer.workers.child import announce
 
-# IR whose text has none of these need not be read.
-_LINTED = [EXPECT, "swizzle", *(name.rstrip("*") for name, row in ROWS.items() if row.lint)]
+# IR whose text has none of the first need not be folded, nor read if it has none of the second.
+_FOLDED = [EXPECT, "swizzle", CREATE_DESCRIPTOR]
+_LINTED = [*_FOLDED, DISGUISED_NV_OP, *(name for name, row in ROWS.items() if row.lint)]
+_DOUBTED = [name for name, row in ROWS.items() if row.doubt]
 _MISCOMPILED = [name.rstrip("*") for name, row in ROWS.items() if row.miscompiled]
 
 
@@ -33,10 +36,10 @@ def lint(text: str, shapes: dict[str, tuple[int, ...]], block: Dim3 | None) -> l
         faults = lowering_faults(parsed, parsed.top, block)
         if not any(word in parsed.text for word in _LINTED):
             return findings + faults
-        values = _folded(parsed.top)
+        values = (_folded if any(word in parsed.text for word in _FOLDED) else _read)(parsed.top)
         problems = _problems(parsed, values, shapes, block)
         findings += [Finding("error", message, *_place(parsed, at)) for at, message in problems]
-        return [*findings, *faults, *_wrong_counts(parsed, values)]
+        return [*findings, *faults, *_wrong_counts(parsed, values), *_doubts(parsed, values, block)]
 
 
 def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Finding]:
@@ -55,7 +58,11 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
 
 
 def barrier_findings(parsed: Parsed, top: mlir.Op) -> list[Finding]:
-    return [*_wrong_counts(parsed, _folded(mlir.clone(top)))] if EXPECT in parsed.text else []
+    """Those that a run would not explain: wrong counts of bytes, and doubts."""
+    if not any(word in parsed.text for word in (EXPECT, *_DOUBTED)):
+        return []
+    values = _folded(mlir.clone(top))
+    return [*_wrong_counts(parsed, values), *_doubts(parsed, values, None)]
 
 
 def _read(top: mlir.Op) -> Definitions:
@@ -93,6 +100,13 @@ def _problems(
                     shape = shapes.get(names[0][0][1:], ()) if names else ()
                     for problem in objections(*descriptor, shape):
                         yield argument.location, problem
+
+
+def _doubts(parsed: Parsed, values: Definitions, block: Dim3 | None) -> Iterator[Finding]:
+    for op in values.ops:
+        if check := row_of(op.name).doubt:
+            for doubt in check(op, _context(op, values, block)):
+                yield Finding("warning", doubt, *_place(parsed, op.location))
 
 
 def _wrong_counts(parsed: Parsed, values: Definitions) -> Iterator[Finding]:

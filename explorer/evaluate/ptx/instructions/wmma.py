@@ -14,7 +14,7 @@ from explorer.evaluate.ptx.instructions.matrices import multiply_add
 from explorer.evaluate.ptx.instructions.products import ELEMENTS, Element, Fragment
 from explorer.evaluate.ptx.table import Action, Form, effect, instruction
 from explorer.evaluate.values import Array, signed, wrap
-from explorer.hardware.alignment import wmma_alignments
+from explorer.hardware.alignment import odd_start, odd_stride, wmma_alignments
 from explorer.hardware.fragments import WMMA_SHAPES, wmma_layout
 from explorer.hardware.model import WARP, Team
 
@@ -86,12 +86,10 @@ class _Access:
         held = self.fragment.count * max(4, self.bits // 8)
         of_start, of_stride = wmma_alignments(held, self.line_bytes)
         if (odd := np.flatnonzero(step_bits % (8 * of_stride))).size:
-            found = f"the stride is {step_bits[odd[0]] / 8:g} bytes"
-            reason = f"{found}; wmma needs a multiple of {of_stride}"
+            reason = odd_stride(step_bits[odd[0]] / 8, of_stride)
             machine.report(Kind.ALIGNMENT, int(lanes[odd[0]]), reason)
         elif (odd := np.flatnonzero(starts % of_start)).size:
-            found = f"the matrix starts {starts[odd[0]] % of_start} bytes past a multiple"
-            reason = f"{found} of {of_start}; wmma needs it at one"
+            reason = odd_start("the matrix", starts[odd[0]] % of_start, of_start, "wmma")
             machine.report(Kind.ALIGNMENT, int(lanes[odd[0]]), reason)
 
     def turned(self, matrices: Array) -> Array:
