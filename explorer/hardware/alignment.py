@@ -1,16 +1,19 @@
 """The addresses and strides that PTX and Vulkan forbid, and lint for those that the IR settles."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from explorer.hardware.model import Context
-from explorer.hardware.residues import Residue, Residues
 from explorer.hardware.tensor_map import SWIZZLES, element_bytes, is_descriptor, read_descriptor
 from explorer.ir.attributes import integer, is_set, segments, word
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
+
+if TYPE_CHECKING:
+    from explorer.hardware.residues import Residue, Residues
 
 ROW_ALIGNMENT, TMA_ALIGNMENT = 16, 128
 """Of a row of ldmatrix or of a TMA box; and of TMA's tile in shared memory."""
@@ -46,6 +49,12 @@ def odd_start(what: str, past: int, alignment: int, needer: str) -> str:
     )
 
 
+def _residues(op: Op, context: Context) -> Residues:
+    from explorer.hardware.residues import Residues  # the table of ops must not load NumPy
+
+    return Residues(op, context)
+
+
 def _misplaced(what: str, address: Residue, alignment: int, needer: str) -> Iterator[str]:
     """Only if it is so in every lane, as a condition may keep any from the op."""
     if (past := address.past(alignment)).all():
@@ -61,7 +70,7 @@ def _matrix(matrix: Type, by_columns: bool, start: Residue, stride: int | None) 
 
 
 def cooperative_matrix(op: Op, context: Context) -> Iterator[str]:
-    residues, pointee = Residues(op, context), op.operand_types[0].element
+    residues, pointee = _residues(op, context), op.operand_types[0].element
     stride, *flag = (residues.of(name).literal for name in op.operands[2 - len(op.results) :])
     matrix = op.types[0] if op.results else op.operand_types[1]
     if flag:  # NV's, which lint takes as the laxer if it is not constant
@@ -78,23 +87,23 @@ def cooperative_matrix(op: Op, context: Context) -> Iterator[str]:
 def subgroup_mma(op: Op, context: Context) -> Iterator[str]:
     matrix, memref = (*op.types, *op.operand_types)[:2]
     whole, *indices = op.operands[1 - len(op.results) :]
-    start = Residues(op, context).element(whole, memref, indices)
+    start = _residues(op, context).element(whole, memref, indices)
     stride = integer(op, "leadDimension") * memref.element.size
     return _matrix(matrix, is_set(op, "transpose"), start, stride)
 
 
 def ldmatrix(op: Op, context: Context) -> Iterator[str]:
     """The whole warp runs it, so one lane's row is enough."""
-    rows = Residues(op, context).element(op.operands[0], op.operand_types[0], op.operands[1:])
+    rows = _residues(op, context).element(op.operands[0], op.operand_types[0], op.operands[1:])
     past = rows.past(ROW_ALIGNMENT)[: 8 * integer(op, "numTiles")]
-    for lane in np.flatnonzero(past)[:1].tolist():
+    for lane in past.nonzero()[0][:1].tolist():
         alignment = math.gcd(rows.modulus, ROW_ALIGNMENT)
         yield odd_start(f"the row of lane {lane}", int(past[lane]), alignment, "ldmatrix")
 
 
 def async_copy(op: Op, context: Context) -> Iterator[str]:
     (target,), to, (source,), at, _ = segments(op, op.operands)
-    residues, types = Residues(op, context), op.operand_types
+    residues, types = _residues(op, context), op.operand_types
     size = integer(op, "dstElements") * types[0].element.bits // 8
     needer = f"a copy of {size} bytes"
     yield from _misplaced(
@@ -104,7 +113,7 @@ def async_copy(op: Op, context: Context) -> Iterator[str]:
 
 
 def tma_copy(op: Op, context: Context) -> Iterator[str]:
-    residues, place = Residues(op, context), _descriptor_place(op)
+    residues, place = _residues(op, context), _descriptor_place(op)
     yield from _misplaced("the tile", residues.of(op.operands[0]), TMA_ALIGNMENT, "TMA")
     found = read_descriptor(op.operand_types[place])
     if found and found[0].interleave == "none" and found[0].box:
@@ -116,7 +125,7 @@ def swizzle_period(op: Op, context: Context) -> Iterator[str]:
     found = read_descriptor(op.operand_types[_descriptor_place(op)])
     if found is None or not (period := 8 * SWIZZLES[found[0].swizzle]):
         return
-    start = Residues(op, context).of(op.operands[0])
+    start = _residues(op, context).of(op.operands[0])
     if (past := start.past(period)).all() and not start.past(TMA_ALIGNMENT).any():
         known = math.gcd(start.modulus, period)
         yield (
