@@ -27,6 +27,11 @@ class Hazard(Finding):
     other_line: int | None = None
 
     @property
+    def key(self) -> tuple[Kind, str, frozenset[int | None]]:
+        """A run keeps one of each kind, title and pair of lines."""
+        return self.kind, self.message.partition(":")[0], frozenset((self.line, self.other_line))
+
+    @property
     def fails(self) -> bool:
         return self.kind != Kind.UNDEFINED
 

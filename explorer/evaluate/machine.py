@@ -111,6 +111,13 @@ class Machine:
                 self.abandon((array > 2**31) | (array < (1 if divides_by_a_value else -(2**31))))
         return affine.apply(text, arrays)
 
+    def misaligned(self, where: np.ndarray, reason: str) -> None:
+        """An address or a stride that the hardware forbids. The run goes on."""
+
+    def yields(self, group: Group) -> bool:
+        """Whether a group that has jumped backwards stands aside until no other can go on."""
+        return False
+
     def abandon(self, where: np.ndarray) -> None:
         """The specification does not say what these lanes do next."""
 
@@ -198,8 +205,10 @@ class Machine:
                 self.mask = group.mask
                 self.perform(group.run.steps, group.env)
                 if group.run.edges or group.callers:
+                    index = group.run.index
                     for after in self._leave(group, len(ready) + (results is not None)):
-                        _add(after, ready)
+                        is_aside = after.run.index <= index and self.yields(after)
+                        _add(after, waiting if is_aside else ready)
                 else:
                     values = [group.env[name] for name in group.run.returned]
                     pairs = zip(values, results or values, strict=False)
@@ -217,7 +226,7 @@ class Machine:
             for handler, op in steps:
                 self.op = op
                 result = handler(self, op, *[env[name] for name in op.operands])
-                if type(result) is Value:
+                if isinstance(result, Value):
                     env[op.results[0]] = result
                 elif result is not None:
                     env.update(zip(op.results, result, strict=True))

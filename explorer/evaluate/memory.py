@@ -10,7 +10,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.evaluate.values import Array
 
-Space = Literal["host", "registered", "device", "shared", "private"]
+Space = Literal["host", "registered", "device", "shared", "private", "constant"]
 
 BUFFER_BITS = 40
 MIDDLE = 1 << BUFFER_BITS - 1
@@ -23,6 +23,21 @@ class Buffer:
     space: Space
     data: Array = field(repr=False)
     is_freed: bool = False
+    pitch: int = 0
+    used: int = 0
+    """If it holds a copy for each block: how far apart those are, and the size of one."""
+
+    @property
+    def next_copy(self) -> int:
+        """Of shared memory, the distance to the next block's."""
+        return self.pitch or 1 << BUFFER_BITS
+
+    def place(self, offset: int) -> str:
+        return f"byte {offset % self.pitch if self.pitch else offset} of {self.name}"
+
+
+def word_type(size: int) -> str:
+    return f"u{size}" if size <= 8 else f"V{size}"
 
 
 @dataclass(frozen=True)
@@ -37,7 +52,7 @@ class Part:
     @property
     def words(self) -> Array:
         data = self.buffer.data
-        return data[: len(data) // self.size * self.size].view(f"u{self.size}")
+        return data[: len(data) // self.size * self.size].view(word_type(self.size))
 
 
 class BadAddressError(Exception):
@@ -97,6 +112,9 @@ class Memory:
 
 def _check(buffer: Buffer, offsets: Array, size: int) -> None:
     length = len(buffer.data)
+    if buffer.pitch:
+        is_inside = (offsets >= 0) & (offsets < length)
+        offsets, length = np.where(is_inside, offsets % buffer.pitch, offsets), buffer.used
     if (is_outside := offsets.view("u8") >= max(length - size + 1, 0)).any():
         at = int(is_outside.argmax())
         reason = f"an access out of bounds: byte {offsets[at]} of {buffer.name}, which has {length}"

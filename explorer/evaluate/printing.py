@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from explorer.ir.attributes import string, word
 from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
-_CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(hh?|ll?|z|j)?([diuoxXcfFeEgGp%])")
+_CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(hh?|ll?|z|j)?([diuoxXcfFeEgGps%])")
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
 
 
@@ -60,7 +60,7 @@ def _packed(values: Sequence[Value], types: Sequence[Type]) -> bytes:
     return data
 
 
-def _formatted(form: str, data: bytes) -> str:
+def formatted(form: str, data: bytes, string_at: Callable[[int], str] | None = None) -> str:
     position = 0
 
     def convert(match: re.Match[str]) -> str:
@@ -68,11 +68,15 @@ def _formatted(form: str, data: bytes) -> str:
         options, length, kind = match.groups("")
         if kind == "%":
             return "%"
-        code = "q" if length in ("l", "ll", "z", "j") or kind == "p" else "i"
+        if kind == "s" and string_at is None:
+            return match[0]
+        code = "q" if length in ("l", "ll", "z", "j") or kind in "ps" else "i"
         code = "d" if kind in "fFeEgG" else code if kind in "di" else code.upper()
         size = struct.calcsize(code)
         position += -position % size + size
         (number,) = struct.unpack(code, data[position - size : position].ljust(size, b"\0"))
+        if kind == "s" and string_at:
+            return f"%{options}s" % string_at(number % 2**63)
         if kind == "p":
             return f"{number:#x}"
         return f"%{options}{kind}" % (number % 256 if kind == "c" else number)
@@ -83,7 +87,7 @@ def _formatted(form: str, data: bytes) -> str:
 def printf(machine: Runner, op: Op, *values: Value) -> None:
     form = string(op.attributes["format"])
     for own in _each_lane(machine, values):
-        machine.world.print(_formatted(form, _packed(own, op.operand_types)))
+        machine.world.print(formatted(form, _packed(own, op.operand_types)))
 
 
 PRINTS = {"vector.print": vector_print, "gpu.printf": printf}

@@ -8,17 +8,17 @@ from typing import NoReturn
 import numpy as np
 
 from explorer.errors import DeviceError, InputError
+from explorer.evaluate.findings import Hazard, Kind
 from explorer.evaluate.machine import Group, Machine
-from explorer.evaluate.memory import BadAddressError, Memory, Part, Space
+from explorer.evaluate.memory import BadAddressError, Memory, Part, Space, word_type
 from explorer.evaluate.ops.memrefs import scalar_of
 from explorer.evaluate.values import Array, Value, per_lane, wrap
 from explorer.hardware.tensor_map import TensorMap
 from explorer.ir.constants import constant
-from explorer.ir.trace import Finding
 from explorer.ir.tree import Op
 from explorer.ir.types import Type
 
-_MOST_PRINTED = 4_000_000
+_MOST_PRINTED, _MOST_WARNINGS = 4_000_000, 100
 
 
 class OutOfTimeError(DeviceError):
@@ -45,9 +45,15 @@ class World:
     variables: dict[Op, int] = field(default_factory=dict)
     tensors: list[Tensor] = field(default_factory=list)
     """A descriptor's value is its place here."""
-    warnings: dict[tuple[int, str], Finding] = field(default_factory=dict)
+    warnings: dict[tuple[Kind, str, frozenset[int | None]], Hazard] = field(default_factory=dict)
     printed: list[str] = field(default_factory=list)
     _characters: int = 0
+
+    def retract_uninitialized(self, line: int) -> None:
+        """The write that a read lacked has turned up, with no order between them."""
+        for key in [key for key in self.warnings if key[2] == {line or None, None}]:
+            if key[0] is Kind.UNINITIALIZED:
+                del self.warnings[key]
 
     def print(self, text: str) -> None:
         self._characters += len(text)
@@ -77,15 +83,26 @@ class Runner(Machine):
     def who(self, lane: int) -> str:
         raise NotImplementedError
 
+    def blamed(self, lane: int, reason: str) -> str:
+        return f"{reason} ({self.op.name}, {self.who(lane)})"
+
     def fail(self, lane: int, reason: str) -> NoReturn:
-        raise InputError(f"{reason} ({self.op.name}, {self.who(lane)})", self.op.line or None)
+        raise InputError(self.blamed(lane, reason), self.op.line or None)
+
+    def line_words(self, op: Op) -> str:
+        return f"line {op.line}"
+
+    def report(self, kind: Kind, lane: int, reason: str, other: Op | None = None) -> None:
+        """The run goes on. `other` is the op that the current one conflicts with."""
+        lines = self.op.line or None, (other and other.line) or None
+        key = kind, reason.partition(":")[0], frozenset(lines)
+        if key not in (known := self.world.warnings) and len(known) < _MOST_WARNINGS:
+            known[key] = Hazard(
+                "warning", self.blamed(lane, reason), lines[0], None, kind, lines[1]
+            )
 
     def warn(self, lane: int, reason: str) -> None:
-        """Once for each line and kind."""
-        finding = Finding(
-            "warning", f"{reason} ({self.op.name}, {self.who(lane)})", self.op.line or None
-        )
-        self.world.warnings.setdefault((self.op.line, reason.partition(":")[0]), finding)
+        self.report(Kind.UNDEFINED, lane, reason)
 
     def undefined(self, where: Array, reason: str) -> None:
         if where.any() and (lanes := self.active(where)).any():
@@ -140,28 +157,34 @@ class Runner(Machine):
                 data.view(f"u{scalar_of(type_).size}")[:] = constant(written, type_)
         return np.array([self.world.variables[definition]])
 
-    def notice(self, part: Part, lanes: Array, is_write: bool) -> None:
-        """Called before each access. `lanes` has the lane of each element, or one for all."""
+    def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
+        """Called before each read, and each write of `words`. `lanes` has the lane of each
+        element, or one for all."""
 
-    def _parts(self, addresses: Array, lanes: Array, type_: Type, is_write: bool) -> list[Part]:
+    def parts(self, addresses: Array, lanes: Array, size: int) -> list[Part]:
         try:
-            parts = list(self.world.memory.parts(addresses, type_.size))
+            return list(self.world.memory.parts(addresses, size))
         except BadAddressError as error:
             self.fail(int(lanes[error.position % len(lanes)]), str(error))
-        for part in parts:
-            self.notice(part, lanes if len(lanes) == 1 else lanes[part.which], is_write)
-        return parts
+
+    def read_words(self, addresses: Array, lanes: Array, size: int) -> Array:
+        """Flat addresses, on behalf of one lane or of one for each."""
+        words = np.empty(len(addresses), word_type(size))
+        for part in self.parts(addresses, lanes, size):
+            self.notice(part, lanes if len(lanes) == 1 else lanes[part.which], None)
+            words[part.which] = part.words[part.indices]
+        return words
+
+    def write_words(self, addresses: Array, lanes: Array, words: Array) -> None:
+        for part in self.parts(addresses, lanes, words.itemsize):
+            self.notice(part, lanes if len(lanes) == 1 else lanes[part.which], words[part.which])
+            part.words[part.indices] = words[part.which]
 
     def read(self, addresses: Array, lanes: Array, type_: Type) -> Array:
-        """Flat addresses, on behalf of one lane or of one for each."""
-        words = np.empty(len(addresses), "u8")
-        for part in self._parts(addresses, lanes, type_, False):
-            words[part.which] = part.words[part.indices]
-        return words if type_.bits == 8 * type_.size else wrap(words, type_.bits)
+        return wrap(self.read_words(addresses, lanes, type_.size), min(type_.bits, 64))
 
     def write(self, addresses: Array, lanes: Array, type_: Type, words: Array) -> None:
-        for part in self._parts(addresses, lanes, type_, True):
-            part.words[part.indices] = words[part.which]
+        self.write_words(addresses, lanes, words.astype(word_type(type_.size), copy=False))
 
     def _taking_part(self, addresses: Array, where: Array | None) -> Array:
         running = per_lane(self.mask, addresses.ndim)

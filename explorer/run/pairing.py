@@ -1,5 +1,7 @@
 """Two kernels side by side: the same inputs for both, and whether their outputs and code agree."""
 
+import contextlib
+import math
 import operator
 import re
 from collections.abc import Mapping
@@ -13,6 +15,7 @@ from explorer.run import expect
 from explorer.run.result import Agreement, Likeness, Result
 
 Arrays = Mapping[str, np.ndarray]
+_NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 
 
 def partners(before: Kernel, after: Kernel) -> dict[str, str]:
@@ -76,6 +79,21 @@ def printed(before: Result, after: Result) -> Agreement:
     """Threads print in any order."""
     was, now = (sorted(printed_lines(result.stdout)) for result in (before, after))
     return Agreement("the printed text", Likeness.IDENTICAL if was == now else Likeness.DIFFERENT)
+
+
+def text_differs(own: str, other: str) -> bool:
+    """Threads print in any order, and a float's last digits may differ."""
+    ours, theirs = printed_lines(own), printed_lines(other)
+    for order in (list, sorted):
+        a, b = (_NUMBER.split("\n".join(order(lines))) for lines in (ours, theirs))
+        with contextlib.suppress(ValueError):
+            if all(x == y or _is_close(x, y) for x, y in zip(a, b, strict=True)):
+                return False
+    return True
+
+
+def _is_close(own: str, other: str) -> bool:
+    return "." in own + other and math.isclose(float(own), float(other), rel_tol=1e-3, abs_tol=1e-5)
 
 
 def same_code(before: Bundle, after: Bundle) -> str:

@@ -9,9 +9,13 @@ import numpy as np
 
 from explorer import limits
 from explorer.errors import DeviceError, InputError
-from explorer.evaluate.gpu import threads
+from explorer.evaluate.findings import Counters
+from explorer.evaluate.gpu.grid import Shape, check_shape
 from explorer.evaluate.host.machine import Host
 from explorer.evaluate.ops.memrefs import Memref
+from explorer.evaluate.ptx import loader
+from explorer.evaluate.ptx.counters import summed
+from explorer.evaluate.ptx.launch import Held
 from explorer.evaluate.runner import Budget, World
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import workgroup_size
@@ -20,10 +24,10 @@ from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 from explorer.kernels.bundle import Bundle, Program
 from explorer.kernels.kernel import Dim3
-from explorer.run.devices import cpu
+from explorer.run.devices import cpu, twice
 from explorer.run.devices.driver import Chosen, Globals, Loaded, Passed
 from explorer.run.devices.stdout import captured_stdout
-from explorer.run.result import Launched, Result, Timing
+from explorer.run.result import Launched, Ran, Result, Timing
 from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
@@ -66,6 +70,9 @@ def run_program(program: Program, chosen: AnyDevice, kept: Launches | None = Non
         "".join(run.world.printed),
         launches=tuple(run.launches),
         warnings=tuple(run.world.warnings.values()),
+        notes=tuple(dict.fromkeys(run.notes)),
+        ran=run.ran.pop() if len(run.ran) == 1 else Ran.IR,
+        counters=summed(run.counters),
     )
 
 
@@ -86,9 +93,14 @@ class _Run:
         self._kernels = dict(program.kernels)
         self._spent = 0.0
         self._globals: dict[Op | None, Globals] = {}
-        """For each gpu.module."""
+        self._held: dict[Op | None, Held] = {}
+        """These two are for each gpu.module."""
+        self._programs: dict[Op, loader.Program | str] = {}
+        self.ran: set[Ran] = set()
+        self.notes: list[str] = []
+        self.counters: list[Counters] = []
 
-    def launch(self, op: Op, kernel: Op, shape: threads.Shape, arguments: Sequence[Value]) -> None:
+    def launch(self, op: Op, kernel: Op, shape: Shape, arguments: Sequence[Value]) -> None:
         if len(self.launches) == limits.LAUNCHES:
             raise InputError(f"a program may launch {limits.LAUNCHES:,} kernels")
         assert kernel.parent is not None
@@ -96,22 +108,60 @@ class _Run:
         if bundle.kernel.target == "vulkan":  # the shader fixes its block
             block = _stated_block(kernel) or shape.block
             subgroup = bundle.kernel.subgroup or cpu.vulkan_subgroup(kernel, block)
-            shape = replace(shape, block=block, subgroup=subgroup)
+            shape = replace(shape, block=block, subgroup=subgroup, is_vulkan=True)
         else:
             shape = replace(shape, reaches_host=False)
-        threads.check_shape(shape)
+        check_shape(shape)
         timing = None
         if isinstance(self._chosen, cpu.Reference):
-            budget = self._chosen.budget()
-            budget.end -= self._spent
-            threads.launch(self.world, budget, kernel, shape, arguments)
+            self._on_cpu(self._chosen, bundle, kernel, shape, arguments)
         else:
+            self.ran.add(Ran.PTX if bundle.kernel.target == "cuda" else Ran.SPIRV)
             timing = self._on_device(bundle, kernel, shape, arguments)
         self._spent += time.monotonic() - start
         self.launches.append(Launched(kernel.symbol, op.line, shape.grid, shape.block, timing))
 
+    def _on_cpu(
+        self,
+        chosen: cpu.Reference,
+        bundle: Bundle,
+        kernel: Op,
+        shape: Shape,
+        arguments: Sequence[Value],
+    ) -> None:
+        def budget() -> Budget:
+            left = chosen.budget()
+            left.end -= self._spent / 2  # the IR and the PTX each have it
+            return left
+
+        if kernel not in self._programs:
+            self._programs[kernel] = twice.program_of(bundle, kernel)
+        program, given = self._programs[kernel], []
+        if not isinstance(program, str):
+            try:
+                pairs = zip(kernel.body.arguments, arguments, strict=False)
+                given = [self._given(argument.type, value) for argument, value in pairs]
+            except InputError as error:
+                program = error.message
+        held = self._held.setdefault(kernel.parent, {})
+        launch = twice.Launch(self.world, budget, shape, bundle, given, kernel, arguments, held)
+        outcome = launch.run(program)
+        self.ran.add(outcome.ran)
+        self.notes += outcome.notes
+        self.counters += outcome.counters
+
+    def _given(self, type_: Type, value: Value) -> twice.Given:
+        passed = self._passed(type_, value)
+        if passed.start is None:
+            return twice.Given(passed)
+        is_map = passed.tensor_map is not None
+        address = (
+            self.world.tensors[int(value.bits[0])].address if is_map else Memref.of(value).base[0]
+        )
+        return twice.Given(passed, int(address) - passed.start, passed.sizes, passed.element)
+
     def _on_device(
-        self, bundle: Bundle, kernel: Op, shape: threads.Shape, arguments: Sequence[Value]
+        self, bundle: Bundle, kernel: Op, shape: Shape, arguments: Sequence[Value]
     ) -> Timing | None:
         assert not isinstance(self._chosen, cpu.Reference)
         if math.prod(shape.block) > math.prod(bundle.launch.block or ()):

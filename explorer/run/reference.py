@@ -1,24 +1,20 @@
 """Check what a device gave against the CPU reference, where that is quick."""
 
-import contextlib
-import math
-import re
 from dataclasses import replace
 
 from explorer import limits
 from explorer.errors import ExplorerError
+from explorer.evaluate.findings import Hazard
 from explorer.evaluate.runner import OutOfTimeError
-from explorer.ir.trace import Finding
 from explorer.kernels.bundle import Bundle
 from explorer.run import expect
 from explorer.run.data import on_device
 from explorer.run.devices import cpu
 from explorer.run.devices.driver import Loaded
-from explorer.run.pairing import Arrays, printed_lines
+from explorer.run.pairing import Arrays, text_differs
 from explorer.run.program import run_program
 from explorer.run.result import Opinion, Result, SecondOpinion
 
-_NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 MOST_ELEMENTS = 2**22
 
 
@@ -26,7 +22,7 @@ def with_second_opinion(
     result: Result, bundle: Bundle, data: tuple[Arrays, Arrays] | None = None
 ) -> Result:
     """`data` is a kernel's buffers before and after. Without it, the bundle's program was run."""
-    reference, warnings = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS), ()
+    reference, warnings, counters = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS), (), ()
     try:
         if data:
             own, differing = _of_kernel(reference, bundle, *data)
@@ -34,16 +30,20 @@ def with_second_opinion(
             assert bundle.program is not None
             own, differing = run_program(bundle.program, reference), []
         verdict, words, warnings = Opinion.AGREES, "agrees with the CPU reference", own.warnings
-        if places := ", ".join(differing + _text_differs(own.stdout, result.stdout)):
+        counters = own.counters
+        differing += ["the printed text"] * text_differs(own.stdout, result.stdout)
+        if places := ", ".join(differing):
             verdict, words = Opinion.DIFFERS, f"differs from the CPU reference in {places}"
     except OutOfTimeError:
         verdict, words = Opinion.UNCHECKED, "too large to check against the CPU reference"
     except ExplorerError as error:
         verdict, words = Opinion.UNCHECKED, f"not checked against the CPU reference: {error}"
         if error.exit_status == 1:  # a fault, which the device hid
-            warnings = (Finding("warning", f"the CPU reference finds {error}", error.line),)
+            warnings = (Hazard("warning", f"the CPU reference finds {error}", error.line),)
     warnings = tuple(dict.fromkeys(result.warnings + warnings))
-    return replace(result, reference=SecondOpinion(verdict, words), warnings=warnings)
+    return replace(
+        result, reference=SecondOpinion(verdict, words), warnings=warnings, counters=counters
+    )
 
 
 def _of_kernel(
@@ -59,18 +59,3 @@ def _of_kernel(
         if not check.matches:
             differing.append(f"{check.wrong} values of {name} (by up to {check.largest_error:.3g})")
     return own, differing
-
-
-def _text_differs(own: str, other: str) -> list[str]:
-    """Threads print in any order, and a float's last digits may differ."""
-    ours, theirs = printed_lines(own), printed_lines(other)
-    for order in (list, sorted):
-        a, b = (_NUMBER.split("\n".join(order(lines))) for lines in (ours, theirs))
-        with contextlib.suppress(ValueError):
-            if all(x == y or _is_close(x, y) for x, y in zip(a, b, strict=True)):
-                return []
-    return ["the printed text"]
-
-
-def _is_close(own: str, other: str) -> bool:
-    return "." in own + other and math.isclose(float(own), float(other), rel_tol=1e-3, abs_tol=1e-5)

@@ -66,7 +66,7 @@ class Device:
     def __str__(self) -> str:
         name = f"{self.name} at {self.host}" if self.host else self.name
         if self.api == "cpu":
-            return f"{name} (it evaluates the IR, and is no GPU)"
+            return f"{name} (no GPU)"
         return name if self.is_gpu else f"{name} (a CPU, not a GPU)"
 
     @property

@@ -19,7 +19,17 @@ from explorer.run.devices.stdout import captured_stdout
 from explorer.run.pairing import Arrays
 from explorer.run.program import AnyDevice, Launches, run_program
 from explorer.run.reference import with_second_opinion
-from explorer.run.result import REFERENCE, Comparison, Device, Output, Ratio, Result, Timing, Work
+from explorer.run.result import (
+    REFERENCE,
+    Comparison,
+    Device,
+    Output,
+    Ran,
+    Ratio,
+    Result,
+    Timing,
+    Work,
+)
 from explorer.run.status import InKernel
 from explorer.run.timing import ratio
 from explorer.run.timing.work import work_of
@@ -63,7 +73,9 @@ class _Launched:
         is_wrong = any(output.check and not output.check.matches for output in outputs)
         work = Work() if is_wrong else work_of(bundle, inputs, self._sizes)
         result = Result(self._device, tuple(outputs), timing, self._stdout, self.kernel.resources)
-        return replace(result, work=work, warnings=self.kernel.warnings)
+        kernel, code = self.kernel, Ran.PTX if bundle.kernel.target == "cuda" else Ran.SPIRV
+        found = {"warnings": kernel.warnings, "counters": kernel.counters, "notes": kernel.notes}
+        return replace(result, work=work, ran=kernel.ran or code, **found)
 
 
 def devices(api: str) -> tuple[Device, ...]:
@@ -80,7 +92,7 @@ def run(bundle: Bundle, device: str) -> Result:
         launched = _Launched(chosen, sized := _sized(bundle, chosen), _inputs(sized))
         announce(InKernel.TIMING)
         result = _noted(launched.result(launched.kernel.timing()), chosen, bundle)
-    if isinstance(chosen, cpu.Reference) or not bundle.ir:
+    if isinstance(chosen, cpu.Reference) or not (bundle.ir or bundle.kernel.target == "cuda"):
         return result
     return with_second_opinion(result, bundle, (launched.inputs, launched.finals))
 
@@ -106,7 +118,7 @@ def _noted(result: Result, chosen: AnyDevice, asked: Bundle | None = None) -> Re
         sizes = ", ".join(f"{size.name} = {size.value}" for size in launch.sizes)
         notes.append(f"it ran at {sizes}, which the comments give for the CPU")
         result = replace(result, launch=launch)
-    return replace(result, notes=tuple(notes))
+    return replace(result, notes=(*notes, *result.notes))
 
 
 def _compare_programs(before: Bundle, after: Bundle, device: str) -> Comparison:

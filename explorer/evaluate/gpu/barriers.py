@@ -1,148 +1,87 @@
-"""Barriers of a block or a cluster, and mbarriers."""
+"""The ops of barriers, mbarriers and fences."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.table import each_lane, gate, kernel_op, together
-from explorer.evaluate.values import Array, Value, wrap
-from explorer.hardware.barriers import GROUP, MOST_ARRIVALS, Phases, group_size
-from explorer.hardware.model import Team
-from explorer.hardware.ops import row_of
-from explorer.ir.attributes import word
+from explorer.evaluate.gpu.meetings import CLUSTER, Mbarrier, Rules, team_gate
+from explorer.evaluate.gpu.order import MEMORIES, Track
+from explorer.evaluate.gpu.table import each_lane, gate, kernel_op
+from explorer.evaluate.values import Array, Value, uniform, wrap
+from explorer.hardware.barriers import GROUP, group_size
+from explorer.ir.attributes import flags, word
 from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
-_CLUSTER = -2
+_STORAGE = {"WorkgroupMemory": Track.SHARED, "UniformMemory": Track.GLOBAL}
 
 
-class Meetings:
-    """Threads at barriers. As on a GPU, two barrier ops with one number are one barrier, and a
-    thread that has ended is not waited for."""
-
-    def __init__(self, lanes: int) -> None:
-        self.at = np.full(lanes, -1)
-        self.is_released = np.zeros(lanes, bool)
-
-    def arrive(self, threads: Threads, number: int, count: int = 0) -> None:
-        self.at[threads.mask & ~self.is_released] = number
-        teams = threads.block * (number != _CLUSTER)
-        for team in np.unique(teams[threads.mask]):
-            members = threads.running & (teams == team)
-            here = np.flatnonzero((teams == team) & (self.at == number))
-            if len(here) and (len(here) >= count if count else (self.at[members] == number).all()):
-                self.at[here], self.is_released[here] = -1, True
-                threads.synchronize(here)
-
-    def leave(self, threads: Threads) -> Array:
-        leaving = self.is_released & threads.mask
-        self.is_released &= ~leaving
-        return leaving
-
-
-def _first(threads: Threads, value: Value) -> int:
-    return int(each_lane(threads, value)[threads.mask.argmax()])
+def _memories(op: Op) -> tuple[Track, ...]:
+    """A SPIR-V barrier orders only the storage classes that it names."""
+    if not op.name.startswith("spirv."):
+        return MEMORIES
+    return tuple(track for name, track in _STORAGE.items() if name in flags(op, "memory_semantics"))
 
 
 def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
     if word(op, "execution_scope") == "Subgroup":
-        return _warp_barrier(threads, op)
-    if op.name == "gpu.all_reduce":
-        return together(threads.lanes)(threads)
-    threads.meetings.arrive(threads, *([_first(threads, value) for value in values[:2]] or [0]))
-    return threads.meetings.leave(threads)
-
-
-@gate("nvvm.bar.warp.sync")
-def _warp_barrier(threads: Threads, *_: object) -> Array:
-    is_open = together()(threads)
-    for lanes in np.arange(threads.lanes).reshape(-1, threads.subgroup):
-        if len(here := lanes[(is_open & threads.mask)[lanes]]):
-            threads.synchronize(here)
-    return is_open
+        is_open = team_gate(threads, threads.subgroup, needs_all=False)
+        threads.order.flush(threads.mask & is_open, _memories(op))
+        threads.order.converge(threads.mask & is_open, threads.running)
+        return is_open
+    number, count, *_ = *(values if op.name == "nvvm.barrier" else ()), uniform(0), uniform(0)
+    rules = Rules(_memories(op), is_uniform=not op.name.startswith("nvvm."))
+    return threads.barriers.meet(number.bits, count.bits, rules)
 
 
 @kernel_op("nvvm.cluster.arrive nvvm.cluster.arrive.relaxed")
-def _cluster_arrive(threads: Threads, _: Op) -> None:
-    threads.cluster_meetings.arrive(threads, _CLUSTER)
+def _cluster_arrive(threads: Threads, op: Op) -> None:
+    rules = Rules(() if op.name.endswith("relaxed") else MEMORIES, is_aligned=False)
+    threads.barriers.arrive(CLUSTER, 0, rules, waits=True)
 
 
 @gate("nvvm.cluster.wait")
 def _cluster_wait(threads: Threads, _: Op) -> Array:
-    meetings = threads.cluster_meetings
-    if (meetings.at[threads.mask] == _CLUSTER).any():  # those that it waits for may have ended
-        meetings.arrive(threads, _CLUSTER)
-    return meetings.leave(threads)
+    return threads.barriers.wait(CLUSTER, Rules(is_aligned=False))
+
+
+@kernel_op("spirv.MemoryBarrier nvvm.memory.barrier nvvm.fence.mbarrier.init nvvm.fence.sc.cluster")
+def _fence(threads: Threads, op: Op) -> None:
+    threads.fence(_memories(op))
+
+
+@kernel_op("nvvm.fence.proxy")
+def _proxy_fence(threads: Threads, op: Op) -> None:
+    kind = op.attributes["kind"]
+    if "async" in kind:
+        threads.fence_proxy(next((space for space in ("shared", "global") if space in kind), ""))
 
 
 @kernel_op(
     "gpu.barrier nvvm.barrier0 nvvm.barrier spirv.ControlBarrier nvvm.bar.warp.sync "
-    "nvvm.cluster.wait nvgpu.mbarrier.try_wait.parity spirv.MemoryBarrier nvvm.memory.barrier "
-    "nvvm.fence.proxy nvvm.fence.mbarrier.init nvvm.fence.sc.cluster nvvm.setmaxregister "
-    "nvvm.wgmma.fence.aligned nvvm.wgmma.commit.group.sync.aligned "
-    "nvvm.wgmma.wait.group.sync.aligned nvvm.cp.async.bulk.commit.group "
-    "nvvm.cp.async.bulk.wait_group nvgpu.tma.prefetch.descriptor nvgpu.tma.fence.descriptor"
+    "nvvm.cluster.wait nvgpu.mbarrier.try_wait.parity nvvm.setmaxregister "
+    "nvvm.wgmma.fence.aligned nvgpu.tma.prefetch.descriptor nvgpu.tma.fence.descriptor"
 )
 def _nothing_more(*_: object) -> None:
-    """Their gates did the work, or what they wait for is done at once here."""
-
-
-@dataclass
-class Mbarrier(Phases):
-    channel: int = 0
-    gathered: Array | None = None
-    seen: Array | None = None
-    """What a thread that passes has seen."""
-
-    def settle(self, threads: Threads, lane: int) -> None:
-        while self.is_complete:
-            if self.landed > self.expected:
-                threads.warn(
-                    lane,
-                    f"expect_tx is too low: it is {self.expected} bytes and {self.landed} come, so "
-                    "on a GPU the wait can end early, and a read after it is an early read",
-                )
-            self.advance()
-            self.gathered = self.seen = self._joined(threads.order.known[0] * 0)
-            self.seen[self.channel] = self.phase
-
-    def _joined(self, seen: Array) -> Array:
-        if self.gathered is not None:
-            seen[: len(self.gathered)] = np.maximum(seen[: len(self.gathered)], self.gathered)
-        return seen
-
-    def arrive(self, threads: Threads, lanes: Array, expected: int = 0, count: int = 0) -> None:
-        self.gathered = self._joined(threads.order.release(lanes))
-        self.expected, self.pending = self.expected + expected, self.pending - (count or len(lanes))
-        self.settle(threads, int(lanes[0]))
+    """Their gates did the work, or they change nothing that is modelled."""
 
 
 def barrier_addresses(threads: Threads, op: Op, group: Value, index: Value) -> Array:
     count = next(group_size(type_) for type_ in op.operand_types if type_.name == GROUP)
     reason = "an access out of bounds: mbarrier {} of a group of " + str(count)
     each = each_lane(threads, index)
-    threads.fault(threads.mask & (index.bits >= count), lambda lane: reason.format(each[lane]))
+    threads.fault(index.bits >= count, lambda lane: reason.format(each[lane]))
     return each_lane(threads, group) + 8 * each
 
 
-def _by_barrier(
-    threads: Threads, op: Op, group: Value, index: Value
-) -> Iterator[tuple[int, Array]]:
-    addresses = barrier_addresses(threads, op, group, index)
-    for address in np.unique(addresses[threads.mask]).tolist():
-        yield address, np.flatnonzero(threads.mask & (addresses == address))
-
-
-def barrier_at(threads: Threads, address: int, lane: int) -> Mbarrier:
-    if address not in threads.mbarriers:
-        threads.fail(lane, "the mbarrier is used before its mbarrier.init")
-    return threads.mbarriers[address]
+def _used(threads: Threads, op: Op, group: Value, index: Value) -> Iterator[tuple[Mbarrier, Array]]:
+    for address, lanes in threads.mbarriers.each(barrier_addresses(threads, op, group, index)):
+        yield threads.mbarriers.used(address, lanes), lanes
 
 
 @kernel_op("nvgpu.mbarrier.create")
@@ -152,14 +91,8 @@ def _create(threads: Threads, op: Op) -> Value:
 
 @kernel_op("nvgpu.mbarrier.init")
 def _init(threads: Threads, op: Op, group: Value, count: Value, index: Value) -> None:
-    for address, lanes in _by_barrier(threads, op, group, index):
-        wanted = int(each_lane(threads, count)[lanes[0]])
-        if not 0 < wanted <= MOST_ARRIVALS:
-            threads.fail(
-                int(lanes[0]), f"an mbarrier counts 1 to {MOST_ARRIVALS} arrivals, not {wanted}"
-            )
-        channel = threads.order.channel(address)
-        threads.mbarriers[address] = Mbarrier(wanted, wanted, channel=channel)
+    for address, lanes in threads.mbarriers.each(barrier_addresses(threads, op, group, index)):
+        threads.mbarriers.init(address, lanes, int(each_lane(threads, count)[lanes[0]]))
 
 
 @kernel_op("nvgpu.mbarrier.arrive nvgpu.mbarrier.arrive.nocomplete")
@@ -168,31 +101,23 @@ def _arrive(
 ) -> Value:
     """The token is the phase that the thread arrived in."""
     tokens = np.zeros(threads.lanes, "u8")
-    for address, lanes in _by_barrier(threads, op, group, index):
-        barrier = barrier_at(threads, address, int(lanes[0]))
+    for barrier, lanes in _used(threads, op, group, index):
         tokens[lanes] = barrier.phase
-        arrivals = int(each_lane(threads, count)[lanes].sum()) if count else 0
-        barrier.arrive(threads, lanes, count=arrivals)
+        arrivals = int(each_lane(threads, count)[lanes].sum()) if count else len(lanes)
+        threads.mbarriers.arrive(barrier, lanes, arrivals)
     return Value(tokens)
 
 
 @kernel_op("nvgpu.mbarrier.arrive.expect_tx")
 def _expect(threads: Threads, op: Op, group: Value, size: Value, index: Value) -> None:
-    for address, lanes in _by_barrier(threads, op, group, index):
-        expected = int(each_lane(threads, size)[lanes].sum())
-        barrier_at(threads, address, int(lanes[0])).arrive(threads, lanes, expected)
+    for barrier, lanes in _used(threads, op, group, index):
+        barrier.expected += int(each_lane(threads, size)[lanes].sum())
+        threads.mbarriers.arrive(barrier, lanes, len(lanes))
 
 
 def _passing(threads: Threads, op: Op, group: Value, index: Value, parity: Value) -> Array:
-    """The lanes whose phase, known by its parity, is over."""
-    passing = np.zeros(threads.lanes, bool)
-    for address, lanes in _by_barrier(threads, op, group, index):
-        if barrier := threads.mbarriers.get(address):
-            lanes = lanes[each_lane(threads, parity)[lanes] % 2 != barrier.phase % 2]
-            passing[lanes] = True
-            if barrier.seen is not None:
-                threads.order.acquire(lanes, barrier.seen)
-    return passing
+    addresses = threads.waits_on[op] = barrier_addresses(threads, op, group, index)
+    return threads.mbarriers.passing(addresses, each_lane(threads, parity))
 
 
 @gate("nvgpu.mbarrier.try_wait.parity")
@@ -203,23 +128,9 @@ def _wait(threads: Threads, op: Op, group: Value, parity: Value, _: Value, index
 @gate("nvgpu.mbarrier.test.wait")
 def _before_test(threads: Threads, op: Op, group: Value, token: Value, index: Value) -> Array:
     """A test that would fail is put off while any other thread can go on."""
-    is_forced, threads.forces_tests = threads.forces_tests, False
-    return _passing(threads, op, group, index, token) | is_forced
+    return _passing(threads, op, group, index, token) | threads.take_force()
 
 
 @kernel_op("nvgpu.mbarrier.test.wait")
 def _test(threads: Threads, op: Op, group: Value, token: Value, index: Value) -> Value:
     return Value(wrap(_passing(threads, op, group, index, token), 1))
-
-
-def why_waiting(threads: Threads, op: Op, values: Mapping[str, Value], lane: int) -> str:
-    row = row_of(op.name)
-    if (operands := row.operands_of(op)).barrier:
-        group, slot = values[operands.barrier], values[operands.slot]
-        address = int(barrier_addresses(threads, op, group, slot)[lane])
-        barrier = threads.mbarriers.get(address)
-        if barrier is None:
-            return "no thread initializes the mbarrier"
-        return f"phase {barrier.phase} of the mbarrier never completes, as {barrier.lacks()}"
-    others = "the barrier" if row.team in (Team.BLOCK, Team.CLUSTER) else "its warp"
-    return f"other threads of {others} never come here"

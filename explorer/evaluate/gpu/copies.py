@@ -1,28 +1,25 @@
-"""Asynchronous copies: TMA and cp.async. The bytes move at once; `order` knows who may see them."""
+"""The ops of asynchronous copies, TMA and cp.async, and the waits for their groups."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.barriers import barrier_addresses, barrier_at
+from explorer.evaluate.gpu import tma
+from explorer.evaluate.gpu.barriers import barrier_addresses
+from explorer.evaluate.gpu.order import Track
+from explorer.evaluate.gpu.races import CP_ASYNC
 from explorer.evaluate.gpu.table import each_lane, kernel_op
-from explorer.evaluate.memory import BUFFER_BITS
 from explorer.evaluate.ops.memrefs import Memref, locate
-from explorer.evaluate.runner import Tensor
 from explorer.evaluate.values import Array, Value, uniform
-from explorer.hardware.tensor_map import SWIZZLES, swizzled
-from explorer.ir import floats
-from explorer.ir.attributes import integer, segments
+from explorer.ir.attributes import integer, is_set, segments
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, type_of
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
-
-_TMA_ALIGNMENT = 128
 
 
 def start_of(threads: Threads, whole: Value, size: int) -> Array:
@@ -30,64 +27,30 @@ def start_of(threads: Threads, whole: Value, size: int) -> Array:
     return np.broadcast_to(memref.base + memref.offset * size, threads.lanes)
 
 
-def _box(
-    threads: Threads, tensor: Tensor, start: int, coordinates: Sequence[Value], lane: int
-) -> tuple[Array, Array, Array]:
-    """For each element of the box: its place in shared memory and in the tensor, if it has one."""
-    if tensor.map.interleave != "none":
-        raise NoSemanticsError("an interleaved tensor map")
-    if start % _TMA_ALIGNMENT:
-        threads.fail(
-            lane,
-            f"a misaligned access: TMA needs shared memory at a multiple of {_TMA_ALIGNMENT} bytes",
-        )
-    size, box, width = type_of(tensor.element).size, tensor.map.box, SWIZZLES[tensor.map.swizzle]
-    corner = [
-        np.int32(each_lane(threads, coordinate)[lane]) for coordinate in reversed(coordinates)
-    ]
-    if int(corner[-1]) * size % 16:
-        threads.fail(
-            lane, "a misaligned access: a TMA box must start at a multiple of 16 bytes in its row"
-        )
-    indices = np.indices(box).reshape(len(box), -1) + np.array(corner)[:, None]
-    inside = ((indices >= 0) & (indices < np.array(tensor.sizes)[:, None])).min(0)
-    row, column = np.divmod(np.arange(indices.shape[1]), box[-1])
-    pitch = max(box[-1] * size, width)
-    places = swizzled(start + row * pitch + column * size, width)
-    return places, (tensor.address + np.array(tensor.strides) @ indices)[inside], inside
+def _boxes(
+    threads: Threads, op: Op, tile: Value, handle: Value, coordinates: Sequence[Value]
+) -> Iterator[tuple[int, tma.Transfer]]:
+    starts = start_of(threads, tile, op.operand_types[0].element.size)
+    for lane in np.flatnonzero(threads.mask).tolist():
+        tensor = threads.world.tensors[each_lane(threads, handle)[lane]]
+        corner = [int(np.int32(each_lane(threads, at)[lane])) for at in reversed(coordinates)]
+        yield lane, tma.box(threads, lane, tensor, int(starts[lane]), corner)
 
 
 @kernel_op("nvgpu.tma.async.load")
 def _load(threads: Threads, op: Op, *values: Value) -> None:
     (target,), (group,), (handle,), coordinates, (index,), multicast, _ = segments(op, values)
     barriers = barrier_addresses(threads, op, group, index)
-    starts = start_of(threads, target, op.operand_types[0].element.size)
-    for lane in np.flatnonzero(threads.mask).tolist():
-        tensor = threads.world.tensors[each_lane(threads, handle)[lane]]
-        element, own = type_of(tensor.element), int(threads.block[lane])
-        places, origins, inside = _box(threads, tensor, int(starts[lane]), coordinates, lane)
-        fill = floats.encode(np.array([np.nan]), element.scalar) if tensor.map.oob == "nan" else 0
-        words = np.full(len(places), fill, "u8")
-        words[inside] = threads.read(origins, np.array([lane]), element)
-        ranks = int(each_lane(threads, multicast[0])[lane]) if multicast else 1 << own
-        for block in (rank for rank in range(int(threads.block[-1]) + 1) if ranks >> rank & 1):
-            shift = block - own << BUFFER_BITS
-            barrier = barrier_at(threads, int(barriers[lane]) + shift, lane)
-            with threads.copying(barrier.channel, barrier.phase + 1):
-                threads.write(places + shift, np.array([lane]), element, words)
-            barrier.landed += len(places) * element.size
-            barrier.settle(threads, lane)
+    for lane, transfer in _boxes(threads, op, target, handle, coordinates):
+        ranks = int(each_lane(threads, multicast[0])[lane]) if multicast else None
+        tma.load(threads, lane, transfer, int(barriers[lane]), ranks)
 
 
 @kernel_op("nvgpu.tma.async.store")
 def _store(threads: Threads, op: Op, *values: Value) -> None:
     (source,), (handle,), coordinates, _ = segments(op, values)
-    starts = start_of(threads, source, op.operand_types[0].element.size)
-    for lane in np.flatnonzero(threads.mask).tolist():
-        tensor = threads.world.tensors[each_lane(threads, handle)[lane]]
-        element, issuer = type_of(tensor.element), np.array([lane])
-        places, targets, inside = _box(threads, tensor, int(starts[lane]), coordinates, lane)
-        threads.write(targets, issuer, element, threads.read(places[inside], issuer, element))
+    for lane, transfer in _boxes(threads, op, source, handle, coordinates):
+        tma.store(threads, lane, transfer)
 
 
 @kernel_op("nvgpu.device_async_copy")
@@ -101,25 +64,38 @@ def _copy(threads: Threads, op: Op, *values: Value) -> Value:
     places = locate(threads, target_type, target, to)
     threads.mask = threads.active(where)
     origins = locate(threads, source_type, source, at)
-    reason = f"a misaligned access: cp.async needs multiples of its {count * element.size} bytes"
-    threads.fault((origins | places) % (count * element.size) != 0, lambda _: reason)
+    size = count * element.size
+    threads.misaligned(
+        (origins | places) % size != 0, f"cp.async needs multiples of its {size} bytes"
+    )
     threads.mask = everyone
-    words = threads.load(origins[:, None] + steps * element.size, element, where)
-    lanes = np.flatnonzero(everyone).repeat(count)
-    with threads.copying(threads.lanes + lanes, threads.order.committed[lanes] + 1):
+    with threads.acting(CP_ASYNC):
+        words = threads.load(origins[:, None] + steps * element.size, element, where)
         threads.store(places[:, None] + steps * element.size, element, words)
     return uniform(0)
 
 
-@kernel_op("nvgpu.device_async_create_group nvvm.cp.async.commit.group")
-def _commit(threads: Threads, op: Op, *_: Value) -> list[Value]:
-    threads.order.committed += threads.mask
+_GROUPS = {
+    Track.COPY: (
+        "nvgpu.device_async_create_group nvvm.cp.async.commit.group",
+        "nvgpu.device_async_wait nvvm.cp.async.wait.group",
+    ),
+    Track.BULK_READ: ("nvvm.cp.async.bulk.commit.group", "nvvm.cp.async.bulk.wait_group"),
+    Track.WGMMA: ("nvvm.wgmma.commit.group.sync.aligned", "nvvm.wgmma.wait.group.sync.aligned"),
+}
+"""The ops that commit a group, and those that wait for groups."""
+
+
+def _commit(track: Track, threads: Threads, op: Op, *_: Value) -> list[Value]:
+    threads.commit(track)
     return [uniform(0)] * len(op.results)
 
 
-@kernel_op("nvgpu.device_async_wait nvvm.cp.async.wait.group")
-def _wait(threads: Threads, op: Op, *_: Value) -> None:
-    order, lanes = threads.order, np.flatnonzero(threads.mask)
-    done = order.committed[lanes] - integer(op, "numGroups") - integer(op, "n")
-    own = lanes, threads.lanes + lanes
-    order.known[own] = np.maximum(order.known[own], done)
+def _wait(track: Track, threads: Threads, op: Op, *_: Value) -> None:
+    pending = sum(integer(op, key) for key in ("numGroups", "n", "group"))
+    threads.wait_groups(track, pending, only_reads=is_set(op, "read"))
+
+
+for _track, _names in _GROUPS.items():
+    for _handler, _ops in zip((_commit, _wait), _names, strict=True):
+        kernel_op(_ops)(functools.partial(_handler, _track))

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.table import each_lane, kernel_op
+from explorer.evaluate.findings import Kind
+from explorer.evaluate.gpu.meetings import lane_bits, member_gate, team_gate
+from explorer.evaluate.gpu.table import each_lane, gate, kernel_op
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.vectors import combiner
 from explorer.evaluate.values import Array, Value, chosen, in_lanes, signed, wrap
+from explorer.hardware.model import WARP
 from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, TypeKind
 
 if TYPE_CHECKING:
-    from explorer.evaluate.gpu.threads import Shape, Threads
+    from explorer.evaluate.gpu.threads import Threads
 
 
 # The gpu dialect's name, PTX's special register and SPIR-V's built-in. The last two are no ops.
@@ -40,36 +42,6 @@ _NAMES = (
 )
 BUILT_INS = {built_in: name for name, _, built_in in _NAMES}
 _REGISTERS = {f"nvvm.read.ptx.sreg.{register}": name for name, register, _ in _NAMES if register}
-
-
-def unravelled(index: Array, sizes: tuple[int, ...]) -> Array:
-    """x, y and z as rows. x changes fastest."""
-    return np.array([index // math.prod(sizes[:axis]) % size for axis, size in enumerate(sizes)])
-
-
-def identities(shape: Shape, blocks: Array, thread: Array) -> dict[str, Array]:
-    """`blocks` has each lane's block id, as rows. Each result has one row or three."""
-    block, grid, cluster = (
-        np.array(sizes)[:, None] for sizes in (shape.block, shape.grid, shape.cluster)
-    )
-    threads, within = unravelled(thread, shape.block), blocks % cluster
-    return {
-        "thread_id": threads,
-        "block_dim": block,
-        "block_id": blocks,
-        "grid_dim": grid,
-        "global_id": blocks * block + threads,
-        "cluster_id": blocks // cluster,
-        "cluster_dim": grid // cluster,
-        "cluster_block_id": within,
-        "cluster_dim_blocks": cluster,
-        "lane_id": thread[None] % shape.subgroup,
-        "subgroup_id": thread[None] // shape.subgroup,
-        "subgroup_size": np.array([[shape.subgroup]]),
-        "num_subgroups": np.array([[-(-math.prod(shape.block) // shape.subgroup)]]),
-        "thread_rank": thread[None],
-        "cluster_rank": (within[0] + cluster[0] * (within[1] + cluster[1] * within[2]))[None],
-    }
 
 
 @kernel_op(" ".join(f"gpu.{name}" for name, _, _ in _NAMES[:-2]))
@@ -124,16 +96,31 @@ def _shuffle(
     return [moved, Value(wrap(is_valid, 1))][: len(op.results)]
 
 
-@kernel_op("nvvm.shfl.sync")
-def _ptx_shuffle(
-    threads: Threads, op: Op, _: Value, value: Value, offset: Value, limits: Value
-) -> Value:
-    """`limits` packs the highest lane and, eight bits up, the mask of a segment."""
-    if op.types[0].kind is not TypeKind.SCALAR:
-        raise NoSemanticsError(f"{op.name} with return_value_and_is_valid")
-    lane, kind = threads.ids["lane_id"][0], word(op, "kind")
-    step, segment = offset.signed & 31, limits.signed >> 8 & 31
-    edge = lane & segment | limits.signed & 31 & ~segment
+@gate("gpu.shuffle")
+def _before_shuffle(threads: Threads, _: Op, __: Value, ___: Value, width: Value) -> Array:
+    """The first `width` lanes must all come."""
+    members = (np.uint64(1) << np.minimum(width.bits, 32)) - np.uint64(1)
+    if threads.subgroup != WARP:
+        return team_gate(threads, threads.subgroup, needs_all=False)
+    is_open = member_gate(threads, members)
+    missing = members & lane_bits(threads.alive & ~threads.running)
+    if (is_short := threads.mask & is_open & (missing != 0)).any():
+        lane = int(is_short.argmax())
+        reason = f"a divergent warp-wide op: the lanes {int(missing[lane]):#010x} never come"
+        threads.report(Kind.BARRIER, lane, reason)
+    return is_open
+
+
+@gate("nvvm.shfl.sync nvvm.bar.warp.sync")
+def _members(threads: Threads, _: Op, members: Value, *__: Value) -> Array:
+    return member_gate(threads, members.bits)
+
+
+def shuffled_lanes(kind: str, lane: Array, offset: Array, limits: Array) -> tuple[Array, Array]:
+    """Of `shfl.sync`: the lane that each reads, and whether that is the one it asked for. `limits`
+    packs the highest lane and, eight bits up, the mask of a segment."""
+    step, segment = offset & 31, limits >> 8 & 31
+    edge = lane & segment | limits & 31 & ~segment
     sources = {
         "up": lane - step,
         "down": lane + step,
@@ -141,7 +128,17 @@ def _ptx_shuffle(
         "idx": lane & segment | step & ~segment,
     }[kind]
     is_valid = sources >= edge if kind == "up" else sources <= edge
-    return _from_lanes(threads, value, np.where(is_valid, sources, lane))
+    return np.where(is_valid, sources, lane), is_valid
+
+
+@kernel_op("nvvm.shfl.sync")
+def _ptx_shuffle(
+    threads: Threads, op: Op, _: Value, value: Value, offset: Value, limits: Value
+) -> Value:
+    if op.types[0].kind is not TypeKind.SCALAR:
+        raise NoSemanticsError(f"{op.name} with return_value_and_is_valid")
+    lane, kind = threads.ids["lane_id"][0], word(op, "kind")
+    return _from_lanes(threads, value, shuffled_lanes(kind, lane, offset.signed, limits.signed)[0])
 
 
 def _by_region(threads: Threads, body: Block, a: Value, b: Value) -> Value:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.evaluate.control import Handler
+from explorer.evaluate.gpu.meetings import team_gate
 from explorer.evaluate.ops.table import adder
 from explorer.evaluate.values import Value
 from explorer.hardware.model import WARPGROUP, Team
@@ -27,37 +28,16 @@ def each_lane(threads: Threads, value: Value) -> np.ndarray:
     return np.broadcast_to(value.signed, (threads.lanes, *value.bits.shape[1:]))
 
 
-def together(size: int | None = None) -> Handler:
-    """A gate that opens for a subgroup, or for `size` threads, once all of them have come."""
-
-    def opens(threads: Threads, *_: object) -> np.ndarray:
-        teams = threads.block * threads.lanes + threads.thread // (size or threads.subgroup)
-        return ~np.isin(teams, teams[threads.running & ~threads.mask])
-
-    return opens
-
-
-def _all_come(size: int | None = None) -> Handler:
-    opens = together(size)
-
-    def checked(threads: Threads, *_: object) -> np.ndarray:
-        is_open, count = opens(threads), size or threads.subgroup
-        teams = threads.block * threads.lanes + threads.thread // count
-        present = np.bincount(teams, threads.mask)[teams]
-        threads.undefined(
-            is_open & (present < count), f"it needs all of {count} threads, and fewer run it"
-        )
-        return is_open
-
-    return checked
+def _team(size: int | None, needs_all: bool = True) -> Handler:
+    return lambda threads, *_: team_gate(threads, size or threads.subgroup, needs_all)
 
 
 def gates_of(names: Iterable[str], block_gate: Handler) -> dict[str, Handler]:
     """An op with no gate of its own waits for its team."""
     by_team = {
-        Team.RUNNING_LANES: together(),
-        Team.SUBGROUP: _all_come(),
-        Team.WARPGROUP: _all_come(WARPGROUP),
+        Team.RUNNING_LANES: _team(None, needs_all=False),
+        Team.SUBGROUP: _team(None),
+        Team.WARPGROUP: _team(WARPGROUP),
         Team.BLOCK: block_gate,
     }
     return {name: by_team[team] for name in names if (team := row_of(name).team) in by_team} | GATES

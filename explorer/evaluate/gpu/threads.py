@@ -1,52 +1,39 @@
-"""A launch. The threads of a block, or of a cluster, run at once, and blocks one after another."""
+"""The threads of a launch, as they evaluate a kernel's IR."""
 
-import contextlib
 import functools
 import math
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from explorer.errors import InputError
-from explorer.evaluate.control import Handler, Run
+from explorer.evaluate.control import BRANCHES, LEAVES, RETURNS, Handler, Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
-from explorer.evaluate.gpu.order import Early, Order
-from explorer.evaluate.gpu.table import KERNEL_OPS, gates_of, predicated
-from explorer.evaluate.machine import Group
+from explorer.evaluate.gpu.blocks import Blocks
+from explorer.evaluate.gpu.grid import MOST_LANES, Launched
+from explorer.evaluate.gpu.order import Track
+from explorer.evaluate.gpu.races import MATRIX
+from explorer.evaluate.gpu.shadow import spread
+from explorer.evaluate.gpu.table import KERNEL_OPS, each_lane, gates_of, predicated
+from explorer.evaluate.gpu.tma import PIECE
 from explorer.evaluate.matmul import matmul
-from explorer.evaluate.memory import BUFFER_BITS, Part, Space
+from explorer.evaluate.memory import BUFFER_BITS, Buffer, Part, word_type
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.printing import PRINTS
-from explorer.evaluate.runner import Budget, OutOfTimeError, Runner, World
 from explorer.evaluate.values import Array, Value, wrap
-from explorer.hardware.model import Team
+from explorer.hardware.model import Figure, Team
 from explorer.hardware.ops import row_of
-from explorer.ir.attributes import string
+from explorer.ir.attributes import flags, string
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
-from explorer.kernels.kernel import Dim3
 
-__all__ = ["Shape", "check_shape", "copies", "launch", "tensor_cores"]
+__all__ = ["copies", "launch", "tensor_cores"]
 
-_MOST_LANES, _MOST_CLUSTER_LANES, _MOST_FAILED_TESTS = 2**14, 2**12, 2_000
 _ONE_BLOCK_AT_A_TIME = ("nvgpu.", "nvvm.", "gpu.printf")
-
-
-@dataclass(frozen=True)
-class Shape:
-    grid: Dim3
-    block: Dim3
-    shared: int = 0
-    cluster: Dim3 = (1, 1, 1)
-    subgroup: int = 32
-    reaches_host: bool = True
-    """Whether the kernel can use any memory of the host, as Vulkan's runner lets it."""
-    bound: Mapping[Op, int] = field(default_factory=dict)
-    """The address of each SPIR-V buffer, and the word of each spec constant."""
+_RELEASES = {"Release", "AcquireRelease", "SequentiallyConsistent"}
+_WARP_WIDE = (Team.RUNNING_LANES, Team.SUBGROUP, Team.WARPGROUP)
 
 
 def _get_global(threads: "Threads", op: Op) -> Value:
@@ -58,11 +45,20 @@ def _get_global(threads: "Threads", op: Op) -> Value:
     return HANDLERS[op.name](threads, op)
 
 
-def _of(each: Array | int, part: Part) -> Array | int:
-    return each if isinstance(each, int) else each[part.which]
+def _converging(handler: Handler, threads: "Threads", op: Op, *values: Value) -> Any:
+    """In CUDA, a `.sync` instruction orders the accesses of its warp."""
+    threads.converge()
+    result = handler(threads, op, *values)
+    threads.converge()
+    return result
 
 
-class Threads(Runner):
+def _collective(handler: Handler, threads: "Threads", op: Op, *values: Value) -> Any:
+    with threads.acting(MATRIX):
+        return handler(threads, op, *values)
+
+
+class Threads(Blocks):
     handlers = {  # noqa: RUF012
         **HANDLERS,
         **KERNEL_OPS,
@@ -71,49 +67,33 @@ class Threads(Runner):
         "linalg.matmul": matmul,
     }
     gates = gates_of(handlers, barriers.block_barrier)
-    activity = "the kernel"
 
-    def __init__(self, world: World, budget: Budget, shape: Shape, blocks: Array) -> None:
-        count = math.prod(shape.block)
-        self.block_lanes = count + -count % shape.subgroup
-        super().__init__(world, budget, self.block_lanes * blocks.shape[1], shape.subgroup)
-        self.launch = shape
-        self.block, self.thread = np.divmod(np.arange(self.lanes), self.block_lanes)
-        self.alive = self.mask = self.running = self.thread < count
-        self.ids = lanes.identities(shape, blocks[:, self.block], self.thread)
-        self.meetings, self.cluster_meetings = (barriers.Meetings(self.lanes) for _ in range(2))
-        self.mbarriers: dict[int, barriers.Mbarrier] = {}
-        self.forces_tests = False
-        self._failed_tests = 0
+    def __init__(self, launched: Launched, first: int, count: int, acquiring: set[Op]) -> None:
+        super().__init__(launched, first, count)
         self._own: dict[object, Array] = {}
-        self._added: list[int] = []
-        self._order: Order | None = None
-        self._under: tuple[Array | int, Array | int] | None = None
-
-    @property
-    def order(self) -> Order:
-        self._order = self._order or Order(self.lanes, self.subgroup)
-        return self._order
+        self._acquiring, self.acquires = acquiring, bool(acquiring)
 
     def handler(self, op: Op) -> Handler:
         handler, row = super().handler(op), row_of(op.name)
+        if self.launch.is_vulkan:
+            return (
+                functools.partial(_collective, handler) if row.figure is Figure.ACCESS else handler
+            )
+        if row.team in _WARP_WIDE or op.name == "nvvm.bar.warp.sync":
+            return functools.partial(_converging, handler)
         is_predicated = row.has("predicate") and row.operands_of(op).predicate
         return functools.partial(predicated, handler) if is_predicated else handler
 
-    def who(self, lane: int) -> str:
-        thread, block = (
-            tuple(self.ids[name][:, lane].tolist()) for name in ("thread_id", "block_id")
-        )
-        return f"thread {thread} of block {block}"
+    def is_test(self, op: Op) -> bool:
+        return op.name == "nvgpu.mbarrier.test.wait"
 
-    def _add(self, name: str, space: Space, size: int) -> int:
-        self._added.append(self.add_buffer(name, space, size))
-        return self._added[-1]
+    def is_block_wide(self, op: Op) -> bool:
+        return row_of(op.name).team in (Team.BLOCK, Team.CLUSTER)
 
     def shared(self, key: object, name: str, size: int) -> Array:
         """Zeros for each block, in buffers with consecutive numbers."""
         if key not in self._own:
-            first, *_ = [self._add(name, "shared", size) for _ in range(self.block[-1] + 1)]
+            first, *_ = [self.add_own(name, "shared", size) for _ in range(self.block[-1] + 1)]
             self._own[key] = (
                 first + (self.block << BUFFER_BITS) if self.block[-1] else np.array([first])
             )
@@ -125,9 +105,9 @@ class Threads(Runner):
     def _private(self, key: object, name: str, size: int) -> Array:
         if key not in self._own:
             stride = size + -size % 16
-            self._own[key] = self._add(name, "private", stride * self.lanes) + stride * np.arange(
-                self.lanes
-            )
+            self._own[key] = self.add_own(
+                name, "private", stride * self.lanes
+            ) + stride * np.arange(self.lanes)
         return self._own[key]
 
     def allocate(self, size: Array, type_: Type) -> Array:
@@ -170,66 +150,35 @@ class Threads(Runner):
             return Value(np.array([self.launch.bound[definition]], "u8"))
         return super().specialized(definition, type_)
 
-    def synchronize(self, members: Array) -> None:
-        if self._order:
-            self._order.acquire(members, self._order.release(members))
-
-    @contextlib.contextmanager
-    def copying(self, channel: Array | int, count: Array | int) -> Iterator[None]:
-        """Writes in here are seen only by who has waited for that count of that channel."""
-        self._under = channel, count
-        yield
-        self._under = None
-
     def atomically(
         self, addresses: Array, type_: Type, combiner: str | None, value: Value
     ) -> Value:
-        with self.copying(0, 0):  # atomics race with nothing
-            return super().atomically(addresses, type_, combiner, value)
+        op, lanes, addresses = self.op, np.flatnonzero(self.mask), self.each(addresses)
+        own, found = each_lane(self, value)[lanes].view("u8"), np.zeros(self.lanes, "u8")
 
-    def notice(self, part: Part, lanes: Array, is_write: bool) -> None:
-        if part.buffer.space == "host" and not self.launch.reaches_host:
-            reason = "it is host memory, without gpu.host_register, which most GPUs fault on"
-            self.warn(int(lanes[0]), f"the kernel uses {part.buffer.name}: {reason}")
-        if part.buffer.space != "shared":
-            return
-        if is_write:
-            under = self._under and (_of(self._under[0], part), _of(self._under[1], part))
-            self.order.wrote(part, lanes, self.op.line, under)
-        elif not self._under and (early := self.order.early(part, lanes)):
-            self.warn(early.reader, f"an early read of {part.buffer.name}: {self._explain(early)}")
+        def combined(old: Array, at: Array) -> Array:
+            pair = Value(wrap(old, type_.bits)), Value(own[at])
+            return self.binary(combiner, op, *pair).bits if combiner else own[at]
 
-    def _explain(self, early: Early) -> str:
-        where = f"line {early.line}"
-        if early.channel >= 2 * self.lanes:
-            return f"it comes before the barrier wait for the TMA load of {where}"
-        writer = f"thread {tuple(self.ids['thread_id'][:, early.writer].tolist())}"
-        if early.channel >= self.lanes:
-            return (
-                f"it comes before the wait and the barrier for the cp.async of {writer} on {where}"
-            )
-        return f"no barrier stands between it and the store of {writer} on {where}"
+        self.publish(addresses, "spirv" not in op.name or bool(flags(op, "semantics") & _RELEASES))
+        found[lanes] = self.combine(addresses[lanes], lanes, type_.size, combined)
+        if op in self._acquiring:
+            self.observe(addresses)
+        return Value(wrap(found, type_.bits))
 
-    def finished(self, mask: Array) -> None:
-        self.running = self.running & ~mask
+    def read_for_wgmma(self, first_lane: int, addresses: Array, type_: Type) -> Array:
+        """It reads whole pieces of 16 bytes."""
+        starts = addresses[addresses % PIECE == 0]
+        pieces = np.sort(starts) if len(starts) * PIECE == len(addresses) * type_.size else None
+        pieces = np.unique(addresses & -PIECE) if pieces is None else pieces
+        self.read_tile(first_lane, pieces)
+        buffer, start = self.world.memory.find(int(pieces[0]))
+        words = buffer.data[: len(buffer.data) // PIECE * PIECE].view(word_type(type_.size))
+        return wrap(words[(addresses - (pieces[0] - start)) // type_.size], type_.bits)
 
-    def stuck(self, groups: Sequence[Group]) -> None:
-        waits = [(group, group.run.gate[1]) for group in groups if group.run.gate]
-        self._failed_tests += 1
-        if self._failed_tests < _MOST_FAILED_TESTS and any(
-            op.name == "nvgpu.mbarrier.test.wait" for _, op in waits
-        ):
-            self.forces_tests = True
-            return
-        # Who waits at a block's barrier most likely waits for one who waits at an mbarrier.
-        group, self.op = min(
-            waits, key=lambda wait: (not row_of(wait[1].name).waits, wait[0].place)
-        )
-        self.mask, lane = group.mask, int(group.mask.argmax())
-        reason = barriers.why_waiting(self, self.op, group.env, lane)
-        lines = sorted({op.line for _, op in waits} - {self.op.line})
-        others = f"; others wait on line {', '.join(map(str, lines))}" if lines else ""
-        self.fail(lane, f"a wait that can never end: {reason}{others}")
+    def end_wgmma(self, pending: int) -> None:
+        self.commit(Track.WGMMA)
+        self.wait_groups(Track.WGMMA, pending)
 
     def perform_kernel(self, function: Op, arguments: Sequence[Value]) -> None:
         attributed = []
@@ -240,56 +189,81 @@ class Threads(Runner):
             )
             attributed.append(Memref.dense(base, argument.type.shape).value())
         self.call(function, [*arguments, *attributed])
-        for address in self._added:
-            self.world.memory.free(address, forget=True)
+        self.end()
 
 
-def _blocks_at_once(function: Op, shape: Shape) -> int:
+class _Strict(Threads):
+    """It also notes where a result is not specified, which is slower."""
+
+    is_strict = True
+
+    def __init__(self, launched: Launched, first: int, count: int, acquiring: set[Op]) -> None:
+        super().__init__(launched, first, count, acquiring)
+        self._launched = launched
+        self._is_written: dict[Buffer, Array] = {}
+
+    def _doubt(self, what: str) -> None:
+        self._launched.doubt = self._launched.doubt or f"line {self.op.line} {what}"
+
+    def abandon(self, where: Array) -> None:
+        if self.active(where).any():
+            self._doubt("depends on a value that is not specified")
+
+    def undefined(self, where: Array, reason: str) -> None:
+        self.abandon(where)
+
+    def store(
+        self, addresses: Array, type_: Type, value: Value, where: Array | None = None
+    ) -> None:
+        if value.taint is not None and self.active(np.atleast_1d(value.taint) != 0).any():
+            self._doubt("stores poison, or a value that is not specified")
+        super().store(addresses, type_, value, where)
+
+    def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
+        super().notice(part, lanes, words)
+        if part.buffer.space == "private":
+            if part.buffer not in self._is_written:
+                self._is_written[part.buffer] = np.zeros(len(part.buffer.data), bool)
+            places = spread(part.indices, part.size)
+            self._is_written[part.buffer][places] |= words is not None
+            if not self._is_written[part.buffer][places].all():
+                self._doubt(f"reads {part.buffer.name} before any write")
+
+
+def can_evaluate(function: Op) -> bool:
+    """As far as the names of its ops tell."""
+    known = {*Threads.handlers, *Threads.lowerings, *BRANCHES, *LEAVES, *RETURNS}
+    return all(op.name in known for op in list(function.walk())[1:])
+
+
+def _lanes_at_once(function: Op, ops: Sequence[Op]) -> int:
     """Blocks that share nothing and print nothing can be lanes of one machine."""
-    if (clustered := math.prod(shape.cluster)) > 1:
-        return clustered
-    ops = list((function.parent or function).walk())
-    types = [t for op in ops for t in op.types] + [
-        argument.type for argument in function.body.arguments
-    ]
+    types = [type_ for op in ops for type_ in op.types]
+    types += [argument.type for argument in function.body.arguments]
     names = {op.name for op in ops}
-    if any(t.is_shared for t in types) or any(
+    if any(type_.is_shared for type_ in types) or any(
         name.startswith(_ONE_BLOCK_AT_A_TIME) or row_of(name).team is Team.BLOCK for name in names
     ):
         return 1
     widest = max((len(t.leaves) // 32 for t in types if t.kind is TypeKind.MATRIX), default=1)
-    return max(_MOST_LANES // max(widest, 1) // math.prod(shape.block), 1)
+    return MOST_LANES // max(widest, 1)
 
 
-def check_shape(shape: Shape) -> None:
-    if min(*shape.grid, *shape.block, *shape.cluster) < 1:
-        raise InputError("each size of a launch must be at least 1")
-    if math.prod(shape.block) > 1024:
-        raise InputError(f"a block may have 1024 threads, not {math.prod(shape.block)}")
-    if any(blocks % size for blocks, size in zip(shape.grid, shape.cluster, strict=True)):
-        raise InputError(f"the grid {shape.grid} is no multiple of the cluster {shape.cluster}")
-    if math.prod(shape.cluster) * math.prod(shape.block) > _MOST_CLUSTER_LANES:
-        raise InputError(f"the CPU reference takes clusters of up to {_MOST_CLUSTER_LANES} threads")
+def used_atomics(function: Op) -> set[Op]:
+    """Those whose results count, so that what a thread does depends on the order of threads."""
+    ops = list((function.parent or function).walk())
+    atomics = [op for op in ops if "atomic" in op.name.lower() and op.results]
+    used = {(op.function, name) for op in ops for name in op.operands} if atomics else set()
+    return {op for op in atomics if (op.function, op.results[0]) in used}
 
 
 def launch(
-    world: World, budget: Budget, function: Op, shape: Shape, arguments: Sequence[Value]
+    launched: Launched, function: Op, arguments: Sequence[Value], is_strict: bool = False
 ) -> None:
-    check_shape(shape)
-    total, size = math.prod(shape.grid), math.prod(shape.cluster)
-    clusters = tuple(blocks // each for blocks, each in zip(shape.grid, shape.cluster, strict=True))
-    step, start = _blocks_at_once(function, shape), time.monotonic()
+    ops, acquiring = list((function.parent or function).walk()), used_atomics(function)
     code: dict[Op, Run] = {}
-    for first in range(0, total, step):
-        which, rank = np.divmod(np.arange(first, min(first + step, total)), size)
-        blocks = lanes.unravelled(which, clusters) * np.array(shape.cluster)[:, None]
-        threads = Threads(world, budget, shape, blocks + lanes.unravelled(rank, shape.cluster))
+    for first, count in launched.batches(_lanes_at_once(function, ops), function.line):
+        threads = (_Strict if is_strict else Threads)(launched, first, count, acquiring)
         threads.code, threads.op = code, function
         threads.keep_time()
         threads.perform_kernel(function, arguments)
-        # Blocks may differ much, so give up early only when it is far out of reach.
-        spent = time.monotonic() - start
-        needed = spent * total / (first + step)
-        if spent > budget.seconds / 10 and needed > 10 * budget.seconds:
-            message = f"the kernel would take about {needed:,.0f} s, and its budget is"
-            raise OutOfTimeError(f"{message} {budget.seconds:.0f} s. {budget.advice}")

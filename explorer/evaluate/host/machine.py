@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.errors import InputError
 from explorer.evaluate.control import CALLS, LOOPS, LOWERINGS, Handler
-from explorer.evaluate.gpu.threads import Shape
+from explorer.evaluate.gpu.grid import Shape
 from explorer.evaluate.host import library
 from explorer.evaluate.host.loops import Bet, lower_loop
 from explorer.evaluate.matmul import matmul
@@ -125,11 +125,11 @@ class Host(Runner):
             [self.add_buffer(f"the buffer of line {self.op.line}", space, int(size[0]))]
         )
 
-    def notice(self, part: Part, lanes: Array, is_write: bool) -> None:
+    def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
         if part.buffer.space == "device" and not self.op.name.startswith("gpu."):
             self.fail(0, f"{part.buffer.name} is on the device; copy it with gpu.memcpy first")
         for bet, iterations in self._bets:
-            bet.watch(part, iterations[lanes], is_write)
+            bet.watch(part, iterations[lanes], words is not None)
 
     def warn(self, lane: int, reason: str) -> None:
         if self._bets:  # it may come of a bet that is about to be lost

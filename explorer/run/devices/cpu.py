@@ -1,4 +1,4 @@
-"""The CPU reference device. It evaluates a kernel's IR, and keeps no time."""
+"""The CPU reference device. It runs a kernel's PTX and evaluates its IR, and keeps no time."""
 
 import contextlib
 import math
@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer import limits
 from explorer.errors import DeviceError, ExplorerError
-from explorer.evaluate.gpu import threads
+from explorer.evaluate.gpu.grid import Shape
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import Budget, Tensor, World
 from explorer.evaluate.values import Value, uniform
@@ -19,6 +19,7 @@ from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, TypeKind, written_type
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Parameter
+from explorer.run.devices import marshalling, twice
 from explorer.run.devices.blocks import PUSH_CONSTANTS, Blocks, blocks_of
 from explorer.run.devices.driver import Loaded
 from explorer.run.result import REFERENCE
@@ -50,33 +51,36 @@ class Reference:
         return Budget(self.seconds, _ADVICE)
 
     def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> Loaded:
-        if not bundle.ir:
+        is_cuda = bundle.kernel.target == "cuda"
+        if not (bundle.ir or (is_cuda and bundle.code)):
             bundle.refuse_devices()
             lacking = "this bundle has no IR for the CPU reference; compile it again"
             raise DeviceError(f"{self.reason}. Also, {lacking}" if self.reason else lacking)
         announce(InKernel.EVALUATING)
         world, launch = World(announce), bundle.launch
         assert launch.grid and launch.block
+        shape = Shape(launch.grid, launch.block, launch.shared or 0, launch.cluster or (1, 1, 1))
+        pairs, given, blocks = list(zip(bundle.kernel.parameters, arrays, strict=True)), [], {}
         with explained("the CPU reference", world):
-            module = read_program(bundle.ir)
-            functions = (op for op in module.walk() if op.name in FUNCTIONS)
-            function = next(op for op in functions if op.symbol == bundle.kernel.name)
-            pairs = list(zip(bundle.kernel.parameters, arrays, strict=True))
-            is_cuda = bundle.kernel.target == "cuda"
-            arguments = [_argument(world, *pair) for pair in pairs] if is_cuda else []
-            blocks = {} if is_cuda else blocks_of(bundle.kernel.parameters, arrays)
-            subgroup = bundle.kernel.subgroup or vulkan_subgroup(module, launch.block)
-            shape = threads.Shape(
-                launch.grid,
-                launch.block,
-                launch.shared or 0,
-                subgroup=32 if is_cuda else subgroup,
-                bound={} if is_cuda else _bindings(world, module, blocks, pairs),
-            )
-            threads.launch(world, self.budget(), function, shape, arguments)
+            module = read_program(bundle.ir) if bundle.ir else None
+            functions = (op for op in (module.walk() if module else ()) if op.name in FUNCTIONS)
+            function = next((op for op in functions if op.symbol == bundle.kernel.name), None)
+            if is_cuda:
+                given = [_given(world, bundle, *pair) for pair in pairs]
+            elif module:
+                blocks = blocks_of(bundle.kernel.parameters, arrays)
+                subgroup = bundle.kernel.subgroup or vulkan_subgroup(module, launch.block)
+                bound = _bindings(world, module, blocks, pairs)
+                shape = Shape(launch.grid, launch.block, 0, (1, 1, 1), subgroup, True, True, bound)
+            arguments = [
+                _argument(world, own, each) for (own, _), each in zip(pairs, given, strict=False)
+            ]
+            both = twice.Launch(world, self.budget, shape, bundle, given, function, arguments)
+            outcome = both.run(twice.program_of(bundle, function))
         for block in blocks.values():
             block.copy_out()
-        return Loaded("".join(world.printed), tuple(world.warnings.values()))
+        found = "".join(world.printed), tuple(world.warnings.values())
+        return Loaded(*found, None, outcome.ran, tuple(outcome.counters), tuple(outcome.notes))
 
 
 def vulkan_subgroup(module: Op, block: Dim3) -> int:
@@ -90,15 +94,23 @@ def _word(value: np.ndarray) -> int:
     return int.from_bytes(value.tobytes(), "little")
 
 
-def _argument(world: World, parameter: Parameter, array: np.ndarray) -> Value:
+def _given(world: World, bundle: Bundle, parameter: Parameter, array: np.ndarray) -> twice.Given:
+    passed = marshalling.whole(parameter, array)
     if not parameter.is_array:
-        return uniform(_word(array))
+        return twice.Given(passed)
     address = world.memory.add(parameter.name, "device", array)
-    memref, tensor_map = Memref.dense(address, array.shape), parameter.tensor_map
-    if tensor_map is None:
-        return memref.value()
-    strides = tuple(array.itemsize * stride for stride in memref.strides)
-    world.tensors.append(Tensor(address, parameter.element, array.shape, strides, tensor_map))
+    return twice.Given(passed, address, array.shape, bundle.elements[parameter.name])
+
+
+def _argument(world: World, parameter: Parameter, given: twice.Given) -> Value:
+    """As the IR takes it."""
+    passed, address = given.passed, given.address
+    if not parameter.is_array or parameter.kind == "pointer":
+        return uniform(address or _word(passed.data))
+    if passed.tensor_map is None:
+        return Memref.dense(address, passed.sizes).value()
+    tensor = Tensor(address, passed.element, passed.sizes, passed.strides, passed.tensor_map)
+    world.tensors.append(tensor)
     return uniform(len(world.tensors) - 1)
 
 

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import importlib
-import math
 import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -11,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import DeviceError, InputError
-from explorer.hardware.tensor_map import element_bytes
+from explorer.evaluate.ptx import tensor_maps
+from explorer.evaluate.ptx.tensor_maps import Tiled
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
-from explorer.kernels.kernel import Dim3, Parameter, Resources
+from explorer.kernels.kernel import Dim3, Resources
+from explorer.run.devices import marshalling
 from explorer.run.devices.driver import Globals, Loaded, Passed
 from explorer.run.result import Device, Timing
 from explorer.run.status import InKernel
@@ -25,8 +26,6 @@ HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on 
 OLDEST_DRIVER = 12030
 """CUDA 12.3, of driver 545: the first that reads PTX 8.3."""
 _GLOBAL = re.compile(rb"^\.visible \.global [^=;\[]*?([\w$]+) ?[\[=;]", re.MULTILINE)
-_TENSOR_MAP_BYTES = 128
-_TENSOR_MAP_TYPES = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
 _REPLAYS, _WARM_REPLAYS = 30, 3
 _LAUNCHES_IN_A_GRAPH = 100
 _REPLAY_US, _TIMING_US = 20_000, 3_000_000
@@ -117,7 +116,8 @@ class _Gpu:
         parameters = bundle.kernel.parameters
         pairs = zip(parameters, arrays, strict=True)
         keys = [(parameter.name, array.nbytes) for parameter, array in pairs]
-        return self._launch(bundle, list(map(_whole, parameters, arrays)), keys, (1, 1, 1), {})
+        arguments = list(map(marshalling.whole, parameters, arrays))
+        return self._launch(bundle, arguments, keys, bundle.launch.cluster or (1, 1, 1), {})
 
     def launch(
         self, bundle: Bundle, arguments: Sequence[Passed], cluster: Dim3, held: Globals
@@ -142,38 +142,14 @@ class _Gpu:
         buffers = {key: passed.data for key, passed in pairs if passed.start is not None}
         for key, data in buffers.items():
             self._buffers[key] = _upload(cu, data, self._buffers.get(key))
-        words = [
-            word
-            for parameter, (key, passed) in zip(bundle.kernel.parameters, pairs, strict=True)
-            for word in _words(cu, bundle, parameter.name, passed, self._buffers.get(key, 0))
-        ]
+        addresses = [self._buffers.get(key, 0) for key in keys]
+        encode, upload = functools.partial(_encode, cu), functools.partial(_upload, cu)
+        given = marshalling.parameter_bytes(bundle.kernel, arguments, addresses, encode, upload)
+        words = [(ctypes.c_char * len(data)).from_buffer_copy(data) for data in given]
         kernel = _Kernel(cu, self._stream, bundle, words, cluster, self.device, held)
         for key, data in buffers.items():
             _ok(cu.cuMemcpyDtoH(data.ctypes.data, self._buffers[key], data.nbytes))
         return kernel
-
-
-def _whole(parameter: Parameter, array: np.ndarray) -> Passed:
-    if not parameter.is_array:
-        return Passed(array)
-    unit = array.itemsize if parameter.tensor_map else 1
-    strides = tuple(unit * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim))
-    return Passed(array, 0, 0, array.shape, strides, parameter.element, parameter.tensor_map)
-
-
-def _words(cu: Any, bundle: Bundle, name: str, passed: Passed, buffer: int) -> list[Any]:
-    """What the PTX takes for one parameter."""
-    if passed.start is None:
-        data = passed.data.tobytes().ljust(8, b"\0")
-        return [(ctypes.c_char * len(data)).from_buffer_copy(data)]
-    address = buffer + passed.start
-    if passed.tensor_map is None:  # even a static memref has all of these
-        fields = address, address, passed.offset, *passed.sizes, *passed.strides
-        return list(map(ctypes.c_uint64, fields))
-    encoded = _tensor_map(cu, name, passed, address)
-    if bundle.kernel.maps_by_value:
-        return [(ctypes.c_char * _TENSOR_MAP_BYTES).from_buffer_copy(encoded.tobytes())]
-    return [ctypes.c_uint64(_upload(cu, encoded))]
 
 
 def _upload(cu: Any, array: np.ndarray, address: int | None = None) -> int:
@@ -182,35 +158,27 @@ def _upload(cu: Any, array: np.ndarray, address: int | None = None) -> int:
     return address
 
 
-def _tensor_map(cu: Any, name: str, passed: Passed, address: int) -> np.ndarray:
-    """CUDA takes sizes innermost first, and rank - 1 strides in bytes."""
-    wanted, sizes = passed.tensor_map, passed.sizes
-    assert wanted is not None
-
-    def option(kind: Any, prefix: str, value: str) -> Any:
-        return getattr(kind, f"CU_TENSOR_MAP_{prefix}_{value.upper()}")
-
-    element = _TENSOR_MAP_TYPES.get(passed.element, f"UINT{8 * element_bytes(passed.element)}")
+def _encode(cu: Any, name: str, map_: Tiled) -> bytes:
     status, encoded = cu.cuTensorMapEncodeTiled(
-        option(cu.CUtensorMapDataType, "DATA_TYPE", element),
-        len(sizes),
-        address,
-        [cu.cuuint64_t(size) for size in sizes[::-1]],
+        getattr(cu.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{map_.data_type}"),
+        len(map_.sizes),
+        map_.address,
+        [cu.cuuint64_t(size) for size in map_.sizes],
         # At rank 1 there is no stride; an empty list would be a null pointer.
-        [cu.cuuint64_t(stride) for stride in passed.strides[-2::-1] or [0]],
-        [cu.cuuint32_t(size) for size in wanted.box[::-1]],
-        [cu.cuuint32_t(1)] * len(sizes),
-        option(cu.CUtensorMapInterleave, "INTERLEAVE", wanted.interleave.split("_")[-1]),
-        option(cu.CUtensorMapSwizzle, "SWIZZLE", wanted.swizzle.split("_")[-1]),
-        option(cu.CUtensorMapL2promotion, "L2_PROMOTION", wanted.l2promo.replace("promo", "")),
-        cu.CUtensorMapFloatOOBfill(int(wanted.oob == "nan")),
+        [cu.cuuint64_t(stride) for stride in map_.strides or [0]],
+        [cu.cuuint32_t(size) for size in map_.box],
+        [cu.cuuint32_t(stride) for stride in map_.element_strides],
+        cu.CUtensorMapInterleave(map_.interleave),
+        cu.CUtensorMapSwizzle(map_.swizzle),
+        cu.CUtensorMapL2promotion(map_.l2_promotion),
+        cu.CUtensorMapFloatOOBfill(map_.oob_fill),
     )
     if status != cu.CUresult.CUDA_SUCCESS:
         raise InputError(
-            f"the driver rejects the tensor map of {name}: a {format_sizes(wanted.box)} "
-            f"box over {format_sizes(sizes)} {passed.element} ({status.name})"
+            f"the driver rejects the tensor map of {name}: a {format_sizes(map_.box[::-1])} "
+            f"box over {format_sizes(map_.sizes[::-1])} {map_.data_type} ({status.name})"
         )
-    return np.frombuffer(ctypes.string_at(encoded.getPtr(), _TENSOR_MAP_BYTES), np.uint8)
+    return ctypes.string_at(encoded.getPtr(), tensor_maps.BYTES)
 
 
 def _launcher(

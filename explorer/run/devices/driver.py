@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from explorer.errors import DeviceError
+from explorer.evaluate.findings import Counters, Hazard
 from explorer.hardware.tensor_map import TensorMap
-from explorer.ir.trace import Finding
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Resources
-from explorer.run.result import Device, Timing
+from explorer.run.result import Device, Ran, Timing
 
 Globals = dict[str, np.ndarray]
 """The bytes of the globals of one gpu.module, by name."""
@@ -39,8 +39,12 @@ class Loaded:
 
     stdout: str = ""
     """What it printed, unless that went to C's stdout."""
-    warnings: tuple[Finding, ...] = ()
+    warnings: tuple[Hazard, ...] = ()
     resources: Resources | None = None
+    ran: Ran | None = None
+    """On the CPU."""
+    counters: tuple[Counters, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def timing(self) -> Timing | None:
         return None
