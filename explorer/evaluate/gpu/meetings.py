@@ -222,6 +222,8 @@ class Mbarriers:
     def __init__(self, threads: Blocks) -> None:
         self._threads = threads
         self.all: dict[int, Mbarrier] = {}
+        self._misused: dict[int, int] = {}
+        """For the line of an init, that of the one use that is reported."""
 
     def each(self, addresses: Array) -> Iterator[tuple[int, Array]]:
         """Each address that the running lanes have, with those lanes."""
@@ -270,6 +272,8 @@ class Mbarriers:
         assert barrier.inits is not None
         threads, stamp = self._threads, stamp or int(barrier.inits[0])
         init = threads.races.event(stamp).op
+        if self._misused.setdefault(init.line, op.line) != op.line:
+            return
         reason = (
             "an uninitialized mbarrier: no barrier stands between this use and its mbarrier.init "
             f"by {threads.who_made(np.array([stamp]))} on {threads.line_words(init)}"

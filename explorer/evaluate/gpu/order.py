@@ -284,7 +284,7 @@ class Order:
     def converge(self, mask: Array, running: Array) -> None:
         """The lanes of `mask` in each warp meet. Those that have ended need not."""
         here = mask.reshape(-1, self._warp)
-        is_whole = here.any(1) & (here | ~running.reshape(here.shape)).all(1)
+        is_whole: Array = np.logical_and(here.any(1), (here | ~running.reshape(here.shape)).all(1))
         lanes = slice(None) if is_whole.all() else np.flatnonzero(is_whole.repeat(self._warp))
         self._met[:, lanes] = self.own[:, lanes]
         views = self._view.reshape(here.shape)

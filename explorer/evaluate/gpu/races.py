@@ -66,9 +66,9 @@ class Event:
 
     def __str__(self) -> str:
         if self.agent.is_asynchronous:
-            return f"the {self.agent.name}"
+            return self.agent.name
         return " ".join(
-            filter(None, ["the", self.agent.name, "write" if self.is_write else "read"])
+            filter(None, [self.agent.name, "write" if self.is_write else "read"])
         )
 
 
@@ -297,9 +297,10 @@ class _Access:
             missing = "they store different values at once"
         else:
             missing = threads.missing_barrier(lane, other, self.is_shared)
-        writer = threads.who_made(stamps)
-        earlier = f"{first} by {writer} on {threads.line_words(first.op)}"
-        reason = f"{_TITLES[kind]}: {second} of {self._place(position)} meets {earlier}; {missing}"
+        who = "the subgroup of " * (first.agent is MATRIX) + threads.who_made(stamps)
+        earlier = f"the {first} by {who} on {threads.line_words(first.op)}"
+        both = f"this {second} and {earlier} both touch {self._place(position)}"
+        reason = f"{_TITLES[kind]}: {both}; {missing}"
         threads.report(kind, lane, reason, first.op)
 
 
@@ -308,6 +309,6 @@ _TITLES = {Kind.RACE: "a race", Kind.FENCE: "a missing proxy fence", Kind.WAIT: 
 
 def _missing_wait(copy: Event, is_own: bool) -> str:
     if copy.agent.channel:
-        return f"no wait on the mbarrier of {copy} stands between them"
+        return f"no wait on the mbarrier of the {copy} stands between them"
     then = "" if is_own or copy.agent is WGMMA else ", with a barrier after it,"
-    return f"no wait for the group of {copy}{then} stands between them"
+    return f"no wait for the group of the {copy}{then} stands between them"

@@ -117,8 +117,8 @@ class Launch:
         known = meant.hazards if meant else []
         kinds = {hazard.kind for hazard in known} | ({Kind.UNINITIALIZED} if meant else set())
         found = [hazard for hazard in done.hazards if hazard.kind not in kinds]
-        if meant and not known and (difference := self._difference(meant, done)):
-            if excuse := self._excuse(meant, program):
+        if meant and (difference := self._difference(meant, done)):
+            if excuse := "the kernel is at fault" if known else self._excuse(meant, program):
                 notes.append(f"the PTX and the IR differ, as {excuse}: {difference.message}")
             else:
                 found.insert(0, replace(difference, message=f"{_AT_FAULT}: {difference.message}"))
@@ -173,7 +173,7 @@ class Launch:
         for (buffer, given), *data in zip(
             self._buffers.items(), meant.finals, done.finals, strict=True
         ):
-            if np.array_equal(*data):
+            if np.array_equal(data[0], data[1]):
                 continue
             element = given.element if given.element in NATIVE else "ui8"
             wanted, got = (_values(own, element) for own in data)
