@@ -127,11 +127,9 @@ def warpgroup_a_layout(width: int) -> Layout:
     return np.concatenate([row + 16 * warp for warp in range(4)]), np.concatenate([column] * 4)
 
 
-def accumulator_layout(
-    threads: np.ndarray, shape: tuple[int, ...], pitch: int = WGMMA_ROWS
-) -> Layout:
-    """Of wgmma, for some threads of a warpgroup. Tiles lie `pitch` rows apart."""
+def accumulator_layout(threads: np.ndarray, shape: tuple[int, ...]) -> Layout:
+    """Of wgmma, for some threads of a warpgroup. More than 64 rows are tiles of 64."""
     tile, register = np.divmod(np.arange(shape[0] * shape[1] // WARPGROUP), shape[1] // 2)
     warp, lane = np.divmod(threads[:, None], WARP)
-    row = pitch * tile + 16 * warp + lane // 4 + register // 2 % 2 * 8
+    row = WGMMA_ROWS * tile + 16 * warp + lane // 4 + register // 2 % 2 * 8
     return row, register // 4 * 8 + lane % 4 * 2 + register % 2

@@ -14,6 +14,8 @@ from explorer.ir.tree import Op
 WARP, WARPGROUP = 32, 128
 WGMMA_ROWS, WGMMA_DEPTH_BYTES = 64, 32
 """Of one instruction."""
+TF32_MASK = 0xFFFFE000
+"""The bits of an f32 that tensor cores read."""
 
 
 class Role(StrEnum):

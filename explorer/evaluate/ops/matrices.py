@@ -25,6 +25,8 @@ from explorer.evaluate.values import (
     uniform,
     words,
 )
+from explorer.hardware.alignment import matrix_alignment, odd_start, odd_stride
+from explorer.hardware.model import TF32_MASK
 from explorer.ir import floats
 from explorer.ir.attributes import flags, integer, is_set, word
 from explorer.ir.tree import Op
@@ -52,6 +54,20 @@ def own_elements(machine: Machine, type_: Type, sharers: int) -> tuple[Array, Ar
     return row, column, None if rows * columns == count * sharers else row < rows
 
 
+def _check_alignment(
+    machine: Machine, type_: Type, start: Array, stride: Array, turned: Any
+) -> None:
+    needed = np.where(turned, matrix_alignment(type_, True), matrix_alignment(type_, False))
+    if not ((start | stride) % needed).any():
+        return
+    start, stride, needed, is_running = np.broadcast_arrays(start, stride, needed, machine.mask)
+    if (is_odd := is_running & (stride % needed != 0)).any():
+        machine.misaligned(is_odd, odd_stride(stride[is_odd][0], needed[is_odd][0]))
+    elif (is_odd := is_running & (start % needed != 0)).any():
+        past, alignment = (start % needed)[is_odd][0], needed[is_odd][0]
+        machine.misaligned(is_odd, odd_start("the matrix", past, alignment, "a load or a store"))
+
+
 def _access(
     machine: Machine, type_: Type, stored: Value | None, start: Array, stride: Array, turned: Any
 ) -> Value | None:
@@ -60,6 +76,7 @@ def _access(
         for number in (start, stride):
             first = np.repeat(number[:: machine.subgroup], machine.subgroup)[: len(number)]
             machine.undefined(number != first, "the lanes of a subgroup give different addresses")
+    _check_alignment(machine, type_, start, stride, turned)
     row, column, where = own_elements(machine, type_, machine.subgroup)
     turned = np.reshape(turned, (-1, 1))
     major, minor = np.where(turned, column, row), np.where(turned, row, column)
@@ -101,6 +118,10 @@ def _length(machine: Machine, op: Op) -> Value:
 def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
     """NV and gpu take signedness from the types; KHR, from its operands alone."""
     given, type_, sharers = flags(op, "matrix_operands"), op.types[0], machine.subgroup
+    # A run of the gpu op is one for NVIDIA's tensor cores. A check may hold it to SPIR-V's.
+    is_tf32 = (
+        op.name.startswith("gpu") and not machine.is_strict and op.operand_types[0].scalar == "f32"
+    )
 
     def is_signed(role: str, matrix: Type) -> bool:
         if "KHR" in op.name:
@@ -108,6 +129,8 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
         return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
 
     def matrices(role: str, value: Value, matrix: Type) -> Array:
+        if is_tf32 and role != "C":
+            value = Value(value.bits & TF32_MASK)
         elements = numbers(value, matrix, is_signed(role, matrix))
         found = gathered(machine, elements, matrix.shape, sharers)
         return found if matrix.is_float else found.astype("i8")
@@ -129,8 +152,8 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
 
 
 _ELEMENTWISE = {
-    "maxf": "maxnumf",
-    "minf": "minnumf",
+    "maxf": "maximumf",
+    "minf": "minimumf",
     "divs": "divsi",
     "divu": "divui",
     "negatef": "negf",

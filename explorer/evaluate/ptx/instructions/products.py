@@ -21,14 +21,13 @@ from explorer.hardware.fragments import (
     sparse_chunks,
     sparse_columns,
 )
-from explorer.hardware.model import WARP
+from explorer.hardware.model import TF32_MASK, WARP
 from explorer.ir import floats
 
 if TYPE_CHECKING:
     from explorer.evaluate.ptx.machine import PtxThreads
 
 _SHAPE = re.compile(r"m(\d{1,3})n(\d{1,3})k(\d{1,3})")
-_TF32 = np.uint64(0xFFFFE000)
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Element:
     def numbers(self, words: Array) -> Array:
         if self.is_integer:
             return (signed(words, self.bits) if self.name[0] == "s" else words).astype("f8")
-        return floats.decode(words & _TF32 if self.name == "tf32" else words, self.scalar)
+        return floats.decode(words & TF32_MASK if self.name == "tf32" else words, self.scalar)
 
     def words(self, numbers: Array, saturates: bool = False) -> Array:
         if not self.is_integer:

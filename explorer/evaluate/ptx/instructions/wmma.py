@@ -86,10 +86,10 @@ class _Access:
         held = self.fragment.count * max(4, self.bits // 8)
         of_start, of_stride = wmma_alignments(held, self.line_bytes)
         if (odd := np.flatnonzero(step_bits % (8 * of_stride))).size:
-            reason = odd_stride(step_bits[odd[0]] / 8, of_stride)
+            reason = odd_stride(int(step_bits[odd[0]]) / 8, of_stride)
             machine.report(Kind.ALIGNMENT, int(lanes[odd[0]]), reason)
         elif (odd := np.flatnonzero(starts % of_start)).size:
-            reason = odd_start("the matrix", starts[odd[0]] % of_start, of_start, "wmma")
+            reason = odd_start("the matrix", int(starts[odd[0]]) % of_start, of_start, "wmma")
             machine.report(Kind.ALIGNMENT, int(lanes[odd[0]]), reason)
 
     def turned(self, matrices: Array) -> Array:
