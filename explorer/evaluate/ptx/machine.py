@@ -96,6 +96,11 @@ class PtxThreads(Blocks):
         is_ranked = variable.space == "shared" and self._clustered > 1
         return words + (self.rank << RANK_SHIFT).view("u8") if is_ranked else words
 
+    def in_parameters(self, words: Array) -> Array:
+        """Of a kernel's parameter, the low 32 bits of the address are its offset among them."""
+        first = next(iter(self.program.kernel.parameters), None)
+        return (words & WINDOW_BYTES - 1) + constant(self._addresses[first] if first else 0)
+
     def perform_kernel(self) -> None:
         firsts = {
             start: Value(self._first_value(start)) for start in set(self.program.values.values())

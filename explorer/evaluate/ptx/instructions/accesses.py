@@ -13,7 +13,7 @@ from explorer.evaluate.ptx.layout import LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW
 from explorer.evaluate.ptx.table import Action, Form, Pointer, constant, effect, instruction
 from explorer.evaluate.values import Array, wrap
 from explorer.ir import floats
-from explorer.ir.ptx import TYPE_BITS
+from explorer.ir.ptx import TYPE_BITS, Address, Register
 
 if TYPE_CHECKING:
     from explorer.evaluate.ptx.machine import PtxThreads
@@ -76,14 +76,22 @@ def _everywhere(threads: PtxThreads, pointer: Pointer, base: Array) -> Array:
     return found
 
 
+def _base_bits(form: Form, position: int) -> int:
+    address = form.operands[position]
+    base = address.base if isinstance(address, Address) else None
+    return form.scope.register(base.name)[1] if isinstance(base, Register) else 64
+
+
 @instruction("ld ldu")
 def _load(form: Form) -> Action:
     form.count(2, 2 + skip_hints(form))
     is_strong, pointer = ordering(form) not in ("", "weak"), form.pointer(1, form.space())
     type_, size, count = elements(form)
     kind, bits = f"{'i' if type_[0] == 's' else 'u'}{size}", min(form.bits(0), 64)
+    is_short = pointer.space == "param" and _base_bits(form, 1) == 32
 
     def load(threads: PtxThreads, base: Array) -> Array:
+        base = threads.in_parameters(base) if is_short else base
         addresses, lanes = in_lanes(threads, pointer, base)
         is_uniform = pointer.space in ("param", "const") and len(base) == 1
         if is_uniform := is_uniform and addresses[0] >> BUFFER_BITS > 0:
@@ -188,6 +196,10 @@ def _atomic(form: Form) -> Action:
 @instruction("cvta")
 def _convert_address(form: Form) -> Action:
     sign, space, type_ = -1 if form.flag("to") else 1, form.space(), form.required("u32", "u64")
+    if (space, sign, type_) == ("param", 1, "u64"):
+        form.count(2)
+        sources = [form.source(1, type_)]
+        return effect(lambda threads, at: threads.in_parameters(at), form.targets(0, 1), sources)
     shift = constant(sign * _WINDOWS.get(space, 0))
     return form.simple(lambda address: wrap(address + shift, TYPE_BITS[type_]), type_)
 

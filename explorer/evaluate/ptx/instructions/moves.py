@@ -16,7 +16,7 @@ from explorer.evaluate.ptx.operands import (
 )
 from explorer.evaluate.ptx.rounding import decoder
 from explorer.evaluate.ptx.table import Action, Form, instruction
-from explorer.ir.ptx import TYPE_BITS, Immediate, Register
+from explorer.ir.ptx import TYPE_BITS, Immediate, Register, Symbol
 
 _WORDS = *INTEGERS, *UNTYPED, "f32", "f64"
 
@@ -34,6 +34,9 @@ def _move(form: Form) -> Action:
     if len(form.items(0)) > 1 or len(form.items(1)) > 1:
         return _repack(form, type_)
     (source,) = form.items(1)
+    found = form.scope.symbol(source) if isinstance(source, Symbol) else None
+    if found and found[1] in ("global", "const") and bits < 64:
+        form.lacks(f"with a .{found[1]} address, which has 64 bits here")
     if not isinstance(source, Register | Immediate):
         return typed(form, wrapping(lambda a: a, bits), type_, type_)
     return replace(typed(form, lambda a: a, type_, type_), is_copy=isinstance(source, Register))
