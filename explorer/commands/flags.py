@@ -180,6 +180,8 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("doctor", "--device", metavar="ssh://HOST", help="look at that machine instead")
     against_help = "run this as before, in turns with FILE as after, and compare them"
     add("run", "--against", metavar="STEP|BUNDLE|FILE", help=against_help)
+    counters_help = "print the lines with the most instructions, bank conflicts and sectors"
+    add("run", "--counters", action="store_true", help=counters_help)
     sweep_help = "run at several values of a named size; default: as its comment says"
     add("run", "--sweep", nargs="?", const="", metavar="NAME[=N,N,...]", help=sweep_help)
     add("run", "--csv", metavar="OUT", help="write every sample of time there, or to - instead")

@@ -52,7 +52,11 @@ def result_fields(result: Result) -> dict[str, object]:
         "launches": [
             asdict(launch) | {"timing": _timing_fields(launch.timing)} for launch in result.launches
         ],
-        "warnings": list(map(asdict, result.warnings)),
+        "ran": result.ran,
+        "warnings": [
+            asdict(each) | {"severity": report.severity(each)} for each in result.warnings
+        ],
+        "counters": [asdict(each) for each in result.counters],
         "notes": result.notes,
         "reference": result.reference and asdict(result.reference),
         "host": result.device.host or None,
@@ -68,16 +72,18 @@ def _launch_text(bundle: Bundle, result: Result) -> str:
         return f"@main, with {len(result.launches)} launch{'es' * (len(result.launches) != 1)}"
     launch = result.launch or bundle.launch
     grid, block = (format_sizes(sizes or ()) for sizes in (launch.grid, launch.block))
-    return f"{bundle.kernel.name}, grid {grid}, block {block}"
+    cluster = f", cluster {format_sizes(launch.cluster)}" if launch.cluster else ""
+    return f"{bundle.kernel.name}, grid {grid}, block {block}{cluster}"
 
 
-def _device_lines(result: Result) -> list[str]:
-    lines = [f"device  {result.device}", *(f"        {note}" for note in result.notes)]
+def _device_lines(bundle: Bundle, result: Result) -> list[str]:
+    lines = [f"ran     {report.what_ran(bundle, result)}", f"device  {result.device}"]
+    lines += [f"        {note}" for note in result.notes]
     return lines + ([f"check   {result.reference.summary}"] if result.reference else [])
 
 
-def _program_text(result: Result) -> str:
-    lines = _device_lines(result)
+def _program_text(bundle: Bundle, result: Result) -> str:
+    lines = _device_lines(bundle, result)
     for launch in result.launches:
         timing = launch.timing
         time = f": median {timing.median_us:.2f} us, from {timing.method}" if timing else ""
@@ -90,8 +96,8 @@ def _program_text(result: Result) -> str:
 
 def result_text(bundle: Bundle, result: Result) -> str:
     if bundle.program:
-        return _program_text(result)
-    lines = [f"kernel  {_launch_text(bundle, result)}", *_device_lines(result)]
+        return _program_text(bundle, result)
+    lines = [f"kernel  {_launch_text(bundle, result)}", *_device_lines(bundle, result)]
     if timing := result.timing:
         times = _time_figures(result)
         lines.append(f"time    median {times['Median']}, middle half {times['Middle half']}")
@@ -113,7 +119,7 @@ def result_text(bundle: Bundle, result: Result) -> str:
     return "\n".join(lines) + "\n" + result.stdout
 
 
-def comparison_fields(comparison: Comparison) -> dict[str, object]:
+def comparison_fields(comparison: Comparison, counters: object) -> dict[str, object]:
     """The fields of the run after, so that what reads one run reads this too."""
     ratio = comparison.ratio and asdict(comparison.ratio) | {"confidence": CONFIDENCE}
     outputs = {
@@ -131,12 +137,13 @@ def comparison_fields(comparison: Comparison) -> dict[str, object]:
             "same_code": comparison.same_code or None,
             "outputs_agree": comparison.outputs_agree,
             "outputs": outputs,
+            "counters": counters,
             "before": result_fields(comparison.before),
         }
     }
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -156,7 +163,10 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
         f"{label}: {_launch_text(bundle, result)}"
         for (label, bundle), result in zip(bundles.items(), results, strict=True)
     ]
-    lines += _device_lines(comparison.after)
+    old, new = bundles.values()
+    if comparison.before.ran != comparison.after.ran:
+        lines.append(f"before ran {report.what_ran(old, comparison.before)}")
+    lines += _device_lines(new, comparison.after)
     lines += [f"output  {output}" for output in comparison.outputs or ["none in either kernel"]]
     for side, result in zip(("before", "after"), results, strict=True):
         checked = (output for output in result.outputs if output.check)
@@ -166,7 +176,7 @@ def comparison_text(bundles: dict[str, Bundle], comparison: Comparison) -> str:
         for bundle, result in zip(bundles.values(), results, strict=True)
     )
     if rows := [(name, old.get(name, "?"), new.get(name, "?")) for name in old | new]:
-        lines += ["", *_table([("", "before", "after"), *rows])]
+        lines += ["", *table([("", "before", "after"), *rows])]
     timing = comparison.after.timing
     lines += [f"times from {timing.method}"] if timing else []
     lines += [*report.sources(*results), ""]
@@ -200,6 +210,6 @@ def sweep_text(bundle: Bundle, name: str, points: Sequence[Point]) -> str:
         cells = (report.rate(n) if (n := values[index]) else "" for values in columns.values())
         bar = "#" * max(round(_BAR_CHARACTERS * n / most), 1) if (n := bars[index]) else ""
         rows.append((str(point.size), *cells, bar, report.checked(point)))
-    lines = [f"kernel  {bundle.kernel.name}", f"device  {results[0].device}", *_table(rows)]
+    lines = [f"kernel  {bundle.kernel.name}", f"device  {results[0].device}", *table(rows)]
     methods = dict.fromkeys(result.work.method for result in results if result.work.method)
     return "\n".join([*lines, *methods]) + "\n"

@@ -3,12 +3,13 @@
 import io
 import re
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from explorer.commands import files, run_output, terminal
+from explorer.commands import counter_output, files, run_output, terminal
 from explorer.commands.kernels import (
     check_flag_names,
     compile_source,
@@ -24,7 +25,7 @@ from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import completed
 from explorer.kernels.ptx_files import holds_ptx
 from explorer.kernels.sizes import parse_points
-from explorer.run import report
+from explorer.run import counts, report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.result import Opinion, Result
 from explorer.run.status import Queued
@@ -45,36 +46,45 @@ def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
     return replace(bundle, launch=completed(launch, bundle.kernel))
 
 
-def _bundles(arguments: Namespace, progress: Progress, against: int | None = None) -> list[Bundle]:
-    """The bundle that the flags ask for, after that of the step `against`."""
-    data = read_input(file := arguments.file)
+@dataclass(frozen=True)
+class _Input:
+    bundle: Bundle
+    file: str
+    source: str
+    """Empty for a bundle of IR, which has only the numbers of its lines."""
+
+
+def _inputs(arguments: Namespace, progress: Progress, against: int | None = None) -> list[_Input]:
+    """What the flags ask for, after the step `against`."""
+    data, file = read_input(arguments.file), terminal.file_name(arguments)
     if not data.startswith(MAGIC):
         if not holds_ptx(source := decode(data)):
             builds = compile_source(source, arguments, progress, sass=True, against=against)
-            return [compiled.bundle for compiled in builds]
+            return [_Input(compiled.bundle, file, source) for compiled in builds]
         if against is not None:
             raise UsageError("--against: PTX has no steps; name another file")
-        return [ptx_file_bundle(source, arguments)]
+        return [_Input(ptx_file_bundle(source, arguments), file, source)]
     if against is not None:
         raise UsageError("--against: a bundle has no steps; name another bundle")
     bundle = Bundle.from_bytes(data)
     for fault in bundle.faults:
         terminal.say(f"{file}: warning: this was compiled with --allow-wrong: {fault}")
-    return [_relaunched(bundle, arguments)]
+    source = bundle.code.decode(errors="replace") if bundle.is_ptx_file else ""
+    return [_Input(_relaunched(bundle, arguments), file, source)]
 
 
-def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, Bundle]:
+def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, _Input]:
     step = "the last step" if arguments.step is None else f"step {arguments.step}"
     if re.fullmatch(r"-?\d{1,9}", other := arguments.against):
-        before, after = _bundles(arguments, progress, int(other))
+        before, after = _inputs(arguments, progress, int(other))
         return {f"before (step {other})": before, f"after ({step})": after}
-    (after,) = _bundles(arguments, progress)
+    (after,) = _inputs(arguments, progress)
     try:
-        (before,) = _bundles(Namespace(**vars(arguments) | {"file": other, "step": None}), progress)
+        (before,) = _inputs(Namespace(**vars(arguments) | {"file": other, "step": None}), progress)
     except InputError as error:
         place = f"{other}:{error.line}" if error.line else other
         raise InputError(f"--against {place}: {error.message}") from None
-    return {f"before ({other})": before, f"after ({terminal.file_name(arguments)})": after}
+    return {f"before ({other})": before, f"after ({after.file})": after}
 
 
 @dataclass(frozen=True)
@@ -89,38 +99,78 @@ class _Outcome:
     """If there are problems."""
 
 
-def _disagreements(result: Result, where: str = "") -> list[str]:
+def _problems(result: Result, where: str = "") -> list[str]:
     wrong = [output.name for output in result.outputs if output.check and not output.check.matches]
-    return [f"NumPy disagrees on {', '.join(wrong)}{where}"] if wrong else []
+    found = [f"NumPy disagrees on {', '.join(wrong)}" * bool(wrong)]
+    found.append(report.hazard_problem(result.warnings))
+    return [problem + where for problem in found if problem]
+
+
+def _say_hazards(runs: Iterable[tuple[_Input, Result]]) -> None:
+    hazards = ((given.file, hazard) for given, result in runs for hazard in result.warnings)
+    for file, hazard in dict.fromkeys(hazards):
+        place = f"{file}:{hazard.line}:{hazard.column or 1}" if hazard.line else file
+        kind = f" [{hazard.kind}]" * hazard.fails
+        terminal.say(f"{place}: {report.severity(hazard)}: {hazard.message}{kind}")
+        if hazard.other_line and hazard.other_line != hazard.line:
+            terminal.say(f"{file}:{hazard.other_line}:1: note: this is the other line")
+
+
+def _counted(bundle: Bundle, result: Result, progress: Progress) -> tuple[Result, str]:
+    """With counters, for which the CPU repeats a GPU's run; or with why there are none."""
+    has_ptx = bundle.kernel.target == "cuda" and result.device.api != "cpu"
+    if result.counters or not has_ptx:
+        return result, "" if result.counters else counts.why_none(bundle, result)
+    try:
+        again = run_bundle(bundle, "cpu", progress=progress)
+    except ExplorerError as error:
+        return result, f"the CPU counts them, and {error}"
+    notes = (*result.notes, *(f"for the counters, {note}" for note in again.notes))
+    warnings = tuple(dict.fromkeys(result.warnings + again.warnings))
+    result = replace(result, counters=again.counters, notes=notes, warnings=warnings)
+    return result, "" if again.counters else counts.why_none(bundle, again)
 
 
 def _run_once(arguments: Namespace, progress: Progress) -> _Outcome:
-    (bundle,) = _bundles(arguments, progress)
+    (given,) = _inputs(arguments, progress)
+    bundle, counters = given.bundle, ""
     result = run_bundle(bundle, arguments.device, progress=progress)
-    terminal.say_findings(result.warnings, arguments)
+    if arguments.counters:
+        result, why_none = _counted(bundle, result, progress)
+        counters = counter_output.text(result.counters, given.source, why_none)
+    _say_hazards([(given, result)])
     if result.reference and result.reference.verdict is Opinion.DIFFERS:
         warning = Finding("warning", f"the result {result.reference.summary}")
         terminal.say_findings([warning], arguments)
     return _Outcome(
         [run_output.result_fields(result)] if arguments.json else [],
-        run_output.result_text(bundle, result),
-        report.runs_csv({terminal.file_name(arguments): (bundle, result)}),
-        _disagreements(result),
+        run_output.result_text(bundle, result) + counters,
+        report.runs_csv({given.file: (bundle, result)}),
+        _problems(result),
         result,
     )
 
 
 def _run_against(arguments: Namespace, progress: Progress) -> _Outcome:
-    bundles = _before_and_after(arguments, progress)
-    before, after = bundles.values()
-    found = compare_bundles(before, after, arguments.device, progress=progress)
-    terminal.say_findings(dict.fromkeys(found.before.warnings + found.after.warnings), arguments)
-    runs = (before, found.before), (after, found.after)
-    problems = _disagreements(found.before, " before") + _disagreements(found.after, " after")
+    inputs = _before_and_after(arguments, progress)
+    before, after = inputs.values()
+    found = compare_bundles(before.bundle, after.bundle, arguments.device, progress=progress)
+    why_none = ""
+    if arguments.counters:
+        old, old_lack = _counted(before.bundle, found.before, progress)
+        new, new_lack = _counted(after.bundle, found.after, progress)
+        found, why_none = replace(found, before=old, after=new), old_lack or new_lack
+    _say_hazards([(before, found.before), (after, found.after)])
+    runs = (before.bundle, found.before), (after.bundle, found.after)
+    problems = _problems(found.before, " before") + _problems(found.after, " after")
+    counters = counter_output.Compared(
+        (found.before.counters, found.after.counters), (before.source, after.source)
+    )
+    bundles = {label: given.bundle for label, given in inputs.items()}
     return _Outcome(
-        [run_output.comparison_fields(found)] if arguments.json else [],
-        run_output.comparison_text(bundles, found),
-        report.runs_csv(dict(zip(bundles, runs, strict=True))),
+        [run_output.comparison_fields(found, counters.fields())] if arguments.json else [],
+        run_output.comparison_text(bundles, found) + counters.text(why_none),
+        report.runs_csv(dict(zip(inputs, runs, strict=True))),
         problems + ([] if found.outputs_agree else ["the outputs before and after disagree"]),
         found.after,
     )
@@ -130,12 +180,12 @@ def _run_sweep(arguments: Namespace, progress: Progress) -> _Outcome:
     name, has_sizes, listed = arguments.sweep.partition("=")
     with usage("--sweep"):
         sizes = parse_points(listed) if has_sizes else None
-    (bundle,) = _bundles(arguments, progress)
+    bundle = _inputs(arguments, progress)[0].bundle
     name = name or next((size.name for size in bundle.launch.sizes), "n")
     points = sweep_bundle(bundle, name, sizes, arguments.device, progress=progress)
     wrong = []
     for point in points:
-        wrong += _disagreements(point.result, f" at {name} = {point.size}") if point.result else []
+        wrong += _problems(point.result, f" at {name} = {point.size}") if point.result else []
     return _Outcome(
         [run_output.point_fields(name, point) for point in points] if arguments.json else [],
         run_output.sweep_text(bundle, name, points),
@@ -162,8 +212,8 @@ def _saying_places(progress: Progress) -> Progress:
 def do_run(arguments: Namespace) -> int:
     check_device_name(arguments.device)
     is_sweep = arguments.sweep is not None
-    if is_sweep and (arguments.against is not None or arguments.save):
-        raise UsageError("--sweep goes with neither --against nor --save")
+    if is_sweep and (arguments.against is not None or arguments.save or arguments.counters):
+        raise UsageError("--sweep goes with neither --against nor --save nor --counters")
     if arguments.csv == "-" and arguments.json:
         raise UsageError("--csv - and --json cannot both go to standard output")
     work = _run_sweep if is_sweep else _run_once if arguments.against is None else _run_against

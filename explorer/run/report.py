@@ -2,13 +2,36 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Literal
 
+from explorer.evaluate.findings import Hazard, Kind
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Resources
-from explorer.run.result import Comparison, Point, Result, Speed
+from explorer.run.result import Comparison, Point, Ran, Result, Speed
 
 _CSV_COLUMNS = ("kernel", "device", "run", "size", "sample", "time_us", "method")
+
+
+def what_ran(bundle: Bundle, result: Result) -> str:
+    if result.ran != Ran.IR:
+        return "the PTX" if result.ran == Ran.PTX else "the SPIR-V binary"
+    uncompiled = (part.kernel for part in bundle.kernels if not part.code)
+    reason = next((kernel.refusal for kernel in uncompiled if kernel.target == "cuda"), "")
+    is_said = any(reason in note for note in result.notes)
+    return "the IR" + (f", as there is no PTX: {reason}" if reason and not is_said else "")
+
+
+def hazard_problem(hazards: Iterable[Hazard]) -> str:
+    """One sentence on those that fail a run, if there are any."""
+    kinds = Counter(hazard.kind for hazard in hazards if hazard.fails)
+    number = f"{kinds.total()} hazards" if kinds.total() > 1 else "a hazard"
+    return f"the run found {number} ({', '.join(kinds)})" if kinds else ""
+
+
+def severity(hazard: Hazard) -> Literal["error", "warning"]:
+    return "error" if hazard.kind == Kind.LOWERING else hazard.severity
 
 
 def rate(value: float) -> str:

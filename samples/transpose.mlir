@@ -1,0 +1,33 @@
+// Transpose, with a bank conflict (nvgpu, sm_80)
+// Each block turns one tile round in shared memory, so that it reads and writes whole rows of the
+// matrices. But a column of the tile lies in one bank: its load takes 32 wavefronts, where 1 would do.
+//
+// size n: 1024 cpu=64 sweep=256,1024,4096
+// launch: grid={n/32}x{n/32} block=32x32
+// arg %a: random {n}x{n}
+// arg %out: zeros {n}x{n}
+// expect: out = a.T
+!tile = memref<32x32xf32, #gpu.address_space<workgroup>>
+gpu.module @kernels {
+  gpu.func @transpose(%a: memref<?x?xf32>, %out: memref<?x?xf32>) workgroup(%tile: !tile) kernel {
+    %c32 = arith.constant 32 : index
+    %x = gpu.thread_id x
+    %y = gpu.thread_id y
+    %bx = gpu.block_id x
+    %by = gpu.block_id y
+    %top = arith.muli %by, %c32 : index
+    %left = arith.muli %bx, %c32 : index
+    %row = arith.addi %top, %y : index
+    %column = arith.addi %left, %x : index
+    %v = memref.load %a[%row, %column] : memref<?x?xf32>
+    memref.store %v, %tile[%y, %x] : !tile
+    gpu.barrier
+    %w = memref.load %tile[%x, %y] : !tile
+    %out_top = arith.muli %bx, %c32 : index
+    %out_left = arith.muli %by, %c32 : index
+    %out_row = arith.addi %out_top, %y : index
+    %out_column = arith.addi %out_left, %x : index
+    memref.store %w, %out[%out_row, %out_column] : memref<?x?xf32>
+    gpu.return
+  }
+}
