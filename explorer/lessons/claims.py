@@ -3,15 +3,18 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from explorer.analysis.check.client import check
 from explorer.analysis.lint import lint
 from explorer.engine.client import trace_passes
 from explorer.errors import ExplorerError, UsageError
+from explorer.evaluate.findings import Kind
 from explorer.hardware.tensor_map import SWIZZLES, swizzled
 from explorer.ir.pipeline import offer, parse_pipeline
 from explorer.ir.trace import Trace
+from explorer.lessons import runs
 from explorer.lessons.matching import OP, line_of, mentions
 from explorer.lessons.model import Claim, LessonError
 from explorer.passes import USER_PASS
@@ -19,6 +22,7 @@ from explorer.pictures.catalogue import picture_at
 from explorer.pictures.model import Descriptor, Lanes, Picture
 
 _BANKS, _BANK_BYTES = 32, 4
+_COUNT = r".+: *[0-9]{1,6}"
 
 
 def traced(source: str, pipeline: str, rules: Sequence[str]) -> Trace:
@@ -113,6 +117,10 @@ _KINDS = {
     "lint": _Kind(r".+", "needs a multiple of 16", _lint),
     "banks": _Kind(rf"{OP} column [0-9]+:( [0-9]+)+", "%map column 0: 0 4 8", _banks),
     "lane": _Kind(rf"{OP} [ABC]\[[0-9]+, ?[0-9]+\]: [0-9]+", "%d C[10, 5]: 10", _lane),
+    "wavefronts": _Kind(_COUNT, "%w =: 32", partial(runs.each_request, "shared", "wavefronts")),
+    "sectors": _Kind(_COUNT, "%v =: 4", partial(runs.each_request, "global", "sectors")),
+    "hazard": _Kind(rf"none|({'|'.join(Kind)})(: .+)?", "race: store %v and %w =", runs.hazard),
+    "matches": _Kind(r"%?[\w$.-]+", "out", runs.matches),
 }
 
 

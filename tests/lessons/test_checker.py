@@ -218,3 +218,22 @@ def test_a_lesson_can_be_about_the_teachers_rules(tmp_path, capsys):
     assert main(["lessons", str(tmp_path), "--rules", str(tmp_path / "drop.py")]) == 0
     assert main(["lessons", str(tmp_path)]) == 1
     assert "give the rules with --rules" in capsys.readouterr()[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "objection"),
+    [
+        ("bank-conflicts", "wavefronts %w =: 1", "takes 32 wavefronts"),
+        ("bank-conflicts", "sectors %v =: 32", "takes 4 sectors"),
+        ("bank-conflicts", "wavefronts %v =: 1", "no request to shared memory"),
+        ("bank-conflicts", "wavefronts %u =: 1", "the source has no"),
+        ("bank-conflicts", "hazard race", "finds none"),
+        ("bank-conflicts", "matches a", "no `// expect:`"),
+        ("bank-conflicts", "matches out; edit: a.T => a", "values differ"),
+        ("race", "hazard none", "finds race on line 18 and 20"),
+        ("race", "hazard race: store %w and %w =", "finds race"),
+        ("race", "hazard fence", "finds race"),
+    ],
+)
+def test_a_false_claim_about_a_run_is_found(name, claim, objection):
+    assert objection in objection_to(read_claim(claim, 1), traced(SHIPPED[name]), 1)
