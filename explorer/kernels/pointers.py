@@ -22,6 +22,10 @@ def open_bytes(name: str, size: int) -> Parameter:
     return Parameter(name, "scalar", "i8", (size,), default=0)
 
 
+def is_open(parameter: Parameter) -> bool:
+    return parameter.kind == "pointer" or (parameter.kind == "scalar" and bool(parameter.shape))
+
+
 class ArgumentError(InputError):
     name = ""
 

@@ -102,6 +102,11 @@ class OpenTrace:
         """Why there is not even a step 0."""
         return self.shared.refusal
 
+    @property
+    def is_ptx(self) -> bool:
+        """Known once it is parsed. PTX has no trace."""
+        return self.shared.is_ptx
+
     def wait(self, seconds: float | None = None) -> bool:
         return self.shared.finished.wait(seconds)
 
@@ -116,7 +121,8 @@ class OpenTrace:
     @property
     def marks(self) -> tuple[Finding, ...]:
         """What the editor shows. Lint's come after the trace, and before the check's verdict."""
-        error = self.refusal or (self.trace().error if self.shared.parsed.is_set() else None)
+        has_trace = self.shared.parsed.is_set() and not self.is_ptx
+        error = self.refusal or (self.trace().error if has_trace else None)
         own = (Finding("error", error.message, error.line, error.column),) if error else ()
         return (*own, *self.shared.findings)
 

@@ -7,15 +7,17 @@ from dataclasses import replace
 
 from explorer import limits
 from explorer.analysis.lint import lint
-from explorer.engine.client import TraceBuilder
-from explorer.errors import EngineError, ExplorerError
+from explorer.engine.client import POOL, TraceBuilder
+from explorer.errors import EngineError, ExplorerError, InputError
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, Trace
+from explorer.kernels.kernel import Kernel
+from explorer.kernels.ptx_files import holds_ptx, ptx_bundle, ptx_kernels
 from explorer.server.tools import devices, file_version
 from explorer.server.verdicts import Verdicts
 from explorer.workers.cache import digest, shared_cache
 from explorer.workers.context import JobContext, Visitor
-from explorer.workers.job import Job
+from explorer.workers.job import Job, attempt
 from explorer.workers.pool import Progress
 
 _BYTES_IN_MEMORY = 6
@@ -23,7 +25,7 @@ _BYTES_IN_MEMORY = 6
 
 
 class SharedTrace:
-    """Its job traces, and then lints."""
+    """Its job traces, and then lints. PTX has no trace: its job finds the kernels."""
 
     def __init__(
         self, key: bytes, source: str, pipeline: str, toolchain: Toolchain, context: JobContext
@@ -34,6 +36,8 @@ class SharedTrace:
         self._source, self._pipeline, self._toolchain = source, pipeline, toolchain
         self.refusal: ExplorerError | None = None
         self.findings: tuple[Finding, ...] = ()
+        self.is_ptx = False
+        self.ptx_kernels: tuple[Kernel, ...] = ()
         self.started = time.time()
         self.parsed, self.stepped, self.finished = (threading.Event() for _ in range(3))
         self._builder: TraceBuilder | None = None
@@ -45,6 +49,9 @@ class SharedTrace:
         self.job.add_done_callback(lambda _: self._end())
 
     def _work(self, _: Progress) -> None:
+        if holds_ptx(self._source):
+            self.context.run(self._read_ptx)
+            return
         self.context.run(self._grow)
         self.context.is_background = True
         self.findings = self.context.run(self._lint)
@@ -54,6 +61,14 @@ class SharedTrace:
             self.refusal = self.job.outcome()
         for event in (self.finished, self.stepped, self.parsed):
             event.set()
+
+    def _read_ptx(self) -> None:
+        self.is_ptx = True
+        self.ptx_kernels = POOL.shared_call(ptx_kernels, self._source)
+        if isinstance(
+            error := attempt(POOL.shared_call, ptx_bundle, self._source, None), InputError
+        ):
+            self.findings = (Finding("error", error.message, error.line, error.column),)
 
     def _grow(self) -> None:
         self._builder = TraceBuilder(self._source, self._pipeline, toolchain=self._toolchain)

@@ -20,7 +20,8 @@ from explorer.kernels.launch import (
     parse_dim3,
     parse_sizes,
 )
-from explorer.kernels.launch_comments import launch_comments, read_launch
+from explorer.kernels.launch_comments import format_argument, launch_comments, read_launch
+from explorer.kernels.pointers import is_open
 from explorer.kernels.sizes import parse_value
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import FilledForm, State
@@ -37,9 +38,15 @@ _FILLS = {
     "file": "a .npy file",
 }
 _KINDS = {"push": "push constant", "spec": "spec constant", "tensor_map": "tensor map"}
+_ABOUT_OPEN = (
+    "A number, where 0 is null; or data, as `random 128x64xf16`, `ramp 8xi32` or `zeros 4x4xf32`; "
+    "or `file`. Add `box=64x64 swizzle=128` for a tensor map."
+)
 
 
 def kernels_of(opened: OpenTrace, step: int) -> tuple[Kernel, ...] | ExplorerError:
+    if opened.is_ptx:
+        return opened.shared.ptx_kernels
     if (kernels := opened.results.get(key := ("kernels", step))) is None:
         kernels = attempt(step_kernels, opened.trace(), step)
         if not isinstance(kernels, HaltedError):
@@ -128,6 +135,8 @@ def _show_fields(
         "shared": ("Shared bytes", str(start.shared), parse_count, is_cuda),
         "seed": ("Seed", str(start.seed), parse_count, True),
     }
+    if start.cluster:
+        fields["cluster"] = "Cluster", format_sizes(start.cluster), parse_dim3, not kernel.cluster
     launch, problems = written, []
     for column, (name, field) in zip(st.columns(len(fields)), fields.items(), strict=True):
         label, value, reader, is_free = field
@@ -162,11 +171,33 @@ def _show_sizes(launch: Launch, form: str) -> Launch:
     return launch.resized(chosen) if chosen else launch
 
 
+def _uploaded(place: DeltaGenerator, start: Argument, key: str) -> bytes:
+    file = place.file_uploader(f"Data for {as_code(start.name)}", "npy", key=f"{key}_file")
+    if file is None and not start.npy:
+        raise InputError("upload a .npy file")
+    if file is None:  # Streamlit forgets an upload when its tab is left
+        place.caption("The file that you uploaded is used.")
+    return file.getvalue() if file else start.npy
+
+
+def _show_open(parameter: Parameter, start: Argument, key: str, sized_key: str) -> Argument:
+    """Its type leaves all to the argument, so that is written as in a comment."""
+    what = f"{parameter.shape[0]} bytes" if parameter.shape else "pointer, or 64 bits"
+    label, written = f"{as_code(parameter.name)} {what}", format_argument(start, {})
+    text = st.text_input(label, written, key=f"{sized_key}_data", help=_ABOUT_OPEN, **KEPT)
+    argument = parse_argument(parameter.name, text or "0")
+    if argument.fill == "file":
+        return replace(argument, npy=_uploaded(st.container(), start, key))
+    return argument
+
+
 def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: str) -> Argument:
     name, code = parameter.name, as_code(parameter.name)
     sizes = f"{format_sizes(parameter.shape)}x" if parameter.shape else ""
     kind = _KINDS.get(parameter.kind, parameter.kind)
     label = f"{code} {kind}, {as_code(sizes + parameter.element)}"
+    if is_open(parameter):
+        return _show_open(parameter, start, key, sized_key)
     left, right = st.columns(2)
 
     def text(column: DeltaGenerator, label: str, value: object, part: str) -> str:
@@ -182,13 +213,7 @@ def _show_argument(parameter: Parameter, start: Argument, key: str, sized_key: s
         label, fills, fills.index(start.fill), _FILLS.__getitem__, f"{key}_fill", **KEPT
     )
     if fill == "file":
-        file = right.file_uploader(f"Data for {code}", "npy", key=f"{key}_file")
-        if file is None and not start.npy:
-            raise InputError("upload a .npy file")
-        if file is None:  # Streamlit forgets an upload when its tab is left
-            right.caption("The file that you uploaded is used.")
-        npy = file.getvalue() if file else start.npy
-        return Argument(name, "file", npy=npy, element=start.element)
+        return Argument(name, "file", npy=_uploaded(right, start, key), element=start.element)
     start = start if start.shape else default_shaped(parameter, replace(start, fill="zeros"))
     layout = "x".join(filter(None, [format_sizes(start.shape), start.element]))
     shape = text(right, f"Shape of {code}", layout, "shape")

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.engine.client import POOL
+from explorer.kernels.ptx_files import holds_ptx
 from explorer.render import LAYOUTS
 from explorer.server.open_trace import OpenTrace
 from explorer.server.turns import give_up_turn, let_arrivals_pass
@@ -15,6 +16,7 @@ from explorer.ui.address import current_state, show_address, show_link_problem
 from explorer.ui.components import send_stepper_code
 from explorer.ui.launch_form import carry_form_over
 from explorer.ui.state import State
+from explorer.ui.tabs.run import show_ptx
 from explorer.ui.text import notice, show_error
 from explorer.ui.views.command import show_command
 from explorer.ui.views.lesson import show_lesson_picker
@@ -28,6 +30,10 @@ from explorer.workers.context import BusyError
 _FIRST_STEP_SECONDS = 0.5
 _ALL_STEPS_SECONDS = 0.15
 """Most traces end by then, and need no polling."""
+_ABOUT_PTX = (
+    "This is PTX, so it has no passes and no steps. Run it below. A comment such as "
+    "// arg %A: random 128x64xf16 gives a pointer its data; one with none is null."
+)
 _SHOW_TABS = [importlib.import_module(f"explorer.ui.tabs.{name}").show for name in TABS.values()]
 
 
@@ -55,7 +61,10 @@ def show_page() -> None:
     ):
         source, passes = st.columns([3, 2])
     with passes:
-        show_pipeline(state)
+        if holds_ptx(opened.source):
+            notice("info", _ABOUT_PTX)
+        else:
+            show_pipeline(state)
     with source:
         editor = st.container()
         if not opened.is_finished:
@@ -69,9 +78,12 @@ def show_page() -> None:
         show_error(opened.refusal)
         st.button("Try again")
     elif opened.refusal:
-        notice("info", "The steps will be here once the text parses.")
+        what = "launch form" if opened.is_ptx else "steps"
+        notice("info", f"The {what} will be here once the text parses.")
+    elif opened.is_ptx:
+        _show_ptx(state, opened)
     elif not state.source.strip():
-        notice("info", "Paste MLIR above, or pick a sample.")
+        notice("info", "Paste MLIR above, or pick a sample. You can also paste PTX, and run it.")
     else:
         opened.shared.stepped.wait(_FIRST_STEP_SECONDS)
         opened.wait(_ALL_STEPS_SECONDS)
@@ -93,6 +105,14 @@ def _show_steps(state: State, opened: OpenTrace) -> None:
             with tab:
                 show(state, opened, step)
     if state.form_launch() != launch:  # the address and Share are outside this fragment
+        st.rerun()
+
+
+def _show_ptx(state: State, opened: OpenTrace) -> None:
+    launch = state.form_launch()
+    carry_form_over(state, opened, 0)
+    show_ptx(state, opened)
+    if state.form_launch() != launch:  # the address is written by now
         st.rerun()
 
 

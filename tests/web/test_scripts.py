@@ -10,7 +10,7 @@ from tests.support import program
 
 UNIT_TESTS = sorted(Path(__file__).parent.glob("*.test.mjs"))
 ENTRIES = [
-    *(f"{name}/{name}" for name in ("address", "editor", "link", "offline", "origins")),
+    *(f"{name}/{name}" for name in ("address", "counters", "editor", "link", "offline", "origins")),
     *("stepper/code", "stepper/port"),
 ]
 

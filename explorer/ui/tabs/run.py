@@ -11,11 +11,13 @@ import streamlit as st
 from explorer.analysis.check.refusal import verdicts_until
 from explorer.analysis.results import compile_step
 from explorer.compile.client import has_main
+from explorer.engine.client import POOL
 from explorer.errors import ExplorerError, InputError
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import launch_comments, read_launch
+from explorer.kernels.ptx_files import ptx_bundle
 from explorer.kernels.sizes import parse_points
 from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.remote.hosts import HOSTS_VARIABLE
@@ -47,12 +49,16 @@ class _Plan:
     settings: object = None
 
 
+def _label(opened: OpenTrace, step: int) -> str:
+    return "the PTX" if opened.is_ptx else f"step {step}"
+
+
 def _one_step(opened: OpenTrace, step: int, launch: Launch) -> _Plan:
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         result = run_bundle(bundles[0], device, progress=progress)
-        return partial(show_result, bundles[0], result, f"step {step}")
+        return partial(show_result, bundles[0], result, _label(opened, step), opened.source)
 
-    return _Plan(f"Run step {step}", (step,), run)
+    return _Plan(f"Run {_label(opened, step)}", (step,), run)
 
 
 def _two_steps(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
@@ -66,7 +72,8 @@ def _two_steps(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         comparison = compare_bundles(bundles[0], bundles[1], device, progress=progress)
         labels = f"Before (step {before})", f"After (step {after})"
-        return partial(show_comparison, dict(zip(labels, bundles, strict=True)), comparison)
+        labelled = dict(zip(labels, bundles, strict=True))
+        return partial(show_comparison, labelled, comparison, opened.source)
 
     return _Plan(f"Run step {before} against step {after}", (before, after), run)
 
@@ -90,9 +97,9 @@ def _sweep(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
 
     def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
         points = sweep_bundle(bundles[0], size.name, sizes, device, progress=progress)
-        return partial(show_sweep, bundles[0], f"step {step}", size.name, points)
+        return partial(show_sweep, bundles[0], _label(opened, step), size.name, points)
 
-    return _Plan(f"Sweep step {step}", (step,), run, (size.name, sizes))
+    return _Plan(f"Sweep {_label(opened, step)}", (step,), run, (size.name, sizes))
 
 
 _MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
@@ -102,10 +109,15 @@ def _choose_mode(modes: list[str]) -> Callable[[OpenTrace, int, Launch], _Plan |
     return _MODES[segments("What to run", modes, modes[0], key=f"run_mode_{len(modes)}", **KEPT)]
 
 
-def _choose_device() -> str:
+def _way_to_times(opened: OpenTrace) -> str:
+    elsewhere = "give the file to ir-explorer run on a machine with a GPU"
+    return elsewhere if opened.is_ptx else "download a bundle under Compile"
+
+
+def _choose_device(opened: OpenTrace) -> str:
     """Hosts come only from the server's command line."""
     if refusal := hosting().device_refusal:
-        notice("info", f"{sentence(refusal)} For times, download a bundle under Compile.")
+        notice("info", f"{sentence(refusal)} For times, {_way_to_times(opened)}.")
         return "cpu"
     hosts = list(dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines()))
     names = {"auto": "This machine", "cpu": "CPU reference"}
@@ -115,18 +127,18 @@ def _choose_device() -> str:
     return st.selectbox("Device", names, first, names.__getitem__, "run_device", **KEPT)
 
 
-def _say_device(device: str, kernels: Sequence[Kernel]) -> None:
+def _say_device(opened: OpenTrace, device: str, kernels: Sequence[Kernel]) -> None:
     exists, names = devices(kernels[0].target) if kernels and device == "auto" else (True, device)
     if exists and kernels and device != "cpu":
         notice("info", f"Device: {names}")
         return
     words = (
-        "The CPU reference evaluates the IR. It gives results and finds faults that a GPU hides, "
-        "but no time."
+        "The CPU reference runs the PTX, or else the IR. It gives results and finds faults that a "
+        "GPU hides, and counts bank conflicts and sectors, but gives no time."
     )
     elsewhere = (
-        f" It is used here because {names}. For times, download a bundle under Compile, or start "
-        "the app with --device ssh://HOST."
+        f" It is used here because {names}. For times, {_way_to_times(opened)}, or start the app "
+        "with --device ssh://HOST."
     )
     notice("info", words + elsewhere * (not exists))
 
@@ -140,9 +152,13 @@ def _offer(
     device: str,
     kernels: Sequence[Kernel],
 ) -> None:
-    trace, last, allow_wrong = opened.trace(), max(plan.steps), opened.allows_wrong
+    last, allow_wrong = max(plan.steps), opened.allows_wrong
+    trace = None if opened.is_ptx else opened.trace()
 
     def carry_out(progress: Progress) -> tuple[tuple[str, ...], _View]:
+        if trace is None:
+            bundle = POOL.shared_call(ptx_bundle, opened.source, launch)
+            return (), plan.run([bundle], device, progress)
         if (verdicts := opened.verdicts_until(last)) is None:
             verdicts = verdicts_until(trace, last, progress)
         compiled = [
@@ -151,7 +167,7 @@ def _offer(
                 step,
                 launch=launch,
                 tensor_maps=maps,
-                sass=True,
+                sass=device != "cpu",
                 device="cpu" if device == "cpu" else "auto",
                 allow_wrong=allow_wrong,
                 verdicts=verdicts,
@@ -167,7 +183,7 @@ def _offer(
     if st.button(plan.button, type="primary", key="run", disabled=launch is None or is_refused):
         opened.start_run(key, carry_out)
     if not _show_outcome(opened, opened.runs.get(key)):
-        _say_device(device, kernels)
+        _say_device(opened, device, kernels)
 
 
 def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
@@ -188,7 +204,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         if part == parts[0] or not kernels:
             state.form = None
             with form:
-                device = _choose_device()
+                device = _choose_device(opened)
                 st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
             with outcome:
                 if plan := _choose_mode(list(_MODES)[:2])(opened, step, Launch()):
@@ -198,7 +214,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         if (chosen := choose_kernel(opened, step)) is None:
             return
         kernel, written = chosen
-        device = _choose_device()
+        device = _choose_device(opened)
         usual = read_launch(opened.source).kernel or next(kernel.name for kernel in kernels)
         is_usual = kernel.name == usual and not _is_program(opened, step, kernels)
         launch = show_launch_form(state, opened, kernel, written, is_usual)
@@ -207,6 +223,22 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         modes = list(_MODES)[:-1] if hosting().device_refusal else list(_MODES)
         if plan := _choose_mode(modes)(opened, step, launch or written):
             _offer(state, opened, plan, launch, maps, device, [kernel])
+
+
+def show_ptx(state: State, opened: OpenTrace) -> None:
+    """In place of the steps and all tabs."""
+    form, outcome = st.columns([2, 3], gap="medium")
+    with form:
+        if (chosen := choose_kernel(opened, 0)) is None:
+            return
+        kernel, written = chosen
+        device = _choose_device(opened)
+        usual = read_launch(opened.source).kernel or opened.shared.ptx_kernels[0].name
+        launch = show_launch_form(state, opened, kernel, written, kernel.name == usual)
+    with outcome:
+        is_sweep = written.sizes and not hosting().device_refusal and st.toggle("Sweep a size")
+        if plan := (_sweep if is_sweep else _one_step)(opened, 0, launch or written):
+            _offer(state, opened, plan, launch, "pointer", device, [kernel])
 
 
 @st.fragment(run_every=_REFRESH_SECONDS)

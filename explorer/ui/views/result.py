@@ -1,34 +1,50 @@
 """A run's device time and outputs."""
 
+import html
 import io
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from explorer.evaluate.findings import Hazard
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
-from explorer.run import report
+from explorer.run import counts, report
 from explorer.run.result import Opinion, Output, Result, Timing
 from explorer.ui.text import (
     as_code,
     file_stem,
     notice,
     sentence,
-    show_error,
     show_figures,
     show_notes,
 )
+from explorer.ui.views.counters import show_counters
 from explorer.ui.widgets import chart_of, download
 
-_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
+_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED, _MOST_HAZARDS = 64, 20, 200_000, 20
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 
-def show_remarks(*results: Result) -> None:
-    """What the CPU reference has to say."""
-    for warning in dict.fromkeys(warning for result in results for warning in result.warnings):
-        show_error(warning, "warning")
+def _show_hazard(hazard: Hazard, label: str, lines: list[str]) -> None:
+    content = f"<b>{hazard.kind}</b> " + html.escape(f"{label}: " * bool(label) + hazard.message)
+    for line in sorted(filter(None, {hazard.line, hazard.other_line})):
+        text = html.escape(counts.text_at(lines, line)[:200])
+        content += f"<div><span>Line {line}</span> <code>{text}</code></div>"
+    look, role = ("error", "alert") if hazard.fails else ("warning", "status")
+    st.html(f'<div class="notice hazard {look}" role="{role}">{content}</div>')
+
+
+def show_remarks(runs: Mapping[str, Result], source: str) -> None:
+    """What the CPU has to say of runs, by their labels. A hazard that all have needs none."""
+    results, lines = list(runs.values()), counts.source_lines(source)
+    hazards = list(dict.fromkeys(hazard for result in results for hazard in result.warnings))
+    for hazard in hazards[:_MOST_HAZARDS]:
+        labels = [label for label, result in runs.items() if hazard in result.warnings]
+        _show_hazard(hazard, "" if len(labels) == len(runs) else labels[0], lines)
+    show_notes([f"{len(hazards) - _MOST_HAZARDS} more follow" * (len(hazards) > _MOST_HAZARDS)])
     show_notes(dict.fromkeys(note for result in results for note in result.notes))
     if (opinion := results[-1].reference) and opinion.verdict == Opinion.UNCHECKED:
         show_notes([opinion.summary])
@@ -65,13 +81,16 @@ def show_printed(text: str) -> None:
         download("Download all that it printed", text, "stdout.txt")
 
 
-def show_result(bundle: Bundle, result: Result, label: str) -> None:
+def show_result(bundle: Bundle, result: Result, label: str, source: str) -> None:
     untimed = "" if result.timing else f". {sentence(result.device.why_untimed)}"
-    notice("info", f"Ran on {result.device}{untimed}")
+    ran = sentence(f"what ran is {report.what_ran(bundle, result)}")
+    notice("info", f"Ran on {result.device}{untimed or '.'} {ran}")
     for output in result.outputs:
         if output.check:
             notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
-    show_remarks(result)
+    show_remarks({label: result}, source)
+    if result.counters:
+        show_counters({"": result.counters}, source)
     if result.launches:
         _show_launches(result)
     elif result.timing:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from explorer.export.html import offline_page
+from explorer.kernels.ptx_files import holds_ptx
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.address import fits_a_link, packed_work, work_of
@@ -22,6 +23,7 @@ def show_share(state: State, opened: OpenTrace) -> None:
     if not popover.open:
         return
     work, can_step = work_of(state), bool(state.source.strip()) and not opened.refusal
+    can_step = can_step and not holds_ptx(opened.source)
     lesson = lesson_fields(state, opened) if can_step else None
 
     def page() -> str:

@@ -50,7 +50,7 @@ def show_source_bar(state: State) -> None:
     )
     with st.popover("Upload", icon=":material/upload:"):
         most = limits.SOURCE_BYTES // 10**6
-        st.file_uploader("An MLIR file", key=_UPLOAD, on_change=upload, max_upload_size=most)
+        st.file_uploader("An MLIR or PTX file", key=_UPLOAD, on_change=upload, max_upload_size=most)
     if state.set_aside:
         st.button("Back to my text", icon=":material/undo:", on_click=state.go_back)
     _show_test_file(state)

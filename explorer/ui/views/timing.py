@@ -10,6 +10,7 @@ from explorer.kernels.bundle import Bundle
 from explorer.run import report
 from explorer.run.result import Comparison, Point, Result, Timing
 from explorer.ui.text import notice, sentence, show_figures, show_notes
+from explorer.ui.views.counters import show_counters
 from explorer.ui.views.result import offer_csv, show_remarks
 
 _COLOURS = ["#8a93a3", "#2f86d6"]
@@ -24,7 +25,7 @@ def _figures(bundle: Bundle, result: Result) -> dict[str, str]:
     return times | report.figures(bundle, result)
 
 
-def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
+def show_comparison(bundles: dict[str, Bundle], comparison: Comparison, source: str) -> None:
     """`bundles` has before and after, by their labels."""
     results = comparison.before, comparison.after
     runs = dict(zip(bundles, zip(bundles.values(), results, strict=True), strict=True))
@@ -40,11 +41,19 @@ def show_comparison(bundles: dict[str, Bundle], comparison: Comparison) -> None:
         for output in result.outputs:
             if output.check and not output.check.matches:
                 notice("error", f"{label}, {output.name}: {output.check}")
-    show_remarks(*results)
+    show_remarks(dict(zip(bundles, results, strict=True)), source)
+    if counted := {label: run.counters for label, (_, run) in runs.items() if run.counters}:
+        show_counters(counted, source)
+    ran = {label: report.what_ran(*run) for label, run in runs.items()}
     notes = [f"ran on {comparison.after.device}"]
+    if len(set(ran.values())) > 1:
+        notes += [f"{label} ran {what}" for label, what in ran.items()]
+    else:
+        notes.append(f"what ran is {next(iter(ran.values()))}")
     if timings := {label: result.timing for label, (_, result) in runs.items() if result.timing}:
         notes += _show_distributions(timings)
-    show_figures({label: _figures(*run) for label, run in runs.items()})
+    if any((figures := {label: _figures(*run) for label, run in runs.items()}).values()):
+        show_figures(figures)
     show_notes([*notes, *report.sources(*results)])
     if timings:
         offer_csv(report.runs_csv(runs), next(iter(bundles.values())))
