@@ -98,13 +98,13 @@ class Launch:
             assert self.function is not None
             threads.launch(self._launched(self.world), self.function, self.arguments)
             return Outcome(Ran.IR, (), [f"only the IR ran, as {program}"] if program else [])
-        if self.function is None:
+        if self.function is None and not program.has("fma"):
             self._as_ptx(self._launched(self.world), program)
             return Outcome(Ran.PTX, self._counters)
         self._before = [buffer.data.copy() for buffer in self._buffers]
         meant, notes = None, []
         try:
-            meant = self._tried(self._as_ir)
+            meant = self._tried(self._as_ir) if self.function else None
         except NoSemanticsError as error:
             notes.append(f"only the PTX ran, as the IR's evaluator has no semantics for {error}")
         try:
@@ -117,6 +117,12 @@ class Launch:
         known = meant.hazards if meant else []
         kinds = {hazard.kind for hazard in known} | ({Kind.UNINITIALIZED} if meant else set())
         found = [hazard for hazard in done.hazards if hazard.kind not in kinds]
+        if harmless := self._races_of_rounding(found, program):
+            found = [hazard for hazard in found if hazard not in harmless]
+            notes.append(
+                f"threads store one value on line {harmless[0].line}, but fused products round it "
+                "differently in each; a GPU keeps any one of them"
+            )
         if meant and (difference := self._difference(meant, done)):
             if excuse := "the kernel is at fault" if known else self._excuse(meant, program):
                 notes.append(f"the PTX and the IR differ, as {excuse}: {difference.message}")
@@ -201,6 +207,25 @@ class Launch:
             )
         return None
 
+    def _races_of_rounding(self, hazards: Sequence[Hazard], program: Program) -> list[Hazard]:
+        """After a butterfly sum, all lanes store the total. With a product fused into its first
+        step, their totals differ by that rounding, and in nothing else."""
+        races = [own for own in hazards if own.kind == Kind.RACE and own.line == own.other_line]
+        if not (races and program.has("fma")):
+            return []
+        try:
+            left = {(hazard.line, hazard.other_line) for hazard in self._unfused().hazards}
+        except (InputError, DeviceError):
+            return []
+        return [race for race in races if (race.line, race.other_line) not in left]
+
+    def _unfused(self) -> _Trial:
+        counters, apart = self._counters, loaded_ptx(self.bundle, unfused)
+        try:
+            return self._tried(lambda launched: self._as_ptx(launched, apart))
+        finally:
+            self._counters = counters
+
     def _op_on(self, line: int) -> Op | None:
         ops = self.function.walk() if self.function else ()
         return next((op for op in ops if op.line == line and op is not self.function), None)
@@ -213,12 +238,8 @@ class Launch:
         try:
             if doubt := self._tried(lambda launched: self._as_ir(launched, True)).launched.doubt:
                 return doubt
-            if program.has("fma"):
-                counters, apart = self._counters, loaded_ptx(self.bundle, unfused)
-                trial = self._tried(lambda launched: self._as_ptx(launched, apart))
-                self._counters = counters
-                if not self._difference(meant, trial):
-                    return "the PTX fuses products and sums, which rounds less"
+            if program.has("fma") and not self._difference(meant, self._unfused()):
+                return "the PTX fuses products and sums, which rounds less"
         except (InputError, DeviceError):
             pass
         return ""
