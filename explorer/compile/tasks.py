@@ -166,9 +166,10 @@ def _to_ptx(
             message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
             raise InputError(message, *parsed.place(op.location))
     announce("lowering to NVVM")
-    gpu_kernels.lower_vector_transfers(found.module)
-    gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
-    text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
+    with mlir.housed(found.module):
+        gpu_kernels.lower_vector_transfers(found.module)
+        gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
+        text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
     lowered = nvvm.lower(text, kernel.maps_by_value, options.lines or options.origins)
     announce("generating PTX")
     built, located = backends.ptx(lowered.body, lowered.lines, kernel.name, block, arch)

@@ -61,7 +61,8 @@ def barrier_findings(parsed: Parsed, top: mlir.Op) -> list[Finding]:
     """Those that a run would not explain: wrong counts of bytes, and doubts."""
     if not any(word in parsed.text for word in (EXPECT, *_DOUBTED)):
         return []
-    values = _folded(mlir.clone(top))
+    with mlir.housed(mlir.clone(top)) as copy:
+        values = _folded(copy)
     return [*_wrong_counts(parsed, values), *_doubts(parsed, values, None)]
 
 

@@ -152,8 +152,10 @@ def test_tma_of_every_rank_reaches_its_intrinsics(rank, tensor_maps, tmp_path):
         "%x = memref.load %a[%t] : memref<64xf32>\n%y = func.call @square(%x) : (f32) -> f32\nmemref.store %y, %a[%t] : memref<64xf32>",
         "%p = arith.constant 0.0 : f32\n%v = vector.transfer_read %a[%t], %p : memref<64xf32>, vector<2xf32>\n%w = arith.mulf %v, %v : vector<2xf32>\n"
         "vector.transfer_write %w, %a[%t] {in_bounds = [true]} : vector<2xf32>, memref<64xf32>",
+        "%v = vector.load %a[%t] : memref<64xf32>, vector<2xf32>\n%w = vector.bitcast %v : vector<2xf32> to vector<1xf64>\n%n = arith.negf %w : vector<1xf64>\n"
+        "%x = vector.bitcast %n : vector<1xf64> to vector<2xf32>\n%y = arith.mulf %x, %x : vector<2xf32>\nvector.store %y, %a[%t] : memref<64xf32>, vector<2xf32>",
     ],
-    ids=["call", "transfer"],
+    ids=["call", "transfer", "bitcast"],
 )
 def test_calls_and_vector_transfers_compile(body, tmp_path):
     square = "func.func @square(%x: f32) -> f32 {\n%y = arith.mulf %x, %x : f32\nreturn %y : f32\n}"

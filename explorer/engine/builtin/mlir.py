@@ -98,6 +98,17 @@ def clone(op: Op) -> Op:
     return op.clone(ip=False).operation
 
 
+@contextlib.contextmanager
+def housed(clone: Op) -> Iterator[Op]:
+    """In a module meanwhile. Outside one, MLIR crashes when an op asks for the data layout."""
+    module = ir.Module.create(clone.location)
+    module.body.append(clone)
+    try:
+        yield clone
+    finally:
+        clone.detach_from_parent()
+
+
 def manager(pipeline: str, verify: bool = True) -> Any:
     passes = passmanager.PassManager.parse(f"any({pipeline})")
     passes.enable_verifier(verify)
