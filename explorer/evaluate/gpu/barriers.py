@@ -39,6 +39,11 @@ def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
     return threads.barriers.meet(number.bits, count.bits, rules)
 
 
+@gate("nvvm.bar.warp.sync")
+def _warp_barrier(threads: Threads, _: Op, members: Value) -> Array:
+    return threads.barriers.warp(members.bits)
+
+
 @kernel_op("nvvm.cluster.arrive nvvm.cluster.arrive.relaxed")
 def _cluster_arrive(threads: Threads, op: Op) -> None:
     rules = Rules(() if op.name.endswith("relaxed") else MEMORIES, is_aligned=False)

@@ -111,7 +111,7 @@ def _before_shuffle(threads: Threads, _: Op, __: Value, ___: Value, width: Value
     return is_open
 
 
-@gate("nvvm.shfl.sync nvvm.bar.warp.sync")
+@gate("nvvm.shfl.sync")
 def _members(threads: Threads, _: Op, members: Value, *__: Value) -> Array:
     return member_gate(threads, members.bits)
 

@@ -47,13 +47,16 @@ def member_gate(threads: Blocks, members: Array) -> Array:
     """Opens once all running lanes that `members` has a bit for have come."""
     if threads.mask.all():
         return threads.mask
-    missing = members & lane_bits(threads.running & ~threads.mask)
-    if threads.take_force():
-        lane = int(threads.mask.argmax())
-        reason = f"the lanes {int(missing[lane]):#010x} of its mask never come"
+    is_open = members & lane_bits(threads.running & ~threads.mask) == 0
+    return is_open | _forced(threads, members, threads.mask)
+
+
+def _forced(threads: Blocks, members: Array, here: Array) -> bool:
+    if is_forced := threads.take_force():
+        missing, lane = members & lane_bits(threads.running & ~here), int(threads.mask.argmax())
+        reason = f"the lanes {int(missing[lane]):#010x} of its mask never come, so a GPU would hang"
         threads.report(Kind.BARRIER, lane, f"a divergent warp-wide op: {reason}")
-        return threads.mask
-    return missing == 0
+    return is_forced
 
 
 @dataclass
@@ -86,6 +89,8 @@ class Barriers:
         self._is_waiting = np.zeros((2, threads.lanes), bool)
         """Whether it has arrived and not yet left, at its block's barriers and at its cluster's."""
         self._is_released = self._is_waiting.copy()
+        self._in_warp = self._is_waiting.copy()
+        """The same two, at its warp's barrier."""
         self._news: list[tuple[Array, Clocks]] = []
         """What the lanes of a cluster learn once they wait."""
 
@@ -117,6 +122,24 @@ class Barriers:
             return threads.mask
         self.arrive(number, count, rules, waits=True)
         return self.wait(number, rules)
+
+    def warp(self, members: Array) -> Array:
+        """The gate of `bar.warp.sync`. The lanes in `members` may each come to another."""
+        threads, (is_waiting, is_released) = self._threads, self._in_warp
+        if threads.mask.all() and not is_released.any():
+            is_waiting[:] = False
+            threads.converge()
+            return threads.mask
+        is_waiting |= threads.mask & ~is_released
+        is_due = members & lane_bits(threads.running & ~is_waiting) == 0
+        is_due = threads.mask & is_waiting & (is_due | _forced(threads, members, is_waiting))
+        named = np.bitwise_or.reduce((members * is_due).reshape(-1, 32), 1).astype("u4")
+        met = is_due | is_waiting & np.unpackbits(named.view("u1"), bitorder="little").view(bool)
+        threads.order.flush(met)
+        threads.order.converge(met, threads.running)
+        leaving = threads.mask & (is_released | met)
+        is_released[:], is_waiting[:] = (is_released | met) & ~leaving, is_waiting & ~met
+        return leaving
 
     def _size(self, number: int) -> int:
         return self._threads.order.team if number == CLUSTER else self._threads.block_lanes

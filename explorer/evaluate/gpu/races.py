@@ -67,9 +67,7 @@ class Event:
     def __str__(self) -> str:
         if self.agent.is_asynchronous:
             return self.agent.name
-        return " ".join(
-            filter(None, [self.agent.name, "write" if self.is_write else "read"])
-        )
+        return " ".join(filter(None, [self.agent.name, "write" if self.is_write else "read"]))
 
 
 class Races:
@@ -191,6 +189,21 @@ class _Access:
 
     def _without_equal_writes(self, unseen: Array) -> Array:
         """Where several threads stored one value, it is enough to come after any of them."""
+        granules = np.unique(self.granules[unseen])
+        positions, stamps = self.shadow.weak.at(granules)
+        if not (stamps & WRITE).any():
+            return unseen
+        writers = lanes_of(stamps)
+        is_own = (stamps & (WRITE | COLLECTIVE) == WRITE) & ~self.order.is_foreign(writers, stamps)
+        is_own &= self.order.tracks(stamps) <= Track.GLOBAL
+        keys = self.granules[unseen] * self.threads.lanes + self.lanes[unseen]
+        unseen = unseen[
+            ~np.isin(keys, (granules[positions] * self.threads.lanes + writers)[is_own])
+        ]
+        warps = (
+            self.granules[unseen] * self.threads.lanes + self.lanes[unseen] // self.threads.subgroup
+        )
+        unseen = unseen[np.sort(self.order.representatives(self.lanes[unseen], warps))]
         positions, stamps = self.shadow.weak.at(self.granules[unseen])
         positions, stamps = positions[stamps & WRITE != 0], stamps[stamps & WRITE != 0]
         is_seen = np.ones(len(stamps), bool)

@@ -79,7 +79,7 @@ class Threads(Blocks):
             return (
                 functools.partial(_collective, handler) if row.figure is Figure.ACCESS else handler
             )
-        if row.team in _WARP_WIDE or op.name == "nvvm.bar.warp.sync":
+        if row.team in _WARP_WIDE:
             return functools.partial(_converging, handler)
         is_predicated = row.has("predicate") and row.operands_of(op).predicate
         return functools.partial(predicated, handler) if is_predicated else handler

@@ -50,7 +50,12 @@ def _across(members: Array, words: Array) -> tuple[Array, Array]:
 def _warp_barrier(form: Form) -> Action:
     form.required("sync")
     form.count(1)
-    return _synced(form, lambda *_: (), (), ())
+    return Action(
+        lambda _: None,
+        (),
+        [form.source(0, "b32")],
+        gate=lambda threads, lanes: threads.barriers.warp(lanes),
+    )
 
 
 @instruction("shfl")
