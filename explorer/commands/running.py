@@ -22,14 +22,18 @@ from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
 from explorer.intake.text import decode
 from explorer.ir.trace import Finding
 from explorer.kernels.bundle import MAGIC, Bundle
-from explorer.kernels.launch import completed
-from explorer.kernels.ptx_files import holds_ptx
+from explorer.kernels.launch import Launch, completed
+from explorer.kernels.ptx_files import holds_ptx, ptx_bundle
 from explorer.kernels.sizes import parse_points
 from explorer.run import counts, report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle
 from explorer.run.result import Opinion, Result
 from explorer.run.status import Queued
 from explorer.workers.pool import Progress
+
+
+def _tensor_maps(launch: Launch) -> dict[str, object]:
+    return {each.name: each.tensor_map for each in launch.arguments if each.tensor_map}
 
 
 def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
@@ -43,6 +47,11 @@ def _relaunched(bundle: Bundle, arguments: Namespace) -> Bundle:
     if asked != fixed or arguments.tensor_maps:
         raise UsageError("a bundle's kernel, block, arch, step and tensor maps are fixed")
     check_flag_names(bundle, arguments)
+    if bundle.is_ptx_file:  # its arguments say what its pointers are
+        fresh = ptx_bundle(bundle.code.decode(errors="replace"), launch)
+        return replace(bundle, kernel=fresh.kernel, launch=fresh.launch)
+    if _tensor_maps(launch) != _tensor_maps(bundle.launch):
+        raise UsageError("--arg: a bundle's tensor maps are fixed")
     return replace(bundle, launch=completed(launch, bundle.kernel))
 
 

@@ -10,7 +10,7 @@ from argparse import Namespace
 from explorer import limits
 from explorer.commands import terminal
 from explorer.commands.lessons import check_folders
-from explorer.commands.stepping import read_source, rule_files
+from explorer.commands.stepping import read_text, rule_files
 from explorer.engine.builds import open_build
 from explorer.errors import UsageError
 from explorer.ir.toolchain import BUILT_IN
@@ -72,7 +72,7 @@ def do_serve(arguments: Namespace) -> int:
     flags = [f"--{key}={value}" for key, value in settings.items() if value is not None]
     with tempfile.TemporaryFile() as copy:
         if arguments.file:  # a copy, since standard input can be read only once
-            copy.write(read_source(arguments.file).encode())
+            copy.write(read_text(arguments.file).encode())
             copy.flush()
             os.set_inheritable(copy.fileno(), True)
             os.environ[SOURCE_VARIABLE] = str(copy.fileno())

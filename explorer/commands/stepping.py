@@ -13,20 +13,27 @@ from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
 from explorer.engine.client import TraceBuilder, planned, trace_with
-from explorer.errors import ExplorerError, UsageError
+from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.export import reproduce
 from explorer.intake.text import decode, split_cases
 from explorer.ir.lines import Line, text_of
 from explorer.ir.toolchain import Toolchain, toolchain_of
 from explorer.ir.trace import Step, Trace, apply_edits
+from explorer.kernels.ptx_files import holds_ptx
 from explorer.render import step_dot, step_svg, unified
 from explorer.workers.pool import Progress
 
 SEPARATOR = "// -----\n"
 
 
-def read_source(file: str) -> str:
+def read_text(file: str) -> str:
     return decode(files.read_bytes(file, lambda _: limits.SOURCE_BYTES))
+
+
+def read_source(file: str) -> str:
+    if holds_ptx(source := read_text(file)):
+        raise InputError("this is PTX, and has no steps; `run`, `compile` and the page take it")
+    return source
 
 
 def each_case(

@@ -1,7 +1,9 @@
 """A file of PTX as a bundle. It needs no compiler."""
 
 import contextlib
+import functools
 import math
+import re
 from collections.abc import Iterator
 
 from explorer.errors import InputError, in_words
@@ -15,13 +17,15 @@ from explorer.kernels.launch import Launch, completed
 from explorer.kernels.launch_comments import argument_lines, read_launch
 from explorer.kernels.pointers import ArgumentError, bound, open_bytes, open_pointer
 
+_DIRECTIVE = re.compile(r"\.(?<!\w\.)(?:version|target|entry|reg)\b")
 _FLOATS = ("f16", "bf16", "f32", "f64")
 
 
+@functools.lru_cache(4)  # the page asks at every rerun
 def holds_ptx(source: str) -> bool:
-    """Also inside a fence, or behind line numbers."""
+    """Also inside a fence, or behind line numbers. C may begin alike, but has no directive."""
     with contextlib.suppress(InputError):
-        return is_ptx(source) or (".version" in source and is_ptx(clean(source)))
+        return bool(_DIRECTIVE.search(source)) and (is_ptx(source) or is_ptx(clean(source)))
     return False
 
 

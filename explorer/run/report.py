@@ -71,7 +71,7 @@ def caveat(comparison: Comparison) -> str:
     if comparison.same_code and not comparison.same_launch:
         return f"both have the same {comparison.same_code}, but their launches differ"
     if comparison.verdict == Speed.SAME_CODE:
-        return "any difference in time is noise"
+        return "any difference in time is noise" if comparison.after.timing else ""
     interval = comparison.ratio and comparison.ratio.interval
     is_significant = interval and not interval[0] <= 1 <= interval[1]
     if comparison.verdict == Speed.NO_DIFFERENCE and is_significant:

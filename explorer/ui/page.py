@@ -31,9 +31,10 @@ _FIRST_STEP_SECONDS = 0.5
 _ALL_STEPS_SECONDS = 0.15
 """Most traces end by then, and need no polling."""
 _ABOUT_PTX = (
-    "This is PTX, so it has no passes and no steps. Run it below. A comment such as "
-    "// arg %A: random 128x64xf16 gives a pointer its data; one with none is null."
+    "This is PTX, so it has no passes and no steps. Run it below. A pointer is null unless the "
+    "form gives it data, or comments such as these do:"
 )
+_PTX_COMMENTS = "// launch: grid=2 block=128\n// arg %A: random 128x64xf16\n// expect: B = A.T"
 _SHOW_TABS = [importlib.import_module(f"explorer.ui.tabs.{name}").show for name in TABS.values()]
 
 
@@ -63,6 +64,7 @@ def show_page() -> None:
     with passes:
         if holds_ptx(opened.source):
             notice("info", _ABOUT_PTX)
+            st.code(_PTX_COMMENTS, None)
         else:
             show_pipeline(state)
     with source:

@@ -128,6 +128,20 @@ def test_the_manuals_ptx_runs(as_bundle, tmp_path):
     assert re.search(r"counters of .* 8 +st.f32 \[%rd2\], %f1;", done.stdout, re.S)
 
 
+def test_a_flag_gives_data_to_a_bundles_null_pointer(tmp_path):
+    bare = TIMES.replace("// arg %x: random 64xf32", "")
+    command("compile", "-", "--emit", "bundle", "-o", file := tmp_path / "k.bundle", text=bare)
+    fields = json.loads(on_cpu(file, "--arg", "x=ramp:64xf32", "--json").stdout)
+    assert fields["outputs"]["y"]["values"] == list(range(0, 192, 3))
+
+
+@pytest.mark.parametrize("name", ["opt", "trace", "lint"])
+def test_commands_for_mlir_say_what_takes_ptx(name):
+    done = command(name, "-", text=TIMES)
+    assert done.returncode == 1
+    assert "this is PTX" in done.stderr
+
+
 def test_two_files_of_ptx_are_compared(tmp_path):
     (other := tmp_path / "other.ptx").write_text(TIMES.replace("mul.f32", "add.f32"))
     done = on_cpu("-", "--against", other, text=TIMES)

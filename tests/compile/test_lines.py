@@ -4,7 +4,10 @@ import re
 
 import pytest
 
-from explorer import Bundle, compile_step
+from explorer import Bundle, EngineError, compile_step, run_bundle
+from explorer.compile import client
+from explorer.workers.child import Activity
+from explorer.workers.pool import WorkerLostError
 from tests.support import SAMPLES, compiled, traced
 
 CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
@@ -93,6 +96,23 @@ def test_inline_ptx_on_one_line_has_the_line_of_its_op():
       gpu.return } }"""
     (line,) = traced_lines(compiled(source).bundle, source, "bar.sync 3")
     assert "inline_asm" in line
+
+
+def test_a_lowering_that_crashes_leaves_the_ir_to_the_cpu(monkeypatch):
+    real = client.POOL.shared_call
+
+    def crashing(task, text, launch, options, progress):
+        if not options.why_no_code:
+            raise WorkerLostError("MLIR", "crashed (SIGSEGV)", Activity("lowering to NVVM"))
+        return real(task, text, launch, options)
+
+    monkeypatch.setattr(client.POOL, "shared_call", crashing)
+    source = SAMPLES["mma_sync"].source
+    result = compiled(source, device="cpu")
+    assert result.bundle.kernel.refusal in result.warnings[0]
+    assert run_bundle(result.bundle, "cpu").ran == "ir"
+    with pytest.raises(EngineError, match="crashed"):
+        compiled(source)
 
 
 def test_the_cpu_gets_ptx_where_there_is_any():

@@ -90,6 +90,7 @@ def test_ptx_is_known_by_its_content():
     fenced = f"Try this:\n```ptx\n{KERNEL}```\n"
     assert holds_ptx(fenced)
     assert ptx_bundle(fenced).code.split(b"\n")[2] == b".version 8.3"
+    assert not holds_ptx("/* C */ int main();")
     assert not any(holds_ptx(sample.source) for sample in SAMPLES.values())
     with pytest.raises(InputError, match="no kernel to run"):
         ptx_bundle(KERNEL.partition(".visible")[0])

@@ -24,7 +24,8 @@ from explorer.ui.text import (
 from explorer.ui.views.counters import show_counters
 from explorer.ui.widgets import chart_of, download
 
-_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED, _MOST_HAZARDS = 64, 20, 200_000, 20
+_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
+_FIRST_HAZARDS, _MOST_HAZARDS = 3, 50
 _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 
@@ -41,10 +42,18 @@ def show_remarks(runs: Mapping[str, Result], source: str) -> None:
     """What the CPU has to say of runs, by their labels. A hazard that all have needs none."""
     results, lines = list(runs.values()), counts.source_lines(source)
     hazards = list(dict.fromkeys(hazard for result in results for hazard in result.warnings))
-    for hazard in hazards[:_MOST_HAZARDS]:
-        labels = [label for label, result in runs.items() if hazard in result.warnings]
-        _show_hazard(hazard, "" if len(labels) == len(runs) else labels[0], lines)
-    show_notes([f"{len(hazards) - _MOST_HAZARDS} more follow" * (len(hazards) > _MOST_HAZARDS)])
+    hazards.sort(key=lambda hazard: not hazard.fails)
+
+    def show(some: list[Hazard]) -> None:
+        for hazard in some:
+            labels = [label for label, result in runs.items() if hazard in result.warnings]
+            _show_hazard(hazard, "" if len(labels) == len(runs) else labels[0], lines)
+
+    show(hazards[:_FIRST_HAZARDS])
+    if more := hazards[_FIRST_HAZARDS:]:
+        with st.expander(f"{len(more)} more"):
+            show(more[:_MOST_HAZARDS])
+            show_notes([f"these are the first {_MOST_HAZARDS}" * (len(more) > _MOST_HAZARDS)])
     show_notes(dict.fromkeys(note for result in results for note in result.notes))
     if (opinion := results[-1].reference) and opinion.verdict == Opinion.UNCHECKED:
         show_notes([opinion.summary])

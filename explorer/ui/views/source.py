@@ -128,7 +128,8 @@ def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
         "revision": state.revision,
         "text": state.source,
         "marks": [
-            asdict(mark) | {"message": tools.public(mark.message)} for mark in marks[:_MOST_MARKS]
+            asdict(mark) | {"message": tools.public(mark.message), "column": mark.column or 1}
+            for mark in marks[:_MOST_MARKS]
         ],
         "mostBytes": limits.SOURCE_BYTES,
     }

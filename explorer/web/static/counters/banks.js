@@ -6,7 +6,7 @@ import { action, element, holding } from "../common/dom.js";
 const BANKS = 32;
 const WORD_BYTES = 4;
 const HOW_TO_READ =
-  "A bank gives one word in each wavefront. A cell names the lane that gets it, or * for " +
+  "Each row is a wavefront, in which a bank serves one word. A cell names its lane, or * for " +
   "several; a red one had to wait. Point at a cell for its address.";
 
 export function wordText({ word, lanes, waits }) {
