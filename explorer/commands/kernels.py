@@ -10,6 +10,7 @@ from explorer.commands import files, terminal
 from explorer.compile import sass as assembler
 from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
+from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import decode
 from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import (
@@ -21,7 +22,7 @@ from explorer.kernels.launch import (
     parse_dim3,
 )
 from explorer.kernels.launch_comments import read_launch
-from explorer.kernels.ptx_files import holds_ptx, ptx_bundle
+from explorer.kernels.ptx_files import ptx_bundle
 from explorer.kernels.sizes import parse_value
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.run.remote.hosts import is_remote

@@ -19,11 +19,12 @@ from explorer.commands.kernels import (
     with_flags,
 )
 from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
+from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import decode
 from explorer.ir.trace import Finding
 from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import Launch, completed
-from explorer.kernels.ptx_files import holds_ptx, ptx_bundle
+from explorer.kernels.ptx_files import ptx_bundle
 from explorer.kernels.sizes import parse_points
 from explorer.run import counts, report
 from explorer.run.client import check_device_name, compare_bundles, run_bundle, sweep_bundle

@@ -15,11 +15,11 @@ from explorer.commands import files, terminal
 from explorer.engine.client import TraceBuilder, planned, trace_with
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.export import reproduce
+from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import decode, split_cases
 from explorer.ir.lines import Line, text_of
 from explorer.ir.toolchain import Toolchain, toolchain_of
 from explorer.ir.trace import Step, Trace, apply_edits
-from explorer.kernels.ptx_files import holds_ptx
 from explorer.render import step_dot, step_svg, unified
 from explorer.workers.pool import Progress
 

@@ -1,15 +1,12 @@
 """A file of PTX as a bundle. It needs no compiler."""
 
-import contextlib
-import functools
 import math
-import re
 from collections.abc import Iterator
 
 from explorer.errors import InputError, in_words
 from explorer.intake.text import clean
 from explorer.ir.ptx import Function, Module, Variable
-from explorer.ir.read.ptx import is_ptx, read_ptx
+from explorer.ir.read.ptx import read_ptx
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import DEFAULT_SHARED_BYTES, Dim3, Kernel, Parameter
@@ -17,16 +14,7 @@ from explorer.kernels.launch import Launch, completed
 from explorer.kernels.launch_comments import argument_lines, read_launch
 from explorer.kernels.pointers import ArgumentError, bound, open_bytes, open_pointer
 
-_DIRECTIVE = re.compile(r"\.(?<!\w\.)(?:version|target|entry|reg)\b")
 _FLOATS = ("f16", "bf16", "f32", "f64")
-
-
-@functools.lru_cache(4)  # the page asks at every rerun
-def holds_ptx(source: str) -> bool:
-    """Also inside a fence, or behind line numbers. C may begin alike, but has no directive."""
-    with contextlib.suppress(InputError):
-        return bool(_DIRECTIVE.search(source)) and (is_ptx(source) or is_ptx(clean(source)))
-    return False
 
 
 def ptx_kernels(source: str) -> tuple[Kernel, ...]:

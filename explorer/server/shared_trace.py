@@ -9,10 +9,11 @@ from explorer import limits
 from explorer.analysis.lint import lint
 from explorer.engine.client import POOL, TraceBuilder
 from explorer.errors import EngineError, ExplorerError, InputError
+from explorer.intake.ptx import holds_ptx
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, Trace
 from explorer.kernels.kernel import Kernel
-from explorer.kernels.ptx_files import holds_ptx, ptx_bundle, ptx_kernels
+from explorer.kernels.ptx_files import ptx_bundle, ptx_kernels
 from explorer.server.tools import devices, file_version
 from explorer.server.verdicts import Verdicts
 from explorer.workers.cache import digest, shared_cache

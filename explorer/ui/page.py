@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.engine.client import POOL
-from explorer.kernels.ptx_files import holds_ptx
+from explorer.intake.ptx import holds_ptx
 from explorer.render import LAYOUTS
 from explorer.server.open_trace import OpenTrace
 from explorer.server.turns import give_up_turn, let_arrivals_pass

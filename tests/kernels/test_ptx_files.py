@@ -8,8 +8,8 @@ import pytest
 
 from explorer import Argument, Bundle, InputError, Launch, ptx_bundle, read_launch
 from explorer.hardware.tensor_map import TensorMap
+from explorer.intake.ptx import holds_ptx
 from explorer.kernels.launch_comments import format_launch
-from explorer.kernels.ptx_files import holds_ptx
 from explorer.run.data import make_inputs
 from tests.support import DATA, SAMPLES, command, compiled, shared, stage
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from explorer.export.html import offline_page
-from explorer.kernels.ptx_files import holds_ptx
+from explorer.intake.ptx import holds_ptx
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.address import fits_a_link, packed_work, work_of
