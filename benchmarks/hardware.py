@@ -16,7 +16,7 @@ from types import ModuleType
 
 from explorer import ExplorerError
 
-SECTIONS = ("samples", "programs", "timing", "gemm")
+SECTIONS = ("samples", "programs", "ptx", "timing", "gemm")
 
 
 def section(name: str) -> ModuleType:
@@ -26,7 +26,8 @@ def section(name: str) -> ModuleType:
 def make(folder: Path, names: list[str], files: list[Path]) -> int:
     for name in names:
         (folder / name).mkdir(parents=True, exist_ok=True)
-        section(name).make(folder / name, *([files] if name == "programs" else []))
+        more = {"programs": [[file for file in files if file.suffix == ".mlir"]], "ptx": [files]}
+        section(name).make(folder / name, *more.get(name, []))
     return 0
 
 
@@ -51,7 +52,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.hardware")
     parser.add_argument("action", choices=("make", "check"))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("files", type=Path, nargs="*", help="more programs with CHECK lines")
+    parser.add_argument(
+        "files",
+        type=Path,
+        nargs="*",
+        help="more programs with CHECK lines, PTX files, or folders of those",
+    )
     parser.add_argument("--only", choices=SECTIONS, action="append", help="a section; may repeat")
     options = parser.parse_args()
     names: list[str] = options.only or list(SECTIONS)

@@ -11,9 +11,8 @@ from tests.support import program
 def fake_library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fake")
     source = Path(__file__).with_name("fake_cuda.c")
-    subprocess.run(
-        [program("gcc"), "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source], check=True
-    )
+    flags = "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so.1"
+    subprocess.run([program("gcc"), *flags, source, "-ldl"], check=True)
     return folder
 
 
@@ -32,6 +31,12 @@ def fake_driver(fake_library, tmp_path, monkeypatch):
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     return settings
+
+
+@pytest.fixture
+def running_kernels(fake_driver, monkeypatch):
+    """With this, the stand-in driver runs each kernel's PTX."""
+    monkeypatch.setenv("FAKE_KERNELS", str(Path(__file__).with_name("fake_kernels.py")))
 
 
 @pytest.fixture

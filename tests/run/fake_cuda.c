@@ -1,13 +1,15 @@
 /* A stand-in for libcuda, so that the real binding can be driven with no GPU. Each call refuses what
    cuda.h says that the driver refuses, with the same status.
 
-   It runs no kernel: a launch only adds 1 to the first byte of each global. It logs what it is
-   asked, and its clock advances 5 us a launch plus 8 us a submission. A comment `// us N` in the PTX
-   sets another time, and `// local N` its local memory.
+   If FAKE_KERNELS names fake_kernels.py, that runs the first launch of each module on our PTX machine,
+   and the device's addresses are that machine's. Any other launch only adds 1 to the first byte of
+   each global. It logs what it is asked, and its clock advances 5 us a launch plus 8 us a submission.
+   A comment `// us N` in the PTX sets another time, and `// local N` its local memory.
 
    FAKE_DRIVER is its version, FAKE_SM its GPU, and FAKE_FAULT the status of every kernel. A kernel
    does not end while the file that FAKE_HOLD names exists. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,26 +22,34 @@ enum {
   NOT_FOUND = 500, NOT_READY = 600, NOT_SUPPORTED = 801, CAPTURE_UNSUPPORTED = 900,
   INVALID_CLUSTER_SIZE = 912
 };
-enum { STATIC_SHARED = 768, MOST = 4096 };
-typedef struct { char name[128]; unsigned char *bytes; size_t size; } Global;
+enum { STATIC_SHARED = 768, MOST = 4096, MAP_MARK = 777 };
+typedef struct { char name[128]; uint64_t address; size_t size; } Global;
 typedef struct {
-  char *ptx;
+  char *ptx, *name, *entry;
   double us;
   int local, launches, most_shared, globals;
   Global global[16];
 } Module;
 typedef struct { double us; int is_recorded; long order; } Event;
 typedef struct { double us; Module *function; int launches; } Graph;
-typedef struct { char *start; size_t size; } Allocation;
+typedef struct { char *start; size_t size; uint64_t address; } Allocation;
 typedef struct { int id; char pad[4]; unsigned x, y, z; char rest[52]; } Attribute;
 typedef struct { unsigned grid[3], block[3], shared; void *stream; Attribute *attributes; unsigned count; } Config;
 
 static double now_us;
 static long submitted, finished;
-static int is_started, fault, allocated;
+static int is_started, fault, pending_fault, allocated;
 static void *context, *capturing;
 static Graph *captured;
 static Allocation allocations[MOST];
+struct {
+  uint64_t (*place)(void *start, size_t size);
+  void (*define)(const char *ptx, const char *name, uint64_t address);
+  void (*encode)(void *map, int type, unsigned rank, uint64_t address, uint64_t *sizes, uint64_t *strides,
+                 uint32_t *box, uint32_t *steps, int interleave, int swizzle, int l2, int oob);
+  int (*run)(const char *ptx, const char *name, const unsigned *grid, const unsigned *block,
+             const unsigned *cluster, unsigned shared, uint64_t **words);
+} fake_hooks;
 
 static int setting(const char *name) { return getenv(name) ? atoi(getenv(name)) : 0; }
 static int driver(void) { return setting("FAKE_DRIVER"); }
@@ -49,7 +59,20 @@ static FILE *log_file(void) { return fopen(getenv("FAKE_LOG"), "a"); }
 #define ON_DEVICE STARTED; REFUSE(device != 0, INVALID_DEVICE)
 #define IN_CONTEXT STARTED; REFUSE(!context, INVALID_CONTEXT); REFUSE(fault, fault)
 
-static int init(unsigned flags) { REFUSE(flags, INVALID_VALUE); return is_started = 1, 0; }
+/* In the Python that has loaded this library. */
+static int load_hooks(void) {
+  int (*lock)(void) = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
+  int (*run)(const char *) = dlsym(RTLD_DEFAULT, "PyRun_SimpleString");
+  void (*unlock)(int) = dlsym(RTLD_DEFAULT, "PyGILState_Release");
+  int state = lock();
+  run("import os, runpy; _fake_kernels = runpy.run_path(os.environ['FAKE_KERNELS'])");
+  return unlock(state), fake_hooks.run != 0;
+}
+static int init(unsigned flags) {
+  REFUSE(flags, INVALID_VALUE);
+  REFUSE(!is_started && getenv("FAKE_KERNELS") && !load_hooks(), NOT_INITIALIZED);
+  return is_started = 1, 0;
+}
 static int get_version(int *version) { REFUSE(!version, INVALID_VALUE); return *version = driver(), 0; }
 static int get_count(int *count) { STARTED; return *count = 1, 0; }
 static int get_device(int *out, int device) { ON_DEVICE; return *out = 0; }
@@ -69,22 +92,25 @@ static int wait_for_kernels(void) {
   REFUSE(capturing, CAPTURE_UNSUPPORTED);
   while (getenv("FAKE_HOLD") && !access(getenv("FAKE_HOLD"), F_OK)) usleep(10000);
   finished = submitted;
-  return fault = setting("FAKE_FAULT");
+  return fault = setting("FAKE_FAULT") ?: pending_fault;
 }
 
-static int allocate(void **out, size_t size) {
+static int allocate(uint64_t *out, size_t size) {
+  void *start;
   IN_CONTEXT;
-  REFUSE(!size || allocated == MOST || posix_memalign(out, 256, size), INVALID_VALUE);
-  allocations[allocated++] = (Allocation){memset(*out, 0, size), size};
+  REFUSE(!size || allocated == MOST || posix_memalign(&start, 256, size), INVALID_VALUE);
+  *out = fake_hooks.place ? fake_hooks.place(start, size) : (uint64_t)start;
+  allocations[allocated++] = (Allocation){memset(start, 0, size), size, *out};
   return 0;
 }
-static int is_on_device(const char *start, size_t size) {
+/* Where these bytes of the device lie, or null. */
+static void *held(uint64_t address, size_t size) {
   for (Allocation *one = allocations; one < allocations + allocated; one++)
-    if (start >= one->start && start + size <= one->start + one->size) return 1;
+    if (address >= one->address && address + size <= one->address + one->size) return one->start + (address - one->address);
   return 0;
 }
-static int copy_in(void *to, void *from, size_t size) { IN_CONTEXT; REFUSE(!is_on_device(to, size), INVALID_VALUE); return memcpy(to, from, size), 0; }
-static int copy_out(void *to, void *from, size_t size) { IN_CONTEXT; REFUSE(!is_on_device(from, size), INVALID_VALUE); return memcpy(to, from, size), 0; }
+static int copy_in(uint64_t to, void *from, size_t size) { IN_CONTEXT; REFUSE(!held(to, size), INVALID_VALUE); return memcpy(held(to, size), from, size), 0; }
+static int copy_out(void *to, uint64_t from, size_t size) { IN_CONTEXT; REFUSE(!held(from, size), INVALID_VALUE); return memcpy(to, held(from, size), size), 0; }
 
 static int load_module(Module **out, const char *ptx) {
   const char *version = strstr(ptx, ".version "), *target = strstr(ptx, ".target sm_");
@@ -98,12 +124,13 @@ static int load_module(Module **out, const char *ptx) {
   int wanted = strtol(target + 11, &rest, 10);
   REFUSE(*rest == 'a' ? wanted != sm : wanted > sm, INVALID_PTX);
   Module *module = *out = malloc(sizeof(Module));
-  *module = (Module){strdup(ptx), us ? atof(us + 6) : 5, local ? atoi(local + 9) : 0, 0, 49152 - STATIC_SHARED};
+  *module = (Module){strdup(ptx), 0, 0, us ? atof(us + 6) : 5, local ? atoi(local + 9) : 0, 0, 49152 - STATIC_SHARED};
   for (const char *at = ptx; (at = strstr(at, "\n.visible .global ")) && module->globals < 16; at++) {
     Global *global = &module->global[module->globals++];
     size_t bits, count = 1;
     sscanf(at, " .visible .global .align %*d .%*c%zu %127[^[ ;][%zu", &bits, global->name, &count);
-    allocate((void **)&global->bytes, global->size = bits / 8 * count);
+    allocate(&global->address, global->size = bits / 8 * count);
+    if (fake_hooks.define) fake_hooks.define(module->ptx, global->name, global->address);
   }
   return 0;
 }
@@ -111,13 +138,13 @@ static int get_function(Module **out, Module *module, const char *name) {
   char entry[512];
   IN_CONTEXT;
   snprintf(entry, sizeof entry, ".entry %s(", name);
-  REFUSE(!strstr(module->ptx, entry), NOT_FOUND);
-  return *out = module, 0;
+  REFUSE(!(module->entry = strstr(module->ptx, entry)), NOT_FOUND);
+  return module->name = strdup(name), *out = module, 0;
 }
-static int get_global(void **address, size_t *size, Module *module, const char *name) {
+static int get_global(uint64_t *address, size_t *size, Module *module, const char *name) {
   IN_CONTEXT;
   for (Global *global = module->global; global < module->global + module->globals; global++)
-    if (!strcmp(global->name, name)) return *address = global->bytes, *size = global->size, 0;
+    if (!strcmp(global->name, name)) return *address = global->address, *size = global->size, 0;
   return NOT_FOUND;
 }
 static int get_function_attribute(int *value, int which, Module *function) {
@@ -133,14 +160,16 @@ static int set_function_attribute(Module *function, int which, int bytes) {
 }
 
 static void count_launches(Module *function, int count) {
-  for (int i = 0; i < function->globals; i++) function->global[i].bytes[0] += count;
+  for (int i = 0; i < function->globals; i++) *(char *)held(function->global[i].address, 1) += count;
 }
 static int launch_as(const Config *config, Module *function, uint64_t **words) {
   const unsigned *grid = config->grid, *block = config->block;
-  const char *bound = strstr(function->ptx, ".maxntid ");
+  const char *bound = strstr(function->entry, ".maxntid ");
   unsigned most[3] = {1024, 1, 1}, threads = block[0] * block[1] * block[2], count = 0;
+  const char *fixed = strstr(function->entry, ".reqnctapercluster ");
   unsigned cluster[3] = {1, 1, 1};
   IN_CONTEXT;
+  if (fixed) sscanf(fixed, ".reqnctapercluster %u, %u, %u", cluster, cluster + 1, cluster + 2);
   if (bound) sscanf(bound, ".maxntid %u, %u, %u", most, most + 1, most + 2);
   REFUSE(!threads || threads > 1024 || block[2] > 64 || threads > most[0] * most[1] * most[2], INVALID_VALUE);
   REFUSE(!grid[0] || !grid[1] || !grid[2] || grid[0] >> 31 || grid[1] > 65535 || grid[2] > 65535, INVALID_VALUE);
@@ -152,7 +181,7 @@ static int launch_as(const Config *config, Module *function, uint64_t **words) {
   }
   for (int i = 0; i < 3; i++) REFUSE(!cluster[i] || grid[i] % cluster[i], INVALID_CLUSTER_SIZE);
   REFUSE(cluster[0] * cluster[1] * cluster[2] > 8, INVALID_CLUSTER_SIZE);
-  const char *at = strstr(function->ptx, ".entry "), *end = strchr(at, ')');
+  const char *at = function->entry, *end = strchr(at, ')');
   while ((at = strstr(at + 1, ".param ")) && at < end) count++;
   REFUSE(count && !words, INVALID_VALUE);
 
@@ -166,16 +195,21 @@ static int launch_as(const Config *config, Module *function, uint64_t **words) {
     fprintf(log, "launch %dx%dx%d %dx%dx%d", grid[0], grid[1], grid[2], block[0], block[1], block[2]);
     if (config->count) fprintf(log, " cluster %dx%dx%d", cluster[0], cluster[1], cluster[2]);
     for (int i = 0; i < function->globals; i++)
-      fprintf(log, " %s %d", function->global[i].name, function->global[i].bytes[0]);
+      fprintf(log, " %s %d", function->global[i].name, *(unsigned char *)held(function->global[i].address, 1));
     fprintf(log, " shared %d words", config->shared);
+    at = function->entry;
     for (unsigned i = 0; i < count; i++) {
-      uint64_t word = *words[i];
-      if (word == 777) fprintf(log, " map-by-value");
-      else if (is_on_device((char *)word, 1)) fprintf(log, *(uint64_t *)word == 777 ? " map" : " buffer");
+      uint64_t word = *words[i], *map = held(word, 128);
+      int size = 0;
+      sscanf(at = strstr(at + 1, ".param "), "%*[^[,)][%d", &size);
+      if (size == 128 && words[i][15] == MAP_MARK) fprintf(log, " map-by-value");
+      else if (held(word, 1)) fprintf(log, map && map[15] == MAP_MARK ? " map" : " buffer");
       else fprintf(log, " %lu", word);
     }
     fprintf(log, "\n");
     fclose(log);
+    if (fake_hooks.run)
+      return pending_fault = fake_hooks.run(function->ptx, function->name, grid, block, cluster, config->shared, words), 0;
     printf("hello from the kernel\n");
   }
   return count_launches(function, 1), 0;
@@ -216,14 +250,14 @@ static int launch_graph(Graph *graph, void *stream) {
 }
 
 /* cuda.h also wants swizzle_32b with interleave_32b, but real drivers do not. */
-static int encode_tiled(uint64_t *map, int type, unsigned rank, char *address, uint64_t *sizes,
+static int encode_tiled(uint64_t *map, int type, unsigned rank, uint64_t address, uint64_t *sizes,
                         uint64_t *strides, uint32_t *box, uint32_t *steps, int interleave,
                         int swizzle, int l2, int oob) {
   static const unsigned BYTES[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
   unsigned alignment = interleave == 2 ? 32 : 16;
   IN_CONTEXT;
   REFUSE(type < 0 || type > 12 || interleave > 2 || swizzle > 3 || l2 > 3 || oob > 1, INVALID_VALUE);
-  REFUSE(rank < (interleave ? 3 : 1) || rank > 5 || (uintptr_t)address % alignment, INVALID_VALUE);
+  REFUSE(rank < (interleave ? 3 : 1) || rank > 5 || address % alignment, INVALID_VALUE);
   uint64_t bytes = BYTES[type], row = box[0] * bytes;
   for (unsigned i = 0; i < rank; i++) {
     REFUSE(!sizes[i] || sizes[i] > 1ul << 32 || !box[i] || box[i] > 256 || !steps[i] || steps[i] > 8, INVALID_VALUE);
@@ -241,7 +275,8 @@ static int encode_tiled(uint64_t *map, int type, unsigned rank, char *address, u
   for (unsigned i = 0; i < rank; i++) fprintf(log, " %u", box[i]);
   fprintf(log, " interleave %d swizzle %d l2 %d oob %d\n", interleave, swizzle, l2, oob);
   fclose(log);
-  map[0] = 777; /* so that a launch can tell a descriptor */
+  if (fake_hooks.encode) fake_hooks.encode(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle, l2, oob);
+  map[15] = MAP_MARK; /* so that a launch can tell a descriptor */
   return 0;
 }
 

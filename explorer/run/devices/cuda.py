@@ -35,7 +35,7 @@ _FAULTS = {
     "ILLEGAL_INSTRUCTION": "the kernel ran an illegal instruction, as a bad TMA copy does",
     "LAUNCH_FAILED": "the kernel faulted",
     "LAUNCH_OUT_OF_RESOURCES": "the block needs more registers than the GPU has",
-    "UNSUPPORTED_PTX_VERSION": "the driver is too old for PTX 8.3; install 545 or later",
+    "UNSUPPORTED_PTX_VERSION": "the driver is too old for this .version of PTX (8.3 needs 545)",
     "OUT_OF_MEMORY": "the GPU has too little free memory",
 }
 
