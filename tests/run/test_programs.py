@@ -49,9 +49,13 @@ def passes_filecheck(path, text):
     ("name", "warning"),
     [
         ("TensorCore/wmma-matmul-f32", ""),
-        ("sm90/tma_load_64x8_8x128_noswizzle", ""),
-        ("sm90/tma_load_128x64_swizzle128b", "expect_tx is too low"),
-        ("sm90/gemm_f32_f16_f16_128x128x128", "an early read of the dynamic shared memory"),
+        # It prints shared memory before the copy, on purpose.
+        ("sm90/tma_load_64x8_8x128_noswizzle", "uninitialized shared memory"),
+        # In these two every thread runs mbarrier.init, with no barrier after it. A late warp's init
+        # sets the phase and the counts anew, and so wipes out an arrival.
+        ("sm90/tma_load_128x64_swizzle128b", "an uninitialized mbarrier, expect_tx is too low"),
+        # It also reads the tile that all threads have stored, with no barrier between.
+        ("sm90/gemm_f32_f16_f16_128x128x128", "a race, an uninitialized mbarrier"),
     ],
 )
 def test_upstreams_programs_print_what_they_check(name, warning):
@@ -59,8 +63,9 @@ def test_upstreams_programs_print_what_they_check(name, warning):
     done = command("run", path, "--device", "cpu", "--json")
     found = json.loads(done.stdout)
     passes_filecheck(path, found["stdout"])
-    assert "".join(said["message"].partition(":")[0] for said in found["warnings"]) == warning
-    assert (done.returncode, found["timing"], len(found["launches"])) == (0, None, 1)
+    titles = {said["message"].partition(":")[0] for said in found["warnings"]}
+    assert (", ".join(sorted(titles)), done.returncode) == (warning, int(bool(warning)))
+    assert (found["ran"], found["notes"], found["timing"]) == ("ptx", [], None)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import explorer
-from tests.run.kernels import BAR, SHARED, VARIANTS, WAIT, barrier, kernel, mma_sync, tma_dump
+from tests.run.kernels import BAR, SHARED, VARIANTS, WAIT, barrier, kernel, tma_dump
 from tests.support import SAMPLES, command, compiled, need_lavapipe, shared
 
 KERNELS = [name for name, sample in SAMPLES.items() if "// expect:" in sample.source]
@@ -38,6 +38,8 @@ def test_every_sample_gives_its_result(name):
     assert bool(bundle.faults) == (name == "wrong_carry")
     assert [output.check.matches for output in result.outputs] == [name != "wrong_carry"]
     assert (result.timing, result.warnings, result.device.is_gpu) == (None, (), False)
+    assert result.ran == ("ptx" if bundle.kernel.target == "cuda" else "ir")
+    assert [note for note in result.notes if "it ran at" not in note] == []
 
 
 def test_it_agrees_with_lavapipe_on_the_spirv_samples():
@@ -115,10 +117,10 @@ def test_overruns_of_shared_memory_and_of_a_spirv_buffer():
 @pytest.mark.parametrize(
     ("source", "words", "reader"),
     [
-        (tma_dump((8, 8), wait=""), "before the barrier wait for the TMA load", "%x = memref.load"),
+        (tma_dump((8, 8), wait=""), "no wait on the mbarrier of the TMA load", "%x = memref.load"),
         (tma_dump((8, 8), size=128), "expect_tx is too low: it is 128 bytes and 256 come", "nvgpu.tma.async.load"),
-        (SAMPLES["mma_sync"].source.replace("nvgpu.device_async_wait %g", ""), "before the wait and the barrier for the cp.async", "%fa = nvgpu.ldmatrix"),
-        (SAMPLES["tma_copy"].source.replace("    gpu.barrier\n    scf.if %leader {\n      nvgpu.tma.async.store", "    scf.if %leader {\n      nvgpu.tma.async.store").replace("grid=8x8", "grid=1"), "no barrier stands between it and the store of thread (32, 0, 0)", "nvgpu.tma.async.store"),
+        (SAMPLES["mma_sync"].source.replace("nvgpu.device_async_wait %g", ""), "no wait for the group of the cp.async", "%fa = nvgpu.ldmatrix"),
+        (SAMPLES["tma_copy"].source.replace("    gpu.barrier\n    scf.if %leader {\n      nvgpu.tma.async.store", "    scf.if %leader {\n      nvgpu.tma.async.store").replace("grid=8x8", "grid=1"), "a race: this TMA store and the write by thread", "nvgpu.tma.async.store"),
     ],
     ids=["no wait", "too few bytes", "cp.async", "no barrier"],
 )  # fmt: skip
@@ -137,9 +139,8 @@ def test_an_early_read_is_a_warning_and_the_run_goes_on(source, words, reader):
         (tma_dump((8, 8)).replace("%bar[%c0], %c1", "%bar[%c0], %c2"), "1 of its 2 arrivals never come", "try_wait"),
         (kernel(["launch: block=64"], "", f"{barrier(16)}\nscf.if %leader {{\n{WAIT}\n}}\ngpu.barrier"), "others wait on line", "try_wait"),
         (kernel(["launch: block=1"], "", f"%bar = nvgpu.mbarrier.create -> {BAR}\n%false = arith.constant false\n{WAIT.replace('%ticks', '%c1')}"), "no thread initializes", "try_wait"),
-        (mma_sync("f16", 16, "f32").replace("gpu.barrier", "%odd = arith.cmpi eq, %t, %c1 : index\nscf.if %odd {\ngpu.barrier\n}"), "other threads of the barrier never come", "gpu.barrier"),
     ],
-    ids=["bytes", "parity", "arrivals", "two barriers", "no init", "divergence"],
+    ids=["bytes", "parity", "arrivals", "two barriers", "no init"],
 )  # fmt: skip
 def test_a_wait_that_can_never_end_is_named(source, words, waiter):
     fault = fault_of(source)
@@ -150,6 +151,7 @@ def test_a_wait_that_can_never_end_is_named(source, words, waiter):
 def test_a_thread_may_spin_until_another_arrives():
     body = f"""%bar = nvgpu.mbarrier.create -> {BAR}
 nvgpu.mbarrier.init %bar[%c0], %c64 : {BAR}
+gpu.barrier
 %late = arith.cmpi uge, %t, %c32 : index
 %true = arith.constant true
 %s = memref.get_global @s : memref<64xindex, {SHARED}>

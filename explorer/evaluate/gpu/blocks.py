@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +15,19 @@ from explorer.evaluate.gpu.races import ATOMIC, THREAD, WGMMA, Agent
 from explorer.evaluate.machine import Group
 from explorer.evaluate.memory import Part, Space, word_type
 from explorer.evaluate.runner import Runner
-from explorer.evaluate.values import Array
+from explorer.evaluate.values import Array, Value
 from explorer.hardware.model import WARPGROUP
 from explorer.ir.tree import Op
 
 _MOST_FAILED_TESTS, _POLLS_IN_A_TURN = 500, 4
+
+
+@dataclass(slots=True, eq=False)
+class InFlight(Value):
+    """An accumulator that a `wgmma` may still be writing."""
+
+    time: int = 0
+    op: Op | None = None
 
 
 class Blocks(Runner):
@@ -245,6 +254,17 @@ class Blocks(Runner):
             return False
         done = self.wgmma_done if track == Track.WGMMA else self.order.own[track]
         return bool(done[lane] >= stamps[0] >> TIME_SHIFT)
+
+    def check_landed(self, sums: Value) -> None:
+        """Before an accumulator is read."""
+        if (
+            isinstance(sums, InFlight)
+            and (early := self.mask & (self.wgmma_done < sums.time)).any()
+        ):
+            assert sums.op is not None
+            what = f"it reads an accumulator of the wgmma on {self.line_words(sums.op)}"
+            reason = f"a missing wait: {what}; no wait for its group stands between them"
+            self.report(Kind.WAIT, int(early.argmax()), reason, sums.op)
 
     def began_store(self, lane: int) -> None:
         """A bulk copy now reads the block's shared memory."""

@@ -30,10 +30,11 @@ def team_gate(threads: Blocks, size: int, needs_all: bool = True) -> Array:
     teams = threads.block * threads.block_lanes + threads.thread // size
     is_open = np.bincount(teams, threads.running & ~threads.mask)[teams] == 0
     present = np.bincount(teams, threads.mask)[teams]
-    is_open |= threads.take_force()
+    is_open |= (is_forced := threads.take_force())
     if needs_all and (is_short := threads.mask & is_open & (present < size)).any():
         lane = int(is_short.argmax())
         reason = f"it needs all of {size} threads, and only {int(present[lane])} run it"
+        reason += ", so a GPU would hang" * is_forced
         threads.report(Kind.BARRIER, lane, f"a divergent warp-wide op: {reason}")
     return is_open
 

@@ -175,8 +175,9 @@ class Order:
         others, tracks = lanes_of(stamps), self.tracks(stamps)
         is_near = (others // self._warp == lanes // self._warp) & (tracks < len(Track))
         is_own, place = others == lanes, (tracks * is_near, others * is_near)
-        known = np.where(is_own, self.own[place], self._met[place])
-        in_order = is_own & (tracks <= Track.GLOBAL) & (stamps & COLLECTIVE == flags & COLLECTIVE)
+        is_plain = tracks <= Track.GLOBAL
+        known = np.where(is_own & ~is_plain, self.own[place], self._met[place])
+        in_order = is_own & is_plain & (stamps & COLLECTIVE == flags & COLLECTIVE)
         if flags & COLLECTIVE:  # a matrix is whole before any of it is stored
             in_order |= stamps & (COLLECTIVE | WRITE) == COLLECTIVE
         return is_near & (in_order | (known >= stamps >> TIME_SHIFT))

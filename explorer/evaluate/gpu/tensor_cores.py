@@ -161,8 +161,8 @@ def _wgmma(threads: Threads, op: Op, a: Value, b: Value, c: Value) -> Value:
         columns = _tile(threads, b, right, is_set(op, "transposeB"), lane)
         own = sums[lane : lane + WARPGROUP]
         own += (rows @ columns)[_accumulator_places(type_.shape)][: len(own)]
-    threads.end_wgmma(integer(op, "waitGroup", _DEFAULT_WAIT_GROUP))
-    return Value(_accumulated(sums, type_))
+    pending = integer(op, "waitGroup", _DEFAULT_WAIT_GROUP)
+    return threads.end_wgmma(_accumulated(sums, type_), pending)
 
 
 @kernel_op("nvgpu.warpgroup.mma.store")
@@ -170,5 +170,6 @@ def _store(threads: Threads, op: Op, sums: Value, whole: Value) -> None:
     """Each warpgroup stores its whole accumulator, wherever it is in its block."""
     type_, memref = op.operand_types[0], Memref.of(whole)
     places = [index[threads.thread % WARPGROUP] for index in _accumulator_places(type_.shape)]
+    threads.check_landed(sums)
     check_bounds(threads, memref, places)
     threads.store(memref.addresses(places, type_.element.size, 2), type_.element, sums)

@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.evaluate.control import BRANCHES, LEAVES, RETURNS, Handler, Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
-from explorer.evaluate.gpu.blocks import Blocks
+from explorer.evaluate.gpu.blocks import Blocks, InFlight
 from explorer.evaluate.gpu.grid import MOST_LANES, Launched
 from explorer.evaluate.gpu.order import Track
 from explorer.evaluate.gpu.races import MATRIX
@@ -176,9 +176,12 @@ class Threads(Blocks):
         words = buffer.data[: len(buffer.data) // PIECE * PIECE].view(word_type(type_.size))
         return wrap(words[(addresses - (pieces[0] - start)) // type_.size], type_.bits)
 
-    def end_wgmma(self, pending: int) -> None:
+    def end_wgmma(self, sums: Array, pending: int) -> Value:
+        """Commits its group, and waits until at most `pending` are not done."""
+        result = InFlight(sums, None, None, self.tick(), self.op)
         self.commit(Track.WGMMA)
         self.wait_groups(Track.WGMMA, pending)
+        return result
 
     def perform_kernel(self, function: Op, arguments: Sequence[Value]) -> None:
         attributed = []

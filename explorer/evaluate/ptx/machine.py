@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 
 from explorer.evaluate.control import Handler
 from explorer.evaluate.findings import Kind
-from explorer.evaluate.gpu.blocks import Blocks
+from explorer.evaluate.gpu.blocks import Blocks, InFlight
 from explorer.evaluate.gpu.grid import Launched
 from explorer.evaluate.machine import Env
 from explorer.evaluate.memory import BUFFER_BITS, word_type
@@ -31,14 +30,6 @@ from explorer.ir.ptx import Variable
 from explorer.ir.tree import Op
 
 Which = Array | slice
-
-
-@dataclass(slots=True, eq=False)
-class _InFlight(Value):
-    """An accumulator that a `wgmma` may still be writing."""
-
-    time: int = 0
-    op: Op | None = None
 
 
 class PtxThreads(Blocks):
@@ -154,7 +145,7 @@ class PtxThreads(Blocks):
             self.converge()
         if action.is_asynchronous:
             self._last_wgmma = self.tick()
-            flying = _InFlight(self.mask, None, None, self._last_wgmma, step)
+            flying = InFlight(self.mask, None, None, self._last_wgmma, step)
         self.mask = everyone
         if not step.results:
             return
@@ -163,28 +154,20 @@ class PtxThreads(Blocks):
             if guard is not None:
                 words = np.where(guard, words, env[name].bits)
             env[name] = (
-                _InFlight(words, None, None, flying.time, flying.op) if flying else Value(words)
+                InFlight(words, None, None, flying.time, flying.op) if flying else Value(words)
             )
 
-    def _in_flight(self, step: Step, values: Sequence[Value]) -> _InFlight | None:
+    def _in_flight(self, step: Step, values: Sequence[Value]) -> InFlight | None:
         """A copy of an accumulator in flight is one too; any other use of it is too early."""
         if step.action.is_asynchronous:
             if (is_unfenced := self.mask & ~self.has_wgmma_fence).any():
                 reason = "a missing fence: no wgmma.fence comes before the first wgmma"
                 self.report(Kind.FENCE, int(is_unfenced.argmax()), reason)
             return None
-        for value in values:
-            if isinstance(value, _InFlight) and value.op:
-                if step.action.is_copy:
-                    return value
-                if (is_early := self.mask & (self.wgmma_done < value.time)).any():
-                    reason = (
-                        f"a missing wait: it reads an accumulator of the wgmma on "
-                        f"{self.line_words(value.op)}; no wgmma.wait_group stands between them"
-                    )
-                    self.report(Kind.WAIT, int(is_early.argmax()), reason, value.op)
-                    break
-        return None
+        flying = [value for value in values if isinstance(value, InFlight)]
+        if flying and not step.action.is_copy:
+            self.check_landed(max(flying, key=lambda value: value.time))
+        return flying[0] if flying and step.action.is_copy else None
 
     def add_flops(self, per_warp: int) -> None:
         warps = np.count_nonzero(self.mask.reshape(-1, WARP).any(1))
