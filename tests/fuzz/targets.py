@@ -10,16 +10,27 @@ from dataclasses import asdict, dataclass
 from random import Random
 from urllib.parse import parse_qsl
 
-from explorer import EngineError, ExplorerError, InputError, run_passes, trace_passes
+from explorer import (
+    DeviceError,
+    EngineError,
+    ExplorerError,
+    InputError,
+    ptx_bundle,
+    run_passes,
+    trace_passes,
+)
 from explorer.engine.builtin.parse import prepared
 from explorer.intake.disguise import restored
 from explorer.intake.fragment import is_fragment
+from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import clean, split_cases
 from explorer.intake.unwrap import last_state, other_language, run_line_pipeline
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.kernels.launch_comments import launch_comments, read_launch
+from explorer.run.data import make_inputs, on_device
+from explorer.run.devices import cpu, twice
 from explorer.web import link
-from tests.fuzz import inputs
+from tests.fuzz import inputs, ptx_inputs
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ def server(text):
     """All that the server's own process does with a paste."""
     run_line_pipeline(text)
     launch_comments(text)
+    holds_ptx(text)
     with contextlib.suppress(InputError):
         read_launch(text)
     cases = split_cases(text)
@@ -82,6 +94,19 @@ def state_file(text):
         assert link.from_file(link.to_file(*state)) == state
 
 
+def ptx(text):
+    """All that is done with it before it runs."""
+    holds_ptx(text)
+    with contextlib.suppress(DeviceError):
+        twice.loaded_ptx(ptx_bundle(text))
+
+
+def ptx_run(text):
+    bundle = ptx_bundle(ptx_inputs.kernel(text))
+    given = dict(zip(bundle.elements, make_inputs(bundle), strict=True))
+    cpu.Reference(seconds=0.5).load(bundle, on_device(bundle, given)[0])
+
+
 _DISGUISES = "explorer", "7707", "Invocation, MatrixAcc", "ShadingRate"
 
 
@@ -121,6 +146,8 @@ TARGETS = {
     "link": Target(lambda rng: link.to_query(*inputs.state(rng)), query),
     "payload": Target(lambda rng: json.dumps(asdict(inputs.state(rng)[0])), payload),
     "state-file": Target(lambda rng: link.to_file(*inputs.state(rng)), state_file),
+    "ptx": Target(ptx_inputs.module, ptx),
+    "ptx-run": Target(ptx_inputs.statements, ptx_run, grows=False),
     "paste": Target(inputs.pasted, parser, grows=False),
     "respelling": Target(inputs.other_release, parser, grows=False),
     "nv": Target(inputs.nv, parser, grows=False),

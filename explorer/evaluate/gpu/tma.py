@@ -98,7 +98,7 @@ def load(
         count = threads.order.team // threads.block_lanes
         if ranks >> count:
             threads.fail(lane, f"the multicast mask {ranks:#x} names a block outside the cluster")
-        places = int(transfer.near[0]), mbarrier
+        places = int(transfer.near[0]) if len(transfer.near) else mbarrier, mbarrier
         shifts = [
             tuple(threads.in_other_block(place, rank - own) for place in places)
             for rank in range(count)

@@ -33,7 +33,7 @@ def _move(form: Form) -> Action:
         return Action(lambda *words: words, form.targets(0, length), form.sources(1, type_, length))
     if len(form.items(0)) > 1 or len(form.items(1)) > 1:
         return _repack(form, type_)
-    (source,) = form.items(1)
+    (source,) = form.items(1, 1)
     found = form.scope.symbol(source) if isinstance(source, Symbol) else None
     if found and found[1] in ("global", "const") and bits < 64:
         form.lacks(f"with a .{found[1]} address, which has 64 bits here")
