@@ -88,7 +88,7 @@ def subgroup_mma(op: Op, context: Context) -> Iterator[str]:
     matrix, memref = (*op.types, *op.operand_types)[:2]
     whole, *indices = op.operands[1 - len(op.results) :]
     start = _residues(op, context).element(whole, memref, indices)
-    stride = integer(op, "leadDimension") * memref.element.size
+    stride = integer(op, "leadDimension") * max(memref.element.size, matrix.element.size)
     return _matrix(matrix, is_set(op, "transpose"), start, stride)
 
 

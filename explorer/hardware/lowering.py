@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 from explorer.hardware.model import WARPGROUP, WGMMA_DEPTH_BYTES, WGMMA_ROWS, Context
-from explorer.hardware.tensor_map import tile_of
+from explorer.hardware.tensor_map import read_descriptor, tile_of
 from explorer.ir.tree import Op
 from explorer.ir.types import TypeKind, format_sizes
 
@@ -38,7 +38,26 @@ def _is_unconditional(op: Op) -> bool:
     return outer.is_function and len(outer.regions[0]) == 1
 
 
-def warpgroup_product(op: Op, _: Context) -> Iterator[str]:
+def warpgroup_product(op: Op, context: Context) -> Iterator[str]:
+    yield from _steps(op)
+    yield from _panels(op, context)
+
+
+def _panels(op: Op, context: Context) -> Iterator[str]:
+    """A transposed B that is wider than a row of the swizzle lies as panels, one after another."""
+    made, tile = context.definitions.get(op.operands[1]), tile_of(op.operand_types[1])
+    is_generated = made and made.name == "nvgpu.warpgroup.generate.descriptor"
+    found = read_descriptor(made.operand_types[1]) if made and is_generated else None
+    depth, columns = tile.shape
+    is_split = "transposeB" in op.attributes and columns * tile.element.bits > 8 * _ROW_BYTES
+    if found and is_split and (rows := found[0].box[0]) < depth:
+        yield (
+            f"it puts the {_ROW_BYTES}-byte panels of B {rows} rows apart, as in the tensor map's "
+            f"box, though each has {depth}. It is right for a box of {depth} rows or more"
+        )
+
+
+def _steps(op: Op) -> Iterator[str]:
     tile = tile_of(op.operand_types[0])
     (rows, depth), bits = tile.shape, tile.element.bits
     if min(rows, depth) < 0:

@@ -2,10 +2,14 @@
 
 import itertools
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import explorer
+from explorer.evaluate.findings import Kind
+from explorer.run.data import make_inputs
 from tests.support import DATA, command, compiled, stage
 
 STORE = DATA / "wgmma-store-128x64.mlir"
@@ -95,3 +99,39 @@ def test_mlirs_own_result_does_not_pass_for_right():
     assert command("compile", STORE, "--emit", "ptx", "--allow-wrong").returncode == 0
     done = command("run", STORE, "--device", "cpu", "--allow-wrong")
     assert (done.returncode, "values differ from NumPy's" in done.stdout) == (1, True)
+
+
+def test_a_run_gives_the_rows_that_a_gpu_would_without_lints_help():
+    bundle = replace(compiled(STORE.read_text(), allow_wrong=True).bundle, faults=())
+    a, b, _ = (values.astype("f8") for values in make_inputs(bundle))
+    result = explorer.run_bundle(bundle, "cpu")
+    found, right = result.outputs[0].values, a @ b
+    assert (result.warnings[0].kind, result.warnings[0].line) == (Kind.LOWERING, 47)
+    assert "C[32, 0]" in result.warnings[0].message
+    # The second tile lands at rows 32 to 95, where its first half races with the first tile.
+    for rows, wanted in ((np.s_[:32], right[:32]), (np.s_[64:96], right[96:]), (np.s_[96:], 0)):
+        assert np.allclose(found[rows], wanted, atol=1e-4)
+    either = (np.isclose(found[32:64], right[top:][:32], atol=1e-4) for top in (32, 64))
+    assert np.logical_or(*either).all()
+
+
+def test_a_run_finds_the_second_warpgroups_store_that_lint_cannot_see():
+    source = """// launch: block=256
+!acc = !nvgpu.warpgroup.accumulator<fragmented = vector<64x8xf32>>
+!top = memref<64x8xf32, strided<[8, 1]>>
+gpu.module @m {
+  gpu.func @k(%c: memref<128x8xf32>) kernel {
+    %t = gpu.thread_id x
+    %n = arith.constant 128 : index
+    %is_second = arith.cmpi uge, %t, %n : index
+    %top = memref.subview %c[0, 0] [64, 8] [1, 1] : memref<128x8xf32> to !top
+    %zero = nvgpu.warpgroup.mma.init.accumulator -> !acc
+    scf.if %is_second {
+      nvgpu.warpgroup.mma.store %zero, %top : !acc to !top
+    }
+    gpu.return
+  }
+}"""
+    result = explorer.run_bundle(compiled(source).bundle, "cpu")
+    assert [(found.kind, found.line) for found in result.warnings] == [(Kind.LOWERING, 12)]
+    assert (result.outputs[0].values == 0).all(1).tolist() == [False] * 64 + [True] * 64

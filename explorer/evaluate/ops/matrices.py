@@ -54,6 +54,11 @@ def own_elements(machine: Machine, type_: Type, sharers: int) -> tuple[Array, Ar
     return row, column, None if rows * columns == count * sharers else row < rows
 
 
+def _is_for_cuda(machine: Machine, op: Op) -> bool:
+    """A kernel for Vulkan runs with SPIR-V's ops. Only a check holds the gpu ones to those."""
+    return op.name.startswith("gpu.") and not machine.is_strict
+
+
 def _check_alignment(
     machine: Machine, type_: Type, start: Array, stride: Array, turned: Any
 ) -> None:
@@ -102,9 +107,12 @@ def _spirv_access(machine: Machine, op: Op, pointer: Value, *rest: Value) -> Val
 
 @effect("gpu.subgroup_mma_load_matrix gpu.subgroup_mma_store_matrix")
 def _gpu_access(machine: Machine, op: Op, *values: Value) -> Value | None:
+    """Where the memref's element is not the matrix's, NVVM counts leadDimension in the latter and
+    SPIR-V in the former."""
     type_, memref = (*op.types, *op.operand_types)[:2]
     stored, (whole, *indices) = (None, values) if op.results else (values[0], values[1:])
-    stride = np.array([integer(op, "leadDimension") * memref.element.size])
+    unit = (type_ if _is_for_cuda(machine, op) else memref).element.size
+    stride = np.array([integer(op, "leadDimension") * unit])
     start = locate(machine, memref, whole, indices)
     return _access(machine, type_, stored, start, stride, is_set(op, "transpose"))
 
@@ -118,10 +126,7 @@ def _length(machine: Machine, op: Op) -> Value:
 def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
     """NV and gpu take signedness from the types; KHR, from its operands alone."""
     given, type_, sharers = flags(op, "matrix_operands"), op.types[0], machine.subgroup
-    # A run of the gpu op is one for NVIDIA's tensor cores. A check may hold it to SPIR-V's.
-    is_tf32 = (
-        op.name.startswith("gpu") and not machine.is_strict and op.operand_types[0].scalar == "f32"
-    )
+    is_tf32 = _is_for_cuda(machine, op) and op.operand_types[0].scalar == "f32"
 
     def is_signed(role: str, matrix: Type) -> bool:
         if "KHR" in op.name:
