@@ -2,6 +2,7 @@
 instruction. The layouts are written as the ISA gives them, and owe nothing to `hardware/`."""
 
 import numpy as np
+
 from tests.ptx.running import run_ptx
 
 BITS = {
@@ -157,11 +158,15 @@ def kernel(body, given, block, memory_bytes):
     return "\n".join(lines)
 
 
-def run(body, memory=(), **given):
+def run(body, memory=(), grid=1, **given):
     """Gives the result of the run, the registers after it, and the memory after it."""
     given = {name: np.array(words, order="C") for name, words in given.items()}
     block, data = len(next(iter(given.values()))), np.frombuffer(bytes(memory), "u1")
     padded = np.pad(data, (0, -len(data) % (8 * block)))
     text = kernel(body, given, block, len(padded))
     padded = padded if len(padded) else np.zeros(16, "u1")
-    return run_ptx(text, *given.values(), padded, block=block), given, padded[: len(data)]
+    return (
+        run_ptx(text, *given.values(), padded, grid=grid, block=block),
+        given,
+        padded[: len(data)],
+    )

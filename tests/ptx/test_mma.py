@@ -100,6 +100,17 @@ def test_tf32_drops_13_bits():
     assert set(found.view("f4").flat) == {4 + 2**-8}
 
 
+@pytest.mark.parametrize(
+    ("mode", "steps"), [("rn", (0, 0)), ("rp", (4, 0)), ("rm", (0, 4)), ("rz", (0, 0))]
+)
+def test_f64_rounds_each_sum_as_it_is_told(mode, steps):
+    signs = np.array([1.0, -1.0] * 4)
+    a, b, c = np.full((1, 8, 4), 2.0**-60), np.ones((1, 4, 8)) * signs, np.ones((1, 8, 8)) * signs
+    name = f"{MMA}m8n8k4.row.col.f64.f64.f64.f64.{mode}"
+    _, found = multiplied(name, fragments(a, b, c, "f64", "f64", "f64"))
+    assert (found.view("f8") == [1 + steps[0] * 2.0**-52, -1 - steps[1] * 2.0**-52]).all()
+
+
 def test_a_sum_is_rounded_once():
     a, b, c = np.ones((1, 16, 8)), np.ones((1, 8, 8)), np.full((1, 16, 8), 2048.0)
     name = f"{MMA}m16n8k8.row.col.f16.f16.f16.f16"

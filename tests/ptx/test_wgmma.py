@@ -186,6 +186,16 @@ def test_a_nan_in_the_accumulator_is_dropped_with_it():
     assert word.view("f4") == 32 * 2.0**-18
 
 
+@pytest.mark.parametrize("grid", [1, 3])
+def test_a_block_may_have_a_warp_beside_its_warpgroup(grid):
+    body = around("wgmma.mma_async.sync.aligned.m64n8k32.s32.s8.s8 {d}, %x0, %x1, 0")
+    body = f"setp.ge.u32 %p, %id, 128; @%p bra AFTER;\n{body}\nAFTER:"
+    body += "mov.u32 %near, %ctaid.x; setp.ne.u32 %p, %near, " + f"{grid - 1}; @%p ret;"
+    given = {"x": np.zeros((160, 2), "u8"), "keep": np.ones((160, 1), "u4")}
+    _, after, _ = run(body, np.ones(1280, "u1"), grid, d=np.zeros((160, 4), "u4"), **given)
+    assert after["d"].tolist() == [[32] * 4] * 128 + [[0] * 4] * 32
+
+
 def test_warps_must_agree_on_a_descriptor():
     by_warp = np.arange(128, dtype="u8")[:, None] // 32
     (found,) = ones("m64n8k32.s32.s8.s8 {d}, %x0, %x1, 1", 0, by_warp)[0].warnings

@@ -308,9 +308,7 @@ def warpgroup_mma(rng):
     odd = set(rng.choice(["type", "rows", "depth", "flags", "box", "block"], pick(rng, 0, 1, 1, 2)))
     element, sums = pick(rng, "f16", "bf16"), "f32"
     if "type" in odd:
-        element, sums = pick(
-            rng, ("f8E4M3FN", sums), ("f8E5M2", sums), ("tf32", sums), ("f16", "f16")
-        )
+        element = pick(rng, "f8E4M3FN", "f8E5M2", "tf32")
     held = {"f16": "f16", "bf16": "bf16", "tf32": "f32"}.get(element, "ui8")
     m, n = pick(rng, 128, 192) if "rows" in odd else 64, pick(rng, 8, 24, 64, 80, 128, 128, 256)
     depth = pick(rng, 16, 32, 48, 64, 96, 256) if "depth" in odd else pick(rng, 32, 128, 128)

@@ -9,6 +9,7 @@ import numpy as np
 
 from explorer.evaluate.ptx.instructions import products
 from explorer.evaluate.ptx.instructions.products import ELEMENTS, Element, Fragment, Sparsity
+from explorer.evaluate.ptx.rounding import MODES
 from explorer.evaluate.ptx.table import Action, Form, effect, instruction
 from explorer.evaluate.values import Array
 from explorer.hardware.fragments import (
@@ -62,7 +63,8 @@ def _ldmatrix(form: Form) -> Action:
     def compute(machine: PtxThreads, base: Array) -> Array | list[Array]:
         lanes, rows = _row_givers(machine, tiles), np.zeros((machine.lanes, _ROW_BYTES), "u1")
         addresses = pointer.at(machine.each(base)[lanes])
-        rows[lanes] = machine.fetch(pointer.space, addresses, lanes, _ROW_BYTES)
+        if len(lanes):
+            rows[lanes] = machine.fetch(pointer.space, addresses, lanes, _ROW_BYTES)
         elements = tiles.scattered(rows.view("u2").reshape(-1, WARP, 8))
         return products.results(tiles.packed(elements.astype("u8")))
 
@@ -76,9 +78,12 @@ def _stmatrix(form: Form) -> Action:
 
     def compute(machine: PtxThreads, base: Array, *registers: Array) -> None:
         lanes = _row_givers(machine, tiles)
-        rows = tiles.gathered(tiles.unpacked(machine, registers))[lanes // WARP, lanes % WARP]
+        rows = tiles.gathered(tiles.unpacked(products.stacked(machine, registers)))[
+            lanes // WARP, lanes % WARP
+        ]
         addresses = pointer.at(machine.each(base)[lanes])
-        machine.put(pointer.space, addresses, lanes, rows.astype("u2").view("u1"))
+        if len(lanes):
+            machine.put(pointer.space, addresses, lanes, rows.astype("u2").view("u1"))
 
     return effect(compute, (), [pointer.base, *tiles.sources(form, 1)], team=Team.SUBGROUP)
 
@@ -91,7 +96,7 @@ def _movmatrix(form: Form) -> Action:
     plain, turned = _tiles(1, False), _tiles(1, True)
 
     def compute(machine: PtxThreads, register: Array) -> Array:
-        tile = plain.gathered(plain.unpacked(machine, [register]))
+        tile = plain.gathered(plain.unpacked(products.stacked(machine, [register])))
         return turned.packed(turned.scattered(tile))[0]
 
     return effect(compute, form.targets(0, 1), plain.sources(form, 1), team=Team.SUBGROUP)
@@ -108,16 +113,17 @@ def multiply_add(form: Form, fragments: list[Fragment], sparsity: Sparsity | Non
     d, a, b, c = fragments
     saturates = d.element.is_integer and form.flag("satfinite")
     by_xor, flops = products.is_xor(form, a.element), 2 * int(np.prod(d.shape)) * b.shape[-2]
-    if d.element.bits == 64:
-        form.flag("rn")
+    mode = form.choice(*MODES) if d.element.bits == 64 else ""
     sources = [*a.sources(form, 1), *b.sources(form, 2), *c.sources(form, 3)]
 
     def compute(machine: PtxThreads, *registers: Array) -> Array | list[Array]:
-        left = a.matrices(machine, registers[: a.count])
-        right = b.matrices(machine, registers[a.count :][: b.count])
-        sums = c.matrices(machine, registers[a.count + b.count :][: c.count])
+        words = products.stacked(machine, registers)
+        left, right = a.matrices(words[: a.count]), b.matrices(words[a.count :][: b.count])
+        sums = c.matrices(words[a.count + b.count :][: c.count])
         if sparsity:
             sums += products.sparse_product(left, sparsity.columns(machine, registers[-1]), right)
+        elif mode:
+            sums = products.fused(left, right, sums, mode)
         else:
             sums += products.product(left, right, by_xor)
         machine.add_flops(flops)

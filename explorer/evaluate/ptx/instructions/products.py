@@ -1,6 +1,6 @@
 """What mma, wmma and wgmma share: the types of elements, and matrices spread over registers.
 
-Every element is held as a float64, so a product sums exactly and rounds once.
+Every element is held as a float64, so narrower ones sum exactly, and round once.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from explorer.evaluate.ptx import rounding
 from explorer.evaluate.ptx.table import Form
 from explorer.evaluate.values import Array, signed, wrap
 from explorer.hardware.fragments import (
@@ -95,6 +96,15 @@ def product(a: Array, b: Array, by_xor: bool) -> Array:
     return a @ (1 - b) + (1 - a) @ b if by_xor else a @ b
 
 
+def fused(a: Array, b: Array, sums: Array, mode: str) -> Array:
+    """Of f64, which rounds after each product and its sum."""
+    fma = rounding.operation("fma", "f64", mode)
+    for k in range(a.shape[-1]):
+        terms = np.broadcast_arrays(a[:, :, k, None], b[:, None, k], sums)
+        sums = fma(*map(np.ravel, terms)).reshape(sums.shape)
+    return sums
+
+
 def stacked(machine: PtxThreads, registers: Sequence[Array]) -> Array:
     lanes = machine.lanes
     return np.array([one if len(one) == lanes else machine.each(one) for one in registers])
@@ -117,12 +127,11 @@ class Fragment:
         is_packed = self.element.bits < 32
         return form.sources(position, "b32" if is_packed else self.element.name, self.count)
 
-    def unpacked(self, machine: PtxThreads, registers: Sequence[Array]) -> Array:
-        """The words of each element of each lane, elements first."""
-        words = stacked(machine, registers)
+    def unpacked(self, words: Array) -> Array:
+        """From a row for each register to one for each element, with a word for each lane."""
         if self.element.bits >= 32:
             return words
-        return wrap(words[:, None] >> self._shifts, self.element.bits).reshape(-1, machine.lanes)
+        return wrap(words[:, None] >> self._shifts, self.element.bits).reshape(-1, words.shape[1])
 
     def packed(self, words: Array) -> Array:
         if self.element.bits >= 32:
@@ -138,8 +147,8 @@ class Fragment:
         elements = matrices.reshape(len(matrices), -1).take(self._places, 1)
         return elements.swapaxes(0, 1).reshape(len(self._places), -1)
 
-    def matrices(self, machine: PtxThreads, registers: Sequence[Array]) -> Array:
-        return self.gathered(self.element.numbers(self.unpacked(machine, registers)))
+    def matrices(self, words: Array) -> Array:
+        return self.gathered(self.element.numbers(self.unpacked(words)))
 
     def registers(self, matrices: Array, saturates: bool) -> Array:
         return self.packed(self.element.words(self.scattered(matrices), saturates))

@@ -46,17 +46,26 @@ class _Tile:
         return numbers.reshape(-1, self.rows, self.depth)
 
 
+def _warpgroups(machine: PtxThreads) -> Array:
+    """The lanes of each that runs. A block may end in a few warps that make none."""
+    running = np.flatnonzero(machine.mask)
+    firsts = np.unique(running - machine.thread[running] % WARPGROUP)
+    lasts = np.minimum(firsts + WARPGROUP, machine.lanes) - 1
+    is_whole = machine.thread[lasts] == machine.thread[firsts] + WARPGROUP - 1
+    return firsts[is_whole, None] + np.arange(WARPGROUP)
+
+
 def _fetched(
-    machine: PtxThreads, groups: Array, tiles: list[_Tile], descriptors: tuple[Array, ...]
+    machine: PtxThreads, groups: Array, tiles: list[_Tile], descriptors: Array
 ) -> list[Array]:
     """Each tile, for each of the warpgroups."""
-    words = products.stacked(machine, descriptors).reshape(len(tiles), -1, WARPGROUP)
-    differs = (words != words[..., :1]).any(0).ravel()
+    words, differs = descriptors[:, groups], np.zeros(machine.lanes, bool)
+    differs[groups] = (words != words[..., :1]).any(0)
     machine.undefined(differs, "the threads of a warpgroup give different descriptors")
     found: list[list[Array]] = [[] for _ in tiles]
-    for group, own in zip(groups.tolist(), words[:, groups, 0].T.tolist(), strict=True):
+    for first, own in zip(groups[:, 0].tolist(), words[..., 0].T.tolist(), strict=True):
         addresses = [tile.addresses(word) for tile, word in zip(tiles, own, strict=True)]
-        pieces = machine.fetch_tile(group * WARPGROUP, np.concatenate(addresses))
+        pieces = machine.fetch_tile(first, np.concatenate(addresses))
         for tile_pieces, some in zip(found, addresses, strict=True):
             tile_pieces.append(pieces[: len(some)])
             pieces = pieces[len(some) :]
@@ -102,22 +111,25 @@ def _wgmma(form: Form) -> Action:
     tiles = [_Tile(a, m, depth, bool(turned[-2])), _Tile(b, n, k, bool(turned[-1]))][bool(held) :]
     sparsity = Sparsity.of(form, 4, k, a, False) if is_sparse else None
 
-    def compute(machine: PtxThreads, keeps: Array, metadata: Array, *rest: Array) -> list[Array]:
-        sums, operands = rest[: d.count], rest[d.count :]
-        groups = np.flatnonzero(machine.mask.reshape(-1, WARPGROUP).any(1))
+    def compute(machine: PtxThreads, *registers: Array) -> list[Array]:
+        words, groups = products.stacked(machine, registers), _warpgroups(machine)
+        (keeps, metadata), sums, operands = words[:2], words[2:][: d.count], words[2 + d.count :]
+        if not len(groups):
+            return list(sums)
+        lanes = slice(None) if groups.size == machine.lanes else groups.ravel()
         found = _fetched(machine, groups, tiles, operands[-len(tiles) :])
-        left = held.matrices(machine, operands[:-1])[groups] if held else found[0]
+        left = held.matrices(operands[:-1, lanes]) if held else found[0]
         left, right = -left if is_negated else left, found[-1].swapaxes(1, 2)
-        exact = np.zeros((machine.lanes // WARPGROUP, m, n))
         if sparsity:
-            columns = sparsity.columns(machine, metadata).reshape(-1, m, depth)[groups]
-            exact[groups] = products.sparse_product(left, columns, right)
+            columns = sparsity.columns(machine, metadata)[groups[:, ::WARP] // WARP]
+            total = products.sparse_product(left, columns.reshape(left.shape), right)
         else:
-            exact[groups] = products.product(left, right, by_xor)
+            total = products.product(left, right, by_xor)
         machine.add_flops(2 * m * n * k * WARP // WARPGROUP)
-        total = d.scattered(exact)
-        np.add(total, sum_.numbers(d.unpacked(machine, sums)), total, where=keeps != 0)
-        return list(d.packed(sum_.words(total, saturates)))
+        total, before = d.scattered(total), sum_.numbers(d.unpacked(sums[:, lanes]))
+        np.add(total, before, total, where=keeps[lanes] != 0)
+        sums[:, lanes] = d.packed(sum_.words(total, saturates))
+        return list(sums)
 
     sources = [
         form.source(scale_d, "pred"),

@@ -121,7 +121,8 @@ def _store(form: Form) -> Action:
     fragment = access.fragment
 
     def compute(machine: PtxThreads, base: Array, stride: Array, *registers: Array) -> None:
-        words = access.turned(fragment.gathered(fragment.unpacked(machine, registers)))
+        elements = fragment.unpacked(products.stacked(machine, registers))
+        words = access.turned(fragment.gathered(elements))
         data = words.astype(f"u{access.bits // 8}", "C").view("u1")
         for addresses, lanes, moved in access.requests(machine, base, stride):
             machine.put(access.pointer.space, addresses, lanes, data[moved])
