@@ -94,10 +94,24 @@ class Memory:
         if forget:
             del self.buffers[address >> BUFFER_BITS]
 
+    def _whole(self, addresses: Array, size: int) -> Part | None:
+        """The common case, quickly: all lie in one buffer, rightly."""
+        number = int(addresses[0]) >> BUFFER_BITS
+        if (buffer := self.buffers.get(number)) is None or buffer.pitch:
+            return None
+        offsets = addresses - ((number << BUFFER_BITS) + MIDDLE)
+        is_inside = int(offsets.view("u8").max()) + size <= len(buffer.data)
+        if not is_inside or np.bitwise_or.reduce(offsets) & size - 1:
+            return None
+        return Part(buffer, slice(None), offsets >> size.bit_length() - 1, size)
+
     def parts(self, addresses: Array, size: int) -> Iterator[Part]:
         """`addresses` is flat."""
+        if len(addresses) and (part := self._whole(addresses, size)):
+            yield part
+            return
         numbers = addresses >> BUFFER_BITS
-        is_one = len(numbers) == 1 or (len(numbers) and numbers.min() == numbers.max())
+        is_one = len(numbers) and numbers.min() == numbers.max()
         for number in numbers[:1].tolist() if is_one else np.unique(numbers).tolist():
             which = slice(None) if is_one else np.flatnonzero(numbers == number)
             offsets = addresses[which] - ((number << BUFFER_BITS) + MIDDLE)

@@ -205,7 +205,7 @@ class Runner(Machine):
 
     def _lane_of_each(self, addresses: Array) -> Array:
         lanes = np.arange(self.lanes)
-        return lanes if self.lanes == 1 else lanes.repeat(addresses[0].size)
+        return lanes if 1 in (self.lanes, addresses[0].size) else lanes.repeat(addresses[0].size)
 
     def store(
         self, addresses: Array, type_: Type, value: Value, where: Array | None = None

@@ -38,9 +38,9 @@ class Blocks(Runner):
         self.launch = shape = launched.shape
         self.block_lanes, self.races = shape.block_lanes, launched.races
         super().__init__(launched.world, launched.budget, self.block_lanes * count, shape.subgroup)
-        self.block, self.thread = np.divmod(np.arange(self.lanes), self.block_lanes)
+        self.block, self.thread = np.indices((count, self.block_lanes)).reshape(2, -1)
         self.alive = self.mask = self.running = self.thread < math.prod(shape.block)
-        self.ids = identities(shape, first + self.block, self.thread)
+        self.ids = identities(shape, first + np.arange(count), np.arange(self.block_lanes))
         clustered, timeline = math.prod(shape.cluster), self.races.timeline
         team = clustered * self.block_lanes
         self.order = Order(timeline, first // clustered, self.lanes, team, shape.subgroup)

@@ -87,13 +87,20 @@ def unravelled(index: Array, sizes: tuple[int, ...]) -> Array:
 
 
 def identities(shape: Shape, numbers: Array, thread: Array) -> dict[str, Array]:
-    """`numbers` has each lane's block, counted cluster by cluster. Each has one row or three."""
+    """Of those threads in each of those blocks, which are counted cluster by cluster. Each has one
+    row or three, and a column for each lane or one for all."""
     block, grid, cluster = (
         np.array(sizes)[:, None] for sizes in (shape.block, shape.grid, shape.cluster)
     )
-    which, rank = np.divmod(numbers[:1] if numbers[0] == numbers[-1] else numbers, cluster.prod())
+    which, rank = np.divmod(numbers, cluster.prod())
     clusters = unravelled(which, tuple((grid // cluster).ravel().tolist()))
     threads, within = unravelled(thread, shape.block), unravelled(rank, shape.cluster)
+    lane, warp = np.divmod(thread[None], shape.subgroup)[::-1]
+    threads, lane, warp, ranks = (
+        np.tile(own, len(numbers)) for own in (threads, lane, warp, thread[None])
+    )
+    each = len(thread) if len(numbers) > 1 else 1
+    clusters, within, rank = (own.repeat(each, 1) for own in (clusters, within, rank[None]))
     blocks = clusters * cluster + within
     return {
         "thread_id": threads,
@@ -105,10 +112,10 @@ def identities(shape: Shape, numbers: Array, thread: Array) -> dict[str, Array]:
         "cluster_dim": grid // cluster,
         "cluster_block_id": within,
         "cluster_dim_blocks": cluster,
-        "lane_id": thread[None] % shape.subgroup,
-        "subgroup_id": thread[None] // shape.subgroup,
+        "lane_id": lane,
+        "subgroup_id": warp,
         "subgroup_size": np.array([[shape.subgroup]]),
         "num_subgroups": np.array([[shape.block_lanes // shape.subgroup]]),
-        "thread_rank": thread[None],
-        "cluster_rank": rank[None],
+        "thread_rank": ranks,
+        "cluster_rank": rank,
     }

@@ -20,6 +20,7 @@ WRITE, STRONG, COLLECTIVE = 1 << 21, 1 << 20, 1 << 19
 """Strong accesses do not race with each other. A collective one is by any lane of its subgroup."""
 _CHANNELS = COLLECTIVE - 1
 _MBARRIERS, _GROUPS, _MOST_TEAMS = 512, 64, 256
+_NOWHERE = np.zeros(0, "i8")
 _HORIZON = -1
 """In `Clocks`, in place of many teams: all up to the one that it holds count as known."""
 
@@ -100,7 +101,10 @@ class Order:
         """What each thread has completed or fenced, and so hands on at its next release."""
         self._met = self.own.copy()
         """The same, when its warp last converged."""
-        self._view = np.arange(lanes) // team
+        self._view = np.arange(lanes // team).repeat(team)
+        self._own_stamps = (np.arange(lanes) << _LANE_SHIFT) + np.tile(
+            np.arange(team), lanes // team
+        )
         self._table = np.zeros((lanes // team, len(Track) * team + _MBARRIERS), "i4")
         self._users = np.bincount(self._view)
         self._foreign: dict[int, Clocks] = {}
@@ -123,7 +127,7 @@ class Order:
 
     def stamps(self, lanes: Array, time: int, flags: int, track: int, channel: int = 0) -> Array:
         base = time << TIME_SHIFT | flags | (channel or track * self.team)
-        return (lanes << _LANE_SHIFT) + (base if channel else lanes % self.team + base)
+        return (lanes << _LANE_SHIFT if channel else self._own_stamps[lanes]) + base
 
     def tracks(self, stamps: Array) -> Array:
         """Past the last of them, for an mbarrier's channel."""
@@ -160,6 +164,8 @@ class Order:
 
     def unseen(self, lanes: Array, stamps: Array, flags: int = 0, is_shared: bool = True) -> Array:
         """The positions of the accesses that are not ordered before their lane's next."""
+        if not stamps.any() or (not flags & COLLECTIVE and self._are_own(lanes, stamps)):
+            return _NOWHERE
         times, channels = stamps >> TIME_SHIFT, stamps & _CHANNELS
         is_unseen = self._table[self._view[lanes], channels] < times
         is_foreign = None if is_shared else self.is_foreign(lanes, stamps) & (times > 0)
@@ -170,6 +176,15 @@ class Order:
         if is_foreign is not None and (far := is_foreign[at]).any():
             is_seen[far] = self._seen_abroad(lanes[at[far]], stamps[at[far]])
         return at[~is_seen]
+
+    def _are_own(self, lanes: Array, stamps: Array) -> bool:
+        """The common case: each is a load or a store of the lane itself."""
+        return bool(
+            lanes_of(stamps[0]) == lanes[0]
+            and np.array_equal(lanes_of(stamps), lanes)
+            and (stamps & (COLLECTIVE | _CHANNELS)).max() < len(MEMORIES) * self.team
+            and stamps.min() >= self._start << TIME_SHIFT
+        )
 
     def _seen_in_warp(self, lanes: Array, stamps: Array, flags: int) -> Array:
         others, tracks = lanes_of(stamps), self.tracks(stamps)

@@ -157,7 +157,8 @@ class _Access:
 
     @functools.cached_property
     def lanes(self) -> Array:
-        return self.by.repeat(len(self.granules) // len(self.by))
+        count = len(self.granules) // len(self.by)
+        return self.by.repeat(count) if count > 1 else self.by
 
     def _unseen(self, lanes: Array, stamps: Array) -> Array:
         return self.order.unseen(lanes, stamps, self.flags, self.is_shared)
@@ -166,7 +167,8 @@ class _Access:
         log = self.shadow.strong if self.flags & STRONG else self.shadow.weak
         stamps = functools.partial(self.order.stamps, self.by, *self.how)
         time = 0 if self.agent.is_asynchronous else self.time
-        log.add(Entry(self.part.indices, self.part.size, stamps, time))
+        lanes = self.by if self.agent is THREAD else None
+        log.add(Entry(self.part.indices, self.part.size, stamps, time, lanes))
 
     def read(self) -> None:
         if self.shadow.writes is not None:
@@ -249,6 +251,8 @@ class _Access:
         writes[granules] = stamps
         is_last = writes[granules] == stamps
         self.is_first = last == 0
+        if self.agent is THREAD and is_last.all():
+            self.shadow.weak.drop_own(self.part.indices, self.part.size, self.by)
         for log in filter(None, (self.shadow.weak, self.shadow.strong)):
             chosen = np.flatnonzero(is_new & is_last)
             positions, earlier = log.at(granules[chosen], takes=True)

@@ -28,6 +28,8 @@ class Entry:
     stamps: Callable[[], Array]
     time: int
     """0 if a barrier alone does not order them."""
+    lanes: Array | None = None
+    """If they are the threads' own loads."""
 
 
 @dataclass(slots=True)
@@ -73,11 +75,17 @@ class Log:
             self._entries = [entry for entry in self._entries if not 0 < entry.time <= settled]
             self._count *= bool(self._entries or self._runs)
 
+    def drop_own(self, indices: Array, size: int, lanes: Array) -> None:
+        """Each lane now writes the place that it has just read, and so that read is ordered."""
+        while self._entries and (last := self._entries[-1]).lanes is not None and last.size == size:
+            if not (np.array_equal(last.indices, indices) and np.array_equal(last.lanes, lanes)):
+                break
+            self._count -= len(self._entries.pop().indices)
+
     def _unpacked(self, entry: Entry) -> tuple[Array, Array]:
         count, stamps = entry.size // self._shadow.granule, entry.stamps()
-        return spread(entry.indices, count), stamps.repeat(
-            count * len(entry.indices) // len(stamps)
-        )
+        each = count * len(entry.indices) // len(stamps)
+        return spread(entry.indices, count), stamps.repeat(each) if each > 1 else stamps
 
     def fold(self) -> None:
         if not (self._entries or self._runs):

@@ -15,6 +15,8 @@ _SUMMED = [field.name for field in fields(Counters) if field.name not in ("line"
 
 
 def _distinct(keys: Array) -> Array:
+    if (keys[1:] > keys[:-1]).all():
+        return keys
     keys = np.sort(keys)
     is_first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
@@ -28,7 +30,7 @@ def wavefronts(addresses: Array, lanes: Array, size: int) -> Array:
     width = BANKS * WORD // unit
     keys = _distinct((lanes // width << 32) + addresses // unit)
     slots = int(lanes[-1]) // WARP * WARP + WARP
-    asked = np.bincount((keys >> 32) * width + keys % width, minlength=slots)
+    asked = np.bincount((keys >> 32) * width + (keys & width - 1), minlength=slots)
     return asked.reshape(-1, WARP // width, width).max(2)
 
 
@@ -70,8 +72,7 @@ class Tally:
 
     def global_(self, line: int, addresses: Array, lanes: Array, size: int) -> None:
         """Sectors are counted for each warp. One lane stands for a bulk copy."""
-        warps = lanes // WARP
-        keys = _distinct((warps << 53) + addresses % 2**53)
+        keys = _distinct((lanes // WARP << 53) + (addresses & 2**53 - 1))
         sectors, asked = keys // SECTOR, np.bincount(keys >> 53) * size
         counts = self._counts[line]
         counts["global_requests"] += int(np.count_nonzero(asked))

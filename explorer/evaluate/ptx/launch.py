@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.errors import InputError
 from explorer.evaluate.findings import Counters
-from explorer.evaluate.gpu.grid import Launched, Shape
+from explorer.evaluate.gpu.grid import MOST_LANES, Launched, Shape
 from explorer.evaluate.memory import Memory
 from explorer.evaluate.ptx.counters import Tally
 from explorer.evaluate.ptx.instructions.accesses import is_strong_read
@@ -20,7 +20,7 @@ from explorer.ir.types import format_sizes
 
 Held = dict[Hashable, int]
 """The addresses of a module's variables, which last from one launch to the next."""
-_LANES, _BATCH_BYTES = 4096, 2**25
+_BATCH_BYTES = 2**24
 
 
 def _check(program: Program, shape: Shape, line: int | None) -> None:
@@ -87,7 +87,7 @@ def launch(
     _check(program, shape, line or None)
     addresses = _parameters(program, memory, parameters) | _variables(program, memory, held)
     shared = (layout.dynamic_start + shape.shared) / shape.block_lanes
-    lanes = min(_LANES, int(_BATCH_BYTES / (4 * shared + layout.frame_bytes)))
+    lanes = min(MOST_LANES, int(_BATCH_BYTES / (4 * shared + layout.frame_bytes)))
     is_ragged = shape.block_lanes % WARPGROUP and program.has("wgmma")
     counters, observes = Tally(program.lines), acquires(program)
     for first, count in launched.batches(1 if is_ragged or program.has("call") else lanes, line):
