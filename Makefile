@@ -33,6 +33,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.why
 	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.reference
+	$(BIN)/python -m benchmarks.cpu
 	$(BIN)/python -m benchmarks.page
 	$(BIN)/python -m benchmarks.classroom
 

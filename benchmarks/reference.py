@@ -14,15 +14,15 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 DEFAULT = ("host_program", "tma_copy", "wgmma_gemm_tuned", "coopmatrix_gemm_tuned")
 
 
-def measured(file: Path) -> tuple[float, int]:
+def measured(file: Path, *flags: str) -> tuple[float, int]:
     """Seconds, and the peak bytes of the command and its workers together."""
-    command = [sys.executable, "-m", "explorer", "run", file, "--device", "cpu"]
+    command = [sys.executable, "-m", "explorer", "run", file, "--device", "cpu", *flags]
     start, peak = time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None:
             peak = max(peak, resident_bytes(run.pid))
             time.sleep(0.05)
-    if run.returncode:
+    if run.returncode > 1:  # 1 is a hazard, after a whole run
         sys.exit(f"{file} failed with status {run.returncode}")
     return time.perf_counter() - start, peak
 
