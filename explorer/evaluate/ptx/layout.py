@@ -31,10 +31,7 @@ class Layout:
     static: list[Region] = field(default_factory=list)
     frame_bytes: int = 0
     parameter_bytes: int = 0
-
-    @property
-    def static_bytes(self) -> int:
-        return sum(region.size for region in self.static)
+    static_bytes: int = 0
 
     @property
     def dynamic_start(self) -> int:
@@ -44,6 +41,7 @@ class Layout:
     def add_shared(self, variable: Variable) -> None:
         self.offsets[variable] = start = self.dynamic_start
         self.static.append(Region(variable.name, start, variable.size))
+        self.static_bytes += variable.size
         if self.static_bytes > MOST_SHARED:
             message = f"the shared variables take {self.static_bytes:,} bytes"
             raise InputError(f"{message}; a block can have {MOST_SHARED:,}", variable.line)

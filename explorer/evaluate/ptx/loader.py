@@ -2,6 +2,7 @@
 so what cannot be run is refused before anything runs."""
 
 import functools
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -65,6 +66,13 @@ class Program:
     """For each straight run, the source's line of each instruction."""
     used: set[str] = field(default_factory=set)
     steps: list[Step] = field(default_factory=list)
+    _declared: dict[Function | Module, dict[str, Variable]] = field(default_factory=dict)
+
+    def declared_in(self, owner: Function | Module) -> dict[str, Variable]:
+        if owner not in self._declared:
+            passed = (*owner.parameters, *owner.results) if isinstance(owner, Function) else ()
+            self._declared[owner] = {own.name: own for own in (*owner.variables, *passed)}
+        return self._declared[owner]
 
     def has(self, *prefixes: str) -> bool:
         return any(step.name.startswith(prefixes) for step in self.steps)
@@ -75,9 +83,9 @@ class _Scope(Scope):
         """`bound` has the caller's variable for each parameter."""
         self._program, self.function = program, function
         self._prefix = "" if function.is_kernel else f"{function.name}:"
-        own = *program.module.variables, *function.variables, *function.parameters
-        self.variables = {variable.name: variable for variable in (*own, *function.results)}
-        self.variables |= bound
+        self.variables = ChainMap(
+            dict(bound), *map(program.declared_in, (function, program.module))
+        )
         self.negations: list[str] = []
 
     def register(self, name: str) -> tuple[str, int]:

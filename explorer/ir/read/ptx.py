@@ -117,7 +117,7 @@ class _Reader:
     def _header(self) -> tuple[tuple[int, int], str]:
         tokens = self._tokens
         if not tokens.accept(".version"):
-            tokens.unexpected(".version, with which PTX begins,")
+            tokens.unexpected("the .version that PTX begins with")
         version = re.fullmatch(r"([0-9]{1,3})\.([0-9]{1,3})", tokens.peek())
         version = version or tokens.unexpected("a version, such as 8.0")
         tokens.take()
