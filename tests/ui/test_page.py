@@ -88,7 +88,7 @@ def test_ptx_needs_no_gpu_and_no_time_is_invented(page):
     assert b"cp.async.bulk.tensor" in downloaded(page, "Download PTX")
     if not devices("cuda"):
         page.get_by_role("tab", name="Run").click()
-        expect(page.get_by_text(re.compile("CPU reference evaluates.*NVIDIA GPU"))).to_be_visible()
+        expect(page.get_by_text(re.compile("CPU reference runs the.*NVIDIA GPU"))).to_be_visible()
         page.get_by_role("button", name="Run step 1", exact=True).click()
         expect(page.get_by_text(re.compile("^Ran on .*CPU"))).to_be_visible()
         expect(page.get_by_test_id("stMetricValue")).to_have_count(0)

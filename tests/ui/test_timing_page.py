@@ -131,4 +131,4 @@ def test_a_whole_program_runs_on_the_cpu_reference(shared_page):
     page.get_by_role("button", name="Run step").click()
     expect(page.get_by_text("A reference reports no time")).to_be_visible()
     expect(page.get_by_test_id("stCode").last).to_contain_text("sum of squares: 85344")
-    expect(page.locator("table.figures tr")).to_have_count(3)
+    expect(page.locator("table.figures", has_text="Launch").locator("tr")).to_have_count(3)
