@@ -56,7 +56,7 @@ class Log:
     that double in length."""
 
     def __init__(self, shadow: "Shadow") -> None:
-        self._shadow, self._count = shadow, 0
+        self._shadow, self._count, self._settled = shadow, 0, 0
         self._entries: list[Entry] = []
         self._runs: list[_Sorted] = []
         self._folded: Array | None = None
@@ -71,7 +71,8 @@ class Log:
             self.fold()
 
     def forget(self, settled: int) -> None:
-        if self._entries and settled:
+        if settled > self._settled:
+            self._settled = settled
             self._entries = [entry for entry in self._entries if not 0 < entry.time <= settled]
             self._count *= bool(self._entries or self._runs)
 

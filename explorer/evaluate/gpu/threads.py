@@ -19,6 +19,7 @@ from explorer.evaluate.gpu.tma import PIECE
 from explorer.evaluate.matmul import matmul
 from explorer.evaluate.memory import BUFFER_BITS, Buffer, Part, word_type
 from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.accesses import atomic_kind
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.printing import PRINTS
@@ -258,6 +259,14 @@ def used_atomics(function: Op) -> set[Op]:
     atomics = [op for op in ops if "atomic" in op.name.lower() and op.results]
     used = {(op.function, name) for op in ops for name in op.operands} if atomics else set()
     return {op for op in atomics if (op.function, op.results[0]) in used}
+
+
+def depends_on_order(function: Op) -> bool:
+    """Whether its atomics may give other results when threads take another order."""
+    ops = (op for op in (function.parent or function).walk() if "atomic" in op.name.lower())
+    return bool(used_atomics(function)) or any(
+        op.types[0].is_float or atomic_kind(op) == "assign" for op in ops if op.results
+    )
 
 
 def launch(

@@ -55,9 +55,13 @@ _ATOMICS = (
 )
 
 
+def atomic_kind(op: Op) -> str:
+    return _ATOMICS[integers(op, "kind")[0]] if op.name == "memref.atomic_rmw" else ""
+
+
 @effect("memref.atomic_rmw")
 def _atomic(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value) -> Value:
-    kind = _ATOMICS[integers(op, "kind")[0]]
+    kind = atomic_kind(op)
     addresses, combiner = locate(machine, op.operand_types[1], whole, indices), f"arith.{kind}"
     return machine.atomically(addresses, op.types[0], None if kind == "assign" else combiner, value)
 

@@ -233,7 +233,7 @@ class Launch:
     def _excuse(self, meant: _Trial, program: Program) -> str:
         """Why a right lowering may give other results."""
         assert self.function is not None
-        if threads.used_atomics(self.function):
+        if threads.depends_on_order(self.function):
             return "the results of its atomics depend on the order of threads"
         try:
             if doubt := self._tried(lambda launched: self._as_ir(launched, True)).launched.doubt:
