@@ -6,6 +6,7 @@ import { firstWrong } from "../../explorer/web/static/stepper/check-marks.js";
 import { matchesAll } from "../../explorer/web/static/stepper/filter.js";
 import { entriesOf } from "../../explorer/web/static/stepper/list.js";
 import { destination } from "../../explorer/web/static/stepper/moves.js";
+import { Server } from "../../explorer/web/static/stepper/server.js";
 
 const step = (pass, op, name = "@f") => ({ pass, ops: [op], rule: "Fold", functions: [name] });
 const STEPS = [step(0, "arith.addi"), step(0, "arith.muli", "@fun"), step(2, "spirv.IAdd")];
@@ -97,4 +98,15 @@ test("the oldest graphs are forgotten, and none is replaced", () => {
     [0, 1, 60].map((number) => graphs.get(number, "control")),
     [undefined, 1, 60],
   );
+});
+
+test("a wish made while the last is being granted outlives the new start", () => {
+  const server = new Server({});
+  server.askSoon = () => {};
+  server.request({ lesson: null });
+  server.begin();
+  server.heard({ granted: server.wish.number - 1, start: {} });
+  assert.equal(server.wish.lesson, null);
+  server.heard({ granted: server.wish.number, start: {} });
+  assert.equal(server.wish, null);
 });

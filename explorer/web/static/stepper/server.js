@@ -7,11 +7,12 @@ const SLOWEST_POLL_MS = 1500;
 
 export class Server {
   constructor(stepper) {
-    Object.assign(this, { stepper, asked: Date.now() });
+    Object.assign(this, { stepper, asked: Date.now(), wish: null });
   }
 
+  /** A wish stays, as it may have been made while the last one was being granted. */
   begin() {
-    Object.assign(this, { told: null, wish: null });
+    this.told = null;
   }
 
   ask(fields) {
