@@ -52,6 +52,8 @@ def test_time_comes_from_graph_replay_and_a_wrong_output_is_caught(fake_cuda):
 def test_failures_are_explained(fake_cuda):
     with pytest.raises(DeviceError, match=r"needs a Hopper GPU.*sm_86"):
         fake_cuda(bundle("tma_copy"), sm=86)
+    with pytest.raises(DeviceError, match=r"sm_90 needs a Hopper GPU .* or later.*sm_86"):
+        fake_cuda(replace(bundle("mma_sync"), arch="sm_90"), sm=86)
     with pytest.raises(DeviceError, match="outside its buffers"):
         fake_cuda(bundle("tma_copy"), fault=700)
     with pytest.raises(InputError, match="rejects the tensor map of src"):

@@ -186,11 +186,10 @@ class Threads(Blocks):
 
     def perform_kernel(self, function: Op, arguments: Sequence[Value]) -> None:
         attributed = []
-        for argument in function.body.arguments[len(arguments) :]:
+        for number, argument in enumerate(function.body.arguments[len(arguments) :], 1):
             size = math.prod(argument.type.shape) * argument.type.element.size
-            base = (self.shared if argument.type.is_shared else self._private)(
-                argument, "an attribution", size
-            )
+            name = f"{'workgroup' if argument.type.is_shared else 'private'} buffer {number}"
+            base = (self.shared if argument.type.is_shared else self._private)(argument, name, size)
             attributed.append(Memref.dense(base, argument.type.shape).value())
         self.call(function, [*arguments, *attributed])
         self.end()

@@ -26,6 +26,7 @@ HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on 
 OLDEST_DRIVER = 12030
 """CUDA 12.3, of driver 545: the first that reads PTX 8.3."""
 _GLOBAL = re.compile(rb"^\.visible \.global [^=;\[]*?([\w$]+) ?[\[=;]", re.MULTILINE)
+_GENERATIONS = {80: "an Ampere GPU", 90: "a Hopper GPU (H100, H200)"}
 _REPLAYS, _WARM_REPLAYS = 30, 3
 _LAUNCHES_IN_A_GRAPH = 100
 _REPLAY_US, _TIMING_US = 20_000, 3_000_000
@@ -92,15 +93,20 @@ def devices() -> list[Device]:
     return [device for _, device, _ in _gpus(_driver())]
 
 
+def _capability(arch: str) -> tuple[int, bool]:
+    """With whether its code runs on that generation alone, as that for sm_90a does."""
+    return int(re.sub(r"\D", "", arch) or 80), arch.endswith("a")
+
+
 def choose(bundles: Sequence[Bundle]) -> "_Gpu":
     cu = _driver()
     gpus = _gpus(cu)
-    arch = "sm_90a" if any(bundle.arch == "sm_90a" for bundle in bundles) else bundles[0].arch
-    # Code for sm_90a runs on Hopper alone. Code for sm_80 runs on all that came later, too.
-    able = [gpu for gpu in gpus if (gpu[2] == 90 if arch == "sm_90a" else gpu[2] >= 80)]
+    arch = max((bundle.arch for bundle in bundles), key=_capability)
+    number, is_exact = _capability(arch)
+    able = [gpu for gpu in gpus if (gpu[2] == number if is_exact else gpu[2] >= number)]
     if not able:
         have = ", ".join(f"{device.name} ({device.details})" for _, device, _ in gpus) or "no GPU"
-        need = "a Hopper GPU (H100, H200)" if arch == "sm_90a" else "an Ampere GPU or later"
+        need = _GENERATIONS.get(number, f"a GPU of sm_{number}") + " or later" * (not is_exact)
         raise DeviceError(f"code for {arch} needs {need}; this machine has {have}")
     return _Gpu(cu, *able[0][:2])
 
