@@ -127,7 +127,9 @@ def with_carry(name, shift, t, reads, writes):
     def oracle(*words):
         if shift is not None:
             words = ((number(words[0], t) * number(words[1], t) >> shift) % 2**n, *words[2:])
-        total = words[0] - sum(words[1:]) if name == "sub" else sum(words)
+        total = sum(words)
+        if name == "sub":  # as in the SASS, a flag of 0 is a borrow
+            total = 2**n + words[0] - words[1] - (reads and not words[2])
         return (total % 2**n, int(not 0 <= total < 2**n)) if writes else total % 2**n
 
     spelling = f"{name[:3]}{'c' * reads}{name[3:]}{'.cc' * writes}.{t}"

@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -45,20 +46,18 @@ def _add(form: Form) -> Action:
 
 
 def _with_carry(form: Form, type_: str, multiply: Compute | None) -> Action:
+    """A GPU subtracts as a + ~b + flag, so the flag is then set if there was no borrow. The ISA
+    says otherwise, which shows only where sums and differences mix, as in nvcc's wide division."""
     reads, writes = form.opcode.endswith("c"), form.flag("cc")
     mask, subtracts = ones(TYPE_BITS[type_]), form.opcode.startswith("sub")
 
-    def compute(*words: Array) -> Array | tuple[Array, Array]:
+    def compute(*words: Array) -> Any:
         a, b, *carry = (multiply(*words[:2]), *words[2:]) if multiply else words
-        partial = (a - b if subtracts else a + b) & mask
-        overflows = a < b if subtracts else partial < a
-        total = partial
-        if carry:
-            total = (partial - carry[0] if subtracts else partial + carry[0]) & mask
-            overflows = overflows | (total > partial if subtracts else total < partial)
-        return (total, overflows.astype("u8")) if writes else total
+        partial = a + (~b if subtracts else b) & mask
+        total = partial + (carry[0] if carry else int(subtracts)) & mask
+        return (total, ((partial < a) | (total < partial)).astype("u8")) if writes else total
 
-    action = typed(form, compute, *[type_] * (4 if multiply else 3))  # pyright: ignore[reportArgumentType]
+    action = typed(form, compute, type_, *[type_] * (3 if multiply else 2))
     targets, sources = [*action.targets, *[CARRY] * writes], [*action.sources, *[CARRY] * reads]
     return replace(action, targets=targets, sources=sources)
 
