@@ -65,3 +65,16 @@ def test_totals_that_differ_only_by_a_fused_product_are_no_race():
 def test_totals_that_differ_by_more_are_a_race():
     result = run_bundle(ptx_bundle(butterfly("fma.rn.f32 %r3, %r2, %r3, %r4;")), "cpu")
     assert [warning.kind for warning in result.warnings] == ["race"]
+
+
+def test_the_halves_of_a_warp_may_meet_at_two_shuffles():
+    text = f"""{HEAD}.entry k(.param .u64 out) {{ {REGISTERS} .reg .pred %p;
+      mov.u32 %r0, %tid.x; and.b32 %r1, %r0, 1; setp.eq.u32 %p, %r1, 1;
+      ld.param.b64 %rd0, [out]; mad.wide.u32 %rd0, %r0, 4, %rd0;
+      @%p bra odd;
+      add.u32 %r2, %r0, 100; shfl.sync.bfly.b32 %r3, %r2, 1, 31, -1; st.b32 [%rd0], %r3; ret;
+    odd:
+      shfl.sync.bfly.b32 %r4, %r0, 3, 31, -1; st.b32 [%rd0], %r4;
+    }}"""
+    assert run_ptx(text, out := np.zeros(64, "u4"), block=64).warnings == ()
+    assert out.tolist() == [100 + (t ^ 3) if t % 2 else t ^ 1 for t in range(64)]

@@ -49,10 +49,10 @@ def member_gate(threads: Blocks, members: Array) -> Array:
     if threads.mask.all():
         return threads.mask
     is_open = members & lane_bits(threads.running & ~threads.mask) == 0
-    return is_open | _forced(threads, members, threads.mask)
+    return is_open | forced(threads, members, threads.mask)
 
 
-def _forced(threads: Blocks, members: Array, here: Array) -> bool:
+def forced(threads: Blocks, members: Array, here: Array) -> bool:
     if is_forced := threads.take_force():
         missing, lane = members & lane_bits(threads.running & ~here), int(threads.mask.argmax())
         reason = f"the lanes {int(missing[lane]):#010x} of its mask never come, so a GPU would hang"
@@ -133,7 +133,7 @@ class Barriers:
             return threads.mask
         is_waiting |= threads.mask & ~is_released
         is_due = members & lane_bits(threads.running & ~is_waiting) == 0
-        is_due = threads.mask & is_waiting & (is_due | _forced(threads, members, is_waiting))
+        is_due = threads.mask & is_waiting & (is_due | forced(threads, members, is_waiting))
         named = np.bitwise_or.reduce((members * is_due).reshape(-1, 32), 1).astype("u4")
         met = is_due | is_waiting & np.unpackbits(named.view("u1"), bitorder="little").view(bool)
         threads.order.flush(met)

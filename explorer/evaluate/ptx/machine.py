@@ -13,6 +13,7 @@ from explorer.evaluate.gpu.grid import Launched
 from explorer.evaluate.machine import Env
 from explorer.evaluate.memory import BUFFER_BITS, word_type
 from explorer.evaluate.ptx.counters import Tally
+from explorer.evaluate.ptx.instructions.warps import Exchange
 from explorer.evaluate.ptx.layout import (
     LOCAL_WINDOW,
     PAGE,
@@ -52,6 +53,7 @@ class PtxThreads(Blocks):
         self.has_wgmma_fence = np.zeros(self.lanes, bool)
         self.passed = self.mask
         """The lanes for which the last test of an mbarrier holds."""
+        self.exchanges: dict[str, Exchange] = {}
         self._last_wgmma = 0
         self._frames = 0
         if frame := self.layout.frame_bytes + -self.layout.frame_bytes % 16:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.evaluate.gpu.lanes import shuffled_lanes
-from explorer.evaluate.gpu.meetings import lane_bits, member_gate
+from explorer.evaluate.gpu.meetings import forced, lane_bits
 from explorer.evaluate.ptx.table import Action, Form, effect, instruction
 from explorer.evaluate.values import Array, signed, wrap
 from explorer.hardware.model import WARP, Team
@@ -19,17 +19,53 @@ if TYPE_CHECKING:
 _LANES = np.arange(WARP, dtype="u8")
 
 
+class Exchange:
+    """Where the lanes of a mask meet. They may come to different instructions of one name."""
+
+    def __init__(self, threads: PtxThreads, compute: Callable[..., Any]) -> None:
+        self._threads, self._compute = threads, compute
+        self._is_waiting, self._is_released = np.zeros((2, threads.lanes), bool)
+        self._words: Sequence[Array] = ()
+        self.results: Sequence[Array] = ()
+
+    def gate(self, words: Sequence[Array]) -> Array:
+        """`words` are the mask and the operands. Lanes that may go on have their `results`."""
+        threads, is_waiting, is_released = self._threads, self._is_waiting, self._is_released
+        if threads.mask.all() and not (is_waiting.any() or is_released.any()):
+            self.results = self._compute(threads, *map(threads.each, words))
+            return threads.mask
+        is_new = threads.mask & ~is_released
+        is_waiting |= is_new
+        members, *operands = self._words = _merged(is_new, words, self._words)
+        is_due = members & lane_bits(threads.running & ~is_waiting) == 0
+        if (met := is_waiting & (is_due | is_new & forced(threads, members, is_waiting))).any():
+            found = self._compute(threads, members & lane_bits(is_waiting), *operands)
+            self.results = _merged(met, found, self.results)
+            if (met & ~threads.mask).any():
+                threads.order.flush(met)
+                threads.order.converge(met, threads.running)
+        leaving = threads.mask & (is_released | met)
+        is_released[:], is_waiting[:] = (is_released | met) & ~leaving, is_waiting & ~met
+        return leaving
+
+
+def _merged(where: Array, new: Sequence[Array], old: Sequence[Array]) -> list[Array]:
+    return [np.where(where, *pair) for pair in zip(new, old or new, strict=True)]
+
+
 def _synced(
     form: Form, compute: Callable[..., Any], targets: Sequence[str], sources: Sequence[str]
 ) -> Action:
     """The last operand names the lanes that take part, and `compute` gets those that do."""
+    name = form.instruction.name
 
-    def run(threads: PtxThreads, members: Array, *words: Array) -> Any:
-        found = compute(threads, members & lane_bits(threads.mask), *map(threads.each, words))
-        return found[: len(targets)]
+    def run(threads: PtxThreads, *_: Array) -> Any:
+        return threads.exchanges[name].results[: len(targets)]
 
-    def gate(threads: PtxThreads, members: Array, *_: Array) -> Array:
-        return member_gate(threads, members)
+    def gate(threads: PtxThreads, *words: Array) -> Array:
+        if name not in threads.exchanges:
+            threads.exchanges[name] = Exchange(threads, compute)
+        return threads.exchanges[name].gate(words)
 
     sources = [form.source(len(form.operands) - 1, "b32"), *sources]
     return effect(run, targets, sources, team=Team.RUNNING_LANES, gate=gate)
