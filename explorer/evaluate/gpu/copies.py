@@ -64,7 +64,7 @@ def _copy(threads: Threads, op: Op, *values: Value) -> Value:
     places = locate(threads, target_type, target, to)
     threads.mask = threads.active(where)
     origins = locate(threads, source_type, source, at)
-    size = count * element.size
+    size = max(count * element.bits // 8, 1)
     threads.misaligned(
         (origins | places) % size != 0, f"cp.async needs multiples of its {size} bytes"
     )
