@@ -367,7 +367,7 @@ def warpgroup_mma(rng):
         out.reshape(groups, height, n)[: 1 if is_first_only else groups, :m] = times * product
         return out
 
-    comments = [f"launch: block={sizes(*block)} shared={160 * 1024}", "arg %out: zeros"]
+    comments = [f"launch: block={sizes(*block)} shared={200 * 1024}", "arg %out: zeros"]
     comments += [
         f"arg {name}: random {rows + 8}x{columns // 16 * 16 + 16}"
         for name, (rows, columns) in shapes.items()
