@@ -18,6 +18,9 @@ HEAD = """// arg %A: random 64x64xf32
 .func (.param .b32 sum) plus(.param .b32 x) {
   .reg .b32 t; ld.param.b32 t, [x]; add.s32 t, t, 1; st.param.b32 [sum], t; ret;
 }
+.func (.reg .b32 steps) halve(.reg .b32 x) {
+  .reg .pred p; setp.gt.u32 p, x, 1; shr.u32 steps, x, 1; @p call (steps), halve, (steps);
+}
 .visible .entry k(.param .u64 A, .param .align 64 .b8 map[128], .param .u32 n) {
 .reg .pred p<9>, %first, %odd; .reg .b8 c<9>; .reg .b16 h<9>; .reg .b32 r<9>; .reg .b64 d<9>;
 .reg .b32 %t, %s, %tile, %bar; .reg .b64 %g, %a, %map, %l, %state, %desc;
@@ -67,6 +70,8 @@ STATEMENTS = [
     "{ .param .b64 x; .param .b64 y; .param .b32 z; cvta.global.u64 d0, words; st.param.b64 [x], d0; st.param.b64 [y], %l; @%first call (z), vprintf, (x, y); }",
     "{ mov.u32 r8, 0; again: add.u32 r8, r8, 1; setp.lt.u32 p8, r8, r1; @p8 bra again; }",
     "{ cases: .branchtargets one, two; brx.idx r2, cases; one: neg.s32 r0, %t; two: }",
+    "{ .param .b32 x; .param .b32 y; shape: .callprototype (.param .b32 _) _ (.param .b32 _); mov.u64 d0, plus; st.param.b32 [x], %t; call (y), d0, (x), shape; ld.param.b32 r0, [y]; }",
+    "call (r0), halve, (%t);",
     "@%odd bra end;",
     "@%first exit;",
     "mov.u32 r0, %cluster_ctarank; mov.u32 r1, %lanemask_lt; mov.u32 r4, %dynamic_smem_size;",

@@ -136,9 +136,9 @@ def test_a_fault_names_its_line(body, error, message):
 
 
 def test_nothing_runs_before_a_refusal():
-    with pytest.raises(explorer.DeviceError, match="recursive"):
+    with pytest.raises(explorer.DeviceError, match="of f"):
         run_ptx(
-            kernel("st.global.u32 [%out4], 1; call f;", outside=".func f() { call f; }"),
+            kernel("st.global.u32 [%out4], 1; call f;", outside=".extern .func f();"),
             out := np.zeros(32, "i4"),
         )
     assert not out.any()

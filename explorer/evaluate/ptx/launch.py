@@ -63,7 +63,7 @@ def _variables(program: Program, memory: Memory, held: Held) -> dict[Variable, i
                 held[key] = memory.add(variable.name, space, variable.size)
                 fresh.append(variable)
             found[variable] = held[key]
-    by_name = {variable.name: address for variable, address in found.items()}
+    by_name = program.pointees | {variable.name: address for variable, address in found.items()}
     for variable in fresh:
         data = memory.find(found[variable])[0].data
         data[: len(variable.initial)] = memoryview(variable.initial)

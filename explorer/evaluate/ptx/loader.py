@@ -1,10 +1,14 @@
-"""From a PTX module to runs for the machine. Calls are inlined, and every instruction is decoded,
-so what cannot be run is refused before anything runs."""
+"""From a PTX module to runs for the machine. Every instruction is decoded, so what cannot be run is
+refused before anything runs.
+
+Calls are inlined. One that is recursive, or through a pointer, goes to a copy of its function with
+registers and variables of its own, of which there is one for each depth of such calls.
+"""
 
 import functools
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +26,7 @@ from explorer.hardware.model import WARP, WARPGROUP, Team
 from explorer.ir.ptx import (
     TYPE_BITS,
     Function,
+    Immediate,
     Instruction,
     Module,
     Operand,
@@ -33,6 +38,7 @@ from explorer.ir.ptx import (
 from explorer.ir.tree import Op
 
 MOST_INSTRUCTIONS, _DEEPEST_CALL = 200_000, 64
+_CODE_WINDOW = 2**35
 _TEAMS = {Team.SUBGROUP: WARP, Team.WARPGROUP: WARPGROUP}
 Decoder = Callable[[Instruction, Scope], Action]
 _ONE = np.ones(1, "u8")
@@ -66,26 +72,42 @@ class Program:
     """For each straight run, the source's line of each instruction."""
     used: set[str] = field(default_factory=set)
     steps: list[Step] = field(default_factory=list)
-    _declared: dict[Function | Module, dict[str, Variable]] = field(default_factory=dict)
+    _declared: dict[tuple[Function | Module, int], dict[str, Variable]] = field(
+        default_factory=dict
+    )
 
-    def declared_in(self, owner: Function | Module) -> dict[str, Variable]:
-        if owner not in self._declared:
+    def declared_in(self, owner: Function | Module, depth: int = 0) -> dict[str, Variable]:
+        if (owner, depth) not in self._declared:
             passed = (*owner.parameters, *owner.results) if isinstance(owner, Function) else ()
-            self._declared[owner] = {own.name: own for own in (*owner.variables, *passed)}
-        return self._declared[owner]
+            self._declared[owner, depth] = {
+                own.name: replace(own) if depth and own.space in ("local", "param") else own
+                for own in (*owner.variables, *passed)
+            }
+        return self._declared[owner, depth]
+
+    @functools.cached_property
+    def pointees(self) -> dict[str, int]:
+        """The address of each function that has its address taken. No buffer lies there."""
+        functions = self.module.functions
+        code = (at for function in functions.values() for at in function.body or ())
+        named = [own for at in code if not at.name.startswith("call") for own in at.operands]
+        named += [symbol for variable in self.module.variables for _, symbol in variable.pointers]
+        names = {own.name for own in named if isinstance(own, Symbol) and own.name in functions}
+        return {name: _CODE_WINDOW + 16 * index for index, name in enumerate(sorted(names))}
 
     def has(self, *prefixes: str) -> bool:
         return any(step.name.startswith(prefixes) for step in self.steps)
 
 
 class _Scope(Scope):
-    def __init__(self, program: Program, function: Function, bound: Mapping[str, Variable]) -> None:
+    def __init__(
+        self, program: Program, function: Function, bound: Mapping[str, Variable], depth: int = 0
+    ) -> None:
         """`bound` has the caller's variable for each parameter."""
-        self._program, self.function = program, function
-        self._prefix = "" if function.is_kernel else f"{function.name}:"
-        self.variables = ChainMap(
-            dict(bound), *map(program.declared_in, (function, program.module))
-        )
+        self._program, self.function, self.depth = program, function, depth
+        self._prefix = "" if function.is_kernel else f"{function.name}:{depth}:"
+        declared = program.declared_in(function, depth), program.declared_in(program.module)
+        self.variables = ChainMap(dict(bound), *declared)
         self.negations: list[str] = []
 
     def register(self, name: str) -> tuple[str, int]:
@@ -108,6 +130,8 @@ class _Scope(Scope):
         return None
 
     def symbol(self, symbol: Symbol) -> tuple[str, str] | None:
+        if symbol.name not in self.variables and symbol.name in self._program.pointees:
+            return self.constant(self._program.pointees[symbol.name]), "global"
         if (variable := self.variables.get(symbol.name)) is None or variable.space == "reg":
             return None
         layout, space = self._program.layout, variable.space
@@ -122,6 +146,19 @@ class _Scope(Scope):
         return name, space
 
 
+@dataclass
+class _Copy:
+    """A function at one depth, and where it may return to."""
+
+    scope: _Scope
+    call: Instruction
+    site: str
+    """The value that says which call it was entered by."""
+    entry: Run = field(default_factory=Run)
+    end: Run = field(default_factory=Run)
+    returns: list[Run] = field(default_factory=list)
+
+
 def _gate(test: Callable[..., Array]) -> Callable[..., Array]:
     return lambda threads, _, *values: test(threads, *[value.bits for value in values])
 
@@ -130,7 +167,19 @@ class _Loader:
     def __init__(self, program: Program, lines: Sequence[int], decoder: Decoder) -> None:
         self._program, self._lines, self._decode = program, lines, decoder
         self._exit, self._count = Run(), 0
+        self._copies: dict[tuple[Function, int], _Copy] = {}
+        self._unloaded: list[_Copy] = []
         self._start(program.entry)
+
+    def kernel(self) -> None:
+        self.function(_Scope(self._program, self._program.kernel, {}), None, ())
+        while self._unloaded:
+            copy = self._unloaded.pop()
+            self._start(copy.entry)
+            self.function(copy.scope, copy.end, ())
+        for copy in self._copies.values():
+            self._start(copy.end)
+            self._choose(copy.call, copy.site, range(len(copy.returns) - 1), *copy.returns)
 
     def _start(self, run: Run) -> None:
         self._run, self._counted = run, None
@@ -153,11 +202,14 @@ class _Loader:
     def _add(self, step: Step) -> None:
         self._run.steps.append((step.action.compute, step))
 
-    def _tally(self, at: Instruction) -> None:
+    def _spend(self, at: Instruction) -> None:
         self._count += 1
         if self._count > MOST_INSTRUCTIONS:
             limit = f"{MOST_INSTRUCTIONS:,} instructions, with its calls inlined"
             raise InputError(f"the CPU takes a kernel of up to {limit}", at.line)
+
+    def _tally(self, at: Instruction) -> None:
+        self._spend(at)
         step = self._step(at, effect(functools.partial(_ran, len(self._program.lines))))
         if self._counted is None:
             self._program.lines.append(counted := [])
@@ -240,9 +292,12 @@ class _Loader:
         results = _listed(operands.pop(0)) if operands and isinstance(operands[0], Vector) else ()
         name, *rest = operands or form.malformed("lacks its function")
         callee = self._program.module.functions.get(name.name) if isinstance(name, Symbol) else None
-        if callee is None or len(rest) > 1 or callee.is_kernel:
-            form.lacks("through a pointer")
-        arguments = _listed(rest[0]) if rest else ()
+        arguments = _listed(rest[0]) if rest and isinstance(rest[0], Vector) else ()
+        if isinstance(name, Register):
+            self._call_through(form, scope, form.value(name, "u64"), (arguments, results), after)
+            return
+        if callee is None or callee.is_kernel or len(rest) > (rest[:1] == [Vector(arguments)]):
+            form.malformed("needs a .func, and its arguments in parentheses")
         if (len(arguments), len(results)) != (len(callee.parameters), len(callee.results)):
             form.malformed(f"does not fit the declaration of {callee.name[:100]}")
         bare = Instruction(at.name, (), at.line)
@@ -251,14 +306,15 @@ class _Loader:
             self._run.edges = [Edge(after)]
             return
         if callee in callers or len(callers) > _DEEPEST_CALL:
-            form.lacks(f"of {callee.name[:100]}, which is recursive")
+            self._call_copy(form, scope, callee, (*arguments, *results), after)
+            return
         pairs = list(
             zip((*callee.parameters, *callee.results), (*arguments, *results), strict=True)
         )
         bound = {
             own.name: _passed(form, scope, given) for own, given in pairs if own.space != "reg"
         }
-        inner, back = _Scope(self._program, callee, bound), Run()
+        inner, back = _Scope(self._program, callee, bound, scope.depth), Run()
         moves = [
             (own, inner.register(own.name)[0], given) for own, given in pairs if own.space == "reg"
         ]
@@ -271,6 +327,77 @@ class _Loader:
             if own in callee.results and isinstance(given, Register):
                 self._move(bare, scope.register(given.name)[0], register)
         self._run.edges = [Edge(after)]
+
+    def _call_through(
+        self,
+        form: Form,
+        scope: _Scope,
+        pointer: str,
+        lists: Sequence[Sequence[Operand]],
+        after: Run,
+    ) -> None:
+        """It may reach any function that has its address taken, and takes these operands."""
+        at, cases, runs = form.instruction, [], []
+        fork = self._run
+        for name, address in self._program.pointees.items():
+            self._spend(at)
+            callee = self._program.module.functions[name]
+            fits = (len(callee.parameters), len(callee.results)) == tuple(map(len, lists))
+            own, given = (*callee.parameters, *callee.results), (*lists[0], *lists[1])
+            if (
+                fits
+                and callee.body is not None
+                and not callee.is_kernel
+                and all(_fits(scope, *pair) for pair in zip(own, given, strict=True))
+            ):
+                cases.append(address)
+                runs.append(run := Run())
+                self._start(run)
+                self._call_copy(form, scope, callee, given, after)
+        self._start(wild := Run())
+        self._fail(at, "a call through a pointer to no function that takes these arguments")
+        self._start(fork)
+        self._choose(at, pointer, cases, *runs, wild)
+
+    def _call_copy(
+        self, form: Form, scope: _Scope, callee: Function, given: Sequence[Operand], after: Run
+    ) -> None:
+        at, depth = form.instruction, scope.depth + 1
+        if depth > _DEEPEST_CALL:
+            self._fail(at, f"calls are nested more than {_DEEPEST_CALL} deep")
+            return
+        if (callee, depth) not in self._copies:
+            copy = _Copy(_Scope(self._program, callee, {}, depth), at, f"{callee.name}:{depth}")
+            self._copies[callee, depth] = copy
+            self._unloaded.append(copy)
+        copy = self._copies[callee, depth]
+        pairs = list(zip((*callee.parameters, *callee.results), given, strict=True))
+        if not all(_fits(scope, *pair) for pair in pairs):
+            form.malformed(f"does not fit the declaration of {callee.name[:100]}")
+
+        def pass_on(own: Variable, operand: Operand, order: int) -> None:
+            inner = Register(own.name) if own.space == "reg" else Symbol(own.name)
+            ends = Form(at, "", copy.scope).value(inner, own.type), form.value(operand, own.type)
+            if own.space == "reg":
+                self._move(at, *ends[::order])
+            else:
+                copying = effect(lambda t, *ends: t.copy_local(*ends, own.size), (), ends[::order])
+                self._add(self._step(at, copying))
+
+        for pair in pairs[: len(callee.parameters)]:
+            pass_on(*pair, 1)
+        self._move(at, copy.site, scope.constant(len(copy.returns)))
+        self._run.edges = [Edge(copy.entry)]
+        copy.returns.append(back := Run())
+        self._start(back)
+        for own, operand in pairs[len(callee.parameters) :]:
+            if not isinstance(operand, Immediate):
+                pass_on(own, operand, -1)
+        self._run.edges = [Edge(after)]
+
+    def _fail(self, at: Instruction, reason: str) -> None:
+        failing = effect(lambda threads: threads.fail(int(threads.mask.argmax()), reason))
+        self._add(self._step(at, failing))
 
     def _move(self, at: Instruction, target: str, source: str) -> None:
         self._add(self._step(at, Action(np.asarray, [target], [source], is_copy=True)))
@@ -292,6 +419,14 @@ def _label(form: Form, position: int, known: Mapping[str, Any]) -> Any:
     return known[operand.name]
 
 
+def _fits(scope: _Scope, own: Variable, operand: Operand) -> bool:
+    if own.space == "reg":
+        return isinstance(operand, Register | Immediate)
+    found = scope.variables.get(operand.name) if isinstance(operand, Symbol) else None
+    is_kernels = scope.function.is_kernel and found in scope.function.parameters
+    return found is not None and (found.space, found.size) == ("param", own.size) and not is_kernels
+
+
 def _passed(form: Form, scope: _Scope, operand: Operand) -> Variable:
     found = scope.variables.get(operand.name) if isinstance(operand, Symbol) else None
     return found if found and found.space == "param" else form.lacks("with this argument")
@@ -306,7 +441,7 @@ def load(module: Module, name: str, lines: Sequence[int], decoder: Decoder = dec
     try:
         for parameter in kernel.parameters:
             program.layout.add_parameter(parameter)
-        _Loader(program, lines, decoder).function(_Scope(program, kernel, {}), None, ())
+        _Loader(program, lines, decoder).kernel()
     except (InputError, DeviceError) as error:
         at = error.line or 0
         if not (line := lines[at - 1] if 0 < at <= len(lines) else 0):

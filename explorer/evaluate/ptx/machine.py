@@ -257,6 +257,13 @@ class PtxThreads(Blocks):
             places = self.located(space, addresses, lanes, size, counts=True)
             self.write_words(places, lanes, np.ascontiguousarray(data).view(word_type(size))[:, 0])
 
+    def copy_local(self, target: Array, source: Array, size: int) -> None:
+        """In each running lane's frame, from one variable to another."""
+        if size:
+            frames = self.world.memory.find(self._frames)[0].data.reshape(self.lanes, -1)
+            to, start = int(target[0]), int(source[0])
+            frames[self.mask, to : to + size] = frames[self.mask, start : start + size]
+
     def fetch_tile(self, first_lane: int, addresses: Array) -> Array:
         places = self._in_world("shared", addresses, np.array([first_lane]), 16)
         return self.read_tile(first_lane, places).view("u1").reshape(-1, 16)
