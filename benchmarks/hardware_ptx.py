@@ -61,7 +61,9 @@ def check(folder: Path) -> Iterator[Claim]:
                 continue
             claims = [compare(path, ours) for name, compare in tools.items() if shutil.which(name)]
             # The outputs of a faulty kernel may be anything, and it may never end.
-            if not _faults(ours):
+            if faults := ", ".join(_faults(ours)):
+                print(f"     {path.stem}: its outputs are not compared ({faults})", flush=True)
+            else:
                 claims.insert(0, _outputs(bundle, ours, explorer.run_bundle(bundle, "cuda")))
         except (ExplorerError, subprocess.TimeoutExpired) as error:
             claims = [(False, str(error))]
