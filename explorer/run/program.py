@@ -58,7 +58,9 @@ def run_program(program: Program, chosen: AnyDevice, kept: Launches | None = Non
     """With `kept`, the launches go there, to be timed later."""
     announce("evaluating the host code")
     run = _Run(program, chosen, kept)
-    with cpu.explained("the evaluator", run.world):
+    with cpu.explained(
+        "the evaluator", run.world, isinstance(chosen, cpu.Reference) and chosen.shows_all
+    ):
         top = read_program(program.ir)
         main = next(op for op in top.walk() if op.name == "func.func" and op.symbol == "main")
         seconds = min(limits.HOST_SECONDS, getattr(chosen, "seconds", math.inf))

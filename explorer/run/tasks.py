@@ -163,14 +163,18 @@ def _device_for(
     """Inputs are made after the wait, so that a long queue takes little memory."""
     announce("opening the device")
     try:
-        chosen = cpu.Reference() if device == "cpu" or not bundles else _real_device(bundles)
+        chosen = (
+            cpu.Reference(shows_all=True)
+            if device == "cpu" or not bundles
+            else _real_device(bundles)
+        )
     except DeviceError as error:
         if device != "auto":
             # A fault of the input would be one on any machine, so it comes first.
             for bundle in bundles if has_inputs else ():
                 _inputs(bundle)
             raise
-        chosen = cpu.Reference(error.message)
+        chosen = cpu.Reference(error.message, shows_all=True)
     with turn(chosen.identity, chosen.device.name):
         yield chosen
 

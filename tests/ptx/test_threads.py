@@ -105,8 +105,11 @@ def test_a_block_reads_its_neighbours_shared_memory():
     body = f"st.shared.u32 [%s4], %i; {sync} mov.u32 %r2, %cluster_ctarank; xor.b32 %r2, %r2, 1; mapa.shared::cluster.u32 %r3, %s4, %r2; ld.shared::cluster.u32 %r1, [%r3]; {sync}"
     assert words(body, 256, grid=4, cluster=2) == (np.arange(256) ^ 64).tolist()
     unordered = kernel(body.replace(sync, "bar.sync 0;"))
-    (hazard,) = run_ptx(unordered, np.zeros(256, "i4"), grid=4, block=64, cluster=2).warnings
-    assert (hazard.kind, "no barrier of the cluster" in hazard.message) == ("race", True)
+    ends_early = kernel(body.removesuffix(sync))
+    for text, words in (unordered, "may not have begun"), (unordered, "stands between"), (ends_early, "may have ended"):
+        found = run_ptx(text, np.zeros(256, "i4"), grid=4, block=64, cluster=2).warnings
+        assert {hazard.kind for hazard in found} == {"race"}
+        assert any(words in hazard.message for hazard in found)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +126,7 @@ def test_a_block_reads_its_neighbours_shared_memory():
         ("L: mbarrier.try_wait.parity.shared.b64 %p1, [bars], 0; @!%p1 bra L;", explorer.InputError, "no thread initializes the mbarrier"),
         ("tex.1d.v4.f32.s32 {%r1, %r2, %r3, %r4}, [%rd1, {%r5}];", explorer.DeviceError, "no semantics for tex.1d.v4.f32.s32"),
         ("ld.global.soon.u32 %r1, [%out4];", explorer.DeviceError, "with .soon"),
-        ("mov.u64 %rd1, %clock64;", explorer.DeviceError, "with %clock64"),
+        ("mov.u64 %rd1, %clock64; shr.u64 %rd2, %rd1, 1; st.global.u64 [%out], %rd2;", explorer.DeviceError, "keeps no time, and st.global.u64 takes a value of %clock64"),
         ("st.global.u32 %out4, 1;", explorer.InputError, "needs an address in brackets"),
         ("bar.sync 16;", explorer.InputError, "barrier 16 of 0 threads does not exist"),
     ],

@@ -53,6 +53,7 @@ BARRIER = "spirv.ControlBarrier <{}>, <Workgroup>, <{}>\n"
         (BARRIER.format("Subgroup", "AcquireRelease|WorkgroupMemory"), True),
         (BARRIER.format("Workgroup", "AcquireRelease|UniformMemory"), False),
         (BARRIER.format("Workgroup", "None"), False),
+        (BARRIER.format("Workgroup", "WorkgroupMemory"), False),
         ("spirv.MemoryBarrier <Workgroup>, <AcquireRelease|WorkgroupMemory>\n", False),
         ("spirv.MemoryBarrier <Workgroup>, <AcquireRelease|WorkgroupMemory>\n" + BARRIER.format("Workgroup", "None"), True),
     ],
@@ -103,6 +104,13 @@ def test_shared_memory_that_llvm_takes_for_undefined_is_the_kernels_fault():
     body = f"%s = memref.get_global @s : {tile}\n%x = memref.load %s[%t] : {tile}\nmemref.store %x, %m[%t] : memref<32xf32>"
     source = kernel([], "%m: memref<32xf32>", body, f'memref.global "private" @s : {tile}')
     assert [hazard.kind for hazard in hazards(bundle_of(source))] == ["uninitialized"]
+
+
+def test_a_fault_after_a_race_does_not_hide_it():
+    body = "memref.store %t, %m[%c0] : memref<4xindex>\n%i = memref.load %m[%c0] : memref<4xindex>\nmemref.store %t, %m[%i] : memref<4xindex>"
+    first, *_, last = hazards(bundle_of(kernel([], "%m: memref<4xindex>", body)))
+    assert (first.kind, last.severity) == ("race", "error")
+    assert last.message.startswith("the run stops: an access out of bounds: [31] in a memref of 4")
 
 
 ORDERING = re.compile(

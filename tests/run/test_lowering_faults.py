@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import explorer
-from tests.run.kernels import kernel
+from tests.run.kernels import SHARED, kernel
 from tests.support import SAMPLES, compiled
 
 ROW = "memref<32xf32>"
@@ -74,15 +74,52 @@ def test_a_whole_program_is_held_to_its_ir():
     ("source", "excuse"),
     [
         (mapped("%p = arith.mulf %x, %x fastmath<contract> : f32\n%q = math.absf %x : f32\n%r = arith.mulf %q, %x : f32\n%s = math.absf %r : f32\n%y = arith.subf %p, %s fastmath<contract> : f32"), "fuses products and sums"),
-        (mapped("%y = arith.shli %x, %x : i32", "i32"), "poison"),
-        (mapped(f"%own = memref.alloca() : {ROW}\n%u = memref.load %own[%c1] : {ROW}\n%y = arith.addf %x, %u : f32"), "before any write"),
+        (mapped("%y = arith.shli %x, %x : i32", "i32"), "does not fix"),
+        (mapped("%e = math.exp %x : f32\n%big = arith.constant 8.0e6 : f32\n%m = arith.mulf %e, %big : f32\n%one = arith.constant 2.0 : f32\n%y = arith.remf %m, %one : f32"), "does not fix"),
+        (mapped(f"%own = memref.alloca() : {ROW}\n%u = memref.load %own[%c1] : {ROW}\n%y = arith.addf %x, %u : f32"), "does not fix"),
     ],
-    ids=["contraction", "poison", "an unwritten variable"],
+    ids=["contraction", "poison", "the last bit of exp", "an unwritten variable"],
 )  # fmt: skip
 def test_what_the_ir_leaves_open_is_no_fault_of_the_lowering(source, excuse):
     result = planted(source)
     assert [hazard for hazard in result.warnings if hazard.fails] == []
     assert all(excuse in note for note in result.notes)
+
+
+def test_an_inexact_function_does_not_excuse_a_wrong_value():
+    source = mapped("%e = math.exp %x : f32\n%y = arith.addf %e, %x : f32")
+    assert [hazard.kind for hazard in planted(source, "ex2.approx", "lg2.approx").warnings] == [
+        "lowering"
+    ]
+
+
+def test_a_race_that_only_the_ptx_has():
+    source = SAMPLES["transpose"].source
+    assert (
+        "The IR has no such race" in planted(source, "bar.sync", "// bar.sync").warnings[-1].message
+    )
+
+
+def test_a_load_that_llvm_makes_early_is_no_race():
+    tile = f"memref<2xf32, {SHARED}>"
+    body = f"""%s = memref.get_global @s : {tile}
+%x = memref.load %a[%t] : {ROW}
+%p = arith.cmpi eq, %t, %c0 : index
+scf.if %p {{ memref.store %x, %s[%c0] : {tile} }}
+scf.for %k = %c0 to %c8 step %c1 {{
+  scf.if %p {{
+    %old = memref.load %s[%c0] : {tile}
+    %new = arith.addf %old, %x : f32
+    memref.store %new, %s[%c0] : {tile}
+  }}
+}}
+%y = scf.if %p -> f32 {{
+  %sum = memref.load %s[%c0] : {tile}
+  scf.yield %sum : f32
+}} else {{ scf.yield %x : f32 }}
+memref.store %y, %a[%t] : {ROW}"""
+    result = planted(kernel([], f"%a: {ROW}", body, f'memref.global "private" @s : {tile}'))
+    assert (result.ran, result.warnings) == ("ptx", ())
 
 
 def test_where_the_ptx_has_what_the_cpu_lacks_the_ir_runs_and_says_so():

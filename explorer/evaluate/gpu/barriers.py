@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.evaluate.gpu.meetings import CLUSTER, Mbarrier, Rules, team_gate
+from explorer.evaluate.gpu.mbarriers import Mbarrier
+from explorer.evaluate.gpu.meetings import CLUSTER, Rules, team_gate
 from explorer.evaluate.gpu.order import MEMORIES, Track
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op
 from explorer.evaluate.values import Array, Value, uniform, wrap
@@ -18,6 +19,7 @@ from explorer.ir.tree import Op
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
 
+RELEASES = {"Release", "AcquireRelease", "SequentiallyConsistent"}
 _STORAGE = {"WorkgroupMemory": Track.SHARED, "UniformMemory": Track.GLOBAL}
 
 
@@ -25,7 +27,9 @@ def _memories(op: Op) -> tuple[Track, ...]:
     """A SPIR-V barrier orders only the storage classes that it names."""
     if not op.name.startswith("spirv."):
         return MEMORIES
-    return tuple(track for name, track in _STORAGE.items() if name in flags(op, "memory_semantics"))
+    named = flags(op, "memory_semantics")
+    is_ordering = named & {"Acquire", *RELEASES}
+    return tuple(track for name, track in _STORAGE.items() if is_ordering and name in named)
 
 
 def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
@@ -37,6 +41,12 @@ def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
     number, count, *_ = *(values if op.name == "nvvm.barrier" else ()), uniform(0), uniform(0)
     rules = Rules(_memories(op), is_uniform=not op.name.startswith("nvvm."))
     return threads.barriers.meet(number.bits, count.bits, rules)
+
+
+@kernel_op("nvvm.barrier.arrive")
+def _arrive_at_barrier(threads: Threads, _: Op, *values: Value) -> None:
+    number, count = (uniform(0), *values)[-2:]
+    threads.barriers.meet(number.bits, count.bits, Rules(), waits=False)
 
 
 @gate("nvvm.bar.warp.sync")

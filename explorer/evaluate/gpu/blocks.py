@@ -9,7 +9,8 @@ import numpy as np
 
 from explorer.evaluate.findings import Kind
 from explorer.evaluate.gpu.grid import Launched, identities
-from explorer.evaluate.gpu.meetings import Barriers, Mbarriers
+from explorer.evaluate.gpu.mbarriers import Mbarriers
+from explorer.evaluate.gpu.meetings import Barriers
 from explorer.evaluate.gpu.order import TIME_SHIFT, Groups, Order, Track, lanes_of
 from explorer.evaluate.gpu.races import ATOMIC, THREAD, WGMMA, Agent
 from explorer.evaluate.machine import Group
@@ -204,7 +205,7 @@ class Blocks(Runner):
         self.order.fence_proxy(np.flatnonzero(self.mask), chosen)
 
     def publish(self, addresses: Array, releases: bool) -> None:
-        """Before a strong write, with an address for each lane. A fence makes it a release."""
+        """At a strong write, with an address for each lane. A fence makes it a release."""
         if not self.acquires:
             return
         if releases:
@@ -217,6 +218,24 @@ class Blocks(Runner):
         self._has_polled = True
         for lanes in self.order.by_team(np.flatnonzero(self.mask)):
             self.order.acquire(lanes, self.races.released_at(addresses[lanes]))
+
+    def exchange(self, addresses: Array, releases: bool, is_used: bool) -> None:
+        """After an atomic. Of the lanes of a team that take it at once any may be the first, so
+        only the last at each address learns of the others."""
+        if not is_used:
+            self.publish(addresses, releases)
+            return
+        everyone, order, races = self.mask, self.order, self.races
+        self._has_polled = True
+        if releases:
+            order.flush(everyone)
+        for lanes in order.by_team(np.flatnonzero(everyone)):
+            order.acquire(lanes, races.released_at(addresses[lanes]))
+            if len(givers := lanes[self._has_fenced[lanes] | releases]):
+                races.release_at(addresses[givers], order.release(givers))
+            _, lasts, counts = np.unique(addresses[lanes[::-1]], True, return_counts=True)
+            if len(last := np.sort(lanes[::-1][lasts[counts > 1]])):
+                order.acquire(last, races.released_at(addresses[last]))
 
     def yields(self, group: Group) -> bool:
         """A loop that polls memory lets the others run."""
@@ -309,7 +328,7 @@ class Blocks(Runner):
         self._forced = min((op for _, op in waits), key=self.is_block_wide)
 
     def end(self) -> None:
-        self.mbarriers.report_unused()
+        self.mbarriers.report_unfinished()
         for lane, (time, op) in self._stores.items():
             if self.order.own[Track.BULK_READ, lane] < time:
                 self.op = op

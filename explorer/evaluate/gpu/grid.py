@@ -4,11 +4,13 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from explorer.errors import InputError
 from explorer.evaluate.gpu.races import Races
+from explorer.evaluate.memory import Buffer
 from explorer.evaluate.runner import Budget, OutOfTimeError, World
 from explorer.evaluate.values import Array
 from explorer.ir.tree import Op
@@ -59,8 +61,9 @@ class Launched:
     budget: Budget
     shape: Shape
     races: Races = field(default_factory=Races)
+    slack: WeakKeyDictionary[Buffer, Array] = field(default_factory=WeakKeyDictionary)
     doubt: str = ""
-    """From a strict run: why the IR leaves its results open."""
+    """From a strict run: how far each byte's element may rightly be off; and why any may be."""
 
     def batches(self, lanes: int, line: int) -> Iterator[tuple[int, int]]:
         """The first block and the count of each: whole clusters, of about so many lanes in all."""

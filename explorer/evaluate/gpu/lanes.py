@@ -12,8 +12,21 @@ from explorer.evaluate.gpu.meetings import lane_bits, member_gate, team_gate
 from explorer.evaluate.gpu.table import each_lane, gate, kernel_op
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.ops.vectors import combiner
-from explorer.evaluate.values import Array, Value, chosen, in_lanes, signed, wrap
+from explorer.evaluate.values import (
+    UNKNOWN,
+    Array,
+    Value,
+    also_tainted,
+    chosen,
+    in_lanes,
+    numbers,
+    per_lane,
+    signed,
+    tainted,
+    wrap,
+)
 from explorer.hardware.model import WARP
+from explorer.ir import floats
 from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, TypeKind
@@ -93,6 +106,11 @@ def _shuffle(
         sources < (each_lane(threads, width) if width else threads.subgroup)
     )
     moved = _from_lanes(threads, value, np.where(is_valid, sources, lane))
+    if threads.is_strict:
+        is_open = per_lane(
+            ~is_valid | (lane >= (width.signed if width else np.inf)), moved.bits.ndim
+        )
+        moved = also_tainted(moved, tainted(None, is_open, UNKNOWN))
     return [moved, Value(wrap(is_valid, 1))][: len(op.results)]
 
 
@@ -147,6 +165,7 @@ def _by_region(threads: Threads, body: Block, a: Value, b: Value) -> Value:
     return env[body.ops[-1].operands[0]]
 
 
+_IN_ANY_ORDER = ("minnumf", "maxnumf", "minimumf", "maximumf")
 _SPIRV_REDUCTIONS = {
     **{"IAdd": "add", "FAdd": "add", "IMul": "mul", "FMul": "mul"},
     **{"FMax": "maxnumf", "FMin": "minnumf"},
@@ -182,4 +201,9 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
         part = in_lanes(value, sources)
         total = chosen(counts, chosen(has_begun, add(total, part), part), total)
         has_begun |= counts
+    if threads.is_strict and op.types[0].is_float and kind not in _IN_ANY_ORDER:
+        sizes = (np.abs(np.nan_to_num(numbers(own, op.types[0]))).max() for own in (value, total))
+        largest = np.full((1,) * total.bits.ndim, max(sizes))
+        slack = 4 * size * floats.spacing(largest, op.types[0].scalar)
+        return Value(total.bits, total.taint, slack + (0 if total.slack is None else total.slack))
     return total

@@ -1,18 +1,16 @@
-"""Where threads wait for each other: barriers of a warp, a block or a cluster, and mbarriers."""
+"""Where threads wait for each other: the barriers of a warp, a block or a cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from explorer.evaluate.findings import Kind
-from explorer.evaluate.gpu.order import MEMORIES, Clocks, Track, joined
-from explorer.evaluate.gpu.races import Agent
+from explorer.evaluate.gpu.order import MEMORIES, Clocks, joined
 from explorer.evaluate.values import Array
-from explorer.hardware.barriers import MOST_ARRIVALS, Phases
 from explorer.ir.tree import Op
 
 if TYPE_CHECKING:
@@ -92,6 +90,7 @@ class Barriers:
         self._is_released = self._is_waiting.copy()
         self._in_warp = self._is_waiting.copy()
         """The same two, at its warp's barrier."""
+        self.cluster_arrivals, self.cluster_waits = np.zeros((2, threads.lanes), "i8")
         self._news: list[tuple[Array, Clocks]] = []
         """What the lanes of a cluster learn once they wait."""
 
@@ -151,7 +150,10 @@ class Barriers:
         lanes = np.flatnonzero(threads.mask & ~is_waiting)
         is_waiting[lanes] = waits
         threads.order.flush(lanes, rules.memories)
-        for members in np.split(lanes, np.flatnonzero(np.diff(lanes // size)) + 1)[: len(lanes)]:
+        unit = count if count == threads.subgroup else size  # each warp fills such a one alone
+        if number == CLUSTER:
+            self.cluster_arrivals[lanes] += 1
+        for members in np.split(lanes, np.flatnonzero(np.diff(lanes // unit)) + 1)[: len(lanes)]:
             team = int(members[0]) // size
             meeting = self._open.setdefault((team, number), _Meeting(count))
             meeting.lanes.append(members)
@@ -165,7 +167,11 @@ class Barriers:
         for team in np.unique(np.flatnonzero(threads.mask) // self._size(number)).tolist():
             if (team, number) in self._open:
                 self._settle(team, number, rules, is_forced)
+        if is_forced and (is_alone := threads.mask & ~self._is_waiting[which]).any():
+            reason = "a divergent barrier: it waits with no arrival before, so a GPU would hang"
+            threads.report(Kind.BARRIER, int(is_alone.argmax()), reason)
         leaving = threads.mask & (self._is_released[which] | is_forced)
+        self.cluster_waits += leaving * which
         self._is_released[which, leaving] = self._is_waiting[which, leaving] = False
         for lanes, clocks in self._news if which else ():
             threads.order.acquire(lanes[leaving[lanes]], clocks)
@@ -214,6 +220,11 @@ class Barriers:
                 other = int((missing if missing.any() else absent).argmax())
                 reason += f"; {threads.who(first + other)} {fate}"
             threads.report(Kind.BARRIER, lane, reason)
+        elif 0 < meeting.count < (came := sum(map(len, meeting.lanes))):
+            reason = f"{came} threads come to a barrier that counts {meeting.count}"
+            threads.report(
+                Kind.BARRIER, lane, f"too many arrivals: {reason}, so any may pass first"
+            )
         unit = len(absent) if rules.is_uniform else threads.subgroup
         for lanes, op in zip(meeting.lanes, meeting.ops, strict=True) if rules.is_aligned else ():
             is_split = np.isin(lanes // unit, meeting.lanes[-1] // unit)
@@ -221,133 +232,3 @@ class Barriers:
                 other = f"{threads.who(int(lanes[is_split][0]))} comes to another"
                 reason = f"a divergent barrier: {other}, on {threads.line_words(op)}"
                 threads.report(Kind.BARRIER, lane, reason, op)
-
-
-@dataclass
-class Mbarrier(Phases):
-    channel: int = 0
-    inits: Array | None = None
-    """The stamps of its last mbarrier.init, by each lane that ran that."""
-    first_use: tuple[Op, int] | None = None
-    """With its lane, if that came before any init."""
-    gathered: Clocks = field(default_factory=dict)
-    seen: Clocks = field(default_factory=dict)
-    """What a thread that passes has seen."""
-    completed: int = 0
-    """When its last phase ended."""
-
-    def agent(self, name: str, flags: int = 0, is_async_proxy: bool = True) -> Agent:
-        return Agent(name, flags, channel=self.channel, is_async_proxy=is_async_proxy)
-
-
-class Mbarriers:
-    """By their addresses."""
-
-    def __init__(self, threads: Blocks) -> None:
-        self._threads = threads
-        self.all: dict[int, Mbarrier] = {}
-        self._misused: dict[int, int] = {}
-        """For the line of an init, that of the one use that is reported."""
-
-    def each(self, addresses: Array) -> Iterator[tuple[int, Array]]:
-        """Each address that the running lanes have, with those lanes."""
-        lanes = np.flatnonzero(self._threads.mask)
-        own = addresses[lanes]
-        if len(own) and (own == own[0]).all():
-            yield int(own[0]), lanes
-        elif len(own):
-            order = np.argsort(own, kind="stable")
-            for at in np.split(order, np.flatnonzero(np.diff(own[order])) + 1):
-                yield int(own[at[0]]), lanes[at]
-
-    def _found(self, address: int, lane: int) -> Mbarrier:
-        if address not in self.all:
-            self._threads.check_mbarrier(address, lane)
-            self.all[address] = Mbarrier(0, 0, channel=self._threads.order.new_channel(lane))
-        return self.all[address]
-
-    def init(self, address: int, lanes: Array, count: int) -> None:
-        threads, lane = self._threads, int(lanes[0])
-        if not 0 < count <= MOST_ARRIVALS:
-            threads.fail(lane, f"an mbarrier counts 1 to {MOST_ARRIVALS} arrivals, not {count}")
-        barrier = self._found(address, lane)
-        if barrier.inits is not None:
-            barrier = self.all[address] = Mbarrier(0, 0, channel=barrier.channel)
-        barrier.count, barrier.pending = count, barrier.pending + count
-        barrier.inits = threads.order.stamps(lanes, threads.tick(), 0, Track.SHARED)
-        if barrier.first_use:  # it goes on as if the init had come first
-            self._unordered(barrier, *barrier.first_use)
-            self.settle(barrier, lane)
-
-    def used(self, address: int, lanes: Array) -> Mbarrier:
-        barrier = self._found(address, int(lanes[0]))
-        if barrier.inits is None:
-            barrier.first_use = barrier.first_use or (self._threads.op, int(lanes[0]))
-            return barrier
-        order, inits = self._threads.order, barrier.inits
-        if order.is_settled(int(inits[0])):
-            return barrier
-        for stamp in inits[[0, -1]] if len(inits) > 1 else inits:
-            if len(unseen := order.unseen(lanes, np.full(len(lanes), stamp))):
-                self._unordered(barrier, self._threads.op, int(lanes[unseen[0]]), int(stamp))
-        return barrier
-
-    def _unordered(self, barrier: Mbarrier, op: Op, lane: int, stamp: int = 0) -> None:
-        assert barrier.inits is not None
-        threads, stamp = self._threads, stamp or int(barrier.inits[0])
-        init = threads.races.event(stamp).op
-        if self._misused.setdefault(init.line, op.line) != op.line:
-            return
-        reason = (
-            "an uninitialized mbarrier: no barrier stands between this use and its mbarrier.init "
-            f"by {threads.who_made(np.array([stamp]))} on {threads.line_words(init)}"
-        )
-        current, threads.op = threads.op, op
-        threads.report(Kind.UNINITIALIZED, lane, reason, init)
-        threads.op = current
-
-    def report_unused(self) -> None:
-        """When the blocks end."""
-        for barrier in self.all.values():
-            if barrier.inits is None and barrier.first_use:
-                self._threads.op, lane = barrier.first_use
-                reason = "an uninitialized mbarrier: no thread runs its mbarrier.init"
-                self._threads.report(Kind.UNINITIALIZED, lane, reason)
-
-    def arrive(self, barrier: Mbarrier, lanes: Array, count: int, releases: bool = True) -> None:
-        if releases:
-            self._threads.order.flush(lanes)
-        barrier.gathered = joined(barrier.gathered, self._threads.order.release(lanes))
-        barrier.pending -= count
-        self.settle(barrier, int(lanes[0]))
-
-    def settle(self, barrier: Mbarrier, lane: int) -> None:
-        threads = self._threads
-        while barrier.count and barrier.is_complete:
-            if barrier.landed > barrier.expected:
-                reason = (
-                    f"expect_tx is too low: it is {barrier.expected} bytes and {barrier.landed} "
-                    "come, so on a GPU the wait can end before the data is there"
-                )
-                threads.report(Kind.WAIT, lane, reason)
-            barrier.advance()
-            barrier.completed, threads.failed_tests = threads.races.timeline.now, 0
-            landed = threads.order.only(lane, barrier.channel, barrier.completed)
-            barrier.gathered = barrier.seen = joined(barrier.gathered, landed)
-
-    def passing(self, addresses: Array, parities: Array) -> Array:
-        """The lanes whose phase, known by its parity, is over."""
-        passing = np.zeros(self._threads.lanes, bool)
-        for address, lanes in self.each(addresses):
-            barrier = self.used(address, lanes)
-            if barrier.count:
-                lanes = lanes[parities[lanes] % 2 != barrier.phase % 2]
-                passing[lanes] = True
-                self._threads.order.acquire(lanes, barrier.seen)
-        return passing
-
-    def why_closed(self, address: int) -> str:
-        barrier = self.all[address]
-        if not barrier.count:
-            return "no thread initializes the mbarrier"
-        return f"phase {barrier.phase} of the mbarrier never completes, as {barrier.lacks()}"

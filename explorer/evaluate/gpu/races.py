@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -45,6 +46,8 @@ class Agent:
     channel: int = 0
     """In place of tracks, that of the mbarrier that it signals."""
     is_async_proxy: bool = False
+    takes_padding: bool = False
+    """It reads more than it uses."""
 
     @property
     def is_asynchronous(self) -> bool:
@@ -76,6 +79,8 @@ class Races:
     def __init__(self) -> None:
         self.timeline = Timeline()
         self._events: list[Event] = []
+        self.bytes_read: Counter[int] = Counter()
+        """By the threads' own loads, for each line."""
         self._shadows: dict[Buffer, Shadow] = {}
         self._released: dict[int, Clocks] = {}
 
@@ -96,6 +101,13 @@ class Races:
         stamps = np.append(shadow.strong.at(granule)[1], shadow.writes[granule])
         last = int(stamps[stamps & WRITE != 0].max(initial=0))
         return self.event(last).op if last else None
+
+    def last_write(self, buffer: Buffer, offset: int, size: int) -> int:
+        """The stamp of the last weak write to any of these bytes, or 0."""
+        if (shadow := self._shadows.get(buffer)) is None or shadow.writes is None:
+            return 0
+        first, last = (at // shadow.granule for at in (offset, offset + size - 1))
+        return int(shadow.writes[first : last + 1].max())
 
     def next_blocks(self) -> None:
         """One access to each place stands for all that the blocks before have made."""
@@ -124,6 +136,9 @@ class Races:
             shadow = self._shadows[part.buffer] = Shadow(len(part.buffer.data), part.size)
         access = _Access(self, threads, shadow, part, lanes, words is not None)
         if words is None:
+            self.bytes_read[threads.op.line] += (
+                len(part.indices) * part.size * (not threads.agent.is_asynchronous)
+            )
             access.read()
             if remembers:
                 access.remember()
@@ -284,6 +299,8 @@ class _Access:
         return self.part.buffer.place(int(self.granules[position]) * self.shadow.granule)
 
     def _uninitialized(self, position: int) -> None:
+        if self.agent.takes_padding:
+            return
         reason = f"uninitialized shared memory: {self._place(position)} is read before any write"
         self.threads.report(Kind.UNINITIALIZED, int(self.lanes[position]), reason)
 

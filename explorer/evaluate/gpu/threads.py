@@ -9,15 +9,15 @@ import numpy as np
 
 from explorer.evaluate.control import BRANCHES, LEAVES, RETURNS, Handler, Run
 from explorer.evaluate.gpu import barriers, copies, lanes, tensor_cores
+from explorer.evaluate.gpu.barriers import RELEASES
 from explorer.evaluate.gpu.blocks import Blocks, InFlight
 from explorer.evaluate.gpu.grid import MOST_LANES, Launched
 from explorer.evaluate.gpu.order import Track
 from explorer.evaluate.gpu.races import MATRIX
-from explorer.evaluate.gpu.shadow import spread
 from explorer.evaluate.gpu.table import KERNEL_OPS, each_lane, gates_of, predicated
 from explorer.evaluate.gpu.tma import PIECE
 from explorer.evaluate.matmul import matmul
-from explorer.evaluate.memory import BUFFER_BITS, Buffer, Part, word_type
+from explorer.evaluate.memory import BUFFER_BITS, word_type
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.accesses import atomic_kind
 from explorer.evaluate.ops.memrefs import Memref
@@ -33,7 +33,6 @@ from explorer.ir.types import NoSemanticsError, Type, TypeKind
 __all__ = ["copies", "launch", "tensor_cores"]
 
 _ONE_BLOCK_AT_A_TIME = ("nvgpu.", "nvvm.", "gpu.printf")
-_RELEASES = {"Release", "AcquireRelease", "SequentiallyConsistent"}
 _WARP_WIDE = (Team.RUNNING_LANES, Team.SUBGROUP, Team.WARPGROUP)
 
 
@@ -76,6 +75,9 @@ class Threads(Blocks):
 
     def handler(self, op: Op) -> Handler:
         handler, row = super().handler(op), row_of(op.name)
+        for held in (type_.element for type_ in op.operand_types if type_.kind is TypeKind.MEMREF):
+            if held.kind is TypeKind.VECTOR and held.element.bits < 8:  # LLVM packs them
+                raise NoSemanticsError(f"{held.text} in memory")
         if self.launch.is_vulkan:
             return (
                 functools.partial(_collective, handler) if row.figure is Figure.ACCESS else handler
@@ -161,10 +163,9 @@ class Threads(Blocks):
             pair = Value(wrap(old, type_.bits)), Value(own[at])
             return self.binary(combiner, op, *pair).bits if combiner else own[at]
 
-        self.publish(addresses, "spirv" not in op.name or bool(flags(op, "semantics") & _RELEASES))
         found[lanes] = self.combine(addresses[lanes], lanes, type_.size, combined)
-        if op in self._acquiring:
-            self.observe(addresses)
+        releases = "spirv" not in op.name or bool(flags(op, "semantics") & RELEASES)
+        self.exchange(addresses, releases, op in self._acquiring)
         return Value(wrap(found, type_.bits))
 
     def read_for_wgmma(self, first_lane: int, addresses: Array, type_: Type) -> Array:
@@ -193,44 +194,6 @@ class Threads(Blocks):
             attributed.append(Memref.dense(base, argument.type.shape).value())
         self.call(function, [*arguments, *attributed])
         self.end()
-
-
-class _Strict(Threads):
-    """It also notes where a result is not specified, which is slower."""
-
-    is_strict = True
-
-    def __init__(self, launched: Launched, first: int, count: int, acquiring: set[Op]) -> None:
-        super().__init__(launched, first, count, acquiring)
-        self._launched = launched
-        self._is_written: dict[Buffer, Array] = {}
-
-    def _doubt(self, what: str) -> None:
-        self._launched.doubt = self._launched.doubt or f"line {self.op.line} {what}"
-
-    def abandon(self, where: Array) -> None:
-        if self.active(where).any():
-            self._doubt("depends on a value that is not specified")
-
-    def undefined(self, where: Array, reason: str) -> None:
-        self.abandon(where)
-
-    def store(
-        self, addresses: Array, type_: Type, value: Value, where: Array | None = None
-    ) -> None:
-        if value.taint is not None and self.active(np.atleast_1d(value.taint) != 0).any():
-            self._doubt("stores poison, or a value that is not specified")
-        super().store(addresses, type_, value, where)
-
-    def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
-        super().notice(part, lanes, words)
-        if part.buffer.space == "private":
-            if part.buffer not in self._is_written:
-                self._is_written[part.buffer] = np.zeros(len(part.buffer.data), bool)
-            places = spread(part.indices, part.size)
-            self._is_written[part.buffer][places] |= words is not None
-            if not self._is_written[part.buffer][places].all():
-                self._doubt(f"reads {part.buffer.name} before any write")
 
 
 def can_evaluate(function: Op) -> bool:
@@ -269,12 +232,12 @@ def depends_on_order(function: Op) -> bool:
 
 
 def launch(
-    launched: Launched, function: Op, arguments: Sequence[Value], is_strict: bool = False
+    launched: Launched, function: Op, arguments: Sequence[Value], machine: type[Threads] = Threads
 ) -> None:
     ops, acquiring = list((function.parent or function).walk()), used_atomics(function)
     code: dict[Op, Run] = {}
     for first, count in launched.batches(_lanes_at_once(function, ops), function.line):
-        threads = (_Strict if is_strict else Threads)(launched, first, count, acquiring)
+        threads = machine(launched, first, count, acquiring)
         threads.code, threads.op = code, function
         threads.keep_time()
         threads.perform_kernel(function, arguments)

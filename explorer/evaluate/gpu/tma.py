@@ -118,8 +118,7 @@ def load(
             threads.combine(
                 transfer.near, by, transfer.size, lambda old, at: reduction(old, words[at]), agent
             )
-        barrier.landed += length
-        threads.mbarriers.settle(barrier, lane)
+        threads.mbarriers.land(barrier, lane, length)
 
 
 def store(

@@ -17,9 +17,10 @@ from explorer.errors import DeviceError, InputError
 from explorer.evaluate.control import Edge, Run
 from explorer.evaluate.gpu.meetings import team_gate
 from explorer.evaluate.ptx import instructions
+from explorer.evaluate.ptx.dataflow import reached
 from explorer.evaluate.ptx.flow import number_runs
 from explorer.evaluate.ptx.layout import Layout
-from explorer.evaluate.ptx.specials import SPECIALS
+from explorer.evaluate.ptx.specials import CLOCKS, SPECIALS
 from explorer.evaluate.ptx.table import SINK, Action, Form, Scope, decode, effect
 from explorer.evaluate.values import Array
 from explorer.hardware.model import WARP, WARPGROUP, Team
@@ -71,6 +72,8 @@ class Program:
     lines: list[list[int]] = field(default_factory=list)
     """For each straight run, the source's line of each instruction."""
     used: set[str] = field(default_factory=set)
+    compared: set[str] = field(default_factory=set)
+    """What a compare-and-swap expects to find. A load of that is a guess, and races with none."""
     steps: list[Step] = field(default_factory=list)
     _declared: dict[tuple[Function | Module, int], dict[str, Variable]] = field(
         default_factory=dict
@@ -432,6 +435,20 @@ def _passed(form: Form, scope: _Scope, operand: Operand) -> Variable:
     return found if found and found.space == "param" else form.lacks("with this argument")
 
 
+def _follow_values(program: Program) -> None:
+    pure = [step for step in program.steps if not step.action.takes_machine]
+    swaps = (step for step in program.steps if "cas" in step.name.split("."))
+    program.compared = reached(pure, (step.operands[1] for step in swaps), is_forward=False)
+    if clocks := program.values.keys() & {f"#{name}" for name in CLOCKS}:
+        times = reached(pure, clocks, is_forward=True)
+        for step in program.steps:
+            if step.action.takes_machine and not times.isdisjoint(step.operands):
+                message = (
+                    f"the CPU keeps no time, and {step.name} takes a value of {min(clocks)[1:]}"
+                )
+                raise DeviceError(message, step.ptx_line)
+
+
 def load(module: Module, name: str, lines: Sequence[int], decoder: Decoder = decode) -> Program:
     """`lines` has the source's line for each of the PTX. Errors name the source's."""
     kernel = module.functions.get(name)
@@ -442,6 +459,7 @@ def load(module: Module, name: str, lines: Sequence[int], decoder: Decoder = dec
         for parameter in kernel.parameters:
             program.layout.add_parameter(parameter)
         _Loader(program, lines, decoder).kernel()
+        _follow_values(program)
     except (InputError, DeviceError) as error:
         at = error.line or 0
         if not (line := lines[at - 1] if 0 < at <= len(lines) else 0):

@@ -10,6 +10,7 @@ from explorer.evaluate.control import Handler
 from explorer.evaluate.findings import Kind
 from explorer.evaluate.gpu.blocks import Blocks, InFlight
 from explorer.evaluate.gpu.grid import Launched
+from explorer.evaluate.gpu.order import Track
 from explorer.evaluate.machine import Env
 from explorer.evaluate.memory import BUFFER_BITS, word_type
 from explorer.evaluate.ptx.counters import Tally
@@ -31,6 +32,7 @@ from explorer.ir.ptx import Variable
 from explorer.ir.tree import Op
 
 Which = Array | slice
+_VISIT = "a race: it uses the shared memory of another block"
 
 
 class PtxThreads(Blocks):
@@ -54,6 +56,8 @@ class PtxThreads(Blocks):
         self.passed = self.mask
         """The lanes for which the last test of an mbarrier holds."""
         self.exchanges: dict[str, Exchange] = {}
+        self._visits: dict[tuple[Op, int], tuple[Array, Array, int]] = {}
+        """For an op and a block: the last lanes to reach in, their arrivals so far, and when."""
         self._last_wgmma = 0
         self._frames = 0
         if frame := self.layout.frame_bytes + -self.layout.frame_bytes % 16:
@@ -235,11 +239,41 @@ class PtxThreads(Blocks):
         for own, which, places in self._spaces(space, addresses):
             by = lanes if len(lanes) == 1 else lanes[which]
             found[which] = self._in_world(own, places, by, size)
+            if counts and own == "shared::cluster" and not self.agent.is_asynchronous:
+                self._visit(by, (places & WINDOW_BYTES - 1) >> RANK_SHIFT)
             if counts and own.startswith("shared"):
                 self.counters.shared(self.op.line, places & WINDOW_BYTES - 1, by, size)
             elif counts and own == "global" and space in ("global", "generic"):
                 self.counters.global_(self.op.line, places, by, size)
         return found
+
+    def _visit(self, lanes: Array, ranks: Array) -> None:
+        """Another block's shared memory is there only while that block runs."""
+        is_remote = ranks != self.rank[lanes]
+        if not len(lanes := lanes[is_remote]):
+            return
+        hosts = self.block[lanes] - self.rank[lanes] + ranks[is_remote]
+        waits = self.barriers.cluster_waits.reshape(-1, self.block_lanes).max(1)
+        if not (has_met := waits[self.block[lanes]] > 0).all():
+            reason = "that block may not have begun, as no barrier of the cluster comes before"
+            self.report(Kind.RACE, int(lanes[has_met.argmin()]), f"{_VISIT}; {reason}")
+        for host in np.unique(hosts).tolist():
+            guests = lanes[hosts == host]
+            arrivals = self.barriers.cluster_arrivals[guests]
+            self._visits[self.op, host] = guests, arrivals, self.races.timeline.now + 1
+
+    def end(self) -> None:
+        for (op, host), (guests, arrivals, time) in self._visits.items():
+            own = np.arange(host * self.block_lanes, (host + 1) * self.block_lanes)
+            known = self.order.release(own)[self.order.number(int(own[0]))]
+            is_late = known[self.order.channel(Track.SHARED, guests)] < time
+            if (is_late := is_late & (arrivals >= self.barriers.cluster_waits[own].max())).any():
+                self.op, reason = (
+                    op,
+                    "that block may have ended, as no barrier of the cluster follows",
+                )
+                self.report(Kind.RACE, int(guests[is_late.argmax()]), f"{_VISIT}; {reason}")
+        super().end()
 
     def address(self, space: str, address: int, lane: int) -> int:
         return int(self.located(space, np.array([address]), np.array([lane]), 1)[0])

@@ -1,4 +1,4 @@
-"""The special registers. Those of clocks are left out, as a run on the CPU has no time."""
+"""The special registers."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _TRIPLES = {
     **{"cluster_ctaid": "cluster_block_id", "cluster_nctaid": "cluster_dim_blocks"},
 }
 _SINGLES = {"laneid": "lane_id", "warpid": "subgroup_id", "cluster_ctarank": "cluster_rank"}
+CLOCKS = ("%clock", "%clock_hi", "%clock64", "%globaltimer", "%globaltimer_lo", "%globaltimer_hi")
+"""They stand still. A loop may back off by them, but no result may come of them."""
 _MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (-2, 0)}
 
 
@@ -39,6 +41,7 @@ SPECIALS: dict[str, Reading] = {
     },
     **{f"%{register}": _identity(name) for register, name in _SINGLES.items()},
     **{f"%lanemask_{name}": _lane_mask(*how) for name, how in _MASKS.items()},
+    **dict.fromkeys(CLOCKS, lambda _: 0),
     "%cluster_nctarank": lambda threads: int(np.prod(threads.launch.cluster)),
     "%is_explicit_cluster": lambda threads: int(threads.launch.cluster != (1, 1, 1)),
     "%dynamic_smem_size": lambda threads: threads.launch.shared,

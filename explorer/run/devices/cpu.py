@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from explorer import limits
-from explorer.errors import DeviceError, ExplorerError
+from explorer.errors import DeviceError, ExplorerError, InputError
+from explorer.evaluate.findings import Hazard
 from explorer.evaluate.gpu.grid import Shape
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.runner import Budget, Tensor, World
+from explorer.evaluate.runner import Budget, OutOfTimeError, Tensor, World
 from explorer.evaluate.values import Value, uniform
 from explorer.ir.attributes import integer
 from explorer.ir.lines import FUNCTIONS
@@ -22,7 +23,7 @@ from explorer.kernels.kernel import Dim3, Parameter
 from explorer.run.devices import marshalling, twice
 from explorer.run.devices.blocks import PUSH_CONSTANTS, Blocks, blocks_of
 from explorer.run.devices.driver import Loaded
-from explorer.run.result import REFERENCE
+from explorer.run.result import REFERENCE, Ran
 from explorer.run.status import InKernel
 from explorer.workers.child import announce
 
@@ -30,12 +31,18 @@ _ADVICE = "The CPU reference is for small sizes, and a loop may be endless"
 
 
 @contextlib.contextmanager
-def explained(what: str, world: World) -> Iterator[None]:
+def explained(what: str, world: World, keeps_hazards: bool = False) -> Iterator[None]:
+    """With `keeps_hazards`, a fault that comes after a hazard, and may come of it, is one more."""
     try:
         yield
     except NoSemanticsError as error:
         raise DeviceError(f"{what} has no semantics for {error}", error.line) from None
     except ExplorerError as error:
+        is_fault = isinstance(error, InputError | OutOfTimeError)
+        if keeps_hazards and is_fault and any(hazard.fails for hazard in world.warnings.values()):
+            stop = Hazard("error", f"the run stops: {error.message}", error.line)
+            world.warnings[stop.key] = stop
+            return
         error.printed = "".join(world.printed)
         raise
 
@@ -43,9 +50,13 @@ def explained(what: str, world: World) -> Iterator[None]:
 class Reference:
     device, identity = REFERENCE, "cpu"
 
-    def __init__(self, reason: str = "", seconds: float = limits.REFERENCE_SECONDS) -> None:
+    def __init__(
+        self, reason: str = "", seconds: float = limits.REFERENCE_SECONDS, shows_all: bool = False
+    ) -> None:
         self.reason, self.seconds = reason, seconds
         """Why no other device was used, if this one was not asked for."""
+        self.shows_all = shows_all
+        """A run for a user shows how far it came. One that judges another must be whole."""
 
     def budget(self) -> Budget:
         return Budget(self.seconds, _ADVICE)
@@ -61,7 +72,8 @@ class Reference:
         assert launch.grid and launch.block
         shape = Shape(launch.grid, launch.block, launch.shared or 0, launch.cluster or (1, 1, 1))
         pairs, given, blocks = list(zip(bundle.kernel.parameters, arrays, strict=True)), [], {}
-        with explained("the CPU reference", world):
+        outcome = twice.Outcome(Ran.IR if bundle.ir else Ran.PTX)
+        with explained("the CPU reference", world, self.shows_all):
             module = read_program(bundle.ir) if bundle.ir else None
             functions = (op for op in (module.walk() if module else ()) if op.name in FUNCTIONS)
             function = next((op for op in functions if op.symbol == bundle.kernel.name), None)

@@ -1,7 +1,8 @@
 """One launch on the CPU: as IR, which is what the kernel means, and as PTX, which is what a GPU
 would run. The PTX's outputs stand, and where the two differ the lowering is at fault."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from explorer.errors import DeviceError, ExplorerError, InputError
 from explorer.evaluate.findings import Counters, Hazard, Kind
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.gpu.grid import Launched, Shape, check_shape
+from explorer.evaluate.gpu.strict import Strict
+from explorer.evaluate.gpu.threads import Threads
 from explorer.evaluate.memory import Buffer
 from explorer.evaluate.ptx import launch as ptx
 from explorer.evaluate.ptx import tensor_maps
@@ -117,6 +120,7 @@ class Launch:
         known = meant.hazards if meant else []
         kinds = {hazard.kind for hazard in known} | ({Kind.UNINITIALIZED} if meant else set())
         found = [hazard for hazard in done.hazards if hazard.kind not in kinds]
+        found = _new_in_ptx(found, meant, done) if meant else found
         if harmless := self._races_of_rounding(found, program):
             found = [hazard for hazard in found if hazard not in harmless]
             notes.append(
@@ -124,7 +128,7 @@ class Launch:
                 "differently in each; a GPU keeps any one of them"
             )
         if meant and (difference := self._difference(meant, done)):
-            if excuse := "the kernel is at fault" if known else self._excuse(meant, program):
+            if excuse := "the kernel is at fault" if known else self._excuse(meant, done, program):
                 notes.append(f"the PTX and the IR differ, as {excuse}: {difference.message}")
             else:
                 found.insert(0, replace(difference, message=f"{_AT_FAULT}: {difference.message}"))
@@ -134,9 +138,9 @@ class Launch:
     def _launched(self, world: World) -> Launched:
         return Launched(world, self.budget(), self.shape)
 
-    def _as_ir(self, launched: Launched, is_strict: bool = False) -> None:
+    def _as_ir(self, launched: Launched, machine: type[Threads] = Threads) -> None:
         assert self.function is not None
-        threads.launch(launched, self.function, self.arguments, is_strict)
+        threads.launch(launched, self.function, self.arguments, machine)
 
     def _as_ptx(self, launched: Launched, program: Program) -> None:
         memory = self.world.memory
@@ -162,6 +166,9 @@ class Launch:
             if meant and isinstance(error, OutOfTimeError):
                 raise
             self.world.printed += world.printed
+            self.world.warnings |= (
+                meant.launched.world if meant and meant.hazards else world
+            ).warnings
             if meant and isinstance(error, InputError) and error.line and not meant.hazards:
                 reason = f"{_AT_FAULT}: the IR runs to its end, but the PTX makes {error.message}"
                 raise InputError(reason, error.line) from None
@@ -175,7 +182,9 @@ class Launch:
         for hazard in hazards:
             self.world.warnings.setdefault(hazard.key, hazard)
 
-    def _difference(self, meant: _Trial, done: _Trial) -> Hazard | None:
+    def _difference(
+        self, meant: _Trial, done: _Trial, slack: Mapping[Buffer, np.ndarray] | None = None
+    ) -> Hazard | None:
         for (buffer, given), *data in zip(
             self._buffers.items(), meant.finals, done.finals, strict=True
         ):
@@ -183,7 +192,10 @@ class Launch:
                 continue
             element = given.element if given.element in NATIVE else "ui8"
             wanted, got = (_values(own, element) for own in data)
-            wrong = expect.differences(wanted, got, element, self.bundle.launch.tolerance)[1]
+            errors, wrong = expect.differences(wanted, got, element, self.bundle.launch.tolerance)
+            if slack and buffer in slack:
+                allowed = slack[buffer][:: len(buffer.data) // len(got)][: len(got)]
+                wrong &= ~((errors <= 2 * allowed) | np.isinf(allowed))
             if not wrong.any():
                 continue
             at, offset = int(wrong.argmax()), int(wrong.argmax()) * (len(buffer.data) // len(got))
@@ -201,11 +213,19 @@ class Launch:
             )
             line = (writer and writer.line) or (op and op.line) or None
             return Hazard("error", message, line, None, Kind.LOWERING)
-        if text_differs(meant.printed, done.printed):
-            return Hazard(
-                "error", "the PTX prints other text than the IR", None, None, Kind.LOWERING
-            )
-        return None
+        return self._misprint(meant.printed, done.printed)
+
+    def _misprint(self, meant: str, done: str) -> Hazard | None:
+        if not text_differs(meant, done):
+            return None
+        wanted, got = (Counter(text.splitlines()) for text in (meant, done))
+        said, lacked = (next(iter(lines), "")[:100] for lines in (got - wanted, wanted - got))
+        ops = self.function.walk() if self.function else ()
+        lines = {op.line for op in ops if op.name == "gpu.printf"}
+        message = f"the PTX prints {said!r}, where the IR prints {lacked!r}"
+        return Hazard(
+            "error", message, lines.pop() if len(lines) == 1 else None, None, Kind.LOWERING
+        )
 
     def _races_of_rounding(self, hazards: Sequence[Hazard], program: Program) -> list[Hazard]:
         """After a butterfly sum, all lanes store the total. With a product fused into its first
@@ -230,19 +250,36 @@ class Launch:
         ops = self.function.walk() if self.function else ()
         return next((op for op in ops if op.line == line and op is not self.function), None)
 
-    def _excuse(self, meant: _Trial, program: Program) -> str:
+    def _excuse(self, meant: _Trial, done: _Trial, program: Program) -> str:
         """Why a right lowering may give other results."""
         assert self.function is not None
         if threads.depends_on_order(self.function):
             return "the results of its atomics depend on the order of threads"
         try:
-            if doubt := self._tried(lambda launched: self._as_ir(launched, True)).launched.doubt:
-                return doubt
-            if program.has("fma") and not self._difference(meant, self._unfused()):
+            strict = self._tried(lambda launched: self._as_ir(launched, Strict)).launched
+            if strict.doubt or not self._difference(meant, done, strict.slack):
+                return strict.doubt or "the IR does not fix those values exactly"
+            if program.has("fma") and not self._difference(meant, self._unfused(), strict.slack):
                 return "the PTX fuses products and sums, which rounds less"
         except (InputError, DeviceError):
             pass
         return ""
+
+
+def _new_in_ptx(hazards: Sequence[Hazard], meant: _Trial, done: _Trial) -> list[Hazard]:
+    """LLVM may load early, for threads that never use the value. Any other race that the IR does
+    not have is the lowering's."""
+    asked, read = (trial.launched.races.bytes_read for trial in (meant, done))
+    found = []
+    for hazard in hazards:
+        lines = hazard.line or 0, hazard.other_line or 0
+        is_early = any(read[line] > asked[line] for line in lines)
+        if hazard.kind != Kind.RACE:
+            found.append(hazard)
+        elif not is_early or lines[0] == lines[1] != 0:
+            message = f"{hazard.message}. The IR has no such race, so {_AT_FAULT}"
+            found.append(replace(hazard, message=message))
+    return found
 
 
 def _values(data: np.ndarray, element: str) -> np.ndarray:

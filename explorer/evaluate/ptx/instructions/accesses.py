@@ -22,7 +22,7 @@ SCOPES = ("cta", "cluster", "gpu", "sys")
 SEMANTICS = ("weak", "volatile", "relaxed", "acquire", "release", "acq_rel")
 _HINTS = ("ca", "cg", "cs", "lu", "cv", "wb", "wt", "nc", "mmio")
 _WINDOWS = {"shared": SHARED_WINDOW, "shared::cluster": SHARED_WINDOW, "local": LOCAL_WINDOW}
-_STRONG = Agent("", ATOMIC.flags)
+_STRONG, _PADDED = Agent("", ATOMIC.flags), Agent(takes_padding=True)
 Combiner = Callable[..., Array]
 """Takes the words that are in memory and those that are given, all of the element's size."""
 
@@ -96,7 +96,10 @@ def _load(form: Form) -> Action:
         is_uniform = pointer.space in ("param", "const") and len(base) == 1
         if is_uniform := is_uniform and addresses[0] >> BUFFER_BITS > 0:
             addresses, lanes = addresses[:1], lanes[:1]
-        threads.agent = _STRONG if is_strong else THREAD
+        program, targets = threads.program, threads.op.results
+        is_padded = count > 1 and 0 < len(program.used.intersection(targets)) < count
+        is_seed = not program.compared.isdisjoint(targets)
+        threads.agent = _STRONG if is_strong or is_seed else _PADDED if is_padded else THREAD
         data = threads.fetch(pointer.space, addresses, lanes, size * count).view(kind)
         threads.agent = THREAD
         if is_strong and threads.acquires:
@@ -176,7 +179,6 @@ def _atomic(form: Form) -> Action:
             packed(threads, lanes, size, words[n * count :][:count]).view(f"u{unit}").ravel()
             for n in range(given)
         ]
-        threads.publish(places, releases)
         each = (places[lanes, None] + np.arange(parts) * unit).ravel()
         old = threads.combine(
             each,
@@ -184,8 +186,7 @@ def _atomic(form: Form) -> Action:
             unit,
             lambda old, at: combine(old, *(w[at] for w in operands)),
         )
-        if not threads.program.used.isdisjoint(threads.op.results):
-            threads.observe(places)
+        threads.exchange(places, releases, not threads.program.used.isdisjoint(threads.op.results))
         found = np.zeros((count, threads.lanes), "u8")
         found[:, lanes] = old.view(f"u{size}").reshape(-1, count).T
         return found

@@ -154,8 +154,7 @@ def _store_to_cluster(form: Form) -> Action:
             at, mbarrier = np.searchsorted(lanes, own), threads.mbarriers.used(address, own)
             with threads.acting(mbarrier.agent("st.async", is_async_proxy=False)):
                 threads.put(space, places[at], own, data[at])
-            mbarrier.landed += len(own) * size * count
-            threads.mbarriers.settle(mbarrier, int(own[0]))
+            threads.mbarriers.land(mbarrier, int(own[0]), len(own) * size * count)
 
     return effect(store, (), [to.base, barrier.base, *form.sources(1, type_, count)])
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from explorer.evaluate.findings import Kind
 from explorer.evaluate.gpu.lanes import shuffled_lanes
 from explorer.evaluate.gpu.meetings import forced, lane_bits
 from explorer.evaluate.ptx.table import Action, Form, effect, instruction
@@ -31,6 +32,10 @@ class Exchange:
     def gate(self, words: Sequence[Array]) -> Array:
         """`words` are the mask and the operands. Lanes that may go on have their `results`."""
         threads, is_waiting, is_released = self._threads, self._is_waiting, self._is_released
+        own = threads.each(words[0]) >> threads.ids["lane_id"][0].view("u8") & 1
+        if (is_unnamed := threads.mask & (own == 0)).any():
+            reason = "a divergent warp-wide op: a lane runs it that its mask does not name"
+            threads.report(Kind.BARRIER, int(is_unnamed.argmax()), reason)
         if threads.mask.all() and not (is_waiting.any() or is_released.any()):
             self.results = self._compute(threads, *map(threads.each, words))
             return threads.mask
