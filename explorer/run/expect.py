@@ -126,10 +126,14 @@ def compare(
 
 
 def differences(
-    wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
+    wanted: np.ndarray,
+    actual: np.ndarray,
+    element: str,
+    tolerance: float | None,
+    typical: Callable[[np.ndarray], Any] = np.mean,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each error, and whether it counts. Integers must be equal once wrapped. A float may be off
-    by the tolerance times the sum of its expected size and the output's mean size, since sums
+    by the tolerance times the sum of its expected size and the output's `typical` size, since sums
     cancel."""
     with np.errstate(all="ignore"):
         rounded = wanted.astype(actual.dtype)
@@ -138,5 +142,7 @@ def differences(
             return np.abs(actual.astype("f8") - rounded), ~exact
         errors = np.where(exact, 0, np.abs(actual - wanted.astype("f8")))
         sizes = np.where(np.isfinite(wanted), np.abs(wanted), 0)
-        allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (sizes + sizes.mean())
+        allowed = (_TOLERANCE[element] if tolerance is None else tolerance) * (
+            sizes + typical(sizes)
+        )
         return errors, ~(errors <= allowed)

@@ -106,10 +106,14 @@ def test_a_block_reads_its_neighbours_shared_memory():
     assert words(body, 256, grid=4, cluster=2) == (np.arange(256) ^ 64).tolist()
     unordered = kernel(body.replace(sync, "bar.sync 0;"))
     ends_early = kernel(body.removesuffix(sync))
-    for text, words in (unordered, "may not have begun"), (unordered, "stands between"), (ends_early, "may have ended"):
+    for text, said in (
+        (unordered, "may not have begun"),
+        (unordered, "stands between"),
+        (ends_early, "may have ended"),
+    ):
         found = run_ptx(text, np.zeros(256, "i4"), grid=4, block=64, cluster=2).warnings
         assert {hazard.kind for hazard in found} == {"race"}
-        assert any(words in hazard.message for hazard in found)
+        assert any(said in hazard.message for hazard in found)
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,9 @@ def test_a_whole_program_is_held_to_its_ir():
 @pytest.mark.parametrize(
     ("source", "excuse"),
     [
-        (mapped("%p = arith.mulf %x, %x fastmath<contract> : f32\n%q = math.absf %x : f32\n%r = arith.mulf %q, %x : f32\n%s = math.absf %r : f32\n%y = arith.subf %p, %s fastmath<contract> : f32"), "fuses products and sums"),
+        (mapped("%p = arith.mulf %x, %x fastmath<contract> : f32\n%q = math.absf %x : f32\n%r = arith.mulf %q, %x : f32\n%s = math.absf %r : f32\n%y = arith.subf %p, %s fastmath<contract> : f32"), "does not fix"),
         (mapped("%y = arith.shli %x, %x : i32", "i32"), "does not fix"),
-        (mapped("%e = math.exp %x : f32\n%big = arith.constant 8.0e6 : f32\n%m = arith.mulf %e, %big : f32\n%one = arith.constant 2.0 : f32\n%y = arith.remf %m, %one : f32"), "does not fix"),
+        (mapped("%e = math.exp %x : f32\n%big = arith.constant 8.0e6 : f32\n%m = arith.mulf %e, %big : f32\n%f = math.floor %m : f32\n%y = arith.subf %m, %f : f32"), "does not fix"),
         (mapped(f"%own = memref.alloca() : {ROW}\n%u = memref.load %own[%c1] : {ROW}\n%y = arith.addf %x, %u : f32"), "does not fix"),
     ],
     ids=["contraction", "poison", "the last bit of exp", "an unwritten variable"],
@@ -91,6 +91,12 @@ def test_an_inexact_function_does_not_excuse_a_wrong_value():
     assert [hazard.kind for hazard in planted(source, "ex2.approx", "lg2.approx").warnings] == [
         "lowering"
     ]
+
+
+def test_one_huge_element_hides_no_wrong_one():
+    ops = "%p = arith.cmpi eq, %t, %c0 : index\n%big = arith.constant 1.0e30 : f32\n%d = arith.addf %x, %x : f32\n%y = arith.select %p, %big, %d : f32"
+    (hazard,) = planted(mapped(ops), "add.rn.f32", "mul.rn.f32").warnings
+    assert hazard.kind == "lowering"
 
 
 def test_a_race_that_only_the_ptx_has():

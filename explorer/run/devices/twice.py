@@ -192,7 +192,9 @@ class Launch:
                 continue
             element = given.element if given.element in NATIVE else "ui8"
             wanted, got = (_values(own, element) for own in data)
-            errors, wrong = expect.differences(wanted, got, element, self.bundle.launch.tolerance)
+            errors, wrong = expect.differences(
+                wanted, got, element, self.bundle.launch.tolerance, _typical
+            )
             if slack and buffer in slack:
                 allowed = slack[buffer][:: len(buffer.data) // len(got)][: len(got)]
                 wrong &= ~((errors <= 2 * allowed) | np.isinf(allowed))
@@ -280,6 +282,11 @@ def _new_in_ptx(hazards: Sequence[Hazard], meant: _Trial, done: _Trial) -> list[
             message = f"{hazard.message}. The IR has no such race, so {_AT_FAULT}"
             found.append(replace(hazard, message=message))
     return found
+
+
+def _typical(sizes: np.ndarray) -> float:
+    """A mean would let one huge element hide the errors of all others."""
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 0
 
 
 def _values(data: np.ndarray, element: str) -> np.ndarray:
