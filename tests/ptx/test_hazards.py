@@ -32,6 +32,7 @@ CASES = {
     "the last block sums, with no fence": (LAST_BLOCK.replace("membar.gl;", ""), 80, "race"),
     "atomics": ("red.global.add.u32 [%out], 1;", 80, ""),
     "atomics, and a plain read": ("red.global.add.u32 [%out], 1; @%p0 ld.global.u32 %r1, [%out];", 1, "race"),
+    "a read, then atomics of its own block and of a late one": ("setp.eq.u32 %p1, %i, 0; @%p1 ld.global.u32 %r1, [%out]; bar.sync 0; @%p1 red.global.add.u32 [%out], 1; setp.eq.u32 %p1, %i, 128; @%p1 red.global.add.u32 [%out], 1;", 2, "race"),
     "a volatile flag": (f"@%p0 st.shared.u32 [stage], 0; bar.sync 0; {WARP} @%p1 bra L; setp.eq.u32 %p2, %t, 99; @%p2 st.shared.u32 [stage+4], 5; @%p2 membar.cta; @%p2 st.volatile.shared.u32 [stage], 1; exit; L: ld.volatile.shared.u32 %r1, [stage]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L; ld.shared.u32 %r1, [stage+4];", 1, ""),
     "neighbours in a warp": ("st.shared.u32 [%s4], %t; xor.b32 %r1, %s4, 4; ld.shared.u32 %r1, [%r1];", 1, "race"),
     "neighbours in a warp that meets": ("st.shared.u32 [%s4], %t; bar.warp.sync -1; xor.b32 %r1, %s4, 4; ld.shared.u32 %r1, [%r1];", 1, ""),

@@ -248,7 +248,7 @@ class _Access:
         self._after_writes(last)
         if self.shadow.weak:
             chosen = self.order.representatives(self.lanes, self.granules)
-            positions, stamps = self.shadow.weak.at(self.granules[chosen], takes=True)
+            positions, stamps = self.shadow.weak.at(self.granules[chosen])
             self._against(chosen[positions], stamps)
         self._writes()[self.granules[last == 0]] = 1
         self.remember()

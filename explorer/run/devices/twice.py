@@ -269,8 +269,8 @@ class Launch:
 
 
 def _new_in_ptx(hazards: Sequence[Hazard], meant: _Trial, done: _Trial) -> list[Hazard]:
-    """LLVM may load early, for threads that never use the value. Any other race that the IR does
-    not have is the lowering's."""
+    """LLVM may load early, for threads that never use the value. A race within one op that the IR
+    does not have is the lowering's."""
     asked, read = (trial.launched.races.bytes_read for trial in (meant, done))
     found = []
     for hazard in hazards:
@@ -278,8 +278,10 @@ def _new_in_ptx(hazards: Sequence[Hazard], meant: _Trial, done: _Trial) -> list[
         is_early = any(read[line] > asked[line] for line in lines)
         if hazard.kind != Kind.RACE:
             found.append(hazard)
-        elif not is_early or lines[0] == lines[1] != 0:
-            message = f"{hazard.message}. The IR has no such race, so {_AT_FAULT}"
+        elif (is_within_op := lines[0] == lines[1] != 0) or not is_early:
+            message = (
+                f"{hazard.message}. The IR has no such race" + f", so {_AT_FAULT}" * is_within_op
+            )
             found.append(replace(hazard, message=message))
     return found
 
