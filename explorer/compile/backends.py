@@ -49,7 +49,7 @@ def ptx(
     if sum(line.startswith("llvm.func ") and line[-1] == "{" for line in body.split("\n")) > 1:
         module = mlir.ir.Module.parse(body)
         _inline(module, name)
-        body = _body(module)
+        body = _body(module, print_generic_op_form=True)
     with ThreadPoolExecutor(1) as beside:  # its thread only waits for a process
         plain = beside.submit(_build, body, name, block, arch)
         with contextlib.suppress(ExplorerError):

@@ -5,6 +5,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.compile import handover
 from explorer.errors import EngineError, InputError
 from explorer.ir.locations import place_of
 
@@ -59,12 +60,14 @@ def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
             if "nvvm.kernel" in op.attributes and "arg_attrs" in op.attributes:
                 marked = str(op.attributes["arg_attrs"]).replace(_BY_VALUE_MARK, _BY_VALUE)
                 op.attributes["arg_attrs"] = ir.Attribute.parse(marked)
-        body = "\n".join(op.get_asm(use_local_scope=True) for op in _children(module))
-        # Lines go beside the text: `nvvm.barrier loc(...)` does not parse, and the two wheels
-        # differ in their generic forms.
+        shown = module.get_asm(use_local_scope=True)
+        handover.stand_in_for_nvvm(ir, _walk(ir, module, "PRE_ORDER"))
+        body = "\n".join(
+            op.get_asm(use_local_scope=True, assume_verified=True) for op in _children(module)
+        )
         ops = _walk(ir, module, "PRE_ORDER")[1:] if with_lines else ()
         lines = tuple(place_of(str(op.location))[0] for op in ops)
-        return Lowered(nvvm, module.get_asm(use_local_scope=True), body, lines)
+        return Lowered(nvvm, shown, handover.with_nvvm_names(body), lines)
 
 
 def _walk(ir: Any, module: Any, order: str) -> list[Any]:

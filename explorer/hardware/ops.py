@@ -103,6 +103,8 @@ _ROWS = {
     "nvgpu.device_async_create_group nvvm.barrier* nvvm.mbarrier* nvvm.fence* "
     "spirv.MemoryBarrier": _barrier(),
     "nvvm.mbarrier.try_wait* nvvm.mbarrier.expect_tx nvvm.mbarrier.arrive.expect_tx* "
+    "nvvm.mbarrier.complete_tx nvvm.mbarrier.arrive_drop nvvm.mbarrier.arrive_drop.expect_tx "
+    "nvvm.fence.sync_restrict "
     "nvvm.fence.proxy* nvvm.fence.mbarrier* nvvm.fence.sc.cluster nvvm.cluster.arrive*": _barrier(
         needs_sm_90=True
     ),
@@ -115,7 +117,8 @@ _ROWS = {
     ),
     "gpu.shuffle gpu.subgroup_reduce nvvm.shfl.sync": GpuOp(team=Team.RUNNING_LANES),
     "gpu.all_reduce": GpuOp(team=Team.BLOCK),
-    "nvvm.cluster* nvvm.elect.sync nvvm.setmaxregister": GpuOp(needs_sm_90=True),
+    "nvvm.cluster* nvvm.elect.sync nvvm.setmaxregister nvvm.mapa nvvm.griddepcontrol "
+    "nvvm.tensormap.replace": GpuOp(needs_sm_90=True),
     "nvgpu.rcp nvvm.bar.warp.sync nvvm.memory.barrier spirv.Group*": GpuOp(),
     # The host's.
     "gpu.launch* gpu.alloc gpu.memcpy gpu.wait gpu.host_*": GpuOp(on_host=True),

@@ -15,6 +15,7 @@ from explorer.evaluate.values import Array, Value, uniform, wrap
 from explorer.hardware.barriers import GROUP, group_size
 from explorer.ir.attributes import flags, word
 from explorer.ir.tree import Op
+from explorer.ir.types import NoSemanticsError
 
 if TYPE_CHECKING:
     from explorer.evaluate.gpu.threads import Threads
@@ -38,6 +39,8 @@ def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
         threads.order.flush(threads.mask & is_open, _memories(op))
         threads.order.converge(threads.mask & is_open, threads.running)
         return is_open
+    if op.results:
+        raise NoSemanticsError(f"{op.name} with a reduction")
     number, count, *_ = *(values if op.name == "nvvm.barrier" else ()), uniform(0), uniform(0)
     rules = Rules(_memories(op), is_uniform=not op.name.startswith("nvvm."))
     return threads.barriers.meet(number.bits, count.bits, rules)
