@@ -13,9 +13,9 @@ from explorer.evaluate.findings import Counters
 from explorer.evaluate.gpu.grid import Shape, check_shape
 from explorer.evaluate.host.machine import Host
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.ptx import loader
 from explorer.evaluate.ptx.counters import summed
 from explorer.evaluate.ptx.launch import Held
+from explorer.evaluate.ptx.program import Program as PtxProgram
 from explorer.evaluate.runner import Budget, World
 from explorer.evaluate.values import Value
 from explorer.ir.attributes import workgroup_size
@@ -97,7 +97,7 @@ class _Run:
         self._globals: dict[Op | None, Globals] = {}
         self._held: dict[Op | None, Held] = {}
         """These two are for each gpu.module."""
-        self._programs: dict[Op, loader.Program | str] = {}
+        self._programs: dict[Op, PtxProgram | str] = {}
         self.ran: set[Ran] = set()
         self.notes: list[str] = []
         self.counters: list[Counters] = []

@@ -12,8 +12,8 @@ from explorer.evaluate.memory import Memory
 from explorer.evaluate.ptx.counters import Tally
 from explorer.evaluate.ptx.instructions.accesses import is_strong_read
 from explorer.evaluate.ptx.layout import MOST_SHARED
-from explorer.evaluate.ptx.loader import Program
 from explorer.evaluate.ptx.machine import PtxThreads
+from explorer.evaluate.ptx.program import Program
 from explorer.hardware.model import WARPGROUP
 from explorer.ir.ptx import Variable
 from explorer.ir.types import format_sizes

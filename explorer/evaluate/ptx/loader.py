@@ -6,9 +6,8 @@ registers and variables of its own, of which there is one for each depth of such
 """
 
 import functools
-from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,12 @@ from explorer.evaluate.gpu.meetings import team_gate
 from explorer.evaluate.ptx import instructions
 from explorer.evaluate.ptx.dataflow import reached
 from explorer.evaluate.ptx.flow import number_runs
-from explorer.evaluate.ptx.layout import Layout
-from explorer.evaluate.ptx.specials import CLOCKS, SPECIALS
+from explorer.evaluate.ptx.program import FunctionScope, Program, Step
+from explorer.evaluate.ptx.specials import CLOCKS
 from explorer.evaluate.ptx.table import SINK, Action, Form, Scope, decode, effect
 from explorer.evaluate.values import Array
 from explorer.hardware.model import WARP, WARPGROUP, Team
 from explorer.ir.ptx import (
-    TYPE_BITS,
     Function,
     Immediate,
     Instruction,
@@ -36,124 +34,18 @@ from explorer.ir.ptx import (
     Variable,
     Vector,
 )
-from explorer.ir.tree import Op
 
 MOST_INSTRUCTIONS, _DEEPEST_CALL = 200_000, 64
-_CODE_WINDOW = 2**35
 _TEAMS = {Team.SUBGROUP: WARP, Team.WARPGROUP: WARPGROUP}
 Decoder = Callable[[Instruction, Scope], Action]
 _ONE = np.ones(1, "u8")
-
-
-@dataclass(slots=True, eq=False)
-class Step(Op):
-    """An instruction as the machine has it."""
-
-    action: Action = field(default_factory=lambda: Action(lambda: None))
-    source_line: int = 0
-    ptx_line: int = 0
-    guard: str = ""
-    is_plain: bool = False
-    """It needs only its sources, and has one target."""
-
-    @property
-    def line(self) -> int:
-        return self.source_line
-
-
-@dataclass
-class Program:
-    kernel: Function
-    module: Module
-    entry: Run = field(default_factory=Run)
-    layout: Layout = field(default_factory=Layout)
-    values: dict[str, int | str | tuple[Variable, int]] = field(default_factory=dict)
-    """What each starts as: a word, a special register, or a place in a variable."""
-    lines: list[list[int]] = field(default_factory=list)
-    """For each straight run, the source's line of each instruction."""
-    used: set[str] = field(default_factory=set)
-    compared: set[str] = field(default_factory=set)
-    """What a compare-and-swap expects to find. A load of that is a guess, and races with none."""
-    steps: list[Step] = field(default_factory=list)
-    _declared: dict[tuple[Function | Module, int], dict[str, Variable]] = field(
-        default_factory=dict
-    )
-
-    def declared_in(self, owner: Function | Module, depth: int = 0) -> dict[str, Variable]:
-        if (owner, depth) not in self._declared:
-            passed = (*owner.parameters, *owner.results) if isinstance(owner, Function) else ()
-            self._declared[owner, depth] = {
-                own.name: replace(own) if depth and own.space in ("local", "param") else own
-                for own in (*owner.variables, *passed)
-            }
-        return self._declared[owner, depth]
-
-    @functools.cached_property
-    def pointees(self) -> dict[str, int]:
-        """The address of each function that has its address taken. No buffer lies there."""
-        functions = self.module.functions
-        code = (at for function in functions.values() for at in function.body or ())
-        named = [own for at in code if not at.name.startswith("call") for own in at.operands]
-        named += [symbol for variable in self.module.variables for _, symbol in variable.pointers]
-        names = {own.name for own in named if isinstance(own, Symbol) and own.name in functions}
-        return {name: _CODE_WINDOW + 16 * index for index, name in enumerate(sorted(names))}
-
-    def has(self, *prefixes: str) -> bool:
-        return any(step.name.startswith(prefixes) for step in self.steps)
-
-
-class _Scope(Scope):
-    def __init__(
-        self, program: Program, function: Function, bound: Mapping[str, Variable], depth: int = 0
-    ) -> None:
-        """`bound` has the caller's variable for each parameter."""
-        self._program, self.function, self.depth = program, function, depth
-        self._prefix = "" if function.is_kernel else f"{function.name}:{depth}:"
-        declared = program.declared_in(function, depth), program.declared_in(program.module)
-        self.variables = ChainMap(dict(bound), *declared)
-        self.negations: list[str] = []
-
-    def register(self, name: str) -> tuple[str, int]:
-        self._program.values.setdefault(self._prefix + name, 0)
-        type_ = self.function.registers.get(name) or self.variables[name].type
-        return self._prefix + name, TYPE_BITS[type_]
-
-    def constant(self, word: int) -> str:
-        self._program.values[f"#{word}"] = word
-        return f"#{word}"
-
-    def negated(self, name: str) -> str:
-        self.negations.append(name)
-        return f"!{name}"
-
-    def special(self, name: str) -> str | None:
-        if name in SPECIALS:
-            self._program.values[f"#{name}"] = name
-            return f"#{name}"
-        return None
-
-    def symbol(self, symbol: Symbol) -> tuple[str, str] | None:
-        if symbol.name not in self.variables and symbol.name in self._program.pointees:
-            return self.constant(self._program.pointees[symbol.name]), "global"
-        if (variable := self.variables.get(symbol.name)) is None or variable.space == "reg":
-            return None
-        layout, space = self._program.layout, variable.space
-        if space == "param" and variable not in self._program.kernel.parameters:
-            space = "local"
-        if variable not in layout.offsets and space == "local":
-            layout.add_local(variable)
-        elif variable not in layout.offsets and space == "shared" and variable.size:
-            layout.add_shared(variable)
-        name = f"#{variable.name}@{id(variable)}+{symbol.offset}"
-        self._program.values[name] = variable, symbol.offset
-        return name, space
 
 
 @dataclass
 class _Copy:
     """A function at one depth, and where it may return to."""
 
-    scope: _Scope
+    scope: FunctionScope
     call: Instruction
     site: str
     """The value that says which call it was entered by."""
@@ -175,7 +67,7 @@ class _Loader:
         self._start(program.entry)
 
     def kernel(self) -> None:
-        self.function(_Scope(self._program, self._program.kernel, {}), None, ())
+        self.function(FunctionScope(self._program, self._program.kernel, {}), None, ())
         while self._unloaded:
             copy = self._unloaded.pop()
             self._start(copy.entry)
@@ -220,7 +112,7 @@ class _Loader:
             self._add(step)
         self._counted.append(step.line)
 
-    def _negate(self, at: Instruction, scope: _Scope) -> None:
+    def _negate(self, at: Instruction, scope: FunctionScope) -> None:
         for name in scope.negations:
             self._add(self._step(at, Action(_ONE.__xor__, [f"!{name}"], [name])))
         scope.negations.clear()
@@ -229,7 +121,9 @@ class _Loader:
         self._run.selector = self._step(at, Action(lambda: None, (), [selector]))
         self._run.cases, self._run.edges = cases, [Edge(run) for run in to]
 
-    def function(self, scope: _Scope, after: Run | None, callers: tuple[Function, ...]) -> None:
+    def function(
+        self, scope: FunctionScope, after: Run | None, callers: tuple[Function, ...]
+    ) -> None:
         """Into the current run and on. It returns to `after`."""
         function, after = scope.function, after or self._exit
         starts = {index: Run() for index in function.labels.values()}
@@ -266,12 +160,14 @@ class _Loader:
                 form.lacks()
             self._start(skipped)
 
-    def _branch_on_guard(self, at: Instruction, scope: _Scope, taken: Run, skipped: Run) -> None:
+    def _branch_on_guard(
+        self, at: Instruction, scope: FunctionScope, taken: Run, skipped: Run
+    ) -> None:
         assert at.guard is not None
         name = scope.register(at.guard.name)[0]
         self._choose(at, name, [int(not at.guard.is_negated)], taken, skipped)
 
-    def _plain(self, at: Instruction, scope: _Scope, action: Action | None = None) -> None:
+    def _plain(self, at: Instruction, scope: FunctionScope, action: Action | None = None) -> None:
         action = action or self._decode(at, scope)
         size, skipped = _TEAMS.get(action.team), None
         gate = action.gate or (size and (lambda threads, *_: team_gate(threads, size)))
@@ -290,7 +186,9 @@ class _Loader:
         if skipped:
             self._continue_in(skipped)
 
-    def _call(self, form: Form, scope: _Scope, after: Run, callers: tuple[Function, ...]) -> None:
+    def _call(
+        self, form: Form, scope: FunctionScope, after: Run, callers: tuple[Function, ...]
+    ) -> None:
         at, operands = form.instruction, list(form.operands)
         results = _listed(operands.pop(0)) if operands and isinstance(operands[0], Vector) else ()
         name, *rest = operands or form.malformed("lacks its function")
@@ -317,7 +215,7 @@ class _Loader:
         bound = {
             own.name: _passed(form, scope, given) for own, given in pairs if own.space != "reg"
         }
-        inner, back = _Scope(self._program, callee, bound, scope.depth), Run()
+        inner, back = FunctionScope(self._program, callee, bound, scope.depth), Run()
         moves = [
             (own, inner.register(own.name)[0], given) for own, given in pairs if own.space == "reg"
         ]
@@ -334,7 +232,7 @@ class _Loader:
     def _call_through(
         self,
         form: Form,
-        scope: _Scope,
+        scope: FunctionScope,
         pointer: str,
         lists: Sequence[Sequence[Operand]],
         after: Run,
@@ -363,14 +261,21 @@ class _Loader:
         self._choose(at, pointer, cases, *runs, wild)
 
     def _call_copy(
-        self, form: Form, scope: _Scope, callee: Function, given: Sequence[Operand], after: Run
+        self,
+        form: Form,
+        scope: FunctionScope,
+        callee: Function,
+        given: Sequence[Operand],
+        after: Run,
     ) -> None:
         at, depth = form.instruction, scope.depth + 1
         if depth > _DEEPEST_CALL:
             self._fail(at, f"calls are nested more than {_DEEPEST_CALL} deep")
             return
         if (callee, depth) not in self._copies:
-            copy = _Copy(_Scope(self._program, callee, {}, depth), at, f"{callee.name}:{depth}")
+            copy = _Copy(
+                FunctionScope(self._program, callee, {}, depth), at, f"{callee.name}:{depth}"
+            )
             self._copies[callee, depth] = copy
             self._unloaded.append(copy)
         copy = self._copies[callee, depth]
@@ -422,7 +327,7 @@ def _label(form: Form, position: int, known: Mapping[str, Any]) -> Any:
     return known[operand.name]
 
 
-def _fits(scope: _Scope, own: Variable, operand: Operand) -> bool:
+def _fits(scope: FunctionScope, own: Variable, operand: Operand) -> bool:
     if own.space == "reg":
         return isinstance(operand, Register | Immediate)
     found = scope.variables.get(operand.name) if isinstance(operand, Symbol) else None
@@ -430,7 +335,7 @@ def _fits(scope: _Scope, own: Variable, operand: Operand) -> bool:
     return found is not None and (found.space, found.size) == ("param", own.size) and not is_kernels
 
 
-def _passed(form: Form, scope: _Scope, operand: Operand) -> Variable:
+def _passed(form: Form, scope: FunctionScope, operand: Operand) -> Variable:
     found = scope.variables.get(operand.name) if isinstance(operand, Symbol) else None
     return found if found and found.space == "param" else form.lacks("with this argument")
 

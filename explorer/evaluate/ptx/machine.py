@@ -23,7 +23,7 @@ from explorer.evaluate.ptx.layout import (
     WINDOW_BYTES,
     Region,
 )
-from explorer.evaluate.ptx.loader import Program, Step
+from explorer.evaluate.ptx.program import Program, Step
 from explorer.evaluate.ptx.specials import SPECIALS
 from explorer.evaluate.ptx.table import constant
 from explorer.evaluate.values import Array, Value

@@ -17,7 +17,8 @@ from explorer.evaluate.memory import Buffer
 from explorer.evaluate.ptx import launch as ptx
 from explorer.evaluate.ptx import tensor_maps
 from explorer.evaluate.ptx.instructions.reals import unfused
-from explorer.evaluate.ptx.loader import Program, load
+from explorer.evaluate.ptx.loader import load
+from explorer.evaluate.ptx.program import Program
 from explorer.evaluate.ptx.table import decode
 from explorer.evaluate.runner import Budget, OutOfTimeError, World
 from explorer.evaluate.values import Value
