@@ -104,7 +104,8 @@ CASES = {
         t[::-1],
     ),
     "mbarrier.arrive_drop": (
-        FOR_ALL + STORE + ARRIVE.replace("arrive", "arrive_drop") + TEST_WAIT + MIRROR,
+        INIT.replace("COUNT", "%256") + STORE + "nvvm.mbarrier.arrive_drop %b.ptr, %1 : !p\n"
+        + "nvvm.mbarrier.arrive %b.ptr, %2 : !p\n" + ARRIVE + TEST_WAIT + MIRROR,
         t[::-1],
     ),
     "mbarrier.arrive.nocomplete": (
