@@ -39,7 +39,7 @@ def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
         threads.order.flush(threads.mask & is_open, _memories(op))
         threads.order.converge(threads.mask & is_open, threads.running)
         return is_open
-    if op.results:
+    if op.results and op.name == "nvvm.barrier":
         raise NoSemanticsError(f"{op.name} with a reduction")
     number, count, *_ = *(values if op.name == "nvvm.barrier" else ()), uniform(0), uniform(0)
     rules = Rules(_memories(op), is_uniform=not op.name.startswith("nvvm."))
