@@ -29,6 +29,8 @@ _EMPTY_GLOBALS = {
     "llvm.mlir.global": ("global_type", "!llvm.array<0 x"),
 }
 """Such a global is dynamic shared memory."""
+_SIZE_SEGMENTS = {"grid": 1, "block": 4, "cluster": 7}
+"""Where the three sizes of each begin, among the segments of a gpu.launch_func's operands."""
 _POINTERS = ("!llvm.ptr", "!llvm.ptr<1>")
 
 
@@ -150,14 +152,17 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
     in_clusters = any(
         op.attributes["operandSegmentSizes"][7] for op in _launches(parsed.top, function)
     )
-    cluster = known_sizes(function, "cluster")
+    grid, block, cluster = (
+        known_sizes(function, what) or _launched_sizes(parsed.top, function, first)
+        for what, first in _SIZE_SEGMENTS.items()
+    )
     guess = 128 if any("warpgroup" in name or "wgmma" in name for name in own) else 32
     return Kernel(
         symbol(function),
         "cuda",
         tuple(_parameter(name, type_) for name, type_ in zip(names, types, strict=False)),
-        known_sizes(function, "block") or (guess, 1, 1),
-        known_sizes(function, "grid") or cluster or (1, 1, 1),
+        block or (guess, 1, 1),
+        grid or cluster or (1, 1, 1),
         shared if uses_shared else 0,
         next((name for name in reachable if row_of(name).needs_sm_90), "")
         or ("gpu.func" if in_clusters or cluster else ""),
@@ -185,14 +190,27 @@ def _constant(value: Any) -> int | None:
     return value.owner.attributes["value"].value if is_constant else None
 
 
+def _sizes(launch: Op, first: int) -> Dim3 | None:
+    """If the launch has them, as constants."""
+    segments = list(launch.attributes["operandSegmentSizes"])
+    if not segments[first]:
+        return None
+    x, y, z = map(_constant, list(launch.operands)[sum(segments[:first]) :][:3])
+    return (x, y, z) if x and y and z and min(x, y, z) > 0 else None
+
+
+def _launched_sizes(top: Op, function: Op, first: int) -> Dim3 | None:
+    """If all its launches agree."""
+    sizes = {_sizes(launch, first) for launch in _launches(top, function)}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
 def largest_block(top: Op, kernel: str) -> Dim3 | None:
     """Of the launches of `module::kernel`. A size that is not a constant may be any."""
     blocks = []
     for launch in mlir.find(top, "gpu.launch_func"):
         if "::".join(launch.attributes["kernel"].value) == kernel:
-            first = launch.attributes["operandSegmentSizes"][0] + 3
-            x, y, z = map(_constant, list(launch.operands)[first : first + 3])
-            blocks.append((x, y, z) if x and y and z else (1024, 1, 1))
+            blocks.append(_sizes(launch, _SIZE_SEGMENTS["block"]) or (1024, 1, 1))
     most = max(map(math.prod, blocks), default=0)
     return (most, 1, 1) if len(set(blocks)) > 1 else next(iter(blocks), None)
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from explorer import InputError, Launch, compile_step
+from explorer import InputError, Launch, compile_step, run_bundle
 from explorer.compile.client import step_kernels
 from tests.support import SAMPLES, compiled, function, program, shared, stage, traced
 
@@ -164,3 +164,32 @@ def test_calls_and_vector_transfers_compile(body, tmp_path):
     )
     assemble(result, tmp_path)
     assert re.search(r"mul(\.rn)?\.f32", stage(result, "ptx"))
+
+
+LAUNCHED_IN_CLUSTERS = """module attributes {gpu.container_module} {
+gpu.module @m { gpu.func @k(%o: memref<4x3xindex>) kernel {
+  %block = gpu.block_id x
+  %thread = gpu.thread_id x
+  %rank = gpu.cluster_block_id x
+  memref.store %rank, %o[%block, %thread] : memref<4x3xindex>
+  gpu.return
+} }
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  %o = gpu.alloc () : memref<4x3xindex>
+  gpu.launch_func @m::@k clusters in (%c2, %c1, %c1) blocks in (%c4, %c1, %c1)
+    threads in (%c3, %c1, %c1) args(%o : memref<4x3xindex>)
+  return
+} }"""
+
+
+@pytest.mark.parametrize(
+    ("cluster", "ranks"), [(None, [0, 1, 0, 1]), ((4, 1, 1), [0, 1, 2, 3])], ids=["own", "given"]
+)
+def test_a_kernel_alone_takes_its_sizes_from_its_launch(cluster, ranks):
+    result = compiled(LAUNCHED_IN_CLUSTERS, launch=Launch(kernel="k", cluster=cluster))
+    (output,) = run_bundle(result.bundle, device="cpu").outputs
+    assert output.values.tolist() == [[rank] * 3 for rank in ranks]
