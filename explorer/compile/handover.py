@@ -18,7 +18,7 @@ def stand_in_for_nvvm(ir: Any, ops: Iterable[Any]) -> None:
     """`ir` is the bindings of the wheel that holds `ops`."""
     for op in [op for op in ops if op.name.startswith("nvvm.") and not len(op.regions)]:
         stand_in = ir.Operation.create(
-            _STAND_IN + _RENAMED.get(op.name, op.name),
+            f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}",
             results=[result.type for result in op.results],
             operands=list(op.operands),
             attributes={key: op.attributes[key] for key in op.attributes},

@@ -11,7 +11,8 @@ from explorer.ir.locations import place_of
 
 _TO_LLVM = (
     "convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,expand-strided-metadata,"
-    "lower-affine,convert-gpu-to-nvvm,canonicalize,cse,reconcile-unrealized-casts"
+    "lower-affine,convert-gpu-to-nvvm,convert-math-to-llvm,convert-arith-to-llvm,canonicalize,cse,"
+    "reconcile-unrealized-casts"
 )
 _BY_VALUE_MARK = "llvm.align = 64 : i64"
 # Without grid_constant, taking the descriptor's address would copy it to local memory.
@@ -45,6 +46,8 @@ def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
             def run(pipeline: str) -> None:
                 passmanager.PassManager.parse(f"gpu.module({pipeline})").run(module)
 
+            if _carries_a_matrix(ir, module):
+                run("convert-scf-to-cf")
             run("convert-nvgpu-to-nvvm")
             _convert_tensor_maps(ir, module, maps_by_value)
             run("reconcile-unrealized-casts,cse")
@@ -74,6 +77,12 @@ def _walk(ir: Any, module: Any, order: str) -> list[Any]:
     ops: list[Any] = []
     module.walk(lambda op: ops.append(op) or ir.WalkResult.ADVANCE, getattr(ir.WalkOrder, order))
     return ops
+
+
+def _carries_a_matrix(ir: Any, module: Any) -> bool:
+    """`convert-nvgpu-to-nvvm` must convert the types of each scf op, and does not know this one."""
+    ops = (op for op in _walk(ir, module, "PRE_ORDER") if op.name.startswith("scf."))
+    return any(str(each.type).startswith("!gpu.mma_matrix") for op in ops for each in op.operands)
 
 
 def _children(module: Any) -> list[Any]:

@@ -6,7 +6,16 @@ import shutil
 import subprocess
 from dataclasses import dataclass, replace
 
-from explorer.compile import backends, gpu_kernels, handover, nvvm, programs, sass, spirv_kernels
+from explorer.compile import (
+    backends,
+    expansions,
+    gpu_kernels,
+    handover,
+    nvvm,
+    programs,
+    sass,
+    spirv_kernels,
+)
 from explorer.compile.origins import origins
 from explorer.compile.stages import FOR_THE_CPU, NO_KERNEL, Compiled, Options, Stage
 from explorer.engine.builtin import mlir, upstream
@@ -168,6 +177,7 @@ def _to_ptx(
     announce("lowering to NVVM")
     with mlir.housed(found.module):
         gpu_kernels.lower_vector_transfers(found.module)
+        expansions.expand(found.module)
         gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
         handover.stand_in_for_nvvm(mlir.ir, mlir.walk(found.module))
         text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
