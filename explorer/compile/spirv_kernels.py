@@ -31,10 +31,6 @@ class EntryPoint:
     kernel: Kernel
 
 
-def targets_spirv(function: Op) -> bool:
-    return ENTRY_POINT_ABI in function.attributes or target_env(function) is not None
-
-
 def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
     """Lowers `parsed` in place as far as the serializer needs, and folds nothing on the way."""
     written = {symbol(op): op for op in mlir.find(parsed.top, "spirv.func") if op.regions[0].blocks}

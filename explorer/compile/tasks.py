@@ -20,6 +20,7 @@ from explorer.compile.origins import origins
 from explorer.compile.stages import FOR_THE_CPU, NO_KERNEL, Compiled, Options, Stage
 from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.parse import Parsed, parse
+from explorer.engine.builtin.remedies import targets_spirv
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
 from explorer.ir.types import format_sizes
@@ -60,7 +61,7 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
             raise
         refusal = error.message
     functions = gpu_kernels.gpu_kernels(parsed)
-    for_vulkan = [op for op in functions if spirv_kernels.targets_spirv(op)]
+    for_vulkan = [op for op in functions if targets_spirv(op)]
     found = [_Found(gpu_kernels.cuda_kernel(parsed, op), mlir.clone(op.parent)) for op in functions]
     untranslated = [entry for entry, op in zip(found, functions, strict=True) if op in for_vulkan]
     found = [entry for entry in found if entry not in untranslated]
@@ -122,7 +123,7 @@ def _compile(parsed: Parsed, found: _Found, launch: Launch, options: Options) ->
     faults = []
     if found.kernel.target == "cuda":
         gpu_kernels.drop_other_kernels(found.module, found.kernel.name)
-        faults = lowering_faults(parsed, found.module, launch.block)
+        faults = lowering_faults(parsed, found.module, launch.block or found.kernel.block)
     if faults and not options.allow_wrong:
         raise WrongStepError(faults[0].message, faults[0].line, faults[0].column)
     compiled = _generate(parsed, found, launch, options)

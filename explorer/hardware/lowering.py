@@ -1,19 +1,23 @@
-"""Where MLIR lowers a valid nvgpu op to code that computes something else.
+"""Where MLIR lowers a valid op to NVVM that computes something else.
 
-`convert-nvgpu-to-nvvm` gives no diagnostic for any of these. The layouts that it should have
+Its passes give no diagnostic for any of these. The layouts that the warpgroup ops should have
 followed are in the PTX ISA, under "Asynchronous Warpgroup Level Matrix Operation".
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 
-from explorer.hardware.model import WARPGROUP, WGMMA_DEPTH_BYTES, WGMMA_ROWS, Context
+from explorer.hardware.model import WARP, WARPGROUP, WGMMA_DEPTH_BYTES, WGMMA_ROWS, Context
 from explorer.hardware.tensor_map import read_descriptor, tile_of
+from explorer.ir.attributes import word
 from explorer.ir.tree import Op
 from explorer.ir.types import TypeKind, format_sizes
 
 _ROW_BYTES = 128
 """MLIR allows only the 128-byte swizzle."""
+_MAY_WAIT = ("barrier", "all_reduce", "cluster.wait", "call", "inline_")
+"""In the names of ops that may hold a warp back until the others come."""
 
 
 def warpgroup_store(op: Op, context: Context) -> Iterator[str]:
@@ -92,3 +96,63 @@ def packed_access(op: Op, context: Context) -> Iterator[str]:
             f"it moves packed {element.text}, but counts a byte for each in the address. It is "
             "right for elements of whole bytes, so view the buffer as i8"
         )
+
+
+def block_reduction(op: Op, context: Context) -> Iterator[str]:
+    """A loop of unknown length may run once, and is left to a run."""
+    loop = op.parent
+    if not loop or loop.name != "scf.for" or math.prod(context.block) <= WARP:
+        return
+    start, end, step = map(context.definitions.integer, loop.operands[:3])
+    if start is None or end is None or not step or end - start <= step:
+        return
+    others = (other.name for other in loop.walk() if other is not op)
+    if not any(part in name for name in others for part in _MAY_WAIT):
+        yield (
+            "no barrier follows its last read of shared memory, so the next iteration overwrites "
+            "the result while other warps still read it. It is right with a gpu.barrier in the loop"
+        )
+
+
+def shuffle(op: Op, context: Context) -> Iterator[str]:
+    offset, width = map(context.definitions.integer, op.operands[1:])
+    if word(op, "mode") == "up" and width and offset and 0 < offset < width < WARP:
+        yield (
+            f"with a width of {width}, it reads no lane below {WARP - width}. It is right for a "
+            f"width of {WARP}"
+        )
+
+
+def printed_values(op: Op, _: Context) -> Iterator[str]:
+    """One narrow value alone has its place, and MLIR does not say how it is widened."""
+    shown = op.operand_types[: op.attributes["format"].replace("%%", "").count("%")]
+    narrow = [type_.text if not type_.is_float and type_.bits < 32 else "" for type_ in shown]
+    pair = next(filter(all, itertools.pairwise(narrow)), None)
+    if pair and _is_on_device(op):
+        yield (
+            f"it packs an {pair[0]} and an {pair[1]} side by side, where printf takes 4 bytes for "
+            "each. It is right for integers of 32 bits or more, so extend them"
+        )
+
+
+def vector_access(op: Op, context: Context) -> Iterator[str]:
+    """Vectors that are only read as they were written do no harm."""
+    at = int(op.name == "vector.store")
+    base, element = op.operands[at], op.operand_types[at].element
+    if element.kind is not TypeKind.SCALAR or element.bits >= 8 or not _is_on_device(op):
+        return
+    function, shape = op.function, (op.operand_types if at else op.types)[0].shape
+    if not (function and shape and shape[-1] > 1):
+        return
+    is_alone = context.is_alone and not {"gpu.kernel", "kernel"}.isdisjoint(function.attributes)
+    is_given = is_alone and element.bits == 1 and base in function.parameters
+    scalar = (other for other in function.walk() if other.name in ("memref.load", "memref.store"))
+    if is_given or any(base in other.operands for other in scalar):
+        yield (
+            f"it packs {shape[-1]} elements of {element.text} together, where the memref has a "
+            "byte for each. It is right for elements of whole bytes, so use i8"
+        )
+
+
+def _is_on_device(op: Op) -> bool:
+    return any(outer.name in ("gpu.func", "gpu.launch") for outer in op.ancestors())

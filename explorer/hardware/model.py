@@ -76,6 +76,8 @@ class Context:
     definitions: Definitions
     block: tuple[int, ...] = ()
     """The threads of a block, if the launch or the kernel states them."""
+    is_alone: bool = False
+    """Whether no host code launches the kernel, so that its buffers are NumPy's arrays."""
 
 
 Lint = Callable[[Op, Context], Iterable[str]]

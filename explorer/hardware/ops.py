@@ -115,11 +115,15 @@ _ROWS = {
     "gpu.cluster_* nvvm.read.ptx.sreg.cluster* nvvm.read.ptx.sreg.ncluster*": GpuOp(
         needs_sm_90=True, has_effects=False
     ),
-    "gpu.shuffle gpu.subgroup_reduce nvvm.shfl.sync": GpuOp(team=Team.RUNNING_LANES),
-    "gpu.all_reduce": GpuOp(team=Team.BLOCK),
+    "gpu.shuffle": GpuOp(team=Team.RUNNING_LANES, miscompiled=lowering.shuffle),
+    "gpu.subgroup_reduce nvvm.shfl.sync": GpuOp(team=Team.RUNNING_LANES),
+    "gpu.all_reduce": GpuOp(team=Team.BLOCK, miscompiled=lowering.block_reduction),
     "nvvm.cluster* nvvm.elect.sync nvvm.setmaxregister nvvm.mapa nvvm.griddepcontrol "
     "nvvm.tensormap.replace": GpuOp(needs_sm_90=True),
     "nvgpu.rcp nvvm.bar.warp.sync nvvm.memory.barrier spirv.Group*": GpuOp(),
+    # Ordinary ops that MLIR may lower wrongly.
+    "gpu.printf": GpuOp(miscompiled=lowering.printed_values),
+    "vector.load vector.store": GpuOp(miscompiled=lowering.vector_access),
     # The host's.
     "gpu.launch* gpu.alloc gpu.memcpy gpu.wait gpu.host_*": GpuOp(on_host=True),
 }

@@ -1,10 +1,12 @@
 """Run the checks of `hardware/` on parsed IR, and say where the user wrote each fault."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.generic import generic_text
 from explorer.engine.builtin.parse import Parsed, parse
+from explorer.engine.builtin.remedies import targets_spirv
 from explorer.hardware.byte_counts import EXPECT, mismatches
 from explorer.hardware.model import Context
 from explorer.hardware.ops import CREATE_DESCRIPTOR, ROWS, row_of
@@ -47,13 +49,17 @@ def lowering_faults(parsed: Parsed, top: mlir.Op, block: Dim3 | None) -> list[Fi
     if not any(name in parsed.text for name in _MISCOMPILED):
         return []
     # Only the functions with such an op are read, not all of a large module.
-    suspects = (mlir.function_of(op) or top for op in mlir.walk(top) if row_of(op.name).miscompiled)
+    ops = (op for op in mlir.walk(top) if row_of(op.name).miscompiled and not targets_spirv(op))
+    suspects, is_alone = (
+        (mlir.function_of(op) or top for op in ops),
+        "gpu.launch" not in parsed.text,
+    )
     return [
         Finding("error", f"MLIR lowers this {op.name} wrongly: {how}", *_place(parsed, op.location))
         for values in map(_read, dict.fromkeys(suspects))
         for op in values.ops
         if (check := row_of(op.name).miscompiled)
-        for how in check(op, _context(op, values, block))
+        for how in check(op, replace(_context(op, values, block), is_alone=is_alone))
     ]
 
 

@@ -71,6 +71,11 @@ def remedy(top: Op, conversion: str, diagnostic: str, candidates: Sequence[str])
     )
 
 
+def targets_spirv(op: mlir.Op) -> bool:
+    marks = ENTRY_POINT_ABI, TARGET_ENV
+    return any(mark in outer.attributes for outer in mlir.ancestors(op) for mark in marks)
+
+
 def is_kernel(function: Op) -> bool:
     return "gpu.kernel" in function.attributes or "kernel" in function.attributes
 
