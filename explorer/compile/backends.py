@@ -7,11 +7,12 @@ import contextlib
 import json
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from explorer.compile.handover import recast
 from explorer.compile.line_tables import SCOPE, mended_ptx
 from explorer.engine.builtin import mlir
 from explorer.errors import EngineError, ExplorerError, InputError
@@ -20,10 +21,13 @@ from explorer.kernels.kernel import Dim3
 from explorer.workers.pool import describe_exit
 
 _CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gpu.target<
-  arch = "{arch}", features = "+ptx83", wgp = <compute = fp32, storage = b32, subgroup = none,
+  arch = "{arch}", features = "+ptx{version}", wgp = <compute = fp32, storage = b32, subgroup = none,
   subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
   max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
   max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
+_USUAL_PTX, _NEWER_PTX = 83, 86
+"""Versions of the ISA. The second asks more of the driver, so it is used only if it must be."""
+_HIDDEN = "explorer.attributes"
 _FILE = '#llvm.di_file<"step.mlir" in "">'
 _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = distinct[0]<>,
   sourceLanguage = DW_LANG_C, file = {_FILE}, isOptimized = true,
@@ -88,13 +92,24 @@ def _locate(ops: list[mlir.Op], lines: Sequence[int]) -> None:
 def _build(body: str, name: str, block: Dim3, arch: str, *flags: str) -> Build:
     sizes = ", ".join(f"{size} : index" for size in block)
     export = f"attributes {{workgroup_size = [{sizes}]}}"
-    files = _serialize("cuda", _CUDA_TARGET.format(arch=arch), name, export, body, *flags)
+
+    def serialized(version: int) -> dict[str, bytes]:
+        target = _CUDA_TARGET.format(arch=arch, version=version)
+        return _serialize("cuda", target, name, export, body, *flags)
+
+    try:
+        files = serialized(_USUAL_PTX)
+    except InputError as error:
+        if "Cannot select: intrinsic" not in error.message:
+            raise
+        files = serialized(_NEWER_PTX)
     return Build(files[".optimized.ll"].decode(), files[".ptx"].decode())
 
 
 def _inline(module: mlir.Op, kernel: str) -> None:
     """The back end crashes on any function with a body but the kernel."""
-    mlir.manager("inline{default-pipeline=cse}").run(module.operation)
+    with _nvvm_as_assembly(module):
+        mlir.manager("inline{default-pipeline=cse}").run(module.operation)
     functions = {
         op.attributes["sym_name"].value: op for op in mlir.find(module.operation, "llvm.func")
     }
@@ -104,6 +119,25 @@ def _inline(module: mlir.Op, kernel: str) -> None:
             if any("callee" in call and call["callee"].value == name for call in calls):
                 raise InputError(f"@{name} cannot be inlined, as PTX here needs; is it recursive?")
             function.erase()
+
+
+@contextlib.contextmanager
+def _nvvm_as_assembly(module: mlir.Op) -> Iterator[None]:
+    """The wheel inlines no function that holds an nvvm op, but does one with `llvm.inline_asm`."""
+    ir = mlir.ir
+    for op in [op for op in mlir.walk(module.operation) if op.name.startswith("nvvm.")]:
+        attributes = {
+            "asm_string": ir.StringAttr.get(op.name),
+            "constraints": ir.StringAttr.get(""),
+            "has_side_effects": ir.UnitAttr.get(),
+            _HIDDEN: ir.DictAttr.get(mlir.attributes_of(op)),
+        }
+        recast(ir, op, "llvm.inline_asm", attributes)
+    yield
+    for op in mlir.find(module.operation, "llvm.inline_asm"):
+        if _HIDDEN in op.attributes:
+            attributes = {each.name: each.attr for each in op.attributes[_HIDDEN]}
+            recast(ir, op, op.attributes["asm_string"].value, attributes)
 
 
 def _body(module: mlir.Op, **flags: bool) -> str:

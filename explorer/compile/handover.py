@@ -17,17 +17,23 @@ _RENAMED = {"nvvm.barrier0": "nvvm.barrier"}
 def stand_in_for_nvvm(ir: Any, ops: Iterable[Any]) -> None:
     """`ir` is the bindings of the wheel that holds `ops`."""
     for op in [op for op in ops if op.name.startswith("nvvm.") and not len(op.regions)]:
-        stand_in = ir.Operation.create(
-            f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}",
-            results=[result.type for result in op.results],
-            operands=list(op.operands),
-            attributes={key: op.attributes[key] for key in op.attributes},
-            loc=op.location,
-            ip=ir.InsertionPoint(op),
-        )
-        for old, new in zip(op.results, stand_in.results, strict=True):
-            old.replace_all_uses_with(new)
-        op.erase()
+        name = f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}"
+        recast(ir, op, name, {key: op.attributes[key] for key in op.attributes})
+
+
+def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any]) -> None:
+    """Put an op of another name in its place, with the same operands and results."""
+    other = ir.Operation.create(
+        name,
+        results=[result.type for result in op.results],
+        operands=list(op.operands),
+        attributes=attributes,
+        loc=op.location,
+        ip=ir.InsertionPoint(op),
+    )
+    for old, new in zip(op.results, other.results, strict=True):
+        old.replace_all_uses_with(new)
+    op.erase()
 
 
 def with_nvvm_names(text: str) -> str:

@@ -119,7 +119,8 @@ _ROWS = {
     "gpu.subgroup_reduce nvvm.shfl.sync": GpuOp(team=Team.RUNNING_LANES),
     "gpu.all_reduce": GpuOp(team=Team.BLOCK, miscompiled=lowering.block_reduction),
     "nvvm.cluster* nvvm.elect.sync nvvm.setmaxregister nvvm.mapa nvvm.griddepcontrol "
-    "nvvm.tensormap.replace": GpuOp(needs_sm_90=True),
+    "nvvm.tensormap.replace nvvm.convert.f32x2.to.f8x2 nvvm.convert.f16x2.to.f8x2 "
+    "nvvm.convert.f8x2.to.f16x2": GpuOp(needs_sm_90=True),
     "nvgpu.rcp nvvm.bar.warp.sync nvvm.memory.barrier spirv.Group*": GpuOp(),
     # Ordinary ops that MLIR may lower wrongly.
     "gpu.printf": GpuOp(miscompiled=lowering.printed_values),

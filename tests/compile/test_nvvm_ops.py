@@ -140,6 +140,13 @@ CASES = {
         }\n""" + PARITY + MIRROR,
         t[::-1],
     ),
+    "a bulk copy into the block's own memory": (
+        FOR_ONE + """scf.if %first {
+          nvvm.mbarrier.arrive.expect_tx %b.ptr, %256 : !p, i32
+          nvvm.cp.async.bulk.shared.cluster.global %s.ptr, %x.ptr, %b.ptr, %256 : !p, !llvm.ptr<1>
+        }\n""" + PARITY + MIRROR,
+        t[::-1],
+    ),
     "a bulk copy out": (
         STORE + """nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>,
           space = #nvvm.shared_space<cta>}
@@ -259,6 +266,13 @@ CASES = {
         %r = nvvm.convert.float.to.tf32 %f {rnd = #nvvm.fp_rnd_mode<rna>}""",
         t.astype(np.float32).view(np.int32),
     ),
+    "convert.f32x2.to.f8x2": (
+        """%one = arith.constant 1.0 : f32
+        %pair = nvvm.convert.f32x2.to.f8x2 %one, %one
+          {rnd = #nvvm.fp_rnd_mode<rn>, sat = #nvvm.sat_mode<satfinite>} : i16 (f8E4M3FN)
+        %r = arith.extui %pair : i16 to i32""",
+        0 * t + 0x3838,
+    ),
     "hints": (
         """nvvm.nanosleep %1
         nvvm.prefetch level = L2, %x.ptr : !llvm.ptr<1>
@@ -300,3 +314,34 @@ def test_a_barrier_has_its_line(name):
     pairs = zip(bundle.code.decode().split("\n"), bundle.lines, strict=True)
     found = {line for text, line in pairs if text.strip().startswith("bar")}
     assert found == {at for at, text in enumerate(source.split("\n"), 1) if "nvvm.barrier" in text}
+
+
+CALLEE = """// launch: block=64
+// arg %x: ramp
+gpu.module @m {
+func.func @mirrored(%x: memref<64xi32>) -> i32 {
+  %t = gpu.thread_id x
+  %last = arith.constant 63 : index
+  %mirror = arith.subi %last, %t : index
+  %v = memref.load %x[%mirror] : memref<64xi32>
+  gpu.barrier
+  %one = arith.constant 1 : i32
+  %width = arith.constant 32 : i32
+  %w, %valid = gpu.shuffle xor %v, %one, %width : i32
+  return %w : i32
+}
+gpu.func @k(%x: memref<64xi32>) kernel {
+  %t = gpu.thread_id x
+  %v = func.call @mirrored(%x) : (memref<64xi32>) -> i32
+  memref.store %v, %x[%t] : memref<64xi32>
+  gpu.return
+} }"""
+
+
+def test_a_callee_with_ops_that_become_nvvm_is_inlined():
+    bundle = compile_step(traced(CALLEE), 0).bundle
+    result = run_bundle(bundle, device="cpu")
+    assert (result.ran, result.warnings) == ("ptx", ())
+    assert result.outputs[0].values.tolist() == (63 - (t ^ 1)).tolist()
+    pairs = zip(bundle.code.decode().split("\n"), bundle.lines, strict=True)
+    assert [line for text, line in pairs if "bar.sync" in text] == [9]
