@@ -21,8 +21,8 @@ from explorer.kernels.kernel import Dim3
 from explorer.workers.pool import describe_exit
 
 _CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gpu.target<
-  arch = "{arch}", features = "+ptx{version}", wgp = <compute = fp32, storage = b32, subgroup = none,
-  subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
+  arch = "{arch}", features = "+ptx{version}", wgp = <compute = fp32, storage = b32,
+  subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
   max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
   max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
 _USUAL_PTX, _NEWER_PTX = 83, 86

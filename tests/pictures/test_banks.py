@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from explorer.evaluate.ptx.counters import wavefronts
 
 from explorer.evaluate.findings import Conflict
+from explorer.evaluate.ptx.counters import wavefronts
 from explorer.pictures.banks import Word, banks_of
 
 
