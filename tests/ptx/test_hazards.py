@@ -58,6 +58,7 @@ CASES = {
     "a barrier that counts too few": ("bar.sync 1, 64;", 1, "barrier"),
     "a barrier of one warp orders no other": ("st.shared.u32 [%s4], %t; bar.sync 1, 32; xor.b32 %r1, %s4, 128; ld.shared.u32 %r1, [%r1];", 1, "race"),
     "an mbarrier that counts too few": ("@%p0 mbarrier.init.shared.b64 [bars], 96; bar.sync 0; mbarrier.arrive.shared.b64 _, [bars];", 1, "barrier"),
+    "all drop out of an mbarrier": ("@%p0 mbarrier.init.shared.b64 [bars], 128; bar.sync 0; mbarrier.arrive_drop.shared.b64 _, [bars]; L: mbarrier.try_wait.parity.shared.b64 %p1, [bars], 0; @!%p1 bra L;", 1, ""),
     "data over an mbarrier": ("@%p0 mbarrier.init.shared.b64 [stage], 128; bar.sync 0; st.shared.u32 [%s4], 1; bar.sync 0; mbarrier.arrive.shared.b64 _, [stage];", 1, "uninitialized"),
     "a lane that its mask does not name": ("shfl.sync.idx.b32 %r1, %t, 0, 31, 0xffff;", 1, "barrier"),
     "a cluster's wait with no arrival": ("barrier.cluster.wait;", 1, "barrier"),

@@ -147,7 +147,7 @@ class Mbarriers:
 
     def settle(self, barrier: Mbarrier, lane: int) -> None:
         threads = self._threads
-        while barrier.count and barrier.is_complete:
+        while barrier.inits is not None and barrier.is_complete:
             if barrier.landed > barrier.expected:
                 reason = (
                     f"expect_tx is too low: it is {barrier.expected} bytes and {barrier.landed} "
@@ -155,6 +155,7 @@ class Mbarriers:
                 )
                 threads.report(Kind.WAIT, lane, reason)
             barrier.advance()
+            barrier.pending += not barrier.count  # all have dropped out, so no other phase ends
             barrier.completed, threads.failed_tests = threads.races.timeline.now, 0
             landed = threads.order.only(lane, barrier.channel, barrier.completed)
             barrier.gathered = barrier.seen = joined(barrier.gathered, landed)
@@ -164,7 +165,7 @@ class Mbarriers:
         passing = np.zeros(self._threads.lanes, bool)
         for address, lanes in self.each(addresses):
             barrier = self.used(address, lanes)
-            if barrier.count:
+            if barrier.inits is not None:
                 lanes = lanes[parities[lanes] % 2 != barrier.phase % 2]
                 passing[lanes] = True
                 barrier.awaited = barrier.completed if len(lanes) else barrier.awaited
@@ -173,6 +174,6 @@ class Mbarriers:
 
     def why_closed(self, address: int) -> str:
         barrier = self.all[address]
-        if not barrier.count:
+        if barrier.inits is None:
             return "no thread initializes the mbarrier"
         return f"phase {barrier.phase} of the mbarrier never completes, as {barrier.lacks()}"

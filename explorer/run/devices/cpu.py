@@ -72,7 +72,7 @@ class Reference:
         assert launch.grid and launch.block
         shape = Shape(launch.grid, launch.block, launch.shared or 0, launch.cluster or (1, 1, 1))
         pairs, given, blocks = list(zip(bundle.kernel.parameters, arrays, strict=True)), [], {}
-        outcome = twice.Outcome(Ran.IR if bundle.ir else Ran.PTX)
+        both = outcome = None
         with explained("the CPU reference", world, self.shows_all):
             module = read_program(bundle.ir) if bundle.ir else None
             functions = (op for op in (module.walk() if module else ()) if op.name in FUNCTIONS)
@@ -89,6 +89,7 @@ class Reference:
             ]
             both = twice.Launch(world, self.budget, shape, bundle, given, function, arguments)
             outcome = both.run(twice.program_of(bundle, function))
+        outcome = outcome or twice.Outcome(both.running if both else Ran.IR)
         for block in blocks.values():
             block.copy_out()
         found = "".join(world.printed), tuple(world.warnings.values())

@@ -94,6 +94,8 @@ class Launch:
         }
         self._before: list[np.ndarray] = []
         self._counters: Sequence[Counters] = ()
+        self.running = Ran.IR
+        """What was begun last."""
 
     def run(self, program: Program | str) -> Outcome:
         """In place of the PTX, it may get why there is none."""
@@ -144,7 +146,7 @@ class Launch:
         threads.launch(launched, self.function, self.arguments, machine)
 
     def _as_ptx(self, launched: Launched, program: Program) -> None:
-        memory = self.world.memory
+        memory, self.running = self.world.memory, Ran.PTX
         parameters = marshalling.parameter_bytes(
             self.bundle.kernel,
             [given.passed for given in self.given],
