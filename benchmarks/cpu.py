@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.reference import SAMPLES, measured
 
-IR_ALONE, ROUNDS = "135b2a9", 3
-SIZE, LARGE = 256, 640
+IR_ALONE, ROUNDS = "135b2a9", 5
+SIZE, LARGE = 256, 768
 NAMES = ("wgmma_gemm", "wgmma_gemm_tuned")
 
 

@@ -97,13 +97,17 @@ def compile_source(
     from explorer.analysis.check.refusal import verdicts_until
     from explorer.analysis.results import compile_step
     from explorer.commands.stepping import traced_to_step
+    from explorer.compile.client import getting_ready
 
     launch = with_flags(read_launch(source), arguments)
     wanted = -1 if arguments.step is None else arguments.step
     steps = [wanted] if against is None else [against, wanted]
     furthest = min(steps) if min(steps) < 0 else max(steps)
-    trace, _ = traced_to_step(source, Namespace(**vars(arguments) | {"step": furthest}), progress)
-    verdicts = verdicts_until(trace, max(map(trace.number, steps)), progress)
+    with getting_ready(source):
+        trace, _ = traced_to_step(
+            source, Namespace(**vars(arguments) | {"step": furthest}), progress
+        )
+        verdicts = verdicts_until(trace, max(map(trace.number, steps)), progress)
     device = getattr(arguments, "device", None)
     found = [
         compile_step(

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,15 @@ def compile_ptx(bundle: Bundle, sass: bool, progress: Progress | None = None) ->
         return Compiled((ptx,), bundle, (error.message,))
     bundle = replace(bundle, sass_digest=made.digest, resources=made.resources)
     return Compiled((ptx, Stage("sass", "SASS", ".sass", made.text)), bundle)
+
+
+@contextlib.contextmanager
+def getting_ready(source: str) -> Iterator[None]:
+    """While the caller traces a CUDA kernel, a worker loads the MLIR that will lower it."""
+    with ThreadPoolExecutor(1) as meanwhile:
+        if "gpu." in source and "spirv." not in source:
+            meanwhile.submit(POOL.call, tasks.load_lowering)  # compiling reports any failure
+        yield
 
 
 def has_main(lines: Listing) -> bool:

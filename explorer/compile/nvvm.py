@@ -29,13 +29,21 @@ class Lowered:
     """If asked for: the line that each op of `body` came from, or 0, in the order of the text."""
 
 
-def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
-    """`module_text` carries locations, so that errors can name lines."""
+def bindings() -> tuple[Any, Any]:
     try:
         ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
         passmanager: Any = importlib.import_module("numba_cuda_mlir._mlir.passmanager")
     except ImportError:
         raise EngineError("PTX needs the numba-cuda-mlir package, which is for Linux") from None
+    # No dialect's Python classes are used, and importing them would take as long as the lowering.
+    libraries: Any = importlib.import_module("numba_cuda_mlir._mlir._mlir_libs")
+    libraries._mlir.globals.dialect_search_modules = []
+    return ir, passmanager
+
+
+def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:
+    """`module_text` carries locations, so that errors can name lines."""
+    ir, passmanager = bindings()
     with ir.Context() as context, ir.Location.unknown():
         context.enable_multithreading(False)
         context.allow_unregistered_dialects = True

@@ -79,6 +79,10 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
     return [entry.changed(refusal=refusal) for entry in found] if refusal else found
 
 
+def load_lowering() -> None:
+    nvvm.bindings()
+
+
 def kernels(text: str) -> tuple[Kernel, ...]:
     with mlir.session():
         announce("looking for kernels")

@@ -70,6 +70,7 @@ CASES = {
     "wgmma with no wait, then its tile": (WGMMA.replace("aligned 0;", "aligned 1;") + "bar.sync 0; st.shared.u32 [%s4], 1;", 1, "wait"),
     "wgmma with no proxy fence": (WGMMA.replace("fence.proxy.async;", ""), 1, "fence"),
     "wgmma with no wgmma.fence": (WGMMA.replace("wgmma.fence.sync.aligned;", ""), 1, "fence"),
+    "wgmma on a tile that only its first warp knows": (WGMMA.replace("st.shared", "@%p0 st.shared").replace("st.shared.u32 [%s4+0], 0;", "st.shared.u32 [%s4+0], 0; mov.u32 %r5, 0; Z: add.u32 %r6, %s, %r5; @%p0 st.shared.v4.u32 [%r6], {0, 0, 0, 0}; add.u32 %r5, %r5, 16; setp.lt.u32 %p2, %r5, 4096; @%p2 bra Z;").replace("bar.sync 0;", ""), 1, "race"),
     "wgmma with no barrier": (WGMMA.replace("bar.sync 0;", ""), 1, "race"),
 }  # fmt: skip
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import VIEWPORT, chromium, find_chromium, new_context, paste, served
 from tests.support import ROOT, SAMPLES, missing
+from tests.ui.choosing import choose
 
 expect.set_options(timeout=30_000)
 
@@ -86,8 +87,7 @@ def tidied_page(shared_page):
         paste(page, "module {}")  # or the sample could not be picked again
         expect(page.locator(".summary")).to_contain_text("The input")
     if editor.input_value() != first.source:
-        page.get_by_role("combobox", name="Sample").click()
-        page.get_by_role("option", name=first.title).click()
+        choose(page, "Sample", first.title)
         expect(editor).to_have_value(first.source)
         expect(page.locator(".summary")).to_contain_text("32 * 64 -> 2048")
     for view in (

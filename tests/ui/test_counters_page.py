@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 from tests.commands.test_counters import RACE, TIMES
 from tests.support import SAMPLES
+from tests.ui.choosing import choose
 from tests.ui.test_looks import CONTRASTS
-from tests.ui.test_timing_page import choose
 
 MARKUP = "<img src=x onerror=alert(1)> **bold**"
 

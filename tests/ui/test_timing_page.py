@@ -12,6 +12,7 @@ from benchmarks.browser import served
 from explorer.run.turns import FOLDER_VARIABLE, turn
 from tests.run.machines import ssh_server
 from tests.support import ROOT, SAMPLES, need_lavapipe
+from tests.ui.choosing import choose
 
 
 @pytest.fixture(scope="module")
@@ -28,11 +29,6 @@ def address(folder):
         env = {**os.environ, "PATH": server.path, FOLDER_VARIABLE: str(folder)}
         with served(app, cwd=ROOT, env=env) as (address, _):
             yield address
-
-
-def choose(page, box, option):
-    page.get_by_role("combobox", name=box).click()
-    page.get_by_role("option", name=option).click()
 
 
 def pick(page, sample, tab):

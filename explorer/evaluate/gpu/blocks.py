@@ -153,10 +153,12 @@ class Blocks(Runner):
         """A warpgroup's `wgmma` reads these pieces of 16 bytes, once any of its warps is there."""
         firsts = np.arange(first_lane, min(first_lane + WARPGROUP, self.lanes), self.subgroup)
         with self.acting(WGMMA):
-            for lane in self.order.unlike(firsts)[1:]:
+            lookups, words = self.order.warp_lookups, self.read_words(addresses, firsts[:1], 16)
+            is_alike = self.order.warp_lookups == lookups
+            for lane in self.order.unlike(firsts) if is_alike else firsts[1:]:
                 for part in self.parts(addresses, lane[None], 16):
                     self.races.watch(self, part, lane[None], None, remembers=False)
-            return self.read_words(addresses, firsts[:1], 16)
+        return words
 
     def combine(
         self,

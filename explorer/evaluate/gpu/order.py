@@ -110,6 +110,8 @@ class Order:
         self._foreign: dict[int, Clocks] = {}
         """What a view knows of other teams, which only atomics can tell it."""
         self._mbarriers = [0] * (lanes // team)
+        self.warp_lookups = 0
+        """Counts the times that a view alone did not tell."""
         self.changes = 0
         """Counts the times that a thread has learnt something."""
         self.settled = 0
@@ -153,10 +155,8 @@ class Order:
         return np.unique(keys * len(self._table) + self._view[lanes], return_index=True)[1]
 
     def unlike(self, lanes: Array) -> Array:
-        """The first of these, and the others that may know less."""
-        is_other = self._view[lanes] != self._view[lanes[0]]
-        is_other[[0, -1]] = True
-        return lanes[is_other]
+        """Those with another view than the first has."""
+        return lanes[self._view[lanes] != self._view[lanes[0]]]
 
     def is_foreign(self, lanes: Array, stamps: Array) -> Array:
         is_elsewhere = lanes_of(stamps) // self.team != lanes // self.team
@@ -172,6 +172,7 @@ class Order:
         at = np.flatnonzero(is_unseen if is_foreign is None else is_unseen | is_foreign)
         if not len(at):
             return at
+        self.warp_lookups += 1
         is_seen = self._seen_in_warp(lanes[at], stamps[at], flags)
         if is_foreign is not None and (far := is_foreign[at]).any():
             is_seen[far] = self._seen_abroad(lanes[at[far]], stamps[at[far]])

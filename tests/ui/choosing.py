@@ -1,0 +1,21 @@
+"""Pick from a select box."""
+
+import contextlib
+
+from playwright.sync_api import TimeoutError as NotInTime
+
+
+def choose(page, box, option):
+    """A list that opens while the page still grows closes, or is left off the screen."""
+    combobox, wanted = (
+        page.get_by_role("combobox", name=box),
+        page.get_by_role("option", name=option),
+    )
+    for _ in range(4):
+        combobox.click()
+        with contextlib.suppress(NotInTime):
+            wanted.click(timeout=5_000)
+            return
+        page.keyboard.press("Escape")
+    combobox.click()
+    wanted.click()
