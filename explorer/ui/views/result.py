@@ -30,7 +30,8 @@ _TABLE_ROWS, _TABLE_COLUMNS = 512, 128
 
 
 def _show_hazard(hazard: Hazard, label: str, lines: list[str]) -> None:
-    content = f"<b>{hazard.kind}</b> " + html.escape(f"{label}: " * bool(label) + hazard.message)
+    message = hazard.message.removeprefix(f"a {hazard.kind}: ")
+    content = f"<b>{hazard.kind}</b> " + html.escape(f"{label}: " * bool(label) + message)
     for line in sorted(filter(None, {hazard.line, hazard.other_line})):
         text = html.escape(counts.text_at(lines, line)[:200])
         content += f"<div><span>Line {line}</span> <code>{text}</code></div>"
