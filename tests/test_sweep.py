@@ -1,8 +1,8 @@
 """All the IR at hand, through the views; and steps and `why`, held to MLIR itself.
 
-That is the samples, `tests/data/` and `tests/filecheck/`; and MLIR's own test files, if they are
-beside the project. Only some cases get the slow views, and only some ops a `why`. `make sweep`
-takes them all.
+That is the samples, `tests/data/` and `tests/filecheck/`. Only some cases get the slow views, and
+only some ops a `why`. `make sweep` takes them all, and MLIR's own test files too, if they are
+beside the project.
 """
 
 import os
@@ -31,7 +31,7 @@ OWN = sorted(
     if IS_WHOLE or not path.stem.endswith(SLOW)
 )
 UPSTREAM = sorted(f"../{p.relative_to(ROOT.parent)}" for p in SHARED.glob("upstream/**/*.mlir"))
-FILES = OWN + UPSTREAM
+FILES = OWN + UPSTREAM * IS_WHOLE
 
 
 def traces(path, pipeline):

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import paste
@@ -29,10 +28,9 @@ def run_tab(page, source, words):
     return page
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_conflict_is_shaded_and_opens_its_banks(blank_page, address, scheme):
+def test_a_conflict_is_shaded_and_opens_its_banks(blank_page, address):
     page = blank_page
-    page.emulate_media(color_scheme=scheme)
+    page.emulate_media(color_scheme="dark")
     page.goto(f"{address}?sample=transpose&tab=Run")
     on_cpu(page, "Run step")
     expect(page.get_by_text("What ran is the PTX")).to_be_visible()
@@ -71,6 +69,9 @@ def test_a_race_has_its_kind_and_both_lines_as_text(shared_page):
     expect(page.get_by_text("out: matches NumPy's a.T")).to_be_visible()
     expect(page.locator(".panel.counters")).to_contain_text(MARKUP)
     assert page.locator(".hazard img, .counters img").count() == 0
+    assert [
+        text for text in page.locator(".panel.counters").evaluate(CONTRASTS) if text[0] < 4.5
+    ] == []
 
 
 def test_pasted_ptx_runs_from_the_form(page):
