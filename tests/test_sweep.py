@@ -1,8 +1,8 @@
 """All the IR at hand, through the views; and steps and `why`, held to MLIR itself.
 
-That is the samples, `tests/data/` and `tests/filecheck/`. Only some cases get the slow views, and
-only some ops a `why`. `make sweep` takes them all, and MLIR's own test files too, if they are
-beside the project.
+That is the samples, `tests/data/` and `tests/filecheck/`; and MLIR's own test files, if they are
+beside the project. Only some of ours get the slow views, and only some ops a `why`. `make sweep`
+takes them all, and MLIR's files through the views too.
 """
 
 import os
