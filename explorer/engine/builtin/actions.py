@@ -1,0 +1,120 @@
+"""Watch the patterns that MLIR tries, from inside the process, in either wheel.
+
+A context calls its action handler round every attempt of a pattern, in the greedy driver and in
+conversions alike. No binding sets one, so it is written into the context. That relies on how the
+two pinned wheels lay out a few C++ objects, which `tests/engine/test_actions.py` holds against the
+log of `iree-opt`.
+"""
+
+import contextlib
+import ctypes
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+CAN_WATCH = sys.platform == "linux"
+"""Other systems' wheels have another C++ library, with another `std::function`."""
+
+# Each is counted in words.
+_HANDLER_IN_CONTEXT = 1
+_MANAGER_IN_FUNCTION, _INVOKER_IN_FUNCTION = 2, 3
+_TAG_IN_VTABLE = 2
+_UNITS_IN_ACTION, _PATTERN_IN_ACTION = 2, 4
+_NAME_IN_PATTERN = 7
+_MATCHED_IN_CLOSURE = 8
+
+
+class _StringRef(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+_Invoker = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_Manager = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int)
+_NO_STATE = _Manager(lambda *_: False)
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def address_of(handle: Any) -> int:
+    """Of the C++ object behind a context or an op."""
+    capsule = handle._CAPIPtr
+    return _capsule_pointer(capsule, _capsule_name(capsule))
+
+
+def _word(address: int, index: int = 0) -> int:
+    return ctypes.c_size_t.from_address(address + 8 * index).value
+
+
+@functools.cache
+def _procedure(address: int) -> Callable[[int], None]:
+    return ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(address)
+
+
+_is_pattern: dict[int, bool] = {}
+
+
+def _applies_pattern(action: int) -> bool:
+    if (vtable := _word(action)) not in _is_pattern:
+        tag = ctypes.PYFUNCTYPE(_StringRef, ctypes.c_void_p)(_word(vtable, _TAG_IN_VTABLE))(action)
+        _is_pattern[vtable] = ctypes.string_at(tag.data, tag.size) == b"apply-pattern"
+    return _is_pattern[vtable]
+
+
+class Attempt:
+    """One pattern on one op. It is of no use once the watcher has returned."""
+
+    __slots__ = "_action", "_work"
+
+    def __init__(self, work: int, action: int) -> None:
+        self._work, self._action = work, action
+
+    @property
+    def pattern(self) -> str:
+        """Its C++ name. Empty for a pattern that is a function."""
+        pattern = _word(self._action, _PATTERN_IN_ACTION)
+        name = _StringRef.from_address(pattern + 8 * _NAME_IN_PATTERN)
+        return ctypes.string_at(name.data, name.size).decode().strip() if name.size else ""
+
+    @property
+    def root(self) -> int:
+        """The op, as `address_of` gives it."""
+        return _word(_word(self._action, _UNITS_IN_ACTION))
+
+    def run(self) -> bool:
+        """Returns whether the pattern matched. To MLIR, an attempt that is not run has failed."""
+        closure = _word(self._work, 1)
+        _procedure(_word(self._work))(closure)
+        return ctypes.c_bool.from_address(_word(closure, _MATCHED_IN_CLOSURE)).value
+
+
+@contextlib.contextmanager
+def watching(context: Any, watcher: Callable[[Attempt], object]) -> Iterator[None]:
+    """An exception cannot pass through MLIR, so it fails all later attempts and is raised here."""
+    raised: list[BaseException] = []
+
+    def handle(_: int, work: int, action: int) -> None:
+        try:
+            if not _applies_pattern(action):
+                _procedure(_word(work))(_word(work, 1))
+            elif not raised:
+                watcher(Attempt(work, action))
+        except BaseException as error:
+            raised.append(error)
+
+    invoker = _Invoker(handle)
+    slot = _word(address_of(context)) + 8 * _HANDLER_IN_CONTEXT
+    function = (ctypes.c_void_p * 4).from_address(slot)
+    outer = function[:]
+    function[_MANAGER_IN_FUNCTION] = ctypes.cast(_NO_STATE, ctypes.c_void_p)
+    function[_INVOKER_IN_FUNCTION] = ctypes.cast(invoker, ctypes.c_void_p)
+    try:
+        yield
+    finally:
+        function[:] = outer
+        if raised:
+            raise raised[0]
