@@ -9,7 +9,8 @@ from dataclasses import replace
 from explorer.analysis.selection import Selection, holds_code, selections, source_site
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.inspection import WholeRun, written_op
-from explorer.engine.builtin.tasks import BuiltInTracer, opened
+from explorer.engine.builtin.opening import opened
+from explorer.engine.builtin.tasks import BuiltInTracer
 from explorer.engine.what_if import Inspection
 from explorer.ir.ids import Id, ResultId
 from explorer.ir.lexer import is_constant_op

@@ -10,20 +10,20 @@ from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.driver import Rewrite, Stepper, one_rewrite
 from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.builtin.opening import opened
 from explorer.engine.builtin.parse import parse
 from explorer.engine.builtin.patterns import applied_pattern
 from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
 from explorer.engine.builtin.upstream import rejections, upstream_text
-from explorer.engine.listing import prelude, summary
+from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder, same_ir
 from explorer.engine.tracer import Steps, Tracer
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
-from explorer.intake.unwrap import Dump, dumps, last_state
+from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
-from explorer.ir.lines import Listing
-from explorer.ir.pipeline import Pass, Pipeline, for_mlir, format_pipeline
+from explorer.ir.pipeline import Pass, Pipeline, for_mlir
 from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, PassRun, Step, StepKind, Trace
 from explorer.passes import CATALOGUE
@@ -56,41 +56,6 @@ def trace(
         yield from start.steps
         tracer = BuiltInTracer(top, recorder, careful_from, len(start.steps), rule_files)
         yield from tracer.run(pipeline)
-
-
-def opened(source: str, pipeline: Pipeline) -> tuple[Trace, Op, Recorder]:
-    """The trace as far as the first pass, and the tagged IR that this pass will get."""
-    announce("parsing")
-    names, listings, unread = _earlier_states(log := dumps(source))
-    parsed = parse(log[-1].text if log else source)
-    warnings = (*unread, *parsed.warnings, *rejections(parsed))  # before tags replace locations
-    recorder = Recorder(parsed)
-    listings.append(list(recorder.lines.values()))
-    lines, steps = prelude.log_steps(names, listings)
-    if parsed.respelled and len(listings) == 1:
-        lines, upgrade = prelude.upgrade(parsed, lines)
-        steps = [upgrade]
-    parts = mlir.version(), "", format_pipeline(pipeline), tuple(lines), tuple(steps)
-    return Trace(*parts, warnings=warnings), parsed.top, recorder
-
-
-def _earlier_states(log: list[Dump]) -> tuple[list[str], list[Listing], list[Finding]]:
-    """The passes that led to each state of a log, and the listings of all but the last. A state
-    that MLIR cannot read back is left out, and the next step has its pass too."""
-    names, listings, unread, passes = [], [], [], []
-    for dump in log:
-        passes.append(dump.after)
-        try:
-            if dump is not log[-1]:
-                announce("parsing")
-                listings.append(list(Recorder(parse(dump.text)).lines.values()))
-        except InputError as error:
-            message = f"the dump after {dump.after} is left out, as it does not load: {error}"
-            unread.append(Finding("warning", message, dump.line, 1))
-        else:
-            names.append(", ".join(passes))
-            passes = []
-    return names, listings, unread
 
 
 def _run_whole(
