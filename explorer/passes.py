@@ -3,11 +3,19 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 
 DEFAULT_PIPELINE = "canonicalize,nvgpu-fold,coopmatrix-fold,canonicalize,cse"
 OURS = "not in upstream MLIR"
 USER_PASS = "user-rules"
 USER_ACTIVITY = "running your rules"
+
+
+class Wheel(Enum):
+    """A build of MLIR that is installed with the explorer, by its Python package."""
+
+    IREE = "iree"
+    NVIDIA = "numba_cuda_mlir"
 
 
 @dataclass(frozen=True)
@@ -29,15 +37,20 @@ class Option:
 class PassInfo:
     name: str
     explanation: str
+    """Empty where MLIR has yet to be asked for it, and for the options: see `engine/manual.py`."""
     options: tuple[Option, ...] = ()
-    anchors: tuple[str, ...] = ()
+    runs_on: tuple[str, ...] = ()
     """The ops that the pass runs on, where it cannot run on a whole module."""
     rules: str = ""
     """For a pass of ours, its module in `explorer/rules/`."""
     triggers: tuple[str, ...] = ()
     """Without one of these in the text, a pass of ours has nothing to do."""
     refusal: str = ""
-    """Why a pass of another build may not run."""
+    """Why it may not run."""
+    topic: str = "Simplifying"
+    wheel: Wheel = Wheel.IREE
+    script: str = ""
+    """For a pass of ours that only applies IREE's or upstream's transform ops, those, on `%op`."""
 
 
 Catalogue = Mapping[str, PassInfo]
@@ -69,6 +82,81 @@ def _ours(name: str, explanation: str, module: str, *triggers: str) -> PassInfo:
     """A pass of the `RULES` in a module. With no triggers, it is tried on all IR."""
     switch = Option("disable-rules", "Names of rules to leave out.", "", (), r"[^{}\"']*")
     return PassInfo(name, f"{explanation} ({OURS}).", (switch,), (), module, triggers or ("",))
+
+
+_UPSTREAM = {
+    "Simplifying": """symbol-dce sccp mem2reg sroa remove-dead-values control-flow-sink
+        loop-invariant-code-motion loop-invariant-subset-hoisting symbol-privatize topological-sort
+        duplicate-function-elimination math-uplift-to-fma generate-runtime-verification""",
+    "Loops": """lower-affine convert-scf-to-cf scf-parallel-loop-fusion scf-parallel-loop-tiling
+        affine-data-copy-generate affine-expand-index-ops affine-expand-index-ops-as-affine
+        affine-fold-memref-alias-ops affine-loop-coalescing affine-loop-fusion
+        affine-loop-invariant-code-motion affine-loop-normalize affine-loop-tile affine-loop-unroll
+        affine-loop-unroll-jam affine-parallelize affine-pipeline-data-transfer
+        affine-raise-from-memref affine-scalrep affine-simplify-min-max
+        affine-simplify-structures""",
+    "Linalg and tensors": """convert-elementwise-to-linalg convert-linalg-to-affine-loops
+        convert-linalg-to-loops convert-linalg-to-parallel-loops linalg-block-pack-matmul
+        linalg-fold-into-elementwise linalg-fold-unit-extent-dims linalg-fuse-elementwise-ops
+        linalg-generalize-named-ops linalg-inline-scalar-operands linalg-morph-ops
+        linalg-specialize-generic-ops simplify-depthwise-conv tosa-to-arith tosa-to-linalg
+        tosa-to-tensor reify-result-shapes resolve-ranked-shaped-type-result-dims
+        resolve-shaped-type-result-dims outline-shape-computation remove-shape-constraints
+        shape-to-shape-lowering convert-shape-to-std""",
+    "Bufferization": """one-shot-bufferize eliminate-empty-tensors empty-tensor-to-alloc-tensor
+        buffer-deallocation-simplification buffer-hoisting buffer-loop-hoisting
+        buffer-results-to-out-params bufferization-lower-deallocations
+        drop-equivalent-buffer-results optimize-allocation-liveness
+        ownership-based-buffer-deallocation promote-buffers-to-stack""",
+    "Memrefs": """fold-memref-alias-ops expand-strided-metadata expand-realloc flatten-memref
+        memref-emulate-wide-int memref-expand normalize-memrefs bubble-down-memory-space-casts""",
+    "Vectors": """affine-super-vectorize convert-vector-to-scf iree-llvmgpu-vector-to-gpu
+        iree-spirv-vector-to-gpu-subgroup-mma-ops iree-llvmgpu-vector-lowering
+        iree-spirv-initial-vector-lowering iree-spirv-final-vector-lowering
+        iree-codegen-vector-transfer-lowering iree-codegen-drop-vector-unit-dims""",
+    "GPU": """gpu-launch-sink-index-computations gpu-kernel-outlining gpu-eliminate-barriers
+        gpu-async-region gpu-decompose-memrefs gpu-map-parallel-loops nvgpu-optimize-shared-memory
+        nvvm-attach-target spirv-attach-target rocdl-attach-target xevm-attach-target""",
+    "To NVVM and LLVM": """convert-nvgpu-to-nvvm convert-gpu-to-nvvm convert-nvvm-to-llvm
+        convert-arith-to-llvm convert-cf-to-llvm convert-complex-to-llvm convert-complex-to-standard
+        convert-func-to-llvm convert-index-to-llvm convert-math-to-llvm finalize-memref-to-llvm
+        gpu-to-llvm reconcile-unrealized-casts llvm-add-comdats llvm-legalize-for-export
+        llvm-optimize-for-nvvm-target llvm-request-c-wrappers llvm-use-default-visibility""",
+    "To SPIR-V": """convert-gpu-to-spirv spirv-lower-abi-attrs convert-cf-to-spirv
+        convert-func-to-spirv""",
+    "Other targets": """amdgpu-emulate-atomics amdgpu-fold-memrefs-ops amdgpu-maskedload-to-load
+        amdgpu-resolve-strided-metadata arm-neon-2d-to-intr arm-sme-outer-product-fusion
+        arm-sme-vector-legalization enable-arm-streaming""",
+}
+"""By topic, the passes of the wheels that touch nothing but the IR."""
+_IN_NVIDIAS = """duplicate-function-elimination math-uplift-to-fma convert-shape-to-std
+    convert-vector-to-scf nvgpu-optimize-shared-memory convert-nvgpu-to-nvvm convert-gpu-to-nvvm
+    convert-nvvm-to-llvm convert-arith-to-llvm convert-cf-to-llvm convert-complex-to-llvm
+    convert-func-to-llvm convert-index-to-llvm convert-math-to-llvm finalize-memref-to-llvm
+    gpu-to-llvm"""
+_FUNCTIONS = "func.func", "gpu.func", "llvm.func", "spirv.func"
+_NESTED = {
+    ("gpu.module",): "convert-gpu-to-nvvm",
+    ("spirv.module",): "spirv-lower-abi-attrs",
+    ("func.func",): """affine-data-copy-generate affine-loop-coalescing affine-loop-normalize
+        affine-loop-invariant-code-motion affine-loop-tile affine-parallelize affine-scalrep
+        affine-pipeline-data-transfer affine-raise-from-memref affine-simplify-structures
+        affine-super-vectorize arm-sme-outer-product-fusion buffer-hoisting buffer-loop-hoisting
+        enable-arm-streaming gpu-async-region gpu-eliminate-barriers gpu-map-parallel-loops
+        optimize-allocation-liveness promote-buffers-to-stack remove-shape-constraints
+        shape-to-shape-lowering llvm-request-c-wrappers""",
+    _FUNCTIONS: """affine-loop-unroll affine-loop-unroll-jam affine-simplify-min-max tosa-to-linalg
+        iree-llvmgpu-vector-to-gpu iree-spirv-vector-to-gpu-subgroup-mma-ops
+        iree-llvmgpu-vector-lowering iree-spirv-initial-vector-lowering
+        iree-spirv-final-vector-lowering iree-codegen-vector-transfer-lowering
+        iree-codegen-drop-vector-unit-dims""",
+}
+_RUNS_ON = {name: ops for ops, names in _NESTED.items() for name in names.split()}
+
+
+def _upstream(name: str, topic: str) -> PassInfo:
+    wheel = Wheel.NVIDIA if name in _IN_NVIDIAS.split() else Wheel.IREE
+    return PassInfo(name, "", runs_on=_RUNS_ON.get(name, ()), topic=topic, wheel=wheel)
 
 
 CATALOGUE = {
@@ -107,36 +195,15 @@ CATALOGUE = {
                 Option("max-iterations", "Rounds in a cycle of calls.", "4", (), r"[1-9]\d?"),
             ),
         ),
-        PassInfo("symbol-dce", "Removes private functions and globals that nothing refers to."),
+        *(_upstream(name, topic) for topic, names in _UPSTREAM.items() for name in names.split()),
         PassInfo(
-            "loop-invariant-code-motion",
-            "Moves ops that give the same value in every iteration out of their loop.",
-        ),
-        PassInfo(
-            "fold-memref-alias-ops",
-            "Makes loads and stores index the original memref, not a subview or reshape of it.",
-        ),
-        PassInfo(
-            "lower-affine", "Turns affine loops, maps and accesses into scf, arith and memref."
-        ),
-        PassInfo("convert-scf-to-cf", "Turns structured loops and ifs into blocks and branches."),
-        PassInfo(
-            "gpu-launch-sink-index-computations",
-            "Copies constants into each gpu.launch, so that they do not become kernel arguments.",
-        ),
-        PassInfo(
-            "gpu-kernel-outlining",
-            "Moves the body of each gpu.launch into a kernel function in a gpu.module.",
-        ),
-        PassInfo(
-            "convert-gpu-to-spirv",
-            "Translates the kernels of each gpu.module into a spirv.module.",
-            (Option("use-64bit-index", "Make index 64 bits wide, not 32.", "false", SWITCH),),
-        ),
-        PassInfo(
-            "spirv-lower-abi-attrs",
-            "Turns a SPIR-V kernel's arguments into global variables and adds its entry point.",
-            anchors=("spirv.module",),
+            "vector-to-mma-sync",
+            "Turns vector.contract and its transfers into nvgpu.mma.sync and ldmatrix, by IREE's "
+            f"transform.iree.vector.vector_to_mma_conversion ({OURS}).",
+            runs_on=_FUNCTIONS,
+            topic="Vectors",
+            script="transform.iree.vector.vector_to_mma_conversion %op {use_mma_sync} "
+            ": (!transform.any_op) -> ()",
         ),
     )
 }

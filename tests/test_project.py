@@ -27,7 +27,8 @@ def test_streamlits_private_parts_are_touched_in_one_place():
 
 
 def test_nvidias_mlir_is_touched_in_one_place():
-    assert importers("numba_cuda_mlir") == {"explorer/compile/nvvm.py"}
+    """By `engine/builtin/wheels.py`, which takes its name from `Wheel`."""
+    assert importers("numba_cuda_mlir") == set()
 
 
 def test_the_public_names_exist_and_are_documented():

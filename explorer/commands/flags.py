@@ -82,7 +82,7 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="store_true", help="print the version")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
     passes = "passes:\n" + "\n".join(
-        f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values()
+        f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values() if p.explanation
     )
     parsers = {
         name: subparsers.add_parser(

@@ -1,13 +1,14 @@
 """Lower a gpu.module to NVVM and the LLVM dialect, with passes that only NVIDIA's wheel has."""
 
-import importlib
 import itertools
 from dataclasses import dataclass
 from typing import Any
 
 from explorer.compile import handover
-from explorer.errors import EngineError, InputError
+from explorer.engine.builtin import wheels
+from explorer.errors import InputError
 from explorer.ir.locations import place_of
+from explorer.passes import Wheel
 
 _TO_LLVM = (
     "convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,expand-strided-metadata,"
@@ -30,15 +31,8 @@ class Lowered:
 
 
 def bindings() -> tuple[Any, Any]:
-    try:
-        ir: Any = importlib.import_module("numba_cuda_mlir._mlir.ir")
-        passmanager: Any = importlib.import_module("numba_cuda_mlir._mlir.passmanager")
-    except ImportError:
-        raise EngineError("PTX needs the numba-cuda-mlir package, which is for Linux") from None
-    # No dialect's Python classes are used, and importing them would take as long as the lowering.
-    libraries: Any = importlib.import_module("numba_cuda_mlir._mlir._mlir_libs")
-    libraries._mlir.globals.dialect_search_modules = []
-    return ir, passmanager
+    nvidia = wheels.bindings(Wheel.NVIDIA)
+    return nvidia.ir, nvidia.passmanager
 
 
 def lower(module_text: str, maps_by_value: bool, with_lines: bool) -> Lowered:

@@ -15,6 +15,7 @@ from explorer.engine.builtin.parse import Parsed
 from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, EXAMPLE_ABI, remedy
 from explorer.errors import InputError
 from explorer.ir.lexer import fields
+from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.types import NATIVE, NoSemanticsError, Type, type_of, written_type
 from explorer.kernels.kernel import Dim3, Kernel, MatrixNeed, Parameter
 
@@ -43,7 +44,7 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
         try:
             run(parsed, _TO_SPIRV)
         except InputError as error:
-            advice = remedy(given, _TO_SPIRV, error.message, ["canonicalize"])
+            advice = remedy(given, parse_pipeline(_TO_SPIRV), error.message, ["canonicalize"])
             message = ". ".join(filter(None, [error.message, advice]))
             raise InputError(message, error.line, error.column) from None
     found = []

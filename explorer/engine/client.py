@@ -14,7 +14,7 @@ from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, PassRun, Step, StillFires, Trace
-from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
 from explorer.workers.context import current_context
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 from explorer.workers.tasks import worker_module
@@ -33,7 +33,10 @@ POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 8), 4), preload=("explorer.engi
 
 def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     """The passes that will run. The user's rules join in, and ours need the built-in engine."""
-    passes = parse_pipeline(pipeline, catalogue_of(toolchain.mlir_opt))
+    needs_manual = toolchain.mlir_opt or "{" in pipeline
+    passes = parse_pipeline(
+        pipeline, catalogue_of(toolchain.mlir_opt) if needs_manual else CATALOGUE
+    )
     if toolchain.rules:
         passes = with_user_rules(passes)
     if toolchain.mlir_opt:
@@ -60,7 +63,7 @@ def _left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
         Finding("warning", f"{name} has no rules to run; give them with --rules FILE.py")
         if name == USER_PASS
         else Finding("warning", f"{name} is left out, as it runs only on the built-in engine")
-        for name in dict.fromkeys(pass_.name for pass_ in asked if pass_.is_ours)
+        for name in dict.fromkeys(pass_.name for pass_ in asked if not pass_.is_in_mlir)
         if (not toolchain.rules if name == USER_PASS else toolchain.mlir_opt)
     ]
 

@@ -22,7 +22,7 @@ def passes_until(trace: Trace, step: int) -> Pipeline:
     else:
         end = trace.steps[number - 1].pass_index + 1 if number else 0
     busy = {taken.pass_index for taken in trace.steps} | {len(trace.passes)}
-    return tuple(pass_ for at, pass_ in enumerate(passes[:end]) if at in busy or not pass_.is_ours)
+    return tuple(pass_ for at, pass_ in enumerate(passes[:end]) if at in busy or pass_.is_in_mlir)
 
 
 @functools.lru_cache(4)  # the page asks at every step
@@ -62,7 +62,7 @@ def own_command(
     """For passes of which some are in Python."""
     words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
     words += ["--allow-wrong"] * is_wrong
-    ours = dict.fromkeys(pass_.name for pass_ in passes if pass_.is_ours)
+    ours = dict.fromkeys(pass_.name for pass_ in passes if not pass_.is_in_mlir)
     return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
 
 
@@ -76,7 +76,7 @@ def command(
     """One line. A comment at its end says how it differs from the step."""
     passes, lines, tools = passes_until(trace, step), trace.input, trace.toolchain
     source, notes = _source(file, split), []
-    if ours := any(pass_.is_ours for pass_ in passes):
+    if ours := not all(pass_.is_in_mlir for pass_ in passes):
         line = own_command(passes, tools, file, split, is_wrong)
     elif _is_plain(trace):
         line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, lines)])

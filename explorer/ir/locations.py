@@ -31,3 +31,9 @@ def with_lines(text: str, moved: Callable[[int], int]) -> str:
 def with_tags(text: str, located: Callable[[Id], str]) -> str:
     """Tagged IR with another location for each tag."""
     return _TAGGED.sub(lambda match: f"loc({located(Id.parse(match[1]))})", text)
+
+
+def last_location(line: str) -> str:
+    """Of a line that MLIR printed with its locations."""
+    _, found, rest = line.rpartition(" loc(")
+    return f"loc({rest}" if found and rest.count(")") == rest.count("(") + 1 else "loc(unknown)"

@@ -10,7 +10,10 @@ from explorer.errors import UsageError
 from explorer.ir.lexer import split_outside_brackets
 from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, PATTERN_NAMES, SWITCH, USER_PASS, Catalogue
 
-_ANCHORS = ("builtin.module", "func.func", "gpu.module", "gpu.func", "spirv.module", "spirv.func")
+_ANCHORS = (
+    *("builtin.module", "func.func", "gpu.module", "gpu.func"),
+    *("llvm.func", "spirv.module", "spirv.func"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,12 @@ class Pass:
         return self.name in CATALOGUE and bool(CATALOGUE[self.name].rules)
 
     @property
+    def is_in_mlir(self) -> bool:
+        return not (self.is_ours or (self.name in CATALOGUE and CATALOGUE[self.name].script))
+
+    @property
     def needs_built_in(self) -> bool:
-        return self.is_ours and self.name != USER_PASS
+        return not self.is_in_mlir and self.name != USER_PASS
 
     @property
     def _switch(self) -> str:
@@ -112,6 +119,11 @@ def nest(anchors: tuple[str, ...], text: str) -> str:
     return "".join(f"{anchor}(" for anchor in anchors) + text + ")" * len(anchors)
 
 
+def nested_text(pass_: Pass, ops: Iterable[tuple[str, ...]]) -> str:
+    """For MLIR, which does not nest a pass by itself. Each op is a path from the top module."""
+    return ",".join(for_mlir(replace(pass_, anchors=path)) for path in dict.fromkeys(ops))
+
+
 def format_pipeline(pipeline: Pipeline) -> str:
     text = ",".join(map(str, pipeline))
     nested_module = any(pass_.anchors[:1] == ("builtin.module",) for pass_ in pipeline)
@@ -142,7 +154,7 @@ def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass]:
         name, options, opens, mark = match.groups()
         position = match.end()
         if opens:
-            is_op = name in _ANCHORS or (catalogue is not CATALOGUE and "." in name)
+            is_op = name in _ANCHORS or (not _is_built_in(catalogue) and "." in name)
             if not is_op or len(opened) > len(_ANCHORS):
                 raise UsageError(f"passes can be nested under {', '.join(_ANCHORS)}; not '{name}'")
             opened.append(name)
@@ -154,6 +166,10 @@ def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass]:
             yield Pass(*parts) if catalogue is None else checked_pass(*parts, catalogue)
     if opened:
         raise UsageError(f"the pipeline lacks the ')' that closes '{opened[-1]}('")
+
+
+def _is_built_in(catalogue: Catalogue | None) -> bool:
+    return catalogue is not None and list(catalogue) == list(CATALOGUE)
 
 
 def _options(name: str, text: str) -> Iterator[tuple[str, str]]:
@@ -177,6 +193,8 @@ def checked_pass(
     info = catalogue[name]
     if info.refusal:
         raise UsageError(f"{name} may not run here: {info.refusal}")
+    if not info.explanation:  # the engine checks them, once it has asked MLIR
+        return Pass(name, tuple(dict(options).items()), anchors)
     known = {option.name: option for option in info.options}
     given = {}
     for key, value in options:
@@ -192,12 +210,12 @@ def checked_pass(
             raise UsageError(f"'{value}' is no value for {name}'s {key}{allowed}")
         given[key] = value
     changed = tuple((key, value) for key, value in given.items() if value != known[key].default)
-    return Pass(name, changed, anchors or info.anchors)
+    return Pass(name, changed, anchors)
 
 
 def offer(word: str, known: list[str]) -> str:
     if close := difflib.get_close_matches(word, known, n=1, cutoff=0.75):
         return f"did you mean '{close[0]}'?"
     if len(known) > 40:
-        return "the program's --help lists its passes"
+        return "`ir-explorer passes` lists them"
     return f"there are {', '.join(known)}" if known else "it takes none"

@@ -99,8 +99,8 @@ def test_a_crash_is_blamed_on_its_op():
 
 
 def test_a_pass_that_only_it_has():
-    with pytest.raises(UsageError, match="no pass 'sccp'"):
-        explorer.trace_passes(MIXED, "sccp")
+    with pytest.raises(UsageError, match="int-range-optimizations"):
+        explorer.trace_passes(MIXED, "int-range-optimizations")
     trace = on(22, MIXED, "sccp")
     assert [step.kind for step in trace.steps] == ["pass"]
     assert "%six = arith.constant 6" in trace.ir()
@@ -130,7 +130,6 @@ def test_a_spelling_that_only_it_reads():
         "transform-interpreter",
         "transform-preload-library",
         "gpu-module-to-binary",
-        "gpu-lower-to-nvvm-pipeline",
         "composite-fixed-point-pass{pipeline=cse}",
         "inline{default-pipeline=snapshot-op-locations}",
         "inline{op-pipelines=x}",

@@ -52,7 +52,7 @@ def test_every_rule_has_its_four_tests():
             assert commands >= {"trace", "why", "check", "opt"}, rule.name
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", [name for name, info in CATALOGUE.items() if info.explanation])
 def test_every_pass_is_run(name):
     lines = [line for file in FOLDER.glob("*/*.mlir") for line in run_lines(file.read_text())]
     assert any(re.search(rf"ir-explorer .*-p '?{name}(?![\w-])", line) for line in lines)

@@ -117,14 +117,22 @@ def manager(pipeline: str, verify: bool = True) -> Any:
 
 def apply_patterns(op: Op, *vector_patterns: str) -> None:
     """Sets of the vector dialect's patterns, as the transform dialect names them."""
-    from iree.compiler.dialects.transform import interpreter
-
     sets = "\n".join(f"transform.apply_patterns.vector.{name}" for name in vector_patterns)
+    apply_script(op, f"transform.apply_patterns to %op {{ {sets} }} : !transform.any_op")
+
+
+def apply_script(op: Op, body: str) -> None:
+    """Transform ops, which know `op` as `%op`."""
+    from iree.compiler._mlir_libs import _mlirTransformInterpreter as interpreter
+
     script = ir.Module.parse(f"""module attributes {{transform.with_named_sequence}} {{
       transform.named_sequence @main(%op: !transform.any_op {{transform.readonly}}) {{
-        transform.apply_patterns to %op {{ {sets} }} : !transform.any_op
+        {body}
         transform.yield }} }}""")
-    interpreter.apply_named_sequence(op, walk(script.operation)[1], script.operation)
+    try:
+        interpreter.apply_named_sequence(op, walk(script.operation)[1], script.operation)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 @functools.cache

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from explorer.engine.builtin import mlir
+from explorer.engine.builtin import mlir, wheels
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.ir.attributes import Vce, vce_in
 from explorer.ir.lexer import items
+from explorer.ir.pipeline import Pass, Pipeline
 from explorer.workers.child import announce
 
 ENTRY_POINT_ABI, TARGET_ENV = "spirv.entry_point_abi", "spirv.target_env"
@@ -49,20 +50,20 @@ def pass_remedy(diagnostic: str, candidates: Sequence[str], attempt: Attempt) ->
     return ""
 
 
-def remedy(top: Op, conversion: str, diagnostic: str, candidates: Sequence[str]) -> str:
+def remedy(top: Op, conversion: Pipeline, diagnostic: str, candidates: Sequence[str]) -> str:
     """For the built-in engine. `top` is the IR that the conversion was given."""
 
     def attempt(passes: Sequence[str], start: Op = top) -> str | None:
         announce("looking for a remedy")
         try:
-            mlir.manager(",".join([*passes, conversion])).run(mlir.clone(start))
+            wheels.run(mlir.clone(start), *map(Pass, passes), *conversion)
         except ir.MLIRError as error:
             return mlir.input_error(error, lambda _: (None, None)).message
         return None
 
     if not illegal_op(diagnostic):
         return ""
-    if "gpu-to-spirv" not in conversion:
+    if conversion[-1].name != "convert-gpu-to-spirv":
         return pass_remedy(diagnostic, candidates, attempt)
     return (
         next(_kernels_without_abi(top), "")

@@ -1,13 +1,12 @@
 """What a worker does for `client`: run a pipeline whole, or trace it."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from explorer import limits
 from explorer.engine.bridge import rule_driver
-from explorer.engine.builtin import mlir
+from explorer.engine.builtin import mlir, wheels
 from explorer.engine.builtin.driver import Rewrite, Stepper, one_rewrite
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.opening import opened
@@ -23,7 +22,7 @@ from explorer.intake.disguise import restored
 from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
-from explorer.ir.pipeline import Pass, Pipeline, for_mlir
+from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, PassRun, Step, StepKind, Trace
 from explorer.passes import CATALOGUE
@@ -63,23 +62,19 @@ def _run_whole(
 ) -> float:
     """Run the real pass in place. Returns its seconds on a core, so that no wait counts."""
     announce(label or f"running {pass_.name}", limits.pass_seconds(size))
-    if "spirv.module" in pass_.anchors and rule_driver.disguised_modules(top):
+    if pass_.name == "spirv-lower-abi-attrs" and rule_driver.disguised_modules(top):
         raise InputError(
             f"{pass_} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
         )
-    passes = mlir.manager(for_mlir(pass_))
     given = mlir.clone(top) if pass_.name.startswith(("convert-", "lower-")) else top
     try:
-        passes.run(ir.Module.create().operation)  # the first run collects the patterns
-        start = time.thread_time()
-        passes.run(top)
+        return wheels.run(top, pass_)
     except ir.MLIRError as error:
         failure = mlir.input_error(error, place, f"{pass_.name} failed: ")
         candidates = [name for name in PREPARING_PASSES if name in CATALOGUE]
-        advice = remedy(given, for_mlir(pass_), failure.message, candidates)
+        advice = remedy(given, (pass_,), failure.message, candidates)
         message = ". ".join(filter(None, [failure.message, advice]))
         raise InputError(message, failure.line, failure.column) from None
-    return time.thread_time() - start
 
 
 class BuiltInTracer(Tracer):
