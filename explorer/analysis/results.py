@@ -6,9 +6,10 @@ from dataclasses import replace
 from explorer.analysis.check.refusal import verdicts_until, vetted
 from explorer.analysis.check.verdict import StepVerdict
 from explorer.compile.client import compile_kernel, has_main, refuse_unverified
-from explorer.compile.stages import ARCHES, TENSOR_MAPS, Compiled, Options
+from explorer.compile.stages import TENSOR_MAPS, Compiled, Options
 from explorer.engine.client import run_whole, trace_with
-from explorer.errors import UsageError
+from explorer.errors import UsageError, in_words
+from explorer.hardware.arches import ARCHES
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, Trace
 from explorer.kernels.launch import Launch
@@ -84,7 +85,7 @@ def compile_step(
     It raises if this step, an earlier one or the lowering is wrong, unless `allow_wrong`.
     `verdicts` are the check's, for a caller that has them already."""
     if arch not in (None, *ARCHES):
-        raise UsageError(f"the architecture can be {' or '.join(ARCHES)}, not '{arch}'")
+        raise UsageError(f"the architecture can be {in_words(ARCHES, 'or')}, not '{arch}'")
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from explorer.commands import terminal
-from explorer.compile.stages import ARCHES, TENSOR_MAPS
+from explorer.compile.stages import TENSOR_MAPS
 from explorer.errors import UsageError
+from explorer.hardware.arches import ARCHES
 from explorer.passes import CATALOGUE, DEFAULT_PIPELINE
 from explorer.run.remote.hosts import HOSTS_VARIABLE, parse_host
 

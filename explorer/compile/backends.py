@@ -16,6 +16,7 @@ from explorer.compile.handover import recast
 from explorer.compile.line_tables import SCOPE, mended_ptx
 from explorer.engine.builtin import mlir
 from explorer.errors import EngineError, ExplorerError, InputError
+from explorer.hardware.arches import PTX_VERSIONS
 from explorer.ir.locations import place_of
 from explorer.kernels.kernel import Dim3
 from explorer.workers.pool import describe_exit
@@ -25,8 +26,6 @@ _CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gp
   subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
   max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
   max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
-_USUAL_PTX, _NEWER_PTX = 83, 86
-"""Versions of the ISA. The second asks more of the driver, so it is used only if it must be."""
 _HIDDEN = "explorer.attributes"
 _FILE = '#llvm.di_file<"step.mlir" in "">'
 _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = distinct[0]<>,
@@ -97,12 +96,13 @@ def _build(body: str, name: str, block: Dim3, arch: str, *flags: str) -> Build:
         target = _CUDA_TARGET.format(arch=arch, version=version)
         return _serialize("cuda", target, name, export, body, *flags)
 
+    usual, newer = PTX_VERSIONS[arch]
     try:
-        files = serialized(_USUAL_PTX)
+        files = serialized(usual)
     except InputError as error:
         if "Cannot select: intrinsic" not in error.message:
             raise
-        files = serialized(_NEWER_PTX)
+        files = serialized(newer)
     return Build(files[".optimized.ll"].decode(), files[".ptx"].decode())
 
 

@@ -8,7 +8,8 @@ from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.engine.builtin.remedies import is_kernel
-from explorer.hardware.ops import DIALECTS, row_of
+from explorer.errors import InputError, in_words
+from explorer.hardware.ops import DIALECTS, arches_of, most_demanding, row_of
 from explorer.hardware.tensor_map import read_descriptor
 from explorer.intake.disguise import restored
 from explorer.ir.types import NATIVE, TypeKind, written_type
@@ -164,8 +165,7 @@ def cuda_kernel(parsed: Parsed, function: Op) -> Kernel:
         block or (guess, 1, 1),
         grid or cluster or (1, 1, 1),
         shared if uses_shared else 0,
-        next((name for name in reachable if row_of(name).needs_sm_90), "")
-        or ("gpu.func" if in_clusters or cluster else ""),
+        most_demanding(reachable) or ("gpu.func" if in_clusters or cluster else ""),
         cluster=cluster,
     )
 
@@ -258,3 +258,15 @@ def drop_other_kernels(module: Op, name: str) -> None:
     for function in mlir.find(module, "gpu.func"):
         if is_kernel(function) and symbol(function) != name:
             function.erase()
+
+
+def chosen_arch(parsed: Parsed, module: mlir.Op, kernel: Kernel, asked: str | None) -> str:
+    """By default the oldest that has the kernel's ops. Raises if it lacks one of them."""
+    arch = asked or arches_of(kernel.needs_sm_90)[0]
+    ops = mlir.walk(module) if kernel.needs_sm_90 else []
+    for op in (op for op in ops if op.name != "gpu.func" or op.name == kernel.needs_sm_90):
+        if arch not in arches_of(op.name):
+            what = "a cluster" if op.name == "gpu.func" else op.name
+            message = f"{what} needs {in_words(arches_of(op.name), 'or')}; {arch} does not have it"
+            raise InputError(message, *parsed.place(op.location))
+    return arch

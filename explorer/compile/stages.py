@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from explorer.kernels.bundle import Bundle
 
-ARCHES = ("sm_80", "sm_90a")
 TENSOR_MAPS = ("pointer", "value")
 FOR_THE_CPU = "it was compiled for the CPU reference alone"
 NO_KERNEL = (

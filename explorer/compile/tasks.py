@@ -166,11 +166,7 @@ def _to_ptx(
     parsed: Parsed, found: _Found, launch: Launch, options: Options, warnings: list[str]
 ) -> Compiled:
     kernel, block = found.kernel, launch.block or found.kernel.block
-    arch = options.arch or ("sm_90a" if kernel.needs_sm_90 else "sm_80")
-    if kernel.needs_sm_90 and arch != "sm_90a":
-        place = parsed.place(mlir.find(found.module, kernel.needs_sm_90)[0].location)
-        what = "a cluster" if kernel.needs_sm_90 == "gpu.func" else kernel.needs_sm_90
-        raise InputError(f"{what} needs sm_90a; {arch} does not have it", *place)
+    arch = gpu_kernels.chosen_arch(parsed, found.module, kernel, options.arch)
     if math.prod(block) > _MOST_THREADS or block[2] > 64:
         limit = f"CUDA allows {_MOST_THREADS} threads in all, and 64 along z"
         raise InputError(f"a block of {format_sizes(block)} is too large: {limit}")

@@ -6,6 +6,7 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from explorer.hardware.arches import ARCHES
 from explorer.ir.attributes import segments
 from explorer.ir.read.generic import Definitions
 from explorer.ir.read.listed import ListedOp
@@ -94,7 +95,8 @@ class GpuOp:
     """The last line of its node."""
     figure: Figure | None = None
     team: Team = Team.THREAD
-    needs_sm_90: bool = False
+    arches: tuple[str, ...] = ARCHES
+    """Those that have it."""
     on_host: bool = False
     has_effects: bool = True
     waits: bool = False

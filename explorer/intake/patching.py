@@ -5,6 +5,7 @@ import difflib
 import itertools
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 from explorer.errors import InputError
@@ -133,6 +134,19 @@ class Source:
             for cached in ("code", "_aliases", "_values", "definitions", "headers"):
                 self.__dict__.pop(cached, None)
         return lines
+
+
+@dataclass(frozen=True)
+class Respelling:
+    what: str
+    hint: str
+    """Text that the source must have for the pattern to be worth a search."""
+    pattern: str
+    replacement: Callable[[Hit], str | None]
+
+
+def renamed(old: str, new: str) -> Respelling:
+    return Respelling(f"{old} is {new}", old, rf"{START}{re.escape(old)}(?![\w.])", lambda _: new)
 
 
 def joined(*entries: str) -> str:

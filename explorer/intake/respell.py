@@ -1,10 +1,9 @@
 """Respell IR of LLVM 16 up to trunk for the engine. Each change is a row of `RESPELLINGS`."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from explorer.hardware.tensor_map import DYNAMIC
+from explorer.intake.nvvm_spellings import NVVM_RESPELLINGS
 from explorer.intake.patching import (
     ENTRIES,
     ITEMS,
@@ -12,24 +11,13 @@ from explorer.intake.patching import (
     START,
     TYPE,
     Hit,
+    Respelling,
     Source,
     in_op,
     joined,
+    renamed,
 )
 from explorer.ir.lexer import VALUE, closing_bracket, items
-
-
-@dataclass(frozen=True)
-class Respelling:
-    what: str
-    hint: str
-    """Text that the source must have for the pattern to be worth a search."""
-    pattern: str
-    replacement: Callable[[Hit], str | None]
-
-
-def _renamed(old: str, new: str) -> Respelling:
-    return Respelling(f"{old} is {new}", old, rf"{START}{re.escape(old)}(?![\w.])", lambda _: new)
 
 
 def _keywords(op: str, stops: str = ":{}", **keys: str) -> Respelling:
@@ -226,7 +214,7 @@ RESPELLINGS = (
         _rcp,
     ),
     # Older than the engine.
-    _renamed("!nvgpu.mbarrier.barrier", "!nvgpu.mbarrier.group"),
+    renamed("!nvgpu.mbarrier.barrier", "!nvgpu.mbarrier.group"),
     Respelling(
         "an mbarrier is a group, and takes an index",
         "nvgpu.",
@@ -274,23 +262,9 @@ RESPELLINGS = (
         rf'({START}gpu\.printf\s*" *")[ \t]*(?={VALUE}\s*[,:](?!\d))',
         lambda hit: f"{hit[1]}, ",
     ),
-    Respelling(
-        "nvvm.vote.ballot.sync is nvvm.vote.sync ballot",
-        "nvvm.vote.ballot",
-        rf"{START}nvvm\.vote\.ballot\.sync({in_op(':')}*+):",
-        lambda hit: f"nvvm.vote.sync ballot{hit[1]}->",
-    ),
-    Respelling(
-        "nvvm.ldmatrix names its shape and its element",
-        "nvvm.ldmatrix",
-        rf"({START}nvvm\.ldmatrix\s+{VALUE}\s*\{{)(?![^{{}}]*eltType)",
-        lambda hit: (
-            f"{hit[1]}eltType = #nvvm.ld_st_matrix_elt_type<b16>, "
-            "shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, "
-        ),
-    ),
-    _renamed("arith.maxf", "arith.maximumf"),
-    _renamed("arith.minf", "arith.minimumf"),
+    *NVVM_RESPELLINGS,
+    renamed("arith.maxf", "arith.maximumf"),
+    renamed("arith.minf", "arith.minimumf"),
     Respelling(
         "maxf and minf are maximumf and minimumf",
         "vector.",
@@ -310,8 +284,8 @@ RESPELLINGS = (
         rf"{START}scf\.yield(?=\s*(?P<brace>\}}))",
         _ends_parallel,
     ),
-    _renamed("scf.foreach_thread.perform_concurrently", "scf.forall.in_parallel"),
-    _renamed("scf.foreach_thread", "scf.forall"),
+    renamed("scf.foreach_thread.perform_concurrently", "scf.forall.in_parallel"),
+    renamed("scf.foreach_thread", "scf.forall"),
     Respelling(
         "spirv.AccessChain names its result's type",
         "spirv.AccessChain",

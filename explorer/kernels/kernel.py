@@ -83,7 +83,7 @@ class Kernel:
     shared: int = 0
     """Bytes of dynamic shared memory."""
     needs_sm_90: str = ""
-    """The first op that sm_80 lacks."""
+    """The op that needs the newest architecture, if sm_80 lacks any."""
     matrices: tuple[MatrixNeed, ...] = ()
     capabilities: tuple[str, ...] = ()
     maps_by_value: bool = False

@@ -42,8 +42,8 @@ def test_every_gpu_op_with_a_handler_has_a_row():
 
 
 def test_the_longest_name_that_fits_is_the_row():
-    assert row_of("nvvm.cp.async.bulk.prefetch").needs_sm_90
-    assert not row_of("nvvm.cp.async.shared.global").needs_sm_90
+    assert row_of("nvvm.cp.async.bulk.prefetch").arches[0] == "sm_90a"
+    assert row_of("nvvm.cp.async.shared.global").arches[0] == "sm_80"
     assert row_of("nvvm.cp.async.shared.global").role is Role.TMA
     assert row_of("nvgpu.tma.async") is row_of("arith.addi") is NO_ROW
 

@@ -54,6 +54,10 @@ def test_failures_are_explained(fake_cuda):
         fake_cuda(bundle("tma_copy"), sm=86)
     with pytest.raises(DeviceError, match=r"sm_90 needs a Hopper GPU .* or later.*sm_86"):
         fake_cuda(replace(bundle("mma_sync"), arch="sm_90"), sm=86)
+    with pytest.raises(DeviceError, match=r"needs a Hopper GPU.*sm_100\)\. Compile for sm_100a,"):
+        fake_cuda(bundle("tma_copy"), sm=100)
+    with pytest.raises(DeviceError, match=r"sm_100a needs a Blackwell GPU .*sm_120"):
+        fake_cuda(replace(bundle("mma_sync"), arch="sm_100a"), sm=120)
     with pytest.raises(DeviceError, match="outside its buffers"):
         fake_cuda(bundle("tma_copy"), fault=700)
     with pytest.raises(InputError, match="rejects the tensor map of src"):

@@ -12,6 +12,7 @@ import numpy as np
 from explorer.errors import DeviceError, InputError
 from explorer.evaluate.ptx import tensor_maps
 from explorer.evaluate.ptx.tensor_maps import Tiled
+from explorer.hardware.arches import ARCHES
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.kernel import Dim3, Resources
@@ -26,7 +27,12 @@ HOW_TO_GET = "PTX runs on an NVIDIA GPU with its driver (libcuda) installed, on 
 OLDEST_DRIVER = 12030
 """CUDA 12.3, of driver 545: the first that reads PTX 8.3."""
 _GLOBAL = re.compile(rb"^\.visible \.global [^=;\[]*?([\w$]+) ?[\[=;]", re.MULTILINE)
-_GENERATIONS = {80: "an Ampere GPU", 90: "a Hopper GPU (H100, H200)"}
+_GENERATIONS = {
+    80: "an Ampere GPU",
+    90: "a Hopper GPU (H100, H200)",
+    100: "a Blackwell GPU of sm_100 (B200)",
+    120: "a Blackwell GPU of sm_120 (RTX 50)",
+}
 _REPLAYS, _WARM_REPLAYS = 30, 3
 _LAUNCHES_IN_A_GRAPH = 100
 _REPLAY_US, _TIMING_US = 20_000, 3_000_000
@@ -93,21 +99,29 @@ def devices() -> list[Device]:
     return [device for _, device, _ in _gpus(_driver())]
 
 
-def _capability(arch: str) -> tuple[int, bool]:
-    """With whether its code runs on that generation alone, as that for sm_90a does."""
-    return int(re.sub(r"\D", "", arch) or 80), arch.endswith("a")
+def _capability(arch: str) -> int:
+    return int(re.sub(r"\D", "", arch) or 80)
+
+
+def _runs(arch: str, gpu: int) -> bool:
+    """Code for sm_90a runs on sm_90 alone, and that for sm_100f on the later of its family."""
+    number = _capability(arch)
+    newest = {"a": number, "f": number // 10 * 10 + 9}.get(arch[-1:], gpu)
+    return number <= gpu <= newest
 
 
 def choose(bundles: Sequence[Bundle]) -> "_Gpu":
     cu = _driver()
-    gpus = _gpus(cu)
-    arch = max((bundle.arch for bundle in bundles), key=_capability)
-    number, is_exact = _capability(arch)
-    able = [gpu for gpu in gpus if (gpu[2] == number if is_exact else gpu[2] >= number)]
-    if not able:
-        have = ", ".join(f"{device.name} ({device.details})" for _, device, _ in gpus) or "no GPU"
-        need = _GENERATIONS.get(number, f"a GPU of sm_{number}") + " or later" * (not is_exact)
-        raise DeviceError(f"code for {arch} needs {need}; this machine has {have}")
+    able = gpus = _gpus(cu)
+    for arch in sorted({bundle.arch for bundle in bundles}, key=_capability, reverse=True):
+        if not (able := [gpu for gpu in able if _runs(arch, gpu[2])]):
+            have = ", ".join(f"{gpu.name} ({gpu.details})" for _, gpu, _ in gpus) or "no GPU"
+            number, is_open = _capability(arch), not arch.endswith(("a", "f"))
+            need = _GENERATIONS.get(number, f"a GPU of sm_{number}") + " or later" * is_open
+            later = (own for own in ARCHES if _capability(own) > number)
+            newer = [own for own in later for *_, gpu in gpus if _runs(own, gpu)]
+            advice = f". Compile for {newer[0]}, if that has the kernel's ops" if newer else ""
+            raise DeviceError(f"code for {arch} needs {need}; this machine has {have}{advice}")
     return _Gpu(cu, *able[0][:2])
 
 

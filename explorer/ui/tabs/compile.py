@@ -6,8 +6,10 @@ import streamlit as st
 
 from explorer.analysis.results import compile_step
 from explorer.compile import sass
-from explorer.compile.stages import ARCHES, Compiled, Stage
+from explorer.compile.stages import Compiled, Stage
 from explorer.errors import ExplorerError
+from explorer.hardware.arches import ARCHES
+from explorer.hardware.ops import arches_of
 from explorer.kernels.launch import Launch
 from explorer.run.report import resource_figures
 from explorer.server.open_trace import OpenTrace
@@ -39,7 +41,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         st.button(f"Compile step {step}", "compile", type="primary", disabled=is_off, on_click=ask)
         arch = None
         if kernel.target == "cuda":
-            label, usual = "Architecture", int(bool(kernel.needs_sm_90))
+            label, usual = "Architecture", ARCHES.index(arches_of(kernel.needs_sm_90)[0])
             arch = st.radio(label, ARCHES, usual, horizontal=True, label_visibility="collapsed")
         maps = choose_tensor_maps(kernel)
     key = "compiled", step, arch, maps, launch, opened.allows_wrong
