@@ -7,7 +7,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 from explorer.errors import ExplorerError, InputError
-from explorer.intake.patching import START
 from explorer.ir.lexer import blanked, closing_bracket, code_only
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.passes import CATALOGUE
@@ -26,11 +25,6 @@ _DUMP = re.compile(
 # Only the whole module is dumped with aliases above it.
 _DUMPED_OP = re.compile(r"\s*+(?P<op>[\w.]++) (?:(?:\w++ )?(?P<symbol>@[\w$.-]++))?")
 _WORD = re.compile(r"@[\w$.-]++|\b[a-z_]++\.[\w.]++|module")
-# A head with no body matches too, so that the search goes on from its end.
-_SCRIPT = re.compile(
-    rf"{START}(?:module\s+(?:@\w+\s+)?attributes\s*\{{(?=[^{{}}]*?transform\.with_named_sequence)"
-    r"[^{}]*+\}\s*|transform\.(?:sequence|with_pdl_patterns)[^{}]*+)(?P<body>\{)?"
-)
 _LANGUAGES = {
     "PTX": r"^\.(version \d|target sm_|visible \.entry)|^(ld|st|mov|add|mul)\.[\w.]+ .*;",
     "SPIR-V assembly": r"^(%\w+ = )?Op(Capability|Type\w+|EntryPoint|Function|Label|[IF]Add)\b",
@@ -63,19 +57,6 @@ def other_language(text: str) -> str | None:
     if re.search(r"\b(func\.func|spirv\.\w+|gpu\.\w+|arith\.\w+) [@%\w]", code):
         return None
     return next((name for name, sign in _LANGUAGES.items() if re.search(sign, code, re.M)), None)
-
-
-def without_transform_scripts(text: str) -> tuple[str, list[int]]:
-    """A script says how to change the IR beside it. Returns the lines where each began."""
-    code = code_only(text) if "transform." in text else ""
-    parts, lines, done, line = [], [], 0, 1
-    for match in _SCRIPT.finditer(code):
-        if match["body"] and match.start() >= done:
-            end = closing_bracket(code, match.start("body"))
-            lines.append(line + text.count("\n", done, match.start()))
-            parts += [text[done : match.start()], blanked(text[match.start() : end])]
-            line, done = line + text.count("\n", done, end), end
-    return "".join(parts) + text[done:], lines
 
 
 @dataclass(frozen=True)

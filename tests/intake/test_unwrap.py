@@ -113,7 +113,7 @@ def test_a_transform_script_is_set_aside():
             "mlir-opt %s \\\n// RUN: -pass-pipeline='builtin.module(func.func(cse))'",
             "func.func(cse)",
         ),
-        ("mlir-opt %s -sccp -cse", None),
+        ("mlir-opt %s -int-range-optimizations -cse", None),
     ],
 )
 def test_run_lines(line, pipeline):

@@ -13,8 +13,9 @@ from explorer.intake.disguise import DISGUISED_NV_OP, disguise, restored
 from explorer.intake.fragment import is_fragment
 from explorer.intake.patching import Source, original_column
 from explorer.intake.respell import respell
+from explorer.intake.scripts import without_transform_scripts
 from explorer.intake.text import without_locations
-from explorer.intake.unwrap import other_language, without_transform_scripts
+from explorer.intake.unwrap import other_language
 from explorer.ir.aliases import Aliases
 from explorer.ir.read.source import Place, SourceText
 from explorer.ir.trace import Finding

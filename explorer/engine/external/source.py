@@ -8,8 +8,9 @@ from explorer.engine.builtin.parse import Parsed, set_aside
 from explorer.engine.external import program
 from explorer.errors import InputError
 from explorer.intake.fragment import is_fragment
+from explorer.intake.scripts import without_transform_scripts
 from explorer.intake.text import without_locations
-from explorer.intake.unwrap import without_reproducer, without_transform_scripts
+from explorer.intake.unwrap import without_reproducer
 from explorer.ir.lexer import items
 from explorer.ir.locations import place_of
 from explorer.ir.read.printout import Printout
