@@ -26,7 +26,7 @@ Op = Any
 # No dialect's Python classes are used, and the bindings would seek a missing one for each value.
 cast(Any, _mlir_libs)._mlir.globals.dialect_search_modules = []
 
-ADVANCE, INTERRUPT = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
+ADVANCE, INTERRUPT, SKIP = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT, ir.WalkResult.SKIP
 PRE_ORDER = ir.WalkOrder.PRE_ORDER
 
 # Naming a type loads its dialect. `stream` has the stop op, and `transform` alone brings `index`.
@@ -74,10 +74,12 @@ def attributes_of(op: Op) -> dict[str, Any]:
     return {key: op.attributes[key] for key in op.attributes}
 
 
-def walk(root: Op) -> list[Op]:
+def walk(root: Op, most: int = -1) -> list[Op]:
     """`root` and all ops in it, in the order of the text."""
     found: list[Op] = []
-    root.walk(lambda op: found.append(op) or ADVANCE, PRE_ORDER)
+    root.walk(
+        lambda op: found.append(op) or (INTERRUPT if len(found) == most else ADVANCE), PRE_ORDER
+    )
     return found
 
 

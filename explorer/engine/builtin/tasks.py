@@ -7,11 +7,10 @@ from typing import Any
 from explorer import limits
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir, wheels
-from explorer.engine.builtin.driver import Rewrite, Stepper, one_rewrite
+from explorer.engine.builtin.driver import Rewrite, Stepper
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.opening import opened
 from explorer.engine.builtin.parse import parse
-from explorer.engine.builtin.patterns import applied_pattern
 from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
 from explorer.engine.builtin.upstream import rejections, upstream_text
 from explorer.engine.listing import summary
@@ -92,6 +91,8 @@ class BuiltInTracer(Tracer):
         super().__init__(recorder, count, rule_files)
         self.top = top
         self._careful_from, self._focus = careful_from, focus
+        self._changed: Op = None
+        """The op that holds the step which is about to be verified, if that is known."""
 
     def begin(self) -> tuple[Op, int]:
         return mlir.clone(self.top), len(self.recorder.tagged)
@@ -100,9 +101,9 @@ class BuiltInTracer(Tracer):
         stepper = Stepper(self.top, pass_, self.recorder)
         stepper.careful = self._is_careful()
         for rewrite in stepper.rewrites():
-            self.top = stepper.top
+            self.top, self._changed = stepper.top, stepper.scope
             untold = Step("", StepKind.FOLD, "fold", "", rewrite.change.edits)
-            yield untold if self._is_aside(rewrite) else _told(rewrite, pass_), rewrite.change
+            yield untold if self._is_aside(rewrite) else _told(rewrite), rewrite.change
             stepper.careful = self._is_careful()
         self.top = stepper.top
 
@@ -124,10 +125,11 @@ class BuiltInTracer(Tracer):
         return self.recorder.capture(self.top)
 
     def diagnostic(self) -> str | None:
-        return None if self._focus else mlir.diagnostic(self.top)
+        changed, self._changed = self._changed, None
+        return None if self._focus else mlir.diagnostic(self.top if changed is None else changed)
 
     def _is_aside(self, rewrite: Rewrite) -> bool:
-        if not self._focus or rewrite.cause != "visit" or self._focus in rewrite.visited:
+        if not self._focus or rewrite.cause != "visit" or self._focus == rewrite.visited:
             return False
         return not any(self._focus in (line.owner, *line.values) for line in rewrite.change.old)
 
@@ -135,7 +137,7 @@ class BuiltInTracer(Tracer):
         return self._careful_from is not None and self.count >= self._careful_from
 
 
-def _told(rewrite: Rewrite, pass_: Pass) -> Step:
+def _told(rewrite: Rewrite) -> Step:
     change = rewrite.change
     match rewrite.cause:
         case "constants":
@@ -143,11 +145,6 @@ def _told(rewrite: Rewrite, pass_: Pass) -> Step:
         case "regions":
             return summary.of_regions(change)
         case "visit":
-            return summary.of_visit(change, rewrite.visited[0])
+            return summary.of_visit(change, rewrite.visited)
         case "pattern":
-            announce("naming a pattern")
-            suspects = [*(line.owner for line in change.old), *reversed(rewrite.visited)]
-            found = applied_pattern(rewrite.tagged_before, one_rewrite(pass_), suspects)
-            return summary.of_pattern(
-                change, found and found.pattern, found.root if found else NO_ID
-            )
+            return summary.of_pattern(change, rewrite.pattern, rewrite.visited)

@@ -194,7 +194,7 @@ class BlockNames:
     def assign(self, first_op: Id, name: str) -> None:
         self._home[first_op] = numbered(BlockId, next(self._numbers)), name
 
-    def label(self, rows: list[Row]) -> dict[tuple[int, str], str]:
+    def label(self, rows: list[Row], are_all: bool = True) -> dict[tuple[int, str], str]:
         """Give each label its id. Returns the name for each (region, printed label)."""
         members: dict[int, list[Id]] = {}
         for row in rows:
@@ -216,5 +216,7 @@ class BlockNames:
             taken |= {row.id, (row.region, name)}
             spelling[row.region, printed] = name
             homes |= dict.fromkeys(members[row.block], (row.id, name))
-        self._home = homes
+        if are_all:
+            self._home = {}
+        self._home |= homes
         return spelling

@@ -17,6 +17,8 @@ from explorer.ir.read.source import Place
 
 
 class Recorder:
+    _is_whole = True
+
     def __init__(self, parsed: Parsed, tags: Tags | None = None) -> None:
         self.tags = tags or Tags()
         self.names = names.ValueNames()
@@ -58,9 +60,10 @@ class Recorder:
     def _tagged_text(self, top: Op) -> str:
         return tagged_text(top)
 
-    def capture(self, top: Op, touched: list[Op] | None = None) -> Change:
-        """Record `top`. A fold makes new ops only among `touched`, which saves a walk of all."""
-        whole = touched is None
+    def capture(self, top: Op, touched: list[Op] | None = None, by_fold: bool = True) -> Change:
+        """Record `top`. `touched` saves a walk of all ops: it has the new ones, and each op whose
+        location one of these has taken."""
+        whole = touched is None or not by_fold
         fresh = self.tags.refresh(self._ops(top) if touched is None else touched, whole)
         rows = self._print(top)
         ops = {tag: self.tags.records[tag].op for tag in fresh}
@@ -74,11 +77,16 @@ class Recorder:
         renamed = (whole or bool(fresh) or is_nameless) and self._name_new_values(rows)
         if self.names.resolve_clashes(rows) or renamed:
             self._reader.forget_lines()
-        blocks = self._blocks.label(rows) if "^" in self.tagged else {}
+        blocks = self._blocks.label(rows, self._is_whole) if "^" in self.tagged else {}
         body = [row.line or self._render(row, blocks) for row in rows]
         before = self.lines
         self.lines = by_id((*self._header, *body, *self._footer))
         return compare(before, self.lines)
+
+    def go_on_from(self, lines: dict[Id, Line], tagged: str) -> None:
+        """From a state that another recorder saw, which may have renamed values."""
+        self.lines, self.tagged = lines, tagged
+        self._reader.forget_lines()
 
     def _print(self, top: Op) -> list[Row]:
         self.tagged = self._tagged_text(top)

@@ -108,12 +108,17 @@ class RowReader:
         rows: list[Row] = []
         known, blocks = self._known, 1
         stack = [_OpenOp(block=1, region=1)]
-        inside, outer_indent = stack[0], -1
+        inside, outer_indent, sibling_indent = stack[0], -1, -1
         for source in text.rstrip("\n").split("\n"):
             row = known.get(source)
             if row is None:
                 row = _read(source)
+            elif row.indent == sibling_indent:  # most rows: a known op that follows another
+                row.block, row.region = inside.block, inside.region
+                rows.append(row)
+                continue
             rows.append(row)
+            sibling_indent = -1
             # Braces may hold a list that is no region. Its lines belong to the op round them.
             while row.indent < outer_indent and not row.is_label:
                 listed, inside = stack.pop().rows, stack[-1]
@@ -124,7 +129,7 @@ class RowReader:
             if is_inner and not source.startswith("}", row.indent):
                 row.block, row.region = inside.block, inside.region
                 if row.tag:
-                    row.id = row.tag
+                    row.id, sibling_indent = row.tag, row.indent
                     known[source] = row
                     continue
                 stack.append(inside := _OpenOp())
