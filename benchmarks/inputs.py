@@ -48,3 +48,11 @@ def many_functions(ops: int, each: int = 20) -> str:
         scattered_patterns(each, f"f{n}") if n % 2 else many_folds(each, n).replace("@f", f"@f{n}")
         for n in range(ops // each)
     )
+
+
+def many_lowerings(ops: int, each: int = 20) -> str:
+    """Functions of `each` ops, of which four are of `arith`."""
+    lines = [f"%v{n} = math.absi {f'%v{n - 1}' if n else '%x'} : i32" for n in range(each)]
+    for n in range(4, each, 5):
+        lines[n] = f"%v{n} = arith.muli %v{n - 1}, %y : i32"
+    return "".join(_function(f"f{n}", lines, f"%v{each - 1}") for n in range(ops // each))

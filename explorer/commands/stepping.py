@@ -188,8 +188,8 @@ def traced_to_step(source: str, arguments: Namespace, progress: Progress) -> tup
     """A trace that broke off still serves for the steps that it has."""
     pipeline = "" if arguments.step == 0 else arguments.pipeline
     planned(arguments.pipeline, toolchain(arguments))
-    trace = trace_with(source, pipeline, toolchain(arguments), progress)
     step = -1 if arguments.step is None else arguments.step
+    trace = trace_with(source, pipeline, toolchain(arguments), progress, step or -1)
     if trace.error and not 0 <= step <= len(trace.steps):
         raise trace.error
     return trace, trace.number(step)

@@ -107,11 +107,18 @@ def trace_passes(
 
 
 def trace_with(
-    source: str, pipeline: str, toolchain: Toolchain, progress: Progress | None = None
+    source: str,
+    pipeline: str,
+    toolchain: Toolchain,
+    progress: Progress | None = None,
+    last_step: int = -1,
 ) -> Trace:
+    """With a `last_step`, the trace goes no further."""
     builder = TraceBuilder(source, pipeline, progress, toolchain)
-    for _ in builder.grow():
-        pass
+    with contextlib.closing(builder.grow()) as growth:
+        for _ in growth:
+            if len(builder.steps) == last_step:
+                break
     return builder.trace()
 
 

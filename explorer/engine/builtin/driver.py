@@ -391,7 +391,8 @@ class Stepper:
         ]
         announce("naming a pattern")
         found = applied_pattern(tagged, one_rewrite(self._pass), suspects)
-        return Rewrite("pattern", change, *((found.root, found.pattern) if found else ())), quiet
+        root, name = (found.root, found.pattern) if found else (NO_ID, None)
+        return Rewrite("pattern", change, root, name), quiet
 
     def _run_watched(self) -> tuple[str | None, int]:
         """The name of the pattern that matched, and the address of its root."""
