@@ -8,6 +8,7 @@ from enum import Enum
 DEFAULT_PIPELINE = "canonicalize,nvgpu-fold,coopmatrix-fold,canonicalize,cse"
 OURS = "not in upstream MLIR"
 USER_PASS = "user-rules"
+INTERPRETER = "transform-interpreter"
 USER_ACTIVITY = "running your rules"
 
 
@@ -49,6 +50,8 @@ class PassInfo:
     """Why it may not run."""
     topic: str = "Simplifying"
     wheel: Wheel = Wheel.IREE
+    fixup: str = ""
+    """For a pass of ours that has no rules, its function in `explorer/engine/fixups/`."""
     script: str = ""
     """For a pass of ours that only applies IREE's or upstream's transform ops, those, on `%op`."""
 
@@ -159,6 +162,67 @@ def _upstream(name: str, topic: str) -> PassInfo:
     return PassInfo(name, "", runs_on=_RUNS_ON.get(name, ()), topic=topic, wheel=wheel)
 
 
+def _patterns(*sets: str) -> str:
+    listed = " ".join(f"transform.apply_patterns.vector.{name}" for name in sets)
+    return f"transform.apply_patterns to %op {{ {listed} }} : !transform.any_op\n"
+
+
+_SCRIPTS = (
+    PassInfo(
+        "vector-to-mma-sync",
+        "Turns vector.contract and its transfers into nvgpu.mma.sync and ldmatrix, by IREE's "
+        f"transform.iree.vector.vector_to_mma_conversion ({OURS}).",
+        runs_on=_FUNCTIONS,
+        triggers=("vector.contract",),
+        topic="Vectors",
+        script="transform.iree.vector.vector_to_mma_conversion %op {use_mma_sync} "
+        ": (!transform.any_op) -> ()",
+    ),
+    PassInfo(
+        "gpu-lower-vector-transfers",
+        f"Turns a kernel's transfers into loads and stores, by upstream's patterns ({OURS}).",
+        runs_on=("gpu.module",),
+        triggers=("vector.transfer_",),
+        topic="Vectors",
+        script=_patterns(
+            "transfer_permutation_patterns",
+            "transfer_to_scf max_transfer_rank = 1 full_unroll = true",
+        )
+        + _patterns("materialize_masks", "lower_transfer max_transfer_rank = 1"),
+    ),
+)
+_FIXUPS = tuple(
+    PassInfo(name, f"{words} ({OURS}).", triggers=("",), topic=topic, fixup=fixup)
+    for topic, rows in {
+        "GPU": [
+            ("gpu-adopt-kernels", "kernels.adopt_kernels",
+             "Makes a gpu.func of an llvm.func kernel, or of a function with device code"),
+            ("nvgpu-restore-boxes", "nvvm.restore_boxes",
+             "Turns the static sizes of a TMA box back into the operands that MLIR lowers"),
+        ],
+        "To NVVM and LLVM": [
+            ("gpu-expand-ops", "expansions.expand",
+             "Spells out the subgroup ops, narrow shuffles and reductions that no pass lowers"),
+            ("gpu-lower-matrix-loops", "nvvm.lower_matrix_loops",
+             "Lowers scf early where a loop carries a gpu.mma_matrix"),
+            ("nvgpu-lower-tensor-map-args", "nvvm.lower_tensor_map_arguments",
+             "Makes each tensor map in a kernel's signature a pointer"),
+            ("llvm-export-globals", "nvvm.export_globals",
+             "Makes dynamic shared memory and a kernel's global variables external"),
+        ],
+        "To SPIR-V": [
+            ("spirv-give-block-sizes", "spirv.give_block_sizes",
+             "Gives each kernel a spirv.entry_point_abi from its known_block_size"),
+            ("spirv-prepare-entry-points", "spirv.prepare_entry_points",
+             "Gives a spirv.module what spirv-lower-abi-attrs needs"),
+            ("spirv-declare-requirements", "spirv.declare_requirements",
+             "Makes a spirv.module declare all that it uses, as Vulkan asks"),
+        ],
+    }.items()
+    for name, fixup, words in rows
+)  # fmt: skip
+
+
 CATALOGUE = {
     info.name: info
     for info in (
@@ -196,16 +260,50 @@ CATALOGUE = {
             ),
         ),
         *(_upstream(name, topic) for topic, names in _UPSTREAM.items() for name in names.split()),
-        PassInfo(
-            "vector-to-mma-sync",
-            "Turns vector.contract and its transfers into nvgpu.mma.sync and ldmatrix, by IREE's "
-            f"transform.iree.vector.vector_to_mma_conversion ({OURS}).",
-            runs_on=_FUNCTIONS,
-            topic="Vectors",
-            script="transform.iree.vector.vector_to_mma_conversion %op {use_mma_sync} "
-            ": (!transform.any_op) -> ()",
-        ),
+        *_SCRIPTS,
+        *_FIXUPS,
     )
 }
 OUR_FOLDS = tuple(name for name, info in CATALOGUE.items() if info.rules and name.endswith("-fold"))
 """The passes of ours that only simplify, so that `why` may suggest them."""
+
+# Compile runs these, part by part.
+FINDING_KERNELS = "gpu-launch-sink-index-computations,gpu-kernel-outlining,gpu-adopt-kernels"
+TO_NVVM_DIALECT = (
+    "gpu-lower-vector-transfers,gpu-expand-ops,gpu.module(convert-linalg-to-loops,lower-affine),"
+    "gpu-lower-matrix-loops,nvgpu-lower-tensor-map-args,"
+    "gpu.module(convert-nvgpu-to-nvvm,reconcile-unrealized-casts,cse)"
+)
+TO_LLVM_DIALECT = (
+    "gpu.module(convert-vector-to-scf,convert-scf-to-cf,convert-nvvm-to-llvm,"
+    "expand-strided-metadata,lower-affine,convert-gpu-to-nvvm,convert-math-to-llvm,"
+    "convert-arith-to-llvm,canonicalize,cse,reconcile-unrealized-casts),llvm-export-globals"
+)
+TO_SPIRV_DIALECT = (
+    "spirv-give-block-sizes,"
+    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
+    "convert-gpu-to-spirv"
+)
+FINISHING_SPIRV = "spirv-prepare-entry-points,spirv-lower-abi-attrs,spirv-declare-requirements"
+
+
+@dataclass(frozen=True)
+class NamedPipeline:
+    explanation: str
+    parts: tuple[str, ...]
+
+
+NAMED_PIPELINES = {
+    "to-llvm": NamedPipeline(
+        "All that Compile runs before LLVM makes PTX: to-nvvm, then the rest to the llvm dialect.",
+        (FINDING_KERNELS, TO_NVVM_DIALECT, TO_LLVM_DIALECT),
+    ),
+    "to-nvvm": NamedPipeline(
+        "The first half of to-llvm: each nvgpu op of a kernel becomes nvvm ops.",
+        (FINDING_KERNELS, TO_NVVM_DIALECT),
+    ),
+    "to-spirv": NamedPipeline(
+        "All that Compile runs before a shader is serialized.",
+        ("coopmatrix-nv-to-khr", FINDING_KERNELS, TO_SPIRV_DIALECT, FINISHING_SPIRV),
+    ),
+}

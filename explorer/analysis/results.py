@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from explorer.analysis.check.refusal import verdicts_until, vetted
 from explorer.analysis.check.verdict import StepVerdict
-from explorer.compile.client import compile_kernel, has_main, refuse_unverified
+from explorer.compile.client import compile_kernel, has_main, lowered_wrongly, refuse_unverified
+from explorer.compile.lowerings import described_step
 from explorer.compile.stages import TENSOR_MAPS, Compiled, Options
 from explorer.engine.client import run_whole, trace_with
-from explorer.errors import UsageError, in_words
+from explorer.errors import InputError, UsageError, in_words
 from explorer.hardware.arches import ARCHES
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, Trace
@@ -89,12 +90,11 @@ def compile_step(
     if tensor_maps not in TENSOR_MAPS:
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
-    listing = trace.listing(step)
     refuse_unverified(trace, step)
     verdicts = list(verdicts_until(trace, step, progress) if verdicts is None else verdicts)
     doubts = vetted(trace, step, verdicts, allow_wrong)
     is_wrong = any(verdict.is_wrong and verdict.step <= trace.number(step) for verdict in verdicts)
-    is_program = launch == Launch() and has_main(listing)
+    is_program = launch == Launch() and has_main(trace.listing(described_step(trace, step)))
     options = Options(
         arch, tensor_maps == "value", sass, origins, device, is_program, allow_wrong, lines
     )
@@ -106,8 +106,18 @@ def compile_step(
     )
 
 
+def _launch_of(trace: Trace) -> Launch:
+    """A faulty comment is no reason to withhold IR."""
+    try:
+        return read_launch(trace.source)
+    except InputError:
+        return Launch()
+
+
 def _checked(trace: Trace, step: int, progress: Progress | None) -> list[Finding]:
     doubts = vetted(trace, step, verdicts_until(trace, step, progress), allow_wrong=False)
+    if faults := lowered_wrongly(trace, step, _launch_of(trace)):
+        raise faults[0]
     if trace.error and step < 0:
         doubts.append(f"the steps after {len(trace.steps)} are unchecked: {trace.error}")
     return [Finding("warning", doubt) for doubt in doubts]

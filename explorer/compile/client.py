@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from explorer.compile import sass as assembler
+from explorer.compile.lowerings import described_step, unlowered_steps
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, WrongStepError
+from explorer.hardware.ops import row_of
 from explorer.ir.lines import Line, Listing, text_of
 from explorer.ir.locations import with_lines
 from explorer.ir.trace import Trace
@@ -27,28 +29,72 @@ else:
 _DEVICE_OPS = ("gpu.", "nvgpu.", "nvvm.", "spirv.module")
 
 POOL = Pool("MLIR", 2, slow_seconds=5.0)
-"""Apart from the engine's, as each of its workers takes seconds to load a second MLIR."""
+"""Apart from the engine's, as its tasks take long."""
 
 
 def compile_kernel(
     trace: Trace, step: int, launch: Launch, options: Options, progress: Progress | None
 ) -> Compiled:
     """With no check of the steps before it."""
-    text = _kernel_text(trace, step)
-    with _placed_in_source(trace, step):
-        compiled = _compiled(text, launch, options, progress)
-    return replace(compiled, bundle=_relocated(compiled.bundle, trace.listing(step)))
+    refuse_unverified(trace, step)
+    described = described_step(trace, step)
+    text, lines, lowered, skipped = _kernel_text(trace, described), trace.listing(described), "", 0
+    if described != trace.number(step):  # its lines are counted on from those of the other
+        skipped, own = len(lines), trace.listing(step)
+        lowered, lines = "\n" * skipped + text_of(own), lines + own
+    faults = lowered_wrongly(trace, step, launch, described)
+    if faults and not options.allow_wrong:
+        raise faults[0]
+    with _placed_in_source(trace, lines):
+        compiled = _compiled(text, lowered, launch, options, progress)
+    stages = (
+        replace(stage, origins=tuple(max(at - skipped, 0) for at in stage.origins))
+        for stage in compiled.stages
+    )
+    return replace(
+        compiled,
+        stages=tuple(stages),
+        bundle=_relocated(compiled.bundle, lines),
+        faults=(*(fault.problem for fault in faults), *compiled.faults),
+    )
 
 
-def _compiled(text: str, launch: Launch, options: Options, progress: Progress | None) -> Compiled:
+def lowered_wrongly(
+    trace: Trace, step: int, launch: Launch, linted: int | None = None
+) -> list[WrongStepError]:
+    """The ops that MLIR lowers wrongly, and that a pass has lowered by `step`. The caller may see
+    to those of the step `linted`."""
+    found, seen, left = [], set(), None
+    for number, lines in unlowered_steps(trace, step):
+        suspects = {line.op for line in lines if row_of(line.op).miscompiled} - seen
+        seen |= suspects
+        if not suspects or number == linted:
+            continue
+        left = left or {(line.id, line.op) for line in trace.listing(step)}
+        with _placed_in_source(trace, lines):
+            findings = engine.POOL.shared_call(tasks.wrong_lowerings, text_of(lines), launch.block)
+        for finding in findings:
+            line = lines[(finding.line or 1) - 1]
+            if line.op in suspects and (line.id, line.op) not in left:
+                found.append(
+                    WrongStepError(finding.message, *trace.place(line.origin)).for_library()
+                )
+    return found
+
+
+def _compiled(
+    text: str, lowered: str, launch: Launch, options: Options, progress: Progress | None
+) -> Compiled:
     """A lowering that crashes or hangs still leaves the IR to the CPU."""
     try:
-        return POOL.shared_call(tasks.compile_kernel, text, launch, options, progress=progress)
+        return POOL.shared_call(
+            tasks.compile_kernel, text, launch, options, lowered, progress=progress
+        )
     except WorkerLostError as lost:
         if options.why_no_code or not options.may_lack_code:
             raise
         reason = f"it does not compile: {lost.message}"
-    compiled = _compiled(text, launch, replace(options, why_no_code=reason), progress)
+    compiled = _compiled(text, lowered, launch, replace(options, why_no_code=reason), progress)
     return replace(compiled, warnings=(*compiled.warnings, reason))
 
 
@@ -96,8 +142,9 @@ def _relocated(bundle: Bundle, lines: Listing) -> Bundle:
 
 
 def step_kernels(trace: Trace, step: int = -1) -> tuple[Kernel, ...]:
-    text = _kernel_text(trace, step)
-    with _placed_in_source(trace, step):
+    refuse_unverified(trace, step)
+    text = _kernel_text(trace, described := described_step(trace, step))
+    with _placed_in_source(trace, trace.listing(described)):
         return engine.POOL.shared_call(tasks.kernels, text)
 
 
@@ -120,13 +167,12 @@ def _kernel_text(trace: Trace, step: int) -> str:
 
 
 @contextlib.contextmanager
-def _placed_in_source(trace: Trace, step: int) -> Iterator[None]:
+def _placed_in_source(trace: Trace, lines: Listing) -> Iterator[None]:
     try:
         yield
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None
     except InputError as error:
-        lines = trace.listing(step)
         origin = lines[error.line - 1].origin if error.line and error.line <= len(lines) else 0
         if isinstance(error, WrongStepError):
             raise WrongStepError(error.problem, *trace.place(origin)).for_library() from None

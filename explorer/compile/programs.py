@@ -5,6 +5,8 @@ from explorer.engine.builtin import mlir, upstream
 from explorer.engine.builtin.generic import generic_text
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
+from explorer.engine.fixups.kernels import symbol
+from explorer.ir.pipeline import Pass
 
 _KEPT = "explorer.matmul"
 
@@ -15,7 +17,7 @@ def evaluable(parsed: Parsed, op: Op) -> str:
     if any(inner.name.startswith("linalg.") for inner in mlir.walk(op)):
         for matmul in mlir.find(op, "linalg.matmul"):
             _keep(matmul)
-        gpu_kernels.run(parsed, "convert-linalg-to-loops", op)
+        gpu_kernels.run(parsed, (Pass("convert-linalg-to-loops"),), op)
     return generic_text(op).replace(f'"{_KEPT}"', '"linalg.matmul"')
 
 
@@ -35,7 +37,7 @@ def host_program(parsed: Parsed) -> str | None:
     """With each launch outlined. None if `@main` turns out to be device code."""
     upstream.convert_own_forms(parsed)
     kernels = gpu_kernels.gpu_kernels(parsed)
-    is_adopted = any(gpu_kernels.symbol(kernel) == "main" for kernel in kernels)
+    is_adopted = any(symbol(kernel) == "main" for kernel in kernels)
     if is_adopted and not mlir.find(parsed.top, "gpu.launch_func"):
         return None
     return evaluable(parsed, parsed.top)

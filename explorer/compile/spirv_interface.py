@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from explorer.compile.gpu_kernels import symbol
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.fixups.kernels import symbol
 from explorer.ir.lexer import items
 from explorer.ir.types import Type, TypeKind, type_of, written_type
 from explorer.kernels.kernel import Parameter

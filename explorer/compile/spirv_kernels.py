@@ -5,25 +5,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from explorer.compile.gpu_kernels import argument_names, known_sizes, run, symbol
-from explorer.compile.spirv_environment import require_environment, target_env
+from explorer.compile.gpu_kernels import argument_names, run
 from explorer.compile.spirv_interface import MULTIPLY_ADD, buffer_parameters, is_signed
-from explorer.engine.bridge.rule_driver import disguised_modules
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
-from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, EXAMPLE_ABI, remedy
+from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, remedy
+from explorer.engine.fixups.kernels import known_sizes, symbol
+from explorer.engine.fixups.spirv import spirv_modules
 from explorer.errors import InputError
+from explorer.ir.attributes import vce_in
 from explorer.ir.lexer import fields
-from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.pipeline import passes_of
 from explorer.ir.types import NATIVE, NoSemanticsError, Type, type_of, written_type
 from explorer.kernels.kernel import Dim3, Kernel, MatrixNeed, Parameter
+from explorer.passes import FINISHING_SPIRV, TO_SPIRV_DIALECT
 
 _SUBGROUP_BUILT_INS = ('built_in("Subgroup', 'built_in("NumSubgroup')
-_TO_SPIRV = (
-    "gpu.module(inline{default-pipeline=cse},lower-affine,fold-memref-alias-ops,lower-affine),"
-    "convert-gpu-to-spirv"
-)
 
 
 @dataclass(frozen=True)
@@ -37,32 +35,34 @@ def entry_points(parsed: Parsed, gpu_functions: list[Op]) -> list[EntryPoint]:
     written = {symbol(op): op for op in mlir.find(parsed.top, "spirv.func") if op.regions[0].blocks}
     originals = written | {symbol(op): op for op in gpu_functions}
     hints = {name: _Hints.of(parsed, op) for name, op in originals.items()}
-    if pending := [op for op in gpu_functions if symbol(op) not in written]:
-        for function in pending:
-            _give_abi(parsed, function)
-        given = mlir.clone(parsed.top)
-        try:
-            run(parsed, _TO_SPIRV)
-        except InputError as error:
-            advice = remedy(given, parse_pipeline(_TO_SPIRV), error.message, ["canonicalize"])
-            message = ". ".join(filter(None, [error.message, advice]))
-            raise InputError(message, error.line, error.column) from None
+    if any(symbol(op) not in written for op in gpu_functions):
+        _translate(parsed)
     found = []
-    for module in [*mlir.find(parsed.top, "spirv.module"), *disguised_modules(parsed.top)]:
-        entered = {op.attributes["fn"].value for op in mlir.find(module, "spirv.EntryPoint")}
-        for function in mlir.find(module, "spirv.func"):
-            if symbol(function) in entered and ENTRY_POINT_ABI in function.attributes:
-                del function.attributes[ENTRY_POINT_ABI]  # the pass would enter it a second time
-        if any(ENTRY_POINT_ABI in op.attributes for op in mlir.find(module, "spirv.func")):
-            if target_env(module) is None and "vce_triple" in module.attributes:
-                triple = module.attributes["vce_triple"]
-                env = f"#spirv.target_env<{triple}, #spirv.resource_limits<>>"
-                module.attributes["spirv.target_env"] = ir.Attribute.parse(env)
-            run(parsed, "spirv-lower-abi-attrs", module)
+    for module in spirv_modules(parsed.top):
+        functions = mlir.find(module, "spirv.func")
+        has_abi = any(ENTRY_POINT_ABI in op.attributes for op in functions)
+        if has_abi or mlir.find(module, "spirv.EntryPoint"):
+            run(parsed, passes_of(FINISHING_SPIRV), module)
         for entry in mlir.find(module, "spirv.EntryPoint"):
-            name, capabilities = entry.attributes["fn"].value, require_environment(parsed, module)
-            found.append(EntryPoint(module, _kernel(module, name, hints[name], capabilities)))
+            name, triple = (
+                entry.attributes["fn"].value,
+                vce_in(str(module.attributes["vce_triple"])),
+            )
+            assert triple is not None
+            found.append(
+                EntryPoint(module, _kernel(module, name, hints[name], triple.capabilities))
+            )
     return found
+
+
+def _translate(parsed: Parsed) -> None:
+    given, passes = mlir.clone(parsed.top), passes_of(TO_SPIRV_DIALECT)
+    try:
+        run(parsed, passes)
+    except InputError as error:
+        advice = remedy(given, passes, error.message, ["canonicalize"])
+        message = ". ".join(filter(None, [error.message, advice]))
+        raise InputError(message, error.line, error.column) from None
 
 
 @dataclass(frozen=True)
@@ -86,17 +86,6 @@ class _Hints:
         subgroup = int(fields(str(abi)).get("subgroup_size", 0))
         names = argument_names(parsed, function)
         return cls(names, shapes, elements, grid, subgroup)
-
-
-def _give_abi(parsed: Parsed, function: Op) -> None:
-    if ENTRY_POINT_ABI in function.attributes:
-        return
-    if (block := known_sizes(function, "block")) is None:
-        message = f"{symbol(function)} needs a block size: add {EXAMPLE_ABI}"
-        raise InputError(message, *parsed.place(function.location))
-    function.attributes[ENTRY_POINT_ABI] = ir.Attribute.parse(
-        f"#{ENTRY_POINT_ABI}<workgroup_size = {list(block)}>"
-    )
 
 
 def _kernel(module: Op, name: str, hints: _Hints, capabilities: list[str]) -> Kernel:

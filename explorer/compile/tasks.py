@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 
 from explorer.compile import (
     backends,
-    expansions,
     gpu_kernels,
-    handover,
     nvvm,
     programs,
     sass,
@@ -18,27 +16,30 @@ from explorer.compile import (
 )
 from explorer.compile.origins import origins
 from explorer.compile.stages import FOR_THE_CPU, NO_KERNEL, Compiled, Options, Stage
-from explorer.engine.builtin import mlir, upstream
+from explorer.engine.builtin import mlir, upstream, wheels
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.builtin.remedies import targets_spirv
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
 from explorer.intake.disguise import RCP_MODE
+from explorer.ir.trace import Finding
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
-from explorer.kernels.kernel import Kernel
+from explorer.kernels.kernel import Dim3, Kernel
 from explorer.kernels.launch import Launch, completed, doubts
 from explorer.kernels.pointers import bound
 from explorer.linter.tasks import barrier_findings, lowering_faults
+from explorer.passes import Wheel
 from explorer.workers.child import announce
 
 _MOST_THREADS = 1024
-_BEFORE_NVVM = "convert-linalg-to-loops,lower-affine"
 
 
 @dataclass(frozen=True)
 class _Found:
     kernel: Kernel
     module: mlir.Op
+    lowered: tuple[Parsed, mlir.Op] | None = None
+    """Its module at a later step, from which the code is made."""
 
     @property
     def symbol(self) -> str:
@@ -80,7 +81,7 @@ def _find(parsed: Parsed, is_lenient: bool = False, has_host: bool = False) -> l
 
 
 def load_lowering() -> None:
-    nvvm.bindings()
+    wheels.bindings(Wheel.NVIDIA)
 
 
 def kernels(text: str) -> tuple[Kernel, ...]:
@@ -89,12 +90,36 @@ def kernels(text: str) -> tuple[Kernel, ...]:
         return tuple(found.kernel for found in _find(parse(text), is_lenient=True))
 
 
-def compile_kernel(text: str, launch: Launch, options: Options) -> Compiled:
+def wrong_lowerings(text: str, block: Dim3 | None) -> list[Finding]:
+    with mlir.session():
+        announce("parsing")
+        parsed = parse(text)
+        return lowering_faults(parsed, parsed.top, block)
+
+
+def _with_lowered(found: list[_Found], text: str) -> list[_Found]:
+    parsed = parse(text)
+    upstream.convert_own_forms(parsed)
+
+    def later(entry: _Found) -> _Found:
+        if entry.kernel.target != "cuda":
+            return entry
+        module = gpu_kernels.module_of(parsed, *entry.symbol.split("::", 1))
+        gpu_kernels.drop_other_kernels(module := mlir.clone(module), entry.kernel.name)
+        return replace(entry, lowered=(parsed, module))
+
+    return list(map(later, found))
+
+
+def compile_kernel(text: str, launch: Launch, options: Options, lowered: str = "") -> Compiled:
+    """`lowered` is the same IR further on its way to PTX. The code is then made from that, and
+    `text` still says what the kernel takes and means."""
     with mlir.session():
         announce("looking for kernels")
         parsed = parse(text)
         host = programs.host_program(parse(text)) if options.has_main else None
         found = _find(parsed, options.may_lack_code, bool(host))
+        found = _with_lowered(found, lowered) if lowered else found
         if host:
             return _with_host(parsed, host, found, options)
         chosen = next(
@@ -176,14 +201,13 @@ def _to_ptx(
             message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
             raise InputError(message, *parsed.place(op.location))
     announce("lowering to NVVM")
-    with mlir.housed(found.module):
-        gpu_kernels.lower_vector_transfers(found.module)
-        expansions.expand(found.module)
-        gpu_kernels.run(parsed, _BEFORE_NVVM, found.module)
-        handover.stand_in_for_nvvm(mlir.ir, mlir.walk(found.module))
-        text = mlir.printed(found.module, use_local_scope=True, enable_debug_info=True)
-    text = handover.with_nvvm_names(text)
-    lowered = nvvm.lower(text, kernel.maps_by_value, options.lines or options.origins)
+    code, function = (
+        found.lowered or (parsed, found.module),
+        gpu_kernels.function_in(found.module, kernel.name),
+    )
+    inputs = function.attributes["function_type"].value.inputs
+    lowered = nvvm.lower(*code, kernel, inputs, options.lines or options.origins)
+    kernel = lowered.kernel
     announce("generating PTX")
     built, located = backends.ptx(lowered.body, lowered.lines, kernel.name, block, arch)
     llvm, ptx = built.llvm, built.ptx

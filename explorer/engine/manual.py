@@ -118,7 +118,7 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
         passes |= {
             name: info
             for name, info in CATALOGUE.items()
-            if (info.rules or info.script) and name not in passes
+            if (info.rules or info.script or info.fixup) and name not in passes
         }
     return dict(sorted(passes.items(), key=lambda item: (item[0] not in CATALOGUE, item[0])))
 

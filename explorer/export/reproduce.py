@@ -7,7 +7,7 @@ from explorer.intake.disguise import disguise
 from explorer.intake.patching import Source
 from explorer.intake.text import clean
 from explorer.ir.lines import Listing
-from explorer.ir.pipeline import Pipeline, for_mlir, format_pipeline, parse_pipeline
+from explorer.ir.pipeline import Pipeline, for_mlir, format_pipeline, groups_of, parse_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Trace
 from explorer.passes import USER_PASS
@@ -22,7 +22,9 @@ def passes_until(trace: Trace, step: int) -> Pipeline:
     else:
         end = trace.steps[number - 1].pass_index + 1 if number else 0
     busy = {taken.pass_index for taken in trace.steps} | {len(trace.passes)}
-    return tuple(pass_ for at, pass_ in enumerate(passes[:end]) if at in busy or pass_.is_in_mlir)
+    kept = tuple(pass_ for at, pass_ in enumerate(passes[:end]) if at in busy or pass_.is_in_mlir)
+    is_named = any(len(group) > 1 for _, group in groups_of(passes[:end]))
+    return passes[:end] if is_named and not all(pass_.is_in_mlir for pass_ in kept) else kept
 
 
 @functools.lru_cache(4)  # the page asks at every step
@@ -62,7 +64,11 @@ def own_command(
     """For passes of which some are in Python."""
     words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
     words += ["--allow-wrong"] * is_wrong
-    ours = dict.fromkeys(pass_.name for pass_ in passes if not pass_.is_in_mlir)
+    ours = dict.fromkeys(
+        text if len(group) > 1 else group[0].name
+        for text, group in groups_of(passes)
+        if not all(pass_.is_in_mlir for pass_ in group)
+    )
     return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
 
 

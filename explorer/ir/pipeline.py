@@ -1,6 +1,7 @@
 """A pipeline of passes, and how it is written and read as text."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +9,15 @@ from dataclasses import dataclass, replace
 from explorer import limits
 from explorer.errors import UsageError
 from explorer.ir.lexer import split_outside_brackets
-from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, PATTERN_NAMES, SWITCH, USER_PASS, Catalogue
+from explorer.passes import (
+    CATALOGUE,
+    DEFAULT_PIPELINE,
+    NAMED_PIPELINES,
+    PATTERN_NAMES,
+    SWITCH,
+    USER_PASS,
+    Catalogue,
+)
 
 _ANCHORS = (
     *("builtin.module", "func.func", "gpu.module", "gpu.func"),
@@ -34,7 +43,11 @@ class Pass:
 
     @property
     def is_ours(self) -> bool:
-        """Whether its rules are in Python: ours, or the user's."""
+        """Whether it is written in Python: by us, or by the user."""
+        return self.has_rules or (self.name in CATALOGUE and bool(CATALOGUE[self.name].fixup))
+
+    @property
+    def has_rules(self) -> bool:
         return self.name in CATALOGUE and bool(CATALOGUE[self.name].rules)
 
     @property
@@ -124,8 +137,35 @@ def nested_text(pass_: Pass, ops: Iterable[tuple[str, ...]]) -> str:
     return ",".join(for_mlir(replace(pass_, anchors=path)) for path in dict.fromkeys(ops))
 
 
+@functools.cache
+def passes_of(text: str) -> Pipeline:
+    """For a pipeline in `passes.py`, or its name."""
+    named = NAMED_PIPELINES.get(text)
+    return parse_pipeline(",".join(named.parts) if named else text)
+
+
+def groups_of(pipeline: Pipeline) -> Iterator[tuple[str, Pipeline]]:
+    """Each named pipeline in it, and each other pass, with its text."""
+    while pipeline:
+        names = (name for name in NAMED_PIPELINES if _begins(pipeline, passes_of(name)))
+        group = passes_of(name) if (name := next(names, "")) else pipeline[:1]
+        yield name or str(pipeline[0]), group
+        pipeline = pipeline[len(group) :]
+
+
+def _begins(pipeline: Pipeline, start: Pipeline) -> bool:
+    return pipeline[: len(start)] == start
+
+
+def extended(pipeline: Pipeline, name: str) -> Pipeline:
+    """By a named pipeline. After `to-nvvm`, `to-llvm` adds only its second half."""
+    last, named = [(), *(group for _, group in groups_of(pipeline))][-1], passes_of(name)
+    return pipeline + named[len(last) * (len(last) > 1 and _begins(named, last)) :]
+
+
 def format_pipeline(pipeline: Pipeline) -> str:
-    text = ",".join(map(str, pipeline))
+    """The passes of a named pipeline are written as its name."""
+    text = ",".join(name for name, _ in groups_of(pipeline))
     nested_module = any(pass_.anchors[:1] == ("builtin.module",) for pass_ in pipeline)
     return f"builtin.module({text})" if nested_module else text
 
@@ -138,13 +178,16 @@ def parse_pipeline(text: str, catalogue: Catalogue | None = CATALOGUE) -> Pipeli
     """Read `canonicalize{top-down=false},cse`, or MLIR's `builtin.module(...)` form.
 
     Give no catalogue only for the pipeline of a trace, which its engine has accepted."""
-    passes = tuple(_elements(text.strip(), catalogue))
-    if len(passes) > limits.PIPELINE_PASSES:
-        raise UsageError(f"a pipeline may have {limits.PIPELINE_PASSES} passes, not {len(passes)}")
+    passes: Pipeline = ()
+    for element in _elements(text.strip(), catalogue):
+        passes = extended(passes, element) if isinstance(element, str) else (*passes, element)
+        if len(passes) > limits.PIPELINE_PASSES:
+            raise UsageError(f"a pipeline may have {limits.PIPELINE_PASSES} passes, and no more")
     return passes
 
 
-def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass]:
+def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass | str]:
+    """A named pipeline comes as its name."""
     opened: list[str] = []
     position = 0
     while position < len(text):
@@ -163,6 +206,13 @@ def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass]:
         elif name:
             anchors = opened[1:] if opened[:1] == ["builtin.module"] else opened
             parts = name, tuple(_options(name, options or "")), tuple(anchors)
+            if name in NAMED_PIPELINES:
+                if options or anchors:
+                    raise UsageError(
+                        f"{name} is a pipeline, so it has no options and is not nested"
+                    )
+                yield name
+                continue
             yield Pass(*parts) if catalogue is None else checked_pass(*parts, catalogue)
     if opened:
         raise UsageError(f"the pipeline lacks the ')' that closes '{opened[-1]}('")
@@ -189,7 +239,9 @@ def checked_pass(
     catalogue: Catalogue = CATALOGUE,
 ) -> Pass:
     if name not in catalogue:
-        raise UsageError(f"there is no pass '{name}'; {offer(name, list(catalogue))}")
+        raise UsageError(
+            f"there is no pass '{name}'; {offer(name, [*catalogue, *NAMED_PIPELINES])}"
+        )
     info = catalogue[name]
     if info.refusal:
         raise UsageError(f"{name} may not run here: {info.refusal}")

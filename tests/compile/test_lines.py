@@ -101,7 +101,7 @@ def test_inline_ptx_on_one_line_has_the_line_of_its_op():
 def test_a_lowering_that_crashes_leaves_the_ir_to_the_cpu(monkeypatch):
     real = client.POOL.shared_call
 
-    def crashing(task, text, launch, options, progress):
+    def crashing(task, text, launch, options, lowered, progress):
         if not options.why_no_code:
             raise WorkerLostError("MLIR", "crashed (SIGSEGV)", Activity("lowering to NVVM"))
         return real(task, text, launch, options)

@@ -51,9 +51,11 @@ def test_the_watchers_exception_comes_out():
 
 
 def test_a_conversion_in_nvidias_wheel_is_watched():
-    from explorer.compile.nvvm import bindings
+    from explorer.engine.builtin import wheels
+    from explorer.passes import Wheel
 
-    seen, text = watched(*bindings(), "convert-arith-to-llvm")
+    nvidia = wheels.bindings(Wheel.NVIDIA)
+    seen, text = watched(nvidia.ir, nvidia.passmanager, "convert-arith-to-llvm")
     matched = [(name, op) for name, op, matched in seen if matched]
     assert [op for _, op in matched] == ["arith.constant", "arith.addi", "arith.addi"]
     assert matched[0][0].endswith("ConstantOpLowering")

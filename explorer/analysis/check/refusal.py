@@ -59,8 +59,10 @@ def obstacle_to_switching(trace: Trace, number: int) -> str:
     its_pass = (
         parse_pipeline(trace.pipeline, None)[step.pass_index] if step.pass_index >= 0 else None
     )
-    if its_pass and its_pass.is_ours and step.kind is not StepKind.PASS:
+    if its_pass and its_pass.has_rules and step.kind is not StepKind.PASS:
         return ""
+    if its_pass and its_pass.needs_built_in and not its_pass.has_rules:
+        return "This pass has no rules to switch off."
     if its_pass is None or step.kind is not StepKind.PATTERN:
         return "MLIR can switch off patterns only, and this step is not one."
     is_deaf = step.rule in its_pass.switched_off

@@ -22,6 +22,8 @@ def has_work(pass_: Pass, text: str) -> bool:
 def load(pass_: Pass, rule_files: tuple[str, ...] = ()) -> tuple[Any, ...]:
     """The rules of a pass of ours, less those switched off. `rule_files` are the user's."""
     announce(f"running {pass_.name}")
+    if CATALOGUE[pass_.name].fixup:
+        return ()
     importlib.import_module("explorer.engine.bridge.mirror")
     module = importlib.import_module(f"explorer.rules.{CATALOGUE[pass_.name].rules}")
     if pass_.name == USER_PASS:
@@ -39,6 +41,12 @@ def rewrites(
     top: Op, pass_: Pass, place: Callable[[Any], Place], rules: tuple[Any, ...] | None = None
 ) -> Iterator[tuple[Any, Any]]:
     """Changes `top` in place. After each rewrite, yields its rule and its root's location."""
+    if fixup := CATALOGUE[pass_.name].fixup:
+        module, function = fixup.split(".")
+        fixes = getattr(importlib.import_module(f"explorer.engine.fixups.{module}"), function)
+        for root in mlir.nested(top, pass_.anchors):
+            yield from fixes(root, place)
+        return
     rules = load(pass_) if rules is None else rules
     if pass_.name == USER_PASS:
         from explorer.engine.bridge.user_driver import UserDriver

@@ -1,8 +1,9 @@
 """Carry a module from one wheel's MLIR to the other's, as text.
 
 The wheels differ in the generic forms of some `llvm` ops, and in the custom forms of some `nvvm`
-ops. So `nvvm` ops go in generic form, as do those that the other wheel lacks, and the rest in
-custom form. An `ir` here is the bindings of a wheel.
+ops. `nvvm.barrier` also takes a `loc(...)` or a quoted name after it for an attribute of its own.
+So `nvvm` ops go in generic form, as do those that the other wheel lacks, and the rest in custom
+form. An `ir` here is the bindings of a wheel.
 """
 
 from typing import Any
@@ -14,10 +15,11 @@ _STAND_IN = "explorer_generic."
 _TEXT = "explorer handover"
 _RENAMED = {"nvvm.barrier0": "nvvm.barrier"}
 """NVIDIA's wheel has only the second."""
-_SHARED = {
-    *("affine", "arith", "bufferization", "builtin", "cf", "complex", "func", "gpu", "index"),
-    *("linalg", "llvm", "math", "memref", "nvgpu", "scf", "shape", "tensor", "ub", "vector"),
-}
+_SHARED = (
+    *("llvm.", "arith.", "affine.", "bufferization.", "builtin.", "cf.", "complex.", "func."),
+    *("gpu.", "index.", "linalg.", "math.", "memref.", "nvgpu.", "scf.", "shape.", "tensor."),
+    *("ub.", "vector."),
+)
 """The dialects whose custom forms both wheels read."""
 
 
@@ -57,15 +59,23 @@ def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any]) -> Any:
     return other
 
 
+def make_generic(ir: Any, ops: list[Any]) -> None:
+    """For printing, of those among `ops` whose custom form may not be read back."""
+    for op in [op for op in reversed(ops) if not op.name.startswith(_SHARED)]:
+        name = _STAND_IN + _RENAMED.get(op.name, op.name)
+        recast(ir, op, name, {key: op.attributes[key] for key in op.attributes})
+
+
+def with_real_names(text: str) -> str:
+    return text.replace(f'"{_STAND_IN}', '"')
+
+
 def carry(top: Any, source: Any, target: Any) -> Any:
     """A copy of a builtin.module in the current context of `target`."""
     copy = top.clone(ip=False).operation
-    for op in walk(source, copy)[::-1]:
-        if op.name.partition(".")[0] not in _SHARED:
-            name = _STAND_IN + _RENAMED.get(op.name, op.name)
-            recast(source, op, name, {key: op.attributes[key] for key in op.attributes})
+    make_generic(source, walk(source, copy))
     text = copy.get_asm(use_local_scope=True, enable_debug_info=True, assume_verified=True)
-    text = text.replace(f'"{_STAND_IN}', '"')
+    text = with_real_names(text)
     try:
         carried = target.Operation.parse(text, source_name=_TEXT).operation
     except target.MLIRError as error:

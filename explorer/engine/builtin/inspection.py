@@ -66,7 +66,7 @@ class WholeRun:
             if pass_.name == "canonicalize":
                 self._replay = mlir.clone(self._top), str(pass_)
             self._runner.run(self._top, pass_, source)
-            if pass_.is_ours and (op := self._op_in(self._top)) is not None:
+            if pass_.has_rules and (op := self._op_in(self._top)) is not None:
                 found = _declined(self._top, op, pass_, rule_files)
                 self._declined |= {(each.pass_name, each.rule): each for each in found}
 

@@ -117,12 +117,6 @@ def manager(pipeline: str, verify: bool = True) -> Any:
     return passes
 
 
-def apply_patterns(op: Op, *vector_patterns: str) -> None:
-    """Sets of the vector dialect's patterns, as the transform dialect names them."""
-    sets = "\n".join(f"transform.apply_patterns.vector.{name}" for name in vector_patterns)
-    apply_script(op, f"transform.apply_patterns to %op {{ {sets} }} : !transform.any_op")
-
-
 def apply_script(op: Op, body: str) -> None:
     """Transform ops, which know `op` as `%op`."""
     from iree.compiler._mlir_libs import _mlirTransformInterpreter as interpreter

@@ -2,10 +2,9 @@
 
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
-from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
+from explorer.engine.fixups.nvvm import restore_boxes
 from explorer.errors import InputError
-from explorer.hardware.tensor_map import BOX, DYNAMIC
 from explorer.intake.disguise import RCP_MODE, restored, why_masked
 from explorer.ir.pipeline import Pass
 from explorer.ir.trace import Finding
@@ -18,27 +17,9 @@ def convert_own_forms(parsed: Parsed, has_new_boxes: bool = False) -> None:
     """Static sizes become operands again, as MLIR lowers a box without them to garbage."""
     if not (parsed.is_disguised or has_new_boxes):
         return
-    for op in mlir.find(parsed.top, "nvgpu.tma.create.descriptor"):
-        if BOX in op.attributes:
-            _restore_box(op)
+    list(restore_boxes(parsed.top, parsed.place))
     if rule_driver.has_work(_TO_KHR, restored(mlir.printed(parsed.top))):
         rule_driver.run_whole(parsed.top, _TO_KHR, parsed.place)
-
-
-def _restore_box(op: Op) -> None:
-    tensor, *dynamic = op.operands
-    index = ir.IndexType.get()
-    with ir.InsertionPoint(op), op.location:
-
-        def constant(size: int) -> object:
-            value = {"value": ir.IntegerAttr.get(index, size)}
-            return ir.Operation.create("arith.constant", results=[index], attributes=value).result
-
-        sizes = [dynamic.pop(0) if n == DYNAMIC else constant(n) for n in op.attributes[BOX]]
-        attributes = {key: op.attributes[key] for key in op.attributes if key != BOX}
-        new = ir.Operation.create(op.name, [op.result.type], [tensor, *sizes], attributes)
-    op.result.replace_all_uses_with(new.result)
-    op.erase()
 
 
 def rejections(parsed: Parsed) -> list[Finding]:

@@ -8,17 +8,24 @@ import importlib.util
 import itertools
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 from explorer.engine import libraries
+from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import handover, mlir
 from explorer.engine.builtin.mlir import Op
+from explorer.engine.fixups import Placer
 from explorer.ir.pipeline import Pass, for_mlir, nested_text
 from explorer.passes import CATALOGUE, Wheel
 
+_IN_BOTH = (
+    *("canonicalize", "cse", "convert-scf-to-cf", "expand-strided-metadata", "lower-affine"),
+    "reconcile-unrealized-casts",
+)
+"""The way between the wheels costs more than these passes, so they run where the IR is."""
 _UNREADABLE = {
     Wheel.NVIDIA: "it is in NVIDIA's MLIR, which has no SPIR-V and cannot read this op: ",
     Wheel.IREE: "it is in NVIDIA's MLIR, and the engine cannot read what it made of this op: ",
@@ -113,14 +120,14 @@ def pipeline_text(pass_: Pass, top: Op) -> str:
             elif name.endswith(".module"):
                 yield from paths(child.operation, (*path, name))
 
-    return nested_text(pass_, paths(top, ()))
+    return nested_text(pass_, [()] if top.name in kinds else paths(top, ()))
 
 
-def manager(pass_: Pass, top: Op, verify: bool = True) -> Any:
+def manager(pass_: Pass, top: Op, verify: bool = True, wheel: Wheel | None = None) -> Any:
     """Of the pass's own wheel, to be run on `top` or on IR with the same modules and functions."""
     if script := CATALOGUE[pass_.name].script:
         return SimpleNamespace(run=functools.partial(_run_script, script, pass_))
-    passes = bindings(wheel_of(pass_)).passmanager.PassManager.parse(
+    passes = bindings(wheel or wheel_of(pass_)).passmanager.PassManager.parse(
         f"any({pipeline_text(pass_, top)})"
     )
     passes.enable_verifier(verify)
@@ -128,30 +135,50 @@ def manager(pass_: Pass, top: Op, verify: bool = True) -> Any:
 
 
 def _run_script(script: str, pass_: Pass, top: Op) -> None:
-    kinds = CATALOGUE[pass_.name].runs_on
+    info = CATALOGUE[pass_.name]
     for root in mlir.nested(top, pass_.anchors):
-        for op in [op for op in mlir.walk(root) if op.name in kinds]:
-            mlir.apply_script(op, script)
+        for op in [op for op in mlir.walk(root) if op.name in info.runs_on]:
+            if any(inner.name.startswith(info.triggers) for inner in mlir.walk(op)):
+                mlir.apply_script(op, script)
 
 
-def run(top: Op, *passes: Pass) -> float:
+def run(
+    top: Op,
+    *passes: Pass,
+    place: Placer = lambda _: (None, None),
+    after: Callable[[int, Op], object] = lambda *_: None,
+) -> float:
     """On IREE's module, in place. Raises IREE's `MLIRError`. Returns the passes' seconds on a core,
-    so that no wait counts, nor the way to the other wheel."""
-    seconds = 0.0
-    for wheel, group in itertools.groupby(passes, wheel_of):
-        if wheel is Wheel.IREE:
-            seconds += sum(_timed(pass_, top) for pass_ in group)
-            continue
-        with nvidia_session():
-            visitor = to_nvidia(top)
-            seconds += sum(_timed(pass_, visitor) for pass_ in group)
-            _take_over(top, to_iree(visitor))
+    so that no wait counts, nor the way to the other wheel.
+
+    `after` gets the count of the passes done, and the module in the wheel where it then is."""
+    seconds, done = 0.0, 0
+    while done < len(passes):
+        wheel = wheel_of(passes[done])
+        with contextlib.nullcontext(top) if wheel is Wheel.IREE else _visiting(top) as here:
+            for pass_ in itertools.takewhile(functools.partial(_holds, wheel), passes[done:]):
+                if pass_.is_ours:
+                    list(rule_driver.rewrites(here, pass_, place, ()))
+                else:
+                    seconds += _timed(pass_, here, wheel)
+                after(done := done + 1, here)
     return seconds
 
 
-def _timed(pass_: Pass, top: Op) -> float:
-    passes = manager(pass_, top)
-    if pass_.name in ("canonicalize", "fold"):
+def _holds(wheel: Wheel, pass_: Pass) -> bool:
+    return wheel_of(pass_) is wheel or (pass_.name in _IN_BOTH and not pass_.options)
+
+
+@contextlib.contextmanager
+def _visiting(top: Op) -> Iterator[Op]:
+    with nvidia_session():
+        yield (visitor := to_nvidia(top))
+        _take_over(top, to_iree(visitor))
+
+
+def _timed(pass_: Pass, top: Op, wheel: Wheel) -> float:
+    passes = manager(pass_, top, wheel=wheel)
+    if pass_.name in ("canonicalize", "fold") and wheel is Wheel.IREE:
         passes.run(mlir.ir.Module.create().operation)  # the first run collects the patterns
     start = time.thread_time()
     passes.run(top)

@@ -1,12 +1,14 @@
-"""Make a spirv.module declare all that it uses. Compilers leave out what drivers do not check."""
+"""What MLIR's passes to SPIR-V need to be told, and what they leave out."""
 
 import itertools
 from typing import Any
 
+from explorer.engine.bridge.rule_driver import disguised_modules
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
-from explorer.engine.builtin.parse import Parsed
-from explorer.engine.builtin.remedies import TARGET_ENV
+from explorer.engine.builtin.remedies import ENTRY_POINT_ABI, EXAMPLE_ABI, TARGET_ENV, is_kernel
+from explorer.engine.fixups import Fix, Fixes, Placer
+from explorer.engine.fixups.kernels import known_sizes, symbol
 from explorer.errors import InputError
 from explorer.ir.attributes import Vce, vce_in
 from explorer.ir.lexer import items
@@ -27,15 +29,67 @@ def target_env(op: Op) -> Any:
     return next((holder.attributes[TARGET_ENV] for holder in holders), None)
 
 
-def require_environment(parsed: Parsed, module: Op) -> list[str]:
-    """Returns its capabilities. The wheel has no spirv-update-vce, so a module that requires
-    nothing gets all that the target environment offers."""
-    attributes, ops = module.attributes, mlir.walk(module)
+def spirv_modules(top: Op) -> list[Op]:
+    return [*mlir.find(top, "spirv.module"), *disguised_modules(top)]
+
+
+def give_block_sizes(top: Op, place: Placer) -> Fixes:
+    for function in filter(is_kernel, mlir.find(top, "gpu.func")):
+        if ENTRY_POINT_ABI in function.attributes:
+            continue
+        if (block := known_sizes(function, "block")) is None:
+            message = f"{symbol(function)} needs a block size: add {EXAMPLE_ABI}"
+            raise InputError(message, *place(function.location))
+        abi = f"#{ENTRY_POINT_ABI}<workgroup_size = {list(block)}>"
+        function.attributes[ENTRY_POINT_ABI] = ir.Attribute.parse(abi)
+        yield Fix("block-size", f"known_block_size -> {ENTRY_POINT_ABI}"), function.location
+
+
+def prepare_entry_points(top: Op, place: Placer) -> Fixes:
+    """`spirv-lower-abi-attrs` would enter a function a second time, and needs an environment."""
+    for module in spirv_modules(top):
+        entered = {op.attributes["fn"].value for op in mlir.find(module, "spirv.EntryPoint")}
+        for function in mlir.find(module, "spirv.func"):
+            if symbol(function) in entered and ENTRY_POINT_ABI in function.attributes:
+                del function.attributes[ENTRY_POINT_ABI]
+                yield Fix("entered", "an entry point needs no ABI"), function.location
+        if target_env(module) is None:
+            module.attributes[TARGET_ENV] = _least_environment(_stated(module, place))
+            yield Fix("environment", "the target has what the module requires"), module.location
+
+
+def declare_requirements(top: Op, place: Placer) -> Fixes:
+    """Compilers leave out what drivers do not check."""
+    for module in spirv_modules(top):
+        if mlir.find(module, "spirv.EntryPoint"):
+            before = mlir.printed(module, use_local_scope=True)
+            triple = _stated(module, place)
+            if str(mlir.attributes_of(module).get(TARGET_ENV)) == str(_least_environment(triple)):
+                del module.attributes[TARGET_ENV]
+            _require(module, triple)
+            if mlir.printed(module, use_local_scope=True) != before:
+                equation = "the module states its capabilities, memory model and interface"
+                yield Fix("requirements", equation), module.location
+
+
+def _least_environment(triple: Vce) -> Any:
+    return ir.Attribute.parse(f"#{TARGET_ENV}<{triple}, #spirv.resource_limits<>>")
+
+
+def _stated(module: Op, place: Placer) -> Vce:
+    """The wheel has no spirv-update-vce, so a module that requires nothing gets all that the target
+    environment offers."""
+    attributes = module.attributes
     stated = attributes["vce_triple"] if "vce_triple" in attributes else target_env(module)
     if (triple := vce_in(str(stated))) is None:
         example = "`requires #spirv.vce<v1.3, [Shader], []>`"
         message = f"the spirv.module must say what it needs: {example}"
-        raise InputError(message, *parsed.place(module.location))
+        raise InputError(message, *place(module.location))
+    return triple
+
+
+def _require(module: Op, triple: Vce) -> None:
+    attributes, ops = module.attributes, mlir.walk(module)
     version, capabilities, extensions = triple
     extensions = [name for name in extensions if name != "SPV_KHR_no_integer_wrap_decoration"]
     if version < "1.4":  # the flags would need that extension, which Vulkan does not allow
@@ -50,7 +104,6 @@ def require_environment(parsed: Parsed, module: Op) -> list[str]:
             capabilities += _adopt_vulkan_memory_model(module, ops)
     _list_interfaces(module, is_whole=version >= "1.4")
     attributes["vce_triple"] = ir.Attribute.parse(str(Vce(version, capabilities, extensions)))
-    return list(dict.fromkeys(capabilities))
 
 
 def _name_ordered_memory(ops: list[Op]) -> None:

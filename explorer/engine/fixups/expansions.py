@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
+from explorer.engine.fixups import Fix, Fixes, Placer
 from explorer.hardware.model import WARP
 from explorer.ir.types import Type, written_type
 
@@ -190,21 +191,26 @@ def _all_reduce(code: _Code, op: Op) -> list[str]:
     return [code.joined([result], type_)]
 
 
-_EXPANSIONS: dict[str, Callable[[_Code, Op], list[str]]] = {
-    "gpu.subgroup_size": _subgroup_size,
-    "gpu.subgroup_id": _subgroup_id,
-    "gpu.num_subgroups": _num_subgroups,
-    "gpu.subgroup_reduce": _subgroup_reduce,
-    "gpu.shuffle": _shuffle,
-    "gpu.all_reduce": _all_reduce,
+_EXPANSIONS: dict[str, tuple[Callable[[_Code, Op], list[str]], str]] = {
+    "gpu.subgroup_size": (_subgroup_size, "a warp has 32 lanes"),
+    "gpu.subgroup_id": (_subgroup_id, "the thread's rank in its block / 32"),
+    "gpu.num_subgroups": (_num_subgroups, "the block's threads / 32, rounded up"),
+    "gpu.subgroup_reduce": (_subgroup_reduce, "a reduction -> redux.sync, or shuffles"),
+    "gpu.shuffle": (_shuffle, "a value -> its 32-bit words, each shuffled"),
+    "gpu.all_reduce": (_all_reduce, "a narrow value travels in a 32-bit word"),
 }
 """Each gives the names of the results, or none to leave the op as it is."""
 
 
-def expand(module: Op) -> None:
-    for op in [op for op in mlir.walk(module) if op.name in _EXPANSIONS]:
-        if results := _EXPANSIONS[op.name](code := _Code(), op):
+def expand(top: Op, _: Placer) -> Fixes:
+    inside = (op for module in mlir.find(top, "gpu.module") for op in mlir.walk(module))
+    for op in [op for op in inside if op.name in _EXPANSIONS]:
+        expansion, equation = _EXPANSIONS[op.name]
+        if results := expansion(code := _Code(), op):
+            fix = Fix(op.name.removeprefix("gpu.").replace("_", "-"), equation)
+            location = op.location
             _replace(op, code, results)
+            yield fix, location
 
 
 def _replace(op: Op, code: _Code, results: list[str]) -> None:

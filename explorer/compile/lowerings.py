@@ -1,0 +1,44 @@
+"""Where a trace begins to lower to NVVM and LLVM.
+
+Lowering forgets what a kernel takes and means. So a lowered step is launched, linted and evaluated
+as the step before the lowering, and only its code is its own.
+"""
+
+from collections.abc import Iterator
+
+from explorer.ir.lines import Listing
+from explorer.ir.trace import Origin, Step, Trace, added_by, apply_edits, removed_by
+from explorer.passes import INTERPRETER
+
+_LOW = ("llvm.", "nvvm.")
+_NO_LOWERINGS = ("canonicalize", "fold", "cse", "inline")
+
+
+def _lowers(step: Step, before: Listing) -> bool:
+    if step.pass_index < 0 or step.pass_name in _NO_LOWERINGS or step.origin is Origin.USER:
+        return False
+    added, removed = added_by(step.edits), removed_by(before, step.edits)
+    is_low = any(line.op.startswith(_LOW) or "!llvm." in line.text for line in added)
+    return is_low and any(line.op and not line.op.startswith(_LOW) for line in removed)
+
+
+def unlowered_steps(trace: Trace, step: int) -> Iterator[tuple[int, Listing]]:
+    """The step before each pass that has lowered something by `step`, and its listing."""
+    lines, start, told = list(trace.input), (0, trace.input), -1
+    for number, taken in enumerate(trace.steps[: trace.number(step)]):
+        is_first = not number or trace.steps[number - 1].pass_index != taken.pass_index
+        if is_first or taken.pass_name == INTERPRETER:
+            start = number, tuple(lines)
+        if start[0] != told and _lowers(taken, lines):
+            told = start[0]
+            yield start
+        apply_edits(lines, taken.edits)
+
+
+def described_step(trace: Trace, step: int) -> int:
+    """The step whose kernels have the parameters of those at `step`. Outlining chooses these, so
+    it is none with a gpu.launch."""
+    for number, lines in unlowered_steps(trace, step):
+        if not any(line.op == "gpu.launch" for line in lines):
+            return number
+    return trace.number(step)
