@@ -57,6 +57,13 @@ class WrongStepError(InputError):
         return self.advised("the pipeline {}", "{}", "allow_wrong=True")
 
 
+class ConversionError(InputError):
+    """A conversion failed to legalize some ops."""
+
+    illegal: tuple[str, ...] = ()
+    """Their ids, in the trace's last step."""
+
+
 class UsageError(ExplorerError):
     """A pass, an option or an argument is not one that exists."""
 

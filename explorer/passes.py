@@ -7,6 +7,8 @@ from enum import Enum
 
 DEFAULT_PIPELINE = "canonicalize,nvgpu-fold,coopmatrix-fold,canonicalize,cse"
 OURS = "not in upstream MLIR"
+GREEDY_PASSES = "canonicalize", "fold"
+"""They are the greedy driver and no more, so each of their steps is one whole rewrite."""
 USER_PASS = "user-rules"
 INTERPRETER = "transform-interpreter"
 USER_ACTIVITY = "running your rules"

@@ -9,12 +9,7 @@ from explorer.analysis.selection import Selection, selection_at, selections
 from explorer.ir.ids import NO_ID, ArgumentId, Id, ResultId
 from explorer.ir.lines import Line, Listing, definition, users_of
 from explorer.ir.trace import Step, StepKind, Trace, added_by, apply_edits, removed_by
-
-_PLUMBING = (
-    "builtin.unrealized_conversion_cast",
-    "llvm.bitcast",
-    *(f"llvm.{verb}{part}" for verb in ("extract", "insert") for part in ("value", "element")),
-)
+from explorer.passes import GREEDY_PASSES
 
 
 class EventKind(StrEnum):
@@ -103,6 +98,15 @@ def is_reordering(then: Line, now: Line) -> bool:
     return old != new and sorted(old) == sorted(new)
 
 
+def _behind_casts(lines: Listing, value: Id) -> Id:
+    for _ in lines:  # in a graph region, casts may go round in a circle
+        home = definition(lines, value)
+        if not (home and home.is_cast and home.id == value and len(home.operands) == 1):
+            break
+        value = home.operands[0]
+    return value
+
+
 def _exists(lines: Listing, value: Id) -> bool:
     home = definition(lines, value)
     return home is not None and (not isinstance(value, ResultId) or value in home.results)
@@ -140,6 +144,9 @@ class _Touch:
         is_reshaped = now is not None and len(then.results) != len(now.results)
         is_root = self.step.root == then.owner or self.step.kind is StepKind.REGION
         new = self._replacement() if now is None or is_root or is_reshaped else None
+        if now and now.is_cast and not then.is_cast:
+            new = self.value
+        new = new and _behind_casts(self.after, new)
         if new and (home := definition(self.after, new)):
             new_name, is_own = _name(home, new), new.owner == self.value.owner
             other = "another " * (new_name == name and not is_own) + new_name
@@ -162,16 +169,28 @@ class _Touch:
             is_dead = self.step.kind is StepKind.DCE or then.title in self.step.dead
             why = ", as nothing uses it" if is_dead and name.startswith("%") else ""
             return event(EventKind.REMOVED, f"{name} is removed{why}", then), NO_ID
+        if self.step.kind is StepKind.LOWERING and then.op == now.op:
+            return None, self.value  # its neighbours are lowered, and casts come and go
         change = next(self._changes(name, then, now), None)
         return change and replace(event(*change, now), value=_name(now, self.value)), self.value
 
     def _lowering(self, then: Line, now: Line | None) -> Line | None:
-        """The op that does its work after a conversion, which hands its location on. A conversion
-        may leave the old op behind, and it packs and casts values round the new one."""
-        is_conversion = self.step.kind is StepKind.PASS and "-to-" in self.step.pass_name
+        """The op that does its work now. The results of a loop are followed by their uses."""
+        if (made := dict(self.step.lowered).get(then.id)) is None:
+            return self._by_origin(then, now)
+        if isinstance(self.value, ArgumentId) or (then.results and then.opens_region):
+            return None
+        line = definition(self.after, made)
+        return line if line and (line.op, line.id) != (then.op, then.id) else None
+
+    def _by_origin(self, then: Line, now: Line | None) -> Line | None:
+        """Where the step does not say, as in a log. A conversion hands locations on. It may leave
+        the old op behind, and it packs and casts values round the new one."""
+        is_whole = self.step.kind in (StepKind.PASS, StepKind.CHANGE)
+        is_conversion = is_whole and "-to-" in self.step.pass_name and not self.step.lowered
         if not (is_conversion and self.value == then.id and then.origin):
             return None
-        if now and now.op != then.op and now.op not in _PLUMBING:
+        if now and now.op != then.op and not now.is_plumbing:
             return now
         old, left = ({line.id: line.op for line in lines} for lines in (self.before, self.after))
         alike = (line for line in self.before if line.op and line.origin == then.origin)
@@ -181,7 +200,7 @@ class _Touch:
             line
             for line in self.after
             if line.origin == then.origin and line.op not in ("", old.get(line.id))
-            if not (line.op in _PLUMBING or line.is_constant)
+            if not (line.is_plumbing or line.is_constant)
         ]
         mnemonic = then.op.partition(".")[2]
         return max(made[::-1], key=lambda line: line.op.endswith(f".{mnemonic}"), default=None)
@@ -194,7 +213,7 @@ class _Touch:
                 yield EventKind.REWRITTEN, f"{name} becomes {now.literal or now.op}"
             if is_reordering(then, now):
                 yield EventKind.CHANGED, f"the operands of {name} change places"
-            if self.step.root == then.id:
+            if self.step.root == then.id and self.step.kind is not StepKind.CHANGE:
                 yield EventKind.REWRITTEN, f"{name} is rewritten"
             if then.operands != now.operands:
                 was, stands = dict(then.uses), dict(now.uses)
@@ -217,7 +236,7 @@ class _Touch:
     def _replacement(self) -> Id | None:
         """What all its users use in its place. The op that a step rewrites is no witness, as that
         may get operands which equal none of its old ones; in a whole pass, any op may be that."""
-        if self.step.kind is StepKind.PASS and self.step.pass_name in ("canonicalize", "fold"):
+        if self.step.kind is StepKind.PASS and self.step.pass_name in GREEDY_PASSES:
             return None
         after = {line.id: line for line in self.after}
         replacements = {

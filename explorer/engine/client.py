@@ -182,7 +182,7 @@ class TraceBuilder:
                 yield from self._receive(len(self.steps))
         except ExplorerError as error:
             if isinstance(error, WorkerLostError):
-                error = self._blame(error)
+                error = self._error or self._blame(error)
             if self.start is None:
                 raise error from None
             self._error = error
@@ -203,6 +203,8 @@ class TraceBuilder:
                 elif isinstance(item, PassRun):
                     self.passes[passes : passes + 1] = [item]
                     passes += 1
+                elif isinstance(item, ExplorerError):
+                    self._error = item
                 else:
                     self.start = item
                 yield

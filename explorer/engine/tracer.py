@@ -1,7 +1,7 @@
 """Turn passes into steps. What is here holds for every engine; a subclass runs its own."""
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,17 +12,20 @@ from explorer.engine.cycles import Cycles
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in
-from explorer.errors import in_words
+from explorer.errors import ExplorerError, in_words
 from explorer.ir.change import Change
 from explorer.ir.equivalence import shape_of, skeleton
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.trace import Origin, PassRun, Step, StepKind
-from explorer.passes import USER_PASS
+from explorer.passes import GREEDY_PASSES, USER_PASS
 
-_STEPPED = ("canonicalize", "fold")
 _RECENT = 20
+ENDS_ELSEWHERE = "single steps end elsewhere than the pass run whole, which also: "
 
 Steps = Iterator[tuple[Step, Change]]
+PassSteps = Generator[Step | ExplorerError, None, float]
+"""An error is that of the real pass, which steps may yet follow. It returns the pass's seconds."""
+Item = Step | PassRun | ExplorerError
 
 
 class Tracer:
@@ -43,6 +46,10 @@ class Tracer:
         """Run the real pass and go on from its result. Also returns the seconds that it took."""
         raise NotImplementedError
 
+    def pass_steps(self, pass_: Pass) -> PassSteps:
+        """Of any pass but those of the greedy driver alone. Each has its verifier's diagnostic."""
+        raise NotImplementedError
+
     def rule_steps(self, pass_: Pass, rules: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
         """As `rule_driver.rewrites`. `capture` records each."""
         raise NotImplementedError
@@ -60,12 +67,14 @@ class Tracer:
         """What keeps a pass from being stepped, in words that end in "rule out"."""
         return "" if can_step(pass_) else "these options rule out"
 
-    def run(self, pipeline: Pipeline) -> Iterator[Step | PassRun]:
+    def run(self, pipeline: Pipeline) -> Iterator[Item]:
         theirs = dict.fromkeys(pass_ for pass_ in pipeline if pass_.name == USER_PASS)
         users = {pass_: rule_driver.load(pass_, self._rule_files) for pass_ in theirs}
         for index, pass_ in enumerate(pipeline):
-            if not pass_.is_ours:
+            if pass_.name in GREEDY_PASSES:
                 yield from self._run(pass_, index)
+            elif not pass_.is_ours:
+                yield from self._run_cut(pass_, index)
             elif self.has_work(pass_):
                 yield from self._run_rules(
                     pass_, index, users[pass_] if pass_ in users else rule_driver.load(pass_)
@@ -75,10 +84,9 @@ class Tracer:
 
     def _run(self, pass_: Pass, index: int) -> Iterator[Step | PassRun]:
         first, copy, remark, label = self.count, self.begin(), "", f"running {pass_.name}"
-        obstacle = self.obstacle(pass_) if pass_.name in _STEPPED else ""
-        stepped = pass_.name in _STEPPED and not obstacle
-        if stepped:
-            remark = "single steps end elsewhere than the pass run whole, which also: "
+        obstacle = self.obstacle(pass_)
+        if stepped := not obstacle:
+            remark = ENDS_ELSEWHERE
             deadline = time.monotonic() + limits.STEPPING_SECONDS
             cycles, rules, looks = Cycles(None), [], set()
             for step, change in self.single_steps(pass_):
@@ -98,12 +106,23 @@ class Tracer:
                         f", whose last rewrites were by {in_words(dict.fromkeys(rules[-_RECENT:]))}"
                     )
                     break
-        elif obstacle:
+        else:
             remark = f"taken whole, as {obstacle} single steps: "
         change, seconds = self.finish(pass_, copy, label, stepped)
         if change.edits:
             yield self._numbered(summary.of_pass(change, pass_.name, remark), pass_, index)
         yield PassRun(pass_.name, seconds, self.count - first)
+
+    def _run_cut(self, pass_: Pass, index: int) -> Iterator[Item]:
+        first, items = self.count, self.pass_steps(pass_)
+        try:
+            while True:
+                if isinstance(item := next(items), Step):
+                    self.count += 1
+                    item = replace(item, pass_name=pass_.name, pass_index=index)
+                yield item
+        except StopIteration as end:
+            yield PassRun(pass_.name, end.value, self.count - first)
 
     def _run_rules(
         self, pass_: Pass, index: int, rules: tuple[Any, ...]

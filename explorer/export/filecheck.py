@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from explorer.analysis.check.client import check
+from explorer.analysis.check.refusal import obstacle_to_switching
 from explorer.analysis.check.verdict import Judgement, Verdict
 from explorer.engine.client import run_whole, trace_with
 from explorer.errors import EngineError, ExplorerError, Fault, UsageError
@@ -19,6 +20,8 @@ from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Origin, Step, StepKind, Trace, added_by, removed_by
 from explorer.workers.pool import Progress
+
+_NAMED = StepKind.PATTERN, StepKind.LOWERING
 
 
 def export_test(trace: Trace, step: int | None = None, *, progress: Progress | None = None) -> str:
@@ -59,7 +62,7 @@ def _of_crash(trace: Trace, error: EngineError, progress: Progress | None) -> st
 def _gists(trace: Trace) -> Iterator[Hashable]:
     """For each step, what must still happen to a reduced input."""
     for before, step in zip(trace.listings(), trace.steps, strict=False):
-        if step.kind is StepKind.PATTERN and step.is_named:
+        if step.kind in _NAMED and step.is_named:
             yield step.rule
         elif step.equation:  # a fold's rule is only its op
             yield step.kind, step.rule, skeleton(step.equation)
@@ -127,7 +130,7 @@ def _reduced(
 
 
 def _rewrite(step: Step) -> str:
-    named = step.kind is StepKind.PATTERN or step.origin is Origin.USER
+    named = step.kind in _NAMED or step.origin is Origin.USER
     return f"{step.rule}, on {step.summary}" if named else step.summary
 
 
@@ -158,7 +161,7 @@ def _of_wrong(small: Trace, passes: Pipeline, verdict: Verdict, notes: list[str]
 def _right_result(small: Trace, pass_: Pass, number: int) -> tuple[str, str]:
     """With how it came about. Only a pattern with a name can be switched off."""
     step = small.steps[number - 1]
-    if step.kind is StepKind.PATTERN and step.is_named and pass_.can_name(step.rule):
+    if step.kind is StepKind.PATTERN and not obstacle_to_switching(small, number):
         passes = (pass_.switching(step.rule, on=False),)
         with contextlib.suppress(ExplorerError):
             tools = tools_for(passes, small.toolchain)

@@ -62,7 +62,7 @@ def edits_between(
     pairs = list(zip(old_same, new_same, strict=True))
     if any(old[i].id != new[j].id for i, j in pairs):
         position = {new[j].id: j for j in new_same}
-        pairs = _longest_rising([(i, position[old[i].id]) for i in old_same])
+        pairs = longest_rising([(i, position[old[i].id]) for i in old_same])
     edits = []
     i = j = start
     for next_i, next_j in [*pairs, (old_end, new_end)]:
@@ -72,7 +72,7 @@ def edits_between(
     return tuple(edits)
 
 
-def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The most lines that can stay put while the others move."""
     tails: list[int] = []
     previous: list[int] = []
@@ -80,7 +80,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         length = bisect.bisect_left(tails, position, key=lambda tail: pairs[tail][1])
         previous.append(tails[length - 1] if length else -1)
         tails[length : length + 1] = [index]
-    chain, index = [], tails[-1]
+    chain, index = [], tails[-1] if tails else -1
     while index >= 0:
         chain.append(pairs[index])
         index = previous[index]

@@ -16,7 +16,14 @@ from explorer.ir.lexer import (
 )
 
 FUNCTIONS = ("func.func", "gpu.func", "spirv.func", "llvm.func")
+CAST = "builtin.unrealized_conversion_cast"
+ADDRESSING = "llvm.extractvalue", "llvm.getelementptr", "llvm.mlir.constant"
+"""The ops that get the address out of a lowered memref."""
 
+_PACKING = (
+    "llvm.bitcast",
+    *(f"llvm.{verb}{part}" for verb in ("extract", "insert") for part in ("value", "element")),
+)
 _NAME = re.compile(r'"?[\w.]+"?')
 _SYMBOL = re.compile(rf'sym_name = "([^"]*)"|@({STRING}|{SUFFIX})')
 _FLOAT = re.compile(r"-?\d\.\d+e[+-]\d+")
@@ -54,6 +61,19 @@ class Line(NamedTuple):
     @property
     def is_function(self) -> bool:
         return self.op.endswith(".func")
+
+    @property
+    def is_module(self) -> bool:
+        return self.op.endswith(".module")
+
+    @property
+    def is_cast(self) -> bool:
+        return self.op == CAST
+
+    @property
+    def is_plumbing(self) -> bool:
+        """A conversion packs and casts values round the op that does the work."""
+        return self.op == CAST or self.op in _PACKING
 
     @property
     def is_private(self) -> bool:

@@ -23,6 +23,12 @@ def first_tag(location: str) -> Id:
     return Id.parse(match[1]) if match else NO_ID
 
 
+def call_site(location: str) -> Id:
+    """The outermost call that an op was inlined for, if it was."""
+    tags = _TAG.findall(location) if "callsite(" in location else []
+    return Id.parse(tags[-1]) if tags else NO_ID
+
+
 def with_lines(text: str, moved: Callable[[int], int]) -> str:
     """IR with the line of each place replaced."""
     return _LINE.sub(lambda line: str(moved(int(line[0]))), text)

@@ -15,6 +15,9 @@ from explorer.ir.toolchain import Toolchain
 class StepKind(StrEnum):
     FOLD = auto()
     PATTERN = auto()
+    LOWERING = auto()
+    CHANGE = auto()
+    """A part of what a pass did, with no word from MLIR on its cause."""
     DCE = auto()
     REGION = auto()
     UPGRADE = auto()
@@ -37,6 +40,13 @@ class Edit(NamedTuple):
     added: tuple[Line, ...]
 
 
+class Lowered(NamedTuple):
+    """An op before a step, and the op that does its work after it."""
+
+    old: Id
+    new: Id
+
+
 @dataclass(frozen=True)
 class Step:
     pass_name: str
@@ -56,6 +66,9 @@ class Step:
     """False for a pattern that has no name in MLIR, so that `rule` only describes it."""
     equation: str = ""
     """The part of the summary that says what became what, if it has one."""
+    lowered: tuple[Lowered, ...] = ()
+    is_cut: bool = False
+    """It is one of several that were put together from MLIR's IR before and after them all."""
 
 
 @dataclass(frozen=True)

@@ -93,12 +93,12 @@ def test_a_value_that_a_step_made_and_one_that_moves():
 @pytest.mark.parametrize(
     ("wanted", "steps"),
     [
-        ({}, [1, 2, 3]),
+        ({}, [1, 2, 3, 4]),
         ({"op": "ADDI"}, [1]),
         ({"op": "xori"}, []),  # it only got other operands
-        ({"op": "arith.muli"}, [3]),
-        ({"rule": "cse"}, [3]),
-        ({"function": "g"}, [2, 3]),
+        ({"op": "arith.muli"}, [3, 4]),
+        ({"rule": "cse"}, [3, 4]),
+        ({"function": "g"}, [2, 4]),
         ({"function": "@f", "op": "subi"}, []),
     ],
 )

@@ -9,6 +9,7 @@ from explorer.analysis.check.verdict import StepVerdict
 from explorer.errors import WrongStepError
 from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, switched
 from explorer.ir.trace import StepKind, Trace
+from explorer.passes import GREEDY_PASSES
 from explorer.workers.pool import Progress
 
 
@@ -63,8 +64,12 @@ def obstacle_to_switching(trace: Trace, number: int) -> str:
         return ""
     if its_pass and its_pass.needs_built_in and not its_pass.has_rules:
         return "This pass has no rules to switch off."
+    if step.kind is StepKind.LOWERING:
+        return "A conversion's patterns cannot be switched off."
     if its_pass is None or step.kind is not StepKind.PATTERN:
         return "MLIR can switch off patterns only, and this step is not one."
+    if its_pass.name not in GREEDY_PASSES:
+        return f"{its_pass.name} has no option that switches a pattern off."
     is_deaf = step.rule in its_pass.switched_off
     if is_deaf or not step.is_named or not its_pass.can_name(step.rule):
         return "This pattern has no name by which MLIR could switch it off."

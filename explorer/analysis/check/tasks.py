@@ -1,12 +1,13 @@
 """What a worker does for `check`: find the functions that each step changed, and judge them."""
 
+import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from explorer.analysis.check import reruns
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
-from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
+from explorer.analysis.check.verdict import Judgement, StepVerdict, end_of_batch, is_part, unchecked
 from explorer.analysis.check.version import Version
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
@@ -184,20 +185,22 @@ def verdicts(
 ) -> Iterator[StepVerdict]:
     """One for each step after `start`. `comments` are those of the launch."""
     with mlir.session():
-        lines = list(first)
-        for step in steps[:start]:
-            apply_edits(lines, step.edits)
+        lines = _after(first, steps[:start])
         checker, skipped = _Checker(lines, steps[start:], comments), 0
-        for number, step in enumerate(steps[start:], start + 1):
+        number = start
+        while number < len(steps):
+            if (end := end_of_batch(steps, number)) > number + 1:
+                found, lines = _judge_batch(checker, lines, steps, number, end)
+                yield from found
+                number, skipped = found[-1].step, 0
+                continue
+            step, number = steps[number], number + 1
             announce("evaluating", location=str(number))
-            root = next((line.op for line in lines if line.id == step.root), "")
-            lines = lines.copy()
-            apply_edits(lines, step.edits)
+            roots = (line.op for line in lines if line.id == step.root and not is_part(step))
+            root, lines = next(roots, ""), _after(lines, [step])
             if step.invalid:
                 skipped += 1
-                yield StepVerdict(
-                    number, Judgement.SKIPPED, reason=f"its IR does not verify: {step.invalid}"
-                )
+                yield _skipped(number, step)
             elif step.kind is StepKind.UPGRADE:
                 checker.state = _State(lines)
                 yield StepVerdict(number, Judgement.SKIPPED, reason="it changes only the spelling")
@@ -210,6 +213,47 @@ def verdicts(
                     verdict = replace(verdict, reason=reason)
                 skipped = 0
                 yield verdict
+
+
+def _after(lines: Listing, steps: Sequence[Step]) -> list[Line]:
+    lines = list(lines)
+    for step in steps:
+        apply_edits(lines, step.edits)
+    return lines
+
+
+def _skipped(number: int, step: Step) -> StepVerdict:
+    return StepVerdict(number, Judgement.SKIPPED, reason=f"its IR does not verify: {step.invalid}")
+
+
+def _judge_batch(
+    checker: _Checker, lines: Listing, steps: Sequence[Step], start: int, end: int
+) -> tuple[list[StepVerdict], list[Line]]:
+    """The steps after `start` as one; if that is wrong, up to the step at which it begins to be.
+    Also returns the listing after the last that is judged."""
+    first, found = checker.state.lines, dict[int, StepVerdict]()
+
+    def is_wrong(number: int) -> bool:
+        announce("evaluating", location=str(number))
+        if found:
+            checker.state = _State(first)
+        found[number] = checker.advance(number, "", _after(lines, steps[start:number]))
+        return found[number].is_wrong
+
+    valid = [number for number in range(start + 1, end + 1) if not steps[number - 1].invalid]
+    if has_fault := is_wrong(end):
+        valid = valid[: bisect.bisect_left(valid, True, hi=len(valid) - 1, key=is_wrong) + 1]
+        end = valid.pop()
+        checker.state = _State(_after(lines, steps[start:end]))
+    verdicts = [_skipped(number, steps[number - 1]) for number in range(start + 1, end + 1)]
+    for number in valid:
+        shared = found[valid[-1]]
+        if len(valid) > 1 and shared.inputs:
+            shared = replace(shared, reason=f"steps {start + 1} to {valid[-1]} are judged as one")
+        verdicts[number - start - 1] = replace(shared, step=number)
+    if has_fault:
+        verdicts[-1] = found[end]
+    return verdicts, list(checker.state.lines)
 
 
 def unknown_op(lines: Sequence[Line]) -> str | None:

@@ -54,7 +54,7 @@ def _ending_of_result(trace: Trace, selection: Selection) -> Ending | None:
     if (index := home_of(lines, selection.id)) is None:
         return None
     own = Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
-    fate = own if step.root == lines[index].id else Fate.REPLACED
+    fate = own if step.root == lines[index].id and not step.is_cut else Fate.REPLACED
     return Ending(
         Fate.REMOVED if event.what is EventKind.REMOVED else fate, lines[index], event.step
     )
@@ -64,7 +64,8 @@ def _fate(trace: Trace, selection: Selection, line: Line, number: int, now: Line
     step = trace.steps[number - 1]
     if step.kind is StepKind.DCE or (now is None and line.results and line.title in step.dead):
         return Fate.REMOVED
-    if step.root == line.id and not selection.is_argument:
+    is_rewrite = step.kind not in (StepKind.CHANGE, StepKind.LOWERING)
+    if step.root == line.id and is_rewrite and not selection.is_argument:
         return Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
     events = (
         event for value in values_of(trace, selection) for event in history_of(trace, value).events

@@ -16,7 +16,7 @@ from explorer.ir.ids import Id, ResultId
 from explorer.ir.lexer import is_constant_op
 from explorer.ir.lines import Line, by_id
 from explorer.ir.pipeline import Pipeline
-from explorer.ir.trace import PassRun, Step, Trace, apply_edits, removed_by
+from explorer.ir.trace import Step, Trace, apply_edits, removed_by
 
 
 def first_look(
@@ -41,7 +41,7 @@ def first_look(
         return selection, replace(start, steps=(*start.steps, *steps)), None
 
 
-def _until_gone(items: Iterable[Step | PassRun], lines: list[Line], tag: Id) -> list[Step]:
+def _until_gone(items: Iterable[object], lines: list[Line], tag: Id) -> list[Step]:
     """Up to the step after which the op is gone, or has become a constant."""
     steps = []
     for step in (item for item in items if isinstance(item, Step)):

@@ -93,9 +93,10 @@ def outcome_in(trace: Trace, what_if: WhatIf) -> Outcome:
     for number, step in enumerate(trace.steps[trace.start :], trace.start + 1):
         now = by_id(listings[number]).get(line.id)
         if not (now and Footprint.of(line).stays_as(Footprint.of(now))):
-            is_asked_for = what_if.may_merge and step.kind is StepKind.PASS
+            is_asked_for = what_if.may_merge and step.kind in (StepKind.PASS, StepKind.CHANGE)
             is_dead = step.kind is StepKind.DCE and bool(line.results)
-            is_own = (step.root == line.id or is_asked_for) and not is_dead
+            is_root = step.root == line.id and step.kind is not StepKind.CHANGE
+            is_own = (is_root or is_asked_for) and not is_dead
             return outcome_of(what_if, _remains(trace, number, line) if is_own else None)
     return STAYS
 

@@ -23,10 +23,21 @@ _TAG_IN_VTABLE = 2
 _UNITS_IN_ACTION, _PATTERN_IN_ACTION = 2, 4
 _NAME_IN_PATTERN = 7
 _MATCHED_IN_CLOSURE = 8
+_CONFIG_IN_CLOSURE, _MODE_IN_CLOSURE = 3, 4
+_LEGALIZABLE_IN_CONFIG = 3
+
+_FULL, _ANALYSIS = 1, 2
 
 
 class _StringRef(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+class _DenseSet(ctypes.Structure):
+    _fields_ = (
+        ("buckets", ctypes.POINTER(ctypes.c_size_t)),
+        *((name, ctypes.c_uint) for name in ("entries", "tombstones", "size")),
+    )
 
 
 _Invoker = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -34,6 +45,9 @@ _Manager = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_void_p, cty
 _NO_STATE = _Manager(lambda *_: False)
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
 )
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -55,14 +69,24 @@ def _procedure(address: int) -> Callable[[int], None]:
     return ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(address)
 
 
-_is_pattern: dict[int, bool] = {}
+_tags: dict[int, bytes] = {}
 
 
-def _applies_pattern(action: int) -> bool:
-    if (vtable := _word(action)) not in _is_pattern:
+def _tag_of(action: int) -> bytes:
+    if (vtable := _word(action)) not in _tags:
         tag = ctypes.PYFUNCTYPE(_StringRef, ctypes.c_void_p)(_word(vtable, _TAG_IN_VTABLE))(action)
-        _is_pattern[vtable] = ctypes.string_at(tag.data, tag.size) == b"apply-pattern"
-    return _is_pattern[vtable]
+        _tags[vtable] = ctypes.string_at(tag.data, tag.size)
+    return _tags[vtable]
+
+
+def op_at(ir: Any, address: int) -> Any:
+    """`ir` is the bindings of the wheel whose op it is."""
+    return ir.Operation._CAPICreate(_capsule(address, _op_capsule_name(ir), None))
+
+
+@functools.cache
+def _op_capsule_name(ir: Any) -> bytes:
+    return _capsule_name(ir.Module.create().operation._CAPIPtr)
 
 
 class Attempt:
@@ -92,17 +116,54 @@ class Attempt:
         return ctypes.c_bool.from_address(_word(closure, _MATCHED_IN_CLOSURE)).value
 
 
+class Conversion:
+    """One run of the dialect conversion driver. Its attempts come while it runs."""
+
+    def __init__(self, work: int, action: int) -> None:
+        self._work, self._action, self._closure = work, action, _word(work, 1)
+        self._mode = ctypes.c_int.from_address(_word(self._closure, _MODE_IN_CLOSURE))
+        self.is_full = self._mode.value == _FULL
+        """Then every op that is not legal is illegal."""
+
+    @property
+    def roots(self) -> list[int]:
+        units, count = (_word(self._action, _UNITS_IN_ACTION + each) for each in (0, 1))
+        return [_word(units, index) for index in range(count)]
+
+    def run(self) -> None:
+        _procedure(_word(self._work))(self._closure)
+
+    def run_leniently(self) -> set[int]:
+        """As MLIR's analysis does: an op that cannot be legalized is left as it is, and nothing is
+        rolled back. Returns the ops that were legal, or were made so."""
+        found, config = _DenseSet(), _word(self._closure, _CONFIG_IN_CLOSURE)
+        slot = ctypes.c_void_p.from_address(config + 8 * _LEGALIZABLE_IN_CONFIG)
+        self._mode.value, slot.value = _ANALYSIS, ctypes.addressof(found)
+        self.run()
+        return {found.buckets[index] for index in range(found.size)}
+
+
 @contextlib.contextmanager
-def watching(context: Any, watcher: Callable[[Attempt], object]) -> Iterator[None]:
+def watching(
+    context: Any,
+    watcher: Callable[[Attempt], object],
+    conversions: Callable[[Conversion], object] = Conversion.run,
+    before_sweep: Callable[[], object] = lambda: None,
+) -> Iterator[None]:
     """An exception cannot pass through MLIR, so it fails all later attempts and is raised here."""
     raised: list[BaseException] = []
 
     def handle(_: int, work: int, action: int) -> None:
         try:
-            if not _applies_pattern(action):
+            if (tag := _tag_of(action)) == b"apply-pattern":
+                if not raised:
+                    watcher(Attempt(work, action))
+            elif tag == b"apply-conversion":
+                conversions(Conversion(work, action))
+            else:
+                if tag == b"GreedyPatternRewriteIteration":
+                    before_sweep()
                 _procedure(_word(work))(_word(work, 1))
-            elif not raised:
-                watcher(Attempt(work, action))
         except BaseException as error:
             raised.append(error)
 

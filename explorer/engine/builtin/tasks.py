@@ -11,11 +11,12 @@ from explorer.engine.builtin.driver import Rewrite, Stepper
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.opening import opened
 from explorer.engine.builtin.parse import parse
+from explorer.engine.builtin.pass_stepper import PassStepper
 from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
 from explorer.engine.builtin.upstream import rejections, upstream_text
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder, same_ir
-from explorer.engine.tracer import Steps, Tracer
+from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
 from explorer.intake.unwrap import last_state
@@ -23,7 +24,7 @@ from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.source import Place
-from explorer.ir.trace import Finding, PassRun, Step, StepKind, Trace
+from explorer.ir.trace import Finding, Step, StepKind, Trace
 from explorer.passes import CATALOGUE
 from explorer.workers.child import announce
 
@@ -46,7 +47,7 @@ def optimize(
 
 def trace(
     source: str, pipeline: Pipeline, careful_from: int | None, rule_files: tuple[str, ...] = ()
-) -> Iterator[Trace | Step | PassRun]:
+) -> Iterator[Trace | Item]:
     """Yields the `Trace` of no steps, then each `Step` and `PassRun` as it comes."""
     with mlir.session():
         start, top, recorder = opened(source, pipeline)
@@ -114,6 +115,19 @@ class BuiltInTracer(Tracer):
         if not (stepped and same_ir(self.top, real)):
             self.top = real
         return self.capture(), seconds
+
+    def pass_steps(self, pass_: Pass) -> PassSteps:
+        real, size = self.begin()
+        stepper = PassStepper(self.top, pass_, self.recorder)
+        try:
+            seconds = _run_whole(real, pass_, self.recorder.tags.place, size)
+        except InputError as error:
+            if not mlir.ILLEGAL_OP.search(error.message):
+                raise
+            yield error
+            raise (yield from stepper.steps_to_failure(error)) from None
+        self.top = yield from stepper.steps(real)
+        return seconds
 
     def has_work(self, pass_: Pass) -> bool:
         return rule_driver.has_work(pass_, restored(self.recorder.tagged))

@@ -7,7 +7,7 @@ from explorer.engine.external.source import ForeignParsed
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import Record, Tags
 from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId
-from explorer.ir.locations import first_tag
+from explorer.ir.locations import call_site, first_tag
 from explorer.ir.read.printout import Holder, Printout, TextOp
 
 
@@ -40,7 +40,7 @@ class TextTags(Tags):
             if isinstance(op.tag, OpId) and "callsite(" not in op.location:
                 bearers.setdefault(op.tag, []).append(op)
             else:
-                self.give_op(op, op.tag)
+                self.records[self.give_op(op, op.tag)].site = call_site(op.location)
         for tag, rivals in bearers.items():
             if len(rivals) > 1 or rivals[0].name != self.records[tag].op:
                 self._settle(tag, self.records[tag], rivals)

@@ -7,16 +7,17 @@ from explorer.engine.bridge import rule_driver
 from explorer.engine.builds import Build, catalogue_of
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import ir
-from explorer.engine.builtin.remedies import PREPARING_PASSES, pass_remedy
+from explorer.engine.builtin.remedies import PREPARING_PASSES, illegal_op, pass_remedy
 from explorer.engine.client import blame
 from explorer.engine.external import program
+from explorer.engine.external.pass_stepper import TextPassStepper
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.source import parse
 from explorer.engine.external.stepper import StepLostError, TextStepper
 from explorer.engine.external.stops import Stop, working_stops
 from explorer.engine.listing.tags import tag_in
-from explorer.engine.tracer import Steps, Tracer
+from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
 from explorer.errors import EngineError, InputError
 from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
@@ -25,7 +26,7 @@ from explorer.ir.locations import first_tag, place_of
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
 from explorer.ir.read.printout import Printout
 from explorer.ir.read.source import Place
-from explorer.ir.trace import Finding, PassRun, Step, Trace
+from explorer.ir.trace import Finding, Trace
 
 
 def optimize(
@@ -45,7 +46,7 @@ def optimize(
 
 def trace(
     build: Build, source: str, pipeline: Pipeline, _careful: int | None, rule_files: tuple[str, ...]
-) -> Iterator[Trace | Step | PassRun]:
+) -> Iterator[Trace | Item]:
     with mlir.session():
         parsed = parse(build, last_state(source))
         recorder = TextRecorder(parsed)
@@ -90,20 +91,38 @@ class _Tracer(Tracer):
             self._suspect = lost.visited
 
     def finish(self, pass_: Pass, copy: Any, label: str, stepped: bool) -> tuple[Change, float]:
-        flags = [*program.pass_flags((pass_,)), "--mlir-timing", *program.WITH_LOCATIONS]
-        try:
-            output = program.run(self._build, copy, flags, label)
-        except ProgramLostError as lost:
-            raise self._blame(lost, label, self._suspect if stepped else NO_ID) from None
+        output = self._run_whole(pass_, copy, label, self._suspect if stepped else NO_ID)
         if output.failed:
-            where, what = output.diagnostic()
-            if "intended to run on" in output.messages:
-                what = f"it cannot run there; nest it under its op, as in func.func({pass_.name})"
-            message = ". ".join(filter(None, [what, self._remedy(pass_, copy, what)]))
-            raise InputError(f"{pass_.name} failed: {message}", *self._place(first_tag(where)))
+            raise self._failure(pass_, copy, output)
         real = Printout(output.text)
         is_same = real.shape == self.recorder.top.shape
         return self.recorder.capture(self.recorder.top if is_same else real), output.pass_seconds()
+
+    def pass_steps(self, pass_: Pass) -> PassSteps:
+        text, stepper = self.begin(), TextPassStepper(self._build, pass_, self.recorder)
+        output = self._run_whole(pass_, text, f"running {pass_.name}", NO_ID)
+        if output.failed:
+            error = self._failure(pass_, text, output)
+            if not illegal_op(error.message):
+                raise error
+            yield error
+            raise (yield from stepper.steps_to_failure(error, first_tag(output.diagnostic()[0])))
+        yield from stepper.steps(Printout(output.text))
+        return output.pass_seconds()
+
+    def _run_whole(self, pass_: Pass, text: str, label: str, suspect: Id) -> program.Output:
+        flags = [*program.pass_flags((pass_,)), "--mlir-timing", *program.WITH_LOCATIONS]
+        try:
+            return program.run(self._build, text, flags, label)
+        except ProgramLostError as lost:
+            raise self._blame(lost, label, suspect) from None
+
+    def _failure(self, pass_: Pass, text: str, output: program.Output) -> InputError:
+        where, what = output.diagnostic()
+        if "intended to run on" in output.messages:
+            what = f"it cannot run there; nest it under its op, as in func.func({pass_.name})"
+        message = ". ".join(filter(None, [what, self._remedy(pass_, text, what)]))
+        return InputError(f"{pass_.name} failed: {message}", *self._place(first_tag(where)))
 
     def _remedy(self, conversion: Pass, text: str, diagnostic: str) -> str:
         def attempt(names: Sequence[str]) -> str | None:

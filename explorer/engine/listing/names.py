@@ -16,7 +16,7 @@ from explorer.ir.ids import (
     result_index,
 )
 from explorer.ir.lexer import Groups, labels
-from explorer.ir.lines import Line
+from explorer.ir.lines import CAST, Line
 from explorer.ir.read.rows import Row
 
 
@@ -180,6 +180,8 @@ def wished_name(row: Row, op: str) -> str:
             return f"%{value}"
         digits = value.removeprefix("-")
         return f"%c{value.replace('-', 'm')}" if digits.isdigit() and len(digits) <= 12 else "%cst"
+    if op == CAST:
+        return "%cast"
     letters = (char for char in op.rpartition(".")[2].lower() if "a" <= char <= "z" or char == "_")
     return "%" + ("".join(letters) or "v")
 

@@ -5,17 +5,25 @@ constant stands in its block means nothing, so it is shown in its old place, or 
 first use if that comes earlier. A move to another block is real, and shows.
 """
 
-from explorer.ir.ids import Id, OpId
+from collections.abc import Mapping
+
+from explorer.ir.ids import NO_ID, Id, OpId
 from explorer.ir.lines import Listing
 from explorer.ir.read.rows import Row
 
 
-def keep_constants_in_place(rows: list[Row], before: Listing) -> list[Row]:
+def keep_constants_in_place(
+    rows: list[Row], before: Listing, lowered: Mapping[Id, Id]
+) -> list[Row]:
+    """`lowered` has, for each op that a conversion made, the one that it was made for."""
     constants = {row.id: row for row in rows if row.is_constant}
     if not constants:
         return rows
     others = [row for row in rows if not row.is_constant]
-    slots = _old_slots(constants, others, before)
+    slots = _old_slots(constants, others, before, lowered)
+    for rank, (index, row) in enumerate(e for e in enumerate(rows) if e[1].is_constant and lowered):
+        if row.id in lowered:  # no driver has moved it
+            slots.setdefault(row.id, index - rank)
     for tag, slot in _first_uses(constants, others).items():
         if slot < slots.get(tag, slot + 1):
             slots[tag] = slot
@@ -31,16 +39,24 @@ def keep_constants_in_place(rows: list[Row], before: Listing) -> list[Row]:
     return placed + others[done:]
 
 
-def _old_slots(constants: dict[Id, Row], others: list[Row], before: Listing) -> dict[Id, int]:
-    """For each known constant, in their old order: the next op of its block that is still there."""
+def _old_slots(
+    constants: dict[Id, Row], others: list[Row], before: Listing, lowered: Mapping[Id, Id]
+) -> dict[Id, int]:
+    """For each known constant, in their old order: the next op of its block that is still there,
+    or what that op was lowered to."""
     index_of = {row.id: index for index, row in enumerate(others)}
+    heirs: dict[Id, list[Id]] = {}
+    for row in (*constants.values(), *others) if lowered else ():
+        heirs.setdefault(lowered.get(row.id, NO_ID), []).append(row.id)
     slots: dict[Id, int] = {}
     waiting: dict[int, list[Id]] = {}
     for line in before:
-        if line.id in constants:
-            waiting.setdefault(constants[line.id].block, []).append(line.id)
-        elif waiting and line.op and (index := index_of.get(line.id)) is not None:
-            slots.update(dict.fromkeys(waiting.pop(others[index].block, ()), index))
+        for tag in (*heirs.get(line.id, ()), line.id) if heirs else (line.id,):
+            if tag in constants:
+                if tag == line.id or line.is_constant:
+                    waiting.setdefault(constants[tag].block, []).append(tag)
+            elif waiting and line.op and (index := index_of.get(tag)) is not None:
+                slots.update(dict.fromkeys(waiting.pop(others[index].block, ()), index))
     return slots
 
 

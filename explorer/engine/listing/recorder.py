@@ -11,7 +11,7 @@ from explorer.ir.change import Change, compare
 from explorer.ir.equivalence import shape_of
 from explorer.ir.ids import NO_ID, AliasId, ArgumentId, Id, OpId, ResourceId, ResultId, numbered
 from explorer.ir.lexer import replace_labels
-from explorer.ir.lines import Line, by_id
+from explorer.ir.lines import ADDRESSING, CAST, Line, by_id
 from explorer.ir.read.rows import Row, RowReader, listing_of
 from explorer.ir.read.source import Place
 
@@ -60,18 +60,28 @@ class Recorder:
     def _tagged_text(self, top: Op) -> str:
         return tagged_text(top)
 
-    def capture(self, top: Op, touched: list[Op] | None = None, by_fold: bool = True) -> Change:
+    def capture(
+        self,
+        top: Op,
+        touched: list[Op] | None = None,
+        by_fold: bool = True,
+        is_lowering: bool = False,
+    ) -> Change:
         """Record `top`. `touched` saves a walk of all ops: it has the new ones, and each op whose
         location one of these has taken."""
         whole = touched is None or not by_fold
         fresh = self.tags.refresh(self._ops(top) if touched is None else touched, whole)
         rows = self._print(top)
         ops = {tag: self.tags.records[tag].op for tag in fresh}
-        if fresh and (replacements := names.replacements(rows, self.lines, ops)):
+        witnesses = self._unlowered() if is_lowering else self.lines
+        if fresh and (replacements := names.replacements(rows, witnesses, ops)):
             self.tags.inherit(replacements)
             rows = self._print(top)
+        made = (tag for tag in fresh if is_lowering and tag in self.tags.records)
+        lowered = {tag: self.tags.records[tag].model for tag in made}
         if self.lines:
-            rows = keep_constants_in_place(rows, list(self.lines.values()))
+            rows = keep_constants_in_place(rows, list(self.lines.values()), lowered)
+        self._name_heirs(rows, lowered)
         # An op inside a vector.mask has no name until a fold takes it out.
         is_nameless = any(row.results and row.id not in self.names for row in rows if not row.line)
         renamed = (whole or bool(fresh) or is_nameless) and self._name_new_values(rows)
@@ -87,6 +97,25 @@ class Recorder:
         """From a state that another recorder saw, which may have renamed values."""
         self.lines, self.tagged = lines, tagged
         self._reader.forget_lines()
+
+    def spare_cast(self, wish: str) -> tuple[Id, str]:
+        """An id and a name that nothing else has had, or will have."""
+        tag, name = self.tags.spare(CAST), self.names.unused(wish)
+        self.names.assign(tag, ((name, 1),))
+        return tag, name
+
+    def spelled(self, type_: str) -> str:
+        """As a listing has it."""
+        return self._aliases.restore(restored(type_), 0)
+
+    def _unlowered(self) -> dict[Id, Line]:
+        """The operands of a lowered op say nothing of those that it had."""
+        records = self.tags.records
+        return {
+            id_: line
+            for id_, line in self.lines.items()
+            if not line.op or records[id_].op == line.op
+        }
 
     def _print(self, top: Op) -> list[Row]:
         self.tagged = self._tagged_text(top)
@@ -112,6 +141,20 @@ class Recorder:
             for row in recounted:
                 self.names.recount(row.id, row.results, {value: value for value in used} | moves)
         return bool(recounted)
+
+    def _name_heirs(self, rows: list[Row], lowered: dict[Id, Id]) -> None:
+        """The last value that a conversion makes for an op stands for it, in another type."""
+        if not lowered:
+            return
+        present = {row.id for row in rows}
+        heirs: dict[Id, Row] = {}
+        for row in (row for row in rows if row.id in lowered and row.results == 1):
+            last = heirs.get(lowered[row.id])
+            if not (last and last.op == "llvm.insertvalue" and row.op in ADDRESSING):
+                heirs[lowered[row.id]] = row
+        for model, heir in heirs.items():
+            if model in self.lines and model not in present and self.names.count(model) == 1:
+                self.names.assign(heir.id, self.names.groups(model))
 
     def _name(self, tag: Id, count: int, row: Row | None, replaced: Id) -> None:
         """A copy or a translation is named after its original; the rest, after what they are."""

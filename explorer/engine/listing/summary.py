@@ -15,7 +15,7 @@ from explorer.ir.trace import Step, StepKind
 from explorer.passes import OURS
 
 _LONGEST_EQUATION = 140
-_UNNAMED = "unnamed pattern"
+UNNAMED = "unnamed pattern"
 
 
 def _step(
@@ -36,7 +36,7 @@ def of_visit(change: Change, visited: Id) -> Step:
     gives_way = any(was.owner == visited for was, _ in _operand_changes(change, None))
     root = change.before.get(visited) if gives_way else _root(change, visited)
     if root is None:
-        return _step(StepKind.FOLD, "fold", "; ".join(_overview(change)), change)
+        return _step(StepKind.FOLD, "fold", "; ".join(overview(change)), change)
     users = (line for line in change.old if line.owner != root.id)
     if root.id not in change.after and not any(
         root.id in (value.owner for value in u.values) for u in users
@@ -47,16 +47,16 @@ def of_visit(change: Change, visited: Id) -> Step:
 
 def of_pattern(change: Change, pattern: str | None, root_tag: Id) -> Step:
     if root := change.before.get(root_tag) or _root(change, NO_ID):
-        found = _rewrite(StepKind.PATTERN, pattern or f"{_UNNAMED} of {root.op}", change, root)
+        found = _rewrite(StepKind.PATTERN, pattern or f"{UNNAMED} of {root.op}", change, root)
     else:
-        found = _step(StepKind.PATTERN, pattern or _UNNAMED, "; ".join(_overview(change)), change)
+        found = _step(StepKind.PATTERN, pattern or UNNAMED, "; ".join(overview(change)), change)
     return replace(found, is_named=bool(pattern))
 
 
 def of_constants(change: Change) -> Step:
     """What the driver does before it visits any op."""
     if any(not line.is_constant for line in change.removed):
-        words = ["no branch leads to some blocks", *_overview(change)]
+        words = ["no branch leads to some blocks", *overview(change)]
         return _step(StepKind.REGION, "unreachable blocks", "; ".join(words), change)
     parts = []
     if change.removed:
@@ -66,20 +66,20 @@ def of_constants(change: Change) -> Step:
     if moved:
         verb = "moves" if len(moved) == 1 else "move"
         parts.append(f"{_few(line.title for line in moved)} {verb} out to the entry block")
-    return _step(StepKind.FOLD, "constants", "; ".join(parts or _overview(change)), change)
+    return _step(StepKind.FOLD, "constants", "; ".join(parts or overview(change)), change)
 
 
 def of_regions(change: Change) -> Step:
     dead = tuple(line.title for line in change.removed)
     return _step(
-        StepKind.REGION, "region simplification", "; ".join(_overview(change)), change, dead=dead
+        StepKind.REGION, "region simplification", "; ".join(overview(change)), change, dead=dead
     )
 
 
 def of_pass(change: Change, name: str, remark: str = "", has_facts: bool = True) -> Step:
     # Only in cse is every changed operand a value that stands in for another.
     facts = [_few(_replacement_facts(change))] if name == "cse" and has_facts else []
-    words = "; ".join([*filter(None, facts), *_overview(change)])
+    words = "; ".join([*filter(None, facts), *overview(change)])
     return _step(StepKind.PASS, name, f"{name}: {remark}{words}", change)
 
 
@@ -92,7 +92,7 @@ def of_rule(
     if root is None or root.op == "builtin.module":
         return _step(kind, name, equation + credit, change)
     if place and (line_id(root.id, 1) in change.before or root.title == root.op):
-        words = "; ".join([equation, *_overview(change, root)])
+        words = "; ".join([equation, *overview(change, root)])
         return _step(
             kind, name, f"{root.op}: {words}{credit}", change, root.id, _dead(change, root)
         )
@@ -145,7 +145,7 @@ def _rewrite(kind: StepKind, rule: str, change: Change, root: Line) -> Step:
     equation = _equation(change, root)
     dead = _dead(change, root)
     if equation is None:
-        words = "; ".join(_overview(change, root))
+        words = "; ".join(overview(change, root))
         return _step(kind, rule, f"{root.op}: {words}", change, root.id, dead)
     facts = _replacement_facts(change, root)
     is_single = root.id in root.values
@@ -275,7 +275,7 @@ def _spellings(lines: Iterable[Line]) -> Mapping[Id, str]:
     return spelled
 
 
-def _overview(change: Change, root: Line | None = None) -> list[str]:
+def overview(change: Change, root: Line | None = None) -> list[str]:
     """What happened, by kinds of op."""
     parts: list[str] = []
     reshaped: list[str] = []
@@ -285,15 +285,15 @@ def _overview(change: Change, root: Line | None = None) -> list[str]:
     elif root and line_id(root.id, 1) in change.before and change.after[root.id].op == root.op:
         parts += (reshaped := _reshaping(change, root))
     if became:
-        parts.append(_few(_counted(f"{then.op} becomes {now.op}" for then, now in became)))
+        parts.append(tally(f"{then.op} becomes {now.op}" for then, now in became))
     if root and (facts := _replacement_facts(change, root)):
         parts.append(_few(facts))
     if root and (uses := _other_uses(change, root)):
         parts.append(f"replaces uses of {_few(uses)}")
     if removed := [line.op for line in change.removed if line is not root]:
-        parts.append(f"removes {_few(_counted(removed))}")
+        parts.append(f"removes {tally(removed)}")
     if change.added:
-        parts.append(f"adds {_few(_counted(line.op for line in change.added))}")
+        parts.append(f"adds {tally(line.op for line in change.added)}")
     same = [(then, now) for then, now in change.kept if now.op and then.op == now.op]
     if root and root.id in change.after and not reshaped and not became:
         parts += _rewording(root, change.after[root.id])
@@ -343,8 +343,9 @@ def _reshaping(change: Change, root: Line) -> list[str]:
     return [f"its {what} go from {a} to {b}" for what, (a, b) in counts.items() if a != b]
 
 
-def _counted(names: Iterable[str]) -> list[str]:
-    return [name if n == 1 else f"{name} ({n} times)" for name, n in Counter(names).most_common()]
+def tally(names: Iterable[str]) -> str:
+    counts = Counter(names).most_common()
+    return _few(name if n == 1 else f"{name} ({n} times)" for name, n in counts)
 
 
 def _few(items: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.ir.ids import NO_ID, ArgumentId, Id, OpId, numbered
-from explorer.ir.locations import first_tag
+from explorer.ir.locations import call_site, first_tag
 from explorer.ir.read.source import Place
 
 
@@ -26,6 +26,8 @@ class Record:
     column: int = 0
     model: Id = NO_ID
     """The tag that a rewrite copied this one's location from."""
+    site: Id = NO_ID
+    """The call that it was inlined for."""
 
 
 def tag_in(location: Any) -> Id:
@@ -74,6 +76,15 @@ class Tags:
         self._set(holder, tag)
         return tag
 
+    def spare(self, op: str) -> Id:
+        """For an op that only a listing has."""
+        self.records[tag := numbered(OpId, next(self._numbers))] = Record(op, "", ())
+        return tag
+
+    def source_of(self, tag: Id) -> Id:
+        record = self.records.get(tag)
+        return record.site or record.model if record else NO_ID
+
     def give_op(self, op: Op, model: Id = NO_ID) -> Id:
         return self.give(op, self._describe(op), model)
 
@@ -92,7 +103,7 @@ class Tags:
                 bearers.setdefault(tag_in(location), []).append(op)
                 op.location = ir.Location.name(tag_in(location))
             else:
-                self.give_op(op, tag_in(location))
+                self.records[self.give_op(op, tag_in(location))].site = call_site(str(location))
         for tag, rivals in bearers.items():
             record = self.records.get(tag) if isinstance(tag, OpId) else None
             if record is None or len(rivals) > 1 or rivals[0].name != record.op:

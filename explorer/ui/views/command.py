@@ -36,7 +36,7 @@ def switch_off(state: State, trace: Trace, number: int) -> None:
 
 def _show_switch(state: State, trace: Trace, number: int) -> None:
     step = trace.steps[number - 1] if number else None
-    if step is None or step.pass_index < 0 or step.kind is StepKind.PASS:
+    if step is None or step.pass_index < 0 or step.kind in (StepKind.PASS, StepKind.CHANGE):
         return
     is_ours = parse_pipeline(trace.pipeline, None)[step.pass_index].is_ours
     label = f"Switch this {'rule' if is_ours else 'pattern'} off"

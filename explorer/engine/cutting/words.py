@@ -1,0 +1,164 @@
+"""Say what a step of a cut did."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from explorer.engine.cutting.alignment import Alignment
+from explorer.engine.cutting.pairing import Pairs
+from explorer.engine.listing import summary
+from explorer.errors import in_words
+from explorer.ir.change import Change
+from explorer.ir.ids import NO_ID, Id
+from explorer.ir.lines import Line, by_id
+from explorer.ir.trace import Edit, Lowered, Step, StepKind, added_by
+
+OUR_ORDER = "cut from the whole run, in our order"
+_HARDWARE = ("nvgpu.", "nvvm.", "gpu.subgroup_mma", "spirv.KHR.")
+
+
+class Applied(NamedTuple):
+    op: str
+    pattern: str
+    """Empty for one that has no name in C++ either."""
+
+
+Patterns = Mapping[Id, Sequence[Applied]]
+"""For each op that a conversion lowered, in MLIR's order: what it did to the op and its heirs."""
+
+
+class Teller:
+    def __init__(
+        self,
+        pass_name: str,
+        alignment: Alignment,
+        pairs: Pairs,
+        patterns: Patterns | None,
+        illegal: frozenset[Id],
+        has_parts: bool,
+    ) -> None:
+        self._name, self._alignment, self._pairs = pass_name, alignment, pairs
+        self._patterns, self._illegal, self._has_parts = patterns, illegal, has_parts
+
+    def step(self, groups: list[Id], edits: tuple[Edit, ...], gone: list[Line]) -> Step:
+        old = self._alignment.old.by_id
+        roots = [old[group] for group in groups if group in old and old[group].op]
+        roots = [root for root in roots if root.id not in self._illegal]
+        roots = [root for root in roots if not self._alignment.is_incidental(root.id)] or roots
+        lowered = {root.id: made for root in roots if (made := self._worker(root))}
+        if self._patterns is not None and roots:
+            step = self._lowering(roots, lowered, self._patterns)
+        else:
+            step = self._change(roots, lowered, edits, gone)
+        became = tuple(Lowered(root, made.id) for root, made in lowered.items())
+        return replace(step, edits=edits, lowered=became, is_cut=self._has_parts)
+
+    def _worker(self, root: Line) -> Line | None:
+        """Of the ops that stand for an old one, that which does its work."""
+        made = [line for line in self._alignment.new_lines(root.id) if line.op and not line.is_cast]
+        if self._patterns is None:
+            # Without a conversion, only an op of another dialect counts as a lowering.
+            made = [line for line in made if _dialect(line) != _dialect(root)]
+            if not any(line.op.startswith(_HARDWARE) for line in made):
+                return None
+        mnemonic = root.op.partition(".")[2].lower()
+
+        def fitness(line: Line) -> tuple[bool, ...]:
+            is_like = line.op.lower().endswith(f".{mnemonic}")
+            is_holder = line.opens_region and root.opens_region
+            is_work = not (line.is_plumbing or line.is_constant)
+            return (
+                is_holder,
+                line.op.startswith(_HARDWARE) and is_like,
+                is_like and is_work,
+                line.op.startswith(_HARDWARE) and not _is_bookkeeping(line, root),
+                line.op.endswith("cond_br"),
+                is_work,
+                line.is_constant == root.is_constant,
+            )
+
+        return max(made[::-1], key=fitness, default=None)
+
+    def _lowering(self, roots: list[Line], lowered: Mapping[Id, Line], patterns: Patterns) -> Step:
+        root = next((root for root in roots if root.id in patterns), roots[0])
+        made = lowered.get(root.id)
+        subject = "it" if root.title == root.op else root.title
+        if made is None:
+            parts = [f"{subject} needs no op of its own"]
+        elif made.op == root.op:
+            parts = [f"{subject} is rebuilt"]
+        else:
+            parts = [f"{subject} becomes {made.op}"]
+        lines = self._alignment.new_lines(root.id)
+        if rest := [line.op for line in lines if line.op and line is not made and not line.is_cast]:
+            parts[0] += f", with {summary.tally(rest)}"
+        if others := [other.op for other in roots if other is not root]:
+            parts.append(f"{summary.tally(others)} {'goes' if len(others) == 1 else 'go'} with it")
+        later = list(patterns.get(root.id, ()))
+        is_own = later and f".{root.op}".endswith(f".{later[0].op}")
+        first = later.pop(0).pattern if is_own else None
+        if named := list(dict.fromkeys(each.pattern for each in later if each.pattern)):
+            parts.append(f"what it became first is lowered by {in_words(named, most=3)}")
+        if root.is_function or root.is_module:
+            parts += ["it is shown after its body, so that each step verifies"] * self._has_parts
+        rule = first or (f"{summary.UNNAMED} of {root.op}" if first == "" else root.op)
+        words = f"{root.op}: {'; '.join(parts)}"
+        return Step("", StepKind.LOWERING, rule, words, (), root=root.id, is_named=bool(first))
+
+    def _change(
+        self,
+        roots: list[Line],
+        lowered: Mapping[Id, Line],
+        edits: tuple[Edit, ...],
+        gone: list[Line],
+    ) -> Step:
+        facts = [
+            f"{root.title} becomes {lowered[root.id].op}" for root in roots if root.id in lowered
+        ]
+        facts += (fact for root in roots if root.id not in lowered for fact in self._facts(root))
+        change = _without_casts(gone, added_by(edits), may_become=len(roots) == 1)
+        words = "; ".join(filter(None, [in_words(facts, most=4), *summary.overview(change)]))
+        if not self._has_parts:
+            return Step("", StepKind.PASS, self._name, f"{self._name}: {words}", ())
+        root = roots[0].id if roots else NO_ID
+        words = f"{self._name}: {words} ({OUR_ORDER})"
+        return Step("", StepKind.CHANGE, self._name, words, (), root=root)
+
+    def _facts(self, root: Line) -> Iterator[str]:
+        new = self._alignment.new
+        for value, name in root.results.items():
+            if not (image := self._pairs.forward.get(value)):
+                continue
+            home = new.by_id[new.home(image)]
+            is_same_op = image == value and home.op == root.op
+            if not (is_same_op or home.is_cast):
+                literal = None if root.is_constant else home.literal
+                if (other := literal or new.name(image)) != name:
+                    yield f"{name} is {other}"
+
+
+def _dialect(line: Line) -> str:
+    return line.op.partition(".")[0]
+
+
+def _is_bookkeeping(line: Line, root: Line) -> bool:
+    """What stands round a matrix product, or finds out where the thread is."""
+    is_aside = ".sreg." in line.op and not root.op.startswith("gpu.")
+    return is_aside or any(word in line.op for word in ("fence", "wgmma.commit", "wgmma.wait"))
+
+
+def _without_casts(gone: list[Line], come: list[Line], may_become: bool) -> Change:
+    """Just the lines that the step touches. Casts are left out, unless they are all. Where many
+    ops change, one that gets another's id need not be what that became."""
+    before = by_id(gone)
+    come = [
+        line._replace(id=Id(f"new {line.id}"))
+        if before.get(line.id, line).op != line.op and (line.is_cast or not may_become)
+        else line
+        for line in come
+    ]
+    after = by_id(come)
+    moving = (line for line in (*gone, *come) if (line.id in before) != (line.id in after))
+    if not all(line.is_cast for line in moving):
+        gone, come = ([line for line in lines if not line.is_cast] for lines in (gone, come))
+    return Change(by_id(gone), by_id(come), (Edit(0, len(gone), tuple(come)),), tuple(gone))
