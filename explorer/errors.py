@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from enum import Enum, auto
+from typing import NamedTuple
 
 
 class ExplorerError(Exception):
@@ -57,11 +58,26 @@ class WrongStepError(InputError):
         return self.advised("the pipeline {}", "{}", "allow_wrong=True")
 
 
+class IllegalOp(NamedTuple):
+    id: str
+    """In the trace's last step."""
+    op: str
+    line: int
+    """Of the source, or 0."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.op} stays illegal"
+
+
 class ConversionError(InputError):
     """A conversion failed to legalize some ops."""
 
-    illegal: tuple[str, ...] = ()
-    """Their ids, in the trace's last step."""
+    illegal: tuple[IllegalOp, ...] = ()
+
+
+def illegal_ops(error: ExplorerError | None) -> tuple[IllegalOp, ...]:
+    return error.illegal if isinstance(error, ConversionError) else ()
 
 
 class UsageError(ExplorerError):

@@ -13,7 +13,7 @@ STEPPING_SECONDS = 60.0
 STEPS_IN_A_PASS = 5_000
 """Past this, or `STEPPING_SECONDS`, the rest of the pass is one step."""
 VERIFIED_LINES = 20_000
-"""For all steps that are cut from one pass. Past it, only the first step of each kind is verified."""
+"""For all steps of one cut. Past it, only the first step of each kind is verified."""
 
 HOST_SECONDS = 20.0
 """For a program's host code, without its launches."""

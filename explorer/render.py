@@ -146,18 +146,19 @@ def unified(before: Listing, edits: Sequence[Edit], context: int, colour: bool) 
             lines.append(f" {row.new.text}")
             continue
         if row.old:
-            lines.append(_marked("-", row.old.text, row.old_spans, 31 if colour else 0))
+            lines.append(_marked("-", row.old, row.old_spans, 31 if colour else 0))
         if row.new:
-            lines.append(_marked("+", row.new.text, row.new_spans, 32 if colour else 0))
+            lines.append(_marked("+", row.new, row.new_spans, 32 if colour else 0))
     return "".join(f"{line}\n" for line in lines)
 
 
-def _marked(sign: str, text: str, spans: Spans, colour: int) -> str:
+def _marked(sign: str, line: Line, spans: Spans, colour: int) -> str:
+    text = line.text
     if not colour:
         return sign + text
     for start, end in reversed(spans):
         text = f"{text[:start]}\x1b[7m{text[start:end]}\x1b[27m{text[end:]}"
-    return f"\x1b[{colour}m{sign}{text}\x1b[0m"
+    return f"\x1b[{'2;' * line.is_cast}{colour}m{sign}{text}\x1b[0m"
 
 
 def graph_of(trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = 200) -> Graph:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
+from explorer.analysis.instructions import Code, code_of, kernel_round
 from explorer.analysis.selection import Selection, selection_at, selections
 from explorer.ir.ids import NO_ID, ArgumentId, Id, ResultId
 from explorer.ir.lines import Line, Listing, definition, users_of
@@ -49,16 +50,23 @@ class History:
     events: tuple[Event, ...]
     result: str | None
     """The line that defines it, or what replaced it, after the last step. None if it is gone."""
+    kernel: str = ""
+    """If it was lowered, the kernel that it ends in; and `end` is the id of its op there."""
+    end: Id = NO_ID
+    code: Code | None = None
+    """What that op compiles to."""
 
 
 def history(trace: Trace, where: str | int) -> tuple[History, ...]:
     """The history of `%name`, or of what is on `LINE[:COL]` of the source: one for each result of
     an op, and for each function that has the name."""
-    return tuple(
+    found = [
         history_of(trace, value)
         for selection in selections(trace, str(where))
         for value in values_of(trace, selection)
-    )
+    ]
+    codes = {kernel: code_of(trace, kernel) for kernel in {each.kernel for each in found} - {""}}
+    return tuple(replace(each, code=codes.get(each.kernel, {}).get(each.end)) for each in found)
 
 
 def values_of(trace: Trace, selection: Selection) -> list[Selection]:
@@ -90,7 +98,11 @@ def history_of(trace: Trace, selection: Selection) -> History:
         if not value:
             return History(selection, tuple(events), None)
     home = definition(lines, value)
-    return History(selection, tuple(events), home.text.strip() if home else None)
+    found = History(selection, tuple(events), home.text.strip() if home else None)
+    is_lowered = any(event.what is EventKind.LOWERED for event in events)
+    if home and is_lowered and not (trace.error or isinstance(value, ArgumentId)):
+        return replace(found, kernel=kernel_round(lines, home.id), end=home.id)
+    return found
 
 
 def is_reordering(then: Line, now: Line) -> bool:
@@ -226,7 +238,8 @@ class _Touch:
             if then is not now and any(now in edit.added for edit in self.step.edits):
                 yield EventKind.MOVED, f"{name} moves"
         users = {line.id for line in users_of(self.before, self.value)}
-        if come := [line for line in users_of(self.after, self.value) if line.id not in users]:
+        now_users = (line for line in users_of(self.after, self.value) if not line.is_cast)
+        if come := [line for line in now_users if line.id not in users]:
             more = f" and {len(come) - 3} more" if come[3:] else ""
             yield (
                 EventKind.USED,

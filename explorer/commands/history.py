@@ -1,7 +1,7 @@
 """The command `history`."""
 
 from argparse import Namespace
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from explorer.analysis.history import EventKind, History, history
 from explorer.analysis.step_filter import matching_steps
@@ -59,7 +59,8 @@ def _history_fields(trace: Trace, found: History) -> dict[str, object]:
         | {"replaced_by": event.replacement or None}
         for event in found.events
     ]
-    return selection_fields(found.selection) | {"events": events, "result": found.result}
+    end = {"result": found.result, "code": found.code and asdict(found.code)}
+    return selection_fields(found.selection) | {"events": events, **end}
 
 
 def _list(trace: Trace, numbers: list[int]) -> str:
@@ -78,4 +79,10 @@ def _told(trace: Trace, found: History) -> str:
         rows += [f"  step {event.step} ({step.pass_name}): {event.words}", f"      {step.summary}"]
         rows += [f"      {event.text}"] * (event.what not in (EventKind.REMOVED, EventKind.USED))
     end = f"after step {len(trace.steps)}, where the trace stops" if trace.error else "result"
-    return "\n".join([*rows, f"  {end}: {found.result or 'nothing is left of it'}\n"])
+    rows.append(f"  {end}: {found.result or 'nothing is left of it'}")
+    if found.code:
+        rows += [
+            f"  {found.code.language}:",
+            *(f"      {text}" for text in found.code.instructions),
+        ]
+    return "\n".join([*rows, ""])

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
 from explorer.commands.files import write_whole
-from explorer.errors import ExplorerError, UsageError, WrongStepError
+from explorer.errors import ExplorerError, UsageError, WrongStepError, illegal_ops
 from explorer.ir.trace import Finding
 
 JSON_FORMAT = 1
@@ -64,7 +64,9 @@ def error_fields(error: ExplorerError | None) -> dict[str, object]:
     if error is None:
         return {}
     printed = {"stdout": error.printed} if error.printed else {}
-    return {"error": error.message, "line": error.line, "column": error.column, **printed}
+    ops = [{"op": op.op, "line": op.line or None} for op in illegal_ops(error)]
+    place = {"line": error.line, "column": error.column}
+    return {"error": error.message, **place, **printed, **({"illegal": ops} if ops else {})}
 
 
 def say_error(error: ExplorerError | None, arguments: Namespace) -> int:
@@ -74,6 +76,8 @@ def say_error(error: ExplorerError | None, arguments: Namespace) -> int:
     if isinstance(error, WrongStepError):
         error.advised("-p {}", "--step {}", "--allow-wrong")
     say(error.located("ir-explorer" if isinstance(error, UsageError) else file_name(arguments)))
+    for op in illegal_ops(error):
+        say(f"{file_name(arguments)}{f':{op.line}' if op.line else ''}: note: {op.message}")
     return error.exit_status
 
 

@@ -55,6 +55,7 @@ def offline_page(
         "passes": [pass_.steps for pass_ in trace.passes],
         "finished": True,
         "error": trace.error and public(trace.error.message),
+        "illegal": feed.illegal_lines(trace),
         "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
         "launch": launch_comments(trace.source),
         "packedPictures": {line: _packed(drawn) for line, drawn in pictures_of(trace).items()},

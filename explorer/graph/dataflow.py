@@ -78,6 +78,8 @@ def _acts(op: ListedOp) -> bool:
 def _node(op: ListedOp, cluster: str, mark: Mark) -> Node:
     row, words = row_of(op.name), title(op, mark)
     role = Part.REGION if op.regions else Part.CONSTANT if op.lines[0].is_constant else row.role
+    if op.lines[0].is_cast:
+        role, words = Part.CAST, SIGNS[mark] + "cast"
     label = words.replace(" = ", " =\n", len(words) > 22 and role is not Part.CONSTANT).split("\n")
     if row.label and (tile := row.label(op, row)):
         label.append(tile)

@@ -15,6 +15,7 @@ _ROLES: dict[Role | Part, dict[str, str]] = {
     Part.REGION: {"fillcolor": "#e8ebf0"},
     Part.ARGUMENT: {"shape": "ellipse", "margin": "0.02,0.02"},
     Part.CONSTANT: {"color": "#c3c9d2", "fontcolor": "#566070", "margin": "0.06,0.03"},
+    Part.CAST: {"color": "#c3c9d2", "fontcolor": "#8a93a1", "margin": "0.06,0.03"},
     Role.TENSOR: {"shape": "box3d", "fillcolor": "#e9ddff", "color": "#6b3fd0"},
     Role.TMA: {"shape": "component", "fillcolor": "#d5ecff", "color": _BLUE},
     Role.BARRIER: {
@@ -99,6 +100,8 @@ def _node_style(node: Node) -> dict[str, str]:
     lines = [_text(line) for line in node.label]
     label = "".join(f"{line}\\l" for line in lines) if node.is_list else "\\n".join(lines)
     style = _ROLES[node.role] | _MARKS[node.mark]
+    if node.role is Part.CAST:  # dim, whatever happens to it
+        style = _ROLES[node.role]
     if node.is_list:
         style |= {"shape": "box", "margin": "0.09,0.05"}
     return {"label": graphviz.nohtml(label), "class": f"{node.role} {node.mark}".strip(), **style}

@@ -22,6 +22,7 @@ class Part(StrEnum):
     REGION = auto()
     ARGUMENT = auto()
     CONSTANT = auto()
+    CAST = auto()
 
 
 class EdgeKind(StrEnum):

@@ -12,7 +12,9 @@ VALUE = rf"%{SUFFIX}(?:#\d+)?"
 RESULT_LIST = re.compile(rf"%{SUFFIX}(?:\s*:\s*\d+)?(?:\s*,\s*%{SUFFIX}(?:\s*:\s*\d+)?)*+\s*=\s*")
 """All that stands before the name of an op with results."""
 
-is_constant_op = re.compile(r"[\w.]*\.(?:[cC]onstant|poison)|llvm\.mlir\.(?:undef|zero)").fullmatch
+is_constant_op = re.compile(
+    r"[\w.]*\.(?:[cC]onstant|poison)|llvm\.mlir\.(?:undef|zero|addressof)"
+).fullmatch
 """Ops that the driver hoists and merges."""
 
 _NOT_CODE = re.compile(f"{STRING}|{COMMENT}")

@@ -5,17 +5,19 @@ import pickle
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
 from explorer import limits
 from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.instructions import Code, code_of
 from explorer.analysis.selection import Selection
 from explorer.analysis.why.answer import Answer, Probe
 from explorer.analysis.why.client import why_in
 from explorer.analysis.why.probing import PROBING_SECONDS
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, illegal_ops
+from explorer.ir.ids import Id
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, Trace
 from explorer.server.shared_trace import SharedTrace, hold, release
@@ -62,6 +64,7 @@ class OpenTrace:
         self.runs: Cache[Job[Any]] = Cache(_KEPT_RUNS)
         self.verdicts: Verdicts | None = None
         self._answers: Cache[Job[Answer]] = Cache(_KEPT_ANSWERS)
+        self._codes: Cache[Job[Mapping[Id, Code]]] = Cache(_KEPT_RUNS)
         self._latest_answer: Job[Answer] | None = None
 
     def context(
@@ -124,7 +127,9 @@ class OpenTrace:
         has_trace = self.shared.parsed.is_set() and not self.is_ptx
         error = self.refusal or (self.trace().error if has_trace else None)
         own = (Finding("error", error.message, error.line, error.column),) if error else ()
-        return (*own, *self.shared.findings)
+        others = (op for op in illegal_ops(error) if op.line and error and op.line != error.line)
+        notes = (Finding("error", op.message, *self.trace().place(op.line)) for op in others)
+        return (*own, *notes, *self.shared.findings)
 
     def go_to(self, step: int) -> None:
         self.jump = (self.jump[0] + 1 if self.jump else 1), step
@@ -153,6 +158,13 @@ class OpenTrace:
             job = Job(context, lambda _: ANSWERS.get(question, work, PROBING_SECONDS))
             self._latest_answer = self._answers.put(selection.id, job)
         return job.outcome(_ANSWER_SECONDS)
+
+    def code(self, kernel: str) -> Mapping[Id, Code] | None:
+        """What the last step's ops compile to. None while that is being worked out."""
+        if (job := self._codes.get(kernel)) is None:
+            trace = self.trace()
+            job = self._codes.put(kernel, Job(self.context(), lambda _: code_of(trace, kernel)))
+        return {} if isinstance(outcome := job.outcome(_ANSWER_SECONDS), ExplorerError) else outcome
 
     def start_run(self, key: Hashable, work: Callable[[Progress], object]) -> None:
         """A visitor has one place in the queue."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from explorer.analysis.check.refusal import last_right, obstacle_to_switching
 from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.analysis.step_filter import touched_by
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, illegal_ops
 from explorer.ir.lines import Line, Listing
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Origin, Step, Trace, apply_edits
@@ -58,6 +58,7 @@ def _step(step: Step, before: Listing, written: _LineWriter) -> Fields:
         "summary": step.summary,
         "ours": step.origin is not Origin.MLIR,
         "root": step.root,
+        "named": step.is_named,
         "ops": touched.ops,
         "functions": touched.functions,
         "dead": step.dead,
@@ -66,6 +67,11 @@ def _step(step: Step, before: Listing, written: _LineWriter) -> Fields:
             [edit.start, list(map(row, own))] for edit, own in zip(step.edits, rows, strict=True)
         ],
     }
+
+
+def illegal_lines(trace: Trace) -> list[str]:
+    """Of the last step: the ops that a failed conversion left."""
+    return [op.id for op in illegal_ops(trace.error)]
 
 
 def graph_fields(trace: Trace, key: str) -> Fields:

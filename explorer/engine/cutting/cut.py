@@ -11,7 +11,7 @@ from explorer.engine.cutting.order import Order
 from explorer.engine.cutting.pairing import Pairs
 from explorer.engine.cutting.side import Side
 from explorer.engine.cutting.words import Patterns, Teller
-from explorer.errors import ConversionError, InputError
+from explorer.errors import ConversionError, IllegalOp, InputError
 from explorer.ir.change import compare
 from explorer.ir.ids import Id
 from explorer.ir.lines import Line, Listing, by_id
@@ -92,7 +92,7 @@ def marked(
         apply_edits(lines, step.edits)
     failure = ConversionError(error.message, error.line, error.column)
     failure.illegal = tuple(
-        line.id
+        IllegalOp(line.id, line.op, line.origin)
         for line in lines
         if (source := line.id if line.id in start else tools.source_of(line.id)) in illegal
         if source in start and start[source].op == line.op and not line.is_cast

@@ -46,7 +46,7 @@ def inspection(opened: OpenTrace, question: dict[str, Any]) -> dict[str, object]
         "home": home.id,
         "text": home.text.strip(),
         "others": others[:_MOST_VALUES],
-        "histories": [_history(trace, value) for value in values],
+        "histories": [_history(opened, trace, value) for value in values],
         "why": answer and _why(answer),
     }
 
@@ -84,10 +84,13 @@ def _declared(lines: Listing, id_: str) -> dict[str, str]:
     }
 
 
-def _history(trace: Trace, selection: Selection) -> dict[str, object]:
+def _history(opened: OpenTrace, trace: Trace, selection: Selection) -> dict[str, object]:
     found = history_of(trace, selection)
     events = list(map(asdict, found.events))
-    return {"name": selection.name, "events": events, "result": found.result}
+    codes = opened.code(found.kernel) if found.kernel else {}
+    code = codes and codes.get(found.end)
+    end = {"code": asdict(code) if code else None, "isCompiling": codes is None}
+    return {"name": selection.name, "events": events, "result": found.result, **end}
 
 
 def _why(answer: Answer | ExplorerError) -> dict[str, object]:

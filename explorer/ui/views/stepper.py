@@ -64,6 +64,7 @@ def show_stepper(state: State, opened: OpenTrace) -> int:
         "passes": [pass_.steps for pass_ in trace.passes],
         "finished": is_finished,
         "error": public(trace.error.message) if is_finished and trace.error else None,
+        "illegal": feed.illegal_lines(trace) if is_finished else [],
         "file": None if ask.get("file") is None else _file(state, trace, ask["file"]),
         "graphs": dict(_while_there_is_time(graphs, _ANSWER_SECONDS, time.monotonic)),
         "jump": opened.jump,

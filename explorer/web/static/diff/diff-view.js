@@ -9,6 +9,7 @@ import { CONTEXT, foldedItems } from "./folding.js";
 
 const CHARACTER = 7.8; // pixels
 const LONGEST_SHOWN = 3000;
+const CAST = /^[^="]*= (builtin\.)?unrealized_conversion_cast /;
 
 export class DiffView {
   constructor(section, onSelect) {
@@ -37,6 +38,7 @@ export class DiffView {
     });
     this.isSplit = false;
     this.scale = 1;
+    this.illegal = new Set();
     this.nodes = new WeakMap();
   }
 
@@ -48,6 +50,14 @@ export class DiffView {
   setLayout(isSplit, showsAll) {
     this.isSplit = isSplit;
     this.all.checked = showsAll;
+    this.nodes = new WeakMap();
+    if (this.rows) this.arrange(true);
+  }
+
+  /** An op keeps its id from step to step, so it is marked in all of them. */
+  markIllegal(ids) {
+    if (ids.join() === [...this.illegal].join()) return;
+    this.illegal = new Set(ids);
     this.nodes = new WeakMap();
     if (this.rows) this.arrange(true);
   }
@@ -99,6 +109,11 @@ export class DiffView {
 
   arrange(shouldScroll) {
     const capacity = this.all.checked ? Number.POSITIVE_INFINITY : this.list.capacity;
+    if (this.illegal.size) {
+      this.rows.forEach((row, index) => {
+        if (this.illegal.has(row.new?.[0])) this.unfolded.add(index);
+      });
+    }
     const { items, longest } = foldedItems(this.rows, capacity, this.unfolded, this.isSplit);
     this.digits = String(this.rows.length).length;
     const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 5;
@@ -155,6 +170,11 @@ export class DiffView {
     cell.dataset.line = id;
     if (hasPicture) cell.classList.add("pictured");
     if (row.moved) cell.title = "This op moved";
+    if (CAST.test(text)) cell.classList.add("cast");
+    if (this.illegal.has(id)) {
+      cell.classList.add("illegal");
+      cell.title = "The conversion cannot make this op legal";
+    }
     const shown = shortened(text, LONGEST_SHOWN);
     const spans = (row[`${side}Spans`] ?? [])
       .map((span) => span.map((at) => inHalves(shown, at)))

@@ -9,6 +9,7 @@ import { setupIn } from "./setup.js";
 
 const FATES = { stays: "stays", failed: "failed", constant: "plain", argument: "plain" };
 const LONGEST_CODE = 400;
+const MOST_INSTRUCTIONS = 12;
 const ASKING_MLIR = "Asking MLIR what would fold it…";
 
 const irText = (text) => highlighted(shortened(text, LONGEST_CODE));
@@ -24,6 +25,15 @@ function eventRow(when, words, text, onClick) {
   const what = holding("span", "", words, text && irText(text));
   return action("event", [element("b", "", when), what], onClick);
 }
+
+function codeRow({ language, instructions }) {
+  const texts = instructions.slice(0, MOST_INSTRUCTIONS).map((text) => element("code", "", text));
+  const more = instructions.length - texts.length;
+  const what = holding("span", "", ...texts, more > 0 && `and ${more} more`);
+  return holding("div", "event compiled", element("b", "", language), what);
+}
+
+export const isCompiling = (found) => found.histories?.some((history) => history.isCompiling);
 
 export class Inspector {
   constructor(section, questions) {
@@ -110,7 +120,7 @@ export class Inspector {
 
   /** `applied` is the condition of the probe that made this source, if one did. */
   show(found, applied) {
-    const state = `${found.selection?.id}:${Boolean(found.why)}`;
+    const state = `${found.selection?.id}:${Boolean(found.why)}:${isCompiling(found)}`;
     if (state === this.shown) return;
     if (!found.selection) {
       this.body.replaceChildren(element("p", "waiting", found.refusal));
@@ -176,7 +186,7 @@ export class Inspector {
     );
   }
 
-  history({ name, events, result }, { selection: { line } }) {
+  history({ name, events, result, code, isCompiling }, { selection: { line } }) {
     const source = eventRow(`Line ${line}`, "of the source", "", () => showSourceLine(line, true));
     const rows = events.map(({ step, what, words, text, id }) => {
       const shown = what === "removed" || what === "used" ? null : text;
@@ -187,7 +197,10 @@ export class Inspector {
     });
     const end = events.length > 1 ? "No later step touches it." : "No step touches it.";
     const title = element("h3", "", `History of ${name}`);
-    return holding("div", "", title, line && source, ...rows, result && element("p", "aside", end));
+    const last = code
+      ? codeRow(code)
+      : result && element("p", "aside", isCompiling ? "Compiling its last op…" : end);
+    return holding("div", "", title, line && source, ...rows, last);
   }
 
   markStep(number) {

@@ -1,7 +1,7 @@
 // What the user has asked about a line, until the server has answered it whole.
 
 import { showSourceLine } from "../common/outside.js";
-import { Inspector } from "./inspector.js";
+import { Inspector, isCompiling } from "./inspector.js";
 
 const REDRAW_AFTER_MS = 120;
 
@@ -80,6 +80,7 @@ export class Questions {
     this.inspector.show(inspection, this.applied?.condition);
     if (this.shouldSelect && inspection.home) this.stepper.select(inspection.home, "inspector");
     this.shouldSelect = false;
-    if (this.open.isDrawn && (inspection.why || !inspection.selection)) this.open = null;
+    const isWhole = (inspection.why && !isCompiling(inspection)) || !inspection.selection;
+    if (this.open.isDrawn && isWhole) this.open = null;
   }
 }

@@ -6,12 +6,15 @@ const ORIGINS = {
     rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`,
   dce: () => "dead code",
   pass: () => "one whole pass",
+  change: () => "one change, found by comparing the IR before and after",
+  lowering: (rule, { named }) => (named ? rule : "the conversion, which names no pattern"),
 };
 
 export function showAccount(part, start, step) {
   const kind = step?.kind ?? "input";
   const pass = step && start.pipeline[step.pass];
-  const origin = step?.ours ? `our rule ${step.rule}` : (ORIGINS[kind]?.(step.rule) ?? step?.rule);
+  const theirs = ORIGINS[kind]?.(step.rule, step) ?? step?.rule;
+  const origin = step?.ours ? `our rule ${step.rule}` : theirs;
   const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
   part("account .summary").textContent = step?.summary ?? "The input, as MLIR reads it";
   part("account .kind").className = `kind ${kind}`;

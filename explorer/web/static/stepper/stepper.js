@@ -1,6 +1,6 @@
 // Walks a trace. All steps are here in the browser; only graphs are fetched, ahead of need.
 
-import { clamped } from "../common/counting.js";
+import { clamped, timesText } from "../common/counting.js";
 import { download, listenWhileThere, makeRoomBelow } from "../common/outside.js";
 import { DiffView } from "../diff/diff-view.js";
 import { History } from "../diff/history.js";
@@ -79,7 +79,10 @@ export class Stepper {
     this.marks.update(data.check, steps);
     this.fillList();
     this.part("failure").hidden = !data.error;
-    const failure = `The trace stops after step ${steps.length}. ${data.error}.`;
+    const illegal = data.illegal ?? [];
+    const marked = illegal.length ? ` Marked as illegal: ${timesText(illegal.length, "op")}.` : "";
+    const failure = `The trace stops after step ${steps.length}. ${data.error}.${marked}`;
+    this.diff.markIllegal(illegal);
     this.part("failure").textContent = data.error ? failure : "";
     this.part("slider").max = steps.length;
     if (this.number === null || (this.number < this.wanted && this.number < steps.length)) {
