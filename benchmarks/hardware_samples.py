@@ -19,7 +19,11 @@ def make(folder: Path) -> None:
         if "expect:" not in sample.source:  # a whole program, which has a section of its own
             continue
         trace = explorer.trace_passes(sample.source, sample.pipeline)
-        forms = {"first": explorer.compile_step(trace, 0)}
+        steps = range(len(trace.steps) + 1)  # SPIR-V has no vector.contract
+        first = next(
+            n for n in steps if "spirv" not in sample.source or ".contract" not in trace.ir(n)
+        )
+        forms = {"first": explorer.compile_step(trace, first)}
         if "miscompile" not in sample.title:  # its pipeline goes wrong, and is there to show that
             forms["last"] = explorer.compile_step(trace)
         if any(parameter.tensor_map for parameter in forms["first"].bundle.kernel.parameters):

@@ -169,24 +169,30 @@ def _patterns(*sets: str) -> str:
     return f"transform.apply_patterns to %op {{ {listed} }} : !transform.any_op\n"
 
 
-_SCRIPTS = (
-    PassInfo(
-        "vector-to-mma-sync",
-        "Turns vector.contract and its transfers into nvgpu.mma.sync and ldmatrix, by IREE's "
-        f"transform.iree.vector.vector_to_mma_conversion ({OURS}).",
+def _to_mma(name: str, ops: str, flag: str) -> PassInfo:
+    """No pass of the wheels makes mma.sync, and IREE's for matrices fail on scalar arithmetic."""
+    op = "transform.iree.vector.vector_to_mma_conversion"
+    return PassInfo(
+        name,
+        f"Turns vector.contract and its transfers into {ops}, by IREE's {op} ({OURS}).",
         runs_on=_FUNCTIONS,
         triggers=("vector.contract",),
         topic="Vectors",
-        script="transform.iree.vector.vector_to_mma_conversion %op {use_mma_sync} "
-        ": (!transform.any_op) -> ()",
-    ),
+        script=f"{op} %op {{{flag}}} : (!transform.any_op) -> ()",
+    )
+
+
+_SCRIPTS = (
+    _to_mma("vector-to-mma-sync", "nvgpu.mma.sync and ldmatrix", "use_mma_sync"),
+    _to_mma("vector-to-subgroup-mma", "gpu.subgroup_mma ops, for wmma or SPIR-V", "use_wmma"),
     PassInfo(
-        "gpu-lower-vector-transfers",
-        f"Turns a kernel's transfers into loads and stores, by upstream's patterns ({OURS}).",
+        "gpu-unroll-vectors",
+        f"Unrolls a kernel's transfers and contractions, by upstream's patterns ({OURS}).",
         runs_on=("gpu.module",),
-        triggers=("vector.transfer_",),
+        triggers=("vector.transfer_", "vector.contract"),
         topic="Vectors",
-        script=_patterns(
+        script=_patterns("lower_contraction", "lower_outerproduct", "lower_transpose")
+        + _patterns(
             "transfer_permutation_patterns",
             "transfer_to_scf max_transfer_rank = 1 full_unroll = true",
         )
@@ -272,7 +278,7 @@ OUR_FOLDS = tuple(name for name, info in CATALOGUE.items() if info.rules and nam
 # Compile runs these, part by part.
 FINDING_KERNELS = "gpu-launch-sink-index-computations,gpu-kernel-outlining,gpu-adopt-kernels"
 TO_NVVM_DIALECT = (
-    "gpu-lower-vector-transfers,gpu-expand-ops,gpu.module(convert-linalg-to-loops,lower-affine),"
+    "gpu-unroll-vectors,gpu-expand-ops,gpu.module(convert-linalg-to-loops,lower-affine),"
     "gpu-lower-matrix-loops,nvgpu-lower-tensor-map-args,"
     "gpu.module(convert-nvgpu-to-nvvm,reconcile-unrealized-casts,cse)"
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from explorer.compile import sass as assembler
-from explorer.compile.lowerings import described_step, unlowered_steps
+from explorer.compile.lowerings import described_step, finished_step, unlowered_steps
 from explorer.compile.stages import NO_KERNEL, Compiled, Options, Stage
 from explorer.engine import client as engine
 from explorer.errors import EngineError, InputError, WrongStepError
@@ -37,6 +37,7 @@ def compile_kernel(
 ) -> Compiled:
     """With no check of the steps before it."""
     refuse_unverified(trace, step)
+    step = finished_step(trace, step)
     described = described_step(trace, step)
     text, lines, lowered, skipped = _kernel_text(trace, described), trace.listing(described), "", 0
     if described != trace.number(step):  # its lines are counted on from those of the other

@@ -11,6 +11,7 @@ from explorer.ir.trace import Origin, Step, Trace, added_by, apply_edits, remove
 from explorer.passes import INTERPRETER
 
 _LOW = ("llvm.", "nvvm.")
+_RESTARTED = ("convert-gpu-to-spirv", "spirv-lower-abi-attrs")
 _NO_LOWERINGS = ("canonicalize", "fold", "cse", "inline")
 
 
@@ -41,4 +42,18 @@ def described_step(trace: Trace, step: int) -> int:
     for number, lines in unlowered_steps(trace, step):
         if not any(line.op == "gpu.launch" for line in lines):
             return number
-    return trace.number(step)
+    return finished_step(trace, step)
+
+
+def finished_step(trace: Trace, step: int) -> int:
+    """MLIR cannot take up a conversion to SPIR-V half way. A step in one is compiled as the last;
+    or, in a trace that ends there, as the step before the conversion, which Compile then runs."""
+    number = trace.number(step)
+    if (
+        not number
+        or (taken := trace.steps[number - 1]).pass_name not in _RESTARTED
+        or taken.pass_index < 0
+    ):
+        return number
+    own = [n for n, other in enumerate(trace.steps, 1) if other.pass_index == taken.pass_index]
+    return own[-1] if taken.pass_index < len(trace.passes) else own[0] - 1

@@ -60,7 +60,7 @@ def _translate(parsed: Parsed) -> None:
     try:
         run(parsed, passes)
     except InputError as error:
-        advice = remedy(given, passes, error.message, ["canonicalize"])
+        advice = remedy(given, passes, error.message, ["canonicalize", "vector-to-subgroup-mma"])
         message = ". ".join(filter(None, [error.message, advice]))
         raise InputError(message, error.line, error.column) from None
 

@@ -43,3 +43,9 @@ def last_location(line: str) -> str:
     """Of a line that MLIR printed with its locations."""
     _, found, rest = line.rpartition(" loc(")
     return f"loc({rest}" if found and rest.count(")") == rest.count("(") + 1 else "loc(unknown)"
+
+
+def first_diagnostic(text: str) -> tuple[str, str]:
+    """Its location and its message, where MLIR has joined several as `at loc(...): message`."""
+    found = re.search(r"at (loc\(.*?\)): (.*?)(?=at loc\(|\n|$)", text)
+    return (found[1], found[2]) if found else ("loc(unknown)", text)

@@ -13,10 +13,10 @@ from tests.support import SAMPLES, compiled, traced
 CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
 OPS = {
     r"bar\.sync": "gpu.barrier",
-    r"ld\.(global|shared)\.[bv]": r"load",
-    r"st\.(global|shared)": r"store",
-    r"ldmatrix": "nvgpu.ldmatrix",
-    r"(?<!wg)mma\.sync": "nvgpu.mma.sync",
+    r"ld\.(global|shared)\.[bv]": r"load|transfer_read",
+    r"st\.(global|shared)": r"store|transfer_write",
+    r"ldmatrix": "nvgpu.ldmatrix|transfer_read",
+    r"(?<!wg)mma\.sync": "nvgpu.mma.sync|vector.contract",
     r"wgmma\.mma_async": "nvgpu.warpgroup.mma ",
     r"cp\.async\.bulk\.tensor": "nvgpu.tma.async",
     r"mbarrier\.init": "mbarrier.init",

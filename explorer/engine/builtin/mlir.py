@@ -7,8 +7,9 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, cast
 
 from iree.compiler import _mlir_libs
@@ -17,6 +18,7 @@ from iree.compiler import passmanager as _passmanager
 
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
+from explorer.ir.locations import first_diagnostic
 from explorer.ir.read.source import Place
 
 # The wheel's type stubs do not match its bindings.
@@ -128,7 +130,17 @@ def apply_script(op: Op, body: str) -> None:
     try:
         interpreter.apply_named_sequence(op, walk(script.operation)[1], script.operation)
     except ValueError as error:
-        raise InputError(str(error)) from None
+        where, what = first_diagnostic(str(error))
+        raise error_at(what, where) from None
+
+
+def error_at(message: str, location: object, notes: Sequence[Any] = ()) -> Exception:
+    """An `MLIRError`, as the bindings raise one. `location` is anything that prints as one."""
+    place = ir.Location.from_attr(ir.Attribute.parse(str(location)))
+    error = ir.MLIRError(message)
+    error._message = message
+    error._error_diagnostics = [SimpleNamespace(message=message, location=place, notes=notes)]
+    return error
 
 
 @functools.cache

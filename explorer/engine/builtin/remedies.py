@@ -14,7 +14,7 @@ EXAMPLE_ABI = f"{ENTRY_POINT_ABI} = #{ENTRY_POINT_ABI}<workgroup_size = [32, 1, 
 PREPARING_PASSES = (
     *("fold-memref-alias-ops", "lower-affine", "inline", "convert-linalg-to-loops"),
     *("expand-strided-metadata", "arith-expand", "convert-vector-to-scf", "canonicalize"),
-    "convert-scf-to-cf",
+    *("convert-scf-to-cf", "vector-to-subgroup-mma"),
 )
 """Passes that remove ops which conversions have no pattern for."""
 _MOST_PASSES = 3

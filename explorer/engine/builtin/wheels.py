@@ -26,6 +26,7 @@ _IN_BOTH = (
     "reconcile-unrealized-casts",
 )
 """The way between the wheels costs more than these passes, so they run where the IR is."""
+_HIDDEN = "explorer_hidden."
 _UNREADABLE = {
     Wheel.NVIDIA: "it is in NVIDIA's MLIR, which has no SPIR-V and cannot read this op: ",
     Wheel.IREE: "it is in NVIDIA's MLIR, and the engine cannot read what it made of this op: ",
@@ -76,15 +77,14 @@ def nvidia_session() -> Iterator[None]:
 
 def iree_error(error: Any) -> Exception:
     """Either wheel's `MLIRError` as IREE's, with IREE's locations."""
-
-    def moved(diagnostic: Any) -> SimpleNamespace:
-        location = handover.location_in(mlir.ir, diagnostic.location)
-        notes = list(map(moved, diagnostic.notes))
-        return SimpleNamespace(message=diagnostic.message, location=location, notes=notes)
-
-    own = mlir.ir.MLIRError(error.message)
-    own._message, own._error_diagnostics = error.message, list(map(moved, error.error_diagnostics))
-    return own
+    if not error.error_diagnostics:
+        return mlir.error_at(error.message or "MLIR gave no reason", "loc(unknown)")
+    first = error.error_diagnostics[0]
+    notes = [
+        SimpleNamespace(message=note.message, location=handover.location_in(mlir.ir, note.location))
+        for note in first.notes
+    ]
+    return mlir.error_at(first.message, first.location, notes)
 
 
 def to_nvidia(top: Op) -> Op:
@@ -102,10 +102,7 @@ def _carry(top: Op, source: Wheel, target: Wheel) -> Op:
         return handover.carry(top, bindings(source).ir, bindings(target).ir)
     except handover.UnreadableError as error:
         reason, location = error.args
-        diagnostic = SimpleNamespace(
-            message=_UNREADABLE[target] + reason, location=location, notes=[]
-        )
-        raise iree_error(SimpleNamespace(message=reason, error_diagnostics=[diagnostic])) from None
+        raise mlir.error_at(_UNREADABLE[target] + reason, location) from None
 
 
 def pipeline_text(pass_: Pass, top: Op) -> str:
@@ -139,7 +136,23 @@ def _run_script(script: str, pass_: Pass, top: Op) -> None:
     for root in mlir.nested(top, pass_.anchors):
         for op in [op for op in mlir.walk(root) if op.name in info.runs_on]:
             if any(inner.name.startswith(info.triggers) for inner in mlir.walk(op)):
-                mlir.apply_script(op, script)
+                with _without_scalar_arithmetic(op, "to_mma" in script):
+                    mlir.apply_script(op, script)
+
+
+@contextlib.contextmanager
+def _without_scalar_arithmetic(root: Op, is_needed: bool) -> Iterator[None]:
+    """The conversions to MMA ops take an `arith.addi` of indices for one of matrices, and fail."""
+    for op in mlir.walk(root) if is_needed else ():
+        is_scalar = not any(isinstance(type_, mlir.ir.VectorType) for type_ in op.results.types)
+        if op.name.startswith("arith.") and len(op.operands) and is_scalar:
+            handover.recast(mlir.ir, op, _HIDDEN + op.name, mlir.attributes_of(op))
+    try:
+        yield
+    finally:
+        for op in mlir.walk(root) if is_needed else ():
+            if op.name.startswith(_HIDDEN):
+                handover.recast(mlir.ir, op, op.name.removeprefix(_HIDDEN), mlir.attributes_of(op))
 
 
 def run(

@@ -135,7 +135,9 @@ class _Tracer(Tracer):
 
         known = catalogue_of(self._build.program)
         return pass_remedy(
-            diagnostic, [name for name in PREPARING_PASSES if name in known], attempt
+            diagnostic,
+            [name for name in PREPARING_PASSES if name in known and Pass(name).is_in_mlir],
+            attempt,
         )
 
     def _place(self, tag: Id) -> Place:

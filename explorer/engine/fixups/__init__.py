@@ -16,7 +16,7 @@ class Fix:
 
     name: str
     equation: str
-    kind: str = "pattern"
+    kind: str = "lowering"
 
 
 Fixes = Iterator[tuple[Fix, Any]]

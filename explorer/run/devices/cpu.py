@@ -118,7 +118,8 @@ def _given(world: World, bundle: Bundle, parameter: Parameter, array: np.ndarray
 def _argument(world: World, parameter: Parameter, given: twice.Given) -> Value:
     """As the IR takes it."""
     passed, address = given.passed, given.address
-    if not parameter.is_array or parameter.kind == "pointer":
+    is_memref = None not in parameter.shape  # even one that the code takes as a bare pointer
+    if not parameter.is_array or (parameter.kind == "pointer" and not is_memref):
         return uniform(address or _word(passed.data))
     if passed.tensor_map is None:
         return Memref.dense(address, passed.sizes).value()

@@ -7,7 +7,7 @@
 // EXPAND: arith.constant 32 : index
 // EXPAND-NOT: gpu.subgroup_size
 
-// RUN: ir-explorer opt %s -p gpu-lower-vector-transfers | FileCheck %s --check-prefix=TRANSFER
+// RUN: ir-explorer opt %s -p gpu-unroll-vectors | FileCheck %s --check-prefix=TRANSFER
 // TRANSFER-COUNT-2: vector.store
 // TRANSFER-NOT: vector.transfer_write
 
