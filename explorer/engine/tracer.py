@@ -151,4 +151,5 @@ def _state(step: Step, change: Change, looks: set[Hashable]) -> Hashable | None:
     look = step.rule, len(change.after), *(skeleton(line.text) for line in change.new[:4])
     is_familiar = look in looks
     looks.add(look)
-    return shape_of(list(change.after.values())) if is_familiar else None
+    scope = next(iter(change.after))  # two functions may be alike in all but their ids
+    return (scope, shape_of(list(change.after.values()))) if is_familiar else None

@@ -67,3 +67,8 @@ def test_a_trace_goes_no_further_than_its_last_step():
     source = many_folds(60)
     short = client.trace_with(source, "canonicalize", Toolchain(), last_step=2)
     assert (short.steps, short.passes, short.error) == (traced(source).steps[:2], (), None)
+
+
+def test_functions_that_are_alike_are_no_cycle():
+    modules = [f"module @m{n} {{ {scattered_patterns(12)} }}" for n in range(4)]
+    assert [step.kind for step in traced("\n".join(modules)).steps] == ["pattern", "dce", "dce"] * 4

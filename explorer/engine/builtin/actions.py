@@ -11,6 +11,7 @@ import ctypes
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 CAN_WATCH = sys.platform == "linux"
@@ -60,8 +61,11 @@ def address_of(handle: Any) -> int:
     return _capsule_pointer(capsule, _capsule_name(capsule))
 
 
+_MEMORY = (ctypes.c_size_t * (sys.maxsize // 8)).from_address(0)
+
+
 def _word(address: int, index: int = 0) -> int:
-    return ctypes.c_size_t.from_address(address + 8 * index).value
+    return _MEMORY[address // 8 + index]
 
 
 @functools.cache
@@ -179,3 +183,22 @@ def watching(
         function[:] = outer
         if raised:
             raise raised[0]
+
+
+@dataclass
+class Match:
+    pattern: str | None = None
+    root: int = 0
+
+
+@contextlib.contextmanager
+def last_match(context: Any) -> Iterator[Match]:
+    """Of the pattern that ends last, which may have run others. Empty if none can be watched."""
+    match = Match()
+
+    def note(attempt: Attempt) -> None:
+        if attempt.run():
+            match.pattern, match.root = attempt.pattern, attempt.root
+
+    with watching(context, note) if CAN_WATCH else contextlib.nullcontext():
+        yield match

@@ -6,7 +6,6 @@ from typing import Any
 
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
-from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.builtin.patterns import tried_patterns
@@ -18,6 +17,7 @@ from explorer.engine.builtin.probes import (
     printed_line,
     written_name,
 )
+from explorer.engine.builtin.stops import SEALED
 from explorer.engine.listing.recorder import Recorder
 from explorer.engine.listing.tags import tag_in, tagged_text
 from explorer.engine.what_if import Declined, Inspection, Place, Site, Statement, Value, WrittenOp

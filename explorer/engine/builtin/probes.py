@@ -12,9 +12,9 @@ from typing import Any
 from explorer import limits
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
-from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
+from explorer.engine.builtin.stops import SEALED
 from explorer.engine.listing.tags import tag_in
 from explorer.engine.what_if import (
     INVALID,

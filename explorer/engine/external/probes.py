@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from explorer.engine.builds import Build
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin import parse as built_in
-from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.fragment import wrapped
 from explorer.engine.builtin.patterns import NO_VERIFIER, UNVERIFIED
 from explorer.engine.builtin.probes import WITNESS, op_at
+from explorer.engine.builtin.stops import SEALED
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder

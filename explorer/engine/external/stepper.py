@@ -8,8 +8,8 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from explorer.engine.builds import Build
-from explorer.engine.builtin.driver import SEALED
 from explorer.engine.builtin.patterns import logged, profiled
+from explorer.engine.builtin.stops import SEALED
 from explorer.engine.external import program
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
