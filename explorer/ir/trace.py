@@ -68,7 +68,7 @@ class Step:
     """The part of the summary that says what became what, if it has one."""
     lowered: tuple[Lowered, ...] = ()
     is_cut: bool = False
-    """It is one of several that were put together from MLIR's IR before and after them all."""
+    """MLIR never held the IR after it. That is put together from an earlier and a later state."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING
 
-from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict, end_of_batch, unchecked
+from explorer.analysis.check.batches import batch_ends
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict, unchecked
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
 from explorer.ir.trace import Trace
@@ -40,7 +41,7 @@ def step_verdicts(trace: Trace) -> Generator[StepVerdict]:
                     done += 1
                     yield verdict
         except EngineError as error:
-            first, done = done + 1, end_of_batch(trace.steps, done)
+            first, done = done + 1, batch_ends(trace.steps)[done]
             yield from (unchecked(number, error.message) for number in range(first, done + 1))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from explorer.analysis.check import reruns
+from explorer.analysis.check.batches import batch_ends, is_part
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
-from explorer.analysis.check.verdict import Judgement, StepVerdict, end_of_batch, is_part, unchecked
+from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
@@ -187,9 +188,9 @@ def verdicts(
     with mlir.session():
         lines = _after(first, steps[:start])
         checker, skipped = _Checker(lines, steps[start:], comments), 0
-        number = start
+        number, ends = start, batch_ends(steps)
         while number < len(steps):
-            if (end := end_of_batch(steps, number)) > number + 1:
+            if (end := ends[number]) > number + 1:
                 found, lines = _judge_batch(checker, lines, steps, number, end)
                 yield from found
                 number, skipped = found[-1].step, 0

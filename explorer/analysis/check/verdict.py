@@ -1,11 +1,7 @@
 """What `check` found, as plain data."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
-
-from explorer.ir.trace import Origin, Step
-from explorer.passes import GREEDY_PASSES
 
 
 class Judgement(StrEnum):
@@ -58,24 +54,6 @@ class StepVerdict:
             remark = f" ({self.reason})" if self.reason else ""
             return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}{remark}"
         return f"{self.verdict}: {self.counterexample or self.reason}"
-
-
-def is_part(step: Step) -> bool:
-    """Whether the IR round it is in the midst of a pass, where MLIR makes no promise."""
-    return (
-        step.origin is Origin.MLIR and step.pass_index >= 0 and step.pass_name not in GREEDY_PASSES
-    )
-
-
-def end_of_batch(steps: Sequence[Step], start: int) -> int:
-    """The parts of a pass are judged together. This is the last that goes with step `start + 1`."""
-    end = last = start + 1
-    while is_part(steps[start]) and end < len(steps):
-        if steps[end].pass_index != steps[start].pass_index:
-            break
-        end += 1
-        last = last if steps[end - 1].invalid else end
-    return last
 
 
 def unchecked(step: int, reason: str, is_suspect: bool = False) -> StepVerdict:

@@ -7,7 +7,7 @@ from explorer.analysis.selection import Selection
 from explorer.analysis.why.answer import Fate
 from explorer.ir.ids import ResultId
 from explorer.ir.lines import Line, home_of
-from explorer.ir.trace import StepKind, Trace
+from explorer.ir.trace import Step, StepKind, Trace
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,21 @@ def _ending_of_result(trace: Trace, selection: Selection) -> Ending | None:
     if (index := home_of(lines, selection.id)) is None:
         return None
     own = Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
-    fate = own if step.root == lines[index].id and not step.is_cut else Fate.REPLACED
+    fate = own if _rewrites(step, lines[index]) else Fate.REPLACED
     return Ending(
         Fate.REMOVED if event.what is EventKind.REMOVED else fate, lines[index], event.step
     )
+
+
+def _rewrites(step: Step, line: Line) -> bool:
+    return step.root == line.id and step.kind not in (StepKind.CHANGE, StepKind.LOWERING)
 
 
 def _fate(trace: Trace, selection: Selection, line: Line, number: int, now: Line | None) -> Fate:
     step = trace.steps[number - 1]
     if step.kind is StepKind.DCE or (now is None and line.results and line.title in step.dead):
         return Fate.REMOVED
-    is_rewrite = step.kind not in (StepKind.CHANGE, StepKind.LOWERING)
-    if step.root == line.id and is_rewrite and not selection.is_argument:
+    if _rewrites(step, line) and not selection.is_argument:
         return Fate.FOLDED if step.kind is StepKind.FOLD else Fate.REWRITTEN
     events = (
         event for value in values_of(trace, selection) for event in history_of(trace, value).events

@@ -72,7 +72,8 @@ def cut_steps(cut: Cut, tools: Tools, invalid: str | None = None) -> Iterator[St
             edits, gone = _edits(earlier, lines) if tries > 1 else (edits, gone)
         earlier = None
         if edits:
-            yield teller.step(list(itertools.chain(*units[done:count])), edits, gone)
+            step = teller.step(list(itertools.chain(*units[done:count])), edits, gone)
+            yield replace(step, is_cut=True)
             done = count
     edits, gone = _edits(earlier or lines, cut.new.lines)
     if edits:

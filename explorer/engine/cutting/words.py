@@ -51,7 +51,7 @@ class Teller:
         else:
             step = self._change(roots, lowered, edits, gone)
         became = tuple(Lowered(root, made.id) for root, made in lowered.items())
-        return replace(step, edits=edits, lowered=became, is_cut=self._has_parts)
+        return replace(step, edits=edits, lowered=became)
 
     def _worker(self, root: Line) -> Line | None:
         """Of the ops that stand for an old one, that which does its work."""
