@@ -12,6 +12,8 @@ TASK_SECONDS = 30.0
 STEPPING_SECONDS = 60.0
 STEPS_IN_A_PASS = 5_000
 """Past this, or `STEPPING_SECONDS`, the rest of the pass is one step."""
+RECORDED_LINES = 50_000
+"""A pass's patterns times the lines of its IR. Past it, their steps are cut from the whole run."""
 VERIFIED_LINES = 20_000
 """For all steps of one cut. Past it, only the first step of each kind is verified."""
 

@@ -126,6 +126,7 @@ def step_fields(step: Step) -> dict[str, object]:
         "rule": step.rule,
         "summary": step.summary,
         "dead": step.dead,
+        "cut": step.is_cut,
         "verifies": step.invalid is None,
     }
 

@@ -1,11 +1,10 @@
 """Step any pass of the built-in engine.
 
 One run shows which patterns match. If any does outside a conversion, a second run records the IR
-round each. What lies between those, and all of a conversion, is cut into steps.
+round each, unless that is too dear. All else, and all of a conversion, is cut into steps.
 """
 
 import functools
-import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
@@ -14,9 +13,10 @@ from explorer.engine.builtin import actions, mlir
 from explorer.engine.builtin.actions import Attempt
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.watch import Sighting, Watch, illegal_ops, wheel_session
-from explorer.engine.cutting.cut import Cut, Tools, cut_steps, marked
+from explorer.engine.cutting import words
+from explorer.engine.cutting.cut import Tools, cut_steps, marked
+from explorer.engine.cutting.model import Cut, Patterns
 from explorer.engine.cutting.side import Side
-from explorer.engine.cutting.words import Patterns
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder, same_ir
 from explorer.engine.listing.tags import arguments_of, tag_in
@@ -36,12 +36,16 @@ class PassStepper:
         self._top, self._pass, self._recorder = top, pass_, recorder
         self._tools = Tools(recorder.tags.source_of, recorder.spare_cast, _diagnostic)
         self._side = self._side_of(top)
+        self._rewrites: Patterns = {}
+        """The patterns that matched, if it is too dear to record the IR round each."""
 
     def steps(self, real: Op) -> Generator[Step, None, Op]:
         """`real` is the result of the pass run whole. Returns the IR to go on from."""
         if mlir.printed(real) == mlir.printed(self._top):
             return self._top
         seen = self._sighting()
+        if len(seen.matches) * len(self._recorder.lines) > limits.RECORDED_LINES:
+            self._rewrites, seen.matches = seen.rewrites, set()
         if not (seen.matches or (seen.has_sweeps and seen.patterns)):
             yield from self._cut_to(real, seen.patterns)
             return real
@@ -115,8 +119,10 @@ class PassStepper:
         announce("cutting a pass into steps", location="cut")
         old, change = self._side, self._recorder.capture(top, is_lowering=patterns is not None)
         self._side = self._side_of(top)
-        if change.edits:
-            cut = Cut(self._pass.name, old, self._side, patterns, illegal, is_part)
+        if change.edits and is_part and patterns is None and not change.new:
+            yield words.of_removal(change, self._pass.name)
+        elif change.edits:
+            cut = Cut(self._pass.name, old, self._side, patterns, illegal, is_part, self._rewrites)
             yield from cut_steps(cut, self._tools, mlir.diagnostic(top))
 
     def steps_so_far(self, watch: Watch, must_verify: bool) -> list[Step]:
@@ -146,16 +152,12 @@ class _Replay(Watch):
         super().__init__(top, pass_)
         self.steps: list[Step] = []
         self._stepper, self._matches = stepper, matches
-        self._deadline = time.monotonic() + limits.STEPPING_SECONDS
-
-    def _is_spent(self) -> bool:
-        return len(self.steps) >= limits.STEPS_IN_A_PASS or time.monotonic() > self._deadline
 
     def rewrite(self, attempt: Attempt, number: int) -> None:
-        if number not in self._matches or self._is_spent() or not self._catch_up(False):
+        if number not in self._matches or not self._catch_up(False):
             attempt.run()
             return
-        pattern, root = attempt.pattern, self.root_of(attempt)
+        root, (_, pattern) = self.subject(attempt)
         if attempt.run():
             try:
                 self.steps += self._stepper.pattern_step(self, pattern, root)

@@ -8,7 +8,7 @@ from typing import Any
 from explorer.engine.builtin import actions, handover, mlir, wheels
 from explorer.engine.builtin.actions import Attempt, Conversion
 from explorer.engine.builtin.mlir import Op
-from explorer.engine.cutting.words import Applied
+from explorer.engine.cutting.model import Applied
 from explorer.engine.listing.tags import arguments_of
 from explorer.errors import InputError
 from explorer.ir.ids import Id
@@ -23,6 +23,8 @@ class Sighting:
 
     matches: set[int] = field(default_factory=set)
     """The attempts outside conversions that matched, by their numbers."""
+    rewrites: dict[Id, list[Applied]] = field(default_factory=dict)
+    """The same, by the op that was rewritten, or that the rewritten one was made for."""
     patterns: dict[Id, list[Applied]] | None = None
     """As `Patterns`, once a conversion has run."""
     has_sweeps: bool = False
@@ -68,13 +70,17 @@ class Watch:
             for argument, other in zip(arguments_of(op), arguments_of(twin), strict=False):
                 argument.set_location(self.ir.Location.name(first_tag(str(other.location))))
 
-    def root_of(self, attempt: Attempt) -> Id:
-        return first_tag(str(actions.op_at(self.ir, attempt.root).location))
+    def subject(self, attempt: Attempt) -> tuple[Id, Applied]:
+        """Before it runs, which may erase the op."""
+        op = actions.op_at(self.ir, attempt.root)
+        return first_tag(str(op.location)), Applied(op.name, attempt.pattern)
 
     def rewrite(self, attempt: Attempt, number: int) -> None:
         """An attempt outside any conversion."""
+        root, applied = self.subject(attempt)
         if attempt.run():
             self.seen.matches.add(number)
+            self.seen.rewrites.setdefault(root, []).append(applied)
 
     def change_of_driver(self) -> None:
         """A conversion is about to begin, or the greedy driver after one."""
@@ -90,9 +96,8 @@ class Watch:
             self.rewrite(attempt, self._attempts)
             return
         # The ops that a pattern makes are legalized inside its attempt, which fails if they fail.
-        op = actions.op_at(self.ir, attempt.root)
-        outer, self._chain = self._chain, [Applied(op.name, attempt.pattern)]
-        root = first_tag(str(op.location))
+        root, applied = self.subject(attempt)
+        outer, self._chain = self._chain, [applied]
         is_match = attempt.run()
         chain, self._chain = self._chain, outer
         if is_match and outer is not None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from explorer import limits
 from explorer.engine.cutting.alignment import Alignment
 from explorer.engine.cutting.hybrid import Hybrid, Mint
+from explorer.engine.cutting.model import Cut
 from explorer.engine.cutting.order import Order
 from explorer.engine.cutting.pairing import Pairs
 from explorer.engine.cutting.side import Side
-from explorer.engine.cutting.words import Patterns, Teller
+from explorer.engine.cutting.words import Teller
 from explorer.errors import ConversionError, IllegalOp, InputError
 from explorer.ir.change import compare
 from explorer.ir.ids import Id
@@ -29,33 +30,18 @@ class Tools:
     verified_lines: int = limits.VERIFIED_LINES
 
 
-@dataclass(frozen=True)
-class Cut:
-    pass_name: str
-    old: Side
-    new: Side
-    patterns: Patterns | None = None
-    """None unless a conversion made the change."""
-    illegal: frozenset[Id] = frozenset()
-    """The old ops that the conversion could not lower."""
-    is_part: bool = False
-    """The pass did more than this."""
-
-
 def cut_steps(cut: Cut, tools: Tools, invalid: str | None = None) -> Iterator[Step]:
     """The last step ends exactly at the new listing, of which the verifier says `invalid`."""
     is_conversion = cut.patterns is not None
     new = _without_original(cut.old, cut.new, tools.source_of) if is_conversion else cut.new
     alignment = Alignment(cut.old, new, tools.source_of)
     pairs = Pairs(alignment, is_conversion)
-    ranks = {tag: rank for rank, tag in enumerate(cut.patterns or ())}
-    units = _with_casts(alignment, Order(alignment, pairs, is_conversion).steps(ranks), cut.illegal)
+    ranks = {tag: rank for rank, tag in enumerate(cut.patterns or cut.rewrites)}
+    units = _with_casts(alignment, Order(alignment, pairs, cut).steps(ranks), cut.illegal)
     if cut.is_part and not is_conversion:
         units = _with_constants_gathered(alignment, units)
     hybrid = Hybrid(alignment, pairs, is_conversion, tools.mint)
-    teller = Teller(
-        cut.pass_name, alignment, pairs, cut.patterns, cut.illegal, len(units) > 1 or cut.is_part
-    )
+    teller = Teller(cut, alignment, pairs, has_parts=len(units) > 1 or cut.is_part)
     verifier, lines, done = _Verifier(tools, alignment), list(cut.old.lines), 0
     earlier: list[Line] | None = None  # that of the last step, while `lines` may not verify
     for count, unit in enumerate(units[:-1][: limits.STEPS_IN_A_PASS], 1):

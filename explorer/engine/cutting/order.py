@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from explorer.engine.cutting.alignment import Alignment
+from explorer.engine.cutting.model import Cut
 from explorer.engine.cutting.pairing import Pairs
 from explorer.engine.cutting.side import Side
 from explorer.ir.ids import NO_ID, Id
@@ -21,10 +22,13 @@ _IGNORES_KIND = "gpu.launch_func"
 
 
 class Order:
-    def __init__(self, alignment: Alignment, pairs: Pairs, is_conversion: bool) -> None:
+    def __init__(self, alignment: Alignment, pairs: Pairs, cut: Cut) -> None:
+        is_conversion = cut.patterns is not None
         self._alignment, self._pairs, self._is_conversion = alignment, pairs, is_conversion
         self._needs: dict[Id, set[Id]] = {group: set() for group in alignment.groups}
         """For each group, those that may not come after it."""
+        self._unexplained = [group for group in self._needs if group not in cut.rewrites]
+        """A pattern keeps the meaning by itself. Other changes may do so only together."""
         self._values()
         self._symbols()
         self._labels()
@@ -150,7 +154,7 @@ class Order:
     def _memory(self) -> None:
         """Accesses that are rewritten may agree on a new layout, so a buffer's go together."""
         alignment, first = self._alignment, dict[Id, Id]()
-        for group in self._needs:
+        for group in self._unexplained:
             then, now = alignment.old_lines(group), alignment.new_lines(group)
             is_moved = [line.text.strip() for line in then] == [line.text.strip() for line in now]
             if is_moved or all(line.is_constant for line in now) or any(map(_is_call, then)):
@@ -164,7 +168,7 @@ class Order:
         """A new store, or a loop that comes or goes, may make up for any change in its function."""
         alignment = self._alignment
         homes = {group: alignment.functions[slots[0]] for group, slots in alignment.groups.items()}
-        hubs = {homes[group]: group for group in self._needs if self._restructures(group)}
+        hubs = {homes[group]: group for group in self._unexplained if self._restructures(group)}
         for group, function in homes.items():
             self._tie(group, hubs.get(function, NO_ID))
 

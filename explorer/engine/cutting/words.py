@@ -1,10 +1,10 @@
 """Say what a step of a cut did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from explorer.engine.cutting.alignment import Alignment
+from explorer.engine.cutting.model import Cut, Patterns
 from explorer.engine.cutting.pairing import Pairs
 from explorer.engine.listing import summary
 from explorer.errors import in_words
@@ -13,41 +13,22 @@ from explorer.ir.ids import NO_ID, Id
 from explorer.ir.lines import Line, by_id
 from explorer.ir.trace import Edit, Lowered, Step, StepKind, added_by
 
-OUR_ORDER = "cut from the whole run, in our order"
+FROM_THE_RUN = "cut from the whole run"
 _HARDWARE = ("nvgpu.", "nvvm.", "gpu.subgroup_mma", "spirv.KHR.")
 
 
-class Applied(NamedTuple):
-    op: str
-    pattern: str
-    """Empty for one that has no name in C++ either."""
-
-
-Patterns = Mapping[Id, Sequence[Applied]]
-"""For each op that a conversion lowered, in MLIR's order: what it did to the op and its heirs."""
-
-
 class Teller:
-    def __init__(
-        self,
-        pass_name: str,
-        alignment: Alignment,
-        pairs: Pairs,
-        patterns: Patterns | None,
-        illegal: frozenset[Id],
-        has_parts: bool,
-    ) -> None:
-        self._name, self._alignment, self._pairs = pass_name, alignment, pairs
-        self._patterns, self._illegal, self._has_parts = patterns, illegal, has_parts
+    def __init__(self, cut: Cut, alignment: Alignment, pairs: Pairs, has_parts: bool) -> None:
+        self._cut, self._alignment, self._pairs, self._has_parts = cut, alignment, pairs, has_parts
 
     def step(self, groups: list[Id], edits: tuple[Edit, ...], gone: list[Line]) -> Step:
         old = self._alignment.old.by_id
         roots = [old[group] for group in groups if group in old and old[group].op]
-        roots = [root for root in roots if root.id not in self._illegal]
+        roots = [root for root in roots if root.id not in self._cut.illegal]
         roots = [root for root in roots if not self._alignment.is_incidental(root.id)] or roots
         lowered = {root.id: made for root in roots if (made := self._worker(root))}
-        if self._patterns is not None and roots:
-            step = self._lowering(roots, lowered, self._patterns)
+        if self._cut.patterns is not None and roots:
+            step = self._lowering(roots, lowered, self._cut.patterns)
         else:
             step = self._change(roots, lowered, edits, gone)
         became = tuple(Lowered(root, made.id) for root, made in lowered.items())
@@ -56,7 +37,7 @@ class Teller:
     def _worker(self, root: Line) -> Line | None:
         """Of the ops that stand for an old one, that which does its work."""
         made = [line for line in self._alignment.new_lines(root.id) if line.op and not line.is_cast]
-        if self._patterns is None:
+        if self._cut.patterns is None:
             # Without a conversion, only an op of another dialect counts as a lowering.
             made = [line for line in made if _dialect(line) != _dialect(root)]
             if not any(line.op.startswith(_HARDWARE) for line in made):
@@ -94,16 +75,12 @@ class Teller:
             parts[0] += f", with {summary.tally(rest)}"
         if others := [other.op for other in roots if other is not root]:
             parts.append(f"{summary.tally(others)} {'goes' if len(others) == 1 else 'go'} with it")
-        later = list(patterns.get(root.id, ()))
-        is_own = later and f".{root.op}".endswith(f".{later[0].op}")
-        first = later.pop(0).pattern if is_own else None
-        if named := list(dict.fromkeys(each.pattern for each in later if each.pattern)):
-            parts.append(f"what it became first is lowered by {in_words(named, most=3)}")
+        rule, is_named, later = _credit(root, patterns)
+        parts += later
         if root.is_function or root.is_module:
             parts += ["it is shown after its body, so that each step verifies"] * self._has_parts
-        rule = first or (f"{summary.UNNAMED} of {root.op}" if first == "" else root.op)
         words = f"{root.op}: {'; '.join(parts)}"
-        return Step("", StepKind.LOWERING, rule, words, (), root=root.id, is_named=bool(first))
+        return Step("", StepKind.LOWERING, rule, words, (), root=root.id, is_named=is_named)
 
     def _change(
         self,
@@ -118,11 +95,23 @@ class Teller:
         facts += (fact for root in roots if root.id not in lowered for fact in self._facts(root))
         change = _without_casts(gone, added_by(edits), may_become=len(roots) == 1)
         words = "; ".join(filter(None, [in_words(facts, most=4), *summary.overview(change)]))
+        if root := next((root for root in roots if root.id in self._cut.rewrites), None):
+            rule, is_named, later = _credit(root, self._cut.rewrites)
+            words = f"{root.op}: {'; '.join([words, *later])} ({FROM_THE_RUN})"
+            return Step("", StepKind.PATTERN, rule, words, (), root=root.id, is_named=is_named)
         if not self._has_parts:
-            return Step("", StepKind.PASS, self._name, f"{self._name}: {words}", ())
-        root = roots[0].id if roots else NO_ID
-        words = f"{self._name}: {words} ({OUR_ORDER})"
-        return Step("", StepKind.CHANGE, self._name, words, (), root=root)
+            return Step(
+                "", StepKind.PASS, self._cut.pass_name, f"{self._cut.pass_name}: {words}", ()
+            )
+        words = f"{self._cut.pass_name}: {words} ({FROM_THE_RUN}, in our order)"
+        return Step(
+            "",
+            StepKind.CHANGE,
+            self._cut.pass_name,
+            words,
+            (),
+            root=roots[0].id if roots else NO_ID,
+        )
 
     def _facts(self, root: Line) -> Iterator[str]:
         new = self._alignment.new
@@ -135,6 +124,24 @@ class Teller:
                 literal = None if root.is_constant else home.literal
                 if (other := literal or new.name(image)) != name:
                     yield f"{name} is {other}"
+
+
+def of_removal(change: Change, pass_name: str) -> Step:
+    """What goes between two patterns of a pass."""
+    words = f"{pass_name}: {'; '.join(summary.overview(change))}"
+    root = change.removed[-1].id if change.removed else NO_ID
+    return Step("", StepKind.CHANGE, pass_name, words, change.edits, root=root)
+
+
+def _credit(root: Line, patterns: Patterns) -> tuple[str, bool, list[str]]:
+    """The rule, whether MLIR names it, and words on later patterns. An op that was folded has no
+    pattern of its own, though its constant may."""
+    later = list(patterns.get(root.id, ()))
+    is_own = later and f".{root.op}".endswith(f".{later[0].op}")
+    first = later.pop(0).pattern if is_own else None
+    rule = first or (f"{summary.UNNAMED} of {root.op}" if is_own else root.op)
+    named = in_words(dict.fromkeys(each.pattern for each in later if each.pattern), most=3)
+    return rule, bool(first), [f"the ops made on the way go through {named}"] * bool(named)
 
 
 def _dialect(line: Line) -> str:

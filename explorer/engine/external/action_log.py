@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from explorer.engine.cutting.words import Applied
+from explorer.engine.cutting.model import Applied
 from explorer.ir.ids import Id
 from explorer.ir.lexer import split_results, tokens
 from explorer.ir.locations import first_tag, last_location

@@ -12,9 +12,9 @@ from collections.abc import Generator, Hashable, Iterator
 
 from explorer import limits
 from explorer.engine.builds import Build
-from explorer.engine.cutting.cut import Cut, Tools, cut_steps, marked
+from explorer.engine.cutting.cut import Tools, cut_steps, marked
+from explorer.engine.cutting.model import Cut, Patterns
 from explorer.engine.cutting.side import Side
-from explorer.engine.cutting.words import Patterns
 from explorer.engine.external import program
 from explorer.engine.external.action_log import ActionLog, Visit, read_log
 from explorer.engine.external.program import Output, ProgramLostError
