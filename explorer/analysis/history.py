@@ -27,6 +27,10 @@ class EventKind(StrEnum):
     REMOVED = auto()
 
 
+_MINOR = EventKind.CHANGED, EventKind.MOVED, EventKind.USED
+"""Once a value is lowered, these are only the packing round it being cleared away."""
+
+
 @dataclass(frozen=True)
 class Event:
     step: int
@@ -86,20 +90,23 @@ def history_of(trace: Trace, selection: Selection) -> History:
     name = _name(home, value)
     what, words = (EventKind.MADE, "is made") if born else (EventKind.INPUT, "is in the input")
     events = [Event(born, what, name, f"{name} {words}", home.text.strip(), home.id)]
+    is_lowered = False
     for number, step in enumerate(trace.steps[born:], born + 1):
         near = removed_by(lines, step.edits) + added_by(step.edits)
         is_near = any(line.owner == value.owner or value in line.values for line in near)
+        is_near = is_near or any(value.owner == old for old, _ in step.lowered)
         before = lines.copy() if is_near else None
         apply_edits(lines, step.edits)
         if before is None:
             continue
         event, value = _Touch(step, number, before, lines, value).outcome()
-        events += [event] if event else []
+        if event and not (is_lowered and event.what in _MINOR):
+            events.append(event)
+            is_lowered = is_lowered or event.what is EventKind.LOWERED
         if not value:
             return History(selection, tuple(events), None)
     home = definition(lines, value)
     found = History(selection, tuple(events), home.text.strip() if home else None)
-    is_lowered = any(event.what is EventKind.LOWERED for event in events)
     if home and is_lowered and not (trace.error or isinstance(value, ArgumentId)):
         return replace(found, kernel=kernel_round(lines, home.id), end=home.id)
     return found

@@ -15,7 +15,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.watch import Sighting, Watch, illegal_ops, wheel_session
 from explorer.engine.cutting import words
 from explorer.engine.cutting.cut import Tools, cut_steps, marked
-from explorer.engine.cutting.model import Cut, Patterns
+from explorer.engine.cutting.model import Cut, Patterns, is_lowering
 from explorer.engine.cutting.side import Side
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder, same_ir
@@ -117,7 +117,8 @@ class PassStepper:
         is_part: bool = False,
     ) -> Iterator[Step]:
         announce("cutting a pass into steps", location="cut")
-        old, change = self._side, self._recorder.capture(top, is_lowering=patterns is not None)
+        old, lowers = self._side, is_lowering(self._pass.name, patterns)
+        change = self._recorder.capture(top, is_lowering=lowers)
         self._side = self._side_of(top)
         if change.edits and is_part and patterns is None and not change.new:
             yield words.of_removal(change, self._pass.name)

@@ -18,6 +18,11 @@ Patterns = Mapping[Id, Sequence[Applied]]
 """For each old op, in MLIR's order: the patterns that matched on it, and on the ops made for it."""
 
 
+def is_lowering(pass_name: str, patterns: Patterns | None) -> bool:
+    """Some passes translate ops by hand, with no conversion. This only decides names."""
+    return patterns is not None or "-to-" in pass_name
+
+
 @dataclass(frozen=True)
 class Cut:
     pass_name: str

@@ -26,7 +26,12 @@ class Teller:
         roots = [old[group] for group in groups if group in old and old[group].op]
         roots = [root for root in roots if root.id not in self._cut.illegal]
         roots = [root for root in roots if not self._alignment.is_incidental(root.id)] or roots
-        lowered = {root.id: made for root in roots if (made := self._worker(root))}
+        heirs = {root.id: self._alignment.new_lines(root.id) for root in roots}
+        for group in groups if self._cut.patterns is None else ():
+            # A translation may leave the old op behind, for a later pass to remove.
+            if group not in old and (source := self._alignment.source(group)) in old:
+                heirs.setdefault(source, []).extend(self._alignment.new_lines(group))
+        lowered = {tag: made for tag in heirs if (made := self._worker(old[tag], heirs[tag]))}
         if self._cut.patterns is not None and roots:
             step = self._lowering(roots, lowered, self._cut.patterns)
         else:
@@ -34,9 +39,9 @@ class Teller:
         became = tuple(Lowered(root, made.id) for root, made in lowered.items())
         return replace(step, edits=edits, lowered=became)
 
-    def _worker(self, root: Line) -> Line | None:
+    def _worker(self, root: Line, heirs: list[Line]) -> Line | None:
         """Of the ops that stand for an old one, that which does its work."""
-        made = [line for line in self._alignment.new_lines(root.id) if line.op and not line.is_cast]
+        made = [line for line in heirs if line.op and not line.is_cast]
         if self._cut.patterns is None:
             # Without a conversion, only an op of another dialect counts as a lowering.
             made = [line for line in made if _dialect(line) != _dialect(root)]
@@ -89,12 +94,11 @@ class Teller:
         edits: tuple[Edit, ...],
         gone: list[Line],
     ) -> Step:
-        facts = [
-            f"{root.title} becomes {lowered[root.id].op}" for root in roots if root.id in lowered
-        ]
+        old = self._alignment.old.by_id
+        facts = [f"{old[tag].title} becomes {made.op}" for tag, made in lowered.items()]
         facts += (fact for root in roots if root.id not in lowered for fact in self._facts(root))
-        change = _without_casts(gone, added_by(edits), may_become=len(roots) == 1)
-        words = "; ".join(filter(None, [in_words(facts, most=4), *summary.overview(change)]))
+        change = _without_casts(gone, added_by(edits), may_become=len(roots) == 1 and not lowered)
+        words = "; ".join(filter(None, [in_words(facts, most=6), *summary.overview(change)]))
         if root := next((root for root in roots if root.id in self._cut.rewrites), None):
             rule, is_named, later = _credit(root, self._cut.rewrites)
             words = f"{root.op}: {'; '.join([words, *later])} ({FROM_THE_RUN})"

@@ -13,7 +13,7 @@ from collections.abc import Generator, Hashable, Iterator
 from explorer import limits
 from explorer.engine.builds import Build
 from explorer.engine.cutting.cut import Tools, cut_steps, marked
-from explorer.engine.cutting.model import Cut, Patterns
+from explorer.engine.cutting.model import Cut, Patterns, is_lowering
 from explorer.engine.cutting.side import Side
 from explorer.engine.external import program
 from explorer.engine.external.action_log import ActionLog, Visit, read_log
@@ -113,7 +113,7 @@ class TextPassStepper:
                 found |= zip(arguments.get(tag, ()), declared, strict=True)
         return {value: self._recorder.spelled(type_.text) for value, type_ in found.items()}
 
-    def _capture(self, top: Printout, is_lowering: bool = False) -> Change:
+    def _capture(self, top: Printout, lowers: bool = False) -> Change:
         """An op that an earlier run made too gets the tag that it had then."""
         holders: dict[Hashable, Holder] = {}
         counts = Counter[Hashable]()
@@ -125,7 +125,7 @@ class TextPassStepper:
         for key, holder in holders.items():
             if key in self._tags:
                 holder.location = f'("{self._tags[key]}")'
-        change = self._recorder.capture(top, is_lowering=is_lowering)
+        change = self._recorder.capture(top, is_lowering=lowers)
         self._tags = {key: holder.tag for key, holder in holders.items()}
         self._side = self._side_now()
         return change
@@ -138,7 +138,7 @@ class TextPassStepper:
         is_part: bool = False,
     ) -> Iterator[Step]:
         old = self._side
-        self._capture(top, patterns is not None)
+        self._capture(top, is_lowering(self._pass.name, patterns))
         cut = Cut(self._pass.name, old, self._side, patterns, illegal, is_part)
         return cut_steps(cut, self._tools)
 
