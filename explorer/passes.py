@@ -50,6 +50,8 @@ class PassInfo:
     """Without one of these in the text, a pass of ours has nothing to do."""
     refusal: str = ""
     """Why it may not run."""
+    is_pipeline: bool = False
+    """One of another build's own, which stands for its passes."""
     topic: str = "Simplifying"
     wheel: Wheel = Wheel.IREE
     fixup: str = ""
@@ -129,6 +131,7 @@ _UPSTREAM = {
         llvm-optimize-for-nvvm-target llvm-request-c-wrappers llvm-use-default-visibility""",
     "To SPIR-V": """convert-gpu-to-spirv spirv-lower-abi-attrs convert-cf-to-spirv
         convert-func-to-spirv""",
+    "Scripts": INTERPRETER,
     "Other targets": """amdgpu-emulate-atomics amdgpu-fold-memrefs-ops amdgpu-maskedload-to-load
         amdgpu-resolve-strided-metadata arm-neon-2d-to-intr arm-sme-outer-product-fusion
         arm-sme-vector-legalization enable-arm-streaming""",

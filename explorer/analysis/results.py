@@ -11,11 +11,12 @@ from explorer.compile.stages import TENSOR_MAPS, Compiled, Options
 from explorer.engine.client import run_whole, trace_with
 from explorer.errors import InputError, UsageError, in_words
 from explorer.hardware.arches import ARCHES
+from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.ir.trace import Finding, Trace
+from explorer.ir.trace import Finding, ScriptSetAside, Trace
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import read_launch
-from explorer.passes import DEFAULT_PIPELINE
+from explorer.passes import DEFAULT_PIPELINE, INTERPRETER
 from explorer.workers.pool import Progress
 
 
@@ -91,6 +92,7 @@ def compile_step(
         raise UsageError(f"tensor maps go by pointer or by value, not '{tensor_maps}'")
     launch = launch or read_launch(trace.source)
     refuse_unverified(trace, step)
+    unfinished = _unfinished_script(trace, step)
     verdicts = list(verdicts_until(trace, step, progress) if verdicts is None else verdicts)
     doubts = vetted(trace, step, verdicts, allow_wrong)
     is_wrong = any(verdict.is_wrong and verdict.step <= trace.number(step) for verdict in verdicts)
@@ -102,8 +104,30 @@ def compile_step(
     faults = (*doubts * is_wrong, *compiled.faults)
     bundle = replace(compiled.bundle, faults=faults)
     return replace(
-        compiled, bundle=bundle, warnings=(*doubts, *compiled.faults, *compiled.warnings)
+        compiled,
+        bundle=bundle,
+        warnings=(*unfinished, *doubts, *compiled.faults, *compiled.warnings),
     )
+
+
+def _unfinished_script(trace: Trace, step: int) -> list[str]:
+    """A warning for a step that is chosen from before the script's end. Raises if none is after."""
+    names = [pass_.name for pass_ in parse_pipeline(trace.pipeline, None)]
+    if INTERPRETER not in names:
+        lines = [each.line for each in trace.warnings if isinstance(each, ScriptSetAside)]
+        lines += [line.origin for line in trace.listing(step) if line.op.startswith("transform.")]
+        if lines:
+            raise InputError(
+                "the transform script has not run, so this kernel is not the one that it asks "
+                f"for; compile a step after the pass {INTERPRETER}, or take the script out",
+                *trace.place(lines[0] or 0),
+            )
+        return []
+    index, later = names.index(INTERPRETER), trace.steps[trace.number(step) :]
+    if index >= len(trace.passes) and trace.error and not later:
+        raise trace.error
+    is_done = index < len(trace.passes) and all(each.pass_index > index for each in later)
+    return [] if is_done else ["this step comes before the transform script has ended"]
 
 
 def _launch_of(trace: Trace) -> Launch:

@@ -9,7 +9,8 @@ from explorer.analysis.compare import compare_traces, next_move, outcome, refuse
 from explorer.commands import terminal
 from explorer.commands.stepping import read_source, rule_files, step_fields
 from explorer.engine.builds import find_builds
-from explorer.engine.client import planned, trace_with
+from explorer.engine.client import trace_with
+from explorer.engine.planning import planned
 from explorer.errors import ExplorerError, UsageError
 from explorer.export import reproduce
 from explorer.ir.toolchain import BUILT_IN, Toolchain, toolchain_of

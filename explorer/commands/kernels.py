@@ -11,6 +11,7 @@ from explorer.compile import sass as assembler
 from explorer.compile.stages import NO_KERNEL, Compiled
 from explorer.errors import EngineError, InputError, UsageError
 from explorer.intake.ptx import holds_ptx
+from explorer.intake.scripts import script_in
 from explorer.intake.text import decode
 from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import (
@@ -24,7 +25,7 @@ from explorer.kernels.launch import (
 from explorer.kernels.launch_comments import read_launch
 from explorer.kernels.ptx_files import ptx_bundle
 from explorer.kernels.sizes import parse_value
-from explorer.passes import DEFAULT_PIPELINE
+from explorer.passes import DEFAULT_PIPELINE, INTERPRETER
 from explorer.run.remote.hosts import is_remote
 from explorer.workers.pool import Progress
 
@@ -103,10 +104,11 @@ def compile_source(
     wanted = -1 if arguments.step is None else arguments.step
     steps = [wanted] if against is None else [against, wanted]
     furthest = min(steps) if min(steps) < 0 else max(steps)
+    asked = Namespace(**vars(arguments) | {"step": furthest})
+    if asked.pipeline == DEFAULT_PIPELINE and wanted < 0 and script_in(source):
+        asked.pipeline = f"{INTERPRETER},{DEFAULT_PIPELINE}"
     with getting_ready(source):
-        trace, _ = traced_to_step(
-            source, Namespace(**vars(arguments) | {"step": furthest}), progress
-        )
+        trace, _ = traced_to_step(source, asked, progress)
         verdicts = verdicts_until(trace, max(map(trace.number, steps)), progress)
     device = getattr(arguments, "device", None)
     found = [

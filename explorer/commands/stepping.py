@@ -12,7 +12,8 @@ from explorer.analysis.check.client import step_verdicts, verdict_of
 from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
-from explorer.engine.client import TraceBuilder, planned, trace_with
+from explorer.engine.client import TraceBuilder, trace_with
+from explorer.engine.planning import planned
 from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.export import reproduce
 from explorer.intake.ptx import holds_ptx

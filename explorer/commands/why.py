@@ -9,7 +9,8 @@ from explorer.analysis.why.client import why
 from explorer.commands import terminal
 from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import toolchain
-from explorer.engine.client import planned, run_whole, trace_with
+from explorer.engine.client import run_whole, trace_with
+from explorer.engine.planning import planned
 from explorer.errors import ExplorerError
 from explorer.export import reproduce
 from explorer.ir.pipeline import Pipeline, format_pipeline

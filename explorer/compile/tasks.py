@@ -20,7 +20,7 @@ from explorer.engine.builtin import mlir, upstream, wheels
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.builtin.remedies import targets_spirv
 from explorer.errors import EngineError, ExplorerError, InputError, WrongStepError
-from explorer.intake.disguise import RCP_MODE
+from explorer.ir.pipeline import Pass
 from explorer.ir.trace import Finding
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle, Program
@@ -195,11 +195,7 @@ def _to_ptx(
     if math.prod(block) > _MOST_THREADS or block[2] > 64:
         limit = f"CUDA allows {_MOST_THREADS} threads in all, and 64 along z"
         raise InputError(f"a block of {format_sizes(block)} is too large: {limit}")
-    for op in mlir.find(found.module, "nvgpu.rcp"):
-        if RCP_MODE in op.attributes:
-            mode = op.attributes[RCP_MODE].value
-            message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
-            raise InputError(message, *parsed.place(op.location))
+    upstream.refuse_wrong_lowering(found.module, Pass("convert-nvgpu-to-nvvm"), parsed.place)
     announce("lowering to NVVM")
     code, function = (
         found.lowered or (parsed, found.module),

@@ -7,14 +7,14 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from explorer.engine.builds import catalogue_of, open_build
+from explorer.engine.builds import open_build
+from explorer.engine.planning import left_out, planned, unless_run, with_script
 from explorer.errors import EngineError, ExplorerError
 from explorer.intake.text import check_size, clean
 from explorer.ir.lines import Line
-from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
 from explorer.ir.trace import Finding, PassRun, Step, StillFires, Trace
-from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, USER_ACTIVITY, USER_PASS
+from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY
 from explorer.workers.context import current_context
 from explorer.workers.pool import Pool, Progress, WorkerLostError
 from explorer.workers.tasks import worker_module
@@ -31,19 +31,6 @@ _LARGE_CHARACTERS = 100_000
 POOL = Pool("MLIR", max(min(os.cpu_count() or 1, 8), 4), preload=("explorer.engine.builtin.tasks",))
 
 
-def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
-    """The passes that will run. The user's rules join in, and ours need the built-in engine."""
-    needs_manual = toolchain.mlir_opt or "{" in pipeline
-    passes = parse_pipeline(
-        pipeline, catalogue_of(toolchain.mlir_opt) if needs_manual else CATALOGUE
-    )
-    if toolchain.rules:
-        passes = with_user_rules(passes)
-    if toolchain.mlir_opt:
-        return tuple(pass_ for pass_ in passes if not pass_.needs_built_in)
-    return passes
-
-
 def blame(loss: str, op: Line, label: str) -> str:
     return f"{loss} on {op.op} while {label}: `{op.text.strip()[:200]}`. This is a fault in MLIR"
 
@@ -56,18 +43,6 @@ def cleaned(source: str) -> str:
     return clean(source)
 
 
-def _left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
-    """Said only of passes that the user asked for."""
-    asked = () if pipeline == DEFAULT_PIPELINE else parse_pipeline(pipeline, None)
-    return [
-        Finding("warning", f"{name} has no rules to run; give them with --rules FILE.py")
-        if name == USER_PASS
-        else Finding("warning", f"{name} is left out, as it runs only on the built-in engine")
-        for name in dict.fromkeys(pass_.name for pass_ in asked if not pass_.is_in_mlir)
-        if (not toolchain.rules if name == USER_PASS else toolchain.mlir_opt)
-    ]
-
-
 def run_whole(
     source: str,
     pipeline: str,
@@ -77,7 +52,8 @@ def run_whole(
 ) -> tuple[str, list[Finding]]:
     """What MLIR prints after the real passes, right or wrong; and warnings."""
     tools = toolchain or Toolchain()
-    arguments = cleaned(source), planned(pipeline, tools), upstream, tools.rules
+    passes = with_script(planned(pipeline, tools), text := cleaned(source))
+    arguments = text, passes, upstream, tools.rules
     try:
         if tools.mlir_opt:
             build = open_build(tools.mlir_opt)
@@ -91,7 +67,7 @@ def run_whole(
         # Only single steps can tell which op is to blame.
         error = trace_with(source, pipeline, tools, progress).error
         raise error or EngineError(lost.message) from None
-    return text, [*_left_out(pipeline, tools), *warnings]
+    return text, [*left_out(pipeline, tools), *unless_run(warnings, passes)]
 
 
 def trace_passes(
@@ -135,7 +111,7 @@ class TraceBuilder:
         self._toolchain = toolchain or Toolchain()
         self._source, self._progress = source, progress
         self.pipeline = planned(pipeline, self._toolchain)
-        self._left_out = _left_out(pipeline, self._toolchain)
+        self._left_out = left_out(pipeline, self._toolchain)
         self._text = cleaned(source)
         self.start: Trace | None = None
         self.steps: list[Step] = []
@@ -151,7 +127,11 @@ class TraceBuilder:
             steps=steps,
             passes=passes,
             error=self._error,
-            warnings=(*self._left_out, *self.start.warnings, *self._still_firing(steps)),
+            warnings=(
+                *self._left_out,
+                *unless_run(self.start.warnings, self.pipeline),
+                *self._still_firing(steps),
+            ),
             toolchain=self._toolchain,
         )
 
@@ -189,7 +169,12 @@ class TraceBuilder:
 
     def _receive(self, careful_from: int | None) -> Generator[None]:
         steps = passes = 0
-        arguments = self._text, self.pipeline, careful_from, self._toolchain.rules
+        arguments = (
+            self._text,
+            with_script(self.pipeline, self._text),
+            careful_from,
+            self._toolchain.rules,
+        )
         if mlir_opt := self._toolchain.mlir_opt:
             build = open_build(mlir_opt)
             items = POOL.stream(external.trace, build, *arguments, progress=self._report)

@@ -4,13 +4,13 @@ import functools
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from explorer import limits
 from explorer.engine import libraries, print_manual
 from explorer.errors import EngineError
-from explorer.passes import CATALOGUE, Option, PassInfo, Wheel
+from explorer.passes import CATALOGUE, INTERPRETER, Option, PassInfo, Wheel
 
 _ENTRY = re.compile(r"( +)--?([\w-]+)(?:[= ]<([\w-]+)>)? +- ?(.*)")
 _CHOICE = re.compile(r" +=([\w-]+) +- ")
@@ -32,6 +32,7 @@ _HARMLESS_TEXT = re.compile(
     r"|(?:allowed|filter)-dialects|dialect-filter|analysis-heuristic|no-analysis-func-filter"
     r"|(?:function-boundary|unknown)-type-conversion|(?:source|extra)-types|target-type"
     r"|exclude|ops|mapping-policy|layout-kind|loop-type|precision|strictness|label"
+    r"|entry-point|debug-payload-root-tag|module|cubin-(?:chip|triple|features|format)"
 )
 """Upstream's options whose text only names something in the IR, or the target."""
 _ANY_TEXT = "it takes free text, which could name a file or a program"
@@ -109,6 +110,10 @@ def _entries(manual: str, title: str) -> dict[str, tuple[str, list[Option]]]:
 def read_passes(manual: str) -> dict[str, PassInfo]:
     """The passes in the text of `--help`, with `fold` and our own."""
     passes = {name: _pass(name, *entry) for name, entry in _entries(manual, "Passes").items()}
+    passes |= {
+        name: PassInfo(name, words, tuple(options), is_pipeline=True, topic="Pipelines")
+        for name, (words, options) in _entries(manual, "Pass Pipelines").items()
+    }
     if "canonicalize" in passes:
         shared = {option.name for option in CATALOGUE["fold"].options}
         options = tuple(
@@ -123,6 +128,12 @@ def read_passes(manual: str) -> dict[str, PassInfo]:
     return dict(sorted(passes.items(), key=lambda item: (item[0] not in CATALOGUE, item[0])))
 
 
+def reaches_out(op: str, attributes: Iterable[str]) -> str:
+    """Why a transform op may not run, by the same signs as for a pass."""
+    is_unsafe = _UNSAFE_PASS.search(op.replace("_", "-")) or _WRITES.search(op.replace("_", " "))
+    return _REACHES_OUT if is_unsafe or any(map(_PATH_OPTION.search, attributes)) else ""
+
+
 def _option(name: str, kind: str | None, words: str) -> Option:
     if kind is None:
         return Option(name, words, "", ("true", "false"))
@@ -132,7 +143,7 @@ def _option(name: str, kind: str | None, words: str) -> Option:
 
 
 def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
-    ours = CATALOGUE.get(name, PassInfo(name, words))
+    ours = CATALOGUE.get(name, PassInfo(name, words, topic="Only in this build"))
     known = {option.name: option for option in ours.options}
     # Our rows know the defaults, and which values of a refused option are safe.
     merged = [
@@ -142,8 +153,8 @@ def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
         for option in options
     ]
     has_path = any(option.refusal and _PATH_OPTION.search(option.name) for option in merged)
-    reaches_out = has_path or _UNSAFE_PASS.search(name) or _WRITES.search(words)
-    refusal = _REACHES_OUT if reaches_out else ""
+    is_unsafe = has_path or _UNSAFE_PASS.search(name) or _WRITES.search(words)
+    refusal = _REACHES_OUT if is_unsafe and name != INTERPRETER else ""  # its script is vetted
     return replace(
         ours, explanation=ours.explanation or words, options=tuple(merged), refusal=refusal
     )

@@ -7,10 +7,21 @@ from explorer.intake.disguise import disguise
 from explorer.intake.patching import Source
 from explorer.intake.text import clean
 from explorer.ir.lines import Listing
-from explorer.ir.pipeline import Pipeline, for_mlir, format_pipeline, groups_of, parse_pipeline
+from explorer.ir.pipeline import (
+    Pass,
+    Pipeline,
+    for_mlir_opt,
+    format_pipeline,
+    groups_of,
+    parse_pipeline,
+)
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Trace
 from explorer.passes import USER_PASS
+
+
+def is_in_mlir_opt(pass_: Pass, toolchain: Toolchain) -> bool:
+    return pass_.is_in_mlir and bool(toolchain.mlir_opt or not pass_.name.startswith("iree-"))
 
 
 def passes_until(trace: Trace, step: int) -> Pipeline:
@@ -34,10 +45,7 @@ def has_own_forms(text: str, toolchain: Toolchain) -> bool:
 
 def mlir_opt_flags(passes: Pipeline, lines: Listing) -> list[str]:
     flags = ["--allow-unregistered-dialect"] * any(line.is_generic for line in lines)
-    written = list(map(for_mlir, passes))
-    if written == [pass_.name for pass_ in passes]:
-        return flags + [f"--{name}" for name in written]
-    return [*flags, f"--pass-pipeline=builtin.module({','.join(written)})"]
+    return flags + for_mlir_opt(passes, any(line.op.startswith("gpu.") for line in lines), True)
 
 
 def tools_for(passes: Pipeline, toolchain: Toolchain) -> Toolchain:
@@ -67,7 +75,7 @@ def own_command(
     ours = dict.fromkeys(
         text if len(group) > 1 else group[0].name
         for text, group in groups_of(passes)
-        if not all(pass_.is_in_mlir for pass_ in group)
+        if not all(is_in_mlir_opt(pass_, toolchain) for pass_ in group)
     )
     return f"{shlex.join(words)}  # mlir-opt has no {' or '.join(ours)}"
 
@@ -82,7 +90,7 @@ def command(
     """One line. A comment at its end says how it differs from the step."""
     passes, lines, tools = passes_until(trace, step), trace.input, trace.toolchain
     source, notes = _source(file, split), []
-    if ours := not all(pass_.is_in_mlir for pass_ in passes):
+    if ours := not all(is_in_mlir_opt(pass_, tools) for pass_ in passes):
         line = own_command(passes, tools, file, split, is_wrong)
     elif _is_plain(trace):
         line = shlex.join([tools.mlir_opt or "mlir-opt", *source, *mlir_opt_flags(passes, lines)])

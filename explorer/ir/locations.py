@@ -49,3 +49,9 @@ def first_diagnostic(text: str) -> tuple[str, str]:
     """Its location and its message, where MLIR has joined several as `at loc(...): message`."""
     found = re.search(r"at (loc\(.*?\)): (.*?)(?=at loc\(|\n|$)", text)
     return (found[1], found[2]) if found else ("loc(unknown)", text)
+
+
+def without_last_location(line: str) -> tuple[str, str]:
+    """The line up to there, and the location."""
+    location = last_location(line)
+    return line.removesuffix(f" {location}"), location

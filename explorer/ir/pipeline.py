@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from explorer import limits
 from explorer.errors import UsageError
@@ -32,6 +32,8 @@ class Pass:
     name: str
     options: tuple[tuple[str, str], ...] = ()
     anchors: tuple[str, ...] = ()
+    script: str = field(default="", compare=False, repr=False)
+    """For `transform-interpreter`, that of the source."""
 
     def __str__(self) -> str:
         return nest(self.anchors, with_options(self.name, self.options))
@@ -137,6 +139,23 @@ def nested_text(pass_: Pass, ops: Iterable[tuple[str, ...]]) -> str:
     return ",".join(for_mlir(replace(pass_, anchors=path)) for path in dict.fromkeys(ops))
 
 
+def for_mlir_opt(passes: Pipeline, has_kernels: bool = True, is_shown: bool = False) -> list[str]:
+    """Its flags. A pass that is named bare is nested under the ops that it runs on."""
+
+    def paths(pass_: Pass) -> list[tuple[str, ...]]:
+        kinds = CATALOGUE[pass_.name].runs_on if pass_.name in CATALOGUE else ()
+        if pass_.anchors or not kinds:
+            return [pass_.anchors]
+        inside = [("gpu.module", kind) for kind in kinds if kind in ("func.func", "gpu.func")]
+        return [kinds[:1], *inside * has_kernels]
+
+    has_options = any(for_mlir(pass_) != pass_.name for pass_ in passes)
+    if all(paths(pass_) == [()] for pass_ in passes) and not (is_shown and has_options):
+        return [f"--{for_mlir(pass_).replace('{', '=', 1).removesuffix('}')}" for pass_ in passes]
+    texts = (nested_text(pass_, paths(pass_)) for pass_ in passes)
+    return [f"--pass-pipeline=builtin.module({','.join(texts)})"]
+
+
 @functools.cache
 def passes_of(text: str) -> Pipeline:
     """For a pipeline in `passes.py`, or its name."""
@@ -239,9 +258,10 @@ def checked_pass(
     catalogue: Catalogue = CATALOGUE,
 ) -> Pass:
     if name not in catalogue:
-        raise UsageError(
-            f"there is no pass '{name}'; {offer(name, [*catalogue, *NAMED_PIPELINES])}"
-        )
+        names = [*catalogue, *NAMED_PIPELINES]
+        error = UnknownPassError(f"there is no pass '{name}'; {offer(name, names)}")
+        error.name = name
+        raise error
     info = catalogue[name]
     if info.refusal:
         raise UsageError(f"{name} may not run here: {info.refusal}")
@@ -263,6 +283,10 @@ def checked_pass(
         given[key] = value
     changed = tuple((key, value) for key, value in given.items() if value != known[key].default)
     return Pass(name, changed, anchors)
+
+
+class UnknownPassError(UsageError):
+    name = ""
 
 
 def offer(word: str, known: list[str]) -> str:

@@ -79,6 +79,10 @@ class Finding:
     column: int | None = None
 
 
+class ScriptSetAside(Finding):
+    """Of a transform script that no pass runs."""
+
+
 class StillFires(Finding):
     """Of a rewrite that the pipeline switches off."""
 

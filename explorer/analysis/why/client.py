@@ -16,7 +16,8 @@ from explorer.analysis.why.answer import Answer, Effects, Fate
 from explorer.analysis.why.effects import effects_of
 from explorer.analysis.why.fate import Ending, ending_of
 from explorer.analysis.why.request import Request, patterns_of_build
-from explorer.engine.client import POOL, planned, trace_with
+from explorer.engine.client import POOL, trace_with
+from explorer.engine.planning import planned
 from explorer.engine.what_if import Inspection, Site
 from explorer.errors import ExplorerError, InputError, UsageError, in_words
 from explorer.intake.text import clean

@@ -18,7 +18,8 @@ from explorer.intake.text import without_locations
 from explorer.intake.unwrap import other_language
 from explorer.ir.aliases import Aliases
 from explorer.ir.read.source import Place, SourceText
-from explorer.ir.trace import Finding
+from explorer.ir.trace import Finding, ScriptSetAside
+from explorer.passes import INTERPRETER
 
 
 @dataclass
@@ -68,8 +69,8 @@ class Parsed(SourceText):
 
 
 def set_aside(scripts: list[int]) -> list[Finding]:
-    notice = "this transform script is set aside; choose passes instead"
-    return [Finding("warning", notice, line, 1) for line in scripts]
+    notice = f"this transform script is set aside; the pass {INTERPRETER} runs it"
+    return [ScriptSetAside("warning", notice, line, 1) for line in scripts]
 
 
 def prepared(source: str) -> Parsed:

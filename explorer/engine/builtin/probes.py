@@ -11,11 +11,13 @@ from typing import Any
 
 from explorer import limits
 from explorer.engine.bridge import rule_driver
-from explorer.engine.builtin import mlir
+from explorer.engine.builtin import mlir, wheels
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.builtin.stops import SEALED
 from explorer.engine.listing.tags import tag_in
+from explorer.engine.planning import with_script
+from explorer.engine.transform import builtin as scripts
 from explorer.engine.what_if import (
     INVALID,
     STAYS,
@@ -37,6 +39,7 @@ from explorer.ir.lexer import (
 )
 from explorer.ir.lines import Line
 from explorer.ir.pipeline import Pass, for_mlir, parse_pipeline
+from explorer.passes import GREEDY_PASSES, INTERPRETER
 from explorer.workers.child import announce
 
 WITNESS = "explorer.witness"
@@ -57,10 +60,15 @@ class Runner:
             if rule_driver.has_work(pass_, source) or "matrix<" in source:
                 rule_driver.run_whole(top, pass_, lambda _: (None, None), self._rule_files)
             return
-        if pass_ not in self._managers:  # collecting the patterns costs more than a run
-            self._managers[pass_] = mlir.manager(for_mlir(pass_), verify=False)
         try:
-            self._managers[pass_].run(top)
+            if pass_.name == INTERPRETER:
+                scripts.run_whole(top, *with_script((pass_,), source), lambda _: (None, None))
+            elif pass_.name not in GREEDY_PASSES:
+                wheels.run(top, pass_, verify=False)
+            else:
+                if pass_ not in self._managers:  # collecting the patterns costs more than a run
+                    self._managers[pass_] = mlir.manager(for_mlir(pass_), verify=False)
+                self._managers[pass_].run(top)
         except ir.MLIRError as error:
             raise mlir.input_error(error, lambda _: (None, None)) from None
 

@@ -13,10 +13,11 @@ from explorer.engine.builtin.opening import opened
 from explorer.engine.builtin.parse import parse
 from explorer.engine.builtin.pass_stepper import PassStepper
 from explorer.engine.builtin.remedies import PREPARING_PASSES, remedy
-from explorer.engine.builtin.upstream import rejections, upstream_text
+from explorer.engine.builtin.upstream import refuse_wrong_lowering, rejections, upstream_text
 from explorer.engine.listing import summary
 from explorer.engine.listing.recorder import Recorder, same_ir
 from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
+from explorer.engine.transform import builtin as scripts
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
 from explorer.intake.unwrap import last_state
@@ -25,7 +26,7 @@ from explorer.ir.ids import NO_ID, Id
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, Step, StepKind, Trace
-from explorer.passes import CATALOGUE
+from explorer.passes import CATALOGUE, INTERPRETER
 from explorer.workers.child import announce
 
 
@@ -66,6 +67,9 @@ def _run_whole(
         raise InputError(
             f"{pass_} cannot run on a module with NV ops; run coopmatrix-nv-to-khr first"
         )
+    if pass_.name == INTERPRETER:
+        return scripts.run_whole(top, pass_, place)
+    refuse_wrong_lowering(top, pass_, place)
     given = mlir.clone(top) if pass_.name.startswith(("convert-", "lower-")) else top
     try:
         return wheels.run(top, pass_)
@@ -117,6 +121,9 @@ class BuiltInTracer(Tracer):
         return self.capture(), seconds
 
     def pass_steps(self, pass_: Pass) -> PassSteps:
+        if pass_.name == INTERPRETER:
+            self.top, seconds = yield from scripts.steps(self.top, pass_, self.recorder)
+            return seconds
         real, size = self.begin()
         stepper = PassStepper(self.top, pass_, self.recorder)
         try:

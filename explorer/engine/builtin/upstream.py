@@ -2,9 +2,12 @@
 
 from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import mlir
+from explorer.engine.builtin.mlir import Op
 from explorer.engine.builtin.parse import Parsed
+from explorer.engine.fixups import Placer
 from explorer.engine.fixups.nvvm import restore_boxes
 from explorer.errors import InputError
+from explorer.hardware.tensor_map import BOX
 from explorer.intake.disguise import RCP_MODE, restored, why_masked
 from explorer.ir.pipeline import Pass
 from explorer.ir.trace import Finding
@@ -20,6 +23,19 @@ def convert_own_forms(parsed: Parsed, has_new_boxes: bool = False) -> None:
     list(restore_boxes(parsed.top, parsed.place))
     if rule_driver.has_work(_TO_KHR, restored(mlir.printed(parsed.top))):
         rule_driver.run_whole(parsed.top, _TO_KHR, parsed.place)
+
+
+def refuse_wrong_lowering(top: Op, pass_: Pass, place: Placer) -> None:
+    """MLIR cannot see our own forms, and would lower the ops as if they had none."""
+    roots = mlir.nested(top, pass_.anchors) if pass_.name == "convert-nvgpu-to-nvvm" else ()
+    for op in (op for root in roots for op in mlir.walk(root) if op.name.startswith("nvgpu.")):
+        if BOX in op.attributes:
+            message = "MLIR lowers a box with static sizes wrongly; run nvgpu-restore-boxes first"
+            raise InputError(message, *place(op.location))
+        if RCP_MODE in op.attributes:
+            mode = op.attributes[RCP_MODE].value
+            message = f"nvgpu.rcp with `{mode}` cannot be lowered; MLIR lowers only `approx, ftz`"
+            raise InputError(message, *place(op.location))
 
 
 def rejections(parsed: Parsed) -> list[Finding]:

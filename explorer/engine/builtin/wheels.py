@@ -159,6 +159,7 @@ def run(
     top: Op,
     *passes: Pass,
     place: Placer = lambda _: (None, None),
+    verify: bool = True,
     after: Callable[[int, Op], object] = lambda *_: None,
 ) -> float:
     """On IREE's module, in place. Raises IREE's `MLIRError`. Returns the passes' seconds on a core,
@@ -173,7 +174,7 @@ def run(
                 if pass_.is_ours:
                     list(rule_driver.rewrites(here, pass_, place, ()))
                 else:
-                    seconds += _timed(pass_, here, wheel)
+                    seconds += _timed(pass_, here, wheel, verify)
                 after(done := done + 1, here)
     return seconds
 
@@ -189,8 +190,8 @@ def _visiting(top: Op) -> Iterator[Op]:
         _take_over(top, to_iree(visitor))
 
 
-def _timed(pass_: Pass, top: Op, wheel: Wheel) -> float:
-    passes = manager(pass_, top, wheel=wheel)
+def _timed(pass_: Pass, top: Op, wheel: Wheel, verify: bool) -> float:
+    passes = manager(pass_, top, verify, wheel)
     if pass_.name in ("canonicalize", "fold") and wheel is Wheel.IREE:
         passes.run(mlir.ir.Module.create().operation)  # the first run collects the patterns
     start = time.thread_time()

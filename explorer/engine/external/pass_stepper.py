@@ -113,7 +113,7 @@ class TextPassStepper:
                 found |= zip(arguments.get(tag, ()), declared, strict=True)
         return {value: self._recorder.spelled(type_.text) for value, type_ in found.items()}
 
-    def _capture(self, top: Printout, lowers: bool = False) -> Change:
+    def capture(self, top: Printout, lowers: bool = False) -> Change:
         """An op that an earlier run made too gets the tag that it had then."""
         holders: dict[Hashable, Holder] = {}
         counts = Counter[Hashable]()
@@ -138,7 +138,7 @@ class TextPassStepper:
         is_part: bool = False,
     ) -> Iterator[Step]:
         old = self._side
-        self._capture(top, is_lowering(self._pass.name, patterns))
+        self.capture(top, is_lowering(self._pass.name, patterns))
         cut = Cut(self._pass.name, old, self._side, patterns, illegal, is_part)
         return cut_steps(cut, self._tools)
 
@@ -167,7 +167,7 @@ class TextPassStepper:
             index = bisect.bisect_left(range(end), True, done, key=differs)
             if index == len(visits) or (top := after(index)) is None:
                 return
-            visit, change, done = visits[index], self._capture(top), index + 1
+            visit, change, done = visits[index], self.capture(top), index + 1
             root = next((line for line in change.old if line.id == visit.root), None)
             is_root = root is not None and f".{root.op}".endswith(f".{visit.name}")
             yield summary.of_pattern(change, visit.pattern, visit.root if is_root else NO_ID)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from explorer import limits
 from explorer.engine.builds import Build
-from explorer.errors import EngineError, Fault
-from explorer.ir.pipeline import Pipeline, for_mlir
+from explorer.errors import EngineError, Fault, UsageError
+from explorer.ir.pipeline import Pipeline, for_mlir_opt
+from explorer.passes import INTERPRETER
 from explorer.workers.child import announce
 from explorer.workers.pool import describe_exit
 from explorer.workers.usage import Stopwatch
@@ -19,6 +20,8 @@ from explorer.workers.usage import Stopwatch
 WITH_LOCATIONS = "--mlir-print-debuginfo", "--mlir-print-local-scope"
 LOG_FLAGS = "--profile-actions-to", "--log-actions-to"
 """Given bare, each writes a file, which then comes back."""
+BESIDE = "the-file-beside"
+"""In a flag, it stands for the path of a file with the text `beside`."""
 SPLIT = "\n// -----\n"
 
 _GRACE_SECONDS = 5.0
@@ -56,11 +59,9 @@ class Output:
 
 
 def pass_flags(passes: Pipeline) -> list[str]:
-    """Given as a flag of its own, a pass is nested under the op that it needs."""
-    texts = list(map(for_mlir, passes))
-    if any(pass_.anchors for pass_ in passes):
-        return [f"--pass-pipeline=builtin.module({','.join(texts)})"]
-    return [f"--{text.replace('{', '=', 1).removesuffix('}')}" for text in texts]
+    if any(pass_.name == INTERPRETER for pass_ in passes):  # only `transform/` vets a script
+        raise UsageError(f"this cannot be asked of a pipeline with {INTERPRETER} on another build")
+    return for_mlir_opt(passes)
 
 
 def _finished(
@@ -79,7 +80,13 @@ def _finished(
 
 
 def run(
-    build: Build, text: str, flags: Sequence[str], label: str, *, piped: bool = False
+    build: Build,
+    text: str,
+    flags: Sequence[str],
+    label: str,
+    *,
+    piped: bool = False,
+    beside: str = "",
 ) -> Output:
     """A pass may print, so the IR goes to a file. That is lost if one case of a split input fails,
     while `piped` keeps the others."""
@@ -91,6 +98,9 @@ def run(
         out, log = Path(folder, "out"), Path(folder, "log")  # whole paths, as a wrapper may `cd`
         words = ["--allow-unregistered-dialect", "--mlir-disable-threading"]
         words += [f"{flag}={log}" if flag in LOG_FLAGS else flag for flag in flags]
+        if beside:
+            (file := Path(folder, "beside.mlir")).write_text(beside, "utf-8", "replace")
+            words = [word.replace(BESIDE, str(file)) for word in words]
         with subprocess.Popen(
             [build.program, *words, "-o", "-" if piped else out],
             stdin=source,

@@ -16,8 +16,11 @@ from explorer.engine.external.recorder import TextRecorder
 from explorer.engine.external.source import parse
 from explorer.engine.external.stepper import StepLostError, TextStepper
 from explorer.engine.external.stops import Stop, working_stops
+from explorer.engine.listing import summary
 from explorer.engine.listing.tags import tag_in
 from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
+from explorer.engine.transform import external as scripts
+from explorer.engine.transform.script import place_in_script
 from explorer.errors import EngineError, InputError
 from explorer.intake.unwrap import last_state
 from explorer.ir.change import Change
@@ -27,6 +30,7 @@ from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
 from explorer.ir.read.printout import Printout
 from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, Trace
+from explorer.passes import INTERPRETER
 
 
 def optimize(
@@ -38,6 +42,8 @@ def optimize(
         for pass_ in pipeline:
             if pass_.is_ours:
                 list(tracer.run((pass_,)))
+            elif pass_.name == INTERPRETER:
+                list(tracer.script_steps(pass_, is_stepped=False))
             else:
                 tracer.finish(pass_, tracer.begin(), f"running {pass_.name}", stepped=False)
         text = program.run(build, tracer.begin(), [], "printing").text
@@ -98,7 +104,24 @@ class _Tracer(Tracer):
         is_same = real.shape == self.recorder.top.shape
         return self.recorder.capture(self.recorder.top if is_same else real), output.pass_seconds()
 
+    def script_steps(self, pass_: Pass, is_stepped: bool = True) -> PassSteps:
+        text, stepper = self.begin(), TextPassStepper(self._build, pass_, self.recorder)
+        script = scripts.read(self._build, text, pass_)
+        output = scripts.run(self._build, text, pass_, script.text())
+        for row, state in scripts.states(self._build, text, pass_, script) if is_stepped else ():
+            if (change := stepper.capture(Printout(state))).edits:
+                yield script.step(row, change)
+        if output.failed:
+            where, what = output.diagnostic()
+            place = own if (own := place_in_script(where))[0] else self._place(first_tag(where))
+            raise InputError(f"{pass_.name} failed: {what}", *place)
+        if (change := stepper.capture(Printout(output.text))).edits:
+            yield summary.of_pass(change, pass_.name)
+        return output.pass_seconds()
+
     def pass_steps(self, pass_: Pass) -> PassSteps:
+        if pass_.name == INTERPRETER:
+            return (yield from self.script_steps(pass_))
         text, stepper = self.begin(), TextPassStepper(self._build, pass_, self.recorder)
         output = self._run_whole(pass_, text, f"running {pass_.name}", NO_ID)
         if output.failed:

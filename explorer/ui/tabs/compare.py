@@ -5,10 +5,10 @@ from typing import Any
 import streamlit as st
 
 from explorer.analysis.compare import Comparison, compare_traces, next_move, outcome, refused
-from explorer.engine.builds import catalogue_of
+from explorer.engine.builds import read_pipeline
 from explorer.errors import ExplorerError
 from explorer.export import reproduce
-from explorer.ir.pipeline import format_pipeline, parse_pipeline
+from explorer.ir.pipeline import format_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Trace
 from explorer.render import step_diff
@@ -34,7 +34,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     with right, st.container(horizontal=True):
         engine, text = _choose_rival(state, own)
     try:
-        passes = parse_pipeline(text, catalogue_of(None if engine == BUILT_IN else engine))
+        passes = read_pipeline(text, None if engine == BUILT_IN else engine)
     except ExplorerError as error:
         show_error(error)
         return

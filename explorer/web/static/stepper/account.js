@@ -6,7 +6,10 @@ const ORIGINS = {
     rule === "constants" ? "the driver's handling of constants" : `the folder of ${rule}`,
   dce: () => "dead code",
   pass: () => "one whole pass",
-  change: () => "one change, found by comparing the IR before and after",
+  change: (rule) =>
+    rule.startsWith("transform.")
+      ? `the script's ${rule}`
+      : "one change, found by comparing the IR before and after",
   lowering: (rule, { named }) => (named ? rule : "the conversion, which names no pattern"),
 };
 
