@@ -1,7 +1,7 @@
 """The catalogue of passes and their options. Nothing outside a catalogue reaches MLIR."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -9,6 +9,7 @@ DEFAULT_PIPELINE = "canonicalize,nvgpu-fold,coopmatrix-fold,canonicalize,cse"
 OURS = "not in upstream MLIR"
 GREEDY_PASSES = "canonicalize", "fold"
 """They are the greedy driver and no more, so each of their steps is one whole rewrite."""
+USUAL_TOPIC, OTHER_BUILD = "Simplifying", "Only in this build"
 USER_PASS = "user-rules"
 INTERPRETER = "transform-interpreter"
 USER_ACTIVITY = "running your rules"
@@ -52,7 +53,7 @@ class PassInfo:
     """Why it may not run."""
     is_pipeline: bool = False
     """One of another build's own, which stands for its passes."""
-    topic: str = "Simplifying"
+    topic: str = USUAL_TOPIC
     wheel: Wheel = Wheel.IREE
     fixup: str = ""
     """For a pass of ours that has no rules, its function in `explorer/engine/fixups/`."""
@@ -92,7 +93,7 @@ def _ours(name: str, explanation: str, module: str, *triggers: str) -> PassInfo:
 
 
 _UPSTREAM = {
-    "Simplifying": """symbol-dce sccp mem2reg sroa remove-dead-values control-flow-sink
+    USUAL_TOPIC: """symbol-dce sccp mem2reg sroa remove-dead-values control-flow-sink
         loop-invariant-code-motion loop-invariant-subset-hoisting symbol-privatize topological-sort
         duplicate-function-elimination math-uplift-to-fma generate-runtime-verification""",
     "Loops": """lower-affine convert-scf-to-cf scf-parallel-loop-fusion scf-parallel-loop-tiling
@@ -277,6 +278,12 @@ CATALOGUE = {
 }
 OUR_FOLDS = tuple(name for name, info in CATALOGUE.items() if info.rules and name.endswith("-fold"))
 """The passes of ours that only simplify, so that `why` may suggest them."""
+
+
+def by_topic(infos: Iterable[PassInfo]) -> list[PassInfo]:
+    topics = ["Pipelines", *_UPSTREAM, OTHER_BUILD]
+    return sorted(infos, key=lambda info: topics.index(info.topic))
+
 
 # Compile runs these, part by part.
 FINDING_KERNELS = "gpu-launch-sink-index-computations,gpu-kernel-outlining,gpu-adopt-kernels"

@@ -1,16 +1,22 @@
-"""The command `doctor`: what works on this machine, and how to get the rest."""
+"""The commands `doctor` and `passes`: what this machine has, and how to get the rest."""
 
 import importlib.metadata
+import itertools
 import platform
 import shutil
+import textwrap
 from argparse import Namespace
+from collections.abc import Iterator
 
 from explorer.commands import terminal
 from explorer.compile import sass
-from explorer.engine.builds import find_builds
+from explorer.engine.builds import builds_with, catalogue_of, find_builds, read_pipeline
 from explorer.engine.client import trace_passes
-from explorer.errors import DeviceError, ExplorerError
+from explorer.errors import DeviceError, ExplorerError, in_words
 from explorer.installing import install_line
+from explorer.ir.pipeline import Pass, passes_of
+from explorer.ir.toolchain import toolchain_of
+from explorer.passes import CATALOGUE, NAMED_PIPELINES, Option, PassInfo, by_topic
 from explorer.run.client import APIS, check_device_name, find_devices
 from explorer.run.remote.client import NAME_A_PYTHON, facts_of
 from explorer.run.remote.hosts import is_remote, parse_host
@@ -18,7 +24,7 @@ from explorer.run.result import REFERENCE
 
 _PACKAGES = {
     "iree-base-compiler": "stepping and compiling",
-    "numba-cuda-mlir": "compiling to PTX (Linux only)",
+    "numba-cuda-mlir": "the passes to NVVM and LLVM, and PTX (Linux only)",
     "cuda-bindings": "running PTX (Linux only)",
     "streamlit": "the app",
     "pygraphviz": "graphs",
@@ -29,6 +35,7 @@ _FAR_PACKAGES = {
     "cuda-bindings": "running PTX",
     "vulkan": "running SPIR-V",
 }
+_NOT_BUILT_IN = "convert-vector-to-gpu"
 _ONE_FOLD = """func.func @f(%x: i32) -> i32 {
   %0 = arith.subi %x, %x : i32
   return %0 : i32
@@ -102,6 +109,10 @@ def do_doctor(arguments: Namespace) -> int:
         status = 3
     for build in find_builds():
         _row(True, "engine", f"{build}, at {build.program}")
+    _row(True, "passes", f"{len(CATALOGUE)} are built in; `ir-explorer passes` lists them")
+    has_more = any(_NOT_BUILT_IN in build.catalogue for build in find_builds())
+    where = builds_with(lambda build: _NOT_BUILT_IN in build.catalogue)
+    _row(has_more, "other passes", f"optional, such as {_NOT_BUILT_IN}. {where}")
     for program, job in _PROGRAMS.items():
         path = shutil.which(program)
         _row(bool(path), program, path or f"optional; it {job}. Install conda-forge's spirv-tools")
@@ -111,3 +122,73 @@ def do_doctor(arguments: Namespace) -> int:
     _row(bool(ssh), "ssh", ssh or "optional; it runs on other machines. Install OpenSSH's client")
     _list_devices(machine)
     return status
+
+
+def _offered(program: str | None) -> list[PassInfo]:
+    named = [
+        PassInfo(name, each.explanation, topic="Pipelines")
+        for name, each in NAMED_PIPELINES.items()
+    ]
+    return by_topic(
+        info
+        for info in (*named, *catalogue_of(program).values())
+        if not (info.refusal or (program and Pass(info.name).needs_built_in))
+    )
+
+
+def _options(info: PassInfo) -> list[Option]:
+    return [option for option in info.options if not option.refusal]
+
+
+def _in_full(info: PassInfo) -> str:
+    lines = [info.name, f"  {info.explanation}"]
+    if info.runs_on:
+        lines.append(f"  It runs on each {in_words(info.runs_on, 'or')}.")
+    if info.name in NAMED_PIPELINES:
+        lines += [f"    {pass_}" for pass_ in passes_of(info.name)]
+    for option in _options(info):
+        values = "|".join(option.choices) or "..."
+        default = f" (default: {option.default})" * bool(option.default)
+        lines += [f"  {option.name}={values}{default}", f"      {option.explanation}"]
+    return "\n".join(lines) + "\n"
+
+
+def _fields(info: PassInfo) -> dict[str, object]:
+    keys = "name", "explanation", "default", "choices"
+    options = [{key: getattr(option, key) for key in keys} for option in _options(info)]
+    return {
+        "name": info.name,
+        "topic": info.topic,
+        "explanation": info.explanation,
+        "options": options,
+    }
+
+
+def do_passes(arguments: Namespace) -> int:
+    program, word = (
+        toolchain_of((arguments.mlir_opt or [None])[-1], ()).mlir_opt,
+        arguments.word.lower(),
+    )
+    infos = _offered(program)
+    exact = [info for info in infos if info.name == word]
+    found = exact or [
+        info for info in infos if word in f"{info.name} {info.topic} {info.explanation}".lower()
+    ]
+    if not found:
+        read_pipeline(word, program)  # it says where such a pass is to be had
+    if arguments.json:
+        for info in found:
+            terminal.write_json(_fields(info))
+    else:
+        terminal.write(None, _in_full(exact[0]) if exact else "".join(_listed(found)))
+    return 0
+
+
+def _listed(infos: list[PassInfo]) -> Iterator[str]:
+    width = max(shutil.get_terminal_size((120, 0)).columns - 46, 30)
+    for topic, group in itertools.groupby(infos, lambda info: info.topic):
+        rows = (
+            f"  {info.name:42} {textwrap.shorten(info.explanation, width, placeholder='...')}"
+            for info in group
+        )
+        yield "\n".join([f"{topic}:", *rows, ""])

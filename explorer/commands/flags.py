@@ -10,7 +10,7 @@ from explorer.commands import terminal
 from explorer.compile.stages import TENSOR_MAPS
 from explorer.errors import UsageError
 from explorer.hardware.arches import ARCHES
-from explorer.passes import CATALOGUE, DEFAULT_PIPELINE
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, NAMED_PIPELINES, USUAL_TOPIC
 from explorer.run.remote.hosts import HOSTS_VARIABLE, parse_host
 
 COMMANDS = {
@@ -26,6 +26,7 @@ COMMANDS = {
     "check": ("check", "find the first step that changes what the program computes"),
     "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),
     "run": ("running", "run a step, PTX or a bundle on a device; time, compare or sweep it"),
+    "passes": ("doctor", "list the passes and pipelines, or show one with its options"),
     "doctor": ("doctor", "say what is installed, which devices there are, and what is missing"),
     "lessons": ("teaching", "list lessons, and say where their text and the engine disagree"),
 }
@@ -82,8 +83,14 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="store_true", help="print the version")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
-    passes = "passes:\n" + "\n".join(
-        f"  {p.name}\n      {p.explanation}" for p in CATALOGUE.values() if p.explanation
+    common = [info for info in CATALOGUE.values() if info.topic == USUAL_TOPIC and info.explanation]
+    passes = "\n".join(
+        [
+            "passes:",
+            *(f"  {info.name}\n      {info.explanation}" for info in common),
+            *(f"  {name}\n      {each.explanation}" for name, each in NAMED_PIPELINES.items()),
+            f"`ir-explorer passes` lists all {len(CATALOGUE)}.",
+        ]
     )
     parsers = {
         name: subparsers.add_parser(
@@ -129,11 +136,18 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("serve", "--base-path", type=_path, metavar="PATH", help="serve under /PATH, for a proxy")
     memory = "for all workers together; default: half of the machine's"
     add("serve", "--memory", type=_gibibytes, metavar="GIB", help=memory)
-    add("compare", "--json", **as_json)
+    add("passes", "word", nargs="?", default="", metavar="NAME|WORD", help="one pass, or a filter")
+    add("compare passes", "--json", **as_json)
     add("compare", "-p", "--pipeline", action="append", help="give two to compare them")
     add(tracing, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
     tooled = f"{tracing} serve compare"
-    add(tooled, "--mlir-opt", **many, metavar="PATH", help="another build of MLIR as the engine")
+    add(
+        f"{tooled} passes",
+        "--mlir-opt",
+        **many,
+        metavar="PATH",
+        help="another build of MLIR as the engine",
+    )
     add(tooled, "--rules", **many, metavar="FILE.py", help="your own rules, in Python")
     offer = "offer that machine under Run; may be repeated"
     add("serve", "--device", action=_OfferHost, default=[], metavar="ssh://HOST", help=offer)

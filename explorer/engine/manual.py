@@ -10,7 +10,7 @@ from dataclasses import replace
 from explorer import limits
 from explorer.engine import libraries, print_manual
 from explorer.errors import EngineError
-from explorer.passes import CATALOGUE, INTERPRETER, Option, PassInfo, Wheel
+from explorer.passes import CATALOGUE, INTERPRETER, OTHER_BUILD, Option, PassInfo, Wheel
 
 _ENTRY = re.compile(r"( +)--?([\w-]+)(?:[= ]<([\w-]+)>)? +- ?(.*)")
 _CHOICE = re.compile(r" +=([\w-]+) +- ")
@@ -68,7 +68,7 @@ def _described(wheel: Wheel) -> dict[str, PassInfo]:
             name: replace(info, explanation=absent, refusal=absent) for name, info in own.items()
         }
     asked = [name for name, info in own.items() if not info.explanation]
-    arguments = library, ",".join(libraries.UNREGISTERED[wheel])
+    arguments = library, ",".join(libraries.UNREGISTERED[wheel]), *asked
     done = subprocess.run(
         [sys.executable, "-I", "-S", print_manual.__file__, *arguments],
         stdin=subprocess.DEVNULL,
@@ -81,10 +81,25 @@ def _described(wheel: Wheel) -> dict[str, PassInfo]:
     entries = _entries(done.stdout, "Passes")
     if missing := [name for name in asked if name not in entries]:
         raise EngineError(f"MLIR does not describe {missing[0]}: {done.stderr[-300:]}")
+    lines = (line.partition(print_manual.DEFAULTS) for line in done.stdout.split("\n"))
+    printed = [text for before, mark, text in lines if mark and not before]
     return {
-        name: replace(own[name], explanation=entries[name][0], options=tuple(entries[name][1]))
-        for name in asked
+        name: replace(
+            own[name], explanation=entries[name][0], options=_with_defaults(entries[name][1], text)
+        )
+        for name, text in zip(asked, printed, strict=True)
     }
+
+
+def _with_defaults(options: list[Option], printed: str) -> tuple[Option, ...]:
+    """`printed` is the pass as MLIR prints it in a pipeline."""
+    defaults = dict(re.findall(r"([\w-]+)=\{?([^ {}]*)", printed))
+    return tuple(
+        replace(option, default=value)
+        if option.accepts(value := defaults.get(option.name, ""))
+        else option
+        for option in options
+    )
 
 
 def _entries(manual: str, title: str) -> dict[str, tuple[str, list[Option]]]:
@@ -143,7 +158,7 @@ def _option(name: str, kind: str | None, words: str) -> Option:
 
 
 def _pass(name: str, words: str, options: list[Option]) -> PassInfo:
-    ours = CATALOGUE.get(name, PassInfo(name, words, topic="Only in this build"))
+    ours = CATALOGUE.get(name, PassInfo(name, words, topic=OTHER_BUILD))
     known = {option.name: option for option in ours.options}
     # Our rows know the defaults, and which values of a refused option are safe.
     merged = [

@@ -277,7 +277,7 @@ def checked_pass(
             raise UsageError(f"{name}'s {key} may not be set here: {option.refusal}")
         if option.choices == SWITCH:
             value = {"1": "true", "0": "false"}.get(value, value)
-        if not option.accepts(value):
+        if value != option.default and not option.accepts(value):
             allowed = f"; use {' or '.join(map(repr, option.choices))}" if option.choices else ""
             raise UsageError(f"'{value}' is no value for {name}'s {key}{allowed}")
         given[key] = value
