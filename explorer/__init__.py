@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from explorer.analysis.results import compile_step, run_passes
     from explorer.analysis.why.client import why
     from explorer.engine.client import trace_passes
+    from explorer.engine.inputs import open_log, read_source, trace_dump
     from explorer.errors import (
         DeviceError,
         EngineError,
@@ -39,6 +40,7 @@ _HOMES = {
     "analysis.results": "compile_step run_passes",
     "analysis.why.client": "why",
     "engine.client": "trace_passes",
+    "engine.inputs": "open_log read_source trace_dump",
     "errors": "DeviceError EngineError ExplorerError InputError UsageError WrongStepError",
     "export.filecheck": "export_test",
     "export.html": "export_html",

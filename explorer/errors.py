@@ -32,6 +32,10 @@ class InputError(ExplorerError):
     """The IR, its launch or its data is at fault."""
 
 
+class LackingDialectError(InputError):
+    """The IR has ops, in their custom form, of a dialect that the engine lacks."""
+
+
 class WrongStepError(InputError):
     """The result would come from a step, or a lowering, that changes what the program computes."""
 

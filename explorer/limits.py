@@ -3,6 +3,13 @@
 import os
 
 SOURCE_BYTES = 5_000_000
+LOG_BYTES = 200 * 2**20
+BYTES_FOR_A_DUMP = 800
+"""A log may have as many dumps as its limit has room for, at this size."""
+LOG_STATES = 100_000_000
+"""Characters, for a log that is traced whole. A function's dump makes a state of the module."""
+SHORT_LOG = 1_000_000
+"""The same, past which commands and the page take a log dump by dump."""
 NESTING_DEPTH = 200
 PIPELINE_PASSES = 64
 
@@ -58,6 +65,11 @@ MEMORY_VARIABLE = "IR_EXPLORER_WORKERS_GIB"
 
 def upload_megabytes(is_shared: bool) -> int:
     return 16 if is_shared else BUFFER_BYTES // 2**22
+
+
+def log_bytes(is_shared: bool) -> int:
+    """Of one that a visitor uploads."""
+    return min(upload_megabytes(is_shared) * 2**20, LOG_BYTES)
 
 
 def all_workers() -> float:

@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from explorer.errors import EngineError, UsageError
+from explorer.errors import EngineError, InputError, UsageError
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
 from explorer.graph.marks import marked_tree
 from explorer.graph.model import Graph, Part, near_the_change
 from explorer.ir.ids import Id
 from explorer.ir.lexer import Token, split_at_values, tokens
-from explorer.ir.lines import Line, Listing, by_id
+from explorer.ir.lines import Line, Listing, by_id, is_text
 from explorer.ir.trace import Edit, Trace, added_by, removed_by
 from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
@@ -171,6 +171,11 @@ def _change(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]
         raise UsageError(f"the view can be {' or '.join(VIEWS)}, not '{view}'")
     number = trace.number(step)
     before = trace.listing(number - 1) if number else trace.input
+    is_unread = number and trace.steps[number - 1].is_text
+    if number and not is_unread and is_text(before):
+        return trace.listing(number), ()
+    if is_unread or is_text(before):
+        raise InputError("this IR is shown as text, so it has no graph")
     return before, trace.steps[number - 1].edits if number else ()
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from explorer.engine.what_if import Site
 from explorer.errors import UsageError
+from explorer.intake.logs.steps import is_log
 from explorer.intake.text import clean
-from explorer.intake.unwrap import dumps
 from explorer.ir.ids import ArgumentId, Id, line_id
 from explorer.ir.lexer import (
     code_only,
@@ -80,7 +80,7 @@ def source_site(trace: Trace, id_: Id) -> Site | None:
     """A log's last state is put together from its dumps, so the user wrote no such text."""
     lines = trace.listing(trace.start)
     line = next((line for line in lines if line.id == id_ and line.origin), None)
-    if line is None or dumps(clean(trace.source)):
+    if line is None or is_log(clean(trace.source)):
         return None
     twins = [other for other in lines if (other.origin, other.op) == (line.origin, line.op)]
     return Site(line.origin, line.op, twins.index(line))

@@ -5,7 +5,8 @@ from argparse import Namespace
 from explorer.analysis.check.client import check
 from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.commands import terminal
-from explorer.commands.stepping import SEPARATOR, each_case, traced
+from explorer.commands.inputs.log import heading
+from explorer.commands.stepping import SEPARATOR, each_case, of_dump, traced
 from explorer.ir.trace import Finding, Trace
 from explorer.render import unified
 from explorer.workers.pool import Progress
@@ -18,9 +19,11 @@ def do_check(arguments: Namespace) -> int:
         trace = traced(case, arguments, progress)
         verdict = check(trace, progress=progress)
         if arguments.json:
-            terminal.write_json(_fields(trace, verdict) | terminal.error_fields(trace.error))
+            fields = _fields(trace, verdict) | of_dump(arguments)
+            terminal.write_json(fields | terminal.error_fields(trace.error))
         else:
-            terminal.write(None, SEPARATOR * bool(index) + _text(trace, verdict))
+            head = heading(*arguments.shown) if "shown" in arguments else ""
+            terminal.write(None, SEPARATOR * bool(index) + head + _text(trace, verdict))
         if wrong := verdict.verdict is Judgement.WRONG and verdict.step:
             finding = Finding("error", verdict.summary, *trace.root_place(wrong))
             terminal.say_findings([finding], arguments)

@@ -7,7 +7,8 @@ from dataclasses import asdict
 
 from explorer.analysis.compare import compare_traces, next_move, outcome, refused
 from explorer.commands import terminal
-from explorer.commands.stepping import read_source, rule_files, step_fields
+from explorer.commands.inputs.reading import read_source, reproducing
+from explorer.commands.stepping import rule_files, step_fields
 from explorer.engine.builds import find_builds
 from explorer.engine.client import trace_with
 from explorer.engine.planning import planned
@@ -35,7 +36,8 @@ def _sides(arguments: Namespace) -> list[tuple[str, Toolchain]]:
 
 
 def do_compare(arguments: Namespace) -> int:
-    sides, source, traces = _sides(arguments), read_source(arguments.file), []
+    source = read_source(arguments)
+    sides, traces = _sides(arguments), []
     with terminal.progress() as progress:
         for pipeline, toolchain in sides:
             try:
@@ -45,18 +47,18 @@ def do_compare(arguments: Namespace) -> int:
     if traces[0].error and not any(trace.input for trace in traces):
         raise traces[0].error
     if arguments.json:
-        terminal.write_json(_fields(traces, arguments.file))
+        terminal.write_json(_fields(traces, *reproducing(arguments)))
     else:
-        terminal.write(None, _words(traces, arguments.file))
+        terminal.write(None, _words(traces, *reproducing(arguments)))
     return 0
 
 
-def _fields(traces: list[Trace], file: str) -> dict[str, object]:
+def _fields(traces: list[Trace], first: str, file: str) -> dict[str, object]:
     sides = [
         {
             "engine": trace.engine,
             "pipeline": trace.pipeline,
-            "command": reproduce.command(trace, file=file),
+            "command": first + reproduce.command(trace, file=file),
             "steps": list(map(step_fields, trace.steps)),
             "ir": None if trace.error else trace.ir(),
         }
@@ -67,12 +69,12 @@ def _fields(traces: list[Trace], file: str) -> dict[str, object]:
     return {"sides": sides, "comparisons": comparisons}
 
 
-def _words(traces: list[Trace], file: str) -> str:
+def _words(traces: list[Trace], first: str, file: str) -> str:
     named, lines = list(zip(string.ascii_uppercase, traces, strict=False)), []
     for name, trace in named:
         lines.append(f"{name}  {trace.engine}: {trace.pipeline or 'no passes'}")
         lines.append(f"   {outcome(trace)}")
-        lines.append(f"   $ {reproduce.command(trace, file=file)}")
+        lines.append(f"   $ {first}{reproduce.command(trace, file=file)}")
     for name, trace in named[1:]:
         found = compare_traces(traces[0], trace, names=("A", name))
         lines += ["", f"A and {name}: {found.summary}"]

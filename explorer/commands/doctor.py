@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from explorer.commands import terminal
 from explorer.compile import sass
+from explorer.engine import binaries
 from explorer.engine.builds import builds_with, catalogue_of, find_builds, read_pipeline
 from explorer.engine.client import trace_passes
 from explorer.errors import DeviceError, ExplorerError, in_words
@@ -116,6 +117,9 @@ def do_doctor(arguments: Namespace) -> int:
     for program, job in _PROGRAMS.items():
         path = shutil.which(program)
         _row(bool(path), program, path or f"optional; it {job}. Install conda-forge's spirv-tools")
+    translator = binaries.find_translator()
+    how = f"optional; it reads .spv files: {binaries.HOW_TO_GET}"
+    _row(bool(translator), "mlir-translate", translator or how)
     has_sass = sass.is_installed()
     _row(has_sass, "sass", "nvJitLink and nvdisasm" if has_sass else f"optional. {sass.HOW_TO_GET}")
     ssh = shutil.which("ssh")

@@ -17,6 +17,7 @@ COMMANDS = {
     "serve": ("serve", "open the app in a browser (the default command)"),
     "opt": ("stepping", "run the passes and print the result, as mlir-opt does"),
     "trace": ("stepping", "print every step, with its rule and its diff"),
+    "log": ("inputs.log", "list the dumps of a --mlir-print-ir-after-all log, or print one"),
     "graph": ("stepping", "draw one step as SVG or DOT"),
     "compare": ("comparing", "show where two pipelines, or two engines, part on one input"),
     "export": ("exporting", "write a reduced test, or an HTML file that steps offline"),
@@ -33,6 +34,10 @@ COMMANDS = {
 """The module that has each one's `do_COMMAND`, and its help."""
 _EMITS = ("nvvm", "llvm-dialect", "llvm", "ptx", "sass", "spirv", "spvasm", "spv", "bundle")
 _HOST = "ssh://[USER@]HOST[:PORT][/PYTHON]"
+
+
+class Default(str):
+    """A flag's value when the user gave none."""
 
 
 def _port(text: str) -> int:
@@ -118,9 +123,19 @@ def _add_flags(add: Callable[..., None]) -> None:
     tracing = f"{stepping} {launching}"
     as_json = {"action": "store_true", "help": "print JSON, one object a line"}
 
-    words = "MLIR text, or - for standard input"
+    words = "MLIR as text or bytecode, SPIR-V, or a log; - for standard input"
     add(f"{stepping} compare lint", "file", metavar="FILE", help=words)
-    add(launching, "file", metavar="FILE", help="MLIR or PTX, or - for standard input")
+    add(launching, "file", metavar="FILE", help=f"PTX, {words}")
+    add("log", "file", metavar="FILE", help="a log, or a folder of --mlir-print-ir-tree-dir")
+    add("log", "--dump", type=int, metavar="N", help="print this one as it stands; -1 is the last")
+    words = "with --dump: with the ops that it needs to load, as `why` and `lint` read it"
+    add("log", "--source", action="store_true", help=words)
+    add("log", "--all", action="store_true", help="also list those that change nothing")
+    add("log", "--json", **as_json)
+    words = "of a log, take this one; no pass runs on it unless -p says so"
+    add(f"{tracing} compare lint", "--dump", type=int, metavar="N", help=words)
+    words = "with --dump: start from what its pass was given, and run that pass"
+    add(f"{tracing} compare lint", "--replay", action="store_true", help=words)
     where = {"metavar": "%VALUE|LINE[:COL]", "help": "a value's name, or a place in FILE"}
     add("why", "where", **where)
     add("history", "where", nargs="?", **where)
@@ -139,7 +154,7 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("passes", "word", nargs="?", default="", metavar="NAME|WORD", help="one pass, or a filter")
     add("compare passes", "--json", **as_json)
     add("compare", "-p", "--pipeline", action="append", help="give two to compare them")
-    add(tracing, "-p", "--pipeline", default=DEFAULT_PIPELINE, help="default: %(default)s")
+    add(tracing, "-p", "--pipeline", default=Default(DEFAULT_PIPELINE), help="default: %(default)s")
     tooled = f"{tracing} serve compare"
     add(
         f"{tooled} passes",

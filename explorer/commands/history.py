@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from explorer.analysis.history import EventKind, History, history
 from explorer.analysis.step_filter import matching_steps
 from explorer.commands import terminal
+from explorer.commands.inputs.reading import reproducing
 from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import traced
 from explorer.export import reproduce
@@ -28,7 +29,8 @@ def do_history(arguments: Namespace) -> int:
             fields = {"histories": [_history_fields(trace, told) for told in found]}
             text = "\n".join(_told(trace, told) for told in found)
             text = text or f"@{function} has no {arguments.where}\n"
-        line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file)
+        first, file = reproducing(arguments)
+        line = first + reproduce.command(trace, -1, file, arguments.split_input_file)
         if arguments.json:
             fields |= terminal.error_fields(trace.error)
             terminal.write_json({"engine": trace.engine, "command": line, **fields})

@@ -1,6 +1,7 @@
 """The command `compile`, and the flags that it shares with `run`."""
 
 import contextlib
+import os
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -31,9 +32,22 @@ from explorer.workers.pool import Progress
 
 
 def read_input(file: str) -> bytes:
+    if file != "-" and os.path.isdir(file):
+        from explorer.commands.inputs.reading import read_file
+
+        return read_file(file)
     return files.read_bytes(
-        file, lambda head: limits.BUFFER_BYTES if head == MAGIC else limits.SOURCE_BYTES
+        file, lambda head: limits.BUFFER_BYTES if head == MAGIC else limits.LOG_BYTES
     )
+
+
+def source_in(data: bytes, arguments: Namespace) -> str:
+    """MLIR, or PTX."""
+    if len(data) <= limits.SOURCE_BYTES and holds_ptx(data.decode(errors="replace")):
+        return decode(data)  # a machine that only runs PTX has no engine
+    from explorer.commands.inputs.reading import sources_in
+
+    return next(sources_in(data, arguments))
 
 
 @contextlib.contextmanager
@@ -139,7 +153,7 @@ def _say_warnings(warnings: Iterable[str], arguments: Namespace) -> None:
 
 def do_compile(arguments: Namespace) -> int:
     sass = arguments.emit in ("sass", "bundle")
-    source = decode(read_input(arguments.file))
+    source = source_in(read_input(arguments.file), arguments)
     with terminal.progress() as progress:
         if holds_ptx(source):
             from explorer.compile.client import compile_ptx

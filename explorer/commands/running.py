@@ -15,12 +15,12 @@ from explorer.commands.kernels import (
     compile_source,
     ptx_file_bundle,
     read_input,
+    source_in,
     usage,
     with_flags,
 )
 from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
 from explorer.intake.ptx import holds_ptx
-from explorer.intake.text import decode
 from explorer.ir.trace import Finding
 from explorer.kernels.bundle import MAGIC, Bundle
 from explorer.kernels.launch import Launch, completed
@@ -68,7 +68,8 @@ def _inputs(arguments: Namespace, progress: Progress, against: int | None = None
     """What the flags ask for, after the step `against`."""
     data, file = read_input(arguments.file), terminal.file_name(arguments)
     if not data.startswith(MAGIC):
-        if not holds_ptx(source := decode(data)):
+        if not holds_ptx(source := source_in(data, arguments)):
+            file = terminal.file_name(arguments)
             builds = compile_source(source, arguments, progress, sass=True, against=against)
             return [_Input(compiled.bundle, file, source) for compiled in builds]
         if against is not None:
@@ -88,9 +89,10 @@ def _before_and_after(arguments: Namespace, progress: Progress) -> dict[str, _In
     if re.fullmatch(r"-?\d{1,9}", other := arguments.against):
         before, after = _inputs(arguments, progress, int(other))
         return {f"before (step {other})": before, f"after ({step})": after}
+    others = vars(arguments) | {"file": other, "step": None, "dump": None, "replay": False}
     (after,) = _inputs(arguments, progress)
     try:
-        (before,) = _inputs(Namespace(**vars(arguments) | {"file": other, "step": None}), progress)
+        (before,) = _inputs(Namespace(**others), progress)
     except InputError as error:
         place = f"{other}:{error.line}" if error.line else other
         raise InputError(f"--against {place}: {error.message}") from None

@@ -9,10 +9,14 @@ from argparse import Namespace
 
 from explorer import limits
 from explorer.commands import terminal
+from explorer.commands.inputs.reading import build_of, read_file
 from explorer.commands.lessons import check_folders
-from explorer.commands.stepping import read_text, rule_files
+from explorer.commands.stepping import rule_files
+from explorer.engine import inputs
 from explorer.engine.builds import open_build
+from explorer.engine.client import POOL
 from explorer.errors import UsageError
+from explorer.intake.logs.log import Log
 from explorer.ir.toolchain import BUILT_IN
 from explorer.server.hosting import RUNS_VARIABLE, hosting_at, is_loopback
 from explorer.shipped import APP, SOURCE_VARIABLE, TOOLS_VARIABLE
@@ -32,6 +36,12 @@ def _name_of(host: str) -> str:
     if host in ("", "0.0.0.0", "::"):
         return socket.gethostname()
     return f"[{host}]" if ":" in host else host
+
+
+def _starting_data(arguments: Namespace) -> bytes:
+    found = inputs.opened(read_file(arguments.file), build_of(arguments))
+    POOL.close()
+    return found.data if isinstance(found, Log) else found.encode()
 
 
 def do_serve(arguments: Namespace) -> int:
@@ -72,7 +82,7 @@ def do_serve(arguments: Namespace) -> int:
     flags = [f"--{key}={value}" for key, value in settings.items() if value is not None]
     with tempfile.TemporaryFile() as copy:
         if arguments.file:  # a copy, since standard input can be read only once
-            copy.write(read_text(arguments.file).encode())
+            copy.write(_starting_data(arguments))
             copy.flush()
             os.set_inheritable(copy.fileno(), True)
             os.environ[SOURCE_VARIABLE] = str(copy.fileno())

@@ -7,34 +7,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from explorer import limits
 from explorer.analysis.check.client import step_verdicts, verdict_of
 from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
+from explorer.commands.inputs.log import dump_fields, heading
+from explorer.commands.inputs.reading import read_source, read_sources, reproducing
 from explorer.engine.client import TraceBuilder, trace_with
 from explorer.engine.planning import planned
-from explorer.errors import ExplorerError, InputError, UsageError
+from explorer.errors import ExplorerError, UsageError
 from explorer.export import reproduce
-from explorer.intake.ptx import holds_ptx
-from explorer.intake.text import decode, split_cases
-from explorer.ir.lines import Line, text_of
+from explorer.intake.text import split_cases
+from explorer.ir.lines import Line, is_text, text_of
 from explorer.ir.toolchain import Toolchain, toolchain_of
-from explorer.ir.trace import Step, Trace, apply_edits
+from explorer.ir.trace import AsText, Step, Trace, apply_edits
 from explorer.render import step_dot, step_svg, unified
 from explorer.workers.pool import Progress
 
 SEPARATOR = "// -----\n"
-
-
-def read_text(file: str) -> str:
-    return decode(files.read_bytes(file, lambda _: limits.SOURCE_BYTES))
-
-
-def read_source(file: str) -> str:
-    if holds_ptx(source := read_text(file)):
-        raise InputError("this is PTX, and has no steps; `run`, `compile` and the page take it")
-    return source
 
 
 def each_case(
@@ -47,9 +37,9 @@ def each_case(
     with terminal.progress() as progress:
         if hasattr(arguments, "pipeline"):
             planned(arguments.pipeline, toolchain(arguments))
-        source = read_source(arguments.file)
-        cases = split_cases(source) if arguments.split_input_file else [source]
-        for index, case in enumerate(choose(cases)):
+        texts = read_sources(arguments)
+        split = (split_cases(text) if arguments.split_input_file else [text] for text in texts)
+        for index, case in enumerate(case for cases in split for case in choose(cases)):
             try:
                 status = max(status, work(index, case, progress))
             except ExplorerError as error:
@@ -98,26 +88,42 @@ def do_opt(arguments: Namespace) -> int:
 
 def do_trace(arguments: Namespace) -> int:
     def show(index: int, case: str, progress: Progress) -> int:
+        shown = getattr(arguments, "shown", None)
         if arguments.json:
             trace = traced(case, arguments, progress)
         else:
             terminal.write(None, SEPARATOR * bool(index))
+            terminal.write(None, heading(*shown) if shown else "")
             builder = TraceBuilder(case, arguments.pipeline, progress, toolchain(arguments))
             for number, paragraph in enumerate(_paragraphs(builder)):
                 terminal.write(None, "\n" * bool(number) + paragraph)
             trace = builder.trace()
+            is_first = shown and not arguments.replay and shown[0].changes(shown[1].number)
+            if not trace.steps and (is_first or is_text(trace.input)):
+                terminal.write(None, trace.ir(0))
         wrong = _wrong_steps(trace, arguments, progress)
-        line = reproduce.command(trace, -1, arguments.file, arguments.split_input_file, bool(wrong))
+        first, file = reproducing(arguments)
+        line = first + reproduce.command(trace, -1, file, arguments.split_input_file, bool(wrong))
         if arguments.json:
-            terminal.write_json(_trace_fields(trace, wrong) | {"command": line})
+            terminal.write_json(
+                _trace_fields(trace, wrong) | {"command": line} | of_dump(arguments)
+            )
         else:
             for verdict in wrong or ():
                 terminal.write(None, f"\nwrong: {verdict_of(trace, [verdict]).summary}\n")
-            terminal.write(None, f"To reproduce: {line}\n")
-        terminal.say_findings(trace.warnings, arguments)
+            if (trace.pipeline or not shown) and not is_text(trace.listing()):
+                terminal.write(None, f"To reproduce: {line}\n")
+        said = AsText if trace.error and not trace.steps else ()  # the error has its words
+        terminal.say_findings([w for w in trace.warnings if not isinstance(w, said)], arguments)
         return terminal.say_error(trace.error, arguments)
 
     return each_case(arguments, show)
+
+
+def of_dump(arguments: Namespace) -> dict[str, object]:
+    """The keys of JSON that say which dump of a log a case is."""
+    shown = getattr(arguments, "shown", None)
+    return {"dump": dump_fields(*shown)} if shown else {}
 
 
 def step_fields(step: Step) -> dict[str, object]:
@@ -128,7 +134,7 @@ def step_fields(step: Step) -> dict[str, object]:
         "summary": step.summary,
         "dead": step.dead,
         "cut": step.is_cut,
-        "verifies": step.invalid is None,
+        "verifies": None if step.is_text else step.invalid is None,
     }
 
 
@@ -202,7 +208,7 @@ def do_graph(arguments: Namespace) -> int:
     if draw is None:
         raise UsageError(f"the output must end in .svg or .dot, unlike '{arguments.output}'")
     with terminal.progress() as progress:
-        trace, step = traced_to_step(read_source(arguments.file), arguments, progress)
+        trace, step = traced_to_step(read_source(arguments), arguments, progress)
         progress("laying out the graph")
         terminal.write(arguments.output, draw(trace, step, view=arguments.view))
     return 0

@@ -57,7 +57,13 @@ def write_json(fields: dict[str, object]) -> None:
 
 def file_name(arguments: Namespace) -> str:
     file = getattr(arguments, "file", None)
-    return "<stdin>" if file == "-" else file or "ir-explorer"
+    label = getattr(arguments, "label", None)
+    return label or ("<stdin>" if file == "-" else file or "ir-explorer")
+
+
+def _has_lines(arguments: Namespace) -> bool:
+    """Not so if the source is put together from a log."""
+    return getattr(arguments, "has_lines", True)
 
 
 def error_fields(error: ExplorerError | None) -> dict[str, object]:
@@ -75,9 +81,12 @@ def say_error(error: ExplorerError | None, arguments: Namespace) -> int:
         return 0
     if isinstance(error, WrongStepError):
         error.advised("-p {}", "--step {}", "--allow-wrong")
-    say(error.located("ir-explorer" if isinstance(error, UsageError) else file_name(arguments)))
+    file = "ir-explorer" if isinstance(error, UsageError) else file_name(arguments)
+    say(error.located(file) if _has_lines(arguments) else f"{file}: error: {error}")
     for op in illegal_ops(error):
-        say(f"{file_name(arguments)}{f':{op.line}' if op.line else ''}: note: {op.message}")
+        say(
+            f"{file}{f':{op.line}' if op.line and _has_lines(arguments) else ''}: note: {op.message}"
+        )
     return error.exit_status
 
 
@@ -91,7 +100,11 @@ def report(error: ExplorerError, arguments: Namespace) -> int:
 
 def say_findings(findings: Iterable[Finding], arguments: Namespace) -> None:
     for finding in findings:
-        place = f":{finding.line}:{finding.column or 1}" if finding.line else ""
+        place = (
+            f":{finding.line}:{finding.column or 1}"
+            if finding.line and _has_lines(arguments)
+            else ""
+        )
         say(f"{file_name(arguments)}{place}: {finding.severity}: {finding.message}")
 
 

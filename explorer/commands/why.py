@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from explorer.analysis.why.answer import Answer, Fate, Probe
 from explorer.analysis.why.client import why
 from explorer.commands import terminal
+from explorer.commands.inputs.reading import reproducing
 from explorer.commands.questions import ask_each_case, selection_fields
 from explorer.commands.stepping import toolchain
 from explorer.engine.client import run_whole, trace_with
@@ -38,16 +39,16 @@ def do_why(arguments: Namespace) -> int:
 def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
     """`why` may have made no trace, so two whole runs tell if any rule in Python has work."""
     passes, plain = planned(arguments.pipeline, tools), Toolchain(tools.mlir_opt)
-    file, split = arguments.file, arguments.split_input_file
+    (first, file), split = reproducing(arguments), arguments.split_input_file
     upstream = tuple(pass_ for pass_ in passes if not pass_.is_ours)
     ours = (CATALOGUE[pass_.name] for pass_ in passes if pass_.is_ours)
     may_work = any(word in case for info in ours for word in info.triggers)
     if may_work and _result(case, passes, tools) != _result(case, upstream, plain):
-        return reproduce.own_command(passes, tools, file, split)
+        return first + reproduce.own_command(passes, tools, file, split)
     runs = tuple(PassRun(pass_.name, 0.0, 0) for pass_ in upstream)
     start = trace_with(case, "", plain)
     whole = replace(start, pipeline=format_pipeline(upstream), passes=runs)
-    return reproduce.command(whole, -1, file, split)
+    return first + reproduce.command(whole, -1, file, split)
 
 
 def _result(case: str, passes: Pipeline, tools: Toolchain) -> str:

@@ -7,13 +7,15 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from explorer import limits
 from explorer.engine.builds import open_build
 from explorer.engine.planning import left_out, planned, unless_run, with_script
-from explorer.errors import EngineError, ExplorerError
+from explorer.errors import EngineError, ExplorerError, InputError
+from explorer.intake.logs.steps import is_log
 from explorer.intake.text import check_size, clean
 from explorer.ir.lines import Line
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.ir.trace import Finding, PassRun, Step, StillFires, Trace
+from explorer.ir.trace import Finding, PassRun, Step, StillFires, TextOnlyError, Trace
 from explorer.passes import DEFAULT_PIPELINE, USER_ACTIVITY
 from explorer.workers.context import current_context
 from explorer.workers.pool import Pool, Progress, WorkerLostError
@@ -37,6 +39,8 @@ def blame(loss: str, op: Line, label: str) -> str:
 
 def cleaned(source: str) -> str:
     """On a server, a large text is cleaned by a worker, as that holds the GIL for a second."""
+    if len(source) > limits.SOURCE_BYTES and "IR Dump" in source:
+        raise InputError("this log is too large to trace whole; explorer.open_log takes it")
     if len(source) > _LARGE_CHARACTERS and current_context():
         check_size(len(source))
         return POOL.call(clean, source)
@@ -112,7 +116,7 @@ class TraceBuilder:
         self._source, self._progress = source, progress
         self.pipeline = planned(pipeline, self._toolchain)
         self._left_out = left_out(pipeline, self._toolchain)
-        self._text = cleaned(source)
+        self._text, self._is_default = cleaned(source), pipeline == DEFAULT_PIPELINE
         self.start: Trace | None = None
         self.steps: list[Step] = []
         self.passes: list[PassRun] = []
@@ -160,6 +164,11 @@ class TraceBuilder:
                     raise
                 # It was visiting many ops at once. Go there again, and on one op at a time.
                 yield from self._receive(len(self.steps))
+        except TextOnlyError as error:
+            self.start, self.steps[:] = replace(error.trace, steps=()), error.trace.steps
+            if self.pipeline and not (self._is_default and is_log(self._text)):
+                self._error = InputError(f"no pass can run: {error}", error.line, error.column)
+            yield
         except ExplorerError as error:
             if isinstance(error, WorkerLostError):
                 error = self._error or self._blame(error)

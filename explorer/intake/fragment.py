@@ -9,6 +9,35 @@ from explorer.ir.lexer import SUFFIX, code_only
 _ALIASES = re.compile(rf"(?:\s*[!#]{SUFFIX}\s*=\s*#?{TYPE})*\s*")
 _RETURN = re.compile(rf"{START}(?:func\.|spirv\.)?[rR]eturn(?:Value)?\b[^:]*+(?::(.*))?")
 
+PARENTS = {
+    "hal.executable.variant": "hal.executable private @executable{}",
+    "gpu.func": "gpu.module @kernels{}",
+    "spirv.func": "spirv.module @shader{} Logical GLSL450",
+    "vm.func": "vm.module @program{}",
+    "vm.initializer": "vm.module @program{}",
+}
+"""What an op must stand in, with a place for a number."""
+_FIRST_OP = re.compile(r'"?([\w.]++)')
+
+
+def in_its_parent(text: str) -> str | None:
+    """If its first op loads only inside another. No line moves."""
+    start = aliases.end() if (aliases := _ALIASES.match(code_only(text))) else 0
+    first = _FIRST_OP.match(text, start)
+    head = PARENTS.get(first[1]) if first else None
+    return head and f"{text[:start]}{head.format('')} {{ {text[start:]}\n}}"
+
+
+def lacking_dialect(text: str, diagnostic: str) -> str | None:
+    """A name that stands only once is more likely a slip of the pen."""
+    lacking = re.search(r"Dialect `(\w++)' not found for custom op", diagnostic)
+    if not lacking or len(re.findall(rf"{START}{lacking[1]}\.\w", code_only(text))) < 2:
+        return None
+    return (
+        f"the engine lacks the dialect `{lacking[1]}`. For more, print the IR in generic form "
+        "(--mlir-print-op-generic), or name an opt tool that has the dialect with --mlir-opt"
+    )
+
 
 def is_fragment(text: str) -> bool:
     code = code_only(text)

@@ -14,6 +14,8 @@ from explorer.ir.lexer import COMMENT, STRING, blanked, closing_bracket, code_on
 
 MOST_CASES = 10_000
 
+COLOUR = r"\x1b(?:\[[\d;:]*[mK]|\(B)"
+"""A terminal's."""
 SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 PLAIN_SIGNS = str.maketrans(
@@ -50,7 +52,7 @@ def clean(source: str) -> str:
     check_size(len(source))
     check_size(len(source.encode(errors="replace")))
     text = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff"))
-    text = re.sub(r"\x1b(?:\[[\d;:]*[mK]|\(B)", "", text)  # a terminal's colours
+    text = re.sub(COLOUR, "", text)
     if unreadable := re.search("[\0\ud800-\udfff]", text):
         message = "here is a NUL or a broken character; save the text as UTF-8"
         raise InputError(message, *position_of(text, unreadable.start()))
@@ -111,7 +113,7 @@ def split_cases(source: str) -> Cases:
     return Cases(tuple(zip(starts, texts, strict=True)))
 
 
-def without_locations(text: str) -> str:
+def without_locations(text: str, keeps_places: bool = True) -> str:
     """Blank every `loc(...)`. MLIR's tools quote the files that locations name."""
     if "loc" not in text:
         return text
@@ -124,6 +126,7 @@ def without_locations(text: str) -> str:
         before = code[max(0, match.start() - 80) : match.start()].rstrip()
         if not match["alias"] and before.endswith(("=", "[", ",")):
             blank = "unit" + blank[3:].removeprefix(" ")  # an attribute needs a value
-        parts += [text[done : match.start()], blank]
-        done = end
+        kept = text[done : match.start()]
+        parts += [kept, blank] if keeps_places else [kept.rstrip(" "), blank.strip() and " unit"]
+        done = end + bool(not keeps_places and match["alias"] and text.startswith("\n", end))
     return "".join(parts) + text[done:]

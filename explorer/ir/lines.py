@@ -164,6 +164,11 @@ def without_types(attributes: str) -> str:
     return re.sub(r" : \w+", "", attributes)
 
 
+def is_text(lines: Listing) -> bool:
+    """Whether the engine could not read it, so that no line is known as an op."""
+    return not any(line.op for line in lines)
+
+
 def text_of(lines: Listing) -> str:
     return "".join(f"{line.text}\n" for line in lines)
 

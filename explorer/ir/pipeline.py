@@ -23,6 +23,11 @@ _ANCHORS = (
     *("builtin.module", "func.func", "gpu.module", "gpu.func"),
     *("llvm.func", "spirv.module", "spirv.func"),
 )
+_IREE_ANCHORS = (
+    *("util.func", "util.initializer", "flow.executable", "stream.executable", "hal.executable"),
+    *("hal.executable.variant", "vm.module", "vm.func", "vm.initializer"),
+)
+"""For the passes that its logs name."""
 
 
 @dataclass(frozen=True)
@@ -205,6 +210,11 @@ def parse_pipeline(text: str, catalogue: Catalogue | None = CATALOGUE) -> Pipeli
     return passes
 
 
+def written_passes(text: str) -> Iterator[Pass]:
+    """As MLIR printed them: unchecked, and as far as they can be read."""
+    return (Pass(each) if isinstance(each, str) else each for each in _elements(text.strip(), None))
+
+
 def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass | str]:
     """A named pipeline comes as its name."""
     opened: list[str] = []
@@ -216,7 +226,8 @@ def _elements(text: str, catalogue: Catalogue | None) -> Iterator[Pass | str]:
         name, options, opens, mark = match.groups()
         position = match.end()
         if opens:
-            is_op = name in _ANCHORS or (not _is_built_in(catalogue) and "." in name)
+            is_known = name in _ANCHORS + _IREE_ANCHORS
+            is_op = is_known or (not _is_built_in(catalogue) and "." in name)
             if not is_op or len(opened) > len(_ANCHORS):
                 raise UsageError(f"passes can be nested under {', '.join(_ANCHORS)}; not '{name}'")
             opened.append(name)

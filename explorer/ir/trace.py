@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
-from explorer.errors import ExplorerError, UsageError
+from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.lines import Line, Listing, text_of
 from explorer.ir.toolchain import Toolchain
@@ -69,6 +69,8 @@ class Step:
     lowered: tuple[Lowered, ...] = ()
     is_cut: bool = False
     """MLIR never held the IR after it. That is put together from an earlier and a later state."""
+    is_text: bool = False
+    """Whether the IR after it does not load, and is shown as text."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ class ScriptSetAside(Finding):
 
 class StillFires(Finding):
     """Of a rewrite that the pipeline switches off."""
+
+
+class AsText(Finding):
+    """Of IR that is shown as text."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +159,16 @@ class Trace:
             lines = lines.copy()
             apply_edits(lines, step.edits)
             yield lines
+
+
+class TextOnlyError(InputError):
+    """The IR that passes would start from does not load, but it can be shown."""
+
+    trace: Trace
+
+    def holding(self, trace: Trace) -> "TextOnlyError":
+        self.trace = trace
+        return self
 
 
 def apply_edits(lines: list[Line], edits: Sequence[Edit]) -> None:

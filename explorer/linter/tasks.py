@@ -12,7 +12,7 @@ from explorer.hardware.model import Context
 from explorer.hardware.ops import CREATE_DESCRIPTOR, ROWS, row_of
 from explorer.hardware.tensor_map import objections, read_descriptor
 from explorer.intake.disguise import DISGUISED_NV_OP
-from explorer.intake.unwrap import last_state
+from explorer.intake.logs.steps import last_state
 from explorer.ir.attributes import integers
 from explorer.ir.locations import place_of
 from explorer.ir.read.generic import Definitions, read_program

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from explorer.errors import UsageError
 from explorer.hardware.tensor_map import SETTINGS
 from explorer.intake.descriptors import Spellings
+from explorer.intake.logs.steps import is_log
 from explorer.intake.patching import Source
 from explorer.intake.text import clean
-from explorer.intake.unwrap import dumps
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.read.listed import Tree
 from explorer.ir.trace import Trace
@@ -48,7 +48,7 @@ def with_setting(
     if value not in SETTINGS.get(setting, ()):
         raise UsageError("a descriptor has no such setting")
     source = Source(clean(trace.source))
-    if dumps(source.text):
+    if is_log(source.text):
         raise UsageError("this is a log of several dumps; paste one of them to change it")
     place = located(trace, step, line_id)
     target = place and chosen(*place, name)

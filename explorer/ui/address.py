@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import streamlit as st
@@ -13,7 +14,7 @@ from explorer.passes import DEFAULT_PIPELINE
 from explorer.server import tools
 from explorer.shipped import TABS, samples
 from explorer.ui.components import component
-from explorer.ui.state import State, starting_text
+from explorer.ui.state import State, starting_file
 from explorer.ui.text import notice, sentence
 from explorer.ui.views.lesson import open_lesson
 from explorer.web import link
@@ -44,11 +45,11 @@ def current_state() -> State:
     if "explorer" not in st.session_state:
         engine = next(iter(tools.given_engines()), BUILT_IN)
         state = st.session_state["explorer"] = State(engine=engine)
-        if (text := starting_text()) is None:
+        if (found := starting_file()) is None:
             state.load_sample(samples()[0])
         else:
-            state.load(text, tools.with_rules(DEFAULT_PIPELINE))
-            open_text(state, text)
+            state.load_file(found, tools.with_rules(DEFAULT_PIPELINE))
+            open_text(state, state.source)
         open_link(state, st.query_params.to_dict())
     return st.session_state["explorer"]
 
@@ -113,7 +114,10 @@ def _open(state: State, work: link.Work, view: link.View) -> None:
         pipeline = ()
         missing.append(f"the pipeline `{work.pipeline[:400]}`, so no pass runs: {error}")
     sample = next((shipped.name for shipped in samples() if shipped.source == work.source), None)
+    held = state.log if state.log and state.log.number else None
     state.load(work.source, pipeline, sample)
+    if held and (number := held.log.number_of(work.source)):  # the log that `serve` was given
+        state.load_from_log(replace(held, number=number), work.source, pipeline)
     state.case, state.lesson = work.case, lesson
     if missing:
         state.link_problem = f"This server lacks {'; and '.join(missing)}."

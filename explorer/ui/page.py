@@ -20,6 +20,7 @@ from explorer.ui.tabs.run import show_ptx
 from explorer.ui.text import notice, show_error
 from explorer.ui.views.command import show_command
 from explorer.ui.views.lesson import show_lesson_picker
+from explorer.ui.views.log import show_log_bar, show_text_notice
 from explorer.ui.views.pipeline import show_pipeline
 from explorer.ui.views.share import show_share
 from explorer.ui.views.source import show_editor, show_source_bar
@@ -76,6 +77,7 @@ def show_page() -> None:
                 opened.shared.parsed.wait()
         with editor:
             show_editor(state, opened.marks)
+    show_log_bar(state)
     if isinstance(opened.refusal, BusyError):
         show_error(opened.refusal)
         st.button("Try again")
@@ -89,6 +91,7 @@ def show_page() -> None:
     else:
         opened.shared.stepped.wait(_FIRST_STEP_SECONDS)
         opened.wait(_ALL_STEPS_SECONDS)
+        show_text_notice(opened)
         _show_steps(state, opened)
 
 

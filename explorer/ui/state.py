@@ -9,8 +9,12 @@ from dataclasses import dataclass, field, replace
 
 from explorer import limits
 from explorer.engine.builds import catalogue_of
-from explorer.errors import ExplorerError
+from explorer.engine.recorded import recorded
+from explorer.errors import ExplorerError, UsageError
+from explorer.intake.logs.log import Log, holds_log
+from explorer.intake.logs.steps import is_log, log_in
 from explorer.intake.text import Cases, split_cases
+from explorer.intake.unwrap import reproducer_pipeline
 from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import Pipeline, format_pipeline
 from explorer.ir.toolchain import BUILT_IN
@@ -45,6 +49,16 @@ class FilledForm:
     launch: Launch
 
 
+@dataclass(frozen=True)
+class OpenLog:
+    log: Log
+    name: str = ""
+    number: int = 0
+    """The dump that the source came from; 0 if the source is the whole log."""
+    notes: tuple[str, ...] = ()
+    problem: ExplorerError | None = None
+
+
 @dataclass
 class State:
     source: str = ""
@@ -52,11 +66,12 @@ class State:
     sample: str | None = None
     lesson: str | None = None
     shipped_source: str = ""
-    """The last lesson's IR, or a sample with other settings: not the user's own work."""
+    """A lesson's IR, a log's dump, or a sample with other settings: not the user's own work."""
     revision: int = 0
     """Counts the times that the page, not the user, set the editor's text."""
     set_aside: tuple[tuple[str, Pipeline], ...] = ()
     """The user's own texts that a sample, a lesson or an upload replaced, the latest first."""
+    log: OpenLog | None = None
     input_problem: ExplorerError | None = None
     pipeline_problem: ExplorerError | None = None
     case: int = 0
@@ -96,6 +111,48 @@ class State:
         self.source, self.pipeline, self.sample = source, pipeline, sample
         self.input_problem = self.pipeline_problem = self.link_problem = None
         self.revision, self.case, self.lesson = self.revision + 1, 0, None
+        self.log = None
+        self.notice_log()
+
+    def load_file(self, found: str | Log, pipeline: Pipeline, name: str = "") -> None:
+        """A crash reproducer brings its passes."""
+        if isinstance(found, Log):
+            if found.is_short:
+                self.load(found.whole_text, pipeline)
+                self.log = OpenLog(found, name)
+            else:
+                self.show_dump(OpenLog(found, name), 1)
+        else:
+            self.load(found, pipeline)
+            if (written := reproducer_pipeline(found)) is not None:
+                self.use_recorded(written)
+
+    def use_recorded(self, written: str) -> None:
+        self.pipeline, notes = recorded(written, None if self.engine == BUILT_IN else self.engine)
+        self.pipeline_problem = UsageError("; ".join(notes)) if notes else None
+
+    def notice_log(self) -> None:
+        """After an edit. A dump that is being edited keeps the log that it came from."""
+        if (
+            self.log
+            and self.log.number
+            and (self.source.startswith("// |") or not is_log(self.source))
+        ):
+            return
+        self.log = None
+        with contextlib.suppress(ExplorerError):  # the trace will say what is wrong
+            if len(self.source) <= limits.SOURCE_BYTES and (log := log_in(self.source)):
+                self.log = OpenLog(log)
+                if not (log.is_short or self.source.startswith("// |")):
+                    self.show_dump(self.log, 1)
+
+    def show_dump(self, held: OpenLog, number: int) -> None:
+        text = held.log.change(number) if number else held.log.whole_text
+        self.load_from_log(OpenLog(held.log, held.name, number), text, ())
+
+    def load_from_log(self, held: OpenLog, source: str, pipeline: Pipeline) -> None:
+        self.load(source, pipeline)
+        self.shipped_source, self.log = source, replace(held, problem=None)
 
     def go_back(self) -> None:
         """What this replaces goes last, so going back again and again reaches every text."""
@@ -187,7 +244,15 @@ class State:
         return fresh
 
 
-def starting_text() -> str | None:
+def starting_file() -> str | Log | None:
     """The file that the command line gave."""
     descriptor = os.environ.get(SOURCE_VARIABLE)
-    return os.pread(int(descriptor), limits.SOURCE_BYTES, 0).decode() if descriptor else None
+    if not descriptor:
+        return None
+    return Log(data) if holds_log(data := _contents(int(descriptor))) else data.decode()
+
+
+@functools.cache
+def _contents(descriptor: int) -> bytes:
+    """One copy for all visitors."""
+    return os.pread(descriptor, os.fstat(descriptor).st_size, 0)

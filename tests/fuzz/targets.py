@@ -22,9 +22,10 @@ from explorer import (
 from explorer.engine.builtin.parse import prepared
 from explorer.intake.disguise import restored
 from explorer.intake.fragment import is_fragment
+from explorer.intake.logs.steps import last_state
 from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import clean, split_cases
-from explorer.intake.unwrap import last_state, other_language, run_line_pipeline
+from explorer.intake.unwrap import other_language, run_line_pipeline
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.kernels.launch_comments import launch_comments, read_launch
 from explorer.run.data import make_inputs, on_device

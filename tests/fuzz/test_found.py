@@ -3,8 +3,8 @@
 import pytest
 
 from explorer import InputError, read_launch, run_passes
+from explorer.intake.logs.steps import log_in, states
 from explorer.intake.text import MOST_CASES, split_cases
-from explorer.intake.unwrap import dumps
 from explorer.kernels.launch_comments import launch_comments
 from tests.fuzz.rounds import attempt
 from tests.fuzz.targets import intake, launch, parser, server
@@ -59,7 +59,11 @@ def test_cases_are_limited_and_padded_one_at_a_time():
 def test_a_logs_states_are_limited():
     module = "module {\n  func.func private @f()\n" + "  // wide\n" * 100_000 + "}\n"
     with pytest.raises(InputError, match="add up to over 100 MB"):
-        dumps(DUMP + module + f"{DUMP}func.func private @f()\n" * 200)
+        states(
+            log_in(
+                DUMP + module + "".join(f"{DUMP}func.func private @f(i{n})\n" for n in range(200))
+            )
+        )
 
 
 @pytest.mark.parametrize("start", ["\ufeff", "// prose\x0c", "// prose\u2028"])

@@ -5,9 +5,10 @@ from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.analysis.check.batches import batch_ends
-from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict, unchecked
+from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, Verdict, unchecked
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
+from explorer.ir.lines import is_text
 from explorer.ir.trace import Trace
 from explorer.kernels.launch_comments import launch_comments
 from explorer.workers.pool import Progress
@@ -65,6 +66,8 @@ def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
     if trace.error:
         summary = f"the trace stops after step {len(steps)}: {trace.error.message}"
         return Verdict(Judgement.UNCHECKED, summary, steps=steps)
+    if is_text(trace.input):
+        return Verdict(Judgement.UNCHECKED, AS_TEXT, steps=steps)
     agreeing = [step for step in steps if step.verdict is Judgement.AGREES]
     if not agreeing:
         if name := POOL.call(tasks.unknown_op, trace.listing()):

@@ -8,13 +8,13 @@ from explorer.analysis.check import reruns
 from explorer.analysis.check.batches import batch_ends, is_part
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
-from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
+from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.errors import InputError
 from explorer.ir.ids import AliasId
-from explorer.ir.lines import FUNCTIONS, Line, Listing, functions_in, text_of
+from explorer.ir.lines import FUNCTIONS, Line, Listing, functions_in, is_text, text_of
 from explorer.ir.read.generic import read_program
 from explorer.ir.trace import Step, StepKind, added_by, apply_edits
 from explorer.ir.tree import Op
@@ -198,8 +198,11 @@ def verdicts(
             step, number = steps[number], number + 1
             announce("evaluating", location=str(number))
             roots = (line.op for line in lines if line.id == step.root and not is_part(step))
-            root, lines = next(roots, ""), _after(lines, [step])
-            if step.invalid:
+            root, was_text, lines = next(roots, ""), is_text(lines), _after(lines, [step])
+            if was_text or step.is_text:
+                checker.state = _State(lines)
+                yield unchecked(number, AS_TEXT)
+            elif step.invalid:
                 skipped += 1
                 yield _skipped(number, step)
             elif step.kind is StepKind.UPGRADE:

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
 
+AS_TEXT = "the IR does not load, and is only shown as text"
+
 
 class Judgement(StrEnum):
     AGREES = auto()

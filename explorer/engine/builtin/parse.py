@@ -7,10 +7,10 @@ from typing import Any
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.fragment import wrapped
 from explorer.engine.builtin.mlir import Op, ir
-from explorer.errors import InputError
+from explorer.errors import InputError, LackingDialectError
 from explorer.hardware.tensor_map import BOX
 from explorer.intake.disguise import DISGUISED_NV_OP, disguise, restored
-from explorer.intake.fragment import is_fragment
+from explorer.intake.fragment import in_its_parent, is_fragment, lacking_dialect
 from explorer.intake.patching import Source, original_column
 from explorer.intake.respell import respell
 from explorer.intake.scripts import without_transform_scripts
@@ -88,13 +88,16 @@ def parse(source: str) -> Parsed:
     parsed = prepared(source)
     try:
         _read(parsed)
-    except InputError:
+    except InputError as error:
+        if words := lacking_dialect(parsed.text, error.message):
+            raise LackingDialectError(words, error.line, error.column) from None
         if language := other_language(parsed.written):
             message = f"this seems to be {language}, not MLIR; paste IR from before that stage"
             raise InputError(message, 1, 1) from None
-        if not is_fragment(parsed.text):
+        housed = in_its_parent(parsed.text)
+        if not (housed or is_fragment(parsed.text)):
             raise
-        parsed = replace(parsed, text=wrapped(parsed.text))
+        parsed = replace(parsed, text=housed or wrapped(parsed.text))
         _read(parsed)
     _refuse_empty_boxes(parsed)
     if DISGUISED_NV_OP in parsed.text or (parsed.is_disguised and "spirv.KHR.Coop" in parsed.text):

@@ -20,7 +20,7 @@ from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
 from explorer.engine.transform import builtin as scripts
 from explorer.errors import InputError
 from explorer.intake.disguise import restored
-from explorer.intake.unwrap import last_state
+from explorer.intake.logs.steps import last_state
 from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.pipeline import Pass, Pipeline

@@ -6,8 +6,8 @@ from explorer.engine.builds import Build
 from explorer.engine.builtin.fragment import wrapped
 from explorer.engine.builtin.parse import Parsed, set_aside
 from explorer.engine.external import program
-from explorer.errors import InputError
-from explorer.intake.fragment import is_fragment
+from explorer.errors import InputError, LackingDialectError
+from explorer.intake.fragment import in_its_parent, is_fragment, lacking_dialect
 from explorer.intake.scripts import without_transform_scripts
 from explorer.intake.text import without_locations
 from explorer.intake.unwrap import without_reproducer
@@ -51,10 +51,13 @@ def parse(build: Build, source: str) -> ForeignParsed:
     parsed = ForeignParsed(written, written, build=build)
     try:
         printed = parsed.printed(*program.WITH_LOCATIONS)
-    except InputError:
-        if not is_fragment(written):
+    except InputError as error:
+        if words := lacking_dialect(written, error.message):
+            raise LackingDialectError(words, error.line, error.column) from None
+        housed = in_its_parent(written)
+        if not (housed or is_fragment(written)):
             raise
-        parsed = ForeignParsed(wrapped(written), written, build=build)
+        parsed = ForeignParsed(housed or wrapped(written), written, build=build)
         printed = parsed.printed(*program.WITH_LOCATIONS)
     parsed.top = Printout(printed)
     parsed.warnings = set_aside(scripts)

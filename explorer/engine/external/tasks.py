@@ -1,6 +1,7 @@
 """What a worker does for `client` with another build: run a pipeline whole, or trace it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from explorer.engine.bridge import rule_driver
@@ -10,6 +11,7 @@ from explorer.engine.builtin.mlir import ir
 from explorer.engine.builtin.remedies import PREPARING_PASSES, illegal_op, pass_remedy
 from explorer.engine.client import blame
 from explorer.engine.external import program
+from explorer.engine.external.opening import opened
 from explorer.engine.external.pass_stepper import TextPassStepper
 from explorer.engine.external.program import ProgramLostError
 from explorer.engine.external.recorder import TextRecorder
@@ -22,11 +24,11 @@ from explorer.engine.tracer import Item, PassSteps, Steps, Tracer
 from explorer.engine.transform import external as scripts
 from explorer.engine.transform.script import place_in_script
 from explorer.errors import EngineError, InputError
-from explorer.intake.unwrap import last_state
+from explorer.intake.logs.steps import last_state
 from explorer.ir.change import Change
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.locations import first_tag, place_of
-from explorer.ir.pipeline import Pass, Pipeline, format_pipeline
+from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.printout import Printout
 from explorer.ir.read.source import Place
 from explorer.ir.trace import Finding, Trace
@@ -54,10 +56,9 @@ def trace(
     build: Build, source: str, pipeline: Pipeline, _careful: int | None, rule_files: tuple[str, ...]
 ) -> Iterator[Trace | Item]:
     with mlir.session():
-        parsed = parse(build, last_state(source))
-        recorder = TextRecorder(parsed)
-        lines, warnings = tuple(recorder.lines.values()), tuple(parsed.warnings)
-        yield Trace(str(build), "", format_pipeline(pipeline), lines, warnings=warnings)
+        start, recorder = opened(build, source, pipeline)
+        yield replace(start, steps=())
+        yield from start.steps
         yield from _Tracer(build, recorder, rule_files).run(pipeline)
 
 

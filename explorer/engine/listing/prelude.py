@@ -1,21 +1,16 @@
-"""The steps before the pipeline: a log's dumps, and the upgrade from another release's spelling."""
+"""The step before the pipeline that upgrades another release's spelling."""
 
-import difflib
 from collections import Counter
 
 from explorer.engine.builtin.parse import Parsed, parse
+from explorer.engine.listing.log_steps import PRELUDE
 from explorer.engine.listing.recorder import same_ir
-from explorer.engine.listing.summary import of_pass
 from explorer.errors import InputError
 from explorer.ir.change import compare
-from explorer.ir.equivalence import skeleton
-from explorer.ir.ids import AliasId, ArgumentId, Id, LaterLineId
+from explorer.ir.ids import AliasId, ArgumentId
 from explorer.ir.lexer import code_only, declares, value_names
 from explorer.ir.lines import Line, Listing, by_id, text_of
 from explorer.ir.trace import Step, StepKind
-
-PRELUDE = -1
-"""The `pass_index` of these steps."""
 
 
 def upgrade(parsed: Parsed, lines: Listing) -> tuple[Listing, Step]:
@@ -77,43 +72,3 @@ def _as_written(line: Line, text: str, beside: Listing) -> Line:
         meanings = dict(zip(value_names(other.text), other.values, strict=False)) | meanings
     values = tuple(meanings.get(name, ArgumentId("a")) for name in value_names(text))
     return line._replace(text=" " * line.indent + text, values=values)
-
-
-def log_steps(names: list[str], listings: list[Listing]) -> tuple[Listing, list[Step]]:
-    """A step from each dump to the next. Dumps share no tags, so lines are matched by text."""
-    for index in reversed(range(len(listings) - 1)):
-        listings[index] = _with_ids_of(listings[index], listings[index + 1], index)
-    steps = []
-    for name, old, new in zip(names[1:], listings, listings[1:], strict=False):
-        if old == new:
-            continue
-        change = compare(by_id(old), by_id(new))
-        summary = of_pass(change, name, "as the log shows, ", has_facts=False).summary
-        steps.append(Step(name, StepKind.PASS, name, summary, change.edits, PRELUDE))
-    return listings[0], steps
-
-
-def _with_ids_of(old: Listing, new: Listing, number: int) -> Listing:
-    if [line.text for line in old] == [line.text for line in new]:
-        return new
-
-    then_looks, now_looks = ([skeleton(line.text) for line in lines] for lines in (old, new))
-    replacements: dict[Id, Id] = {}
-    for i, j, size in difflib.SequenceMatcher(None, then_looks, now_looks).get_matching_blocks():
-        for then, now in zip(old[i : i + size], new[j : j + size], strict=True):
-            if type(then.id) is type(now.id) is not LaterLineId:
-                replacements[then.id] = now.id
-            if then.text.endswith(("{", ":")):
-                for a, b in zip(then.values, now.values, strict=False):
-                    if type(a) is type(b) is ArgumentId and b not in replacements.values():
-                        replacements.setdefault(a, b)
-
-    def renamed(id_: Id) -> Id:
-        owner = replacements.get(id_.owner, f"{id_.owner}x{number}")
-        return Id.parse(owner + id_.removeprefix(id_.owner))
-
-    moved = [
-        line._replace(id=renamed(line.id), values=tuple(map(renamed, line.values))) for line in old
-    ]
-    later = by_id(new)
-    return [line._replace(origin=later.get(line.id, line).origin) for line in moved]

@@ -6,13 +6,15 @@ from dataclasses import asdict
 import streamlit as st
 
 from explorer import limits
+from explorer.engine import inputs
 from explorer.errors import ExplorerError
-from explorer.intake.text import decode
-from explorer.intake.unwrap import run_line_pipeline
+from explorer.intake.unwrap import reproducer_pipeline, run_line_pipeline
 from explorer.ir.lexer import code_only, symbols
 from explorer.ir.pipeline import with_user_rules
+from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Finding
 from explorer.server import tools
+from explorer.server.visitors import hosting
 from explorer.shipped import samples
 from explorer.ui.address import open_text
 from explorer.ui.components import component
@@ -25,6 +27,7 @@ _MOST_MARKS = 50
 
 
 def show_source_bar(state: State) -> None:
+    most = limits.log_bytes(hosting().is_shared)
     by_name = {sample.name: sample for sample in samples()}
 
     def pick(name: str | None) -> None:
@@ -34,7 +37,10 @@ def show_source_bar(state: State) -> None:
     def upload() -> None:
         if file := st.session_state[_UPLOAD]:
             try:
-                state.load(decode(file.getvalue()), state.pipeline)
+                engine = None if state.engine == BUILT_IN else state.engine
+                state.load_file(
+                    inputs.opened(file.getvalue(), engine, most), state.pipeline, file.name
+                )
                 _open_if_saved(state)
             except ExplorerError as error:
                 state.input_problem = type(error)(f"{file.name}: {error}")
@@ -49,8 +55,8 @@ def show_source_bar(state: State) -> None:
         **bound("sample", lambda: (state.revision, state.sample), pick),
     )
     with st.popover("Upload", icon=":material/upload:"):
-        most = limits.SOURCE_BYTES // 10**6
-        st.file_uploader("An MLIR or PTX file", key=_UPLOAD, on_change=upload, max_upload_size=most)
+        label = "MLIR text or bytecode, SPIR-V, PTX, a log of dumps, or a zipped folder of them"
+        st.file_uploader(label, key=_UPLOAD, on_change=upload, max_upload_size=most >> 20)
     if state.set_aside:
         st.button("Back to my text", icon=":material/undo:", on_click=state.go_back)
     _show_test_file(state)
@@ -110,6 +116,11 @@ def _show_test_file(state: State) -> None:
     passes = tools.with_rules(pipeline) if pipeline else ()
     if pipeline and passes != state.pipeline:
         st.button("Use the RUN line's passes", help=as_code(pipeline), on_click=use)
+    if (written := reproducer_pipeline(state.source)) is not None:
+        about = as_code(written[:1_000])
+        st.button(
+            "Use the reproducer's passes", help=about, on_click=state.use_recorded, args=[written]
+        )
 
 
 def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
@@ -120,6 +131,7 @@ def show_editor(state: State, marks: tuple[Finding, ...]) -> None:
         if edit and edit["revision"] == state.revision and edit["text"] != state.source:
             state.source, state.sample = edit["text"], None
             state.input_problem = state.link_problem = None
+            state.notice_log()
             _open_if_saved(state)
 
     state.marked = marks

@@ -1,0 +1,1 @@
+"""What FILE holds, and the command `log`."""

@@ -1,0 +1,344 @@
+"""A log of any size: its dumps, and for each the texts that the engine can be given."""
+
+import bisect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from explorer import limits
+from explorer.errors import InputError, UsageError, in_words
+from explorer.intake.fragment import PARENTS
+from explorer.intake.logs import cutting
+from explorer.intake.logs.aliases import AliasTable, split_definitions
+from explorer.intake.logs.index import SIGN, Dump, headers, indexed
+from explorer.intake.logs.printed import MODULE, reindented
+from explorer.intake.logs.states import Slot, Stretch, Version
+from explorer.intake.text import COLOUR, without_locations
+
+UNKNOWN_PASS = "an earlier pass"
+
+_SYMBOL = re.compile(rb'@([\w$.-]++)|@"([^"\n]*+)"')
+_SPELLING = re.compile(r"\bbuiltin\.(?=module)|(?<![\w.])[#!][\w.]++(?=<)")
+"""What MLIR prints or leaves out by the place of an op."""
+_NO_ALIAS = re.compile(rb"(?:[^#!]++|[#!]\w*+[.<])*+")
+_MOST_SAID = 20_000
+
+
+@dataclass(frozen=True)
+class Sides:
+    """A dump, and the same op before it, each in enough of its surroundings to load."""
+
+    before: str | None
+    after: str
+    notes: tuple[str, ...]
+
+
+class Log:
+    def __init__(self, data: bytes, most_bytes: int = limits.LOG_BYTES) -> None:
+        if len(data) > most_bytes:
+            raise InputError(f"the log is larger than the limit of {most_bytes >> 20} MB")
+        self.data = plain(data)
+        self.dumps = tuple(indexed(self.data, most_bytes // limits.BYTES_FOR_A_DUMP))
+        if not self.dumps:
+            raise InputError("this is no log: no line begins `// -----// IR Dump`")
+        wholes = [dump.number for dump in self.dumps if dump.is_whole]
+        self._starts = starts = sorted({1, *wholes, len(self.dumps) + 1})
+        data, dumps = self.data, self.dumps
+        self._stretches = lru_cache(8)(
+            lambda at: Stretch(data, dumps[starts[at - 1] - 1 : starts[at] - 1], bool(wholes))
+        )
+
+    def dump(self, number: int) -> Dump:
+        """From 1; -1 is the last."""
+        if not 0 < abs(number) <= len(self.dumps):
+            raise UsageError(f"there is no dump {number}: the log has 1 to {len(self.dumps)}")
+        return self.dumps[number - (number > 0)]
+
+    def text(self, number: int) -> str:
+        """The dump as it was printed."""
+        dump = self.dump(number)
+        return _decoded(self.data[dump.start : dump.end]) + "\n"
+
+    def messages(self, number: int) -> str:
+        """What was printed between the dumps while this one's pass ran."""
+        said = b"\n".join(self.data[start:end].strip(b"\n") for start, end in self.said(number))
+        text = _decoded(said[:_MOST_SAID]).strip("\n")
+        return text + f"\n... and {len(said) - _MOST_SAID:,} bytes more" * (len(said) > _MOST_SAID)
+
+    def said(self, number: int) -> Iterator[tuple[int, int]]:
+        dump = self.dump(number)
+        following = self.dumps[dump.number : dump.number + 1]
+        if dump.when == "after" or dump.number == 1:
+            yield self.dumps[dump.number - 2].end if dump.number > 1 else 0, dump.header
+        if not following or following[0].when == "before":
+            yield dump.end, following[0].header if following else len(self.data)
+
+    def changes(self, number: int) -> bool:
+        """Whether the dump differs from what the log last showed of its op, or is the first."""
+        dump = self.dump(number)
+        new, olds = self._version(dump.number), self._earlier(dump)
+        if len(olds) != 1:
+            return True
+        then, now = olds[0].text(dump.number - 1), new.text(dump.number)
+        has_same_aliases = self._aliases_of(olds[0]) == self._aliases_of(new)
+        if then == now and has_same_aliases:
+            return False
+        sides = then.split(b"\n"), now.split(b"\n")
+        is_one_print = dump.is_whole and len(list(olds[0].parts(dump.number - 1))) == 1
+        if len(sides[0]) != len(sides[1]) or (is_one_print and olds[0].dump.is_whole):
+            return True
+        doubtful = [
+            pair
+            for pair in zip(*sides, strict=True)
+            if pair[0] != pair[1] or not (has_same_aliases or _NO_ALIAS.fullmatch(pair[0]))
+        ]
+        for pairs in (doubtful[:1], doubtful[1:]):  # the first mostly decides
+            texts = (b"\n".join(pair[side] for pair in pairs) for side in (0, 1))
+            before, after = self._in_the_same_aliases(dump, *texts, with_definitions=False)
+            if _SPELLING.sub("", before) != _SPELLING.sub("", after):
+                return True
+        return False
+
+    def is_notable(self, number: int) -> bool:
+        return self.dump(number).failed or bool(self.messages(number)) or self.changes(number)
+
+    def shows_more(self, number: int) -> bool:
+        """Whether it is the first dump of the whole, after some of its parts."""
+        dump = self.dump(number)
+        key = self._version(dump.number).printed.key
+        return [old.printed.key for old in self._earlier(dump)] not in ([], [key])
+
+    def cause(self, number: int) -> str:
+        """The passes that led to a dump."""
+        dump = self.dump(number)
+        if dump.when == "after":
+            return dump.pass_name
+        parts = [part.dump for old in self._earlier(dump) for part in old.parts(dump.number - 1)]
+        parts.sort(key=lambda part: part.number)
+        names = dict.fromkeys(part.pass_name for part in parts if part.when == "before")
+        return in_words(names, most=4) or UNKNOWN_PASS
+
+    def sides(self, number: int, room: int = limits.SOURCE_BYTES // 2 - 2 * _MOST_SAID) -> Sides:
+        dump = self.dump(number)
+        new, olds, notes = self._version(dump.number), self._earlier(dump), []
+        stretch = self._stretch(dump.number)
+        if new.slot is stretch.root:
+            before = b"\n".join(_housed(olds, dump.number - 1))
+            after = new.text(dump.number) + self.data[dump.printed.end : dump.end]
+            if olds and olds[0].dump.is_whole:
+                before += self.data[olds[0].printed.end : olds[0].dump.end]
+            if self.shows_more(number):
+                notes.append("Only some ops were dumped before this, so others may only seem new.")
+                before = _inside(b"module", before)
+        else:
+            texts = [old.text(dump.number - 1) for old in olds] + [new.text(dump.number)]
+            *befores, after = _surrounded(new, texts, stretch)
+            before = b"".join(befores)
+        if dump.number in stretch.guessed and new.slot is not stretch.root:
+            notes.append(f"There are several {dump.op}; this is compared with the most alike.")
+        if max(len(before), len(after)) > room:
+            before, after = map(cutting.without_blobs, (before, after))
+            notes.append("It is large, so any long constants are left out.")
+        then, now = self._in_the_same_aliases(dump, before, after)
+        if max(len(then.encode()), len(now.encode())) > room:
+            then, now = cutting.where_they_differ(then, now, room)
+            notes[-1:] = ["It is too large to load, so only a part is here, as text."]
+        return Sides(then if olds else None, now, tuple(notes))
+
+    def change(self, number: int) -> str:
+        """A log of two dumps, whose one step is what led to this dump."""
+        dump, sides = self.dump(number), self.sides(number)
+        words = f"Dump {dump.number} of {len(self.dumps)}, at line {dump.line}: {dump}."
+        name = self.cause(number)
+        flag = f": {dump.title.pipeline}" if dump.title.has_options else f" ({dump.title.pipeline})"
+        flag *= dump.when == "after" and bool(dump.title.pipeline)
+        title = f"{name}{' Failed' * dump.failed}{flag}"
+        parts = [_commented(words, *sides.notes)]
+        if sides.before is not None:
+            parts.append(f"// -----// IR Dump Before {name} //----- //\n{sides.before}\n\n\n")
+        if said := self.messages(number):
+            parts.append(_commented(*said.split("\n")))
+        return "".join(parts) + f"// -----// IR Dump After {title} //----- //\n{sides.after}\n\n\n"
+
+    def number_of(self, text: str) -> int | None:
+        """Of the dump whose `change` this is."""
+        named = re.match(r"// \| Dump ([1-9][0-9]{0,8}) of", text)
+        number = int(named[1]) if named and int(named[1]) <= len(self.dumps) else None
+        return number if number and self.change(number) == text else None
+
+    def source(self, number: int) -> str:
+        """The dump as IR that loads alone."""
+        sides = self.sides(number, limits.SOURCE_BYTES - _MOST_SAID)
+        return f"{_commented(*sides.notes)}{sides.after}\n"
+
+    def pass_input(self, number: int) -> str:
+        """The IR that the dump's pass was given."""
+        dump, sides = self.dump(number), self.sides(number, limits.SOURCE_BYTES - _MOST_SAID)
+        if dump.when == "before":
+            text = sides.after
+        elif (text := sides.before) is None:
+            raise UsageError(
+                f"the log does not have what {dump.pass_name} was given, as dump {dump.number} is "
+                f"the first of {dump.op}; --mlir-print-ir-before-all prints that"
+            )
+        if (scope := dump.title.scope) and scope[1]:
+            text = _only(text, scope)
+        return f"{_commented(*sides.notes)}{text}\n"
+
+    def path(self, number: int) -> tuple[str, ...]:
+        """The ops down to the one that the pass ran on, below the module of `pass_input`."""
+        dump = self.dump(number)
+        version = self._version(dump.number)
+        if (scope := dump.title.scope) and scope != version.printed.key:
+            inner = (slot.versions[0] for slot in version.descendants())
+            version = next((each for each in inner if each.printed.key == scope), version)
+        chain = [version, *version.slot.ancestors()]
+        ops = [each.printed.op for each in reversed(chain)]
+        if ops[0] in PARENTS:
+            ops.insert(0, PARENTS[ops[0]].partition(" ")[0])
+        return tuple(ops[ops[0] == MODULE :])
+
+    def state(self, number: int) -> str:
+        """All that is known of the IR at a dump, with the outermost op on the log's own lines."""
+        dump = self.dump(number)
+        tops = self._stretch(dump.number).tops(dump.number)
+        first, texts = tops[0].dump, _housed(tops, dump.number)
+        texts[0] = self.data[first.start : first.printed.start] + texts[0]
+        texts[0] += self.data[first.printed.end : first.end]
+        padding = first.line if len(self.data) <= limits.SOURCE_BYTES else 0
+        return "\n" * padding + _decoded(b"\n".join(texts))
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether all its states together are quick to parse."""
+        total = whole = 0
+        for dump in self.dumps:
+            whole = dump.end - dump.start if dump.is_whole else whole
+            total += max(whole, dump.end - dump.start)
+        return max(total, len(self.data)) <= limits.SHORT_LOG
+
+    @property
+    def whole_text(self) -> str:
+        return _decoded(self.data)
+
+    def _stretch(self, number: int) -> Stretch:
+        return self._stretches(bisect.bisect(self._starts, number))
+
+    def _version(self, number: int) -> Version:
+        return self._stretch(number).version(number)
+
+    def _earlier(self, dump: Dump) -> list[Version]:
+        """Its op as the log last showed it; or the parts of it that it showed."""
+        new = self._version(dump.number)
+        if new is not new.slot.versions[0]:
+            return [new.slot.at(dump.number - 1)]
+        if new.slot is not self._stretch(dump.number).root or dump.number == 1:
+            return []
+        tops = self._stretch(dump.number - 1).tops(dump.number - 1)
+        return [top for top in tops if top.dump.number < dump.number]
+
+    def _aliases_of(self, version: Version) -> bytes:
+        top = [version, *version.slot.ancestors()][-1].dump
+        return self.data[top.start : top.printed.start]
+
+    def _in_the_same_aliases(
+        self, dump: Dump, before: bytes, after: bytes, with_definitions: bool = True
+    ) -> tuple[str, str]:
+        new, olds = self._version(dump.number), self._earlier(dump)
+        heads = self._aliases_of(olds[0]) if olds else b"", self._aliases_of(new)
+        (old_names, then), (names, now) = (
+            split_definitions(_without_locations(head + body))
+            for head, body in zip(heads, (before, after), strict=True)
+        )
+        table = AliasTable(names)
+        now = table.shortened(now.strip("\n"))
+        then = table.shortened(table.adopted(old_names, then.strip("\n")))
+        return (table.defined(then), table.defined(now)) if with_definitions else (then, now)
+
+
+def plain(data: bytes) -> bytes:
+    """As a terminal or Windows may have left it."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if b"\x1b" in data:
+        data = re.sub(COLOUR.encode(), b"", data)
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def holds_log(data: bytes) -> bool:
+    return SIGN in data and next(headers(plain(data)), None) is not None
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def _without_locations(data: bytes) -> str:
+    text = _decoded(data)
+    return without_locations(text, keeps_places=False) if " loc(" in text else text
+
+
+def _commented(*lines: str) -> str:
+    return "".join(f"// | {line}".rstrip() + "\n" for line in lines)
+
+
+def _inside(head: bytes, text: bytes) -> bytes:
+    return b"%s {\n%s\n}" % (head, reindented(text, 0, 2))
+
+
+def _housed(tops: list[Version], number: int) -> list[bytes]:
+    return [_in_parent(top, top.text(number)) for top in tops]
+
+
+def _in_parent(version: Version, text: bytes) -> bytes:
+    head = PARENTS.get(version.printed.op, "")
+    number = version.slot.versions[0].dump.number
+    return _inside(head.format(number).encode(), text) if head else text
+
+
+def _named_in(text: bytes) -> set[str]:
+    return {_decoded(bare or quoted) for bare, quoted in _SYMBOL.findall(text)}
+
+
+def _wanted(slots: list[Slot], names: set[str], number: int) -> dict[Slot, bytes]:
+    """The ops that have one of the names, and those that they name in turn. `names` grows."""
+    by_name: dict[str, list[Slot]] = {}
+    for slot in slots:
+        by_name.setdefault(slot.versions[0].printed.symbol, []).append(slot)
+    found, waiting = {}, list(names)
+    while waiting:
+        for slot in by_name.pop(waiting.pop(), ()):
+            found[slot] = slot.at(number).text(number)
+            waiting += (more := _named_in(found[slot]) - names)
+            names |= more
+    return found
+
+
+def _surrounded(new: Version, texts: list[bytes], stretch: Stretch) -> list[bytes]:
+    """Each text of an op, inside that op's ancestors, and beside the ops that it names."""
+    number, names, inner = new.dump.number, _named_in(b"\n".join(texts)), new
+    for outer in new.slot.ancestors():
+        kept = _wanted([slot for slot in outer.slots if slot is not inner.slot], names, number)
+        swaps = [kept | {inner.slot: text} for text in texts]
+        texts = [outer.text(number, lambda slot, own=own: own.get(slot, b"")) for own in swaps]
+        names |= _named_in(texts[-1])
+        inner = outer
+    if inner.slot is stretch.root or inner.printed.op == MODULE:
+        return texts
+    if inner.printed.op in PARENTS:
+        return [_in_parent(inner, text) for text in texts]
+    others = [top.slot for top in stretch.tops(number) if top.slot is not inner.slot]
+    beside = list(_wanted(others, names - {inner.printed.symbol}, number).values())
+    return [_inside(b"module", b"\n".join([*beside, text])) for text in texts]
+
+
+def _only(text: str, key: tuple[str, str]) -> str:
+    """One op of a whole module, with what it needs; or all of it, if it has namesakes."""
+    data = f"// -----// IR Dump After //----- //\n{text}\n\n\n".encode()
+    stretch = Stretch(data, indexed(data, 1), marks_wholes=True)
+    whole = stretch.version(1)
+    twins = [slot.at(1) for slot in whole.descendants() if slot.at(1).printed.key == key]
+    if len(twins) != 1:
+        return text
+    (body,) = _surrounded(twins[0], [twins[0].text(1)], stretch)
+    return AliasTable(split_definitions(text)[0]).defined(_decoded(body))
