@@ -84,9 +84,8 @@ def say_error(error: ExplorerError | None, arguments: Namespace) -> int:
     file = "ir-explorer" if isinstance(error, UsageError) else file_name(arguments)
     say(error.located(file) if _has_lines(arguments) else f"{file}: error: {error}")
     for op in illegal_ops(error):
-        say(
-            f"{file}{f':{op.line}' if op.line and _has_lines(arguments) else ''}: note: {op.message}"
-        )
+        place = f":{op.line}" if op.line and _has_lines(arguments) else ""
+        say(f"{file}{place}: note: {op.message}")
     return error.exit_status
 
 

@@ -20,13 +20,14 @@ def own_pass(log: Log, number: int, mlir_opt: str | None) -> tuple[Pipeline, lis
     passes, notes = recorded(dump.title.pipeline, mlir_opt)
     if not passes:
         raise UsageError(notes[-1] if notes else f"{dump.pass_name} cannot be run")
-    if len(passes) > 1:
+    own, *others = passes
+    if others:
         raise UsageError(f"the header of dump {dump.number} names more than one pass")
-    if not dump.title.has_options and catalogue_of(mlir_opt)[passes[0].name].options:
+    if not dump.title.has_options and catalogue_of(mlir_opt)[own.name].options:
         notes.append(
             f"the log does not give the options of {dump.pass_name}, so it has its defaults"
         )
-    nested = replace(passes[0], anchors=log.path(number))
+    nested = replace(own, anchors=log.path(number))
     try:  # what stands round its op is only there to let that load
         return parse_pipeline(format_pipeline((nested,)), catalogue_of(mlir_opt)), notes
     except UsageError:

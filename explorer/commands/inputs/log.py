@@ -16,7 +16,7 @@ def do_log(arguments: Namespace) -> int:
         terminal.write(None, (log.source if arguments.source else log.text)(arguments.dump))
         return 0
     is_one, listed = arguments.dump is not None, 0
-    for dump in [log.dump(arguments.dump)] if is_one else log.dumps:
+    for dump in log.dumps if arguments.dump is None else [log.dump(arguments.dump)]:
         if not (is_one or arguments.all or log.is_notable(dump.number)):
             continue
         listed += 1
