@@ -182,7 +182,8 @@ def _to_mma(name: str, ops: str, flag: str) -> PassInfo:
         runs_on=_FUNCTIONS,
         triggers=("vector.contract",),
         topic="Vectors",
-        script=f"{op} %op {{{flag}}} : (!transform.any_op) -> ()",
+        script=f"{op} %op {{{flag}}} : (!transform.any_op) -> ()\n"
+        "transform.apply_dce to %op : !transform.any_op",
     )
 
 

@@ -2,7 +2,7 @@
 // One subgroup multiplies two 16x16 tiles. Follow %d: it becomes gpu.subgroup_mma_compute, then
 // spirv.KHR.CooperativeMatrixMulAdd.
 //
-// pipeline: vector-to-subgroup-mma,canonicalize,to-spirv
+// pipeline: vector-to-subgroup-mma,to-spirv
 // launch: grid=1
 // arg %c: zeros
 // expect: c = a @ b

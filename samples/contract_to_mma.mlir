@@ -2,7 +2,7 @@
 // One warp stages two tiles in shared memory and multiplies them. Follow %d: it becomes
 // nvgpu.mma.sync, then nvvm.mma.sync, and under Compile one PTX instruction.
 //
-// pipeline: vector-to-mma-sync,cse,to-nvvm
+// pipeline: vector-to-mma-sync,to-nvvm
 // launch: grid=1 block=32
 // arg %c: zeros
 // expect: c = a @ b.T

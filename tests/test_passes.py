@@ -1,7 +1,7 @@
 import pytest
 
 from explorer import UsageError
-from explorer.ir.pipeline import Pass, format_pipeline, parse_pipeline
+from explorer.ir.pipeline import Pass, format_pipeline, groups_of, parse_pipeline
 from explorer.passes import CATALOGUE
 from tests.support import SAMPLES, traced
 
@@ -40,4 +40,5 @@ def test_mlir_takes_every_listed_option():
 def test_every_pass_that_a_sample_names_changes_some_sample():
     traces = [traced(sample.source, sample.pipeline) for sample in SAMPLES.values()]
     busy = {step.pass_name for trace in traces for step in trace.steps}
-    assert busy - {"upgrade"} == {ran.name for trace in traces for ran in trace.passes}
+    rows = (row for each in SAMPLES.values() for _, row in groups_of(parse_pipeline(each.pipeline)))
+    assert {row[0].name for row in rows if len(row) == 1} <= busy

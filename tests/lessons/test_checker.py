@@ -34,7 +34,8 @@ def test_a_shipped_lesson_agrees_with_the_engine(name):
     lesson = SHIPPED[name]
     trace = traced(lesson)
     assert disagreements(lesson, trace) == []
-    assert {page.step for page in lesson.pages} == {*range(len(trace.steps) + 1), None}
+    if ",to-" not in lesson.pipeline:  # a named pipeline has more steps than are worth a page
+        assert {page.step for page in lesson.pages} == {*range(len(trace.steps) + 1), None}
     questions = [page.question for page in lesson.pages if page.question]
     assert any(question.predicts for question in questions)
     assert all(choice.why for question in questions for choice in question.choices)

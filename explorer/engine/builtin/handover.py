@@ -12,7 +12,7 @@ from explorer.ir.locations import last_location
 
 _STAND_IN = "explorer_generic."
 """No dialect owns such a name, so MLIR prints the op in generic form."""
-_TEXT = "explorer handover"
+_TEXT, _RESOURCE = "explorer handover", "dense_resource<"
 _RENAMED = {"nvvm.barrier0": "nvvm.barrier"}
 """NVIDIA's wheel has only the second."""
 _SHARED = (
@@ -70,8 +70,11 @@ def with_real_names(text: str) -> str:
     return text.replace(f'"{_STAND_IN}', '"')
 
 
-def carry(top: Any, source: Any, target: Any) -> Any:
-    """A copy of a builtin.module in the current context of `target`."""
+def carry(top: Any, source: Any, target: Any, resources: dict[str, Any]) -> Any:
+    """A copy of a builtin.module in the current context of `target`.
+
+    A resource's data stays at home, and its name would mean a new one on the way back. So
+    `resources` notes what each stands for."""
     copy = top.clone(ip=False).operation
     make_generic(source, walk(source, copy))
     text = copy.get_asm(use_local_scope=True, enable_debug_info=True, assume_verified=True)
@@ -85,6 +88,16 @@ def carry(top: Any, source: Any, target: Any) -> Any:
             where = last_location(text.split("\n")[int(where.split(":")[1]) - 1])
         raise UnreadableError(first.message, where) from None
     _copy_hidden_locations(copy, carried, target)
+    if _RESOURCE in text:
+        for old, new in zip(walk(source, copy), walk(target, carried), strict=True):
+            for key in [
+                key for key in old.attributes if str(old.attributes[key]).startswith(_RESOURCE)
+            ]:
+                home = resources.get(str(old.attributes[key]))
+                if isinstance(home, target.Attribute):
+                    new.attributes[key] = home
+                else:
+                    resources[str(new.attributes[key])] = old.attributes[key]
     return carried
 
 

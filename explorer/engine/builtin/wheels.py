@@ -31,6 +31,7 @@ _UNREADABLE = {
     Wheel.NVIDIA: "it is in NVIDIA's MLIR, which has no SPIR-V and cannot read this op: ",
     Wheel.IREE: "it is in NVIDIA's MLIR, and the engine cannot read what it made of this op: ",
 }
+_resources: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def nvidia_session() -> Iterator[None]:
             yield
         except ir.MLIRError as error:
             raise iree_error(error) from None
+        finally:
+            _resources.clear()
 
 
 def iree_error(error: Any) -> Exception:
@@ -99,7 +102,7 @@ def to_iree(top: Op) -> Op:
 
 def _carry(top: Op, source: Wheel, target: Wheel) -> Op:
     try:
-        return handover.carry(top, bindings(source).ir, bindings(target).ir)
+        return handover.carry(top, bindings(source).ir, bindings(target).ir, _resources)
     except handover.UnreadableError as error:
         reason, location = error.args
         raise mlir.error_at(_UNREADABLE[target] + reason, location) from None
@@ -123,7 +126,7 @@ def pipeline_text(pass_: Pass, top: Op) -> str:
 def manager(pass_: Pass, top: Op, verify: bool = True, wheel: Wheel | None = None) -> Any:
     """Of the pass's own wheel, to be run on `top` or on IR with the same modules and functions."""
     if script := CATALOGUE[pass_.name].script:
-        return SimpleNamespace(run=functools.partial(_run_script, script, pass_))
+        return SimpleNamespace(run=functools.partial(_run_script, script, pass_, verify))
     passes = bindings(wheel or wheel_of(pass_)).passmanager.PassManager.parse(
         f"any({pipeline_text(pass_, top)})"
     )
@@ -131,13 +134,15 @@ def manager(pass_: Pass, top: Op, verify: bool = True, wheel: Wheel | None = Non
     return passes
 
 
-def _run_script(script: str, pass_: Pass, top: Op) -> None:
+def _run_script(script: str, pass_: Pass, verify: bool, top: Op) -> None:
     info = CATALOGUE[pass_.name]
     for root in mlir.nested(top, pass_.anchors):
         for op in [op for op in mlir.walk(root) if op.name in info.runs_on]:
             if any(inner.name.startswith(info.triggers) for inner in mlir.walk(op)):
                 with _without_scalar_arithmetic(op, "to_mma" in script):
                     mlir.apply_script(op, script)
+                if verify:
+                    op.verify()
 
 
 @contextlib.contextmanager
