@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from explorer import limits
 from explorer.engine.builds import open_build
-from explorer.engine.planning import left_out, planned, unless_run, with_script
+from explorer.engine.planning import left_out, planned, skipped_kernels, unless_run, with_script
 from explorer.errors import EngineError, ExplorerError, InputError
 from explorer.intake.logs.steps import is_log
 from explorer.intake.text import check_size, clean
@@ -71,7 +71,11 @@ def run_whole(
         # Only single steps can tell which op is to blame.
         error = trace_with(source, pipeline, tools, progress).error
         raise error or EngineError(lost.message) from None
-    return text, [*left_out(pipeline, tools), *unless_run(warnings, passes)]
+    return text, [
+        *left_out(pipeline, tools),
+        *skipped_kernels(passes, text),
+        *unless_run(warnings, passes),
+    ]
 
 
 def trace_passes(
@@ -117,6 +121,7 @@ class TraceBuilder:
         self.pipeline = planned(pipeline, self._toolchain)
         self._left_out = left_out(pipeline, self._toolchain)
         self._text, self._is_default = cleaned(source), pipeline == DEFAULT_PIPELINE
+        self._left_out += skipped_kernels(self.pipeline, self._text)
         self.start: Trace | None = None
         self.steps: list[Step] = []
         self.passes: list[PassRun] = []

@@ -6,11 +6,13 @@ from dataclasses import replace
 from explorer import limits
 from explorer.engine.builds import open_build, passes_in, read_pipeline
 from explorer.errors import UsageError
+from explorer.intake.logs.steps import last_state
 from explorer.intake.scripts import script_in
+from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import Pass, Pipeline, groups_of, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, ScriptSetAside
-from explorer.passes import DEFAULT_PIPELINE, INTERPRETER, USER_PASS
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, INTERPRETER, USER_PASS
 
 _RESTORE_BOXES = Pass("nvgpu-restore-boxes")
 
@@ -53,7 +55,7 @@ def _with_boxes_restored(passes: Pipeline) -> Iterator[Pass]:
 
 def with_script(passes: Pipeline, source: str) -> Pipeline:
     return tuple(
-        replace(pass_, script=script_in(source)) if pass_.name == INTERPRETER else pass_
+        replace(pass_, script=script_in(last_state(source))) if pass_.name == INTERPRETER else pass_
         for pass_ in passes
     )
 
@@ -62,6 +64,16 @@ def unless_run(warnings: Iterable[Finding], passes: Pipeline) -> list[Finding]:
     """A script that a pass runs is not set aside."""
     is_run = any(pass_.name == INTERPRETER for pass_ in passes)
     return [each for each in warnings if not (is_run and isinstance(each, ScriptSetAside))]
+
+
+def skipped_kernels(passes: Pipeline, ir: str) -> list[Finding]:
+    """Or "changed nothing" would be taken for a verdict on the kernel."""
+    bare = (pass_.name for pass_ in passes if not pass_.anchors and pass_.name in CATALOGUE)
+    return [
+        Finding("warning", f"MLIR runs {name} only on a func.func, so it skips each gpu.func")
+        for name in dict.fromkeys(bare)
+        if CATALOGUE[name].runs_on == ("func.func",) and "gpu.func" in code_only(ir)
+    ]
 
 
 def left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:

@@ -71,6 +71,11 @@ def test_a_bare_pass_reaches_every_function_and_its_command_does_the_same():
     assert same_ir(explorer.run_passes(EVERYWHERE, unroll), real.stdout)
 
 
+def test_a_pass_that_skips_kernels_says_so():
+    (warning,) = traced(EVERYWHERE, "affine-loop-normalize,affine-loop-unroll").warnings
+    assert "affine-loop-normalize only on a func.func" in warning.message
+
+
 def test_a_pipeline_mixes_the_wheels_as_mlir_opt_would():
     source = function("%x: i32", "%a = arith.constant 2 : i32\n%b = arith.addi %a, %a : i32\n%c = arith.muli %x, %b : i32\nreturn %c : i32")  # fmt: skip
     names = [
