@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from explorer import limits
-from explorer.engine.builds import catalogue_of, find_builds
+from explorer.engine.builds import HOW_TO_GET, builds_with, catalogue_of, find_builds
 from explorer.errors import UsageError
 from explorer.intake.logs.log import Log
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline, written_passes
@@ -56,7 +56,7 @@ def _accepted(written: Pass, mlir_opt: str | None, notes: list[str]) -> Pass:
 
     name = written.name
     if name not in catalogue_of(mlir_opt):
-        raise UsageError(f"the engine has no pass {name}; {_how_to_get(name, mlir_opt)}")
+        raise UsageError(f"the engine has no pass {name}. {_how_to_get(name, mlir_opt)}")
     accepted = checked(replace(written, options=()))
     for key, value in _options(written):
         try:
@@ -78,7 +78,7 @@ def _options(written: Pass) -> Iterator[tuple[str, str]]:
 
 def _how_to_get(name: str, mlir_opt: str | None) -> str:
     if name.startswith("iree-") and not (mlir_opt or "").endswith("iree-opt"):
-        return "--mlir-opt iree-opt has IREE's, and is installed with the explorer"
-    if having := [build for build in find_builds() if name in build.catalogue]:
-        return f"--mlir-opt {having[-1].name} has it"
-    return "name the opt tool of the compiler that ran it with --mlir-opt"
+        return "IREE's own tool is installed with the explorer: add --mlir-opt iree-opt"
+    if any(name in build.catalogue for build in find_builds()):
+        return builds_with(lambda build: name in build.catalogue)
+    return f"Name the opt tool of the compiler that ran it with --mlir-opt. {HOW_TO_GET}"

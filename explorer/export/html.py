@@ -59,6 +59,7 @@ def offline_page(
         "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
         "launch": launch_comments(trace.source),
         "packedPictures": {line: _packed(drawn) for line, drawn in pictures_of(trace).items()},
+        "packedHovers": _packed(feed.all_hovers(trace)),
         "packedGraphs": dict(_graphs(trace, number, tell)),
     }
     stepper, code = assets_of("stepper"), script("offline/offline")

@@ -13,6 +13,7 @@ STATIC = Path(__file__).parent / "static"
 
 _MORE_STYLES = {
     "stepper": (
+        "hover/hover",
         "inspector/inspector",
         "picture/picture",
         "lesson/lesson",

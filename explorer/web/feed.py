@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 from explorer.analysis.check.refusal import last_right, obstacle_to_switching
 from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
+from explorer.analysis.hover import card_of, general_card, op_name
 from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError, illegal_ops
 from explorer.ir.lines import Line, Listing
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.trace import Origin, Step, Trace, apply_edits
+from explorer.ir.trace import Origin, Step, Trace, added_by, apply_edits
 from explorer.pictures.catalogue import picture_finder
 from explorer.render import DiffRow, drawing_of, edit_rows
 
@@ -81,6 +82,23 @@ def graph_fields(trace: Trace, key: str) -> Fields:
         return vars(drawing_of(trace, int(step), view, focus, _MOST_NODES))
     except ExplorerError as error:
         return {"error": error.message}
+
+
+def hover_fields(trace: Trace, key: str) -> Fields:
+    """The key is `step:line:`, and ends in `old` for the line as it was before the step."""
+    step, line, side = key.split(":")
+    card = card_of(trace, min(int(step), len(trace.steps)), line, bool(side))
+    return {"key": key, "card": card and vars(card)}
+
+
+def all_hovers(trace: Trace) -> Fields:
+    """For a page with no server: each line's op, and what is said of any such op."""
+    lines = (*trace.input, *(line for step in trace.steps for line in added_by(step.edits)))
+    names = {line.id: name for line in lines if (name := op_name(line))}
+    return {
+        "names": names,
+        "cards": {name: vars(general_card(name)) for name in sorted({*names.values()})},
+    }
 
 
 def check_fields(

@@ -79,8 +79,10 @@ def _show_uses(state: State, held: OpenLog) -> None:
     def use() -> None:
         state.load_from_log(replace(held, number=number, notes=()), log.source(number), ())
 
-    about = f"Run {as_code(log.dump(number).pass_name)} again, one rewrite at a time"
-    st.button("Step through its pass", help=about, on_click=replay, type="primary")
+    dump = log.dump(number)
+    about = f"Run {as_code(dump.pass_name)} again, one rewrite at a time"
+    label = "its pass" if dump.when == "after" else "the pass that follows"
+    st.button(f"Step through {label}", help=about, on_click=replay, type="primary")
     st.button(
         "Use as the source", help="This dump alone, to edit and to run passes on", on_click=use
     )

@@ -67,6 +67,7 @@ def show_stepper(state: State, opened: OpenTrace) -> int:
         "illegal": feed.illegal_lines(trace) if is_finished else [],
         "file": None if ask.get("file") is None else _file(state, trace, ask["file"]),
         "graphs": dict(_while_there_is_time(graphs, _ANSWER_SECONDS, time.monotonic)),
+        "hover": ask.get("hover") and feed.hover_fields(trace, ask["hover"]),
         "jump": opened.jump,
         "granted": state.granted,
         "tabs": state.tab_parameters(),

@@ -24,7 +24,7 @@ async function inflated(packed) {
 }
 
 function openFile() {
-  const { start, packedGraphs, packedPictures, launch, ...held } = JSON.parse(
+  const { start, packedGraphs, packedHovers, packedPictures, launch, ...held } = JSON.parse(
     document.getElementById("trace").textContent,
   );
   const root = document.querySelector(".stepper");
@@ -46,11 +46,17 @@ function openFile() {
     const [, picture] = versions.findLast(([from]) => from <= (redraw ?? step)) ?? versions[0];
     return { number, picture, home: line };
   };
+  const hovers = inflated(packedHovers);
+  const hoverAt = async (key) => {
+    const { names, cards } = await hovers;
+    return { key, card: cards[names[key.split(":")[1]]] ?? null };
+  };
   const answer = async (_, ask) => {
     const graphs = Object.fromEntries(await Promise.all(ask.graphs.map(graph)));
     const answers = { answers: ask.number, graphs, file: ask.file !== null && file(ask.file) };
     const inspection = ask.question && (await inspect(ask.question));
-    stepper.update({ ...held, ...answers, inspection }, answer);
+    const hover = ask.hover && (await hoverAt(ask.hover));
+    stepper.update({ ...held, ...answers, inspection, hover }, answer);
   };
 
   // `file.html#step=3&present=1` opens there, for a slide.

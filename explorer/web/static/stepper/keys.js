@@ -32,6 +32,7 @@ const PRESENTING = {
 const ON_THE_LIST = { ArrowUp: goes("previous"), ArrowDown: goes("next") };
 
 function back(stepper) {
+  stepper.hover.close();
   if (stepper.part("keys").matches(":popover-open")) return;
   if (stepper.selected) stepper.deselect();
   else stepper.view.set({ present: "" });

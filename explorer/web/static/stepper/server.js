@@ -58,12 +58,13 @@ export class Server {
     const { trace, start, history, number, view, marks, saving, questions } = this.stepper;
     const graphs = this.stepper.missingGraphs();
     const { open: question, action } = questions;
+    const hover = this.stepper.hover.wanted;
     const isWaiting =
-      !this.stepper.isFinished || marks.isRunning || question || action || this.wish;
+      !this.stepper.isFinished || marks.isRunning || question || action || this.wish || hover;
     if (!(graphs.length || saving.wanted !== null || isWaiting || this.told !== this.said)) return;
     this.told = this.said;
     const held = { trace, started: start.number, have: history.steps.length, checked: marks.count };
-    const wanted = { request: this.wish, graphs, file: saving.wanted, question, action };
+    const wanted = { request: this.wish, graphs, file: saving.wanted, question, action, hover };
     this.ask({ ...held, ...wanted, step: number, view: view.parameters });
   }
 }

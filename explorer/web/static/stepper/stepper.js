@@ -6,6 +6,7 @@ import { DiffView } from "../diff/diff-view.js";
 import { History } from "../diff/history.js";
 import { GraphView } from "../graph/graph-view.js";
 import { Graphs } from "../graph/graphs.js";
+import { Hover } from "../hover/hover.js";
 import { Questions } from "../inspector/questions.js";
 import { Lesson } from "../lesson/lesson.js";
 import { showAccount } from "./account.js";
@@ -33,6 +34,7 @@ export class Stepper {
     this.filter = new StepFilter(this.part("steps"), () => this.refresh(), goToFirstMatch);
     this.marks = new CheckMarks(this.part, (number) => this.go(number));
     this.questions = new Questions(this);
+    this.hover = new Hover(this);
     this.saving = new Saving(this);
     this.player = new Player(this);
     this.presenter = new Presenter(root, (scale) => {
@@ -95,6 +97,7 @@ export class Stepper {
       this.questions.inspector.setup = fromLink(panel);
     }
     this.saving.update(data);
+    this.hover.update(data.hover);
     if (data.jump && data.jump[0] !== this.jumps) {
       [this.jumps] = data.jump;
       this.go(data.jump[1]);
@@ -141,6 +144,7 @@ export class Stepper {
     this.player.stop();
     this.server.begin();
     this.marks.begin();
+    this.hover.begin();
     this.saving.close();
     this.questions.begin();
     this.filter.input.value = kept.filter ?? "";
@@ -166,6 +170,7 @@ export class Stepper {
   showStep(number) {
     const step = this.history.steps[number - 1];
     this.number = number;
+    this.hover.close();
     this.graphs.focus = "";
     this.root.dataset.step = number;
     showAccount(this.part, this.start, step);
