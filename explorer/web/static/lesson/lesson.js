@@ -258,7 +258,11 @@ export class Lesson {
   onward() {
     if (!this.hasMore()) return this.nextLesson();
     const words = this.page?.question?.predicts ? "Show the step ▶" : "Go on ▶";
-    return action("main onward", words, () => this.stepper.move("next"));
+    const later = this.pages.findIndex((page) => page.step > this.number);
+    const skips = !this.hasPage(1) && this.pages[later]?.step > this.number + 1;
+    return action("main onward", words, () =>
+      skips ? this.open(later) : this.stepper.move("next"),
+    );
   }
 
   nextLesson() {
