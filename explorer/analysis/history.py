@@ -80,8 +80,19 @@ def values_of(trace: Trace, selection: Selection) -> list[Selection]:
     return [selection_at(trace, selection.step, value, lines) for value in results] or [selection]
 
 
+def _before_lowering(trace: Trace, selection: Selection) -> Id:
+    """The op that the selected one was lowered from, through any number of lowerings."""
+    value = selection.id
+    for number in range(selection.step, 0, -1):
+        olds = [old for old, new in trace.steps[number - 1].lowered if new == value != old]
+        home = definition(trace.listing(number - 1), olds[0]) if len(olds) == 1 else None
+        if home and len(home.results) <= 1 and not home.opens_region:
+            value = home.id
+    return value
+
+
 def history_of(trace: Trace, selection: Selection) -> History:
-    value, lines, born = selection.id, list(trace.input), 0
+    value, lines, born = _before_lowering(trace, selection), list(trace.input), 0
     while not _exists(lines, value) and born < selection.step:
         apply_edits(lines, trace.steps[born].edits)
         born += 1

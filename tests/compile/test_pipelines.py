@@ -132,3 +132,10 @@ def test_a_wrong_lowering_in_the_trace_is_refused(words, pipeline):
 
 def test_an_op_that_is_not_lowered_yet_is_not_refused():
     assert "gpu.shuffle" in explorer.run_passes(NARROW_SHUFFLE, "convert-arith-to-llvm")
+
+
+def test_the_history_of_a_lowered_op_begins_at_the_contraction():
+    sample = SAMPLES["contract_to_mma"]
+    (told,) = explorer.history(traced(sample.source, sample.pipeline), "%sync")
+    assert "vector.contract" in told.events[0].text
+    assert [event.op for event in told.events[1:]] == ["nvgpu.mma.sync", "nvvm.mma.sync"]
