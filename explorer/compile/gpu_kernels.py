@@ -151,7 +151,8 @@ def _parameter(name: str, type_: Any) -> Parameter:
     return Parameter(name, "unsupported", text)
 
 
-def function_in(module: Op, name: str) -> Op | None:
+def function_in(module: Op, name: str) -> Op:
+    """Or None."""
     ops = (op.operation for op in module.regions[0].blocks[0].operations)
     return next((op for op in ops if op.name.endswith(".func") and symbol(op) == name), None)
 

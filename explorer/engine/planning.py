@@ -81,16 +81,16 @@ def left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
     asked = () if pipeline == DEFAULT_PIPELINE else parse_pipeline(pipeline, None)
     found = []
     for text, group in groups_of(asked):
-        name = group[0].name
+        name = (first := group[0]).name
         if name == USER_PASS and not toolchain.rules:
             found.append(f"{name} has no rules to run; give them with --rules FILE.py")
         elif toolchain.mlir_opt and len(group) > 1:
             found.append(f"our own passes of {text} are left out, as they need the built-in engine")
-        elif toolchain.mlir_opt and group[0].needs_built_in:
+        elif toolchain.mlir_opt and first.needs_built_in:
             found.append(f"{name} is left out, as it runs only on the built-in engine")
         elif toolchain.mlir_opt:
             found += [
                 f"{refused} is left out of {name}, as it can use files or start programs"
-                for refused in _spelled_out(group[0], toolchain.mlir_opt)[1]
+                for refused in _spelled_out(first, toolchain.mlir_opt)[1]
             ]
     return [Finding("warning", message) for message in dict.fromkeys(found)]

@@ -19,6 +19,7 @@ from explorer.ir.ids import NO_ID
 from explorer.ir.pipeline import Pass, Pipeline, format_pipeline, parse_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Origin, Step, StepKind, Trace, added_by, removed_by
+from explorer.passes import INTERPRETER
 from explorer.workers.pool import Progress
 
 _NAMED = StepKind.PATTERN, StepKind.LOWERING
@@ -105,6 +106,8 @@ def _reduced(
 ) -> str:
     """A test of pass `index` alone, on what is needed of the IR after step `start`."""
     passes = parse_pipeline(trace.pipeline, None)[index : index + 1]
+    if passes[0].name == INTERPRETER:
+        raise UsageError("a transform script cannot be reduced; export a step of a later pass")
     reducer = Reducer(format_pipeline(passes), tools_for(passes, trace.toolchain), holds, progress)
     reducer.reduce(trace.listing(start), roots)
     notes = [f"Reducing stopped after {REDUCE_SECONDS:.0f} s."] if reducer.ran_out else []
@@ -193,7 +196,8 @@ def _test(
     command: str = "opt",
 ) -> str:
     text = trace.ir(start)
-    if any(pass_.is_ours for pass_ in passes) or reproduce.has_own_forms(text, trace.toolchain):
+    is_theirs = all(reproduce.is_in_mlir_opt(pass_, trace.toolchain) for pass_ in passes)
+    if not is_theirs or reproduce.has_own_forms(text, trace.toolchain):
         run = ["ir-explorer", command, "%s", *reproduce.explorer_flags(passes, trace.toolchain)]
         run += ["--allow-wrong"] * (command == "opt")  # a test shows what the passes do
     else:

@@ -73,7 +73,7 @@ def own_command(
     words = ["ir-explorer", "opt", *_source(file, split), *explorer_flags(passes, toolchain)]
     words += ["--allow-wrong"] * is_wrong
     ours = dict.fromkeys(
-        text if len(group) > 1 else group[0].name
+        text if group[1:] else group[0].name
         for text, group in groups_of(passes)
         if not all(is_in_mlir_opt(pass_, toolchain) for pass_ in group)
     )

@@ -62,7 +62,7 @@ def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any]) -> Any:
 def make_generic(ir: Any, ops: list[Any]) -> None:
     """For printing, of those among `ops` whose custom form may not be read back."""
     for op in [op for op in reversed(ops) if not op.name.startswith(_SHARED)]:
-        name = _STAND_IN + _RENAMED.get(op.name, op.name)
+        name = f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}"
         recast(ir, op, name, {key: op.attributes[key] for key in op.attributes})
 
 

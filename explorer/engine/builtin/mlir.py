@@ -121,8 +121,7 @@ def manager(pipeline: str, verify: bool = True) -> Any:
 
 def apply_script(op: Op, body: str) -> None:
     """Transform ops, which know `op` as `%op`."""
-    from iree.compiler._mlir_libs import _mlirTransformInterpreter as interpreter
-
+    interpreter = importlib.import_module(f"{_mlir_libs.__name__}._mlirTransformInterpreter")
     script = ir.Module.parse(f"""module attributes {{transform.with_named_sequence}} {{
       transform.named_sequence @main(%op: !transform.any_op {{transform.readonly}}) {{
         {body}

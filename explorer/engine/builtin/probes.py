@@ -62,7 +62,7 @@ class Runner:
             return
         try:
             if pass_.name == INTERPRETER:
-                scripts.run_whole(top, *with_script((pass_,), source), lambda _: (None, None))
+                scripts.run_whole(top, with_script((pass_,), source)[0], lambda _: (None, None))
             elif pass_.name not in GREEDY_PASSES:
                 wheels.run(top, pass_, verify=False)
             else:

@@ -97,7 +97,7 @@ class Teller:
         old = self._alignment.old.by_id
         facts = [f"{old[tag].title} becomes {made.op}" for tag, made in lowered.items()]
         facts += (fact for root in roots if root.id not in lowered for fact in self._facts(root))
-        change = _without_casts(gone, added_by(edits), may_become=len(roots) == 1 and not lowered)
+        change = without_casts(gone, added_by(edits), may_become=len(roots) == 1 and not lowered)
         words = "; ".join(filter(None, [in_words(facts, most=6), *summary.overview(change)]))
         if root := next((root for root in roots if root.id in self._cut.rewrites), None):
             rule, is_named, later = _credit(root, self._cut.rewrites)
@@ -158,7 +158,7 @@ def _is_bookkeeping(line: Line, root: Line) -> bool:
     return is_aside or any(word in line.op for word in ("fence", "wgmma.commit", "wgmma.wait"))
 
 
-def _without_casts(gone: list[Line], come: list[Line], may_become: bool) -> Change:
+def without_casts(gone: list[Line], come: list[Line], may_become: bool) -> Change:
     """Just the lines that the step touches. Casts are left out, unless they are all. Where many
     ops change, one that gets another's id need not be what that became."""
     before = by_id(gone)

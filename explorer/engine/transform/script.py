@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from explorer.engine.builds import builds_that_read
+from explorer.engine.cutting.words import without_casts
 from explorer.engine.listing import summary
 from explorer.engine.manual import reaches_out
 from explorer.errors import InputError, UsageError
@@ -45,7 +46,7 @@ class Script:
     def step(self, row: int, change: Change) -> Step:
         op = self.rows[row][1]
         assert op is not None
-        words = "; ".join(summary.overview(change))
+        words = "; ".join(summary.overview(without_casts([*change.old], [*change.new], False)))
         return Step(
             "", StepKind.CHANGE, op.name, f"{op.name} (line {op.line}): {words}", change.edits
         )

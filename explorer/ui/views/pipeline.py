@@ -140,7 +140,7 @@ def _show_row(state: State, rows: list[tuple[str, Pipeline]], row: int) -> None:
             _set(state, [pass_ for group in groups for pass_ in group])
 
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-        if len(passes) > 1:
+        if passes[1:]:
             _show_named(state, index, text, passes)
         else:
             _show_pass(state, index, passes[0])
