@@ -146,7 +146,9 @@ def mlir_ops(text):
 
 
 def is_constant(op_name):
-    return op_name.lower().endswith((".constant", ".poison", "llvm.mlir.undef", "llvm.mlir.zero"))
+    return op_name.lower().endswith(
+        (".constant", ".poison", "llvm.mlir.undef", "llvm.mlir.zero", "llvm.mlir.addressof")
+    )
 
 
 def _sort_constants(parent):

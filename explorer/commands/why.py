@@ -40,8 +40,8 @@ def _command(case: str, arguments: Namespace, tools: Toolchain) -> str:
     """`why` may have made no trace, so two whole runs tell if any rule in Python has work."""
     passes, plain = planned(arguments.pipeline, tools), Toolchain(tools.mlir_opt)
     (first, file), split = reproducing(arguments), arguments.split_input_file
-    upstream = tuple(pass_ for pass_ in passes if not pass_.is_ours)
-    ours = (CATALOGUE[pass_.name] for pass_ in passes if pass_.is_ours)
+    upstream = tuple(pass_ for pass_ in passes if pass_.is_in_mlir)
+    ours = (CATALOGUE[pass_.name] for pass_ in passes if not pass_.is_in_mlir)
     may_work = any(word in case for info in ours for word in info.triggers)
     if may_work and _result(case, passes, tools) != _result(case, upstream, plain):
         return first + reproduce.own_command(passes, tools, file, split)

@@ -31,6 +31,7 @@ from explorer.ir.types import NoSemanticsError, Type, TypeKind, function_types
 _LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "spirv"))}
 
 _AFFINE_ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store")
+_TARGETS = "llvm.", "nvvm.", "spirv."
 _UNORDERED = ("scf.parallel", "scf.forall")
 _FEWEST_INPUTS = 16
 
@@ -238,6 +239,11 @@ def _named(key: str, value_name: Callable[[int], str]) -> str:
     return value_name(int(match[1])) + (match[2] or "") if match else key
 
 
+def _effects(version: Version) -> set[str]:
+    outside = (op for op in version.ops if op.name in CALLS and not has_body(op))
+    return {op.name for op in (*version.events, *outside)}
+
+
 def _unmodelled_change(root: str, before: Version, after: Version) -> str | None:
     """An op that may have been rewritten by rules that we do not know."""
     then, now = (Counter((op.name, op.signature) for op in side.events) for side in (before, after))
@@ -254,6 +260,9 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
         ]
         if any(name == "vector.print" for name, _ in now.keys() - then.keys()):
             changed.append("a print in pieces")
+        # An effect is known by its op, so one that is lowered passes for another.
+        new = _effects(after) - _effects(before)
+        changed += [f"{name} in another's place" for name in new if name.startswith(_TARGETS)]
     changed += [
         op.attributes["callee"]
         for op in after.ops

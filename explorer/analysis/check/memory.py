@@ -111,6 +111,8 @@ class Memory:
         def taking_part(array: Array) -> Array:
             return np.broadcast_to(array, access.where.shape)[access.where]
 
+        if not access.addresses.size:
+            return
         keys = self._keys(access)
         parts = taking_part(value.bits)[:, None] >> np.arange(keys.shape[1], dtype="u8") * 8 & 255
         if value.taint is not None:

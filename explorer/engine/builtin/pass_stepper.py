@@ -120,7 +120,8 @@ class PassStepper:
         old, lowers = self._side, is_lowering(self._pass.name, patterns)
         change = self._recorder.capture(top, is_lowering=lowers)
         self._side = self._side_of(top)
-        if change.edits and is_part and patterns is None and not change.new:
+        is_dead = change.removed and not change.new and all(line.results for line in change.removed)
+        if is_dead and is_part and patterns is None:
             yield words.of_removal(change, self._pass.name)
         elif change.edits:
             cut = Cut(self._pass.name, old, self._side, patterns, illegal, is_part, self._rewrites)

@@ -7,7 +7,7 @@ into groups, one for each old op. Any set of groups, taken as new, gives a listi
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -150,6 +150,27 @@ class Alignment:
                 self.replaced[was] = next(iter(choices))
             else:
                 self._changed.update(*choices.values())
+        self._read_twins()
+
+    def _read_twins(self) -> None:
+        """Where an op gives way to its twin, so do those behind it, whose users all go."""
+        old, new = self.old.by_id, self.new.by_id
+        merged = [(was, now) for was, now in self.replaced.items() if was in old and was not in new]
+        if not any(now in self._alike and old[was].op == old[now].op for was, now in merged):
+            return
+        numbers: dict[Hashable, int] = {}
+        number_of: dict[Id, int] = {}
+        for line in (line for line in old.values() if line.op and line.id in line.values):
+            key = skeleton(line.text), *(number_of.get(value, value) for value in line.operands)
+            number_of[line.id] = numbers.setdefault(key, len(numbers))
+        for was, now in merged:
+            if number_of.get(was, -1) != number_of.get(now) or old[was].opens_region:
+                continue
+            for own, twin in zip(old[was].operands, old[now].operands, strict=True):
+                twin = self.replaced.get(twin, twin)
+                if own in old and twin in self._alike and not (own in new or own in self.replaced):
+                    self.replaced[own] = twin
+                    merged.append((own, twin))
 
     def _owner(self, line: Line) -> Id:
         """A line that no old op answers for is a group of its own."""

@@ -73,7 +73,10 @@ class Order:
                     continue
                 names, parent = symbols(line.text), side.by_id.get(side.parent(line.id))
                 if names and line.op and parent and parent.is_module:
-                    homes[is_new][names.pop(0)].add(group)
+                    name, old = names.pop(0), self._alignment.old
+                    # The inliner leaves a function empty before it removes it.
+                    if not is_new or line.opens_region or group not in old.own_lines:
+                        homes[is_new][name].add(group)
                 if line.op != _IGNORES_KIND or not self._is_conversion:
                     uses += [(is_new, name, group) for name in names]
         for is_new, name, user in uses:
@@ -112,7 +115,9 @@ class Order:
                     continue
                 parent = side.by_id[outer]
                 owner = self._group(is_new, outer)
-                if not (self._is_conversion and self._outlives(group, owner)):
+                if not (self._is_conversion and self._outlives(group, owner)) or (
+                    parent.is_function and is_new and self._returns_other_types(group, line)
+                ):
                     self._tie(group, owner)
                 elif parent.is_function or parent.is_module:
                     self._before(group, owner)  # its old ops would not verify in the new one
@@ -136,6 +141,13 @@ class Order:
         if alignment.is_paired(owner):
             return True
         return first < slots[0] and slots[-1] < last and bool(alignment.new_lines(owner))
+
+    def _returns_other_types(self, group: Id, now: Line) -> bool:
+        old, new = self._alignment.old, self._alignment.new
+        if not (now.op.lower().endswith(("return", "returnvalue")) and group in old.by_id):
+            return False
+        given = [old.types.get(value) for value in old.by_id[group].operands]
+        return given != [new.types.get(value) for value in now.operands]
 
     def _branches(self, group: Id) -> bool:
         return any("^" in line.text for line in self._alignment.new_lines(group))
@@ -165,7 +177,7 @@ class Order:
                         self._tie(first.setdefault(value, group), group)
 
     def _restructurings(self) -> None:
-        """A new store, or a loop that comes or goes, may make up for any change in its function."""
+        """A new store, or a loop or block that comes or goes, may make up for other changes."""
         alignment = self._alignment
         homes = {group: alignment.functions[slots[0]] for group, slots in alignment.groups.items()}
         hubs = {homes[group]: group for group in self._unexplained if self._restructures(group)}
@@ -180,7 +192,8 @@ class Order:
             return False
         if not then and any(line.op and not line.results for line in now):
             return True
-        return not alignment.is_paired(group) and any(line.opens_region for line in (*then, *now))
+        is_structure = first.is_label or any(line.opens_region for line in (*then, *now))
+        return is_structure and not alignment.is_paired(group)
 
     def steps(self, ranks: Mapping[Id, int]) -> list[list[Id]]:
         """`ranks` has MLIR's own order, as far as that is known."""

@@ -66,7 +66,7 @@ class Teller:
         return max(made[::-1], key=fitness, default=None)
 
     def _lowering(self, roots: list[Line], lowered: Mapping[Id, Line], patterns: Patterns) -> Step:
-        root = next((root for root in roots if root.id in patterns), roots[0])
+        root = max(roots, key=lambda root: (root.is_function, root.id in patterns))
         made = lowered.get(root.id)
         subject = "it" if root.title == root.op else root.title
         if made is None:
@@ -131,10 +131,9 @@ class Teller:
 
 
 def of_removal(change: Change, pass_name: str) -> Step:
-    """What goes between two patterns of a pass."""
+    """Values that go between two patterns of a pass. That is common, and needs no cut."""
     words = f"{pass_name}: {'; '.join(summary.overview(change))}"
-    root = change.removed[-1].id if change.removed else NO_ID
-    return Step("", StepKind.CHANGE, pass_name, words, change.edits, root=root)
+    return Step("", StepKind.CHANGE, pass_name, words, change.edits, root=change.removed[-1].id)
 
 
 def _credit(root: Line, patterns: Patterns) -> tuple[str, bool, list[str]]:

@@ -8,7 +8,7 @@ import bisect
 import functools
 import time
 from collections import Counter
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 
 from explorer import limits
 from explorer.engine.builds import Build
@@ -91,7 +91,12 @@ class TextPassStepper:
     def _log(self, text: str) -> ActionLog:
         if "log-actions-to" not in self._build.flags:
             return ActionLog()
-        output = self._run_pass(text, "--log-actions-to", "--mlir-print-debuginfo")
+        flags = "--log-actions-to", "--mlir-print-debuginfo", "--mlir-print-assume-verified"
+        output = self._run_pass(text, *flags)
+        if output.failed and "profile-actions-to" in self._build.flags:
+            # The log numbers a whole function for each op, so a long one runs out of time.
+            is_conversion = '"apply-conversion"' in self._run_pass(text, "--profile-actions-to").log
+            return ActionLog(patterns={} if is_conversion else None)
         return read_log(output.log)
 
     def _diagnostic(self, lines: Listing) -> str | None:
@@ -99,18 +104,18 @@ class TextPassStepper:
         return output.diagnostic()[1] if output.failed else None
 
     def _side_now(self) -> Side:
-        arguments = {op.tag: [each.tag for each in op.arguments] for op in self._recorder.top.ops}
-        return Side(self._recorder.lines, functools.partial(self._types, self._text(), arguments))
+        unlocated = self._recorder.tags.unlocated
+        return Side(self._recorder.lines, functools.partial(self._types, self._text(), unlocated))
 
-    def _types(self, text: str, arguments: dict[Id, list[Id]]) -> dict[Id, str]:
+    def _types(self, text: str, unlocated: dict[Id, list[Id]]) -> dict[Id, str]:
         output, found = self._run(text, *_GENERIC), {}
         for op in () if output.failed else read_program(output.text.partition("\n{-#")[0]).walk():
             tag = first_tag(op.location)
-            declared = [each.type for region in op.regions for b in region for each in b.arguments]
             results = (result_id(tag, index, len(op.types)) for index in range(len(op.types)))
             found |= zip(results, op.types, strict=True)
-            if len(declared) == len(arguments.get(tag, ())):
-                found |= zip(arguments.get(tag, ()), declared, strict=True)
+            others = iter(unlocated.get(tag, ()))
+            for argument in op.inner_arguments():
+                found[first_tag(argument.location) or next(others, NO_ID)] = argument.type
         return {value: self._recorder.spelled(type_.text) for value, type_ in found.items()}
 
     def capture(self, top: Printout, lowers: bool = False) -> Change:
@@ -154,20 +159,28 @@ class TextPassStepper:
             return
         if folded.shape != self._recorder.top.shape:
             yield from self._cut_to(folded, None, is_part=True)
-        deadline, done = time.monotonic() + limits.STEPPING_SECONDS, 0
+        deadline, done, matched = time.monotonic() + limits.STEPPING_SECONDS, 0, set[str]()
 
         def differs(index: int) -> bool:
             return (top := after(index)) is None or top.shape != self._recorder.top.shape
 
         while real.shape != self._recorder.top.shape and time.monotonic() < deadline:
-            stride = 1
-            while done + stride < len(visits) and not differs(done + stride - 1):
-                done, stride = done + stride, stride * 2
-            end = min(done + stride, len(visits))
-            index = bisect.bisect_left(range(end), True, done, key=differs)
+            likely = (at for at in range(done, len(visits)) if visits[at].pattern in matched)
+            index = _first(differs, done, len(visits), next(likely, done))
             if index == len(visits) or (top := after(index)) is None:
                 return
             visit, change, done = visits[index], self.capture(top), index + 1
+            matched.add(visit.pattern)
             root = next((line for line in change.old if line.id == visit.root), None)
             is_root = root is not None and f".{root.op}".endswith(f".{visit.name}")
             yield summary.of_pattern(change, visit.pattern, visit.root if is_root else NO_ID)
+
+
+def _first(holds: Callable[[int], bool], start: int, end: int, guess: int) -> int:
+    """Each try is a process. So the guess is tried first, and then ever longer strides."""
+    if start < guess and holds(guess - 1):
+        return bisect.bisect_left(range(guess - 1), True, start, key=holds)
+    start, stride = guess, 1
+    while start + stride < end and not holds(start + stride - 1):
+        start, stride = start + stride, stride * 2
+    return bisect.bisect_left(range(min(start + stride, end)), True, start, key=holds)

@@ -14,7 +14,7 @@ from explorer.ir.read.printout import Holder, Printout, TextOp
 class TextTags(Tags):
     def __init__(self) -> None:
         super().__init__()
-        self._unlocated: dict[Id, list[Id]] = {}
+        self.unlocated: dict[Id, list[Id]] = {}
         """For each op, the arguments that are printed without a location, such as a loop's."""
 
     @staticmethod
@@ -46,7 +46,7 @@ class TextTags(Tags):
                 self._settle(tag, self.records[tag], rivals)
         taken: set[Id] = set()
         for op in ops:
-            earlier = self._unlocated.get(first_tag(op.location), [])
+            earlier = self.unlocated.get(first_tag(op.location), [])
             is_alike = len(earlier) == len(_unlocated(op))
             for index, argument in enumerate(op.arguments):
                 is_known = is_alike and not argument.location
@@ -58,7 +58,7 @@ class TextTags(Tags):
 
     def remember(self, top: Printout) -> None:
         """Make the tags that were given the ones that the IR has."""
-        self._unlocated = {op.tag: [each.tag for each in _unlocated(op)] for op in top.ops}
+        self.unlocated = {op.tag: [each.tag for each in _unlocated(op)] for op in top.ops}
         for op in top.ops:
             for holder in (op, *op.arguments):
                 holder.location = holder.location and f'("{holder.tag}")'

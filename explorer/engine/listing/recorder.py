@@ -153,7 +153,9 @@ class Recorder:
             if not (last and last.op == "llvm.insertvalue" and row.op in ADDRESSING):
                 heirs[lowered[row.id]] = row
         for model, heir in heirs.items():
-            if model in self.lines and model not in present and self.names.count(model) == 1:
+            line = self.lines.get(model)
+            is_gone = line and not line.opens_region and model not in present
+            if is_gone and self.names.count(model) == 1:
                 self.names.assign(heir.id, self.names.groups(model))
 
     def _name(self, tag: Id, count: int, row: Row | None, replaced: Id) -> None:
