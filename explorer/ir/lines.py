@@ -67,6 +67,10 @@ class Line(NamedTuple):
         return self.op.endswith(".module")
 
     @property
+    def is_call(self) -> bool:
+        return self.op.lower().endswith("call")
+
+    @property
     def is_cast(self) -> bool:
         return self.op == CAST
 

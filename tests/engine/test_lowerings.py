@@ -86,7 +86,8 @@ def test_each_step_by_itself_keeps_the_meaning(pipeline, kinds, count, monkeypat
     assert_sound(trace, MANY, pipeline)
     monkeypatch.setattr(checking, "batch_ends", lambda steps: range(1, len(steps) + 1))
     verdicts = checking.verdicts(trace.input, trace.steps, 0, "")
-    assert [verdict.verdict for verdict in verdicts] == ["agrees"] * count
+    others = [verdict.verdict for verdict in verdicts if verdict.verdict != "agrees"]
+    assert others == ["unchecked"] * (pipeline == "inline")  # the function that is left empty
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Tools:
 def cut_steps(cut: Cut, tools: Tools, invalid: str | None = None) -> Iterator[Step]:
     """The last step ends exactly at the new listing, of which the verifier says `invalid`."""
     is_conversion = cut.patterns is not None
-    new = _without_original(cut.old, cut.new, tools.source_of) if is_conversion else cut.new
+    new = _without_original(cut, tools.source_of) if is_conversion else cut.new
     alignment = Alignment(cut.old, new, tools.source_of)
     pairs = Pairs(alignment, is_conversion)
     ranks = {tag: rank for rank, tag in enumerate(cut.patterns or cut.rewrites)}
@@ -92,15 +92,25 @@ def _edits(before: Listing, after: Listing) -> tuple[tuple[Edit, ...], list[Line
     return change.edits, list(change.old)
 
 
-def _without_original(old: Side, new: Side, source_of: Callable[[Id], Id]) -> Side:
+def _without_original(cut: Cut, source_of: Callable[[Id], Id]) -> Side:
     """A conversion that works on a copy of a module is shown as if it worked in place."""
+    old, new = cut.old, cut.new
     for line in [line for line in new.lines if line.is_module and line.id not in old.by_id]:
         source = source_of(line.id)
         if source in old.own_lines and source in new.own_lines and old.by_id[source].is_module:
             span = new.span(source)
             if new.index[line.id] not in span:
                 new = new.without(span)
-    return new
+    if new is cut.new or not cut.illegal:
+        return new
+    copies = ((line, source_of(line.id)) for line in new.lines if line.op)
+    return new.renamed(
+        {
+            line.id: tag
+            for line, tag in copies
+            if tag in cut.illegal and old.by_id[tag].op == line.op
+        }
+    )
 
 
 def _with_casts(

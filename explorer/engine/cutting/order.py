@@ -169,7 +169,11 @@ class Order:
         for group in self._unexplained:
             then, now = alignment.old_lines(group), alignment.new_lines(group)
             is_moved = [line.text.strip() for line in then] == [line.text.strip() for line in now]
-            if is_moved or all(line.is_constant for line in now) or any(map(_is_call, then)):
+            if (
+                is_moved
+                or all(line.is_constant for line in now)
+                or any(line.is_call for line in then)
+            ):
                 continue
             for side, lines in ((alignment.old, then), (alignment.new, now)):
                 for value in (value for line in lines for value in side.uses(line)):
@@ -188,7 +192,7 @@ class Order:
         alignment = self._alignment
         then, now = alignment.old_lines(group), alignment.new_lines(group)
         first = (*then, *now)[0]
-        if first.is_function or first.is_module or (then and _is_call(first)):
+        if first.is_function or first.is_module or (then and first.is_call):
             return False
         if not then and any(line.op and not line.results for line in now):
             return True
@@ -280,10 +284,6 @@ class Order:
                 keys[slot.group] = 1 if self._is_conversion else turn, rank, at
         rest = {group: (1, rank, slots[0]) for group, slots in alignment.groups.items()}
         return rest | keys
-
-
-def _is_call(line: Line) -> bool:
-    return line.op.lower().endswith("call")
 
 
 def _components(needs: Mapping[Id, set[Id]]) -> list[list[Id]]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from explorer.ir.ids import NO_ID, ArgumentId, Id, LaterLineId
 from explorer.ir.lexer import value_names
-from explorer.ir.lines import Line
+from explorer.ir.lines import Line, by_id
 
 
 class Side:
@@ -24,7 +24,24 @@ class Side:
 
     def without(self, span: range) -> "Side":
         rest = self.lines[: span.start] + self.lines[span.stop :]
-        return Side({line.id: line for line in rest}, lambda: self.types)
+        return Side(by_id(rest), lambda: self.types)
+
+    def renamed(self, ops: Mapping[Id, Id]) -> "Side":
+        def own(id_: Id) -> Id:
+            return Id.parse(ops.get(id_.owner, id_.owner) + id_.removeprefix(id_.owner))
+
+        lines = (
+            line._replace(id=own(line.id), values=tuple(map(own, line.values)))
+            for line in self.lines
+        )
+        return Side(
+            by_id(lines),
+            lambda: {
+                own(id_): type_
+                for id_, type_ in self.types.items()
+                if id_.owner not in ops.values()
+            },
+        )
 
     @cached_property
     def index(self) -> dict[Id, int]:

@@ -119,6 +119,11 @@ class Teller:
 
     def _facts(self, root: Line) -> Iterator[str]:
         new = self._alignment.new
+        now = new.by_id.get(root.id)
+        if root.is_function and root.symbol and not (now and now.opens_region == root.opens_region):
+            yield f"{root.symbol} {'loses its body' if now else 'goes'}"
+        elif self._cut.pass_name == "inline" and root.is_call and not (now and now.is_call):
+            yield f"a call of {root.symbol} gives way to its body"
         for value, name in root.results.items():
             if not (image := self._pairs.forward.get(value)):
                 continue

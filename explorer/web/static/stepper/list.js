@@ -44,7 +44,7 @@ export class StepList {
       return node;
     }
     const kind = step?.kind ?? "input";
-    const words = step?.summary.replace(/^[\w.-]+: /, "") ?? "";
+    const words = step?.summary.replace(/^[\w.-]+: (?!it becomes)/, "") ?? "";
     node.role = "option";
     node.title = step?.summary ?? "";
     node.append(element("span", "count", number), element("span", `kind ${kind}`, kind));
