@@ -88,7 +88,7 @@ def _history(opened: OpenTrace, trace: Trace, selection: Selection) -> dict[str,
     found = history_of(trace, selection)
     events = list(map(asdict, found.events))
     codes = opened.code(found.kernel) if found.kernel else {}
-    code = codes and codes.get(found.end)
+    code = codes.get(found.end) if codes else None
     end = {"code": asdict(code) if code else None, "isCompiling": codes is None}
     return {"name": selection.name, "events": events, "result": found.result, **end}
 
