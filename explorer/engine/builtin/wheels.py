@@ -18,6 +18,7 @@ from explorer.engine.bridge import rule_driver
 from explorer.engine.builtin import handover, mlir
 from explorer.engine.builtin.mlir import Op
 from explorer.engine.fixups import Placer
+from explorer.engine.transform import own
 from explorer.ir.pipeline import Pass, for_mlir, nested_text
 from explorer.passes import CATALOGUE, Wheel
 
@@ -26,7 +27,6 @@ _IN_BOTH = (
     "reconcile-unrealized-casts",
 )
 """The way between the wheels costs more than these passes, so they run where the IR is."""
-_HIDDEN = "explorer_hidden."
 _UNREADABLE = {
     Wheel.NVIDIA: "it is in NVIDIA's MLIR, which has no SPIR-V and cannot read this op: ",
     Wheel.IREE: "it is in NVIDIA's MLIR, and the engine cannot read what it made of this op: ",
@@ -125,39 +125,13 @@ def pipeline_text(pass_: Pass, top: Op) -> str:
 
 def manager(pass_: Pass, top: Op, verify: bool = True, wheel: Wheel | None = None) -> Any:
     """Of the pass's own wheel, to be run on `top` or on IR with the same modules and functions."""
-    if script := CATALOGUE[pass_.name].script:
-        return SimpleNamespace(run=functools.partial(_run_script, script, pass_, verify))
+    if CATALOGUE[pass_.name].script:
+        return SimpleNamespace(run=functools.partial(own.run, pass_, verify))
     passes = bindings(wheel or wheel_of(pass_)).passmanager.PassManager.parse(
         f"any({pipeline_text(pass_, top)})"
     )
     passes.enable_verifier(verify)
     return passes
-
-
-def _run_script(script: str, pass_: Pass, verify: bool, top: Op) -> None:
-    info = CATALOGUE[pass_.name]
-    for root in mlir.nested(top, pass_.anchors):
-        for op in [op for op in mlir.walk(root) if op.name in info.runs_on]:
-            if any(inner.name.startswith(info.triggers) for inner in mlir.walk(op)):
-                with _without_scalar_arithmetic(op, "to_mma" in script):
-                    mlir.apply_script(op, script)
-                if verify:
-                    op.verify()
-
-
-@contextlib.contextmanager
-def _without_scalar_arithmetic(root: Op, is_needed: bool) -> Iterator[None]:
-    """The conversions to MMA ops take an `arith.addi` of indices for one of matrices, and fail."""
-    for op in mlir.walk(root) if is_needed else ():
-        is_scalar = not any(isinstance(type_, mlir.ir.VectorType) for type_ in op.results.types)
-        if op.name.startswith("arith.") and len(op.operands) and is_scalar:
-            handover.recast(mlir.ir, op, _HIDDEN + op.name, mlir.attributes_of(op))
-    try:
-        yield
-    finally:
-        for op in mlir.walk(root) if is_needed else ():
-            if op.name.startswith(_HIDDEN):
-                handover.recast(mlir.ir, op, op.name.removeprefix(_HIDDEN), mlir.attributes_of(op))
 
 
 def run(
