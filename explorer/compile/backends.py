@@ -14,7 +14,7 @@ from pathlib import Path
 
 from explorer.compile.line_tables import SCOPE, mended_ptx
 from explorer.engine.builtin import mlir
-from explorer.engine.builtin.handover import recast
+from explorer.engine.handover import recast
 from explorer.errors import EngineError, ExplorerError, InputError
 from explorer.hardware.arches import PTX_VERSIONS
 from explorer.ir.locations import place_of

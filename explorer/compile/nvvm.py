@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from explorer.compile.gpu_kernels import function_in
-from explorer.engine.builtin import handover, mlir, wheels
+from explorer.engine import handover
+from explorer.engine.builtin import mlir, wheels
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed
 from explorer.errors import InputError

@@ -74,7 +74,7 @@ def test_compile(tmp_path):
     [
         (["opt", "no/such.mlir"], 1, "cannot read"),
         (["opt", "/dev/zero"], 1, "limit of 5 MB"),
-        (["opt", SCALAR, "-p", "sccp"], 2, "there is no pass"),
+        (["opt", SCALAR, "-p", "int-range-optimizations"], 2, "there is no pass"),
         (["optimise", SCALAR], 2, "invalid choice"),
         (["graph", SCALAR, "-o", "g.png"], 2, ".svg or .dot"),
         (["graph", SCALAR, "--step", "99", "-o", "g.svg"], 2, "no step 99"),

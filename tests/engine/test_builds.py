@@ -127,7 +127,6 @@ def test_a_spelling_that_only_it_reads():
     "pipeline",
     [
         "snapshot-op-locations",
-        "transform-interpreter",
         "transform-preload-library",
         "gpu-module-to-binary",
         "composite-fixed-point-pass{pipeline=cse}",

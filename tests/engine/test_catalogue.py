@@ -90,6 +90,10 @@ def test_a_pipeline_mixes_the_wheels_as_mlir_opt_would():
     assert same_ir(traced(source, ",".join(names)).ir(), real)
 
 
+def test_a_spirv_module_comes_back_from_the_other_wheel_as_it_was():
+    assert traced(SAMPLES["wrong_carry"].source, "duplicate-function-elimination").steps == ()
+
+
 def test_a_resource_survives_the_other_wheel():
     source = function("", "%c = arith.constant dense_resource<blob> : tensor<1xi32>\n%z = arith.constant 0 : i32\nreturn %c, %z : tensor<1xi32>, i32", "tensor<1xi32>, i32")  # fmt: skip
     source += '{-# dialect_resources: { builtin: { blob: "0x0400000007000000" } } #-}'

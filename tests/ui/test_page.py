@@ -199,9 +199,9 @@ def test_passes_are_added_ordered_and_set_up(page):
     page.keyboard.press("Escape")
     expect(page.locator(".entry.heading").first).to_contain_text("aggressive")
     expect(page.get_by_label("The pipeline as text")).to_have_count(1)
-    text.fill("sccp")
+    text.fill("no-such")
     text.press("Enter")
-    expect(page.get_by_text("there is no pass 'sccp'")).to_be_visible()
+    expect(page.get_by_text("there is no pass 'no-such'")).to_be_visible()
 
 
 def test_an_upload_with_markup_in_it_stays_text(page):

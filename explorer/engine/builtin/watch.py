@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from explorer.engine.builtin import actions, handover, mlir, wheels
+from explorer.engine import handover
+from explorer.engine.builtin import actions, mlir, wheels
 from explorer.engine.builtin.actions import Attempt, Conversion
 from explorer.engine.builtin.mlir import Op
 from explorer.engine.cutting.model import Applied

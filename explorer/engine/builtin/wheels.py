@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from explorer.engine import libraries
+from explorer.engine import handover, libraries
 from explorer.engine.bridge import rule_driver
-from explorer.engine.builtin import handover, mlir
+from explorer.engine.builtin import mlir
 from explorer.engine.builtin.mlir import Op
 from explorer.engine.fixups import Placer
 from explorer.engine.transform import own

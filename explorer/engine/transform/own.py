@@ -3,7 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from explorer.engine.builtin import actions, handover, mlir
+from explorer.engine import handover
+from explorer.engine.builtin import actions, mlir
 from explorer.engine.builtin.mlir import Op, ir
 from explorer.ir.pipeline import Pass
 from explorer.passes import CATALOGUE

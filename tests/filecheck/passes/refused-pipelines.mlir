@@ -24,7 +24,7 @@
 // RUN: not ir-explorer opt %s -p 'cse)' 2>&1 | FileCheck %s --check-prefix=CLOSED
 // CLOSED: ir-explorer: error: {{.*}}cannot read
 
-// RUN: not ir-explorer opt %s -p 'hal.executable(cse)' 2>&1 | FileCheck %s --check-prefix=ANCHOR
+// RUN: not ir-explorer opt %s -p 'scf.for(cse)' 2>&1 | FileCheck %s --check-prefix=ANCHOR
 // ANCHOR: ir-explorer: error: {{.*}}can be nested under
 
 module {}

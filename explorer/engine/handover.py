@@ -13,6 +13,7 @@ from explorer.ir.locations import last_location
 _STAND_IN = "explorer_generic."
 """No dialect owns such a name, so MLIR prints the op in generic form."""
 _TEXT, _RESOURCE = "explorer handover", "dense_resource<"
+_SPARE = "explorer.spare_region"
 _RENAMED = {"nvvm.barrier0": "nvvm.barrier"}
 """NVIDIA's wheel has only the second."""
 _SHARED = (
@@ -38,19 +39,20 @@ def location_in(ir: Any, location: Any) -> Any:
     return ir.Operation.parse(f'"explorer.here"() : () -> () {location}').location
 
 
-def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any]) -> Any:
-    """Put an op of another name in its place, with the same operands, results and regions."""
+def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any], spare: int = 0) -> Any:
+    """Put an op of another name in its place, with the same operands, results and regions.
+    It has `spare` more regions, or fewer."""
     other = ir.Operation.create(
         name,
         results=list(op.results.types),
         operands=list(op.operands),
         attributes=attributes,
         successors=list(op.successors),
-        regions=len(op.regions),
+        regions=len(op.regions) + spare,
         loc=op.location,
         ip=ir.InsertionPoint(op),
     )
-    for old, new in zip(op.regions, other.regions, strict=True):
+    for old, new in zip(op.regions, other.regions, strict=False):
         for block in list(old.blocks):
             block.append_to(new)
     for old, new in zip(op.results, other.results, strict=True):
@@ -62,8 +64,13 @@ def recast(ir: Any, op: Any, name: str, attributes: dict[str, Any]) -> Any:
 def make_generic(ir: Any, ops: list[Any]) -> None:
     """For printing, of those among `ops` whose custom form may not be read back."""
     for op in [op for op in reversed(ops) if not op.name.startswith(_SHARED)]:
-        name = f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}"
-        recast(ir, op, name, {key: op.attributes[key] for key in op.attributes})
+        attributes, spare = {key: op.attributes[key] for key in op.attributes}, 0
+        # An unknown op with one region might be a symbol table, which some passes do not survive.
+        if attributes.pop(_SPARE, None) is not None:
+            spare = -1
+        elif len(op.regions) == 1 and op.name.startswith("spirv."):
+            attributes[_SPARE], spare = ir.UnitAttr.get(), 1
+        recast(ir, op, f"{_STAND_IN}{_RENAMED.get(op.name, op.name)}", attributes, spare)
 
 
 def with_real_names(text: str) -> str:
