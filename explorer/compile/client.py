@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 else:
     tasks = worker_module("explorer.compile.tasks")
 
+_OTHER_TARGETS = ("rocdl.", "xevm.")
+"""The faults that are known are those on the way to NVVM."""
 _DEVICE_OPS = ("gpu.", "nvgpu.", "nvvm.", "spirv.module")
 
 POOL = Pool("MLIR", 2, slow_seconds=5.0)
@@ -72,6 +74,8 @@ def lowered_wrongly(
         if not suspects or number == linted:
             continue
         left = left or {(line.id, line.op) for line in trace.listing(step)}
+        if any(op.startswith(_OTHER_TARGETS) for _, op in left):
+            break
         with _placed_in_source(trace, lines):
             findings = engine.POOL.shared_call(tasks.wrong_lowerings, text_of(lines), launch.block)
         for finding in findings:

@@ -93,7 +93,10 @@ def kernels(text: str) -> tuple[Kernel, ...]:
 def wrong_lowerings(text: str, block: Dim3 | None) -> list[Finding]:
     with mlir.session():
         announce("parsing")
-        parsed = parse(text)
+        try:
+            parsed = parse(text)
+        except InputError:  # another build's, in a spelling or a dialect that is not known here
+            return []
         return lowering_faults(parsed, parsed.top, block)
 
 
