@@ -14,7 +14,7 @@ fuzz: .venv/.dev
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
 sweep: .venv/.dev
-	IR_EXPLORER_SWEEP=1 $(BIN)/pytest -n 2 tests/test_sweep.py tests/engine/test_lowerings.py tests/engine/test_catalogue.py tests/compile/test_pipelines.py tests/ptx tests/run/test_generated.py $(ARGS)
+	IR_EXPLORER_SWEEP=1 $(BIN)/pytest -n 2 tests/test_sweep.py tests/intake/test_logs.py tests/engine/test_lowerings.py tests/engine/test_catalogue.py tests/compile/test_pipelines.py tests/ptx tests/run/test_generated.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -32,6 +32,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.steps
 	$(BIN)/python -m benchmarks.why
 	$(BIN)/python -m benchmarks.check
+	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.reference
 	$(BIN)/python -m benchmarks.cpu
 	$(BIN)/python -m benchmarks.page

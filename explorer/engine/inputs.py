@@ -12,8 +12,7 @@ from explorer.engine.binaries import as_text, is_binary
 from explorer.engine.client import trace_with
 from explorer.errors import InputError, UsageError
 from explorer.intake.logs import folders
-from explorer.intake.logs.index import SIGN
-from explorer.intake.logs.log import Log, holds_log
+from explorer.intake.logs.log import HINT, Log, holds_log
 from explorer.intake.logs.steps import log_in
 from explorer.intake.text import clean, decode
 from explorer.ir.pipeline import format_pipeline
@@ -26,7 +25,7 @@ def opened(data: bytes, mlir_opt: str | None = None, most: int = limits.LOG_BYTE
     """`most` is the limit for a log."""
     if data.startswith(folders.ZIP_MAGIC):
         return Log(folders.from_zip(data, most), most)
-    if is_binary(data) or SIGN not in data:
+    if is_binary(data) or HINT not in data:
         return as_text(data, mlir_opt)
     if holds_log(data):
         return Log(data, most)
@@ -57,7 +56,7 @@ def read_source(file: StrPath | bytes, *, mlir_opt: StrPath | None = None) -> st
 def open_log(file: StrPath | bytes) -> Log:
     """Index a log, or a `-tree-dir` folder. No dump is parsed."""
     data = read_bytes(file)
-    found = opened(data) if data.startswith(folders.ZIP_MAGIC) or SIGN in data else None
+    found = opened(data) if data.startswith(folders.ZIP_MAGIC) or HINT in data else None
     return found if isinstance(found, Log) else Log(data)
 
 

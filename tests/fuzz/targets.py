@@ -15,23 +15,31 @@ from explorer import (
     EngineError,
     ExplorerError,
     InputError,
+    UsageError,
+    open_log,
     ptx_bundle,
     run_passes,
+    step_diff,
+    trace_dump,
     trace_passes,
 )
 from explorer.engine.builtin.parse import prepared
+from explorer.engine.recorded import recorded
+from explorer.intake import spirv
 from explorer.intake.disguise import restored
 from explorer.intake.fragment import is_fragment
+from explorer.intake.logs.log import Log
 from explorer.intake.logs.steps import last_state
 from explorer.intake.ptx import holds_ptx
 from explorer.intake.text import clean, split_cases
-from explorer.intake.unwrap import other_language, run_line_pipeline
+from explorer.intake.unwrap import other_language, reproducer_pipeline, run_line_pipeline
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.kernels.launch_comments import launch_comments, read_launch
 from explorer.run.data import make_inputs, on_device
 from explorer.run.devices import cpu, twice
 from explorer.web import link
-from tests.fuzz import inputs, ptx_inputs
+from tests.fuzz import inputs, log_inputs, ptx_inputs
+from tests.intake.test_binaries import shader
 
 
 @dataclass(frozen=True)
@@ -135,6 +143,36 @@ def parser(text):
         assert again == printed, "its own print is other IR"
 
 
+def log(text):
+    """All that the server's own process does with one. Each dump's work may grow with the log."""
+    opened = Log(text.encode(errors="replace"))
+    for dump in opened.dumps[:3] + opened.dumps[-3:]:
+        opened.is_notable(dump.number), opened.path(dump.number), opened.state(dump.number)
+        shown = opened.change(dump.number)
+        assert opened.number_of(shown) == dump.number
+        with contextlib.suppress(UsageError):
+            opened.pass_input(dump.number)
+
+
+def log_steps(text):
+    """Whatever a dump holds, it is shown."""
+    trace_passes(text, "").ir()
+    opened = open_log(text.encode(errors="replace"))
+    step_diff(trace_dump(opened, -1))
+
+
+def reproducer(text):
+    passes, _ = recorded(reproducer_pipeline(text) or "", None)
+    parse_pipeline(format_pipeline(passes))
+
+
+def spirv_binary(text):
+    """A character is a byte."""
+    data = text.encode("latin-1", "replace")
+    if spirv.holds_spirv(data):
+        spirv.written(spirv.signless(spirv.without_debugging(spirv.read(data))))
+
+
 def _anything(rng):
     return rng.choice([inputs.pasted, inputs.nv, inputs.box, inputs.other_release])(rng)
 
@@ -147,6 +185,10 @@ TARGETS = {
     "link": Target(lambda rng: link.to_query(*inputs.state(rng)), query),
     "payload": Target(lambda rng: json.dumps(asdict(inputs.state(rng)[0])), payload),
     "state-file": Target(lambda rng: link.to_file(*inputs.state(rng)), state_file),
+    "log": Target(log_inputs.log, log),
+    "log-steps": Target(log_inputs.log, log_steps, grows=False),
+    "reproducer": Target(log_inputs.reproducer, reproducer),
+    "spirv": Target(lambda rng: shader(rng.randrange(400)).decode("latin-1"), spirv_binary),
     "ptx": Target(ptx_inputs.module, ptx),
     "ptx-run": Target(ptx_inputs.statements, ptx_run, grows=False),
     "paste": Target(inputs.pasted, parser, grows=False),

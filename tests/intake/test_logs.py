@@ -180,6 +180,7 @@ def test_a_dump_that_is_cut_short_is_text_and_the_others_load():
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "\ufeff" + text.replace("// -----// IR", "\x1b[0m// -----// IR"),
+        lambda text: text.replace("\n", "\r").replace(" ", "\u00a0"),
         lambda text: text.replace("\n\n\n", "\n\n"),
         lambda text: "".join(f"> {line}\n" for line in text.splitlines()),
     ],

@@ -1,6 +1,5 @@
 """FILE as a source: text, bytecode, SPIR-V, a crash reproducer, or a dump of a log."""
 
-import os
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ _NEED_PLAIN_IR = ("why", "lint")
 
 
 def read_file(file: str) -> bytes:
-    if file != "-" and os.path.isdir(file):
+    if file != "-":
         return inputs.read_bytes(file)
     return files.read_bytes(file, lambda _: limits.LOG_BYTES)
 

@@ -32,10 +32,11 @@ class AliasTable:
     def __init__(self, definitions: dict[str, str]) -> None:
         self._definitions = dict(definitions)
         self._names = {text: name for name, text in reversed(_written_out(definitions).items())}
+        self._heads = {match[0] for text in self._names if (match := _HEAD.match(text))}
 
-    def adopted(self, definitions: dict[str, str], body: str) -> str:
-        """A body with other definitions, in this table's names. The table gains what it lacks."""
-        names: dict[str, str] = {}
+    def adopted(self, other: "AliasTable", body: str) -> str:
+        """A body that uses another table, in this one's names. This gains what it lacks."""
+        definitions, names = other._definitions, dict[str, str]()
         for old, meaning in _written_out(definitions).items():
             if meaning == old or meaning not in self._names:
                 name = old
@@ -47,7 +48,7 @@ class AliasTable:
         return _renamed(body, {old: new for old, new in names.items() if old != new})
 
     def shortened(self, body: str) -> str:
-        heads = {match[0] for text in self._names if (match := _HEAD.match(text))}
+        heads = self._heads
         parts, done = [], 0
         for head in _HEAD.finditer(body) if heads else ():
             if head[0] in heads and (start := head.start()) >= done:

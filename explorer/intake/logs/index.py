@@ -9,7 +9,7 @@ from typing import NamedTuple
 from explorer.errors import InputError
 from explorer.intake.logs.printed import Printed, line_end, op_at
 
-SIGN = b"IR Dump"
+_SIGN = b"IR Dump"
 
 _HEADER = re.compile(
     rb"(?:// )?(?:-----//|\*\*\*) IR Dump(?: (After|Before))?(.{0,4000}?) (?://-----|\*\*\*)"
@@ -71,7 +71,7 @@ class Dump:
 
 def headers(data: bytes) -> Iterator[re.Match[bytes]]:
     at = 0
-    while (sign := data.find(SIGN, at)) >= 0:
+    while (sign := data.find(_SIGN, at)) >= 0:
         start = data.rfind(b"\n", max(sign - _BEFORE_SIGN - 1, 0), sign) + 1
         if (start or sign <= _BEFORE_SIGN) and (header := _HEADER.match(data, start)):
             yield header

@@ -1,6 +1,7 @@
 """A log of any size: its dumps, and for each the texts that the engine can be given."""
 
 import bisect
+import copy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from explorer.errors import InputError, UsageError, in_words
 from explorer.intake.fragment import PARENTS
 from explorer.intake.logs import cutting
 from explorer.intake.logs.aliases import AliasTable, split_definitions
-from explorer.intake.logs.index import SIGN, Dump, headers, indexed
+from explorer.intake.logs.index import Dump, headers, indexed
 from explorer.intake.logs.printed import MODULE, reindented
 from explorer.intake.logs.states import Slot, Stretch, Version
 from explorer.intake.text import COLOUR, without_locations
 
+HINT = b"Dump"
+"""What has none of it is no log."""
 UNKNOWN_PASS = "an earlier pass"
 
 _SYMBOL = re.compile(rb'@([\w$.-]++)|@"([^"\n]*+)"')
@@ -45,6 +48,9 @@ class Log:
         wholes = [dump.number for dump in self.dumps if dump.is_whole]
         self._starts = starts = sorted({1, *wholes, len(self.dumps) + 1})
         data, dumps = self.data, self.dumps
+        self._aliases = lru_cache(4)(
+            lambda span: AliasTable(split_definitions(_without_locations(data[slice(*span)]))[0])
+        )
         self._stretches = lru_cache(8)(
             lambda at: Stretch(data, dumps[starts[at - 1] - 1 : starts[at] - 1], bool(wholes))
         )
@@ -81,7 +87,8 @@ class Log:
         if len(olds) != 1:
             return True
         then, now = olds[0].text(dump.number - 1), new.text(dump.number)
-        has_same_aliases = self._aliases_of(olds[0]) == self._aliases_of(new)
+        spans = _outermost(olds[0]), _outermost(new)
+        has_same_aliases = spans[0] == spans[1] or len({self.data[slice(*s)] for s in spans}) == 1
         if then == now and has_same_aliases:
             return False
         sides = then.split(b"\n"), now.split(b"\n")
@@ -95,7 +102,7 @@ class Log:
         ]
         for pairs in (doubtful[:1], doubtful[1:]):  # the first mostly decides
             texts = (b"\n".join(pair[side] for pair in pairs) for side in (0, 1))
-            before, after = self._in_the_same_aliases(dump, *texts, with_definitions=False)
+            _, before, after = self._in_the_same_aliases(dump, *texts)
             if _SPELLING.sub("", before) != _SPELLING.sub("", after):
                 return True
         return False
@@ -140,7 +147,8 @@ class Log:
         if max(len(before), len(after)) > room:
             before, after = map(cutting.without_blobs, (before, after))
             notes.append("It is large, so any long constants are left out.")
-        then, now = self._in_the_same_aliases(dump, before, after)
+        table, *bodies = self._in_the_same_aliases(dump, before, after)
+        then, now = map(table.defined, bodies)
         if max(len(then.encode()), len(now.encode())) > room:
             then, now = cutting.where_they_differ(then, now, room)
             notes[-1:] = ["It is too large to load, so only a part is here, as text."]
@@ -238,35 +246,35 @@ class Log:
         tops = self._stretch(dump.number - 1).tops(dump.number - 1)
         return [top for top in tops if top.dump.number < dump.number]
 
-    def _aliases_of(self, version: Version) -> bytes:
-        top = [version, *version.slot.ancestors()][-1].dump
-        return self.data[top.start : top.printed.start]
-
-    def _in_the_same_aliases(
-        self, dump: Dump, before: bytes, after: bytes, with_definitions: bool = True
-    ) -> tuple[str, str]:
+    def _in_the_same_aliases(self, dump: Dump, *texts: bytes) -> tuple[AliasTable, str, str]:
+        """Its op before and after, and the table that both then use."""
         new, olds = self._version(dump.number), self._earlier(dump)
-        heads = self._aliases_of(olds[0]) if olds else b"", self._aliases_of(new)
-        (old_names, then), (names, now) = (
-            split_definitions(_without_locations(head + body))
-            for head, body in zip(heads, (before, after), strict=True)
-        )
-        table = AliasTable(names)
-        now = table.shortened(now.strip("\n"))
-        then = table.shortened(table.adopted(old_names, then.strip("\n")))
-        return (table.defined(then), table.defined(now)) if with_definitions else (then, now)
+        then, now = (_without_locations(text).strip("\n") for text in texts)
+        table = self._aliases(_outermost(new))
+        if olds and _outermost(olds[0]) != _outermost(new):
+            table = copy.deepcopy(table)
+            then = table.adopted(self._aliases(_outermost(olds[0])), then)
+        return table, table.shortened(then), table.shortened(now)
+
+
+def _outermost(version: Version) -> tuple[int, int]:
+    """Where the aliases are that its text may use."""
+    top = [version, *version.slot.ancestors()][-1].dump
+    return top.start, top.printed.start
 
 
 def plain(data: bytes) -> bytes:
-    """As a terminal or Windows may have left it."""
+    """As a terminal, Windows or a web page may have left it. MLIR itself prints only ASCII."""
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\x1b" in data:
         data = re.sub(COLOUR.encode(), b"", data)
-    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    for odd, usual in ((b"\r\n", b"\n"), (b"\r", b"\n"), (b"\xc2\xa0", b" ")):
+        data = data.replace(odd, usual) if odd[:1] in data else data
+    return data
 
 
 def holds_log(data: bytes) -> bool:
-    return SIGN in data and next(headers(plain(data)), None) is not None
+    return HINT in data and next(headers(plain(data)), None) is not None
 
 
 def _decoded(data: bytes) -> str:

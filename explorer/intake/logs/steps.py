@@ -28,7 +28,7 @@ class State:
 
 def _data(text: str) -> bytes:
     """Cleaning leaves spaces where a mail had its marks."""
-    return textwrap.dedent(text).encode(errors="replace") if "IR Dump" in text else b""
+    return textwrap.dedent(text).encode(errors="replace") if "Dump" in text else b""
 
 
 def is_log(text: str) -> bool:
