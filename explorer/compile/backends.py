@@ -16,7 +16,7 @@ from explorer.compile.line_tables import SCOPE, mended_ptx
 from explorer.engine.builtin import mlir
 from explorer.engine.handover import recast
 from explorer.errors import EngineError, ExplorerError, InputError
-from explorer.hardware.arches import PTX_VERSIONS
+from explorer.hardware.arches import NEEDS_THE_NEWER, PTX_VERSIONS
 from explorer.ir.locations import place_of
 from explorer.kernels.kernel import Dim3
 from explorer.workers.pool import describe_exit
@@ -26,6 +26,7 @@ _CUDA_TARGET = """"cuda", "cuda-nvptx-fb", {{iree_codegen.target_info = #iree_gp
   subgroup = none, subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 64],
   max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 232448,
   max_workgroup_counts = [2147483647, 65535, 65535]>>}}"""
+_NO_INSTRUCTION = "Cannot select"
 _HIDDEN = "explorer.attributes"
 _FILE = '#llvm.di_file<"step.mlir" in "">'
 _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[1]<>, compileUnit = <id = distinct[0]<>,
@@ -100,8 +101,10 @@ def _build(body: str, name: str, block: Dim3, arch: str, *flags: str) -> Build:
     try:
         files = serialized(usual)
     except InputError as error:
-        if "Cannot select: intrinsic" not in error.message:
+        if _NO_INSTRUCTION not in error.message:
             raise
+        files = {}
+    if not files or re.search(NEEDS_THE_NEWER, files[".ptx"]):
         files = serialized(newer)
     return Build(files[".optimized.ll"].decode(), files[".ptx"].decode())
 
@@ -165,5 +168,6 @@ def _serialize(
             return {"".join(path.suffixes): path.read_bytes() for path in Path(folder).iterdir()}
     who = "LLVM's NVPTX back end" if backend == "cuda" else "the SPIR-V serializer"
     if reason := re.search(r"(?:error|LLVM ERROR): (.*)", done.stderr):
-        raise InputError(f"{who} refuses this: {reason[1][:500]}")
+        advice = ". Another architecture may have it" * (_NO_INSTRUCTION in reason[1])
+        raise InputError(f"{who} refuses this: {reason[1][:500]}{advice}")
     raise EngineError(f"{who} {describe_exit(done.returncode)}")

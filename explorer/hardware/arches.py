@@ -8,6 +8,8 @@ PTX_VERSIONS = {
     "sm_120a": (87, 88),
 }
 """Of the ISA. The second asks more of the driver, so it is used only if it must be."""
+NEEDS_THE_NEWER = rb"tcgen05\.mma\S*\.block_scale"
+"""PTX that LLVM writes under the first version too, though it needs the second."""
 ARCHES = tuple(PTX_VERSIONS)
 SINCE_HOPPER, SINCE_BLACKWELL = ARCHES[1:], ARCHES[2:]
 SPECIFIC = tuple(arch for arch in ARCHES if arch.endswith("a"))

@@ -60,6 +60,16 @@ def test_tcgen05_takes_sm_100a_and_the_cpu_refuses_it(tmp_path):
             run_bundle(bundle, device="cpu")
 
 
+def test_a_modifier_of_a_later_ptx_gets_that_version(tmp_path):
+    scaled = TENSOR_MEMORY.replace(
+        "mma %tmem, %d, %d, %n, %yes", "mma.block_scale %tmem, %d, %d, %n, %yes, %tmem, %tmem"
+    )
+    scaled = scaled.replace("<f16>", "<mxf8f6f4>").replace(
+        "i32, i1)", "i32, i1, !llvm.ptr<6>, !llvm.ptr<6>)"
+    )
+    assert_assembles(compiled(scaled), "sm_100a", tmp_path)
+
+
 def test_an_architecture_that_lacks_an_op_is_refused_at_its_line():
     with pytest.raises(
         InputError, match=r"tcgen05\.alloc needs sm_100a; sm_120 does not"
