@@ -14,7 +14,7 @@ fuzz: .venv/.dev
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
 sweep: .venv/.dev
-	IR_EXPLORER_SWEEP=1 $(BIN)/pytest -n 2 tests/test_sweep.py tests/intake/test_logs.py tests/engine/test_lowerings.py tests/engine/test_catalogue.py tests/compile/test_pipelines.py tests/ptx tests/run/test_generated.py $(ARGS)
+	IR_EXPLORER_SWEEP=1 $(BIN)/pytest -n 2 --ignore tests/ui $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

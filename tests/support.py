@@ -23,6 +23,12 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 SHARED = ROOT.parent / "shared"
 SAMPLES = {sample.name: sample for sample in explorer.samples()}
+IS_SWEEP = bool(os.environ.get("IR_EXPLORER_SWEEP"))
+
+
+def sampled(items, every):
+    """`make sweep` takes them all."""
+    return list(items)[:: 1 if IS_SWEEP else every]
 
 
 def missing(what):

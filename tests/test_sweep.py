@@ -5,7 +5,6 @@ beside the project. Only some of ours get the slow views, and only some ops a `w
 takes them all, and MLIR's files through the views too.
 """
 
-import os
 import random
 import subprocess
 from unittest import mock
@@ -19,19 +18,18 @@ from explorer.analysis.why.client import why_in
 from explorer.engine.what_if import WhatIf
 from explorer.intake.text import split_cases
 from explorer.ir.pipeline import parse_pipeline
-from tests.support import ROOT, SHARED, mlir_ops, normal_form, same_ir
+from tests.support import IS_SWEEP, ROOT, SHARED, mlir_ops, normal_form, same_ir, sampled
 
-IS_WHOLE = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 PIPELINE = "canonicalize,cse"
 SLOW = ("_tuned", "_blocked", "-hang")
 OWN = sorted(
     str(path.relative_to(ROOT))
     for folder in ("samples", "tests/data", "tests/filecheck")
     for path in (ROOT / folder).rglob("*.mlir")
-    if IS_WHOLE or not path.stem.endswith(SLOW)
+    if IS_SWEEP or not path.stem.endswith(SLOW)
 )
 UPSTREAM = sorted(f"../{p.relative_to(ROOT.parent)}" for p in SHARED.glob("upstream/**/*.mlir"))
-FILES = OWN + UPSTREAM * IS_WHOLE
+FILES = OWN + UPSTREAM * IS_SWEEP
 
 
 def traces(path, pipeline):
@@ -65,11 +63,11 @@ def test_no_view_has_an_internal_error(path):
         assert "internal error" not in " ".join(words)
         for step in range(len(trace.steps) + 1) if path in OWN else ():
             assert "digraph" in explorer.step_dot(trace, step)
-        if IS_WHOLE or (number % 8 == 0 and is_drawn):
+        if IS_SWEEP or (number % 8 == 0 and is_drawn):
             for view in ("dataflow", "control"):
                 assert "<svg" in explorer.step_svg(trace, view=view)
             assert explorer.export_test(trace).startswith("// RUN:")
-        if IS_WHOLE:
+        if IS_SWEEP:
             assert "<html" in explorer.export_html(trace)
 
 
@@ -131,7 +129,7 @@ def false_sentences(trace, line):
             yield f"line {line.origin}, {what_if.pipeline}: {outcome}"
 
 
-@pytest.mark.parametrize("path", FILES if IS_WHOLE else OWN[::5] + UPSTREAM)
+@pytest.mark.parametrize("path", sampled(OWN + UPSTREAM, 6))
 def test_why_says_only_what_a_real_run_shows(path):
     asked = []
     for trace in traces(path, PIPELINE):
@@ -142,5 +140,5 @@ def test_why_says_only_what_a_real_run_shows(path):
             if line.op and line.id in left and not line.is_constant and not trace.error
             if not holds_code(line.op) and source_site(trace, line.id)
         ]
-    chosen = asked if IS_WHOLE else random.Random(1).sample(asked, min(len(asked), 2))
+    chosen = asked if IS_SWEEP else random.Random(1).sample(asked, min(len(asked), 2))
     assert [words for trace, line in chosen for words in false_sentences(trace, line)] == []

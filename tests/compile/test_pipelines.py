@@ -1,15 +1,21 @@
 """The named pipelines are what Compile runs, and any step along them can be compiled and run."""
 
-import os
-
 import numpy as np
 import pytest
 
 import explorer
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
-from tests.support import SAMPLES, command, compiled, need_lavapipe, same_ir, stage, traced
+from tests.support import (
+    IS_SWEEP,
+    SAMPLES,
+    command,
+    compiled,
+    need_lavapipe,
+    same_ir,
+    stage,
+    traced,
+)
 
-IS_SWEEP = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 CUDA = ["tma_copy", *["contract_to_mma", "mma_sync", "transpose", "tma_static_box"] * IS_SWEEP]
 VULKAN = ["subgroup_mma", *["contract_to_coopmatrix", "pass_tour"] * IS_SWEEP]
 

@@ -1,6 +1,5 @@
 """The passes of the two wheels: what MLIR says of them, and that each can be run."""
 
-import os
 import re
 import subprocess
 
@@ -11,9 +10,8 @@ from explorer.engine.builtin import mlir, wheels
 from explorer.engine.manual import BUILT_IN_PASSES
 from explorer.ir.pipeline import Pass
 from explorer.passes import CATALOGUE, INTERPRETER, NAMED_PIPELINES, USER_PASS
-from tests.support import SAMPLES, command, function, program, same_ir, traced
+from tests.support import IS_SWEEP, SAMPLES, command, function, program, same_ir, traced
 
-IS_SWEEP = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 OF_MLIR = [name for name in CATALOGUE if Pass(name).is_in_mlir and name != "fold"]
 ALL = [name for name in (*CATALOGUE, *NAMED_PIPELINES) if name != USER_PASS]
 

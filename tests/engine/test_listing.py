@@ -9,7 +9,7 @@ from explorer import run_passes
 from explorer.ir.change import compare
 from explorer.ir.lines import Line, text_of
 from explorer.ir.trace import apply_edits
-from tests.support import function, normal_form, same_ir, traced
+from tests.support import IS_SWEEP, function, normal_form, same_ir, traced
 
 
 def test_the_input_is_shown_as_written():
@@ -155,7 +155,7 @@ def programs(draw):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=200 if IS_SWEEP else 15)
 @given(
     programs(),
     st.sampled_from(

@@ -1,6 +1,5 @@
 """Conversions op by op, other patterns one by one, and the rest change by change."""
 
-import os
 import re
 import subprocess
 
@@ -15,6 +14,7 @@ from explorer.ir.lines import text_of
 from explorer.ir.trace import added_by, removed_by
 from tests.support import (
     DATA,
+    IS_SWEEP,
     SAMPLES,
     command,
     function,
@@ -25,7 +25,6 @@ from tests.support import (
     traced,
 )
 
-SWEEP = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 MANY = (DATA / "many-dialects.mlir").read_text()
 TWO_VIEWS = (
     (DATA / "subview-does-not-legalize.mlir")
@@ -94,7 +93,7 @@ def test_each_step_by_itself_keeps_the_meaning(pipeline, kinds, count, monkeypat
     "pipeline",
     [
         "gpu-to-llvm",
-        *["lower-affine,convert-scf-to-cf,convert-cf-to-llvm,convert-func-to-llvm"] * SWEEP,
+        *["lower-affine,convert-scf-to-cf,convert-cf-to-llvm,convert-func-to-llvm"] * IS_SWEEP,
     ],
 )
 def test_types_blocks_and_calls_change_with_each_step_valid(pipeline):
@@ -136,8 +135,8 @@ def upstream_cases():
         for case in split_cases(shared(path).read_text()):
             case = case.partition("module attributes {transform.with_named_sequence}")[0]
             aliases = re.findall(r"^[!#]\w+ = .*\n", case, re.M)
-            yield from [case] if SWEEP else some_functions(case, dict.fromkeys(aliases))
-        if not SWEEP:
+            yield from [case] if IS_SWEEP else some_functions(case, dict.fromkeys(aliases))
+        if not IS_SWEEP:
             return
 
 
@@ -158,7 +157,7 @@ def test_upstreams_nvgpu_cases_are_lowered_one_op_a_step():
             assert (step.kind, step.is_named, step.invalid) == ("lowering", True, None)
             assert normal_form(text_of(after))
             lowered += 1
-    assert lowered > (150 if SWEEP else 25)
+    assert lowered > (150 if IS_SWEEP else 25)
 
 
 def test_every_step_to_llvm_compiles_to_the_same_ptx():
@@ -166,7 +165,7 @@ def test_every_step_to_llvm_compiles_to_the_same_ptx():
     cut = [number for number, step in enumerate(trace.steps, 1) if step.is_cut]
     codes = {
         compile_step(trace, number, verdicts=[], lines=False).bundle.code
-        for number in [0, *cut[:: 1 if SWEEP else 16]]
+        for number in [0, *cut[:: 1 if IS_SWEEP else 16]]
     }
     assert len(codes) == 1
 
@@ -227,7 +226,7 @@ def test_a_failed_full_conversion_marks_each_illegal_op():
 
 
 @pytest.mark.parametrize(
-    "pipeline", ["convert-scf-to-cf", "fold-memref-alias-ops", *["lower-affine", "cse"] * SWEEP]
+    "pipeline", ["convert-scf-to-cf", "fold-memref-alias-ops", *["lower-affine", "cse"] * IS_SWEEP]
 )
 def test_another_build_takes_the_same_steps(pipeline):
     def named(trace):

@@ -3,7 +3,6 @@
 import functools
 import io
 import json
-import os
 import subprocess
 import sys
 import zipfile
@@ -25,7 +24,7 @@ from explorer import (
 from explorer.intake.logs.log import Log
 from tests.intake.logs import FAILING, MODULE, foreign_log, log_text, printed
 from tests.run.iree import ELEMENTWISE, iree_compile
-from tests.support import command, program, same_ir
+from tests.support import IS_SWEEP, command, program, same_ir
 
 HEADER = "// -----// IR Dump After Pass (cse) //----- //\n"
 
@@ -260,7 +259,7 @@ def test_replaying_gives_irees_next_dump():
         for d in log.dumps[20:]
         if d.pass_name in ("cse", "canonicalize") and log.changes(d.number)
     ]
-    for dump in ours[:: 1 if os.environ.get("IR_EXPLORER_SWEEP") else len(ours) // 3]:
+    for dump in ours[:: 1 if IS_SWEEP else len(ours) // 3]:
         replayed = trace_dump(log, dump.number, replay=True)
         assert same_ir(replayed.ir(), log.source(dump.number)), dump
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from explorer import InputError, lint, run_bundle
-from tests.support import SAMPLES, command, compiled, devices, need_lavapipe, shared
+from tests.support import SAMPLES, command, compiled, devices, need_lavapipe, sampled, shared
 
 COPY = SAMPLES["tma_copy"].source
 
@@ -15,6 +15,8 @@ def severities(source, **options):
 
 def test_lint_agrees_with_every_verdict_of_the_driver():
     rows = list(csv.DictReader(shared("hardware/tensor-map-verdicts.csv").read_text().splitlines()))
+    assert len(rows) == 1000
+    rows = sampled(rows, 4)
     cases = [
         "func.func @f(%t: memref<{tensor}x{element}>) {{\n%u = memref.cast %t : memref<{tensor}x{element}> to memref<*x{element}>\n"
         "%d = nvgpu.tma.create.descriptor %u box[{sizes}] : memref<*x{element}> -> <tensor = memref<{box}x{element}, 3>, "
@@ -25,7 +27,6 @@ def test_lint_agrees_with_every_verdict_of_the_driver():
     ]
     done = command("lint", "-", "--split-input-file", "--json", text="\n// -----\n".join(cases))
     results = [json.loads(line) for line in done.stdout.splitlines()]
-    assert len(results) == 1000
     assert [
         "no" if any(f["severity"] == "error" for f in case["findings"]) else "yes"
         for case in results

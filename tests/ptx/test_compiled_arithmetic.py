@@ -1,7 +1,6 @@
 """Seeded kernels of arith, math and vector ops: LLVM's PTX against what the IR means."""
 
 import io
-import os
 import random
 import re
 from dataclasses import replace
@@ -13,9 +12,9 @@ from explorer import Argument, run_bundle
 from explorer.evaluate.findings import Kind
 from tests.ptx import exact
 from tests.run.kernels import kernel
-from tests.support import compiled
+from tests.support import IS_SWEEP, compiled
 
-SEEDS = range(400 if os.environ.get("IR_EXPLORER_SWEEP") else 8)
+SEEDS = range(400 if IS_SWEEP else 8)
 BITS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64, "f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 THREADS, OPS = 64, 24
 INTEGER_OPS = "addi subi muli andi ori xori minsi maxsi minui maxui"

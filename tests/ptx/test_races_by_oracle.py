@@ -1,6 +1,5 @@
 """Random programs of accesses and barriers, against vector clocks kept the slow and plain way."""
 
-import os
 import random
 from collections import defaultdict
 
@@ -8,9 +7,10 @@ import numpy as np
 import pytest
 
 from tests.ptx.running import kernel, run_ptx
+from tests.support import IS_SWEEP
 
 THREADS, BLOCKS = 96, 2
-SEEDS = 3000 if os.environ.get("IR_EXPLORER_SWEEP") else 150
+SEEDS = 3000 if IS_SWEEP else 150
 
 
 class Oracle:

@@ -3,7 +3,6 @@
 `make sweep` takes many more seeds.
 """
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +12,13 @@ import explorer
 from explorer.evaluate.findings import Kind
 from explorer.run.data import make_inputs
 from tests.run.generated import FAMILIES
-from tests.support import compiled
+from tests.support import IS_SWEEP, compiled
 
-IS_WHOLE = bool(os.environ.get("IR_EXPLORER_SWEEP"))
 QUICK, WHOLE = {"warpgroup_mma": 8}, {"warpgroup_mma": 300}
 SEEDS = [
     (family, seed)
     for family in FAMILIES
-    for seed in range(WHOLE.get(family, 80) if IS_WHOLE else QUICK.get(family, 3))
+    for seed in range(WHOLE.get(family, 80) if IS_SWEEP else QUICK.get(family, 3))
 ]
 
 

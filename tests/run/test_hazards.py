@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from tests.run.kernels import SHARED, kernel, mma_sync
-from tests.support import DATA, SAMPLES, compiled
+from tests.support import DATA, SAMPLES, compiled, sampled
 
 
 def line_of(source, words):
@@ -139,7 +139,7 @@ HARMLESS = {
 }
 
 
-@pytest.mark.parametrize(("name", "number"), REMOVALS)
+@pytest.mark.parametrize(("name", "number"), sampled(REMOVALS, 3))
 def test_every_barrier_fence_and_wait_of_the_samples_is_missed(name, number):
     match, is_harmless = REMOVALS[name, number], (name, number) in HARMLESS
     source = match.string[: match.start()] + "7" * match[0].isdigit() + match.string[match.end() :]
