@@ -157,12 +157,19 @@ def is_constant(op_name):
     )
 
 
+def _rank(constant, places):
+    """By its value, and among equals by its users."""
+    attributes, result = constant.attributes, constant.results[0]
+    users = sorted((places.get(use.owner.operation, -1), use.operand_number) for use in result.uses)
+    return constant.name, [str(attributes[key]) for key in attributes], str(result.type), users
+
+
 def _sort_constants(parent):
     for block in (block for region in parent.regions for block in region.blocks):
         constants, others = [], []
         for op in (view.operation for view in block.operations):
             (constants if is_constant(op.name) else others).append(op)
             _sort_constants(op)
-        # A print starts with a name, which depends on the op's place.
-        for op in sorted(constants, key=lambda op: str(op).partition(" = ")[2]) if others else ():
+        places = {op: index for index, op in enumerate(others)}
+        for op in sorted(constants, key=lambda op: _rank(op, places)) if others else ():
             op.move_before(others[0])

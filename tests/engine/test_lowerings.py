@@ -18,7 +18,7 @@ from tests.support import (
     SAMPLES,
     command,
     function,
-    normal_form,
+    mlir_ops,
     program,
     same_ir,
     shared,
@@ -50,6 +50,11 @@ UNLOWERED = """gpu.module @kernels {
 }"""
 
 
+def generic_form(text):
+    with mlir_ops(text) as (module, *_):
+        return module.get_asm(print_generic_op_form=True, use_local_scope=True)
+
+
 def steps_in_a_row(trace):
     """Each step, with the listing before it and the one after."""
     listings = list(trace.listings())
@@ -59,7 +64,7 @@ def steps_in_a_row(trace):
 def assert_sound(trace, source, pipeline):
     assert same_ir(trace.ir(), run_passes(source, pipeline, allow_wrong=True))
     for step, _, after in steps_in_a_row(trace):
-        assert normal_form(text_of(after))  # it parses and verifies
+        assert generic_form(text_of(after))  # it parses and verifies
         assert len({line.id for line in after}) == len(after)
         assert "unrealized_conversion_cast" not in step.summary
         assert "end elsewhere" not in step.summary
@@ -130,34 +135,34 @@ def test_each_call_is_inlined_by_itself():
 
 
 def upstream_cases():
-    for release in ("21", "17"):
-        path = f"upstream/llvm-{release}/Conversion/NVGPUToNVVM/nvgpu-to-nvvm.mlir"
-        for case in split_cases(shared(path).read_text()):
-            case = case.partition("module attributes {transform.with_named_sequence}")[0]
-            aliases = re.findall(r"^[!#]\w+ = .*\n", case, re.M)
-            yield from [case] if IS_SWEEP else some_functions(case, dict.fromkeys(aliases))
-        if not IS_SWEEP:
-            return
-
-
-def some_functions(case, aliases):
-    bodies = re.findall(r"^func\.func @(?:m16|ldmatrix_x4|async_cp|mbar).*?^}\n", case, re.M | re.S)
-    yield "".join([*aliases, *bodies])
+    """LLVM 21's file is one case, and too long to verify at each step. Its functions are cases."""
+    path = "upstream/llvm-{}/Conversion/NVGPUToNVVM/nvgpu-to-nvvm.mlir"
+    text = shared(path.format(21)).read_text()
+    aliases = "".join(re.findall(r"^[!#]\w+ = .*\n", text, re.M))
+    globals_ = "".join(re.findall(r"^memref\.global .*\n", text, re.M))
+    functions = re.findall(r"^func\.func @.*?^}\n", text, re.M | re.S)
+    assert len(functions) == len(re.findall(r"^func\.func @", text, re.M))
+    short = [each for each in functions if "warpgroup" not in each]
+    for part in functions if IS_SWEEP else ["".join(short[::2])]:
+        yield aliases + globals_ + part
+    if IS_SWEEP:
+        yield from split_cases(shared(path.format(17)).read_text())
 
 
 def test_upstreams_nvgpu_cases_are_lowered_one_op_a_step():
     lowered = 0
     for case in upstream_cases():
         trace = traced(case, "convert-nvgpu-to-nvvm")
-        assert same_ir(trace.ir(), run_passes(case, "convert-nvgpu-to-nvvm", allow_wrong=True))
+        real = run_passes(case, "convert-nvgpu-to-nvvm", allow_wrong=True)
+        assert same_ir(trace.ir(), real)
         for step, before, after in list(steps_in_a_row(trace))[trace.start :]:
             stays = {(line.id, line.op) for line in added_by(step.edits)}
             gone = [line for line in removed_by(before, step.edits) if line.op and not line.is_cast]
             assert [line.id for line in gone if (line.id, line.op) not in stays] == [step.root]
             assert (step.kind, step.is_named, step.invalid) == ("lowering", True, None)
-            assert normal_form(text_of(after))
+            assert generic_form(text_of(after))
             lowered += 1
-    assert lowered > (150 if IS_SWEEP else 25)
+    assert lowered > (150 if IS_SWEEP else 20)
 
 
 def test_every_step_to_llvm_compiles_to_the_same_ptx():

@@ -102,6 +102,10 @@ class Alignment:
         heads = (slot.old.id if slot.old and slot.old.is_function else NO_ID for slot in self.slots)
         return list(itertools.accumulate(heads, lambda last, head: head or last))
 
+    def keeps_function(self, line: Id) -> bool:
+        """A new constant may have the id of an equal one that went from another function."""
+        return self.functions[self.old_slot[line]] == self.functions[self.new_slot[line]]
+
     def source(self, id_: Id) -> Id:
         """The old op or argument that a new one comes from."""
         if id_ in self._sources:

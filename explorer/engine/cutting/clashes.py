@@ -19,16 +19,17 @@ class Clashes:
         """By the old line that defines the name."""
         self._contested: dict[tuple[Id, str], list[int]] = defaultdict(list)
         lasting = {
-            (slot.group or slot.new.id, name)
-            for slot in alignment.slots
+            (alignment.functions[at], slot.group or slot.new.id, name)
+            for at, slot in enumerate(alignment.slots)
             if slot.new and slot.new != slot.old
             for name in _defined(alignment.new, slot.new)
         }
         for at, slot in enumerate(alignment.slots):
             if slot.old and slot.new != slot.old:
                 for name in _defined(alignment.old, slot.old):
-                    if (slot.group or slot.old.id, name) not in lasting:
-                        self._contested[alignment.functions[at], name].append(at)
+                    function = alignment.functions[at]
+                    if (function, slot.group or slot.old.id, name) not in lasting:
+                        self._contested[function, name].append(at)
 
     def give_way(self, at: int) -> Iterator[int]:
         """To the new line of a slot. Yields the slots whose old values are renamed."""

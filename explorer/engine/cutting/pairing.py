@@ -76,7 +76,8 @@ class Pairs:
         old, new = alignment.old, alignment.new
         is_argument = isinstance(value, ArgumentId)
         then, now = old.by_id[old.home(value)], new.by_id.get(new.home(value))
-        if not is_argument and now and then.op == now.op and len(then.results) == len(now.results):
+        is_same_op = now and (then.op, len(then.results)) == (now.op, len(now.results))
+        if not is_argument and is_same_op and alignment.keeps_function(then.id):
             found = [value]
         else:
             found = [each for each in escaping if is_argument and self._source(each) == value]
