@@ -96,7 +96,7 @@ class Order:
                 if line.is_label
             }
             for group, line in lines:
-                parent = side.parent(line.id)
+                parent = side.parent(line.owner)
                 for name in labels(line.text):
                     self._tie(group, homes.get((parent, name), NO_ID))
                 above = side.lines[side.index[line.id] - 1]
