@@ -1,5 +1,6 @@
 """Pick, upload or edit the source."""
 
+import math
 import os
 from dataclasses import asdict
 
@@ -56,7 +57,8 @@ def show_source_bar(state: State) -> None:
     )
     with st.popover("Upload", icon=":material/upload:"):
         label = "MLIR text or bytecode, SPIR-V, PTX, a log of dumps, or a zipped folder of them"
-        st.file_uploader(label, key=_UPLOAD, on_change=upload, max_upload_size=most >> 20)
+        megabytes = math.ceil(most / 1e6)  # the browser counts in millions
+        st.file_uploader(label, key=_UPLOAD, on_change=upload, max_upload_size=megabytes)
     if state.set_aside:
         st.button("Back to my text", icon=":material/undo:", on_click=state.go_back)
     _show_test_file(state)
