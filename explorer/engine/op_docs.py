@@ -71,7 +71,7 @@ def doc_of(name: str) -> OpDoc:
         m.expand(words) for key, words in _COUNTERPARTS.items() if (m := re.fullmatch(key, name))
     )
     operands, attributes = _parts(found) if found else ([], [])
-    link = _link(*parts.groups(), found.name if found else "")
+    link = _link(parts[1], parts[2], found.name if found else "")
     return OpDoc(summary or next(said, ""), tuple(operands), tuple(attributes), link)
 
 

@@ -262,6 +262,8 @@ def test_replaying_gives_irees_next_dump():
     for dump in ours[:: 1 if IS_SWEEP else len(ours) // 3]:
         replayed = trace_dump(log, dump.number, replay=True)
         assert same_ir(replayed.ir(), log.source(dump.number)), dump
+        renamed = trace_dump(log, dump.number).ir(0)
+        assert same_ir(renamed, log.pass_input(dump.number)), dump
 
 
 def test_commands_take_a_long_log_dump_by_dump(tmp_path):

@@ -10,18 +10,17 @@ from functools import cached_property, lru_cache
 from explorer import limits
 from explorer.errors import InputError, UsageError, in_words
 from explorer.intake.fragment import PARENTS
-from explorer.intake.logs import cutting
+from explorer.intake.logs import cutting, surroundings
 from explorer.intake.logs.aliases import AliasTable, split_definitions
 from explorer.intake.logs.index import Dump, headers, indexed
-from explorer.intake.logs.printed import MODULE, reindented
-from explorer.intake.logs.states import Slot, Stretch, Version
+from explorer.intake.logs.printed import MODULE
+from explorer.intake.logs.states import Stretch, Version
 from explorer.intake.text import COLOUR, without_locations
 
 HINT = b"Dump"
 """What has none of it is no log."""
 UNKNOWN_PASS = "an earlier pass"
 
-_SYMBOL = re.compile(rb'@([\w$.-]++)|@"([^"\n]*+)"')
 _SPELLING = re.compile(r"\bbuiltin\.(?=module)|(?<![\w.])[#!][\w.]++(?=<)")
 """What MLIR prints or leaves out by the place of an op."""
 _NO_ALIAS = re.compile(rb"(?:[^#!]++|[#!]\w*+[.<])*+")
@@ -131,16 +130,16 @@ class Log:
         new, olds, notes = self._version(dump.number), self._earlier(dump), []
         stretch = self._stretch(dump.number)
         if new.slot is stretch.root:
-            before = b"\n".join(_housed(olds, dump.number - 1))
+            before = b"\n".join(surroundings.housed(olds, dump.number - 1))
             after = new.text(dump.number) + self.data[dump.printed.end : dump.end]
             if olds and olds[0].dump.is_whole:
                 before += self.data[olds[0].printed.end : olds[0].dump.end]
             if self.shows_more(number):
                 notes.append("Only some ops were dumped before this, so others may only seem new.")
-                before = _inside(b"module", before)
+                before = surroundings.inside(b"module", before)
         else:
             texts = [old.text(dump.number - 1) for old in olds] + [new.text(dump.number)]
-            *befores, after = _surrounded(new, texts, stretch)
+            *befores, after = surroundings.surrounded(new, texts, stretch)
             before = b"".join(befores)
         if dump.number in stretch.guessed and new.slot is not stretch.root:
             notes.append(f"There are several {dump.op}; this is compared with the most alike.")
@@ -191,7 +190,7 @@ class Log:
                 f"the first of {dump.op}; --mlir-print-ir-before-all prints that"
             )
         if (scope := dump.title.scope) and scope[1]:
-            text = _only(text, scope)
+            text = surroundings.only(text, scope)
         return f"{_commented(*sides.notes)}{text}\n"
 
     def path(self, number: int) -> tuple[str, ...]:
@@ -211,7 +210,7 @@ class Log:
         """All that is known of the IR at a dump, with the outermost op on the log's own lines."""
         dump = self.dump(number)
         tops = self._stretch(dump.number).tops(dump.number)
-        first, texts = tops[0].dump, _housed(tops, dump.number)
+        first, texts = tops[0].dump, surroundings.housed(tops, dump.number)
         texts[0] = self.data[first.start : first.printed.start] + texts[0]
         texts[0] += self.data[first.printed.end : first.end]
         padding = first.line if len(self.data) <= limits.SOURCE_BYTES else 0
@@ -288,65 +287,3 @@ def _without_locations(data: bytes) -> str:
 
 def _commented(*lines: str) -> str:
     return "".join(f"// | {line}".rstrip() + "\n" for line in lines)
-
-
-def _inside(head: bytes, text: bytes) -> bytes:
-    return b"%s {\n%s\n}" % (head, reindented(text, 0, 2))
-
-
-def _housed(tops: list[Version], number: int) -> list[bytes]:
-    return [_in_parent(top, top.text(number)) for top in tops]
-
-
-def _in_parent(version: Version, text: bytes) -> bytes:
-    head = PARENTS.get(version.printed.op, "")
-    number = version.slot.versions[0].dump.number
-    return _inside(head.format(number).encode(), text) if head else text
-
-
-def _named_in(text: bytes) -> set[str]:
-    return {_decoded(bare or quoted) for bare, quoted in _SYMBOL.findall(text)}
-
-
-def _wanted(slots: list[Slot], names: set[str], number: int) -> dict[Slot, bytes]:
-    """The ops that have one of the names, and those that they name in turn. `names` grows."""
-    by_name: dict[str, list[Slot]] = {}
-    for slot in slots:
-        by_name.setdefault(slot.versions[0].printed.symbol, []).append(slot)
-    found, waiting = {}, list(names)
-    while waiting:
-        for slot in by_name.pop(waiting.pop(), ()):
-            found[slot] = slot.at(number).text(number)
-            waiting += (more := _named_in(found[slot]) - names)
-            names |= more
-    return found
-
-
-def _surrounded(new: Version, texts: list[bytes], stretch: Stretch) -> list[bytes]:
-    """Each text of an op, inside that op's ancestors, and beside the ops that it names."""
-    number, names, inner = new.dump.number, _named_in(b"\n".join(texts)), new
-    for outer in new.slot.ancestors():
-        kept = _wanted([slot for slot in outer.slots if slot is not inner.slot], names, number)
-        swaps = [kept | {inner.slot: text} for text in texts]
-        texts = [outer.text(number, lambda slot, own=own: own.get(slot, b"")) for own in swaps]
-        names |= _named_in(texts[-1])
-        inner = outer
-    if inner.slot is stretch.root or inner.printed.op == MODULE:
-        return texts
-    if inner.printed.op in PARENTS:
-        return [_in_parent(inner, text) for text in texts]
-    others = [top.slot for top in stretch.tops(number) if top.slot is not inner.slot]
-    beside = list(_wanted(others, names - {inner.printed.symbol}, number).values())
-    return [_inside(b"module", b"\n".join([*beside, text])) for text in texts]
-
-
-def _only(text: str, key: tuple[str, str]) -> str:
-    """One op of a whole module, with what it needs; or all of it, if it has namesakes."""
-    data = f"// -----// IR Dump After //----- //\n{text}\n\n\n".encode()
-    stretch = Stretch(data, indexed(data, 1), marks_wholes=True)
-    whole = stretch.version(1)
-    twins = [slot.at(1) for slot in whole.descendants() if slot.at(1).printed.key == key]
-    if len(twins) != 1:
-        return text
-    (body,) = _surrounded(twins[0], [twins[0].text(1)], stretch)
-    return AliasTable(split_definitions(text)[0]).defined(_decoded(body))
