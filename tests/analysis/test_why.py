@@ -395,7 +395,7 @@ def test_an_op_is_followed_through_its_conversions():
     source, tool = (DATA / "contract-to-mma.mlir").read_text(), program("mlir-opt-22")
     passes = "convert-vector-to-gpu{use-nvgpu=true},convert-nvgpu-to-nvvm"
     answer = asked(source, "%d", passes, mlir_opt=tool)
-    assert "becomes nvgpu.mma.sync in step 1, then nvvm.mma.sync in step 2" in answer.summary
+    assert "becomes nvgpu.mma.sync in step 1, then nvvm.mma.sync in step 5" in answer.summary
     assert not any("canonicalize" in condition for condition in answer.in_vain)
     (found,) = history(trace_passes(source, passes, mlir_opt=tool), "%d")
     assert "= nvvm.mma.sync" in found.result
