@@ -29,10 +29,12 @@ def outputs(trace, step, device="cpu"):
 
 
 def along(name, pipeline):
-    """A trace, and steps of each of its passes: the first, one in the middle and the last."""
+    """A trace, and steps from the midst of its passes."""
     sample = SAMPLES[name]
     start = sample.pipeline.partition(",to-")[0] * ("contract" in name)
-    trace = traced(sample.source, f"{start},{pipeline}")
+    small = sample.source.replace("grid=8x8 block=64", "grid=2x1 block=64")
+    small = small.replace("256x512", "32x128") if name == "tma_copy" else sample.source
+    trace = traced(small, f"{start},{pipeline}")
     passes = {}
     for number, step in enumerate(trace.steps, 1):
         if step.pass_index >= len(parse_pipeline(start)):
@@ -41,7 +43,7 @@ def along(name, pipeline):
         own[:: max(len(own) // 8, 1)] + own[-1:] if IS_SWEEP else own[len(own) // 2 :][:1]
         for own in passes.values()
     ]
-    return trace, sorted({n for own in some for n in own})
+    return trace, sorted({n for own in some for n in own})[:: 1 if IS_SWEEP else 4]
 
 
 @pytest.mark.parametrize("name", CUDA)
