@@ -91,6 +91,10 @@ def test_a_function_is_compared_with_itself_as_the_module_last_had_it():
     assert "affine.apply" not in trace.ir(0)
     assert "func.func private @g" in trace.ir(), "its callee must be there for it to load"
     assert "@unused" not in trace.ir()
+    number = next(dump.number for dump in log.dumps if dump.op.endswith("@f"))
+    assert "arith.muli" not in trace_dump(log, number, replay=True).ir(0), (
+        "the pass ran on @f alone"
+    )
     changed = [line for line in step_diff(trace).split("\n") if line.startswith("+")]
     assert not [line for line in changed if "return" in line], "renumbering is no change"
 
@@ -261,9 +265,9 @@ def test_replaying_gives_irees_next_dump():
     ]
     for dump in ours[:: 1 if IS_SWEEP else len(ours) // 3]:
         replayed = trace_dump(log, dump.number, replay=True)
-        assert same_ir(replayed.ir(), log.source(dump.number)), dump
+        assert same_ir(replayed.ir(), log.sides(dump.number, is_alone=True).after), dump
         renamed = trace_dump(log, dump.number).ir(0)
-        assert same_ir(renamed, log.pass_input(dump.number)), dump
+        assert same_ir(renamed, log.sides(dump.number).before), dump
 
 
 def test_commands_take_a_long_log_dump_by_dump(tmp_path):

@@ -125,7 +125,12 @@ class Log:
         names = dict.fromkeys(part.pass_name for part in parts if part.when == "before")
         return in_words(names, most=4) or UNKNOWN_PASS
 
-    def sides(self, number: int, room: int = limits.SOURCE_BYTES // 2 - 2 * _MOST_SAID) -> Sides:
+    def sides(
+        self,
+        number: int,
+        room: int = limits.SOURCE_BYTES // 2 - 2 * _MOST_SAID,
+        is_alone: bool = False,
+    ) -> Sides:
         dump = self.dump(number)
         new, olds, notes = self._version(dump.number), self._earlier(dump), []
         stretch = self._stretch(dump.number)
@@ -139,7 +144,7 @@ class Log:
                 before = surroundings.inside(b"module", before)
         else:
             texts = [old.text(dump.number - 1) for old in olds] + [new.text(dump.number)]
-            *befores, after = surroundings.surrounded(new, texts, stretch)
+            *befores, after = surroundings.surrounded(new, texts, stretch, is_alone)
             before = b"".join(befores)
         if dump.number in stretch.guessed and new.slot is not stretch.root:
             notes.append(f"There are several {dump.op}; this is compared with the most alike.")
@@ -181,7 +186,8 @@ class Log:
 
     def pass_input(self, number: int) -> str:
         """The IR that the dump's pass was given."""
-        dump, sides = self.dump(number), self.sides(number, limits.SOURCE_BYTES - _MOST_SAID)
+        dump = self.dump(number)
+        sides = self.sides(number, limits.SOURCE_BYTES - _MOST_SAID, is_alone=True)
         if dump.when == "before":
             text = sides.after
         elif (text := sides.before) is None:
