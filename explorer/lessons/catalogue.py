@@ -11,7 +11,7 @@ from explorer.intake.text import SPLIT, decode
 from explorer.ir.lexer import position_of
 from explorer.ir.pipeline import format_pipeline, offer, parse_pipeline
 from explorer.lessons.markdown import blocks, plain
-from explorer.lessons.model import Lesson, LessonError
+from explorer.lessons.model import FORMATS, Lesson, LessonError
 from explorer.lessons.reading import Document, read_document
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.shipped import LESSONS, samples, written_pipeline
@@ -82,6 +82,7 @@ def read_lesson(path: Path) -> Lesson:
         source_file=source_file,
         pipeline=pipeline,
         pages=document.pages,
+        format=given.value if (given := document.settings.get("format")) else FORMATS[0],
     )
 
 

@@ -7,7 +7,7 @@ from explorer.analysis.results import compile_step
 from explorer.errors import ExplorerError
 from explorer.ir.trace import Finding, Trace
 from explorer.lessons.claims import objection_to, traced
-from explorer.lessons.matching import doubts, mentions, mismatches, step_of
+from explorer.lessons.matching import as_counted, doubts, mentions, mismatches, step_of
 from explorer.lessons.model import Lesson, LessonError, Page
 from explorer.passes import USER_PASS
 from explorer.workers.job import attempt
@@ -22,7 +22,8 @@ def trace_of(lesson: Lesson, rules: Sequence[str] = ()) -> Trace:
 
 def disagreements(lesson: Lesson, trace: Trace) -> list[Finding]:
     """All that the lesson's text says and the engine does not, by the lines of that text."""
-    found = []
+    found, steps = [], len(trace.steps)
+    trace = as_counted(lesson, trace)
     claims = (claim for page in lesson.pages for claim in page.claims)
     if USER_PASS in lesson.pipeline and not trace.toolchain.rules:
         return [Finding("error", f"it runs {USER_PASS}; give the rules with --rules FILE.py", 1)]
@@ -33,16 +34,19 @@ def disagreements(lesson: Lesson, trace: Trace) -> list[Finding]:
     for page in lesson.pages:
         found += [*mismatches(page, trace), *doubts(page, trace)]
         if (step := step_of(page, trace)) <= len(trace.steps):
-            found += _false_claims(page, trace, step)
+            found += _false_claims(lesson, page, trace, step)
             if any(quote.language != "mlir" for quote in page.quotes):
                 found += _misquoted(page, step, compiled(step))
     found += _untied(lesson, trace)
+    if len(trace.steps) < steps and any(finding.severity == "error" for finding in found):
+        message = "a whole pass counts as one step here; set `format: 2` to count as `trace` does"
+        found.append(Finding("warning", message, 1))
     return sorted(found, key=lambda finding: finding.line or 0)
 
 
-def _false_claims(page: Page, trace: Trace, step: int) -> Iterator[Finding]:
+def _false_claims(lesson: Lesson, page: Page, trace: Trace, step: int) -> Iterator[Finding]:
     for claim in page.claims:
-        if objection := objection_to(claim, trace, step):
+        if objection := objection_to(claim, trace, step, lesson):
             message = f"`{claim.kind} {claim.subject}` does not hold: {objection}"
             yield Finding("error", message, claim.line)
 

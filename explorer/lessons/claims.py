@@ -15,8 +15,8 @@ from explorer.hardware.tensor_map import SWIZZLES, swizzled
 from explorer.ir.pipeline import offer, parse_pipeline
 from explorer.ir.trace import Trace
 from explorer.lessons import runs
-from explorer.lessons.matching import OP, line_of, mentions
-from explorer.lessons.model import Claim, LessonError
+from explorer.lessons.matching import OP, as_counted, line_of, mentions
+from explorer.lessons.model import Claim, Lesson, LessonError
 from explorer.passes import USER_PASS
 from explorer.pictures.catalogue import picture_at
 from explorer.pictures.model import Descriptor, Lanes, Picture
@@ -149,7 +149,7 @@ def read_claim(text: str, line: int) -> Claim:
     return Claim(line, name, subject, pipeline, tuple(edits), _KINDS[name].objection is _fails)
 
 
-def objection_to(claim: Claim, trace: Trace, step: int) -> str | None:
+def objection_to(claim: Claim, trace: Trace, step: int, lesson: Lesson | None = None) -> str | None:
     """A claim about another pipeline or an edited source is about the last step of that trace."""
     source = trace.source
     for old, new in claim.edits:
@@ -160,6 +160,7 @@ def objection_to(claim: Claim, trace: Trace, step: int) -> str | None:
         if not claim.is_of_the_lesson:
             pipeline = trace.pipeline if claim.pipeline is None else claim.pipeline
             trace = traced(source, pipeline, trace.toolchain.rules)
+            trace = as_counted(lesson, trace) if lesson else trace
             step = len(trace.steps)
             if trace.error and not claim.expects_error:
                 raise trace.error

@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
+from explorer.engine.whole_passes import step_numbers
 from explorer.errors import ExplorerError
 from explorer.hardware.tensor_map import SETTINGS
 from explorer.ir.ids import AliasId
@@ -15,7 +17,7 @@ from explorer.ir.trace import Trace
 from explorer.lessons.claims import traced
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import block_html, inline_html
-from explorer.lessons.matching import line_of, mismatches, step_of
+from explorer.lessons.matching import as_counted, line_of, mismatches, step_of
 from explorer.lessons.model import Lesson, Page, Question
 from explorer.pictures.catalogue import picture_finder
 
@@ -30,22 +32,26 @@ def fields_of(lesson: Lesson, trace: Trace, following: Lesson | None = None) -> 
         "engine": trace.toolchain.mlir_opt is not None,
     }
     changed = [what for what, is_changed in changes.items() if is_changed]
+    steps = len(trace.steps)
+    numbers = step_numbers(trace) if lesson.format == "1" else range(steps + 1)
+    trace = as_counted(lesson, trace)
     own, shared = trace, -1 if changed else len(trace.steps)
     if changed:
         with contextlib.suppress(ExplorerError):
             own = _own_trace(lesson.source, lesson.pipeline, trace.toolchain.rules)
+            own = as_counted(lesson, own)
             shared = _last_shared_step(own, trace)
     is_whole = shared == len(own.steps) == len(trace.steps)
     early = (page for page in lesson.pages if page.step is not None and page.step <= shared)
     kept = lesson.pages if is_whole else early
-    pages = [_page(lesson, page, own, trace, shared) for page in kept]
+    pages = [_page(lesson, page, own, trace, shared, numbers) for page in kept]
     return {
         "name": lesson.name,
         "title": lesson.title,
-        "steps": len(trace.steps),
+        "steps": steps,
         "pages": pages,
         "changed": changed,
-        "until": None if is_whole else shared,
+        "until": None if is_whole else numbers[shared] if shared > 0 else shared,
         "next": following and {"name": following.name, "title": following.title},
     }
 
@@ -69,17 +75,23 @@ def _essence(listing: Listing) -> list[str]:
     return [word for key, word in zip(["", "", *words], words, strict=False) if key not in SETTINGS]
 
 
-def _page(lesson: Lesson, page: Page, own: Trace, trace: Trace, shared: int) -> dict[str, object]:
+def _page(
+    lesson: Lesson, page: Page, own: Trace, trace: Trace, shared: int, numbers: Sequence[int]
+) -> dict[str, object]:
+    """`numbers` has each of the lesson's steps as the stepper counts it."""
     step = min(step_of(page, own), len(own.steps))
     if errors := [finding for finding in mismatches(page, own) if finding.severity == "error"]:
         # The finding may hold the answer to a question, so only its place is given.
-        return {"step": step, "mistake": f"{Path(lesson.file).name}, line {errors[0].line}"}
+        return {
+            "step": numbers[step],
+            "mistake": f"{Path(lesson.file).name}, line {errors[0].line}",
+        }
     question = page.question
     is_asked = question and not (question.predicts and step >= shared)
     listing = trace.listing(step)
     selected = line_of(page.select, listing) if page.select else None
     return {
-        "step": step,
+        "step": numbers[step],
         "heading": inline_html(page.heading),
         "text": block_html(page.text),
         "question": _question(question, step, own) if question and is_asked else None,

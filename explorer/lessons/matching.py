@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from explorer.engine.whole_passes import with_whole_passes
 from explorer.ir.lexer import split_results
 from explorer.ir.lines import Line, text_of
 from explorer.ir.trace import Finding, Step, Trace, added_by
 from explorer.lessons.guessing import choices_for
 from explorer.lessons.markdown import code_spans, plain
-from explorer.lessons.model import Page, Question
+from explorer.lessons.model import Lesson, Page, Question
 
 OP = r"(?:%[\w$.-]+|\w+(?:\.\w+)+)"
 """How a lesson names an op: by a result, or by its own name."""
@@ -26,6 +27,11 @@ def mentions(text: str, words: str) -> bool:
         after = r"(?!\w|\.\d)" * bool(re.search(r"\w$", part))
         pattern += f"(?>.*?{before}{re.escape(part)}{after})"  # atomic, so it never backtracks
     return any(re.match(pattern, " ".join(line.split())) for line in text.split("\n"))
+
+
+def as_counted(lesson: Lesson, trace: Trace) -> Trace:
+    """With the steps that the lesson's numbers mean."""
+    return with_whole_passes(trace) if lesson.format == "1" else trace
 
 
 def step_of(page: Page, trace: Trace) -> int:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from explorer.errors import InputError
 
-FORMAT = 1
+FORMATS = "1", "2"
+"""They differ in how steps are counted; see `engine/whole_passes.py`."""
 
 
 class LessonError(InputError):
@@ -92,3 +93,4 @@ class Lesson:
     source_file: str
     pipeline: str
     pages: tuple[Page, ...]
+    format: str = FORMATS[0]

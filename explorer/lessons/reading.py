@@ -11,7 +11,7 @@ from explorer.ir.pipeline import offer
 from explorer.lessons.claims import read_claim
 from explorer.lessons.markdown import blocks, code_spans
 from explorer.lessons.matching import OP
-from explorer.lessons.model import FORMAT, Choice, LessonError, Page, Question, Quote
+from explorer.lessons.model import FORMATS, Choice, LessonError, Page, Question, Quote
 from explorer.shipped import TABS
 
 _SETTINGS = ["format", "summary", "order", "sample", "pipeline"]
@@ -93,8 +93,10 @@ def _take_settings(lines: list[str]) -> dict[str, Setting]:
             raise LessonError(f"there is no setting '{key}'; {offer(key, _SETTINGS)}", line)
         if key in settings:
             raise LessonError(f"{key} is set already, on line {settings[key].line}", line)
-        if key == "format" and value != str(FORMAT):
-            message = f"this lesson has format {value}, and this IR Explorer reads format {FORMAT}"
+        if key == "format" and value not in FORMATS:
+            message = (
+                f"this lesson has format {value}, and this IR Explorer reads up to {FORMATS[-1]}"
+            )
             raise LessonError(message, line)
         if key == "order" and not re.fullmatch(r"-?[0-9]{1,6}", value):
             raise LessonError(f"order is a whole number, not '{value}'", line)

@@ -2,16 +2,18 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from urllib.parse import parse_qsl
 
 import streamlit as st
 
+from explorer.engine.whole_passes import step_numbers
 from explorer.errors import ExplorerError, InputError
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.server import tools
+from explorer.server.open_trace import OpenTrace
 from explorer.shipped import TABS, samples
 from explorer.ui.components import component
 from explorer.ui.state import State, starting_file
@@ -22,6 +24,7 @@ from explorer.web import link
 _KEY = "address"
 _VIEW_CHARACTERS = 1_000
 """Left free in a link, so that stepping does not make it too long."""
+_POLL_SECONDS = 0.05
 
 _packed = functools.lru_cache(64)(link.packed)
 
@@ -128,7 +131,21 @@ def _set_view(state: State, view: link.View) -> None:
     state.tab = view.tab if view.tab in TABS else state.tab
     state.rival_pipeline = view.versus[1:] if view.versus else None
     state.rival_engine = _engine(view.versus_engine[1:]) if view.versus_engine else None
+    if isinstance(view, link.Format1View):
+        step = view.step and str(_step_of_format_1(state.opened(), int(view.step)))
+        view = link.View(**asdict(view) | {"step": step})
     state.open_view(view)
+
+
+def _step_of_format_1(opened: OpenTrace, step: int) -> int:
+    """Waits for the step after it, as only that shows where a pass ends."""
+    while True:
+        is_finished = opened.wait(_POLL_SECONDS)
+        if opened.refusal or opened.is_ptx:
+            return step
+        numbers = step_numbers(opened.trace()) if opened.shared.parsed.is_set() else []
+        if is_finished or len(numbers) > step + 1:
+            return numbers[min(step, len(numbers) - 1)]
 
 
 def show_address(state: State) -> None:

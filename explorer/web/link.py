@@ -1,6 +1,6 @@
 """What the page shows, as a link's query or as a file. `address.js` writes the same query.
 
-A query is `v=1`, the view as plain parameters, and last `s`: the work, as JSON, deflated, in
+A query is `v=2`, the view as plain parameters, and last `s`: the work, as JSON, deflated, in
 URL-safe base 64. So a link that was cut short fails its checksum, and never opens as less.
 """
 
@@ -16,7 +16,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.kernels.plain import rebuilt
 
-VERSION = 1
+VERSION = 2
 MOST_CHARACTERS = 60_000
 """Of a query. Streamlit's server takes 64 KiB for all of a request's headers."""
 
@@ -58,6 +58,11 @@ class View:
 
     def parameters(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value}
+
+
+@dataclass(frozen=True)
+class Format1View(View):
+    """Its step is counted as `engine/whole_passes.py` says."""
 
 
 _ID = r"[\w.#]{1,40}"
@@ -127,7 +132,8 @@ def from_query(parameters: Mapping[str, str]) -> tuple[Work, View]:
         )
     if not parameters.get("s"):
         raise _damaged("it was cut short")
-    return _unpacked(parameters["s"]), view_of(parameters)
+    work, view = _unpacked(parameters["s"]), view_of(parameters)
+    return work, Format1View(**asdict(view)) if version == "1" else view
 
 
 def to_file(work: Work, view: View) -> str:

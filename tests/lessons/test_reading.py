@@ -55,7 +55,7 @@ def test_spaces_from_a_web_page_change_nothing(folder):
 @pytest.mark.parametrize(
     ("old", "new", "line", "words"),
     [
-        ("format: 1\norder: 1", "colour: red\nformat: 2", 3, "has format 2, and .* reads format 1"),
+        ("format: 1\norder: 1", "colour: red\nformat: 3", 3, "has format 3, and .* reads up to 2"),
         ("pipeline:", "pipline:", 5, "did you mean 'pipeline'"),
         ("fold,cse", "fold,cze", 5, "there is no pass 'cze'"),
         ("order: 1", "order: first", 3, "a whole number"),

@@ -50,8 +50,14 @@ def holding(data):
 
 
 def test_format_1_opens_whole():
-    assert opened((DATA / "format1-link.txt").read_text().strip()) == (WORK, VIEW)
-    assert link.from_file((DATA / "format1-state.txt").read_text()) == (WORK, VIEW)
+    view = link.Format1View(**vars(VIEW))
+    assert opened((DATA / "format1-link.txt").read_text().strip()) == (WORK, view)
+    assert link.from_file((DATA / "format1-state.txt").read_text()) == (WORK, view)
+
+
+def test_format_2_opens_whole():
+    assert opened((DATA / "format2-link.txt").read_text().strip()) == (WORK, VIEW)
+    assert link.from_file((DATA / "format2-state.txt").read_text()) == (WORK, VIEW)
 
 
 @settings(derandomize=True, max_examples=60, database=None, deadline=None)
@@ -98,8 +104,8 @@ def test_a_wrong_view_or_a_later_version_is_named():
     query = link.to_query(WORK, View())
     with pytest.raises(explorer.InputError, match="`step` cannot be '-1'"):
         opened(f"step=-1&{query}")
-    with pytest.raises(explorer.InputError, match="format 2, from a later"):
-        opened(query.replace("v=1", "v=2", 1))
+    with pytest.raises(explorer.InputError, match="format 3, from a later"):
+        opened(query.replace("v=2", "v=3", 1))
 
 
 def test_a_link_is_not_expanded_past_the_limit():

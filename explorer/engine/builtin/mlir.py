@@ -93,8 +93,9 @@ def nested(root: Op, anchors: tuple[str, ...]) -> list[Op]:
     """The ops that a pipeline nested under `anchors` runs on."""
     ops = [root]
     for name in anchors:
-        ops = [op for parent in ops for op in find(parent, name)[parent.name == name :]
-               if op.parent == parent]  # fmt: skip
+        blocks = (block for parent in ops for region in parent.regions for block in region.blocks)
+        children = (op.operation for block in blocks for op in block.operations)
+        ops = [op for op in children if op.name == name]
     return ops
 
 

@@ -155,6 +155,9 @@ class ValueNames:
         for row in rows:
             while scopes and scopes[-1][0] > row.indent + 2 * row.is_label:
                 del visible[scopes.pop()[1]]
+            groups = self._groups.get(row.tag, ())
+            if row.tag and (not groups or (len(groups) == 1 and groups[0][0] not in self._shared)):
+                continue
             # As in the parser, results come into scope after the op's regions.
             defined = [(row.tag, row.indent)] if row.tag else []
             if not row.tag:
