@@ -12,6 +12,7 @@ GREEDY_PASSES = "canonicalize", "fold"
 USUAL_TOPIC, OTHER_BUILD = "Simplifying", "Only in this build"
 USER_PASS = "user-rules"
 INTERPRETER = "transform-interpreter"
+KERNEL_BARRIERS = "gpu-eliminate-kernel-barriers"
 USER_ACTIVITY = "running your rules"
 
 
@@ -201,7 +202,17 @@ _SCRIPTS = (
             "transfer_permutation_patterns",
             "transfer_to_scf max_transfer_rank = 1 full_unroll = true",
         )
-        + _patterns("materialize_masks", "lower_transfer max_transfer_rank = 1"),
+        + _patterns("materialize_masks", "lower_transfer max_transfer_rank = 1")
+        + _patterns("lower_transpose", "lower_broadcast"),
+    ),
+    PassInfo(
+        KERNEL_BARRIERS,
+        f"The patterns of gpu-eliminate-barriers on each gpu.func, which that pass skips ({OURS}).",
+        runs_on=("gpu.func",),
+        triggers=("gpu.barrier",),
+        topic="GPU",
+        script="transform.apply_patterns to %op { transform.apply_patterns.gpu.eliminate_barriers }"
+        " : !transform.any_op",
     ),
 )
 _FIXUPS = tuple(

@@ -1,5 +1,6 @@
 """From the pipeline that was asked for to the passes that an engine is given."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -12,9 +13,10 @@ from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import Pass, Pipeline, groups_of, parse_pipeline, with_user_rules
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, ScriptSetAside
-from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, INTERPRETER, USER_PASS
+from explorer.passes import CATALOGUE, DEFAULT_PIPELINE, INTERPRETER, KERNEL_BARRIERS, USER_PASS
 
 _RESTORE_BOXES = Pass("nvgpu-restore-boxes")
+_BARRIERS, _KERNEL_BARRIERS = Pass("gpu-eliminate-barriers"), Pass(KERNEL_BARRIERS)
 
 
 def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
@@ -23,7 +25,7 @@ def planned(pipeline: str, toolchain: Toolchain) -> Pipeline:
     if toolchain.rules:
         passes = with_user_rules(passes)
     if not toolchain.mlir_opt:
-        passes = tuple(_with_boxes_restored(passes))
+        passes = tuple(_with_kernel_barriers(tuple(_with_boxes_restored(passes))))
     else:
         kept = (pass_ for pass_ in passes if not pass_.needs_built_in)
         passes = tuple(own for pass_ in kept for own in _spelled_out(pass_, toolchain.mlir_opt)[0])
@@ -53,6 +55,14 @@ def _with_boxes_restored(passes: Pipeline) -> Iterator[Pass]:
         yield pass_
 
 
+def _with_kernel_barriers(passes: Pipeline) -> Iterator[Pass]:
+    """MLIR's patterns are written for a `gpu.func` too, but its pass does not go there."""
+    for pass_, following in itertools.zip_longest(passes, passes[1:]):
+        yield pass_
+        if pass_ == _BARRIERS and following != _KERNEL_BARRIERS:
+            yield _KERNEL_BARRIERS
+
+
 def with_script(passes: Pipeline, source: str) -> Pipeline:
     return tuple(
         replace(pass_, script=script_in(last_state(source))) if pass_.name == INTERPRETER else pass_
@@ -72,6 +82,7 @@ def skipped_kernels(passes: Pipeline, ir: str) -> list[Finding]:
     return [
         Finding("warning", f"MLIR runs {name} only on a func.func, so it skips each gpu.func")
         for name in dict.fromkeys(bare)
+        if not (name == _BARRIERS.name and _KERNEL_BARRIERS in passes)
         if CATALOGUE[name].runs_on == ("func.func",) and "gpu.func" in code_only(ir)
     ]
 
