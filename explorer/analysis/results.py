@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from explorer.analysis.check.known_faults import launch_of
 from explorer.analysis.check.refusal import verdicts_until, vetted
 from explorer.analysis.check.verdict import StepVerdict
 from explorer.compile.client import compile_kernel, has_main, lowered_wrongly, refuse_unverified
@@ -130,17 +131,9 @@ def _unfinished_script(trace: Trace, step: int) -> list[str]:
     return [] if is_done else ["this step comes before the transform script has ended"]
 
 
-def _launch_of(trace: Trace) -> Launch:
-    """A faulty comment is no reason to withhold IR."""
-    try:
-        return read_launch(trace.source)
-    except InputError:
-        return Launch()
-
-
 def _checked(trace: Trace, step: int, progress: Progress | None) -> list[Finding]:
     doubts = vetted(trace, step, verdicts_until(trace, step, progress), allow_wrong=False)
-    if faults := lowered_wrongly(trace, step, _launch_of(trace)):
+    if faults := lowered_wrongly(trace, step, launch_of(trace)):
         raise faults[0]
     if trace.error and step < 0:
         doubts.append(f"the steps after {len(trace.steps)} are unchecked: {trace.error}")

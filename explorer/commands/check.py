@@ -52,6 +52,7 @@ def _text(trace: Trace, verdict: Verdict) -> str:
     if not (verdict.step and (example := verdict.counterexample)):
         doubtful = (step for step in verdict.steps if step.verdict is not Judgement.AGREES)
         rest = [step for step in doubtful if step.step != verdict.step]
+        rest = [step for step in rest if step.is_wrong or verdict.verdict is not Judgement.WRONG]
         listed = (f"  step {step.step} {step}\n" for step in rest[:_MOST_LISTED])
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]

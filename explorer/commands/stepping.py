@@ -154,7 +154,7 @@ def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, ob
     def verdict_fields(number: int) -> dict[str, object]:
         example = examples.get(number)
         found = {"counterexample": example.fields()} if example else {}
-        return {} if wrong is None else {"wrong": bool(example), **found}
+        return {} if wrong is None else {"wrong": number in examples, **found}
 
     texts = map(text_of, trace.listings())
     return {

@@ -67,7 +67,13 @@ def lowered_wrongly(
 ) -> list[WrongStepError]:
     """The ops that MLIR lowers wrongly, and that a pass has lowered by `step`. The caller may see
     to those of the step `linted`."""
-    found, seen, left = [], set(), None
+    return [error for _, error in ops_lowered_wrongly(trace, step, launch, linted)]
+
+
+def ops_lowered_wrongly(
+    trace: Trace, step: int, launch: Launch, linted: int | None = None
+) -> Iterator[tuple[Line, WrongStepError]]:
+    seen, left = set(), None
     for number, lines in unlowered_steps(trace, step):
         suspects = {line.op for line in lines if row_of(line.op).miscompiled} - seen
         seen |= suspects
@@ -81,10 +87,7 @@ def lowered_wrongly(
         for finding in findings:
             line = lines[(finding.line or 1) - 1]
             if line.op in suspects and (line.id, line.op) not in left:
-                found.append(
-                    WrongStepError(finding.message, *trace.place(line.origin)).for_library()
-                )
-    return found
+                yield line, WrongStepError(finding.message, *trace.place(line.origin)).for_library()
 
 
 def _compiled(

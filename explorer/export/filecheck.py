@@ -33,11 +33,11 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
             return _test(trace, number, (), ["The IR is read and printed, with no pass."])
         alone = replace(trace, input=tuple(trace.listing(number - 1)), error=None)
         alone = replace(alone, steps=trace.steps[number - 1 : number])
-        return _of_step(trace, number, check(alone).verdict is Judgement.WRONG, progress)
+        return _of_step(trace, number, bool(check(alone).counterexample), progress)
     if isinstance(trace.error, EngineError):
         return _of_crash(trace, trace.error, progress)
     verdict = check(trace, progress=progress)
-    if verdict.verdict is Judgement.WRONG and verdict.step:
+    if verdict.counterexample and verdict.step:
         return _of_step(trace, verdict.step, True, progress)
     if trace.error:
         raise trace.error
@@ -83,7 +83,7 @@ def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | Non
     def holds(small: Trace) -> bool:
         if is_wrong:
             found = check(small) if step.rule in (own.rule for own in small.steps) else None
-            return bool(found and found.verdict is Judgement.WRONG and found.rule == step.rule)
+            return bool(found and found.counterexample and found.rule == step.rule)
         return not small.error and gist in _gists(small)
 
     def namesake(small: Trace) -> Step:
@@ -123,7 +123,7 @@ def _reduced(
     if isinstance(small.error, EngineError):
         fault = [f"{small.error.message}.", "The test passes once the pass runs to its end."]
         return _test(small, 0, passes, fault + notes, expected=labels(small.ir(0)))
-    if (verdict := check(small)).verdict is Judgement.WRONG:
+    if (verdict := check(small)).counterexample:
         return _of_wrong(small, passes, verdict, notes)
     if step_in:
         notes.insert(0, f"{_rewrite(step_in(small))}.")

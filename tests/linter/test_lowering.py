@@ -135,3 +135,13 @@ gpu.module @m {
     result = explorer.run_bundle(compiled(source).bundle, "cpu")
     assert [(found.kind, found.line) for found in result.warnings] == [(Kind.LOWERING, 12)]
     assert (result.outputs[0].values == 0).all(1).tolist() == [False] * 64 + [True] * 64
+
+
+def test_check_blames_the_step_that_lowers_such_an_op():
+    trace = explorer.trace_passes(STORE.read_text(), "convert-nvgpu-to-nvvm")
+    verdict = explorer.check(trace)
+    assert (verdict.verdict, verdict.counterexample) == ("wrong", None)
+    assert trace.steps[verdict.step - 1].summary.startswith("nvgpu.warpgroup.mma.store:")
+    assert "32 rows below the last" in verdict.summary
+    right = explorer.trace_passes(product(64, 64, 64), "convert-nvgpu-to-nvvm")
+    assert explorer.check(right).verdict == "unchecked"

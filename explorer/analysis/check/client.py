@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.analysis.check.batches import batch_ends
+from explorer.analysis.check.known_faults import known_faults
 from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, Verdict, unchecked
 from explorer.engine.client import POOL
 from explorer.errors import EngineError
@@ -32,6 +33,13 @@ def check(trace: Trace, *, progress: Progress | None = None) -> Verdict:
 
 def step_verdicts(trace: Trace) -> Generator[StepVerdict]:
     """In order, as they come. Closing this generator ends the work."""
+    known = known_faults(trace)
+    with contextlib.closing(evaluated_verdicts(trace)) as verdicts:
+        for verdict in verdicts:
+            yield verdict if verdict.is_wrong else known.get(verdict.step, verdict)
+
+
+def evaluated_verdicts(trace: Trace) -> Generator[StepVerdict]:
     done, comments = 0, launch_comments(trace.source)
     while done < len(trace.steps):
         try:
@@ -51,7 +59,8 @@ def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
     if wrong := next((step for step in steps if step.is_wrong), None):
         rule = trace.steps[wrong.step - 1].rule
         remark = f" ({wrong.reason})" if wrong.reason else ""
-        summary = f"step {wrong.step} ({rule}) changes a result: {wrong.counterexample}{remark}"
+        how = f"{wrong.counterexample}{remark}" if wrong.counterexample else wrong.reason
+        summary = f"step {wrong.step} ({rule}) changes a result: {how}"
         return Verdict(Judgement.WRONG, summary, wrong.step, rule, wrong.counterexample, steps)
     open_steps = [step for step in steps if step.verdict is Judgement.UNCHECKED]
     if steps and trace.steps[steps[-1].step - 1].invalid:

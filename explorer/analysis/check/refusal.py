@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from explorer.analysis.check.client import step_verdicts, verdict_of
+from explorer.analysis.check.client import evaluated_verdicts, verdict_of
 from explorer.analysis.check.verdict import StepVerdict
 from explorer.errors import WrongStepError
 from explorer.ir.pipeline import Pipeline, format_pipeline, parse_pipeline, switched
@@ -16,7 +16,8 @@ from explorer.workers.pool import Progress
 def verdicts_until(trace: Trace, step: int, progress: Progress | None = None) -> list[StepVerdict]:
     """Of the steps up to `step`, or up to the first that is wrong."""
     found, number = [], trace.number(step)
-    with contextlib.closing(step_verdicts(replace(trace, steps=trace.steps[:number]))) as verdicts:
+    until = replace(trace, steps=trace.steps[:number])
+    with contextlib.closing(evaluated_verdicts(until)) as verdicts:
         for verdict in verdicts:
             found.append(verdict)
             if verdict.is_wrong:
@@ -32,7 +33,7 @@ def vetted(
     """Warnings to go with the IR after `step`. Raises if that step or an earlier one is wrong."""
     number, warnings = trace.number(step), []
     for verdict in (verdict for verdict in verdicts if verdict.step <= number):
-        if verdict.is_wrong:
+        if verdict.counterexample:  # the caller refuses a lowering that is known to be wrong
             if not allow_wrong:
                 raise refusal(trace, verdict)
             return [verdict_of(trace, [verdict]).summary]

@@ -19,7 +19,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     if wrong:
         rewrite = trace.steps[wrong.step - 1]
         words = f"Step {wrong.step} ({rewrite.rule}) is the first that changes a result."
-        notice("error", f"{words} {rewrite.summary}")
+        told = rewrite.summary if wrong.counterexample else sentence(wrong.reason)
+        notice("error", f"{words} {told}")
         _jump(opened, wrong.step, "the first wrong step")
     elif verdict is None:
         notice("info", f"Checking: {len(verdicts.steps)} of {len(trace.steps)} steps so far.")
