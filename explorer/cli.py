@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from explorer.commands import terminal
 from explorer.commands.files import protect_inputs
-from explorer.commands.flags import COMMANDS, parser
+from explorer.commands.flags import COMMANDS, parsed
 from explorer.errors import ExplorerError
 
 
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(0, "serve")
     arguments = argparse.Namespace()
     try:
-        arguments = parser().parse_args(words)
+        arguments = parsed(words)
         if arguments.version:
             arguments.command = "version"
         module = "doctor" if arguments.version else COMMANDS[arguments.command][0]

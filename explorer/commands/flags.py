@@ -82,6 +82,18 @@ class _Parser(argparse.ArgumentParser):
         terminal.write(None, self.format_help())
 
 
+def parsed(words: list[str]) -> argparse.Namespace:
+    """Before Python 3.13, argparse gives up an optional positional at the first flag."""
+    top = parser()
+    arguments, rest = top.parse_known_args(words)
+    is_open = getattr(arguments, "where", "") is None
+    if is_open and len(rest) == 1 and not rest[0].startswith("-"):
+        arguments.where = rest.pop()
+    if rest:
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    return arguments
+
+
 def parser() -> argparse.ArgumentParser:
     top = _Parser(
         prog="ir-explorer", description="See what MLIR does to GPU code, one rewrite at a time."

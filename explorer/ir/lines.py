@@ -164,8 +164,8 @@ def plain_floats(text: str) -> str:
 
 
 def without_types(attributes: str) -> str:
-    """`[0]` for `[0 : i32]`."""
-    return re.sub(r" : \w+", "", attributes)
+    """`[0]` for `[0 : i32]`, and `^a(%x, %y)` for `^a(%x, %y : i32, i32)`."""
+    return re.sub(r"(\^\w+\([^():]*) : [^()]*| : \w+", r"\1", attributes)
 
 
 def is_text(lines: Listing) -> bool:

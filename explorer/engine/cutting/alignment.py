@@ -33,7 +33,7 @@ class Alignment:
         """`source_of` gives the tag that a new op or argument has its location from."""
         self.old, self.new, self._source_of = old, new, source_of
         self._paired = self._same_lines()
-        self._alike = {id_ for id_ in self._paired if _is_alike(old.by_id[id_], new.by_id[id_])}
+        self._alike = {id_ for id_ in self._paired if is_alike(old.by_id[id_], new.by_id[id_])}
         self.replaced: dict[Id, Id] = {}
         """For an old value, what the ops that stay use in its place."""
         self._changed = self._paired - self._alike
@@ -271,7 +271,7 @@ class Alignment:
         return slots + [Slot(gone, None, gone.owner) for gone in old.lines[done:]]
 
 
-def _is_alike(then: Line, now: Line) -> bool:
+def is_alike(then: Line, now: Line) -> bool:
     """But for its values. Where an op stands decides whether its dialect is printed."""
     if then.text == now.text or then.op != now.op:
         return then.op == now.op

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from explorer.engine.cutting.alignment import Alignment
+from explorer.engine.cutting.alignment import Alignment, is_alike
 from explorer.engine.cutting.model import Cut, Patterns
 from explorer.engine.cutting.pairing import Pairs
 from explorer.engine.listing import summary
@@ -48,10 +48,12 @@ class Teller:
             if not any(line.op.startswith(_HARDWARE) for line in made):
                 return None
         mnemonic = root.op.partition(".")[2].lower()
+        # An op on tensors may come back as one on scalars, in the body of the op that it becomes.
+        is_wrapped = any(line.op == root.op and line.indent > root.indent for line in made)
 
         def fitness(line: Line) -> tuple[bool, ...]:
             is_like = line.op.lower().endswith(f".{mnemonic}")
-            is_holder = line.opens_region and root.opens_region
+            is_holder = line.opens_region and (root.opens_region or is_wrapped)
             is_work = not (line.is_plumbing or line.is_constant)
             return (
                 is_holder,
@@ -68,7 +70,7 @@ class Teller:
     def _lowering(self, roots: list[Line], lowered: Mapping[Id, Line], patterns: Patterns) -> Step:
         root = max(roots, key=lambda root: (root.is_function, root.id in patterns))
         made = lowered.get(root.id)
-        subject = "it" if root.title == root.op else root.title
+        subject = "it" if _title(root) == root.op else _title(root)
         if made is None:
             parts = [f"{subject} needs no op of its own"]
         elif made.op == root.op:
@@ -78,11 +80,13 @@ class Teller:
         lines = self._alignment.new_lines(root.id)
         if rest := [line.op for line in lines if line.op and line is not made and not line.is_cast]:
             parts[0] += f", with {summary.tally(rest)}"
-        if others := [other.op for other in roots if other is not root]:
-            parts.append(f"{summary.tally(others)} {'goes' if len(others) == 1 else 'go'} with it")
+        if others := [other for other in roots if other is not root]:
+            names = summary.tally(other.op for other in others)
+            parts.append(f"{names} {'goes' if len(others) == 1 else 'go'} with it")
         rule, is_named, later = _credit(root, patterns)
         parts += later
-        if root.is_function or root.is_module:
+        has_body = any(not (other.is_call or other.op.endswith("return")) for other in others)
+        if (root.is_function or root.is_module) and not has_body:
             parts += ["it is shown after its body, so that each step verifies"] * self._has_parts
         words = f"{root.op}: {'; '.join(parts)}"
         return Step("", StepKind.LOWERING, rule, words, (), root=root.id, is_named=is_named)
@@ -98,7 +102,8 @@ class Teller:
         facts = [f"{old[tag].title} becomes {made.op}" for tag, made in lowered.items()]
         facts += (fact for root in roots if root.id not in lowered for fact in self._facts(root))
         change = without_casts(gone, added_by(edits), may_become=len(roots) == 1 and not lowered)
-        words = "; ".join(filter(None, [in_words(facts, most=6), *summary.overview(change)]))
+        told = [in_words(facts, most=6), *summary.overview(change, or_changes=False)]
+        words = "; ".join([*filter(None, told), *_rewritten(change)] or summary.overview(change))
         if root := next((root for root in roots if root.id in self._cut.rewrites), None):
             rule, is_named, later = _credit(root, self._cut.rewrites)
             words = f"{root.op}: {'; '.join([words, *later])} ({FROM_THE_RUN})"
@@ -124,6 +129,11 @@ class Teller:
             yield f"{root.symbol} {'loses its body' if now else 'goes'}"
         elif self._cut.pass_name == "inline" and root.is_call and not (now and now.is_call):
             yield f"a call of {root.symbol} gives way to its body"
+        elif now and is_alike(root, now):
+            pairs = dict.fromkeys(zip(root.uses, now.uses, strict=False))
+            for (was, name), (stands, other) in pairs:
+                if was != stands and name != other and new.home(was) in new.by_id:
+                    yield f"{root.title} uses {other} for {name}"
         for value, name in root.results.items():
             if not (image := self._pairs.forward.get(value)):
                 continue
@@ -133,6 +143,20 @@ class Teller:
                 literal = None if root.is_constant else home.literal
                 if (other := literal or new.name(image)) != name:
                     yield f"{name} is {other}"
+
+
+def _title(line: Line) -> str:
+    if line.is_label:
+        return line.title.partition("(")[0].strip(" :")
+    return (line.symbol if line.is_function else "") or line.title
+
+
+def _rewritten(change: Change) -> list[str]:
+    """The ops and blocks that stay, with other types, attributes or numbers of values."""
+    lines = (now for then, now in change.kept if then.op == now.op and not is_alike(then, now))
+    owners = dict.fromkeys(line.owner for line in lines if line.owner in change.after)
+    names = [_title(change.after[owner]) for owner in owners]
+    return [f"rewrites {summary.tally(names)}"] * bool(names)
 
 
 def of_removal(change: Change, pass_name: str) -> Step:

@@ -93,8 +93,7 @@ class Equation:
             symbol = _INFIX[mnemonic.lower()] + "u" * is_large + listed
             return f" {symbol} ".join(words)
         remaining = iter(words)
-        text = replace_values(line.arguments, lambda name: next(remaining, name))
-        text = without_types(text)
+        text = replace_values(without_types(line.arguments), lambda name: next(remaining, name))
         if text.startswith("(") and text.endswith(")") and text.count("(") == 1:
             text = text[1:-1]
         return f"{mnemonic}({text})"

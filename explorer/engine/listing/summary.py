@@ -47,10 +47,29 @@ def of_visit(change: Change, visited: Id) -> Step:
 
 def of_pattern(change: Change, pattern: str | None, root_tag: Id) -> Step:
     if root := change.before.get(root_tag) or _root(change, NO_ID):
-        found = _rewrite(StepKind.PATTERN, pattern or f"{UNNAMED} of {root.op}", change, root)
+        rule = pattern or f"{UNNAMED} of {root.op}"
+        found = _bypass(rule, change, root) or _rewrite(StepKind.PATTERN, rule, change, root)
     else:
         found = _step(StepKind.PATTERN, pattern or UNNAMED, "; ".join(overview(change)), change)
     return replace(found, is_named=bool(pattern))
+
+
+def _bypass(rule: str, change: Change, root: Line) -> Step | None:
+    """A pattern that leaves its op as it is and only changes users has shown no two values to be
+    equal: an `llvm.extractvalue` may read its field from an earlier struct."""
+    is_untouched = change.after.get(root.id) == root and root.id in root.values
+    if not is_untouched or root.opens_region or change.added or change.removed:
+        return None
+    swaps = [
+        (now, f"{now.title} uses {other} for {name}")
+        for then, now in change.kept
+        for (was, name), (stands, other) in zip(then.uses, now.uses, strict=False)
+        if was != stands
+    ]
+    if not swaps:
+        return None
+    words = f"{root.op}: {_few(dict.fromkeys(words for _, words in swaps))}"
+    return _step(StepKind.PATTERN, rule, words, change, swaps[0][0].owner)
 
 
 def of_constants(change: Change) -> Step:
@@ -275,8 +294,8 @@ def _spellings(lines: Iterable[Line]) -> Mapping[Id, str]:
     return spelled
 
 
-def overview(change: Change, root: Line | None = None) -> list[str]:
-    """What happened, by kinds of op."""
+def overview(change: Change, root: Line | None = None, or_changes: bool = True) -> list[str]:
+    """What happened, by kinds of op. If that is nothing, `or_changes` names the lines."""
     parts: list[str] = []
     reshaped: list[str] = []
     became = [(then, now) for then, now in change.kept if then.op != now.op]
@@ -304,7 +323,7 @@ def overview(change: Change, root: Line | None = None) -> list[str]:
     blocks = sum(line.is_label for line in change.old if line.id not in change.after)
     if blocks:
         parts.append(f"removes {blocks} block{'s' * (blocks > 1)}")
-    if not parts:
+    if or_changes and not parts:
         owners = dict.fromkeys(line.owner for line in (*change.old, *change.new))
         kept = (change.after[tag] for tag in owners if tag in change.after)
         names = [line.title.split("(")[0].strip(" :") for line in kept]
