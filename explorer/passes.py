@@ -113,10 +113,9 @@ _UPSTREAM = {
         resolve-shaped-type-result-dims outline-shape-computation remove-shape-constraints
         shape-to-shape-lowering convert-shape-to-std""",
     "Bufferization": """one-shot-bufferize eliminate-empty-tensors empty-tensor-to-alloc-tensor
-        buffer-deallocation-simplification buffer-hoisting buffer-loop-hoisting
+        buffer-deallocation-simplification ownership-based-buffer-deallocation
         buffer-results-to-out-params bufferization-lower-deallocations
-        drop-equivalent-buffer-results optimize-allocation-liveness
-        ownership-based-buffer-deallocation promote-buffers-to-stack""",
+        drop-equivalent-buffer-results optimize-allocation-liveness""",
     "Memrefs": """fold-memref-alias-ops expand-strided-metadata expand-realloc flatten-memref
         memref-emulate-wide-int memref-expand normalize-memrefs bubble-down-memory-space-casts""",
     "Vectors": """affine-super-vectorize convert-vector-to-scf iree-llvmgpu-vector-to-gpu
@@ -138,12 +137,14 @@ _UPSTREAM = {
         amdgpu-resolve-strided-metadata arm-neon-2d-to-intr arm-sme-outer-product-fusion
         arm-sme-vector-legalization enable-arm-streaming""",
 }
-"""By topic, the passes of the wheels that touch nothing but the IR."""
+"""By topic, the passes of the wheels that touch nothing but the IR. `buffer-hoisting`,
+`buffer-loop-hoisting` and `promote-buffers-to-stack` are left out, as they do nothing in IREE's."""
 _IN_NVIDIAS = """duplicate-function-elimination math-uplift-to-fma convert-shape-to-std
     convert-vector-to-scf nvgpu-optimize-shared-memory convert-nvgpu-to-nvvm convert-gpu-to-nvvm
     convert-nvvm-to-llvm convert-arith-to-llvm convert-cf-to-llvm convert-complex-to-llvm
     convert-func-to-llvm convert-index-to-llvm convert-math-to-llvm finalize-memref-to-llvm
-    gpu-to-llvm"""
+    gpu-to-llvm sroa generate-runtime-verification"""
+"""IREE's wheel has the last two as well, but there they do not know the ops of `memref`."""
 _FUNCTIONS = "func.func", "gpu.func", "llvm.func", "spirv.func"
 _NESTED = {
     ("gpu.module",): "convert-gpu-to-nvvm",
@@ -151,9 +152,9 @@ _NESTED = {
     ("func.func",): """affine-data-copy-generate affine-loop-coalescing affine-loop-normalize
         affine-loop-invariant-code-motion affine-loop-tile affine-parallelize affine-scalrep
         affine-pipeline-data-transfer affine-raise-from-memref affine-simplify-structures
-        affine-super-vectorize arm-sme-outer-product-fusion buffer-hoisting buffer-loop-hoisting
+        affine-super-vectorize arm-sme-outer-product-fusion
         enable-arm-streaming gpu-async-region gpu-eliminate-barriers gpu-map-parallel-loops
-        optimize-allocation-liveness promote-buffers-to-stack remove-shape-constraints
+        optimize-allocation-liveness remove-shape-constraints
         shape-to-shape-lowering llvm-request-c-wrappers""",
     _FUNCTIONS: """affine-loop-unroll affine-loop-unroll-jam affine-simplify-min-max tosa-to-linalg
         iree-llvmgpu-vector-to-gpu iree-spirv-vector-to-gpu-subgroup-mma-ops

@@ -21,7 +21,7 @@ _LIBRARIES = {
 }
 UNREGISTERED = {
     Wheel.IREE: ("Transforms", "LLVM", "AMDGPU"),
-    Wheel.NVIDIA: ("Func", "NVGPU"),
+    Wheel.NVIDIA: ("Transforms", "Func", "NVGPU"),
 }
 """Groups of passes that a library holds, and that its bindings leave out."""
 

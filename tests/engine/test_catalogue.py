@@ -157,3 +157,24 @@ def test_every_pass_gives_a_result_or_a_message(name):
         elif not trace.error and trace.steps and trace.steps[-1].invalid:
             faults[pass_] = trace.steps[-1].invalid
     assert faults == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "made"), [("sroa", "memref<i32>"), ("generate-runtime-verification", "cf.assert")]
+)
+def test_a_pass_that_needs_the_interfaces_of_memref_has_them(name, made):
+    source = function(
+        "%x: i32",
+        """%c1 = arith.constant 1 : index
+%pair = memref.alloca() : memref<2xi32>
+memref.store %x, %pair[%c1] : memref<2xi32>
+%y = memref.load %pair[%c1] : memref<2xi32>
+return %y : i32""",
+    )
+    assert made in explorer.run_passes(source, name)
+
+
+def test_a_pass_that_would_do_nothing_here_is_sent_to_another_build():
+    program("mlir-opt-22")
+    with pytest.raises(explorer.UsageError, match="add --mlir-opt"):
+        explorer.run_passes(EVERYWHERE, "buffer-loop-hoisting")

@@ -129,7 +129,7 @@ class Teller:
             yield f"{root.symbol} {'loses its body' if now else 'goes'}"
         elif self._cut.pass_name == "inline" and root.is_call and not (now and now.is_call):
             yield f"a call of {root.symbol} gives way to its body"
-        elif now and is_alike(root, now):
+        elif now and is_alike(root, now) and self._alignment.new_lines(root.id) == [now]:
             pairs = dict.fromkeys(zip(root.uses, now.uses, strict=False))
             for (was, name), (stands, other) in pairs:
                 if was != stands and name != other and new.home(was) in new.by_id:
