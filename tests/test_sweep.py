@@ -129,7 +129,7 @@ def false_sentences(trace, line):
             yield f"line {line.origin}, {what_if.pipeline}: {outcome}"
 
 
-@pytest.mark.parametrize("path", sampled(OWN + UPSTREAM, 6))
+@pytest.mark.parametrize("path", sampled(OWN + UPSTREAM, 9))
 def test_why_says_only_what_a_real_run_shows(path):
     asked = []
     for trace in traces(path, PIPELINE):

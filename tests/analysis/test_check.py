@@ -222,8 +222,9 @@ def test_no_sample_but_one_has_a_wrong_step():
         for name, sample in SAMPLES.items()
     }
     others = {name: found.verdict for name, found in verdicts.items() if found.verdict != "agrees"}
-    # The translation to SPIR-V makes a new function, which has nothing to be compared with.
-    assert others == {"wrong_carry": "wrong", "subgroup_mma": "unchecked"}
+    # A translation makes a new function, which has nothing to be compared with.
+    translated = "subgroup_mma", "contract_to_coopmatrix", "contract_to_mma"
+    assert others == {"wrong_carry": "wrong"} | dict.fromkeys(translated, "unchecked")
 
 
 @pytest.mark.parametrize(

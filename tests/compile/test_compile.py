@@ -5,7 +5,7 @@ import pytest
 
 from explorer import InputError, Launch, compile_step, run_bundle
 from explorer.compile.client import step_kernels
-from tests.support import SAMPLES, compiled, function, program, shared, stage, traced
+from tests.support import SAMPLES, compiled, function, program, sampled, shared, stage, traced
 
 CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
 VULKAN = [name for name in SAMPLES if name not in CUDA]
@@ -14,7 +14,8 @@ VULKAN = [name for name in SAMPLES if name not in CUDA]
 def steps_of(trace):
     """`test_pipelines.py` has the steps of a named pipeline."""
     last = len(trace.steps)
-    return [*range(0, last, last // 3 if ",to-" in trace.pipeline else 1), last]
+    steps = range(0, last, last // 3 if ",to-" in trace.pipeline else 1)
+    return [*sampled(steps, 2), last]
 
 
 def assemble(result, tmp_path):

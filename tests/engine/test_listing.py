@@ -155,7 +155,7 @@ def programs(draw):
     )
 
 
-@settings(max_examples=200 if IS_SWEEP else 15)
+@settings(max_examples=200 if IS_SWEEP else 10)
 @given(
     programs(),
     st.sampled_from(

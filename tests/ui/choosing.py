@@ -19,3 +19,11 @@ def choose(page, box, option):
         page.keyboard.press("Escape")
     combobox.click()
     wanted.click()
+
+
+def choose_sample(page, sample):
+    """The list draws only the titles in view, and one title may hold another."""
+    combobox = page.get_by_role("combobox", name="Sample")
+    combobox.click()
+    combobox.fill(sample.title)
+    page.get_by_role("option", name=sample.title, exact=True).click()

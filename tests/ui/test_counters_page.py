@@ -5,8 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from benchmarks.browser import paste
+from explorer.passes import DEFAULT_PIPELINE
 from tests.commands.test_counters import RACE, TIMES
-from tests.support import SAMPLES
+from tests.support import SAMPLES, traced
 from tests.ui.choosing import choose
 from tests.ui.test_looks import CONTRASTS
 
@@ -53,9 +54,12 @@ def test_a_conflict_is_shaded_and_opens_its_banks(blank_page, address):
 def test_two_steps_have_a_column_each(shared_page):
     page = run_tab(shared_page, SAMPLES["transpose_swizzled"].source, "cse")
     page.get_by_role("radio", name="Before against after").click()
-    on_cpu(page, "Run step 0 against step 1")
+    last = len(traced(SAMPLES["transpose_swizzled"].source, DEFAULT_PIPELINE).steps)
+    on_cpu(page, f"Run step 0 against step {last}")
     panel = page.locator(".panel.counters")
-    expect(panel.locator(".titles .count")).to_have_text(["Before (step 0)", "After (step 1)"])
+    expect(panel.locator(".titles .count")).to_have_text(
+        ["Before (step 0)", f"After (step {last})"]
+    )
     panel.get_by_role("button", name="Shared wavefronts").click()
     expect(panel.locator(".line", has_text="%w = ").locator(".count")).to_have_text(["128"] * 2)
 

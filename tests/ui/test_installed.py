@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import served
 from tests.support import ROOT, SAMPLES, program
+from tests.ui.choosing import choose_sample
 
 SOURCE = "func.func private @mine()\n"
 
@@ -47,8 +48,7 @@ def test_a_wheel_serves_a_file_and_its_own_samples(pip, install, blank_page, tmp
     with served([command, "mine.mlir", "--no-browser", "--port"], cwd=tmp_path) as (address, _):
         blank_page.goto(address)
         expect(blank_page.locator(".lines")).to_contain_text("@mine")
-        blank_page.get_by_role("combobox", name="Sample").click()
-        blank_page.get_by_role("option", name="mma.sync").click()
+        choose_sample(blank_page, SAMPLES["mma_sync"])
         expect(blank_page.get_by_label("MLIR source")).to_have_value(SAMPLES["mma_sync"].source)
         expect(blank_page.locator(".drawing:not(.stale) svg")).to_contain_text("nvgpu")
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 from explorer import export_html
 from tests.support import SAMPLES, traced
+from tests.ui.choosing import choose_sample
 
 # WCAG's ratio for each visible text, over the backgrounds of all that is round it.
 CONTRASTS = """root => {
@@ -64,8 +65,7 @@ def test_the_stepper_fits_a_projector_and_nothing_overflows_a_phone(page):
     page.set_viewport_size({"width": 1280, "height": 720})
     paste(page, "func.func private @mine()")
     expect(page.locator(".lines")).to_contain_text("@mine")
-    page.get_by_role("combobox", name="Sample").click()
-    page.get_by_role("option", name="mma.sync").click()
+    choose_sample(page, SAMPLES["mma_sync"])
     for name in ("Back to my text", "Main menu"):
         expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
     expect(page.locator(".stepper")).to_be_in_viewport(ratio=1)

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 from benchmarks.inputs import many_folds
 from tests.support import DATA, SAMPLES, devices, function, need_lavapipe, traced
+from tests.ui.choosing import choose_sample
 from tests.ui.conftest import opened
 
 FOLDS = function(
@@ -149,8 +150,7 @@ def test_an_error_is_marked_and_the_text_stays(page):
     )
     expect(page.locator(".painted mark")).to_have_text("%nought")
     expect(page.get_by_label("MLIR source")).to_have_value(broken)
-    page.get_by_role("combobox", name="Sample").click()
-    page.get_by_role("option", name="mma.sync").click()
+    choose_sample(page, SAMPLES["mma_sync"])
     page.get_by_role("button", name="Back to my text").click()
     expect(page.get_by_label("MLIR source")).to_have_value(broken)
 
@@ -165,8 +165,7 @@ def test_the_top_bar_stays_still_while_a_sample_opens(page):
           }).observe(document.querySelector(".st-key-top"), { childList: true });
         }"""
     )
-    page.get_by_role("combobox", name="Sample").click()
-    page.get_by_role("option", name="mma.sync").click()
+    choose_sample(page, SAMPLES["mma_sync"])
     expect(drawn(page, ".node.tensor").first).to_be_attached()
     assert page.evaluate("[...pickers]") == [1]
 
@@ -218,8 +217,7 @@ def test_an_upload_with_markup_in_it_stays_text(page):
 
 def test_every_step_of_a_sample_shows_its_own_lines(page):
     sample = SAMPLES["pass_tour"]
-    page.get_by_role("combobox", name="Sample").click()
-    page.get_by_role("option", name="A tour of the passes").click()
+    choose_sample(page, sample)
     trace = traced(sample.source, sample.pipeline)
     expect(page.locator(".position")).to_have_text(f"Step 1 of {len(trace.steps)}")
     for number in [*range(len(trace.steps) + 1), *reversed(range(len(trace.steps)))]:

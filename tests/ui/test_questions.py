@@ -102,15 +102,15 @@ def test_the_list_and_the_keys_follow_the_filter(page):
     other = CHAIN.replace("@f", "@g").replace("addi", "subi")
     pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
     position, listed = page.locator(".position"), page.locator(".entry .count")
-    expect(position).to_have_text("Step 1 of 4")
+    expect(position).to_have_text("Step 1 of 6")
     box = page.get_by_label("Filter the steps")
-    for words, steps in {"@g": "024", "cse": "04", "addi @h": "03", "ADDI": "013"}.items():
+    for words, steps in {"@g": "025", "cse": "0456", "addi @h": "03", "ADDI": "013"}.items():
         box.fill(words)
         expect(listed).to_have_text(list(steps))
     box.press("Enter")
     for key, step in [("ArrowRight", 3), ("ArrowRight", 3), ("ArrowLeft", 1)]:
         page.keyboard.press(key)
-        expect(position).to_have_text(f"Step {step} of 4")
+        expect(position).to_have_text(f"Step {step} of 6")
     box.fill("")
     pasted(page, CARRY, "x + 0")  # before the server has heard of that
     expect(box).to_have_value("")

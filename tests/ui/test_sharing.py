@@ -81,6 +81,7 @@ def test_a_link_and_an_open_page_outlive_a_restart(context):
             page.get_by_role("button", name="Side by side").click()
             page.get_by_role("button", name="Control flow").click()
             page.locator(".cell", has_text="%d = arith.ori").first.click()
+            expect(page.locator(".inspector")).to_contain_text("step")  # it moves the tabs down
             page.get_by_role("tab", name="Run").click()
             expect(page).to_have_url(re.compile("tab=Run"))
             page.get_by_role("button", name="Share").click()

@@ -12,7 +12,7 @@ from benchmarks.browser import served
 from explorer.run.turns import FOLDER_VARIABLE, turn
 from tests.run.machines import ssh_server
 from tests.support import ROOT, SAMPLES, need_lavapipe
-from tests.ui.choosing import choose
+from tests.ui.choosing import choose, choose_sample
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +33,7 @@ def address(folder):
 
 def pick(page, sample, tab):
     if page.get_by_label("MLIR source").input_value() != sample.source:
-        picker = page.get_by_role("combobox", name="Sample")
-        picker.click()
-        picker.fill(sample.title)
-        page.get_by_role("option", name=sample.title).click()
+        choose_sample(page, sample)
         expect(page.get_by_label("MLIR source")).to_have_value(sample.source)
     page.get_by_role("tab", name=tab).click()
     return page
