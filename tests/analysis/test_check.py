@@ -329,3 +329,20 @@ def test_a_shaders_thread_is_in_its_workgroup(size, verdict):
       spirv.ExecutionMode @k "LocalSize", {size}, 1, 1
     }}"""
     assert explorer.check(traced(source)).verdict == verdict
+
+
+@pytest.mark.parametrize(("written", "is_wrong"), [("%j + 4", True), ("%j * 2 + 1", False)])
+def test_loop_fusion_is_wrong_where_it_lets_a_store_overtake_a_load(written, is_wrong):
+    """Fused, the first lap writes %m[4], and the third then reads that for the old value."""
+    body = f"""affine.for %j = 0 to 4 {{
+  %v = affine.load %m[%j * 2] : memref<8xi32>
+  affine.store %v, %n[%j] : memref<4xi32>
+}}
+affine.for %j = 0 to 4 {{
+  %v = affine.load %n[%j] : memref<4xi32>
+  affine.store %v, %m[{written}] : memref<8xi32>
+}}
+return"""
+    trace = traced(function("%m: memref<8xi32>, %n: memref<4xi32>", body, ""), "affine-loop-fusion")
+    (judged,) = explorer.check(trace).steps
+    assert judged.is_wrong == is_wrong
