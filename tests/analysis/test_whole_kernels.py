@@ -92,3 +92,37 @@ def test_a_right_pass_is_not_accused(pipeline):
     trace = explorer.trace_passes(RIGHT_PASSES[pipeline], pipeline, mlir_opt=program("mlir-opt-22"))
     assert trace.steps
     assert explorer.check(trace).verdict != "wrong"
+
+
+CONTRACTION = """// launch: grid=1 block=32
+// arg %o: zeros
+gpu.module @kernels {
+  gpu.func @k(%a: memref<16xKxT>, %b: memref<8xKxT>, %c: memref<16x8xT>, %o: memref<16x8xT>) kernel {
+    %i = arith.constant 0 : index
+    %pad = arith.constant 0.0 : T
+    %va = vector.transfer_read %a[%i, %i], %pad {in_bounds = [true, true]} : memref<16xKxT>, vector<16xKxT>
+    %vb = vector.transfer_read %b[%i, %i], %pad {in_bounds = [true, true]} : memref<8xKxT>, vector<8xKxT>
+    %vc = vector.transfer_read %c[%i, %i], %pad {in_bounds = [true, true]} : memref<16x8xT>, vector<16x8xT>
+    %d = vector.contract {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>],
+      iterator_types = ["parallel", "parallel", "reduction"], kind = #vector.kind<HOW>} %va, %vb, %vc : vector<16xKxT>, vector<8xKxT> into vector<16x8xT>
+    vector.transfer_write %d, %o[%i, %i] {in_bounds = [true, true]} : vector<16x8xT>, memref<16x8xT>
+    gpu.return
+  }
+}"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "element", "k", "verdict"),
+    [
+        ("maxnumf", "f16", 16, "wrong"),
+        ("add", "f16", 16, "unchecked"),
+        ("add", "f32", 8, "unchecked"),
+    ],
+)
+def test_a_step_to_tensor_cores_is_run_whole(kind, element, k, verdict):
+    """MLIR takes any contraction for a sum; and it may round f32 to TF32."""
+    source = CONTRACTION.replace("T", element).replace("K", str(k)).replace("HOW", kind)
+    pipeline, tool = "convert-vector-to-gpu{use-nvgpu}", program("mlir-opt-22")
+    trace = explorer.trace_passes(source, pipeline, mlir_opt=tool)
+    assert "nvgpu.mma.sync" in trace.ir()
+    assert explorer.check(trace).verdict == verdict

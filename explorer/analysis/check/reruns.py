@@ -27,6 +27,7 @@ from explorer.run.reference import MOST_ELEMENTS
 
 _IR_ALONE = Options(None, False, False, False, "cpu", allow_wrong=True, why_no_code=FOR_THE_CPU)
 _MOST_KERNELS, _FEW_BLOCKS = 8, 2
+_ROUNDING = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,15 @@ class _Outcome:
     has_warnings: bool
 
 
-def counterexample(before: str, after: str, comments: str) -> Counterexample | None:
-    """A launch that is free of faults and races before the step, and ends otherwise after it."""
+def counterexample(
+    before: str, after: str, comments: str, may_round: bool = False
+) -> Counterexample | None:
+    """A launch that is free of faults and races before the step, and ends otherwise after it.
+    `may_round` is for a step that goes over to tensor cores, which keep fewer bits."""
     with contextlib.suppress(ExplorerError):
         for launch in _launches(before, comments):
+            if may_round:
+                launch = replace(launch, tolerance=max(launch.tolerance or 0, _ROUNDING))
             with contextlib.suppress(ExplorerError):
                 if found := _compared(before, after, launch):
                     return found

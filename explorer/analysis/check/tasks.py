@@ -23,6 +23,7 @@ from explorer.workers.child import announce
 
 _OUTSIDE = "the module"
 """Stands for all that is in no function. Unlike a function's name, it has no `@`."""
+_WARP_PRODUCTS = "nvgpu.mma.sync", "gpu.subgroup_mma_compute"
 _WORST_FIRST = (Judgement.WRONG, Judgement.UNCHECKED, Judgement.AGREES)
 
 
@@ -125,9 +126,10 @@ class _Checker:
         except (InputError, NoSemanticsError) as error:
             return unchecked(number, f"the evaluator cannot read this IR: {error}")
         worst = min(found, key=_severity)
-        if worst.is_suspect:
+        is_dealt_out = worst.verdict is Judgement.UNCHECKED and _gains_products(before, after)
+        if worst.is_suspect or is_dealt_out:
             texts = text_of(before.lines), text_of(after.lines)
-            if example := reruns.counterexample(*texts, self._comments):
+            if example := reruns.counterexample(*texts, self._comments, is_dealt_out):
                 return StepVerdict(number, Judgement.WRONG, 1, "", example)
         return worst
 
@@ -172,6 +174,12 @@ class _Checker:
 
 def _severity(found: StepVerdict) -> tuple[int, ...]:
     return _WORST_FIRST.index(found.verdict), not found.is_suspect, found.inputs == 0, found.inputs
+
+
+def _gains_products(before: _State, after: _State) -> bool:
+    """Of a whole warp, which one thread cannot follow."""
+    then, now = (sum(line.op in _WARP_PRODUCTS for line in each.lines) for each in (before, after))
+    return now > then
 
 
 def _symbols_only(before: _State, after: _State) -> bool:
