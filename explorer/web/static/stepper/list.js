@@ -6,6 +6,7 @@ import { Rows } from "../common/rows.js";
 import { matchesAll } from "./filter.js";
 
 const ENTRY_HEIGHT = 24;
+const NESTED = /^(?:[\w.]+\()+(.*?)\)+$/;
 
 export class StepList {
   constructor(scroller, onChoose) {
@@ -40,7 +41,7 @@ export class StepList {
     node.dataset.step = number ?? end;
     if (name) {
       node.title = `${name}: ${outcome}`;
-      node.append(element("span", "outcome", outcome), name);
+      node.append(element("span", "outcome", outcome), name.replace(NESTED, "$1"));
       return node;
     }
     const kind = step?.kind ?? "input";
