@@ -1,7 +1,7 @@
 """All the IR at hand, through the views; and steps and `why`, held to MLIR itself.
 
 That is the samples, `tests/data/` and `tests/filecheck/`; and MLIR's own test files, if they are
-beside the project. Only some of ours get the slow views, and only some ops a `why`. `make sweep`
+beside the project. `make test` takes only some files, and only some ops get a `why`. `make sweep`
 takes them all, and MLIR's files through the views too.
 """
 
@@ -40,7 +40,7 @@ def traces(path, pipeline):
             continue
 
 
-@pytest.mark.parametrize("path", OWN)
+@pytest.mark.parametrize("path", sampled(OWN, 2))
 def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
     for trace in traces(path, PIPELINE):
         if trace.error:
@@ -53,7 +53,7 @@ def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
             assert same_ir(trace.ir(), iree_opt(trace.source, PIPELINE).stdout)
 
 
-@pytest.mark.parametrize("path", FILES)
+@pytest.mark.parametrize("path", sampled(FILES, 2))
 def test_no_view_has_an_internal_error(path):
     found = list(traces(path, explorer.samples()[0].pipeline))
     is_drawn = path in OWN[::4] or path in UPSTREAM

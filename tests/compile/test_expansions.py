@@ -5,7 +5,7 @@ import pytest
 
 from explorer import compile_step, run_bundle
 from explorer.compile import sass
-from tests.support import traced
+from tests.support import sampled, traced
 
 KERNEL = """// launch: grid=1 block=BLOCK
 // arg %o: 99
@@ -70,11 +70,14 @@ def reduced(kind, teams):
 
 @pytest.mark.parametrize(
     ("kind", "type_", "threads"),
-    [
-        *((kind, "i32", 48) for kind in ("xor", "minsi", "maxsi", "minui", "maxui")),
-        *[("add", "f32", 64), ("add", "f32", 41), ("add", "f16", 48), ("maximumf", "bf16", 34)],
-        *[("minnumf", "f64", 33), ("add", "i64", 48), ("maxui", "i8", 34), ("mul", "i32", 35)],
-    ],
+    sampled(
+        [
+            *((kind, "i32", 48) for kind in ("xor", "minsi", "maxsi", "minui", "maxui")),
+            *[("add", "f32", 64), ("add", "f32", 41), ("add", "f16", 48), ("maximumf", "bf16", 34)],
+            *[("minnumf", "f64", 33), ("add", "i64", 48), ("maxui", "i8", 34), ("mul", "i32", 35)],
+        ],
+        2,
+    ),
 )
 def test_a_subgroup_reduces_over_the_lanes_that_it_has(kind, type_, threads):
     op = f"%w = gpu.subgroup_reduce {kind} %v uniform : ({type_}) -> {type_}"

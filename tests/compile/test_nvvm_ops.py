@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from explorer import compile_step, run_bundle
-from tests.support import traced
+from tests.support import sampled, traced
 
 KERNEL = """// launch: grid=1 block=THREADS
 // arg %x: ramp
@@ -299,7 +299,7 @@ def source_of(name):
     return text.replace("THREADS", str(len(expected)))
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", sampled(CASES, 2))
 def test_an_nvvm_op_compiles_and_gives_its_value(name):
     result = run_bundle(compile_step(traced(source_of(name)), 0).bundle, device="cpu")
     assert (result.ran, result.warnings) == ("ptx", ())

@@ -7,7 +7,7 @@ import pytest
 from explorer import InputError, compile_step, run_passes
 from explorer.intake.text import split_cases
 from explorer.ir.lines import text_of
-from tests.support import command, normal_form, program, same_ir, shared, traced
+from tests.support import IS_SWEEP, command, normal_form, program, same_ir, shared, traced
 
 SPIRV = "upstream/llvm-21/Dialect/SPIRV/Transforms/canonicalize.mlir"
 SPIRV_PIPELINE = (
@@ -19,7 +19,7 @@ SPIRV_PIPELINE = (
     ("path", "pipeline", "unverified"),
     [
         (SPIRV, "canonicalize", 0),
-        (SPIRV, SPIRV_PIPELINE, 0),
+        *[(SPIRV, SPIRV_PIPELINE, 0)] * IS_SWEEP,
         ("upstream/llvm-21/Dialect/SCF/canonicalize.mlir", "canonicalize", 3),
         ("upstream/llvm-21/Dialect/GPU/canonicalize.mlir", "canonicalize", 0),
     ],

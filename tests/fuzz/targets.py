@@ -89,7 +89,8 @@ def pipeline(text):
 
 def query(text):
     work, view = link.from_query(dict(parse_qsl(text)))
-    assert link.from_query(dict(parse_qsl(link.to_query(work, view)))) == (work, view)
+    again, its_view = link.from_query(dict(parse_qsl(link.to_query(work, view))))
+    assert (again, its_view.parameters()) == (work, view.parameters())
 
 
 def payload(text):

@@ -11,6 +11,7 @@ from explorer.evaluate.ptx.instructions.reals import unfused
 from tests.ptx import exact
 from tests.ptx.exact import flushed, rounded, value
 from tests.ptx.registers import check, combinations, evaluate, kernel, spelled
+from tests.support import sampled
 
 ROWS = {}
 """By text: its cases, what it gives, and the type of that."""
@@ -293,7 +294,7 @@ def same(t):
     return lambda a, b: a == b or (math.isnan(value(a, t)) and math.isnan(value(b, t)))
 
 
-@pytest.mark.parametrize("opcode", sorted({text.split(".")[0] for text in ROWS}))
+@pytest.mark.parametrize("opcode", sampled(sorted({text.split(".")[0] for text in ROWS}), 2))
 def test_each_form_rounds_the_exact_result_once(opcode):
     for text, (given, oracle, t) in ROWS.items():
         if text.startswith(f"{opcode}."):

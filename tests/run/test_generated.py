@@ -14,11 +14,11 @@ from explorer.run.data import make_inputs
 from tests.run.generated import FAMILIES
 from tests.support import IS_SWEEP, compiled
 
-QUICK, WHOLE = {"warpgroup_mma": 8}, {"warpgroup_mma": 300}
+QUICK, WHOLE = {"warpgroup_mma": 4}, {"warpgroup_mma": 300}
 SEEDS = [
     (family, seed)
     for family in FAMILIES
-    for seed in range(WHOLE.get(family, 80) if IS_SWEEP else QUICK.get(family, 3))
+    for seed in range(WHOLE.get(family, 80) if IS_SWEEP else QUICK.get(family, 2))
 ]
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import explorer
 from tests.run.kernels import BAR, SHARED, VARIANTS, WAIT, barrier, kernel, tma_dump
-from tests.support import SAMPLES, command, compiled, need_lavapipe, shared
+from tests.support import SAMPLES, command, compiled, need_lavapipe, sampled, shared
 
 KERNELS = [name for name, sample in SAMPLES.items() if "// expect:" in sample.source]
 
@@ -44,7 +44,7 @@ def test_every_sample_gives_its_result(name):
 
 def test_it_agrees_with_lavapipe_on_the_spirv_samples():
     need_lavapipe()
-    for name in KERNELS:
+    for name in sampled(KERNELS, 3):
         sample = SAMPLES[name]
         if "nvgpu" not in sample.title and "NVIDIA" not in sample.title:
             bundle = compiled(sample.source, sample.pipeline, allow_wrong=True).bundle

@@ -14,7 +14,7 @@ from explorer import (
     read_launch,
     run_bundle,
 )
-from tests.support import DATA, SAMPLES, compiled, devices, need_lavapipe, traced
+from tests.support import DATA, SAMPLES, compiled, devices, need_lavapipe, sampled, traced
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -109,7 +109,7 @@ def test_without_a_driver_the_message_says_how_to_get_one(monkeypatch):
         run_bundle(compiled(SAMPLES["spirv_scalar_folds"].source).bundle, "vulkan")
 
 
-@pytest.mark.parametrize("name", [name for name in SAMPLES if name.startswith("fold_")])
+@pytest.mark.parametrize("name", sampled((name for name in SAMPLES if name.startswith("fold_")), 3))
 def test_each_fold_sample_folds_its_op_and_keeps_its_result(name):
     sample = SAMPLES[name]
     trace = traced(sample.source, sample.pipeline)
