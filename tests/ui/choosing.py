@@ -1,24 +1,24 @@
-"""Pick from a select box."""
+"""Pick from a select box or a popover."""
 
 import contextlib
 
 from playwright.sync_api import TimeoutError as NotInTime
 
 
-def choose(page, box, option):
-    """A list that opens while the page still grows closes, or is left off the screen."""
-    combobox, wanted = (
-        page.get_by_role("combobox", name=box),
-        page.get_by_role("option", name=option),
-    )
+def pick_from(page, opener, wanted):
+    """A list that opens while the page still changes closes, or is left off the screen."""
     for _ in range(4):
-        combobox.click()
+        opener.click()
         with contextlib.suppress(NotInTime):
             wanted.click(timeout=5_000)
             return
         page.keyboard.press("Escape")
-    combobox.click()
+    opener.click()
     wanted.click()
+
+
+def choose(page, box, option):
+    pick_from(page, page.get_by_role("combobox", name=box), page.get_by_role("option", name=option))
 
 
 def choose_sample(page, sample):

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import APP, paste, served
 from tests.support import ROOT
+from tests.ui.choosing import pick_from
 from tests.ui.conftest import watched
 
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -74,8 +75,8 @@ def expect_only_text(place):
 
 
 def pick(page, title):
-    page.get_by_role("button", name="Lessons").first.click()
-    page.get_by_role("button", name=title).click()
+    picker = page.get_by_role("button", name="Lessons").first
+    pick_from(page, picker, page.get_by_role("button", name=title))
     expect(page.locator(".lesson h2")).to_contain_text(title)
 
 
