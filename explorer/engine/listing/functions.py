@@ -27,14 +27,8 @@ class FunctionRecorder(Recorder):
     def shows(self, function: Op) -> bool:
         return self._tagged_text(function) == self.tagged
 
-    def capture(
-        self,
-        top: Op,
-        touched: list[Op] | None = None,
-        by_fold: bool = True,
-        is_lowering: bool = False,
-    ) -> Change:
-        change = super().capture(top, touched, by_fold, is_lowering)
+    def _change_since(self, before: dict[Id, Line]) -> Change:
+        change = super()._change_since(before)
         edits = (edit._replace(start=edit.start + self._offset) for edit in change.edits)
         return replace(change, edits=tuple(edits))
 

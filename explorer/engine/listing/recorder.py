@@ -91,6 +91,9 @@ class Recorder:
         body = [row.line or self._render(row, blocks) for row in rows]
         before = self.lines
         self.lines = by_id((*self._header, *body, *self._footer))
+        return self._change_since(before)
+
+    def _change_since(self, before: dict[Id, Line]) -> Change:
         return compare(before, self.lines)
 
     def go_on_from(self, lines: dict[Id, Line], tagged: str) -> None:
