@@ -84,7 +84,7 @@ _PATTERNS = (
     Option("disable-patterns", "C++ names of patterns to leave out.", "", (), PATTERN_NAMES),
     Option("enable-patterns", "C++ names of the only patterns to use.", "", (), PATTERN_NAMES),
 )
-_TMA = "nvgpu.tma.create", "predicate"
+_NVGPU = "nvgpu.tma.create", "predicate", "gpu.subgroup_mma_elementwise"
 
 
 def _ours(name: str, explanation: str, module: str, *triggers: str) -> PassInfo:
@@ -261,7 +261,7 @@ CATALOGUE = {
             "Folding alone: an op becomes a constant or a value that exists. No pattern runs.",
             _DRIVER,
         ),
-        _ours("nvgpu-fold", "Static TMA boxes, constant predicates", "tma", *_TMA),
+        _ours("nvgpu-fold", "Static TMA boxes, constant predicates, m * 1", "nvgpu", *_NVGPU),
         _ours("coopmatrix-fold", "Matrix algebra, such as m - m", "coopmatrix", "coopmatrix<"),
         PassInfo(
             "coopmatrix-nv-to-khr",

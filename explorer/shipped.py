@@ -4,6 +4,7 @@ wheel inside it."""
 import functools
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from explorer.passes import DEFAULT_PIPELINE
@@ -17,7 +18,15 @@ SOURCE_VARIABLE = "IR_EXPLORER_SOURCE_FD"
 """Names an open file with the text that the app starts on, in place of a sample."""
 TOOLS_VARIABLE = "IR_EXPLORER_TOOLS"
 """Holds, as JSON, the paths that `--mlir-opt`, `--rules` and `--lessons` gave."""
-FIRST_SAMPLE = "tma_copy"
+TOPICS = {
+    "Start here": "tma_matmul pass_tour wrong_carry",
+    "TMA and shared memory": "tma_* transpose*",
+    "Tensor cores": "mma_* subgroup_* nv_* contract_*",
+    "Fast matrix products": "wgmma_* coopmatrix_gemm_8 coopmatrix_*",
+    "Upstream's folds, op by op": "spirv_* fold_*",
+    "More programs": "*",
+}
+"""In teaching order, each with the names of its samples. The first name that fits counts."""
 
 TABS = {
     "Check": "check",
@@ -37,6 +46,9 @@ class Sample:
     title: str
     source: str
     pipeline: str
+    topic: str
+    watch: str
+    """What to watch, in one line."""
 
 
 def written_pipeline(source: str) -> str | None:
@@ -44,22 +56,22 @@ def written_pipeline(source: str) -> str | None:
     return match[1].strip() if match else None
 
 
+def _sample(path: Path) -> tuple[tuple[int, int, str], Sample]:
+    """With its place among the samples."""
+    source = path.read_text(encoding="utf-8")
+    title, watch = (line.removeprefix("//").strip() for line in f"{source}\n".split("\n")[:2])
+    place, topic = next(
+        ((number, rank, path.stem), topic)
+        for number, (topic, patterns) in enumerate(TOPICS.items())
+        for rank, pattern in enumerate(patterns.split())
+        if fnmatchcase(path.stem, pattern)
+    )
+    pipeline = written_pipeline(source) or DEFAULT_PIPELINE
+    return place, Sample(path.stem, title, source, pipeline, topic, watch)
+
+
 @functools.cache
 def samples() -> tuple[Sample, ...]:
-    """A sample's first line is its title."""
-    found = []
-    for path in (_ROOT / "samples").glob("*.mlir"):
-        source = path.read_text(encoding="utf-8")
-        title = source.partition("\n")[0].removeprefix("//").strip()
-        found.append(Sample(path.stem, title, source, written_pipeline(source) or DEFAULT_PIPELINE))
-    return tuple(
-        sorted(
-            found,
-            key=lambda sample: (
-                sample.name != FIRST_SAMPLE,
-                sample.name.startswith("fold_"),
-                "SPIR" in sample.title,
-                sample.title,
-            ),
-        )
-    )
+    """By topic. A sample's first line is its title, and its second says what to watch."""
+    placed = dict(map(_sample, (_ROOT / "samples").glob("*.mlir")))
+    return tuple(placed[place] for place in sorted(placed))

@@ -1,6 +1,6 @@
 // From vector.contract to a cooperative matrix (SPIR-V, NVIDIA GPUs)
-// One subgroup multiplies two 16x16 tiles. Follow %d: it becomes gpu.subgroup_mma_compute, then
-// spirv.KHR.CooperativeMatrixMulAdd.
+// Follow %d: it becomes gpu.subgroup_mma_compute, then spirv.KHR.CooperativeMatrixMulAdd.
+// One subgroup multiplies two 16x16 tiles.
 //
 // pipeline: vector-to-subgroup-mma,to-spirv
 // launch: grid=1

@@ -1,6 +1,6 @@
 // From vector.contract to mma.sync (nvgpu, sm_80)
-// One warp stages two tiles in shared memory and multiplies them. Follow %d: it becomes
-// nvgpu.mma.sync, then nvvm.mma.sync, and under Compile one PTX instruction.
+// Follow %d: it becomes nvgpu.mma.sync, then nvvm.mma.sync, then one PTX instruction.
+// One warp stages two tiles in shared memory and multiplies them.
 //
 // pipeline: vector-to-mma-sync,to-nvvm
 // launch: grid=1 block=32

@@ -1,6 +1,6 @@
 // Cooperative-matrix GEMM, 16x16x16 (SPIR-V, NVIDIA GPUs)
-// Each subgroup of 32 computes one tile of C = A * B.
 // The indexing allows for %R tiles in each of %W subgroups; both are 1 here, so most of it folds.
+// Each subgroup of 32 computes one tile of C = A * B.
 //
 // size n: 1024 cpu=64 sweep=256,512,1024,2048,4096
 // launch: grid={n/16}x{n/16}

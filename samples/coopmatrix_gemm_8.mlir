@@ -1,6 +1,6 @@
 // Cooperative-matrix GEMM, 8x8x8 (SPIR-V, lavapipe)
+// Most of the indexing folds, as %R and %W are 1, and the result runs with no GPU.
 // Each subgroup of 8 computes one tile of C = A * B, in the only shape that lavapipe lists.
-// The indexing allows for %R tiles in each of %W subgroups; both are 1 here, so most of it folds.
 //
 // size n: 64 sweep=32,64,128,256
 // launch: grid={n/8}x{n/8}

@@ -1,7 +1,7 @@
 // Cooperative-matrix GEMM, tuned (SPIR-V, NVIDIA GPUs)
+// The sizes of a slice fold, and the next slice is fetched while this one is multiplied.
 // A workgroup computes 128x128 of C = A * B, and each of its four subgroups 4x4 tiles of 16x16.
-// Slices of A and B, 32 deep, go through shared memory: the next is fetched while this one is
-// multiplied. The sizes of a slice fold. @N must be a multiple of 128.
+// Slices of A and B, 32 deep, go through shared memory. @N must be a multiple of 128.
 //
 // size n: 2048 cpu=128 sweep=256,512,1024,2048,4096
 // launch: grid={n/128}x{n/128}

@@ -1,6 +1,6 @@
 // Math functions and nvgpu.rcp (nvgpu, sm_80)
-// Each thread takes four floats through libdevice's exp and sin, and an approximate reciprocal.
 // Multiplying by 1.0 and negating twice both fold away.
+// Each thread takes four floats through libdevice's exp and sin, and an approximate reciprocal.
 //
 // launch: grid=64 block=128
 // arg %x: random 32768

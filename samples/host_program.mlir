@@ -1,6 +1,6 @@
 // A whole program: host code and two launches (nvgpu, sm_80)
-// @main fills a buffer, squares it on the device, sums it there with one warp, and prints. Host
-// code is evaluated, and each launch gets its own time. The sizes fold.
+// The sizes fold, the host code is evaluated, and each launch gets its own time.
+// @main fills a buffer, squares it on the device, sums it there with one warp, and prints.
 //
 // CHECK: sum of squares: 85344
 // CHECK: [0, 1, 4, 9, 16, 25, 36, 49]

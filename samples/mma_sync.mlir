@@ -1,6 +1,6 @@
 // mma.sync (nvgpu, sm_80)
+// The sizes fold into one another, and a pattern joins the two additions of 4.
 // One warp computes a 16x8 tile: cp.async into shared memory, ldmatrix, then mma.sync.m16n8k16.
-// The sizes are derived from one another, and a pattern joins the two additions of 4.
 //
 // launch: grid=1 block=32
 // arg %c: zeros

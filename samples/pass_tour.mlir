@@ -1,6 +1,6 @@
 // A tour of the passes (gpu to SPIR-V, any Vulkan device)
-// Each thread updates one row of y = 2 * x + y. Every pass has work here: an unused function, a
-// call, an affine loop, an invariant sum, a subview, a repeated index and a gpu.launch.
+// Nine passes each find work: a dead function, a call, a loop, a subview, a gpu.launch and more.
+// Each thread updates one row of y = 2 * x + y.
 //
 // pipeline: symbol-dce,inline{default-pipeline=""},lower-affine,loop-invariant-code-motion,fold,fold-memref-alias-ops,cse,gpu-launch-sink-index-computations,gpu-kernel-outlining
 // launch: grid=2

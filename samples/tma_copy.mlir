@@ -1,6 +1,6 @@
 // TMA copy (nvgpu, sm_90a)
+// The byte count and the offsets fold, and so does a product with 1.0.
 // Each block loads one 32x64 tile with TMA, waits on a barrier, adds 1 and stores the tile back.
-// The byte count and the offsets are left for the folder to work out.
 //
 // launch: grid=8x8 block=64
 // arg %src: random 256x512

@@ -1,6 +1,6 @@
 // Static TMA boxes and predicates (nvgpu, sm_90a)
-// Host code makes the descriptors. Their sizes fold into the box, a spare descriptor goes, and the
-// constant predicates resolve. The kernel copies one swizzled tile through shared memory.
+// Sizes fold into the box, a spare descriptor goes, and the constant predicates resolve.
+// Host code makes the descriptors. The kernel copies one swizzled tile through shared memory.
 //
 // launch: grid=1 block=1
 // arg %src: random 16x32

@@ -1,6 +1,6 @@
 // Transpose, with a bank conflict (nvgpu, sm_80)
-// Each block turns one tile round in shared memory, so that it reads and writes whole rows of the
-// matrices. But a column of the tile lies in one bank: its load takes 32 wavefronts, where 1 would do.
+// A column of the tile lies in one bank: its load takes 32 wavefronts, where 1 would do.
+// Each block turns one tile round in shared memory, so that it reads and writes whole rows.
 //
 // size n: 1024 cpu=64 sweep=256,1024,4096
 // launch: grid={n/32}x{n/32} block=32x32

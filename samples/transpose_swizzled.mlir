@@ -1,6 +1,6 @@
 // Transpose, swizzled (nvgpu, sm_80)
-// Row r of the tile keeps its column c in place c xor r. So a column lies in all 32 banks, as a row
-// does, and its load takes 1 wavefront. Without the xor, as in the sample `transpose`, it takes 32.
+// With one xor, a column lies in all 32 banks, and its load takes 1 wavefront.
+// Row r keeps its column c in place c xor r. Without that, as in `transpose`, the load takes 32.
 //
 // size n: 1024 cpu=64 sweep=256,1024,4096
 // launch: grid={n/32}x{n/32} block=32x32

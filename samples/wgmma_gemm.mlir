@@ -1,6 +1,6 @@
 // TMA and wgmma GEMM (nvgpu, sm_90a)
-// One warpgroup computes a 128x128 tile of C = A * B. TMA fills a ring of three 32 KiB stages while
-// wgmma multiplies. The offsets within a stage fold. %n must be a multiple of 128, at least 256.
+// The offsets within a stage fold. TMA fills a ring of three 32 KiB stages while wgmma multiplies.
+// One warpgroup computes a 128x128 tile of C = A * B. %n must be a multiple of 128, at least 256.
 //
 // size n: 1024 cpu=256 sweep=256,512,1024,2048,4096
 // launch: grid={n/128}x{n/128} block=128 shared=98304

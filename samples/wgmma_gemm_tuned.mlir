@@ -1,7 +1,7 @@
 // TMA and wgmma GEMM, tuned (nvgpu, sm_90a)
+// One thread fills a ring of four stages by TMA, and two warpgroups multiply 64 rows each.
 // A block stays on its multiprocessor and computes one 128x256 tile of C = A * B after another.
-// One thread, the producer, fills a ring of four stages by TMA. Two warpgroups, the consumers,
-// multiply 64 rows each. The sizes of a stage fold. The formula for %n refuses a part of a tile.
+// The sizes of a stage fold. The formula for %n refuses a part of a tile.
 //
 // size n: 2048 cpu=256 sweep=256,512,1024,2048,4096
 // launch: grid=132 block=128x3 shared=196608

@@ -1,6 +1,6 @@
 // A real miscompile: IAddCarry of x and 0 (SPIR-V, any Vulkan device)
-// Member 0 is the sum and member 1 the carry, so this must give (x, 0). MLIR's pattern swaps them.
-// Check marks that step in red. Run the input, then MLIR's own result, and compare.
+// MLIR's pattern swaps the sum and the carry, and the check marks that step in red.
+// This must give (x, 0). Run the input, then MLIR's own result, and compare.
 //
 // launch: grid=1
 // arg @x: ramp 64

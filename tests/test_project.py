@@ -1,6 +1,7 @@
 """Rules about the code as a whole."""
 
 import importlib.metadata
+import itertools
 import re
 import shlex
 import sys
@@ -10,7 +11,8 @@ import pytest
 
 import explorer
 from explorer.installing import RELEASES, install_line
-from tests.support import ROOT, command
+from explorer.shipped import TOPICS
+from tests.support import ROOT, SAMPLES, command, traced
 
 
 def importers(package):
@@ -99,3 +101,16 @@ def test_install_lines_name_what_the_project_declares():
     assert lines
     for word in (word for line in lines for word in shlex.split(line)):
         assert word in (".", ".[sass]", *map("".join, declared("sass").items()))
+
+
+def test_samples_come_by_topic_each_with_a_sentence_on_what_to_watch():
+    topics = [topic for topic, _ in itertools.groupby(each.topic for each in SAMPLES.values())]
+    assert topics == list(TOPICS)
+    assert len(SAMPLES) == len(list((ROOT / "samples").glob("*.mlir")))
+    assert [each.name for each in SAMPLES.values() if not each.watch.endswith(".")] == []
+
+
+def test_the_first_sample_opens_on_a_static_box_and_then_folds_a_matrix_op():
+    first = next(iter(SAMPLES.values()))
+    steps = traced(first.source, first.pipeline).steps
+    assert [step.rule for step in steps[:2]] == ["static-box", "matrix-times-one"]

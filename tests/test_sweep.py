@@ -18,6 +18,7 @@ from explorer.analysis.why.client import why_in
 from explorer.engine.what_if import WhatIf
 from explorer.intake.text import split_cases
 from explorer.ir.pipeline import parse_pipeline
+from explorer.passes import DEFAULT_PIPELINE
 from tests.support import IS_SWEEP, ROOT, SHARED, mlir_ops, normal_form, same_ir, sampled
 
 PIPELINE = "canonicalize,cse"
@@ -55,7 +56,7 @@ def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
 
 @pytest.mark.parametrize("path", sampled(FILES, 2))
 def test_no_view_has_an_internal_error(path):
-    found = list(traces(path, explorer.samples()[0].pipeline))
+    found = list(traces(path, DEFAULT_PIPELINE))
     is_drawn = path in OWN[::4] or path in UPSTREAM
     assert found or "invalid" in path or "errors" in path
     for number, trace in enumerate(found):

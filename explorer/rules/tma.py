@@ -1,4 +1,4 @@
-"""The pass `nvgpu-fold`."""
+"""The rules of `nvgpu-fold` for TMA."""
 
 from typing import ClassVar
 

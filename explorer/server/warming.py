@@ -22,7 +22,7 @@ _FOR_WORKERS = (
     "pygraphviz",
     "explorer.render",
     "explorer.rules.coopmatrix",
-    "explorer.rules.tma",
+    "explorer.rules.nvgpu",
 )
 """Loaded once, for all workers."""
 

@@ -16,7 +16,7 @@ OPS = {
     r"ld\.(global|shared)\.[bv]": r"load|transfer_read",
     r"st\.(global|shared)": r"store|transfer_write",
     r"ldmatrix": "nvgpu.ldmatrix|transfer_read",
-    r"(?<!wg)mma\.sync": "nvgpu.mma.sync|vector.contract",
+    r"(?<!wg)mma\.sync": "nvgpu.mma.sync|vector.contract|subgroup_mma_compute",
     r"wgmma\.mma_async": "nvgpu.warpgroup.mma ",
     r"cp\.async\.bulk\.tensor": "nvgpu.tma.async",
     r"mbarrier\.init": "mbarrier.init",

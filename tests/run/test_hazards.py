@@ -128,7 +128,7 @@ AFTER_INIT = "nvvm.fence.proxy"
 HARMLESS = {
     **{
         (name, 0): AFTER_INIT
-        for name in ("tma_copy", "tma_static_box", "wgmma_gemm", "wgmma_gemm_tuned")
+        for name in ("tma_copy", "tma_matmul", "tma_static_box", "wgmma_gemm", "wgmma_gemm_tuned")
     },
     # The block is one warp, whose lanes wait for each other at ldmatrix.sync.
     ("mma_sync", 1): "gpu.barrier",

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import explorer
+from explorer.passes import DEFAULT_PIPELINE
 from tests.run import iree
 from tests.support import DATA, compiled, need_lavapipe, program, stage, traced
 
@@ -21,7 +22,7 @@ def test_it_steps_draws_compiles_and_runs(name, tmp_path):
         name == "matmul",
         "subgroups" in name,
     )
-    trace = traced(source, explorer.samples()[0].pipeline)
+    trace = traced(source, DEFAULT_PIPELINE)
     assert ("MulAdd" if name == "matmul" else "spirv.IAdd") in explorer.step_svg(trace, 0)
     assert explorer.check(trace).verdict != "wrong"
     result = explorer.compile_step(trace)

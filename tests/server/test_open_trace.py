@@ -11,7 +11,6 @@ from explorer.engine.client import POOL
 from explorer.ir.toolchain import Toolchain
 from explorer.server import internals, visitors
 from explorer.server.open_trace import OpenTrace
-from explorer.shipped import samples
 from explorer.workers.context import BusyError
 from tests.support import SAMPLES, need_lavapipe
 from tests.waiting import eventually
@@ -20,7 +19,7 @@ HANG = "%unit = arith.constant 1 : i16\n%loop = arith.muli %loop, %unit : i16\n"
 
 
 def fresh(text=None):
-    return f"// {uuid.uuid4()}\n{text or samples()[0].source}"
+    return f"// {uuid.uuid4()}\n{text or SAMPLES['tma_copy'].source}"
 
 
 @pytest.fixture
