@@ -56,4 +56,6 @@ def assets_of(name: str) -> Assets:
     is_drawn = (STATIC / f"{path}.css").exists()
     sheets = ("common/code", path, *_MORE_STYLES.get(name, ())) * is_drawn
     styles = "\n".join(static_text(f"{sheet}.css") for sheet in sheets)
-    return Assets(static_text(f"{path}.html"), styles, script(path))
+    return Assets(
+        static_text(f"{path}.html"), styles, script(path.replace("r/editor", "r/old-page"))
+    )

@@ -10,8 +10,8 @@ from tests.support import program
 
 UNIT_TESTS = sorted(Path(__file__).parent.glob("*.test.mjs"))
 ENTRIES = [
-    *(f"{name}/{name}" for name in ("address", "counters", "editor", "link", "offline", "origins")),
-    *("stepper/code", "stepper/port"),
+    *(f"{name}/{name}" for name in ("address", "counters", "link", "offline", "origins")),
+    *("stepper/code", "stepper/port", "editor/old-page"),
 ]
 
 

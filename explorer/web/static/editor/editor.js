@@ -1,189 +1,293 @@
-// A textarea with a gutter, colours and an error mark painted behind it.
+// The editor of the source. It keeps no history, and knows nothing of the server.
 
 import { inHalves } from "../common/counting.js";
-import { action, element, mounting } from "../common/dom.js";
-import { columnAt, meaningAt } from "../common/glossary.js";
-import { highlighted } from "../common/highlight.js";
-import { announce, listenWhileThere } from "../common/outside.js";
-import { ROW } from "../common/rows.js";
+import { action } from "../common/dom.js";
+import { bracketsAt } from "./brackets.js";
+import { TextBuffer, withNewlines } from "./buffer.js";
+import { Completion } from "./completion.js";
+import { hearEditorInput } from "./editor-input.js";
+import { editingKeys, findingKeys } from "./editor-keys.js";
+import { FindBar } from "./find-bar.js";
+import { Scopes } from "./scopes.js";
+import { Sheet } from "./sheet.js";
+import { TextWindow } from "./text-window.js";
 
-const TYPING_PAUSE_MS = 600;
-const LARGE_PASTE = 20_000;
+const CARET_REST_MS = 70;
+const EDITOR_NOTE_MS = 2_500;
+const SCOPES_REACH = 150_000;
+const SHORT_EDIT = 200;
 
-class Editor {
-  constructor(root) {
-    for (const part of ["gutter", "painted", "problems"]) {
-      this[part] = root.querySelector(`.${part}`);
-    }
-    this.area = root.querySelector("textarea");
-    this.lines = [];
-    this.marks = [];
-    this.area.addEventListener("input", (event) => this.changed(event));
-    this.area.addEventListener("paste", (event) => this.pasted(event));
-    this.area.addEventListener("scroll", () => this.draw());
-    this.area.addEventListener("blur", () => this.send());
-    this.area.addEventListener("keydown", (event) => {
-      event.stopPropagation(); // Streamlit takes plain letters as shortcuts
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.send();
-      if (event.key === "Escape") this.area.blur();
-      if (event.key === "z" && (event.ctrlKey || event.metaKey)) this.undoPaste(event);
+export class Editor {
+  /** `listeners` has `onEdit({ isPaste, isTyping })`, `onSubmit()`, `onUndo(direction)`,
+   * `onPick(lineNumber)` and `opNames()`, which gives a promise. */
+  constructor(root, listeners) {
+    const area = root.querySelector('textarea[aria-label="MLIR source"]');
+    const box = area.closest(".editor");
+    const part = (name) => box.querySelector(`.editor-${name}`);
+    const buffer = new TextBuffer();
+    Object.assign(this, { area, box, buffer, listeners, marks: [], lit: [], pointed: 0 });
+    this.problems = part("problems");
+    this.note = part("note");
+    this.field = new TextWindow(area, buffer);
+    this.finder = new FindBar(this, part("find"));
+    this.completion = new Completion(this, part("completions"), listeners.opNames);
+    this.sheet = new Sheet(box, buffer, () => {
+      if (this.completion.isOpen) this.completion.place();
+      this.draw();
     });
-    this.area.addEventListener("mousemove", (event) => this.explain(event));
-    listenWhileThere(root, "ir-explorer-line", ({ detail }) => this.point(detail));
-    new ResizeObserver(() => this.draw()).observe(this.area);
+    hearEditorInput(this);
   }
 
-  update(data, setStateValue) {
-    this.setStateValue = setStateValue;
-    this.mostBytes = data.mostBytes;
-    if (data.revision !== this.revision || data.visit !== this.visit) {
-      Object.assign(this, { revision: data.revision, visit: data.visit });
-      this.area.value = data.text;
-      this.area.scrollTo(0, 0);
-      this.pointed = null;
-      this.sent = this.area.value;
-      this.lines = this.sent.split("\n");
-    }
-    // An answer about older text would mark the wrong place.
-    this.checked = { text: data.text.replace(/\r\n?/g, "\n"), marks: data.marks };
-    if (this.checked.text === this.area.value) this.mark(data.marks);
-    this.tellTyped();
+  get text() {
+    return this.buffer.text;
   }
 
-  /** Text that the server has not seen must outlive a restart of the server. */
-  tellTyped() {
-    const text = this.area.value;
-    announce("typed", { visit: this.visit, text: text === this.checked.text ? null : text });
+  get caret() {
+    this.field.readSelection();
+    return this.field.head;
   }
 
-  /** A textarea takes long to lay out much text, so that goes to the server first. */
-  pasted(event) {
-    const pasted = event.clipboardData.getData("text").replace(/\r\n?/g, "\n");
-    if (pasted.length < LARGE_PASTE) return;
-    event.preventDefault();
-    const { value, selectionStart, selectionEnd } = this.area;
-    const text = value.slice(0, selectionStart) + pasted + value.slice(selectionEnd);
-    if (!this.send(text)) return;
-    setTimeout(() => {
-      this.area.value = text;
-      this.area.setSelectionRange(selectionStart, selectionStart);
-      this.beforePaste = { text, value };
-      this.changed({ inputType: "insertFromPaste" });
-    }, 10);
+  get range() {
+    this.field.readSelection();
+    return this.field.range;
   }
 
-  /** The browser cannot undo a paste that it did not make. */
-  undoPaste(event) {
-    if (this.beforePaste?.text !== this.area.value) return;
-    event.preventDefault();
-    this.area.value = this.beforePaste.value;
-    this.changed({ inputType: "historyUndo" });
+  get commands() {
+    const keys = [...findingKeys(this), ...editingKeys(this)].filter(([, title]) => title);
+    const focused = (run) => () => {
+      this.focus();
+      run();
+    };
+    return keys.map(([keys, title, run]) => ({ title, keys, run: focused(run) }));
   }
 
-  changed(event) {
-    this.lines = this.area.value.split("\n");
-    this.pointed = null;
-    this.mark([]);
-    this.tellTyped();
-    clearTimeout(this.timer);
-    const isPaste = /^insertFrom/.test(event.inputType) || event.data?.length > 20;
-    if (isPaste) this.send();
-    else this.timer = setTimeout(() => this.send(), TYPING_PAUSE_MS);
+  focus() {
+    this.area.focus({ preventScroll: true });
   }
 
-  /** Returns whether the text is within the limit. */
-  send(text = this.area.value) {
-    clearTimeout(this.timer);
-    if (new TextEncoder().encode(text).length > this.mostBytes) {
-      const message = `the input is larger than the limit of ${this.mostBytes / 1e6} MB`;
-      this.mark([{ severity: "error", message }]);
-      return false;
-    }
-    if (text !== this.sent) {
-      this.sent = text;
-      this.setStateValue("edit", { visit: this.visit, revision: this.revision, text });
-    } else if (text === this.checked.text) {
-      this.mark(this.checked.marks);
-    }
-    return true;
-  }
-
-  mark(marks) {
-    const isNew = JSON.stringify(marks) !== JSON.stringify(this.marks);
-    this.marks = marks;
-    if (isNew) {
-      this.problems.replaceChildren(...marks.map((mark) => this.message(mark)));
-      if (marks[0]?.line && marks[0].severity === "error") this.revealLine(marks[0].line);
-    }
+  setScale(scale) {
+    this.sheet.setScale(scale);
     this.draw();
   }
 
-  message(mark) {
-    const place = mark.line ? `Line ${mark.line}, column ${mark.column}: ` : "";
-    const go = () => mark.line && this.goTo(mark);
-    return action(`problem ${mark.severity}`, place + mark.message, go);
+  undo(direction) {
+    this.listeners.onUndo?.(direction);
   }
 
-  explain({ clientX, clientY }) {
-    const reachesPointer = (row) => clientY < row.getBoundingClientRect().bottom;
-    const code = [...this.painted.children].find(reachesPointer);
-    const meaning = code && meaningAt(code.textContent, columnAt(code, clientX));
-    this.area.title = meaning || code?.title || "";
+  /** For the page, so no `onEdit` follows. */
+  replace(text, caret = null) {
+    this.buffer.change({ at: 0, removed: this.text, inserted: withNewlines(text) });
+    this.field.head = this.field.anchor = Math.min(caret ?? 0, this.text.length);
+    if (caret === null) this.sheet.scrollTo(0, 0);
+    else this.sheet.reveal(this.field.head);
+    this.field.hold(...this.sheet.linesInView, true);
+    this.changed();
   }
 
-  revealLine(number) {
-    const top = (number - 1) * ROW;
-    const { scrollTop, clientHeight } = this.area;
-    if (top < scrollTop || top + 2 * ROW > scrollTop + clientHeight) {
-      this.area.scrollTop = top - clientHeight / 2;
+  /** An edit that a person asked for, which the browser does not make by itself. */
+  edit(
+    { from, to, text, selection = [from + text.length] },
+    kind = { isTyping: text[0] === "\n" },
+  ) {
+    const { field, buffer, area } = this;
+    const isShort = text && text.length + to - from < SHORT_EDIT;
+    const isHeld = from >= field.from && to <= field.to && area.matches(":focus");
+    // Setting the value would have the browser lay out all lines again.
+    this.isEditing = isShort && isHeld;
+    if (this.isEditing) field.select(from, to);
+    const isMade = this.isEditing && document.execCommand("insertText", false, text);
+    this.isEditing = false;
+    if (isMade) field.readText();
+    else buffer.change({ at: from, removed: this.text.slice(from, to), inserted: text });
+    field.select(...selection);
+    this.sheet.top = this.sheet.mustScroll ? this.sheet.top : this.sheet.scroller.scrollTop;
+    this.sheet.reveal(field.head);
+    field.hold(...this.sheet.linesInView, !isMade);
+    this.edited({ isPaste: false, isTyping: false, ...kind });
+  }
+
+  edited(kind, completes = false) {
+    this.changed(completes);
+    this.listeners.onEdit?.(kind);
+  }
+
+  changed(completes = false) {
+    Object.assign(this, { pointed: 0, read: null });
+    this.mark([]);
+    this.caretMoved(completes);
+  }
+
+  select(anchor, head = anchor) {
+    this.field.select(anchor, head);
+    this.caretMoved();
+  }
+
+  goTo(anchor, head = anchor) {
+    const { isOpen, bar } = this.finder;
+    this.sheet.reveal(head, isOpen ? bar.offsetTop + bar.offsetHeight : 0);
+    this.select(anchor, head);
+  }
+
+  /** Scrolls by a page, and gives the offset that is then where the caret was. */
+  turnPage(way) {
+    const { buffer, sheet, caret } = this;
+    const lines = way * Math.max(Math.floor(sheet.height / sheet.row) - 1, 1);
+    const line = buffer.lineAt(caret);
+    sheet.scrollTo(sheet.top + lines * sheet.row);
+    return buffer.offsetOf(line + lines, caret - buffer.startOf(line));
+  }
+
+  noticeSelection() {
+    if (String(this.range) !== this.noticed) this.caretMoved();
+  }
+
+  /** What takes reading the text waits until the caret rests, so that no key waits for it. */
+  caretMoved(completes = false) {
+    Object.assign(this, { lit: [], noticed: String(this.field.range) });
+    const wasOpen = this.completion.isOpen;
+    if (completes && wasOpen) this.completion.offer();
+    else this.completion.close();
+    this.draw();
+    clearTimeout(this.restTimer);
+    this.restTimer = setTimeout(() => {
+      this.lit = [...this.litBrackets(), ...this.litUses()];
+      this.finder.count();
+      if (completes && !wasOpen && this.area.matches(":focus")) this.completion.offer();
+      this.draw();
+    }, CARET_REST_MS);
+  }
+
+  /** Of a long text, only the part round the caret is read, unless `reach` says more. */
+  scopes(reach = SCOPES_REACH) {
+    const { buffer, caret, read } = this;
+    const from = (far) => buffer.startOf(buffer.lineAt(caret - far));
+    const to = (far) => Math.min(caret + far, this.text.length);
+    if (!read || read.base > from(reach / 2) || read.end < to(reach / 2)) {
+      this.read = new Scopes(this.text.slice(from(reach), to(reach)), from(reach));
     }
+    return this.read;
   }
 
-  columnOf(mark) {
-    const line = this.lines[mark.line - 1] ?? "";
-    return Math.min(inHalves(line, mark.column - 1), line.length);
+  litBrackets() {
+    const [own, partner] = bracketsAt(this.buffer, this.caret) ?? [];
+    if (own === undefined) return [];
+    const offsets = partner < 0 ? [own] : [own, partner];
+    return offsets.map((at) => [at, at + 1, partner < 0 ? "unpaired" : "paired"]);
   }
 
-  goTo(mark) {
-    const above = this.lines.slice(0, mark.line - 1);
-    const offset = above.reduce((sum, line) => sum + line.length + 1, this.columnOf(mark));
-    this.area.focus();
-    this.area.setSelectionRange(offset, offset);
-    this.revealLine(mark.line);
+  litUses() {
+    const { caret, text } = this;
+    const mayBeName = /[%@^!#][^\s,()]*$/.test(text.slice(Math.max(caret - 200, 0), caret));
+    const found = (mayBeName || /[%@^!#]/.test(text[caret])) && this.scopes().nameAt(caret);
+    const look = (use) => (use === use.definition ? "used defining" : "used");
+    return found ? this.read.usesOf(found).map((use) => [use.start, use.end, look(use)]) : [];
   }
 
-  /** The keys stay with the stepper. */
-  point({ line, shouldGoThere }) {
+  nameAtCaret() {
+    const found = this.scopes(Infinity).nameAt(this.caret);
+    if (!found) this.say("Put the caret on a name, such as %x or @f");
+    return found;
+  }
+
+  goToDefinition() {
+    const found = this.nameAtCaret();
+    if (found?.definition) this.goTo(found.definition.start);
+    else if (found) this.say(`${found.name} is not defined here`);
+  }
+
+  goToNextUse() {
+    const found = this.nameAtCaret();
+    if (!found) return;
+    const all = this.read.usesOf(found);
+    const next = all[(all.indexOf(found) + 1) % all.length];
+    const uses = all.filter((use) => use !== use.definition);
+    this.goTo(next.start);
+    const place = uses.includes(next) ? `use ${uses.indexOf(next) + 1} of` : "defined here; uses:";
+    this.say(`${found.name}: ${place} ${uses.length}`);
+  }
+
+  goToPartner() {
+    const [, partner = -1] = bracketsAt(this.buffer, this.caret) ?? [];
+    if (partner < 0) this.say("No matching bracket");
+    else this.goTo(partner + 1);
+  }
+
+  goToNextProblem() {
+    const offsets = this.marks.filter(({ line }) => line).map((mark) => this.offsetOfMark(mark));
+    offsets.sort((a, b) => a - b);
+    if (offsets.length) this.goTo(offsets.find((offset) => offset > this.caret) ?? offsets[0]);
+    else this.say("No problem is marked");
+  }
+
+  say(words) {
+    this.note.textContent = words;
+    clearTimeout(this.noteTimer);
+    this.noteTimer = setTimeout(() => this.note.replaceChildren(), EDITOR_NOTE_MS);
+  }
+
+  /** Each mark has a `severity` and a `message`, and may have a `line` and a `column`. */
+  mark(marks) {
+    if (JSON.stringify(marks) === JSON.stringify(this.marks)) return;
+    this.marks = marks;
+    const button = (mark) => {
+      const place = mark.line ? `Line ${mark.line}, column ${mark.column ?? 1}: ` : "";
+      return action(`problem ${mark.severity}`, place + mark.message, () => {
+        this.focus();
+        if (mark.line) this.goTo(this.offsetOfMark(mark));
+      });
+    };
+    this.problems.replaceChildren(...marks.map(button));
+    this.draw();
+  }
+
+  markOn(line) {
+    return this.marks.find((mark) => mark.line === line + 1);
+  }
+
+  offsetOfMark({ line, column = 1 }) {
+    return this.buffer.offsetOf(line - 1, inHalves(this.buffer.line(line - 1), column - 1));
+  }
+
+  /** Lights the line that the selection came from; 0 for none. */
+  point(line, shouldReveal) {
     this.pointed = line;
-    this.revealLine(line);
-    if (shouldGoThere) this.area.scrollIntoView({ block: "nearest" });
+    if (line && shouldReveal) this.sheet.reveal(this.buffer.startOf(line - 1), this.sheet.row);
     this.draw();
   }
 
   draw() {
-    const { scrollTop, scrollLeft, clientHeight } = this.area;
-    const first = Math.max(Math.floor(scrollTop / ROW) - 1, 0);
-    const visible = this.lines.slice(first, first + Math.ceil(clientHeight / ROW) + 2);
-    const numbers = [];
-    const rows = visible.map((text, index) => {
-      const number = first + index + 1;
-      const mark = this.marks.find(({ line }) => line === number);
-      const pointed = number === this.pointed ? "pointed" : "";
-      const look = mark ? `wrong ${mark.severity}` : "";
-      const sign = mark?.severity === "error" ? "✕" : "!";
-      numbers.push(element("div", look, mark ? `${sign} ${number}` : number));
-      if (!mark) return Object.assign(highlighted(text), { className: pointed });
-      const start = this.columnOf(mark);
-      const length = /^[%@!#^]?[\w$.]+/.exec(text.slice(start))?.[0].length ?? 1;
-      const row = highlighted(`${text} `, [[start, start + length]]);
-      return Object.assign(row, { className: `${look} ${pointed}`, title: mark.message });
-    });
-    const up = first * ROW - scrollTop;
-    this.gutter.style.transform = `translateY(${up}px)`;
-    this.painted.style.transform = `translate(${-scrollLeft}px, ${up}px)`;
-    this.gutter.replaceChildren(...numbers);
-    this.painted.replaceChildren(...rows);
+    const { field, sheet, problems } = this;
+    field.hold(...sheet.linesInView);
+    const [top, bottom] = sheet.linesInView;
+    const [from, to] = [this.buffer.startOf(top - 10), this.buffer.endOf(bottom + 10)];
+    const lit = this.lit.filter(([start]) => start >= from && start <= to);
+    sheet.draw([field.from, field.to], (...row) => this.lookOf(...row, lit));
+    if (!this.marks.length) return;
+    const below = sheet.height - sheet.placeOf(field.head).y - sheet.row;
+    problems.classList.toggle("is-above", below > -sheet.row && below < problems.offsetHeight);
+  }
+
+  lookOf(line, text, start, lit) {
+    const end = start + text.length;
+    const spans = lit
+      .filter(([from, to]) => from < end && to > start)
+      .map(([from, to, look]) => [from - start, to - start, look]);
+    const { pattern } = this.finder;
+    for (const { 0: words, index } of pattern ? text.matchAll(pattern) : []) {
+      const isCurrent = String([start + index, start + index + words.length]) === this.noticed;
+      spans.push([index, index + words.length, isCurrent ? "found found-here" : "found"]);
+    }
+    const mark = this.markOn(line);
+    if (mark) {
+      const at = this.offsetOfMark(mark) - start;
+      spans.push([at, at + (/^[%@!#^]?[\w$.]+/.exec(text.slice(at))?.[0].length ?? 1), "mistake"]);
+    }
+    const looks = [
+      mark && `wrong ${mark.severity}`,
+      line + 1 === this.pointed && "pointed",
+      line === this.buffer.lineAt(this.field.head) && "with-caret",
+    ];
+    const sign = mark ? (mark.severity === "error" ? "✕ " : "! ") : "";
+    return { look: looks.filter(Boolean).join(" "), sign, spans };
   }
 }
-
-export default mounting(".editor", Editor);
