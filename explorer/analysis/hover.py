@@ -16,9 +16,10 @@ from explorer.ir.trace import Trace
 from explorer.workers.tasks import worker_module
 
 if TYPE_CHECKING:
-    from explorer.engine.builtin import op_facts
+    from explorer.engine.builtin import op_facts, op_names
 else:
     op_facts = worker_module("explorer.engine.builtin.op_facts")
+    op_names = worker_module("explorer.engine.builtin.op_names")
 
 Rows = tuple[tuple[str, str], ...]
 
@@ -34,6 +35,11 @@ class Card:
     operands: Rows
     attributes: Rows
     link: str
+
+
+def known_ops() -> list[str]:
+    """For the editor's completion."""
+    return POOL.shared_call(op_names.registered)
 
 
 def op_name(line: Line) -> str:

@@ -1,5 +1,5 @@
 from explorer import trace_passes
-from explorer.analysis.hover import card_of, general_card
+from explorer.analysis.hover import card_of, general_card, known_ops
 from explorer.engine.op_docs import doc_of
 from tests.intake.logs import foreign_log
 from tests.support import SAMPLES, function, traced
@@ -68,3 +68,9 @@ def test_spirv_has_no_classes_but_its_ops_have_their_parts():
 def test_text_has_cards_too():
     trace = trace_passes(foreign_log().replace("toy.give", "scf.yield"))
     assert card(trace, "scf.yield").operands == (("results", "any number"),)
+
+
+def test_completion_gets_the_ops_of_the_engine_and_nothing_else():
+    ops = set(known_ops())
+    assert {"arith.addi", "nvgpu.tma.async.load", "spirv.GL.FAbs", "index.add"} <= ops
+    assert not {"spirv.storage_class", "spirv.Type", "index.cmp_predicate"} & ops
