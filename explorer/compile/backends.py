@@ -87,6 +87,10 @@ def _locate(ops: list[mlir.Op], lines: Sequence[int]) -> None:
     for index, (op, line) in enumerate(zip(ops, lines, strict=True)):
         place = mlir.ir.Location.file("-", line, index % _MOST_COLUMNS + 1)
         op.location = place if line else mlir.ir.Location.unknown()
+        # A phi would get the line that its argument has in the text that was just parsed.
+        for block in (block for region in op.regions for block in region.blocks):
+            for argument in block.arguments:
+                argument.set_location(mlir.ir.Location.unknown())
 
 
 def _build(body: str, name: str, block: Dim3, arch: str, *flags: str) -> Build:

@@ -25,6 +25,16 @@ _MARKER = {
     "ptx": re.compile(r"\s*\.loc\s+\d+\s+(\d+)"),
     "sass": re.compile(r'\s*//## File ".*?", line (\d+)'),
 }
+_NO_LINE = 2**24 - 1
+"""ptxas takes line 0 for no news, and goes on with the line before. This one stands in for it."""
+_ASSEMBLERS_OWN = re.compile(r"\*/\s+(?:@\S+\s+)?(?:BSSY|BSYNC|NOP)\b")
+"""Reconvergence and padding, which have the line of whatever stands before them. So has the
+branch to itself at a kernel's end."""
+
+
+def for_assembler(located_ptx: str) -> str:
+    """PTX with line tables, such that its SASS says which instructions have no line."""
+    return re.sub(r"(?m)^(\s*\.loc\s+\d+\s+)0\b", rf"\g<1>{_NO_LINE}", located_ptx)
 
 
 def origins(stage: str, plain: str, located: str) -> tuple[int, ...]:
@@ -69,9 +79,11 @@ def _in_llvm(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _after_markers(stage: str, text: str) -> Iterator[tuple[str, int]]:
-    origin = 0
+    origin, before = 0, ""
     for line in text.split("\n"):
         if marker := _MARKER[stage].match(line):
-            origin = int(marker[1])
+            origin = int(marker[1]) % _NO_LINE
         elif _INSTRUCTION[stage].match(line):
-            yield line, origin
+            is_trap = before.endswith(":") and f"BRA `({before[:-1]})" in line
+            yield line, 0 if is_trap or _ASSEMBLERS_OWN.search(line) else origin
+        before = line

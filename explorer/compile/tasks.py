@@ -14,7 +14,7 @@ from explorer.compile import (
     sass,
     spirv_kernels,
 )
-from explorer.compile.origins import origins
+from explorer.compile.origins import for_assembler, origins
 from explorer.compile.stages import FOR_THE_CPU, NO_KERNEL, Compiled, Options, Stage
 from explorer.engine.builtin import mlir, upstream, wheels
 from explorer.engine.builtin.parse import Parsed, parse
@@ -243,7 +243,8 @@ def _twins(located: backends.Build, bundle: Bundle) -> dict[str, str]:
     twins = {"llvm": located.llvm, "ptx": located.ptx}
     with contextlib.suppress(ExplorerError):
         if bundle.sass_digest:
-            twins["sass"] = sass.assemble(located.ptx, bundle.arch, with_lines=True).text
+            ptx = for_assembler(located.ptx)
+            twins["sass"] = sass.assemble(ptx, bundle.arch, with_lines=True).text
     return twins
 
 

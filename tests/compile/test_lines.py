@@ -5,7 +5,7 @@ import re
 import pytest
 
 from explorer import Bundle, EngineError, compile_step, run_bundle
-from explorer.compile import client
+from explorer.compile import client, sass
 from explorer.workers.child import Activity
 from explorer.workers.pool import WorkerLostError
 from tests.support import SAMPLES, compiled, traced
@@ -46,6 +46,22 @@ def test_an_instruction_with_no_line_inherits_none():
     source = SAMPLES["wgmma_gemm"].source
     lines = traced_lines(compiled(source).bundle, source, "")
     assert sum("gpu.barrier" in line for line in lines) == source.count("gpu.barrier")
+
+
+def test_no_stage_credits_an_op_with_what_has_no_origin():
+    trace = traced(SAMPLES["wgmma_gemm"].source, SAMPLES["wgmma_gemm"].pipeline)
+    ir, seen = ["", *trace.ir().split("\n")], []
+    barrier = {"llvm": "nvvm.barrier", "ptx": "bar.sync", "sass": "BAR.SYNC"}
+    # What zeroes the accumulator, carries it round the loop, or only pads.
+    nobodys = {"llvm": " = phi [{]", "ptx": r"mov\.b32\s+%r\d+, 0", "sass": "CS2R.*SRZ|BSYNC|NOP"}
+    for stage in compile_step(trace, sass=True, origins=True).stages:
+        if stage.origins:
+            rows = list(zip(stage.content.split("\n"), stage.origins, strict=True))
+            own = [text for text, at in rows if "gpu.barrier" in ir[at]]
+            assert [barrier[stage.name] in text for text in own] == [True, True]
+            assert {at for text, at in rows if re.search(nobodys[stage.name], text)} == {0}
+            seen.append(stage.name)
+    assert seen == ["llvm", "ptx", "sass"][: 2 + sass.is_installed()]
 
 
 HOISTED = """!s = memref<32x32xf32, #gpu.address_space<workgroup>>
