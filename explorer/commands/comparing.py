@@ -11,9 +11,10 @@ from explorer.commands.inputs.reading import read_source, reproducing
 from explorer.commands.stepping import rule_files, step_fields
 from explorer.engine.builds import find_builds
 from explorer.engine.client import trace_with
-from explorer.engine.planning import planned
+from explorer.engine.planning import omissions, planned
 from explorer.errors import ExplorerError, UsageError
 from explorer.export import reproduce
+from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import BUILT_IN, Toolchain, toolchain_of
 from explorer.ir.trace import Trace
 from explorer.passes import DEFAULT_PIPELINE
@@ -46,34 +47,38 @@ def do_compare(arguments: Namespace) -> int:
                 traces.append(refused(source, pipeline, toolchain, error))
     if traces[0].error and not any(trace.input for trace in traces):
         raise traces[0].error
+    left_out = [omissions(parse_pipeline(text, None), toolchain) for text, toolchain in sides]
     if arguments.json:
-        terminal.write_json(_fields(traces, *reproducing(arguments)))
+        terminal.write_json(_fields(traces, left_out, *reproducing(arguments)))
     else:
-        terminal.write(None, _words(traces, *reproducing(arguments)))
+        terminal.write(None, _words(traces, left_out, *reproducing(arguments)))
     return 0
 
 
-def _fields(traces: list[Trace], first: str, file: str) -> dict[str, object]:
+def _fields(
+    traces: list[Trace], left_out: list[list[str]], first: str, file: str
+) -> dict[str, object]:
     sides = [
         {
             "engine": trace.engine,
             "pipeline": trace.pipeline,
+            "left_out": notes,
             "command": first + reproduce.command(trace, file=file),
             "steps": list(map(step_fields, trace.steps)),
             "ir": None if trace.error else trace.ir(),
         }
         | terminal.error_fields(trace.error)
-        for trace in traces
+        for trace, notes in zip(traces, left_out, strict=True)
     ]
     comparisons = [asdict(compare_traces(traces[0], other)) for other in traces[1:]]
     return {"sides": sides, "comparisons": comparisons}
 
 
-def _words(traces: list[Trace], first: str, file: str) -> str:
+def _words(traces: list[Trace], left_out: list[list[str]], first: str, file: str) -> str:
     named, lines = list(zip(string.ascii_uppercase, traces, strict=False)), []
-    for name, trace in named:
+    for (name, trace), notes in zip(named, left_out, strict=True):
         lines.append(f"{name}  {trace.engine}: {trace.pipeline or 'no passes'}")
-        lines.append(f"   {outcome(trace)}")
+        lines += [f"   {words}" for words in (*notes, outcome(trace))]
         lines.append(f"   $ {first}{reproduce.command(trace, file=file)}")
     for name, trace in named[1:]:
         found = compare_traces(traces[0], trace, names=("A", name))

@@ -90,6 +90,11 @@ def skipped_kernels(passes: Pipeline, ir: str) -> list[Finding]:
 def left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
     """Said only of passes that the user asked for."""
     asked = () if pipeline == DEFAULT_PIPELINE else parse_pipeline(pipeline, None)
+    return [Finding("warning", message) for message in omissions(asked, toolchain)]
+
+
+def omissions(asked: Pipeline, toolchain: Toolchain) -> list[str]:
+    """A sentence on each pass that will not run."""
     found = []
     for text, group in groups_of(asked):
         name = (first := group[0]).name
@@ -104,4 +109,4 @@ def left_out(pipeline: str, toolchain: Toolchain) -> list[Finding]:
                 f"{refused} is left out of {name}, as it can use files or start programs"
                 for refused in _spelled_out(first, toolchain.mlir_opt)[1]
             ]
-    return [Finding("warning", message) for message in dict.fromkeys(found)]
+    return list(dict.fromkeys(found))

@@ -300,6 +300,22 @@ def check_shape(parameter: Parameter, shape: tuple[int, ...], is_flat: bool) -> 
         fits = len(shape) == len(wanted) and all(
             size in (None, actual) for size, actual in zip(wanted, shape, strict=True)
         )
-    if not fits or 0 in shape:
-        message = f"{parameter.name} must be {format_sizes(wanted)}, not {format_sizes(shape)}"
-        raise InputError(message)
+    given = format_sizes(shape) or "a single number"
+    if 0 in shape:
+        raise InputError(f"{parameter.name} must hold at least one value, and {given} has none")
+    if not fits:
+        raise InputError(f"{parameter.name} must {_wanted(wanted, shape, is_flat)}, not {given}")
+
+
+def _wanted(wanted: tuple[int | None, ...], given: tuple[int, ...], is_flat: bool) -> str:
+    if None not in wanted:
+        return f"be {format_sizes(wanted) or 'a single number'}"
+    unit = math.prod(size or 1 for size in wanted)
+    if is_flat:
+        return f"hold a multiple of {unit} values"
+    example = [size or 1 for size in wanted]
+    example[wanted.index(None)] = max(math.prod(given) // unit, 1)
+    sizes = ", ".join(str(size or "any") for size in wanted)
+    count = f"{len(wanted)} dimension{'s' * (len(wanted) > 1)}"
+    rule = f"of sizes ({sizes})" if any(wanted) else "of any size"
+    return f"have {count} {rule}, such as {format_sizes(tuple(example))}"

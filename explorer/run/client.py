@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from explorer.errors import DeviceError, InputError, UsageError, in_words
+from explorer.errors import DeviceError, ExplorerError, InputError, UsageError, in_words
 from explorer.kernels.bundle import Bundle
 from explorer.kernels.sizes import MOST_POINTS
 from explorer.run import local
@@ -12,6 +12,7 @@ from explorer.run.remote import client as remote
 from explorer.run.remote.hosts import is_remote, parse_host
 from explorer.run.result import Comparison, Device, Point, Result
 from explorer.workers.context import current_context
+from explorer.workers.job import attempt
 from explorer.workers.pool import Progress
 
 APIS = ("cuda", "vulkan")
@@ -90,8 +91,10 @@ def sweep_bundle(
     sizes = tuple(map(int, sizes))
     if not 0 < len(sizes) <= MOST_POINTS:
         raise UsageError(f"a sweep takes 1 to {MOST_POINTS} sizes, not {len(sizes)}")
-    for size in sizes:
-        bundle.launch.resized({name: size})  # refuses a bad size before any time is spent
+    launches = [attempt(bundle.launch.resized, {name: size}) for size in sizes]
+    refusals = [launch for launch in launches if isinstance(launch, ExplorerError)]
+    if len(refusals) == len(sizes):  # known before any device is woken
+        raise refusals[0]
     return _ask(device, progress, Request.SWEEP, bundle, name, sizes)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import InputError
-from explorer.run.result import Check
+from explorer.run.result import Check, Output
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -38,6 +38,7 @@ _FUNCTIONS = dict.fromkeys(_UNARY, 1) | {"minimum": 2, "maximum": 2, "where": 3}
 """NumPy's, with how many arguments each takes."""
 _REDUCTIONS = {name: getattr(np, name) for name in ("sum", "mean", "max", "min")}
 _TOLERANCE = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "f64": 1e-10}
+_MOST_EXPECTED = 2**20
 _TOO_LARGE = OverflowError, RecursionError, MemoryError
 _NAME = r"(?<![\w.])(?=[A-Za-z_])"
 
@@ -116,13 +117,35 @@ def evaluate(
 def compare(
     expression: str, wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
 ) -> Check:
+    return _compared(expression, wanted, actual, element, tolerance)[0]
+
+
+def checked_output(
+    name: str,
+    expression: str,
+    wanted: np.ndarray,
+    actual: np.ndarray,
+    element: str,
+    tolerance: float | None,
+) -> Output:
+    check, wanted, wrong = _compared(expression, wanted, actual, element, tolerance)
+    if check.matches and actual.size > _MOST_EXPECTED:
+        return Output(name, actual, check)
+    with np.errstate(all="ignore"):
+        expected = wanted.astype(actual.dtype)
+    return Output(name, actual, check, None if check.matches else wrong, expected)
+
+
+def _compared(
+    expression: str, wanted: np.ndarray, actual: np.ndarray, element: str, tolerance: float | None
+) -> tuple[Check, np.ndarray, np.ndarray]:
     if wanted.size not in (1, actual.size):
         raise InputError(
             f"`{expression[:200]}` has {wanted.size} values; the output has {actual.size}"
         )
     wanted = np.broadcast_to(wanted.reshape(-1), actual.size).reshape(actual.shape)
     errors, wrong = differences(wanted, actual, element, tolerance)
-    return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum()))
+    return Check(expression, not wrong.any(), float(errors.max()), int(wrong.sum())), wanted, wrong
 
 
 def differences(

@@ -72,12 +72,12 @@ def _sweep(
     """A size that fails spoils no other. If all do, the first failure is the sweep's."""
     points, failures = [], []
     for size in sizes:
-        resized = replace(bundle, launch=bundle.launch.resized({name: size}))
 
         def report(words: str, size: int = size) -> None:
             progress(amended(words, f" ({name} = {size})"))
 
         try:
+            resized = replace(bundle, launch=bundle.launch.resized({name: size}))
             points.append(Point(size, _guarded(_RUNS, tasks.run_point, report, resized)))
         except HaltedError:
             raise

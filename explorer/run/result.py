@@ -114,6 +114,10 @@ class Output:
     name: str
     values: np.ndarray = field(repr=False)
     check: Check | None = None
+    wrong: np.ndarray | None = field(default=None, repr=False)
+    """Which values fail the check, if any do."""
+    expected: np.ndarray | None = field(default=None, repr=False)
+    """Rounded to the type of `values`. A large output that matches has none."""
 
 
 @dataclass(frozen=True)

@@ -61,15 +61,15 @@ class _Launched:
         announce("checking the outputs")
         bundle, inputs, outputs = self._bundle, self.inputs, []
         for name, values in self.finals.items():
-            expression, check = dict(bundle.launch.expectations).get(name), None
+            expression, output = dict(bundle.launch.expectations).get(name), Output(name, values)
             flops = expect.product_flops(expression, inputs) if expression and is_point else 0
             if expression and flops <= SWEEP_CHECK_FLOPS:
                 wanted, tolerance = expect.evaluate(expression, inputs), bundle.launch.tolerance
-                check = expect.compare(expression, wanted, values, bundle.elements[name], tolerance)
-            if check or values.tobytes() != inputs[name].tobytes():
-                outputs.append(
-                    Output(name, np.empty(0, values.dtype) if is_point else values, check)
-                )
+                element = bundle.elements[name]
+                output = expect.checked_output(name, expression, wanted, values, element, tolerance)
+            if output.check or values.tobytes() != inputs[name].tobytes():
+                bare = Output(name, np.empty(0, values.dtype), output.check)
+                outputs.append(bare if is_point else output)
         is_wrong = any(output.check and not output.check.matches for output in outputs)
         work = Work() if is_wrong else work_of(bundle, inputs, self._sizes)
         result = Result(self._device, tuple(outputs), timing, self._stdout, self.kernel.resources)

@@ -75,3 +75,10 @@ def test_the_command_owns_up_to_running_a_whole_pass():
     assert reproduce.command(trace, 0) == "mlir-opt input.mlir"
     assert reproduce.command(trace, 1).endswith("# this runs all of canonicalize, past step 1")
     assert reproduce.command(trace, len(trace.steps)) == "mlir-opt input.mlir --canonicalize"
+
+
+def test_a_pass_that_an_engine_lacks_is_said_to_be_left_out():
+    printed = command("compare", "-", "--mlir-opt", program("mlir-opt-22"), text=SOURCE).stdout
+    own, other = printed.split("\nB  ")
+    assert "left out" not in own
+    assert "coopmatrix-fold is left out, as it runs only on the built-in engine" in other

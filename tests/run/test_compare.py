@@ -114,12 +114,22 @@ def test_a_sweep_checks_each_size_and_outlives_one_that_fails():
 def test_a_sweep_is_refused_before_it_starts():
     bundle = compiled(GEMM).bundle
     with pytest.raises(InputError, match="12 is no multiple of 8"):
-        sweep_bundle(bundle, "n", [8, 12])
+        sweep_bundle(bundle, "n", [12, 20])
     with pytest.raises(InputError, match="name one with `// size"):
         sweep_bundle(compiled(SCALAR).bundle, "n")
     by_hand = replace(bundle, launch=bundle.launch.with_argument(Argument("N", "value", (), 8)))
     with pytest.raises(InputError, match="the value of N was set by hand"):
         sweep_bundle(by_hand, "n")
+
+
+def test_a_size_that_does_not_divide_spoils_no_other():
+    need_lavapipe()
+    points = sweep_bundle(compiled(GEMM).bundle, "n", [16, 20, 32])
+    assert [point.matches for point in points] == [True, None, True]
+    assert "20 is no multiple of 8" in points[1].error
+    done = command("run", "-", "--sweep", "n=12,16", text=GEMM)
+    assert "matches" in done.stdout
+    assert done.returncode and "at n = 12: " in done.stderr
 
 
 def test_flops_are_counted_from_shapes():

@@ -54,6 +54,19 @@ def test_data_that_would_be_misread_is_refused(element, argument, words):
         made(element, (2,), argument)
 
 
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [
+        ((None,), "a must have 1 dimension of any size, such as 12, not 3x4"),
+        ((None, 6), "a must have 2 dimensions of sizes (any, 6), such as 2x6, not 3x4"),
+    ],
+)
+def test_a_wrong_shape_is_told_what_is_wanted(shape, words):
+    with pytest.raises(InputError) as refusal:
+        made("f32", shape, file(np.zeros((3, 4))))
+    assert refusal.value.message == words
+
+
 def test_expectations_are_numpy():
     inputs = {"in": np.array([[1, 2], [3, 4]], "f2"), "n": np.array(2, "i4")}
     assert expect.evaluate("where(in > n, in @ in.T, -1e0)", inputs).tolist() == [
