@@ -59,9 +59,16 @@ class Stepper:
 
     @property
     def missing_graphs(self) -> list[str]:
-        numbers = (self.number + at for at in ((0, 1, 2, -1, 3) if self.is_finished else (0,)))
-        keys = (f"{number}:dataflow:" for number in numbers if 0 <= number <= len(self.steps))
-        return [key for key in keys if key not in self.graphs]
+        """As graph/graphs.js asks."""
+
+        def lacking(*offsets: int) -> list[str]:
+            numbers = (self.number + offset for offset in offsets)
+            keys = (f"{number}:dataflow:" for number in numbers if 0 <= number <= len(self.steps))
+            return [key for key in keys if key not in self.graphs]
+
+        if not self.is_finished:
+            return lacking(0)
+        return (urgent := lacking(0, 1, 2, -1, 3, 4, 5)) and urgent + lacking(6, 7, 8, -2)
 
     @property
     def is_behind(self) -> bool:

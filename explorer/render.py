@@ -9,7 +9,7 @@ from explorer.errors import EngineError, InputError, UsageError
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
 from explorer.graph.marks import marked_tree
-from explorer.graph.model import Graph, Part, near_the_change
+from explorer.graph.model import NODES_IN_A_PART, Graph, Part, near_the_change
 from explorer.ir.ids import Id
 from explorer.ir.lexer import Token, split_at_values, tokens
 from explorer.ir.lines import Line, Listing, by_id, is_text
@@ -18,7 +18,9 @@ from explorer.workers.child import announce
 from explorer.workers.pool import Pool, WorkerLostError
 
 VIEWS = {"dataflow": dataflow, "control": control_flow}
-LAYOUTS = Pool("Graphviz", 2, preload=("pygraphviz", "explorer.graph.dot", __name__))
+LAYOUTS = Pool(
+    "Graphviz", 2, preload=("pygraphviz", "explorer.graph.dot", "explorer.graph.scene", __name__)
+)
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -163,10 +165,10 @@ def _marked(sign: str, line: Line, spans: Spans, colour: int) -> str:
 
 def graph_of(trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = 200) -> Graph:
     """A large graph is cut down to the part round the change, or round the line `focus`."""
-    return _graph(*_change(trace, step, view), view, focus, most_nodes)
+    return _graph(*change_of(trace, step, view), view, focus, most_nodes)
 
 
-def _change(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]]:
+def change_of(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]]:
     if view not in VIEWS:
         raise UsageError(f"the view can be {' or '.join(VIEWS)}, not '{view}'")
     number = trace.number(step)
@@ -179,8 +181,8 @@ def _change(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]
     return before, trace.steps[number - 1].edits if number else ()
 
 
-def _graph(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: int) -> Graph:
-    return near_the_change(VIEWS[view](marked_tree(before, edits)), focus, most)
+def _graph(before: Listing, edits: Sequence[Edit], view: str, focus: str, *sizes: int) -> Graph:
+    return near_the_change(VIEWS[view](marked_tree(before, edits)), focus, *sizes)
 
 
 def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
@@ -198,21 +200,26 @@ def step_svg(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
 
 
 def drawing_of(
-    trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = 200
+    trace: Trace,
+    step: int,
+    view: str,
+    focus: str = "",
+    most_nodes: int = 200,
+    part: int = NODES_IN_A_PART,
 ) -> Drawing:
     """The graph is also built in the worker, as that of a large listing takes seconds."""
-    arguments = *_change(trace, step, view), view, focus, most_nodes
+    arguments = *change_of(trace, step, view), view, focus, most_nodes, part
     try:
         return LAYOUTS.shared_call(_draw, *arguments)
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None
 
 
-def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, most: int) -> Drawing:
+def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, *sizes: int) -> Drawing:
     import pygraphviz  # its layout holds the GIL, so only a worker loads it
 
     announce("building the graph")
-    graph = _graph(before, edits, view, focus, most)
+    graph = _graph(before, edits, view, focus, *sizes)
     announce("laying out the graph")
     svg = pygraphviz.AGraph(string=_dot(graph)).draw(format="svg", prog="dot") or b""
     arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role is Part.ARGUMENT}

@@ -17,9 +17,9 @@ from explorer.export import reproduce
 from explorer.ir.trace import Trace
 from explorer.kernels.launch_comments import launch_comments
 from explorer.pictures.catalogue import pictures_of
-from explorer.render import VIEWS
 from explorer.web import feed
 from explorer.web.assets import assets_of, script, static_text
+from explorer.web.graphs import KINDS
 from explorer.workers.pool import Progress
 
 CHECK_SECONDS = 20
@@ -103,11 +103,11 @@ def _graphs(trace: Trace, first: int, tell: Progress) -> Iterator[tuple[str, str
     """From the step that the file opens on, outwards."""
     numbers = sorted(range(len(trace.steps) + 1), key=lambda number: abs(number - first))
     deadline = time.monotonic() + GRAPH_SECONDS
-    for view in VIEWS:
+    for view in KINDS:
         for count, number in enumerate(numbers):
             if count and time.monotonic() > deadline:
                 break
-            tell(f"drawing {view} graph {count + 1} of {len(numbers)}")
+            tell(f"drawing {view.replace('.', ', ')} graph {count + 1} of {len(numbers)}")
             yield f"{number}:{view}", _packed(feed.graph_fields(trace, f"{number}:{view}:"))
 
 

@@ -16,21 +16,21 @@ _RETURNS = (
     *("func.return", "gpu.return", "llvm.return"),
     *("spirv.Return", "spirv.ReturnValue", "spirv.Unreachable", "spirv.Kill"),
 )
-_MOST_LINES = 10
 
 Exits = list[tuple[str, str]]
 """Loose ends: a node, and the label of the edge that will leave it."""
 
 
-def control_flow(marked: MarkedTree) -> Graph:
-    builder = _Builder(marked)
+def control_flow(marked: MarkedTree, most_lines: int = 10) -> Graph:
+    """A node names `most_lines` of its ops."""
+    builder = _Builder(marked, most_lines)
     builder.declarations(outermost(marked), "")
     return builder.graph
 
 
 class _Builder:
-    def __init__(self, marked: MarkedTree) -> None:
-        self.marked, self.graph = marked, Graph()
+    def __init__(self, marked: MarkedTree, most_lines: int) -> None:
+        self.marked, self.most_lines, self.graph = marked, most_lines, Graph()
 
     def declarations(self, ops: list[ListedOp], cluster: str) -> None:
         if loose := [op for op in ops if not is_scope(op)]:
@@ -136,8 +136,9 @@ class _Builder:
         def dullness(at: int) -> tuple[bool, bool, int]:
             return not marks[at], row_of(ops[at].name).role is Role.OP, min(at, len(ops) - 1 - at)
 
+        named = sorted(range(len(ops)), key=dullness)[: self.most_lines]
         lines, last = [], -1
-        for index in [*sorted(sorted(range(len(ops)), key=dullness)[:_MOST_LINES]), len(ops)]:
+        for index in [*sorted(named), len(ops)]:
             if index == last + 2:
                 lines.append(title(ops[index - 1], marks[index - 1]))
             elif index > last + 2:

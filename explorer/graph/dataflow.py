@@ -81,9 +81,10 @@ def _node(op: ListedOp, cluster: str, mark: Mark) -> Node:
     if op.lines[0].is_cast:
         role, words = Part.CAST, SIGNS[mark] + "cast"
     label = words.replace(" = ", " =\n", len(words) > 22 and role is not Part.CONSTANT).split("\n")
-    if row.label and (tile := row.label(op, row)):
+    if tile := row.label(op, row) if row.label else "":
         label.append(tile)
-    return Node(op.id, tuple(label), tuple(line.id for line in op.lines), cluster, role, mark)
+    lines = tuple(line.id for line in op.lines)
+    return Node(op.id, tuple(label), lines, cluster, role, mark, detail=tile)
 
 
 def _add(graph: Graph, marked: MarkedTree, op: ListedOp, cluster: str) -> None:

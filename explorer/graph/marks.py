@@ -27,12 +27,18 @@ class MarkedTree:
 def marked_tree(before: Listing, edits: Sequence[Edit]) -> MarkedTree:
     """The tree after `edits`, with the removed ops left where they stood."""
     apply_edits(after := list(before), edits)
+    lines = *added_by(edits), *removed_by(before, edits)
+    return marked_between(before, after, [line.owner for line in lines])
+
+
+def marked_between(before: Listing, after: Listing, touched: Sequence[Id]) -> MarkedTree:
+    """Only the `touched` ops are compared."""
     marked = MarkedTree(tree := Tree(after))
-    if not edits:
+    if not touched:
         return marked
-    old, touched = Tree(before), [*added_by(edits), *removed_by(before, edits)]
+    old = Tree(before)
     marked.marks = dict.fromkeys(tree.names.keys() - old.names.keys(), Mark.ADDED)
-    for id_ in {line.owner for line in touched} & tree.ops.keys():
+    for id_ in set(touched) & tree.ops.keys():
         op, former = tree.ops[id_], old.ops.get(id_)
         marked.marks.pop(id_, None)
         if former is None:

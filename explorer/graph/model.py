@@ -37,7 +37,7 @@ class EdgeKind(StrEnum):
 
 SIGNS = {Mark.NONE: "", Mark.ADDED: "+ ", Mark.CHANGED: "~ ", Mark.REMOVED: "\u2212 "}
 
-_NODES_IN_A_PART = 48
+NODES_IN_A_PART = 48
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Node:
     mark: Mark
     is_list: bool = False
     """Whether its label lists ops, one on a line."""
+    detail: str = ""
+    """The line of its label that is about its tile."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class Graph:
     note: str = ""
 
 
-def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
+def near_the_change(
+    graph: Graph, focus: str, most_nodes: int, part: int = NODES_IN_A_PART
+) -> Graph:
     """Layout takes seconds above a few hundred nodes, and nobody could read the result."""
     if len(graph.nodes) <= most_nodes:
         return graph
@@ -87,16 +91,16 @@ def near_the_change(graph: Graph, focus: str, most_nodes: int) -> Graph:
         neighbours.setdefault(edge.target, []).append(edge.source)
     seeds = [node.id for node in graph.nodes if focus in node.lines]
     where = "round the selected line" if seeds else "round the change"
-    seeds = seeds or [node.id for node in graph.nodes if node.mark][: _NODES_IN_A_PART * 2 // 3]
+    seeds = seeds or [node.id for node in graph.nodes if node.mark][: part * 2 // 3]
     if not seeds:  # a kernel begins with constants and declarations, which show nothing
         matrices = [node.id for node in graph.nodes if node.role is Role.TENSOR]
         linked = [node.id for node in graph.nodes if node.id in neighbours]
-        seeds = matrices[:8] or linked[-8:] or [node.id for node in graph.nodes[:_NODES_IN_A_PART]]
+        seeds = matrices[:8] or linked[-8:] or [node.id for node in graph.nodes[:part]]
         where = (
             "round the first matrix ops" if matrices else "at the end" if linked else "at the start"
         )
     kept, queue = set(seeds), deque(seeds)
-    while queue and len(kept) < _NODES_IN_A_PART:
+    while queue and len(kept) < part:
         near = neighbours.get(queue.popleft(), [])
         if len(near) > 12:  # a value that all use says nothing about what is near
             continue

@@ -13,6 +13,14 @@ _VIEWS = (
     "memref.assume_alignment",
 )
 _READS = ("memref.load", "memref.copy", "vector.load", "vector.transfer_read", "affine.load")
+_MEMORIES = ("memref.get_global", "gpu.dynamic_shared_memory")
+
+
+def bears_on_order(name: str) -> bool:
+    """Whether ops of this name decide which wait a copy has, or what memory it writes."""
+    row = row_of(name)
+    is_copy = row.role is Role.TMA and row.has("target")
+    return is_copy or row.waits or row.has("viewed") or name in _VIEWS + _MEMORIES
 
 
 def orderings(ops: Sequence[ListedOp], tree: Tree) -> Iterator[tuple[ListedOp, ListedOp, str]]:
@@ -49,7 +57,7 @@ def _memory(value: Id, tree: Tree) -> str:
     seen = set()
     while (op := tree.ops.get(value)) and value not in seen:
         seen.add(value)
-        if op.name in ("memref.get_global", "gpu.dynamic_shared_memory"):
+        if op.name in _MEMORIES:
             return op.reference or op.name
         if op.operands and (op.name in _VIEWS or row_of(op.name).has("viewed")):
             value = operands_of(op).viewed or op.operands[0]

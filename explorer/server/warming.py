@@ -13,7 +13,7 @@ from explorer.server.visitors import hosting
 from explorer.shipped import Sample, samples
 from explorer.web import feed
 
-_FIRST_STEPS = 4
+_FIRST_STEPS = 9
 _FOR_WORKERS = (
     "explorer.analysis.check.tasks",
     "explorer.linter.tasks",
@@ -55,5 +55,5 @@ def _open(sample: Sample) -> None:
 def _draw(opened: OpenTrace) -> None:
     trace = opened.trace()
     for step in range(min(_FIRST_STEPS, len(trace.steps)) + 1):
-        feed.graph_fields(trace, f"{step}:dataflow:")
+        feed.graph_fields(trace, feed.first_graph_key(step))
     step_kernels(trace, min(1, len(trace.steps)))

@@ -13,6 +13,7 @@ STATIC = Path(__file__).parent / "static"
 
 _MORE_STYLES = {
     "stepper": (
+        "graph/graph",
         "hover/hover",
         "inspector/inspector",
         "picture/picture",
@@ -57,5 +58,7 @@ def assets_of(name: str) -> Assets:
     sheets = ("common/code", path, *_MORE_STYLES.get(name, ())) * is_drawn
     styles = "\n".join(static_text(f"{sheet}.css") for sheet in sheets)
     return Assets(
-        static_text(f"{path}.html"), styles, script(path.replace("r/editor", "r/old-page"))
+        re.sub(r"<!-- (\S+\.html) -->", lambda at: static_text(at[1]), static_text(f"{path}.html")),
+        styles,
+        script(path.replace("r/editor", "r/old-page")),
     )

@@ -11,13 +11,11 @@ from explorer.ir.lines import Line, Listing
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Origin, Step, Trace, added_by, apply_edits
 from explorer.pictures.catalogue import picture_finder
-from explorer.render import DiffRow, drawing_of, edit_rows
+from explorer.render import DiffRow, edit_rows
+from explorer.web.graphs import ALL, graph_for
 
 Fields = dict[str, object]
 _LineWriter = Callable[[Line], tuple[object, ...]]
-
-_MOST_NODES = 110
-"""More would not be readable in the panel, and would slow each step."""
 
 
 def start_fields(trace: Trace) -> Fields:
@@ -75,11 +73,16 @@ def illegal_lines(trace: Trace) -> list[str]:
     return [op.id for op in illegal_ops(trace.error)]
 
 
+def first_graph_key(step: int, graph: str = "", reach: str = "") -> str:
+    """What the pane will ask for first, under a link's settings."""
+    return f"{step}:{graph or 'dataflow'}{ALL * (reach == 'all')}:"
+
+
 def graph_fields(trace: Trace, key: str) -> Fields:
-    """The key is `step:view:line`, where a line is the one that a large graph is cut round."""
-    step, view, focus = key.split(":")
+    """The key is `step:kind:lines`. A large graph is cut round the first line, and has the rest."""
+    step, kind, focus = key.split(":")
     try:
-        return vars(drawing_of(trace, int(step), view, focus, _MOST_NODES))
+        return graph_for(trace, int(step), kind, focus.split(",") if focus else [])
     except ExplorerError as error:
         return {"error": error.message}
 

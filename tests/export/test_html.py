@@ -18,6 +18,7 @@ FOLDS = function(
   %c = arith.subi %b, %zero : i32
   return %c : i32""",
 )
+GRAPHS = "dataflow", "control", "dataflow.all", "control.all"
 
 
 def held(page):
@@ -29,9 +30,7 @@ def test_it_holds_every_step_with_both_graphs():
     data = held(explorer.export_html(trace, -1))
     assert [step["summary"] for step in data["steps"]] == [step.summary for step in trace.steps]
     assert data["start"]["view"] == {"step": "2"}
-    assert set(data["packedGraphs"]) == {
-        f"{n}:{v}" for n in range(3) for v in ("dataflow", "control")
-    }
+    assert set(data["packedGraphs"]) == {f"{n}:{v}" for n in range(3) for v in GRAPHS}
     assert data["check"]["verdict"] == "agrees"
     with pytest.raises(explorer.ExplorerError, match="step"):
         explorer.export_html(trace, 3)
@@ -43,7 +42,7 @@ def test_what_there_was_no_time_for_is_not_claimed(monkeypatch):
     data = held(explorer.export_html(traced(FOLDS), 2))
     assert [verdict[1] for verdict in data["check"]["verdicts"]] == ["agrees", "unchecked"]
     assert data["check"]["verdict"] == "unchecked"
-    assert set(data["packedGraphs"]) == {"2:dataflow", "2:control"}
+    assert set(data["packedGraphs"]) == {f"2:{kind}" for kind in GRAPHS}
 
 
 def test_a_crash_is_exported_with_its_message():

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { countUp } from "../../explorer/web/static/common/counting.js";
-import { Graphs } from "../../explorer/web/static/graph/graphs.js";
 import { firstWrong } from "../../explorer/web/static/stepper/check-marks.js";
 import { matchesAll } from "../../explorer/web/static/stepper/filter.js";
 import { entriesOf } from "../../explorer/web/static/stepper/list.js";
@@ -77,27 +76,6 @@ test("a press counts from the step that is wanted, even before it has come", () 
 test("the first wrong step is found among those checked so far", () => {
   assert.equal(firstWrong([{ check: ["agrees"] }, { check: ["wrong"] }, { check: ["wrong"] }]), 2);
   assert.equal(firstWrong([{ check: ["unchecked"] }, {}]), 0);
-});
-
-test("graphs are fetched ahead, and only that on screen is cut round a line", () => {
-  const graphs = Object.assign(new Graphs(), { focus: "o7" });
-  graphs.add({ "2:control:": {} });
-  assert.deepEqual(graphs.missing(1, "control", 3, true), [
-    "1:control:o7",
-    "3:control:",
-    "0:control:",
-  ]);
-  assert.deepEqual(graphs.missing(1, "control", 3, false), ["1:control:o7"]);
-});
-
-test("the oldest graphs are forgotten, and none is replaced", () => {
-  const graphs = new Graphs();
-  for (const number of countUp(61)) graphs.add({ [`${number}:control:`]: number });
-  graphs.add({ "60:control:": "again" });
-  assert.deepEqual(
-    [0, 1, 60].map((number) => graphs.get(number, "control")),
-    [undefined, 1, 60],
-  );
 });
 
 test("a wish made while the last is being granted outlives the new start", () => {

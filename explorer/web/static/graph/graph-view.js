@@ -1,179 +1,174 @@
-// A laid-out graph that pans and zooms.
+// The drawing on screen: its nodes for the pointer, the keys and a screen reader, and its legend.
 
-import { clamped } from "../common/counting.js";
+import { animateLayout, drawLayout, parsedDrawing, standaloneSvg } from "./drawing.js";
+import { GraphViewport } from "./viewport.js";
 
-const READABLE = 0.7;
-const MARGIN = 12;
-const PAN = 60;
-const PANS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const NODE_KEYS = { ArrowDown: 1, ArrowUp: -1 };
 
 export class GraphView {
-  constructor(section, onSelect) {
-    for (const part of ["canvas", "drawing", "note"])
-      this[part] = section.querySelector(`.${part}`);
-    Object.assign(this, { x: 0, y: 0, scale: 1, graph: null, nodes: [], ownScale: null });
-    this.typeScale = 1;
-    this.canvas.addEventListener("keydown", (event) => this.pressed(event));
-    section.querySelector(".fit").addEventListener("click", () => this.fit());
-    for (const button of section.querySelectorAll("[data-zoom]")) {
-      button.addEventListener("click", () => this.zoom(Number(button.dataset.zoom)));
+  boxes = [];
+  selected = "";
+
+  /** `onOpen(box, sides)` is for a stub or a region. */
+  constructor(root, onSelect, onOpen) {
+    for (const part of ["canvas", "drawing", "note", "legend"]) {
+      this[part] = root.querySelector(`.${part}`);
     }
-    this.canvas.addEventListener("blur", () => {
-      this.wasClicked = false;
-    });
-    this.canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    this.canvas.addEventListener("pointerdown", (event) => this.drag(event, onSelect));
-    new ResizeObserver(() => this.graph && this.resized()).observe(this.canvas);
+    Object.assign(this, { onSelect, onOpen, viewport: new GraphViewport(this.canvas) });
+    this.canvas.addEventListener("click", (event) => this.clicked(event.target));
+    this.canvas.addEventListener("keydown", (event) => this.pressed(event));
+    this.canvas.addEventListener("focus", () => this.point(this.pointed ?? this.foremost));
   }
 
-  setScale(scale) {
-    Object.assign(this, { typeScale: scale, ownScale: null });
-    if (this.graph) this.resized();
+  get isCurrent() {
+    return !this.drawing.classList.contains("stale");
   }
 
-  /** The arrows pan for one who came here by Tab. After a click they still step. */
-  pressed(event) {
-    const [across, along] = PANS[event.key] ?? [];
-    if (across === undefined || this.wasClicked) return;
-    event.preventDefault();
-    this.move(this.x + across * PAN, this.y + along * PAN);
-  }
-
-  resized() {
-    this.showChange();
-    const chosen = [...this.drawing.querySelectorAll(".node.selected")];
-    if (chosen.length && !this.isInView(chosen[0])) this.centre(chosen);
+  get foremost() {
+    const find = (selector) => this.boxes.find(({ shape }) => shape.matches(selector));
+    return find(".selected") ?? find(".added, .changed, .removed") ?? this.boxes[0];
   }
 
   expire() {
     this.drawing.classList.add("stale");
-    this.current = null;
   }
 
-  /** `graph` is missing while the server draws it. */
-  show(graph) {
-    const isDrawn = Boolean(graph?.svg);
-    this.drawing.classList.toggle("stale", !isDrawn);
-    this.note.textContent = graph ? (graph.error ?? graph.note) : "Drawing…";
-    this.current = isDrawn ? graph : null;
-    if (!isDrawn || graph === this.graph) return;
-    this.graph = graph;
-    const svg = new DOMParser().parseFromString(graph.svg, "image/svg+xml").documentElement;
-    for (const extra of svg.querySelectorAll("title, .graph > polygon, .graph > text")) {
-      extra.remove();
+  say(words) {
+    this.note.textContent = this.note.title = words;
+  }
+
+  /** In place of a graph. */
+  clear(words) {
+    this.expire();
+    this.drawing.replaceChildren();
+    this.drawing.dataset.words = words;
+    Object.assign(this, { boxes: [], pointed: null });
+    this.point(null);
+    this.showLegend();
+    this.say(words);
+  }
+
+  showLayout(layout, scale, previous, isNewStep) {
+    const { svg, boxes } = drawLayout(layout);
+    this.put(svg, boxes, scale, null);
+    this.afterReveal = () => animateLayout(svg, boxes, previous, isNewStep);
+  }
+
+  showDrawing(fields) {
+    const { svg, boxes } = parsedDrawing(fields);
+    this.put(svg, boxes, null, fields.svg);
+    this.afterReveal = null;
+  }
+
+  put(svg, boxes, scale, file) {
+    const pointed = this.pointed?.node.id;
+    Object.assign(this, { svg, boxes, file });
+    svg.setAttribute("role", "none");
+    for (const [index, { shape, node }] of boxes.entries()) {
+      const words = node.title ?? [...shape.querySelectorAll("text")].map((row) => row.textContent);
+      const label = [words, node.detail, node.mark].flat().filter(Boolean).join(", ");
+      shape.id = `graph-node-${index}`;
+      shape.setAttribute("role", "option");
+      shape.setAttribute("aria-label", label);
     }
-    svg.querySelector(".graph")?.removeAttribute("class");
+    this.viewport.show(svg, scale);
     this.drawing.replaceChildren(svg);
-    this.nodes = [...svg.querySelectorAll(".node")].map((shape) => ({
-      shape,
-      lines: graph.lines[Number(shape.id.slice(1))],
-      value: graph.arguments[shape.id.slice(1)],
-    }));
-    this.showChange();
+    this.drawing.classList.remove("stale");
+    this.select(this.selected);
+    this.point(boxes.find(({ node }) => node.id === pointed));
+    this.showLegend();
   }
 
-  has(line) {
-    return this.nodes.some((node) => node.lines.includes(line));
+  /** Scrolls to a node, and only then sets the nodes in motion, as they are measured for that. */
+  settle(box) {
+    const isLarger = this.viewport.scale > this.viewport.fitting * 1.01;
+    if (box && isLarger) this.viewport.reveal(box.shape);
+    this.afterReveal?.();
+    this.afterReveal = null;
   }
 
-  select(line, shouldReveal) {
-    const own = this.nodes.filter((node) => node.lines.includes(line));
-    const ops = own.filter((node) => !node.shape.classList.contains("argument"));
-    const chosen = (ops.length ? ops : own).map((node) => node.shape);
-    for (const { shape } of this.nodes) shape.classList.toggle("selected", chosen.includes(shape));
-    if (shouldReveal && chosen.length && !this.isInView(chosen[0])) this.centre(chosen);
-  }
-
-  get fittingScale() {
-    const { clientWidth, clientHeight } = this.canvas;
-    const across = (clientWidth - MARGIN) / this.drawing.offsetWidth;
-    const down = (clientHeight - MARGIN) / this.drawing.offsetHeight;
-    return Math.min(across, down, 1.1 * this.typeScale);
-  }
-
-  /** All of the graph if that is readable; else the change, at a readable size. */
-  showChange() {
-    const fitting = this.fittingScale;
-    this.scale = this.ownScale ?? Math.max(fitting, READABLE * this.typeScale);
-    this.move(0, 0);
-    const marked = [...this.drawing.querySelectorAll(".node:is(.added, .changed, .removed)")];
-    if (this.scale <= fitting) this.centre([this.drawing]);
-    else this.centre(marked.length ? marked : this.nodes.slice(0, 1).map((node) => node.shape));
-  }
-
-  fit() {
-    this.ownScale = this.fittingScale;
-    this.showChange();
-  }
-
-  isInView(shape) {
-    const box = shape.getBoundingClientRect();
-    const view = this.canvas.getBoundingClientRect();
-    const isAcross = box.left >= view.left && box.right <= view.right;
-    return isAcross && box.top >= view.top && box.bottom <= view.bottom;
-  }
-
-  /** Centre the shapes; or, if they lie too far apart, the last of them. */
-  centre(shapes) {
-    if (!shapes.length) return;
-    const view = this.canvas.getBoundingClientRect();
-    const boxes = shapes.map((shape) => shape.getBoundingClientRect());
-    const extent = (low, high) => [
-      Math.min(...boxes.map((box) => box[low])),
-      Math.max(...boxes.map((box) => box[high])),
-    ];
-    const [left, right] = extent("left", "right");
-    const [top, bottom] = extent("top", "bottom");
-    if (shapes.length > 1 && (right - left > view.width || bottom - top > view.height)) {
-      this.centre(shapes.slice(1));
-      return;
+  showLegend() {
+    for (const entry of this.legend.children) {
+      entry.hidden = !this.drawing.querySelector(`.${entry.className}`);
     }
-    // Show no emptiness on one side while part of the graph is hidden on the other.
-    const within = (wanted, room) => (room < 0 ? clamped(wanted, room, 0) : room / 2);
-    const x = this.x + (view.left + view.right - left - right) / 2;
-    const y = this.y + (view.top + view.bottom - top - bottom) / 2;
-    this.move(
-      within(x, view.width - this.drawing.offsetWidth * this.scale),
-      within(y, view.height - this.drawing.offsetHeight * this.scale),
-    );
   }
 
-  move(x, y) {
-    Object.assign(this, { x, y });
-    this.drawing.style.transform = `translate(${x}px, ${y}px) scale(${this.scale})`;
+  /** Returns the first node that shows the line, if one does. */
+  select(line) {
+    this.selected = line;
+    const own = this.boxes.filter(({ node }) => node.lines.includes(line));
+    const ops = own.filter(({ node }) => node.role !== "argument");
+    const chosen = ops.length ? ops : own;
+    const carriers = [];
+    for (const box of this.boxes) {
+      box.shape.classList.toggle("selected", chosen.includes(box));
+      box.shape.setAttribute("aria-selected", chosen.includes(box));
+      for (const chip of box.shape.querySelectorAll(".chip")) {
+        if (chip.classList.toggle("selected", chip.dataset.constant === line)) carriers.push(box);
+      }
+    }
+    return chosen[0] ?? carriers[0];
   }
 
-  zoom(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
-    const scale = clamped(this.scale * factor, 0.03, 5);
-    const ratio = scale / this.scale;
-    this.scale = this.ownScale = scale;
-    this.move(x - (x - this.x) * ratio, y - (y - this.y) * ratio);
+  /** The node that the keys act on. */
+  point(box) {
+    this.pointed?.shape.classList.remove("pointed");
+    this.pointed = box;
+    box?.shape.classList.add("pointed");
+    if (box) this.canvas.setAttribute("aria-activedescendant", box.shape.id);
+    else this.canvas.removeAttribute("aria-activedescendant");
   }
 
-  wheel(event) {
+  boxAt(target) {
+    const shape = this.isCurrent && target.closest?.(".node");
+    return this.boxes.find((box) => box.shape === shape);
+  }
+
+  lineAt(target) {
+    const box = this.boxAt(target);
+    if (!box || box.node.role === "argument" || target.closest(".opener")) return null;
+    const chip = target.closest(".chip");
+    return { node: chip ?? box.shape, line: chip?.dataset.constant ?? box.node.lines[0] };
+  }
+
+  pick({ node }) {
+    this.onSelect({ line: node.lines[0], value: node.role === "argument" ? node.id : undefined });
+  }
+
+  clicked(target) {
+    const box = this.boxAt(target);
+    if (!box) return;
+    const { opens, constant } = target.closest(".opener, .chip")?.dataset ?? {};
+    this.point(box);
+    if (opens) this.onOpen(box, [opens]);
+    else if (constant) this.onSelect({ line: constant });
+    else this.pick(box);
+  }
+
+  /** Opens all that a node hides, or folds its region. */
+  openPointed(isFolding) {
+    const box = this.pointed ?? this.foremost;
+    if (!box || !this.isCurrent) return;
+    const sides = [...box.shape.querySelectorAll(".opener")].map((part) => part.dataset.opens);
+    const wanted = sides.filter((side) => (side === "fold") === isFolding);
+    if (wanted.length) this.onOpen(box, wanted);
+  }
+
+  /** Left and right are left alone, to step. */
+  pressed(event) {
+    const { key } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || !this.isCurrent) return;
+    if (key in NODE_KEYS) {
+      const next = this.pointed && this.boxes[this.boxes.indexOf(this.pointed) + NODE_KEYS[key]];
+      this.point(next ?? this.pointed ?? this.foremost);
+      this.viewport.reveal(this.pointed.shape);
+    } else if (key === "Enter") this.pick(this.pointed ?? this.foremost);
+    else if (key.toLowerCase() === "o") this.openPointed(event.shiftKey);
+    else return;
     event.preventDefault();
-    const view = this.canvas.getBoundingClientRect();
-    this.zoom(Math.exp(-event.deltaY / 400), event.clientX - view.left, event.clientY - view.top);
   }
 
-  drag(down, onSelect) {
-    const shape = down.target.closest(".node");
-    const { x, y } = this;
-    const done = new AbortController();
-    const listen = (type, listener) =>
-      this.canvas.addEventListener(type, listener, { signal: done.signal });
-    let hasMoved = false;
-    this.wasClicked = true;
-    this.canvas.setPointerCapture(down.pointerId);
-    listen("pointermove", (event) => {
-      const [across, along] = [event.clientX - down.clientX, event.clientY - down.clientY];
-      hasMoved ||= Math.hypot(across, along) > 4;
-      if (hasMoved) this.move(x + across, y + along);
-    });
-    listen("pointerup", () => {
-      const node = this.nodes.find((other) => other.shape === shape);
-      if (node && !hasMoved) onSelect({ line: node.lines[0], value: node.value });
-    });
-    listen("lostpointercapture", () => done.abort());
+  get asFile() {
+    return this.file ?? standaloneSvg(this.svg, getComputedStyle(this.canvas).backgroundColor);
   }
 }

@@ -54,9 +54,8 @@ export class Hover {
     if (cell && node === cell.querySelector(".t-op, .t-string")) {
       return { node, key: `${number}:${cell.dataset.line}:${cell.matches(".old") ? "old" : ""}` };
     }
-    const shape = graph.current && node.closest(".node:not(.argument)");
-    const line = shape && graph.nodes.find((each) => each.shape === shape)?.lines[0];
-    return line ? { node: shape, key: `${number}:${line}:` } : null;
+    const found = graph.lineAt(node);
+    return found && { node: found.node, key: `${number}:${found.line}:` };
   }
 
   aim(target) {

@@ -1,11 +1,10 @@
 // Walks a trace. All steps are here in the browser; only graphs are fetched, ahead of need.
 
 import { clamped, timesText } from "../common/counting.js";
-import { download, listenWhileThere, makeRoomBelow } from "../common/outside.js";
+import { listenWhileThere, makeRoomBelow } from "../common/outside.js";
 import { DiffView } from "../diff/diff-view.js";
 import { History } from "../diff/history.js";
-import { GraphView } from "../graph/graph-view.js";
-import { Graphs } from "../graph/graphs.js";
+import { GraphPane } from "../graph/graph-pane.js";
 import { Hover } from "../hover/hover.js";
 import { Questions } from "../inspector/questions.js";
 import { Lesson } from "../lesson/lesson.js";
@@ -21,14 +20,15 @@ import { Saving } from "./saving.js";
 import { ASK_AFTER_MS, Server } from "./server.js";
 import { fromLink, View } from "./view.js";
 
-const GRAPH_AFTER_MS = 45;
-
 export class Stepper {
   constructor(root) {
     this.root = root;
     this.part = (name) => root.querySelector(`.${name}`);
     this.diff = new DiffView(this.part("diff"), (line, name) => this.pick({ line, name }, "diff"));
-    this.graph = new GraphView(this.part("graph"), (node) => this.pick(node, "graph"));
+    this.graph = new GraphPane(this.part("graph"), {
+      onSelect: (node) => this.pick(node, "graph"),
+      onChange: () => this.view.set({ graph: this.graph.settings.graph || "dataflow" }),
+    });
     this.list = new StepList(this.part("list"), (number) => this.go(number));
     const goToFirstMatch = () => this.go(this.filter.next(0, 1) || this.number);
     this.filter = new StepFilter(this.part("steps"), () => this.refresh(), goToFirstMatch);
@@ -75,7 +75,7 @@ export class Stepper {
     const { steps } = this.history;
     if (data.first <= steps.length) steps.push(...data.steps.slice(steps.length - data.first));
     this.isFinished ||= data.finished;
-    this.graphs.add(data.graphs);
+    this.graph.add(data.graphs);
     this.passes = data.passes;
     this.view.tabs = data.tabs;
     this.marks.update(data.check, steps);
@@ -106,7 +106,6 @@ export class Stepper {
     this.questions.update(data);
     this.marks.show(steps[this.number - 1]);
     this.showPosition();
-    this.showGraph();
     this.view.tell();
     this.server.heard(data);
   }
@@ -137,10 +136,10 @@ export class Stepper {
     const kept = isEdit && this.number !== null ? this.view.parameters : start.view;
     Object.assign(this, { trace, start, number: null, selected: "", isFinished: false });
     this.history = new History(start.lines);
-    this.graphs = new Graphs();
+    this.graph.begin();
     this.wanted = Number(step ?? (start.lesson ? 0 : 1));
     this.toPick = op && { line: op, value, panel };
-    this.graph.ownScale = this.jumps = null;
+    this.jumps = null;
     this.player.stop();
     this.server.begin();
     this.marks.begin();
@@ -171,7 +170,6 @@ export class Stepper {
     const step = this.history.steps[number - 1];
     this.number = number;
     this.hover.close();
-    this.graphs.focus = "";
     this.root.dataset.step = number;
     showAccount(this.part, this.start, step);
     this.marks.show(step);
@@ -180,10 +178,7 @@ export class Stepper {
     this.list.choose(number);
     this.diff.selected = this.selected;
     this.diff.show(this.history.diff(number), step?.root);
-    // The diff paints first; putting in an SVG can take longer than a frame.
-    this.graph.expire();
-    clearTimeout(this.graphTimer);
-    this.graphTimer = setTimeout(() => this.showGraph(), GRAPH_AFTER_MS);
+    this.graph.showStep(number);
     this.server.askSoon(ASK_AFTER_MS);
     this.lesson.show(number);
     this.view.tell();
@@ -223,9 +218,6 @@ export class Stepper {
     if (go) this.move(go);
     if (set) this.view.set({ [set]: button.value });
     if (button.matches(".present")) this.view.togglePresenting();
-    if (button.matches(".save-svg") && this.graph.current) {
-      download(`step${this.number}.svg`, this.graph.current.svg, "image/svg+xml");
-    }
     if (button.matches(".save-ir")) this.saving.start(this.number);
   }
 
@@ -254,11 +246,6 @@ export class Stepper {
     this.selected = line;
     this.diff.select(line, from !== "diff");
     this.graph.select(line, from !== "graph");
-    if (line && this.graph.current?.note && !this.graph.has(line)) {
-      this.graphs.focus = line;
-      this.showGraph();
-      this.server.askSoon(0);
-    }
   }
 
   showPosition() {
@@ -273,14 +260,7 @@ export class Stepper {
     }
   }
 
-  showGraph() {
-    const before = this.graph.graph;
-    this.graph.show(this.graphs.get(this.number, this.view.settings.graph));
-    this.graph.select(this.selected, Boolean(this.graphs.focus) && before !== this.graph.graph);
-  }
-
   missingGraphs() {
-    const { number, view, history, isFinished } = this;
-    return this.graphs.missing(number, view.settings.graph, history.steps.length, isFinished);
+    return this.graph.missing(this.history.steps.length, this.isFinished);
   }
 }

@@ -50,12 +50,8 @@ export class View {
     if (settings.layout !== before.layout || settings.lines !== before.lines) {
       stepper.diff.setLayout(settings.layout === "split", settings.lines === "all");
     }
-    if (settings.graph !== before.graph) {
-      stepper.graph.ownScale = null;
-      stepper.graphs.focus = "";
-    }
+    stepper.graph.settings = { graph: settings.graph };
     if (stepper.number === null) return;
-    stepper.showGraph();
     this.tell();
     stepper.server.askSoon(0);
   }

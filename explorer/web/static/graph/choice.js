@@ -1,0 +1,133 @@
+// Which nodes are shown: the change, then its neighbours, for as long as the pane stays legible.
+
+import { layOutPart } from "./layout.js";
+
+/** Ops beyond the nearest are added up to `filled` nodes, and up to `lanes` of edges past rows. */
+const GRAPH_REACHES = {
+  "": { panes: 1, most: 16, filled: 8, crossings: 2, lanes: 6, misses: 6 },
+  wide: { panes: 3, most: 36, filled: 36, crossings: 9, lanes: 48, misses: 10 },
+};
+const HUB_USERS = 5;
+const OPENED_AT_ONCE = 6;
+
+/** A region that comes or goes whole is one change, and stays folded. */
+const isOwnChange = (scene, node) =>
+  node.mark &&
+  (node.mark === "changed" || !node.heads.some((id) => scene.nodes.get(id).mark === node.mark));
+
+/** The nodes that show the change. That of a constant is seen on an op that uses it. */
+export function changedNodes(scene) {
+  const marked = [...scene.nodes.values()].filter((node) => isOwnChange(scene, node));
+  const homes = (node) => {
+    const all = scene.homesOf(node);
+    return node.carriers && all.some((id) => scene.nodes.get(id).mark) ? [] : all.slice(0, 1);
+  };
+  return [...new Set(marked.flatMap(homes))].map((id) => scene.nodes.get(id));
+}
+
+/** Each node that could come in next, with its `rank`, lowest first, and its `distance`. */
+function rankedCandidates(scene, shown, distances, wishes, previous) {
+  const found = new Map([...wishes].map(([id, rank]) => [id, { id, rank, distance: 0 }]));
+  const offer = (near, id, cost) => {
+    if (!shown.has(near) || shown.has(id)) return;
+    const distance = wishes.has(id) ? 0 : (distances.get(near) ?? 1) + cost;
+    const bonus = previous?.has(id) ? Math.max(Math.min(distance - 1.3, 3), 0.05) : 0;
+    const rank = wishes.has(id) ? wishes.get(id) - 0.3 : distance - bonus;
+    if (!(found.get(id)?.rank <= rank)) found.set(id, { id, rank, distance });
+  };
+  const { links } = scene.links(shown);
+  const users = Map.groupBy(links, ({ from }) => from);
+  for (const { from, to } of links) {
+    const { role, mark, beyond } = scene.nodes.get(from);
+    const isHub = users.get(from).length + beyond[1] > HUB_USERS || (role === "argument" && !mark);
+    offer(to, from, scene.nodes.get(to).inside.length && distances.get(to) > 0 ? 4 : 1);
+    offer(from, to, isHub && distances.get(from) > 0 ? 4 : 1);
+  }
+  // An op such as a barrier has no neighbours but those in the text.
+  for (const { from, to } of scene.links(shown, scene.sequence).links) {
+    if (scene.nodes.get(from).frame !== scene.nodes.get(to).frame && shown.size > 2) continue;
+    offer(to, from, 6);
+    offer(from, to, 6);
+  }
+  const byRank = (one, other) => one.rank - other.rank;
+  return [...found.values()].filter(({ id }) => !shown.has(id)).sort(byRank);
+}
+
+/** What is wanted for its own sake, by rank. The neighbours of a selection go before the change. */
+function wishedNodes(scene, focus) {
+  const changed = changedNodes(scene);
+  const centre = scene.nodesOf(scene.centre)[0] ?? changed[0] ?? scene.drawable.at(-1);
+  const wishes = new Map();
+  for (const node of changed) {
+    const away = Math.abs(node.order - centre.order) / scene.nodes.size;
+    const rank = node === centre ? 0 : 0.35 + 0.2 * away + (node.role === "cast" ? 0.35 : 0);
+    wishes.set(node.id, rank + (focus.length ? 1.35 : 0));
+  }
+  const homes = focus.flatMap((node) => scene.homesOf(node)).slice(0, 3);
+  for (const id of homes) wishes.set(id, -1);
+  if (!wishes.size) wishes.set(scene.homesOf(centre)[0], 0);
+  return wishes;
+}
+
+function grownLayout(scene, room, reach, wishes, previous) {
+  const limits = GRAPH_REACHES[reach];
+  const filled =
+    limits.filled * (scene.isControl || !scene.drawable.some(({ mark }) => mark) ? 2 : 1);
+  const [distances, refused] = [new Map(), new Set()];
+  let [shown, layout, worth] = [new Set(), null, 0];
+  while (shown.size < limits.most && refused.size < limits.misses) {
+    const isWanted = ({ id, distance }) =>
+      !refused.has(id) &&
+      (distance <= 1 ||
+        shown.size < (distance < 6 ? filled + 3 * !!previous?.has(id) : filled / 2));
+    const next = rankedCandidates(scene, shown, distances, wishes, previous).find(isWanted);
+    if (!next) break;
+    const more = scene.withHeads(shown, next.id);
+    const tried = layOutPart(scene.part(more), room, previous);
+    const mayCross = limits.crossings + (next.distance ? 0 : 2) - (next.distance > 1 ? 1 : 0);
+    const isLegible =
+      tried.width <= room.width &&
+      tried.height <= room.height * limits.panes &&
+      tried.lanes <= Math.max(limits.lanes * (next.distance > 1 ? 1 : 3), layout?.lanes ?? 0) &&
+      tried.crossings <= Math.max(mayCross, layout?.crossings ?? 0);
+    if (layout && !isLegible) {
+      refused.add(next.id);
+      continue;
+    }
+    [shown, layout] = [more, tried];
+    distances.set(next.id, next.distance);
+    worth += [3, 1][next.distance] ?? 0;
+  }
+  return { layout, worth };
+}
+
+/**
+ * `focus` are the nodes of a selection. Nodes keep the places that they have in `previous`, unless
+ * less of the change would then be seen, or it would be more tangled.
+ */
+export function chosenLayout(scene, room, reach, focus, previous) {
+  const wishes = wishedNodes(scene, focus);
+  const fresh = grownLayout(scene, room, reach, wishes, null);
+  if (![...fresh.layout.boxes.keys()].some((id) => previous?.has(id))) return fresh.layout;
+  const steady = grownLayout(scene, room, reach, wishes, previous);
+  const isAsGood =
+    steady.worth >= fresh.worth - 1 && steady.layout.crossings <= fresh.layout.crossings + 1;
+  return isAsGood ? steady.layout : fresh.layout;
+}
+
+/** The nodes after a stub or a region of `id` is opened, or the region folded. */
+export function openedNodes(scene, before, id, sides) {
+  let shown = new Set();
+  for (const kept of before) if (scene.nodes.has(kept)) shown = scene.withHeads(shown, kept);
+  if (sides.includes("fold")) {
+    return new Set([...shown].filter((other) => !scene.nodes.get(other).heads.includes(id)));
+  }
+  const hidden = scene.part(shown).boxes.get(id)?.hidden;
+  for (const side of sides) {
+    const most = OPENED_AT_ONCE * (side === "inside" ? 2 : 1);
+    for (const other of [...(hidden?.[side] ?? [])].slice(0, most)) {
+      shown = scene.withHeads(shown, other);
+    }
+  }
+  return shown;
+}
