@@ -1,7 +1,7 @@
 """The PTX or SPIR-V that the ops of a trace's last step compile to."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from explorer.compile.client import compile_kernel
@@ -34,7 +34,7 @@ def kernel_round(lines: Listing, id_: Id) -> str:
 
 
 def code_of(trace: Trace, kernel: str) -> Mapping[Id, Code]:
-    """By the op's id. Empty if the kernel does not compile; the Compile tab says why."""
+    """By the op's id. Empty if the kernel does not compile; the Code view says why."""
     lines = trace.listing()
     try:
         launch = read_launch(trace.source)
@@ -47,6 +47,15 @@ def code_of(trace: Trace, kernel: str) -> Mapping[Id, Code]:
         return _ptx(lines, stages["ptx"])
     listed = str(stages["spvasm"].content) if "spvasm" in stages else ""
     return _spirv(lines, kernel, listed) if "spv" in stages else {}
+
+
+def ops_of_rows(lines: Listing, kernel: str, stage: Stage) -> list[str]:
+    """For each row of a stage, the id of the op that it comes from, or "". Empty if unknown."""
+    if stage.name != "spvasm":
+        return [lines[at - 1].owner if 0 < at <= len(lines) else "" for at in stage.origins]
+    rows = str(stage.content).split("\n")
+    ops = {at: id_ for id_, _, at in _spirv_rows(lines, kernel, rows)}
+    return [ops.get(at, "") for at in range(len(rows))]
 
 
 def _ptx(lines: Listing, stage: Stage) -> dict[Id, Code]:
@@ -62,8 +71,18 @@ def _ptx(lines: Listing, stage: Stage) -> dict[Id, Code]:
 
 
 def _spirv(lines: Listing, kernel: str, listed: str) -> dict[Id, Code]:
+    rows = listed.split("\n")
+    return {
+        id_: Code("SPIR-V", (name if at is None else " ".join(rows[at].split()),))
+        for id_, name, at in _spirv_rows(lines, kernel, rows)
+    }
+
+
+def _spirv_rows(
+    lines: Listing, kernel: str, rows: list[str]
+) -> Iterator[tuple[Id, str, int | None]]:
     """Each op is one instruction, in the same order. With no disassembly, or where other functions
-    have the instruction too, there is only its name."""
+    have the instruction too, there is only its name, and no row."""
     spans = functions_in(lines).values()
     heads = ((lines[span.start], span) for span in spans)
     span = next((s for h, s in heads if (h.op, h.symbol) == ("spirv.func", f"@{kernel}")), range(0))
@@ -71,13 +90,11 @@ def _spirv(lines: Listing, kernel: str, listed: str) -> dict[Id, Code]:
     for line in lines[span.start + 1 : span.stop]:
         if name := _instruction(line.op):
             ops[name].append(line.id)
-    rows = [row.split() for row in listed.split("\n")]
-    found = {}
+    words = [set(row.split()) for row in rows]
     for name, ids in ops.items():
-        own = [" ".join(row) for row in rows if set(name.split()) <= set(row)]
-        texts = own if len(own) == len(ids) else [name] * len(ids)
-        found |= {id_: Code("SPIR-V", (text,)) for id_, text in zip(ids, texts, strict=True)}
-    return found
+        own = [at for at, row in enumerate(words) if row.issuperset(name.split())]
+        places = own if len(own) == len(ids) else [None] * len(ids)
+        yield from zip(ids, [name] * len(ids), places, strict=True)
 
 
 def _instruction(op: str) -> str:

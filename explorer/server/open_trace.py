@@ -6,8 +6,9 @@ import time
 import uuid
 import weakref
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from explorer import limits
 from explorer.analysis.check.verdict import StepVerdict
@@ -24,14 +25,24 @@ from explorer.server.shared_trace import SharedTrace, hold, release
 from explorer.server.verdicts import Verdicts
 from explorer.server.visitors import current_tab
 from explorer.workers.cache import ANSWERS, Cache
-from explorer.workers.context import BusyError, CancelledError, JobContext
+from explorer.workers.context import BusyError, CancelledError, HaltedError, JobContext
 from explorer.workers.job import Job
 from explorer.workers.pool import Progress
 
 _KEPT_RESULTS = _KEPT_ANSWERS = 24
 _KEPT_RUNS = 3
 """Outputs can be large."""
-_RETRY_SECONDS, _ANSWER_SECONDS = 1.0, 0.03
+_RETRY_SECONDS, _ANSWER_SECONDS, _LOOK_SECONDS = 1.0, 0.03, 0.1
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Run:
+    trace: bytes
+    settings: Any
+    request: object
+    job: Job[Any]
 
 
 class OpenTrace:
@@ -45,7 +56,6 @@ class OpenTrace:
         self.id = uuid.uuid4().hex
         self.source, self.pipeline = source, pipeline
         self.toolchain = toolchain or Toolchain()
-        self.allows_wrong = False
         self.applied: tuple[Probe, Callable[[], None]] | None = None
         """The probe that the source came from, and what undoes it."""
         self.jump: tuple[int, int] | None = None
@@ -61,7 +71,7 @@ class OpenTrace:
     def _forget(self) -> None:
         self.results: Cache[Any] = Cache(limits.KEPT_BYTES, _result_size)
         """What was made of this trace, so that going back to a step shows it."""
-        self.runs: Cache[Job[Any]] = Cache(_KEPT_RUNS)
+        self._jobs: dict[tuple[Hashable, ...], Job[Any]] = {}
         self.verdicts: Verdicts | None = None
         self._answers: Cache[Job[Answer]] = Cache(_KEPT_ANSWERS)
         self._codes: Cache[Job[Mapping[Id, Code]]] = Cache(_KEPT_RUNS)
@@ -82,6 +92,7 @@ class OpenTrace:
             return
         for context in list(self._contexts):
             context.cancel()
+        self._jobs = {}
         self._tab.move_on()
         release(self.shared)
 
@@ -166,14 +177,50 @@ class OpenTrace:
             job = self._codes.put(kernel, Job(self.context(), lambda _: code_of(trace, kernel)))
         return {} if isinstance(outcome := job.outcome(_ANSWER_SECONDS), ExplorerError) else outcome
 
-    def start_run(self, key: Hashable, work: Callable[[Progress], object]) -> None:
-        """A visitor has one place in the queue."""
-        if (same := self.runs.get(key)) and not same.done():
-            return
-        for earlier in self.runs.values():
-            earlier.stop()
+    def await_end(self, progress: Progress, may_refuse: bool = False) -> None:
+        """For a job. Raises if there is no trace, unless that is an answer too."""
+        while not self.wait(_LOOK_SECONDS):
+            progress("waiting for the last step")
+        if self.refusal and (isinstance(self.refusal, HaltedError) or not may_refuse):
+            raise self.refusal
+
+    def obtain(
+        self, key: tuple[Hashable, ...], work: Callable[[Progress], T], is_only: bool = False
+    ) -> T | ExplorerError | Job[T]:
+        """What `work` gives, which is kept; or its job, while that goes on. With `is_only`, work
+        whose key begins alike is no longer wanted."""
+        for other, job in list(self._jobs.items()):
+            if is_only and other[0] == key[0] and other != key:
+                job.stop()
+                del self._jobs[other]
+            elif job.done() and not job.is_halted:
+                self.results.put(other, self._jobs.pop(other).outcome())
+        if (found := self.results.get(key)) is not None:
+            return found
+        if (job := self._jobs.get(key)) is None:
+            job = self._jobs[key] = Job(self.context(), work)
+            job.outcome(_ANSWER_SECONDS)
+        return job if (outcome := job.outcome()) is None else outcome
+
+    def try_again(self) -> None:
+        """Forget the work that was stopped or turned away."""
+        self._jobs = {key: job for key, job in self._jobs.items() if not job.is_halted}
+
+    def runs(self) -> list[Run]:
+        """The visitor's runs of this source and pipeline, the latest first."""
+        return [run for run in self._tab.runs if run.trace == self.shared.key]
+
+    def start_run(self, settings: Any, request: object, work: Callable[[Progress], object]) -> None:
+        """A visitor has one place in the queue, and keeps it if the same is asked again."""
+        for run in self.runs():
+            is_going = not (run.job.done() or run.job.is_halted)
+            if is_going and (run.settings, run.request) == (settings, request):
+                return
+        for run in self._tab.runs:
+            run.job.stop()
         most = limits.SHARED_OUTPUT_BYTES if self._tab.is_one_of_many else limits.RUN_BYTES
-        self.runs.put(key, Job(self.context(most_bytes=most), work))
+        run = Run(self.shared.key, settings, request, Job(self.context(most_bytes=most), work))
+        self._tab.runs = [run, *self._tab.runs][:_KEPT_RUNS]
 
 
 def _result_size(result: object) -> int:

@@ -3,7 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import streamlit as st
 
@@ -22,6 +22,8 @@ class _Droppable(Protocol):
 @dataclass(eq=False)
 class Tab(Visitor):
     traces: set[_Droppable] = field(default_factory=set)
+    runs: list[Any] = field(default_factory=list)
+    """The latest first. They outlast a trace, whose text may come back after a typo."""
     seen: float = field(default_factory=time.monotonic)
     moved_on: threading.Event = field(default_factory=threading.Event)
 
@@ -32,6 +34,7 @@ class Tab(Visitor):
 
     def leave(self) -> None:
         self.move_on()
+        self.runs = []
         for opened in list(self.traces):
             opened.drop()
 

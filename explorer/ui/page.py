@@ -14,7 +14,7 @@ from explorer.server.turns import give_up_turn, let_arrivals_pass
 from explorer.shipped import TABS
 from explorer.ui.address import current_state, show_address, show_link_problem
 from explorer.ui.components import send_stepper_code
-from explorer.ui.launch_form import carry_form_over
+from explorer.ui.launching import carry_form_over
 from explorer.ui.state import State
 from explorer.ui.tabs.run import show_ptx
 from explorer.ui.text import notice, show_error
@@ -43,7 +43,8 @@ def show_page() -> None:
     POOL.keep_warm(2)
     LAYOUTS.keep_warm(1)
     st.set_page_config("IR Explorer", "🔬", layout="wide")
-    st.html(STATIC / "page" / "page.css")
+    for sheet in sorted((STATIC / "page").glob("*.css")):
+        st.html(sheet)
     state = current_state()
     opened = state.opened()
     with st.container(horizontal=True, vertical_alignment="center", key="top"):
@@ -107,7 +108,7 @@ def _show_steps(state: State, opened: OpenTrace) -> None:
     show_command(state, opened, step)
     for tab, show in zip(_tabs(state), _SHOW_TABS, strict=True):
         if tab.open:
-            with tab:
+            with tab, st.container(key="view"):
                 show(state, opened, step)
     if state.form_launch() != launch:  # the address and Share are outside this fragment
         st.rerun()
@@ -116,7 +117,8 @@ def _show_steps(state: State, opened: OpenTrace) -> None:
 def _show_ptx(state: State, opened: OpenTrace) -> None:
     launch = state.form_launch()
     carry_form_over(state, opened, 0)
-    show_ptx(state, opened)
+    with st.container(key="view"):
+        show_ptx(state, opened)
     if state.form_launch() != launch:  # the address is written by now
         st.rerun()
 

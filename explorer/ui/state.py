@@ -19,13 +19,13 @@ from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import Pipeline, format_pipeline
 from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Finding
-from explorer.kernels.kernel import Kernel
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import with_launch
 from explorer.passes import Catalogue
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
 from explorer.shipped import SOURCE_VARIABLE, USUAL_TAB, Sample
+from explorer.ui.settings import Settings
 from explorer.web import link
 
 _MOST_SET_ASIDE = 5
@@ -45,7 +45,6 @@ class FilledForm:
     """A launch that the Run tab's form has, and the comments of `source` do not."""
 
     source: str
-    kernel: Kernel
     launch: Launch
 
 
@@ -75,6 +74,7 @@ class State:
     input_problem: ExplorerError | None = None
     pipeline_problem: ExplorerError | None = None
     case: int = 0
+    settings: Settings = field(default_factory=Settings)
     marked: tuple[Finding, ...] = ()
     """What the editor was last given."""
     engine: str = BUILT_IN
@@ -84,6 +84,7 @@ class State:
     """What the user chose to compare with."""
     tab: str = USUAL_TAB
     form: FilledForm | None = None
+    wish: str = ""
     view: link.View = field(default_factory=link.View)
     """What the stepper last said that it shows, or is to show."""
     starts: int = 0

@@ -52,6 +52,7 @@ class View:
     answers: str = ""
     present: str = ""
     tab: str = ""
+    target: str = ""
     versus: str = ""
     versus_engine: str = ""
     """What the Compare tab compares with. Each comes after a `=`, as it may be empty."""

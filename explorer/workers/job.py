@@ -1,6 +1,7 @@
 """Work that goes on in a thread of its own, while the page shows how far it has got."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import ParamSpec, TypeVar
@@ -27,7 +28,7 @@ class Job(Future[T]):
 
     def __init__(self, context: JobContext, work: Callable[[Progress], T]) -> None:
         super().__init__()
-        self.context, self.status = context, "starting"
+        self.context, self.status, self.started = context, "starting", time.monotonic()
         self.set_running_or_notify_cancel()
         threading.Thread(target=self._perform, args=[work], daemon=True).start()
 

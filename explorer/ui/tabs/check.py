@@ -7,37 +7,43 @@ import streamlit as st
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict
 from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
-from explorer.ui.text import notice, sentence, table
+from explorer.ui.text import Tile, sentence, show_notes, show_tiles, table
+
+_MOST_ROWS = 100
+_METHOD = (
+    "each function is evaluated before and after each step, on edge values and random ones",
+    "that a step agrees on them says nothing of other inputs",
+)
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
     verdicts, trace = opened.verdicts, opened.trace()
     if verdicts is None:
-        notice("info", "The check starts when the last step is here.")
+        show_tiles(
+            Tile("info", "Not checked yet", ["The check starts when the last step is here."])
+        )
         return
     verdict, wrong = verdicts.verdict, verdicts.first_wrong
     if wrong:
         rewrite = trace.steps[wrong.step - 1]
         words = f"Step {wrong.step} ({rewrite.rule}) is the first that changes a result."
         told = rewrite.summary if wrong.counterexample else sentence(wrong.reason)
-        notice("error", f"{words} {told}")
+        show_tiles(Tile("error", "A step is wrong", [words, told]))
         _jump(opened, wrong.step, "the first wrong step")
+        if wrong.counterexample:
+            _show_counterexample(wrong.counterexample, wrong.step)
     elif verdict is None:
-        notice("info", f"Checking: {len(verdicts.steps)} of {len(trace.steps)} steps so far.")
+        words = f"{len(verdicts.steps)} of {len(trace.steps)} steps so far."
+        show_tiles(Tile("info", "Checking", [words]))
+    elif verdict.verdict is Judgement.AGREES:
+        show_tiles(Tile("success", "No wrong step found", [sentence(verdict.summary)]))
     else:
-        kind = "success" if verdict.verdict is Judgement.AGREES else "warning"
-        notice(kind, sentence(verdict.summary))
+        show_tiles(Tile("warning", "Not all is checked", [sentence(verdict.summary)]))
         if verdict.step:
             _jump(opened, verdict.step, "the first unchecked step")
-    with st.container(horizontal=True, gap="large"):
-        if wrong and wrong.counterexample:
-            _show_counterexample(wrong.counterexample, wrong.step)
-        if verdicts.steps:
-            table(["Steps", "Verdict"], _rows(verdicts.steps[:]))
-    st.caption(
-        "Each function is evaluated before and after each step, on edge values and random ones. "
-        "That a step agrees on them says nothing of other inputs."
-    )
+    if verdicts.steps:
+        _show_steps(opened, verdicts.steps[:], step)
+    show_notes(_METHOD)
 
 
 def _jump(opened: OpenTrace, step: int, words: str) -> None:
@@ -52,10 +58,18 @@ def _show_counterexample(example: Counterexample, step: int) -> None:
     table([f"Counterexample in {example.function}", "Value"], [*example.inputs, *results])
 
 
-def _rows(verdicts: list[StepVerdict]) -> list[tuple[str, str]]:
-    """Steps in a row with the same verdict share a row."""
-    runs = (
-        (words, [verdict.step for verdict in run])
-        for words, run in itertools.groupby(verdicts, str)
-    )
-    return [(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]), words) for words, run in runs]
+def _show_steps(opened: OpenTrace, verdicts: list[StepVerdict], step: int) -> None:
+    """Steps in a row with the same verdict share a row. Of many, those round `step` are shown."""
+    count, runs = opened.results.get("verdicts") or (0, [])
+    if count != len(verdicts):
+        groups = ((words, list(run)) for words, run in itertools.groupby(verdicts, str))
+        runs = [(run[0].step, run[-1].step, words) for words, run in groups]
+        opened.results.put("verdicts", (len(verdicts), runs))
+    current = next((at for at, (first, last, _) in enumerate(runs) if first <= step <= last), -1)
+    start = max(current, 0) // _MOST_ROWS * _MOST_ROWS
+    rows = [
+        (f"{first} to {last}" if last > first else str(first), words)
+        for first, last, words in runs[start : start + _MOST_ROWS]
+    ]
+    table(["Steps", "Verdict"], rows, current - start)
+    show_notes(["these are the steps round the one on screen" * (len(runs) > len(rows))])

@@ -2,14 +2,61 @@
 
 import streamlit as st
 
-from explorer.errors import EngineError, ExplorerError
+from explorer.errors import EngineError
+from explorer.export import reproduce
 from explorer.export.filecheck import export_test
 from explorer.server.open_trace import OpenTrace
 from explorer.server.tools import public
 from explorer.ui.state import State
-from explorer.ui.text import show_error
-from explorer.ui.widgets import download
-from explorer.workers.job import attempt
+from explorer.ui.text import heading, show_notes, show_text
+from explorer.ui.views.waiting import show_lack
+from explorer.ui.widgets import download, row, show_command
+from explorer.workers.pool import Progress
+
+_ASKED = "test"
+_ABOUT = (
+    "it is reduced, and in upstream's style, with RUN and CHECK lines and the engine's version, "
+    "ready for a bug report"
+)
+
+
+def show(state: State, opened: OpenTrace, step: int) -> None:
+    def ask(exported: int | None) -> None:
+        state.settings.views[_ASKED] = opened.shared.key, exported
+
+    if state.wish in ("export", "export-fault"):
+        ask(step if state.wish == "export" else None)
+        state.wish = ""
+    heading(f"The command for step {step}")
+    with st.container(key="command"):
+        show_command(_command(state, opened, step))
+    heading("A test")
+    with row():
+        st.button(f"Export step {step}", "export_step", type="primary", on_click=ask, args=(step,))
+        st.button(f"Export {_fault(opened)}", "export_fault", on_click=ask, args=(None,))
+    trace_key, exported = state.settings.views.get(_ASKED, (None, None))
+    if trace_key != opened.shared.key:
+        show_notes([_ABOUT])
+        return
+
+    def export(progress: Progress) -> str:
+        opened.await_end(progress)
+        return public(export_test(opened.trace(), exported, progress=progress))
+
+    if not isinstance(test := opened.obtain(("test", exported), export, is_only=True), str):
+        show_lack(opened, test, "Reducing")
+        return
+    with row("center"):
+        show_notes([f"this is of {_fault(opened) if exported is None else f'step {exported}'}"])
+        download("Download the test", lambda: test, "test.mlir", key="test_file")
+    show_text("The test", test)
+
+
+def _command(state: State, opened: OpenTrace, step: int) -> str:
+    trace = opened.trace()
+    is_whole = not trace.steps or (trace.error is not None and step == len(trace.steps))
+    is_split, is_wrong = len(state.cases()) > 1, bool(opened.first_wrong)
+    return reproduce.command(trace, -1 if is_whole else step, split=is_split, is_wrong=is_wrong)
 
 
 def _fault(opened: OpenTrace) -> str:
@@ -20,30 +67,3 @@ def _fault(opened: OpenTrace) -> str:
         return f"the first wrong step ({wrong.step})"
     is_checked = opened.verdicts and opened.verdicts.verdict
     return "the whole result" if is_checked else "the fault, or the whole result"
-
-
-def show(state: State, opened: OpenTrace, step: int) -> None:
-    st.caption(
-        "A reduced test in upstream's style, with RUN and CHECK lines and the engine's version, "
-        "ready for a bug report."
-    )
-    chosen = False, None
-    with st.container(horizontal=True):
-        if st.button(f"Export step {step}", key="export_step", type="primary"):
-            chosen = True, step
-        hint = "The crash, if there is one; or else the first wrong step; or else the whole result."
-        if st.button(f"Export {_fault(opened)}", key="export_fault", help=hint):
-            chosen = True, None
-    if chosen[0]:
-        with st.spinner("Reducing", show_time=True):
-            opened.wait()
-            opened.results.put("test", (chosen[1], attempt(export_test, opened.trace(), chosen[1])))
-    exported, test = opened.results.get("test") or (None, None)
-    if test is None or exported not in (None, step):
-        return
-    if isinstance(test, ExplorerError):
-        show_error(test)
-        return
-    test = public(test)
-    st.code(test, None, height=480 if test.count("\n") > 24 else "content")
-    download("Download the test", test, "test.mlir", icon=":material/download:")

@@ -1,269 +1,239 @@
-"""Run the step on screen, two steps against one another, or a sweep of a size."""
+"""Run the result or a step, two steps against one another, or a sweep of a size."""
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
-from explorer.analysis.check.refusal import verdicts_until
-from explorer.analysis.results import compile_step
-from explorer.compile.client import has_main
-from explorer.engine.client import POOL
-from explorer.errors import ExplorerError, InputError
-from explorer.kernels.bundle import Bundle
-from explorer.kernels.kernel import Kernel
-from explorer.kernels.launch import Launch
-from explorer.kernels.launch_comments import launch_comments, read_launch
-from explorer.kernels.ptx_files import ptx_bundle
-from explorer.kernels.sizes import parse_points
-from explorer.run.client import APIS, compare_bundles, run_bundle, sweep_bundle
-from explorer.run.remote.hosts import HOSTS_VARIABLE
-from explorer.server.open_trace import OpenTrace
+from explorer.errors import ExplorerError
+from explorer.server.open_trace import OpenTrace, Run
 from explorer.server.tools import devices
 from explorer.server.visitors import hosting
-from explorer.ui.launch_form import choose_kernel, choose_tensor_maps, kernels_of, show_launch_form
+from explorer.ui import launch_form, running
+from explorer.ui.launching import (
+    Setup,
+    carry_form_over,
+    latest_offer,
+    look_for_offer,
+    setup_of,
+    step_to_run,
+)
+from explorer.ui.running import DEVICE, MODES, Request
 from explorer.ui.state import State
-from explorer.ui.text import as_code, notice, sentence, show_error
-from explorer.ui.views.refusal import show_failure, show_refusal
-from explorer.ui.views.result import show_printed, show_result
-from explorer.ui.views.timing import show_comparison, show_sweep
-from explorer.ui.widgets import KEPT, key_for, segments
-from explorer.workers.context import CancelledError
+from explorer.ui.text import (
+    as_code,
+    notice,
+    sentence,
+    show_blank,
+    show_error,
+    show_notes,
+    show_working,
+)
+from explorer.ui.views.refusal import allows_wrong, offer_to_refuse, show_failure, show_refusal
+from explorer.ui.views.result import show_printed
+from explorer.ui.views.waiting import look_again, show_lack, wait_for
+from explorer.ui.widgets import choice, disclosure, number_field, row, text_field
+from explorer.workers.context import CancelledError, HaltedError
 from explorer.workers.job import Job
-from explorer.workers.pool import Progress
 
-_View = Callable[[], None]
-_REFRESH_SECONDS = 0.4
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """What the button would do. `run` takes a bundle for each step, and gives what to draw."""
-
-    button: str
-    steps: tuple[int, ...]
-    run: Callable[[list[Bundle], str, Progress], _View]
-    settings: object = None
-
-
-def _label(opened: OpenTrace, step: int) -> str:
-    return "the PTX" if opened.is_ptx else f"step {step}"
-
-
-def _one_step(opened: OpenTrace, step: int, launch: Launch) -> _Plan:
-    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
-        result = run_bundle(bundles[0], device, progress=progress)
-        return partial(show_result, bundles[0], result, _label(opened, step), opened.source)
-
-    return _Plan(f"Run {_label(opened, step)}", (step,), run)
-
-
-def _two_steps(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
-    last = len(opened.trace().steps)
-    pair, starts = key_for("pair", opened.id, last), {"Before: step": 0, "After: step": last}
-    before, after = (
-        int(column.number_input(label, 0, last, start, key=key_for(pair, label), **KEPT))
-        for column, (label, start) in zip(st.columns(2), starts.items(), strict=True)
-    )
-
-    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
-        comparison = compare_bundles(bundles[0], bundles[1], device, progress=progress)
-        labels = f"Before (step {before})", f"After (step {after})"
-        labelled = dict(zip(labels, bundles, strict=True))
-        return partial(show_comparison, labelled, comparison, opened.source)
-
-    return _Plan(f"Run step {before} against step {after}", (before, after), run)
-
-
-def _sweep(opened: OpenTrace, step: int, launch: Launch) -> _Plan | None:
-    if not launch.sizes:
-        notice("info", "A sweep needs a named size, which the GEMM samples have. For example:")
-        example = "// size n: 1024\n// launch: grid={n/64}\n// arg %x: random {n}\n// arg %n: {n}"
-        st.code(example, None)
-        return None
-    size = launch.sizes[0]
-    if len(launch.sizes) > 1:
-        size = st.selectbox("Size to sweep", launch.sizes, format_func=lambda named: named.name)
-    start = ", ".join(map(str, size.points))
-    label, key = f"Values of {as_code(size.name)}", key_for("sweep", size.name, start)
-    try:
-        sizes = parse_points(st.text_input(label, start, key=key, **KEPT) or "")
-    except InputError as error:
-        show_error(error)
-        return None
-
-    def run(bundles: list[Bundle], device: str, progress: Progress) -> _View:
-        points = sweep_bundle(bundles[0], size.name, sizes, device, progress=progress)
-        return partial(show_sweep, bundles[0], _label(opened, step), size.name, points)
-
-    return _Plan(f"Sweep {_label(opened, step)}", (step,), run, (size.name, sizes))
-
-
-_MODES = {"One step": _one_step, "Before against after": _two_steps, "Sweep a size": _sweep}
-
-
-def _choose_mode(modes: list[str]) -> Callable[[OpenTrace, int, Launch], _Plan | None]:
-    return _MODES[segments("What to run", modes, modes[0], key=f"run_mode_{len(modes)}", **KEPT)]
-
-
-def _way_to_times(opened: OpenTrace) -> str:
-    elsewhere = "give the file to ir-explorer run on a machine with a GPU"
-    return elsewhere if opened.is_ptx else "download a bundle under Compile"
-
-
-def _choose_device(opened: OpenTrace) -> str:
-    """Hosts come only from the server's command line."""
-    if refusal := hosting().device_refusal:
-        notice("info", f"{sentence(refusal)} For times, {_way_to_times(opened)}.")
-        return "cpu"
-    hosts = list(dict.fromkeys(os.environ.get(HOSTS_VARIABLE, "").splitlines()))
-    names = {"auto": "This machine", "cpu": "CPU reference"}
-    has_none = bool(hosts) and not any(devices(api)[0] for api in APIS)
-    first = len(names) if has_none else 0
-    names |= {host: host for host in hosts}
-    return st.selectbox("Device", names, first, names.__getitem__, "run_device", **KEPT)
-
-
-def _say_device(opened: OpenTrace, device: str, kernels: Sequence[Kernel]) -> None:
-    exists, names = devices(kernels[0].target) if kernels and device == "auto" else (True, device)
-    if exists and kernels and device != "cpu":
-        notice("info", f"Device: {names}")
-        return
-    words = (
-        "The CPU reference runs the PTX, or else the IR. It gives results and finds faults that a "
-        "GPU hides, and counts bank conflicts and sectors, but gives no time."
-    )
-    elsewhere = (
-        f" It is used here because {names}. For times, {_way_to_times(opened)}, or start the app "
-        "with --device ssh://HOST."
-    )
-    notice("info", words + elsewhere * (not exists))
-
-
-def _offer(
-    state: State,
-    opened: OpenTrace,
-    plan: _Plan,
-    launch: Launch | None,
-    maps: str,
-    device: str,
-    kernels: Sequence[Kernel],
-) -> None:
-    last, allow_wrong = max(plan.steps), opened.allows_wrong
-    trace = None if opened.is_ptx else opened.trace()
-
-    def carry_out(progress: Progress) -> tuple[tuple[str, ...], _View]:
-        if trace is None:
-            bundle = POOL.shared_call(ptx_bundle, opened.source, launch)
-            return (), plan.run([bundle], device, progress)
-        if (verdicts := opened.verdicts_until(last)) is None:
-            verdicts = verdicts_until(trace, last, progress)
-        compiled = [
-            compile_step(
-                trace,
-                step,
-                launch=launch,
-                tensor_maps=maps,
-                sass=device != "cpu",
-                device="cpu" if device == "cpu" else "auto",
-                allow_wrong=allow_wrong,
-                verdicts=verdicts,
-                progress=progress,
-            )
-            for step in plan.steps
-        ]
-        warnings = dict.fromkeys(warning for build in compiled for warning in build.warnings)
-        return tuple(warnings), plan.run([build.bundle for build in compiled], device, progress)
-
-    is_refused = show_refusal(state, opened, last)
-    key = plan.button, plan.settings, launch, maps, device, allow_wrong
-    if st.button(plan.button, type="primary", key="run", disabled=launch is None or is_refused):
-        opened.start_run(key, carry_out)
-    if not _show_outcome(opened, opened.runs.get(key)):
-        _say_device(opened, device, kernels)
-
-
-def _is_program(opened: OpenTrace, step: int, kernels: Sequence[Kernel]) -> bool:
-    """A launch comment asks for one kernel, and so does a `@main` that is itself device code."""
-    is_kernel = any(kernel.name == "main" for kernel in kernels)
-    wants_a_kernel = is_kernel or launch_comments(opened.source)
-    return has_main(opened.trace().listing(step)) and not wants_a_kernel
+_FORM, _MODE = "form", "mode"
+_ABOUT_CPU = (
+    "The CPU reference will run it. That gives results and finds faults that a GPU hides, but "
+    "gives no time."
+)
+_ABOUT_PTX = (
+    "This is PTX, so it has no passes and no steps. A pointer is null unless the form gives it "
+    "data, or a comment such as // arg %A: random 128x64xf16."
+)
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
-    found = kernels_of(opened, step)
-    kernels = () if isinstance(found, ExplorerError) else found
-    form, outcome = st.columns([2, 3], gap="medium")
-    if _is_program(opened, step, kernels):
-        parts = "The whole program", "One kernel"
+    _grant_wish(state, opened, step)
+    carry_form_over(state, opened, step)
+    target = step_to_run(state, opened, step)
+    found = None if target is None else look_for_offer(opened, target)
+    offer = latest_offer(state, found)
+    setup = offer and setup_of(offer, state.settings.launch)
+    # Each part has a place that is always there, so none is rebuilt when another comes or goes.
+    form, notices, outcome = (st.container(key=f"run_{n}") for n in ("form", "notices", "outcome"))
+    if setup:
         with form:
-            part = segments("Run", parts, parts[0], key="run_part", disabled=not kernels, **KEPT)
-        if part == parts[0] or not kernels:
-            state.form = None
-            with form:
-                device = _choose_device(opened)
-                st.caption("`@main` is evaluated, never run as native code, and launches kernels.")
-            with outcome:
-                if plan := _choose_mode(list(_MODES)[:2])(opened, step, Launch()):
-                    _offer(state, opened, plan, Launch(), "pointer", device, kernels)
-            return
-    with form if kernels else st.container():
-        if (chosen := choose_kernel(opened, step)) is None:
-            return
-        kernel, written = chosen
-        device = _choose_device(opened)
-        usual = read_launch(opened.source).kernel or next(kernel.name for kernel in kernels)
-        is_usual = kernel.name == usual and not _is_program(opened, step, kernels)
-        launch = show_launch_form(state, opened, kernel, written, is_usual)
-        maps = choose_tensor_maps(kernel)
+            _show_form(state, opened, step, setup)
+    problems = setup.form.problems if setup else []
+    run = _latest_run(state, opened, bool(problems))
+    with notices:
+        for problem in problems:
+            notice("error", problem)
+        is_refused = target is not None and show_refusal(state, opened, target)
     with outcome:
-        modes = list(_MODES)[:-1] if hosting().device_refusal else list(_MODES)
-        if plan := _choose_mode(modes)(opened, step, launch or written):
-            _offer(state, opened, plan, launch, maps, device, [kernel])
+        if run and not run.job.done():
+            wait_for(run.job, "Running", can_stop=True)
+        elif run:
+            _show_outcome(state, opened, run, problems, is_refused)
+        elif isinstance(found, ExplorerError):
+            _show_no_offer(opened, found)
+        elif setup and not is_refused:
+            _show_invitation(state, opened, step, setup)
+        elif not (setup or is_refused):
+            show_working("Looking for kernels" if found else "Waiting for the last step")
+    if found is None or isinstance(found, Job):
+        look_again("kernels", found)
 
 
 def show_ptx(state: State, opened: OpenTrace) -> None:
-    """In place of the steps and all tabs."""
-    form, outcome = st.columns([2, 3], gap="medium")
-    with form:
-        if (chosen := choose_kernel(opened, 0)) is None:
-            return
-        kernel, written = chosen
-        device = _choose_device(opened)
-        usual = read_launch(opened.source).kernel or opened.shared.ptx_kernels[0].name
-        launch = show_launch_form(state, opened, kernel, written, kernel.name == usual)
-    with outcome:
-        is_sweep = written.sizes and not hosting().device_refusal and st.toggle("Sweep a size")
-        if plan := (_sweep if is_sweep else _one_step)(opened, 0, launch or written):
-            _offer(state, opened, plan, launch, "pointer", device, [kernel])
+    show(state, opened, 0)
 
 
-@st.fragment(run_every=_REFRESH_SECONDS)
-def _show_status(run: Job[object]) -> None:
-    if run.done():
-        st.rerun()
-    notice("info", sentence(run.status))
-    st.button("Stop", key="stop_run", on_click=run.stop)
+def _grant_wish(state: State, opened: OpenTrace, step: int) -> None:
+    if (wish := state.wish) == "launch":
+        state.wish, state.settings.views[_FORM] = "", True
+    elif wish in MODES:
+        state.wish = ""
+        if wish != "run":
+            state.settings.views[_MODE] = wish
+        _start(state, opened, step, wish)
 
 
-def _show_outcome(opened: OpenTrace, run: Job[Any] | None) -> bool:
-    """Whether there was anything to show."""
-    if run and not run.done():
-        _show_status(run)
-        return True
-    match run and run.outcome():
-        case CancelledError():
-            return False
+def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
+    views, chosen = state.settings.views, dict(state.settings.launch)
+    target = step if state.view.target == "step" else None
+    request = Request(mode, target, chosen, dict(views), allows_wrong(state, opened))
+    opened.start_run(
+        (chosen, request.allows_wrong), (mode, target), partial(request.carry_out, opened)
+    )
+    views.pop(_FORM, None)
+
+
+def _show_button(state: State, words: str, mode: str, key: str, disabled: bool) -> None:
+    """By way of the wish, as a field that was just left may have its callback after this one."""
+    wish = partial(setattr, state, "wish", mode)
+    st.button(words, key, type="primary", disabled=disabled, on_click=wish)
+
+
+def _latest_run(state: State, opened: OpenTrace, is_invalid: bool) -> Run | None:
+    """Of this code and this launch. While a field is wrong there is no launch, and so no other."""
+    is_allowed = allows_wrong(state, opened)
+    for run in opened.runs():
+        chosen, was_allowed = run.settings
+        is_same = (is_invalid or chosen == state.settings.launch) and was_allowed <= is_allowed
+        outcome = run.job.outcome()
+        is_dropped = isinstance(outcome, CancelledError | running.FormError)
+        is_outdated = isinstance(outcome, ExplorerError) and was_allowed != is_allowed
+        if not run.job.done() or (is_same and not is_dropped and not is_outdated):
+            return run
+    return None
+
+
+def _show_outcome(
+    state: State, opened: OpenTrace, run: Run, problems: list[str], is_refused: bool
+) -> None:
+    match run.job.outcome():
         case ExplorerError() as error:
-            show_failure(opened, error)
+            show_failure(state, opened, error, is_refused)
             show_printed(error.printed)
         case (warnings, view):
-            for warning in warnings:
-                notice("warning", warning)
-            view()
-        case _:
-            return False
-    return True
+            with st.container():
+                show_notes(["below is the last launch that ran" * bool(problems)])
+                for warning in warnings:
+                    notice("warning", warning)
+                offer_to_refuse(state, opened)
+            view(state.settings.views)
+
+
+def _show_no_offer(opened: OpenTrace, error: ExplorerError) -> None:
+    if isinstance(error, HaltedError):
+        show_lack(opened, error, "")
+    elif error.line:
+        show_error(error)
+    else:
+        show_blank("Nothing to run", [sentence(error.message)])
+
+
+def _target_words(state: State, opened: OpenTrace, step: int) -> str:
+    if opened.is_ptx:
+        return "the PTX"
+    return f"step {step}" if state.view.target == "step" else "the result"
+
+
+def _show_invitation(state: State, opened: OpenTrace, step: int, setup: Setup) -> None:
+    target = setup.kernels[0].target if setup.kernels else ""
+    device = state.settings.launch.get(DEVICE)
+    found = opened.obtain(("device", device, target), lambda _: _about_device(device, target))
+    lines = [_ABOUT_PTX] * opened.is_ptx + (found if isinstance(found, list) else [])
+    show_blank("Not run yet", lines)
+    if not state.settings.views.get(_FORM):
+        with st.container(horizontal_alignment="center"):
+            words, is_off = f"Run {_target_words(state, opened, step)}", bool(setup.form.problems)
+            _show_button(state, words, "run", key="run_now", disabled=is_off)
+    if isinstance(found, Job):
+        look_again("devices", found)
+
+
+def _about_device(device: str | None, target: str) -> list[str]:
+    way = "For times, run a bundle from Code, or the PTX, on a machine with a GPU"
+    if refusal := hosting().device_refusal:
+        return [_ABOUT_CPU, f"{sentence(refusal)} {way}."]
+    device = device or running.usual_device()
+    exists, names = devices(target) if target and device == "auto" else (True, device)
+    if exists and target and device != "cpu":
+        return [f"Device: {names}"]
+    why = f"{sentence(names)} {way}, or start the app with --device ssh://HOST."
+    return [_ABOUT_CPU] if exists else [_ABOUT_CPU, why]
+
+
+def _show_form(state: State, opened: OpenTrace, step: int, setup: Setup) -> None:
+    settings = state.settings
+    is_changed = any(key in settings.launch for key in setup.form.keys) and not setup.is_as_written
+    label = "Launch, device and mode" + " (changed)" * is_changed
+    if (place := disclosure(settings.views, _FORM, label)) is None:
+        return
+    with place:
+        with row():
+            mode = _choose_mode(state, opened, setup)
+            _choose_device(state, opened)
+            launch_form.choose_kernel(settings, setup.offer)
+        with row():
+            words = _ask_more(state, opened, step, setup, mode)
+            _show_button(state, words, mode, key="run", disabled=bool(setup.form.problems))
+            if is_changed or setup.form.problems:
+                st.button("Reset the launch", on_click=launch_form.reset, args=(settings, setup))
+        launch_form.show_fields(settings, setup)
+        launch_form.choose_tensor_maps(settings, setup)
+        if setup.kernel is None:
+            show_notes(["@main is evaluated, never run as native code, and launches kernels"])
+
+
+def _choose_mode(state: State, opened: OpenTrace, setup: Setup) -> str:
+    can_sweep = setup.kernel and not hosting().device_refusal
+    lacking = {"before-after": opened.is_ptx, "sweep": not can_sweep}
+    modes = {name: title for name, title in MODES.items() if not lacking.get(name)}
+    return choice(state.settings.views, _MODE, "Mode", modes, "run")
+
+
+def _choose_device(state: State, opened: OpenTrace) -> None:
+    """Hosts come only from the server's command line."""
+    if hosting().device_refusal:
+        return
+    hosts = running.hosts()
+    usual = opened.obtain(("usual device",), lambda _: running.usual_device()) if hosts else "auto"
+    if isinstance(usual, str):
+        names = {"auto": "This machine", "cpu": "CPU reference"} | {host: host for host in hosts}
+        choice(state.settings.launch, DEVICE, "Device", names, usual)
+    else:
+        show_lack(opened, usual, "Looking for devices")
+
+
+def _ask_more(state: State, opened: OpenTrace, step: int, setup: Setup, mode: str) -> str:
+    """The fields that a mode has of its own. Gives the words for its button."""
+    views, target = state.settings.views, _target_words(state, opened, step)
+    if mode == "before-after":
+        last = len(opened.trace().steps)
+        before = number_field(views, running.BEFORE, "Before: step", 0, last)
+        after = number_field(views, running.AFTER, "After: step", last, last)
+        return f"Run step {before} against step {after}"
+    if mode == "sweep" and (sizes := setup.offer.written.sizes):
+        if len(sizes) > 1:
+            names = {size.name: size.name for size in sizes}
+            choice(views, running.SWEPT, "Size to sweep", names, sizes[0].name)
+        size = running.swept_size(setup, views)
+        text_field(views, size, f"Values of {as_code(size.name)}", running.usual_points(size))
+    return f"{'Sweep' if mode == 'sweep' else 'Run'} {target}"

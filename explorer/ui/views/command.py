@@ -3,11 +3,9 @@
 import streamlit as st
 
 from explorer.analysis.check.refusal import obstacle_to_switching
-from explorer.export import reproduce
 from explorer.ir.pipeline import parse_pipeline, switched
 from explorer.ir.trace import StepKind, StillFires, Trace
 from explorer.server.open_trace import OpenTrace
-from explorer.server.tools import public
 from explorer.ui.state import State
 from explorer.ui.text import as_code, notice
 from explorer.ui.widgets import key_for
@@ -15,11 +13,7 @@ from explorer.ui.widgets import key_for
 
 def show_command(state: State, opened: OpenTrace, step: int) -> None:
     trace = opened.trace()
-    is_whole = not trace.steps or (trace.error is not None and step == len(trace.steps))
-    is_split, is_wrong = len(state.cases()) > 1, bool(opened.first_wrong)
-    line = reproduce.command(trace, -1 if is_whole else step, split=is_split, is_wrong=is_wrong)
-    with st.container(horizontal=True, vertical_alignment="center", key="command"):
-        st.code(public(line), None, wrap_lines=True)
+    with st.container(horizontal=True, vertical_alignment="center", key="switches"):
         _show_switch(state, trace, step)
     _show_switched_off(state, trace)
 

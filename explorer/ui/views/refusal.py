@@ -1,4 +1,4 @@
-"""What Compile and Run offer in place of a wrong result."""
+"""What Code and Run offer in place of a wrong result."""
 
 import streamlit as st
 
@@ -8,41 +8,46 @@ from explorer.server.open_trace import OpenTrace
 from explorer.ui.state import State
 from explorer.ui.text import notice, sentence, show_error
 from explorer.ui.views.command import switch_off
-from explorer.ui.widgets import key_for
+from explorer.ui.widgets import key_for, row, switch
+
+
+def allows_wrong(state: State, opened: OpenTrace) -> bool:
+    """It holds for one source and pipeline, so no other fault is let through unasked."""
+    return state.settings.views.get(("allow wrong", opened.shared.key), False)
 
 
 def show_refusal(state: State, opened: OpenTrace, step: int) -> bool:
-    """Above a button that uses the IR of `step`. Returns whether that button must be off."""
-    wrong = opened.first_wrong
-    place = st.container()  # in any case, or the widgets below would move when the verdict comes
+    """Above what uses the IR of `step`. Returns whether that is refused."""
+    wrong, is_allowed = opened.first_wrong, allows_wrong(state, opened)
     if not wrong or wrong.step > step:
         return False
-    with place:
-        error = refusal(opened.trace(), wrong)
-        notice("warning" if opened.allows_wrong else "error", sentence(error.problem))
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if error.pipeline is None:
-                words = f"Go to step {error.last_right}, the last right one"
-                st.button(words, type="primary", on_click=opened.go_to, args=(error.last_right,))
-            elif st.button("Switch it off", key=key_for("off", opened.id), type="primary"):
-                switch_off(state, opened.trace(), wrong.step)
-            _offer_own_result(opened, "above")
-    return not opened.allows_wrong
+    error = refusal(opened.trace(), wrong)
+    notice("warning" if is_allowed else "error", sentence(error.problem))
+    with row("center"):
+        if error.pipeline is None:
+            words = f"Go to step {error.last_right}, the last right one"
+            st.button(words, type="primary", on_click=opened.go_to, args=(error.last_right,))
+        elif st.button("Switch it off", key=key_for("off", opened.id), type="primary"):
+            switch_off(state, opened.trace(), wrong.step)
+        _offer_own_result(state, opened, "above")
+    return not is_allowed
 
 
-def show_failure(opened: OpenTrace, error: ExplorerError) -> None:
-    """The refusal of a step stands above, once the page's own check has got as far."""
+def show_failure(state: State, opened: OpenTrace, error: ExplorerError, is_refused: bool) -> None:
+    """`is_refused` says that the refusal of a step stands above."""
     if not isinstance(error, WrongStepError):
         show_error(error)
-    elif error.last_right is None or not opened.first_wrong:
+    elif error.last_right is None or not is_refused:
         notice("error", (f"Line {error.line}: " if error.line else "") + f"{error.problem}.")
-        _offer_own_result(opened, "below")
+        _offer_own_result(state, opened, "below")
 
 
-def _offer_own_result(opened: OpenTrace, place: str) -> None:
-    key = key_for("allow_wrong", opened.id, place)
+def offer_to_refuse(state: State, opened: OpenTrace) -> None:
+    """Beside a result that was let through, where no refusal of a step has the switch."""
+    if allows_wrong(state, opened) and not opened.first_wrong:
+        _offer_own_result(state, opened, "below")
 
-    def choose() -> None:
-        opened.allows_wrong = st.session_state[key]
 
-    st.toggle("Use MLIR's own result all the same", opened.allows_wrong, key, on_change=choose)
+def _offer_own_result(state: State, opened: OpenTrace, place: str) -> None:
+    name = "allow wrong", opened.shared.key
+    switch(state.settings.views, name, "Use MLIR's own result all the same", place)

@@ -1,71 +1,147 @@
-"""A run's device time and outputs."""
+"""A run's verdict, time and outputs. What takes work is done once, in the run's own thread."""
 
-import html
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
-import pandas as pd
-import streamlit as st
 
-from explorer.evaluate.findings import Hazard
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
 from explorer.run import counts, report
 from explorer.run.result import Opinion, Output, Result, Timing
+from explorer.ui.settings import Store
 from explorer.ui.text import (
-    as_code,
+    Kind,
+    Tile,
     file_stem,
+    heading,
     notice,
     sentence,
+    show_facts,
     show_figures,
+    show_histogram,
     show_notes,
+    show_text,
+    show_tiles,
+    show_values,
 )
-from explorer.ui.views.counters import show_counters
-from explorer.ui.widgets import chart_of, download
+from explorer.ui.views.counters import counters_view
+from explorer.ui.widgets import (
+    choice,
+    disclosure,
+    download,
+    number_field,
+    packed,
+    row,
+    show_packed,
+)
+from explorer.web.heat_map import heat_map, row_length, texts
 
-_MOST_CELLS, _MOST_LAUNCHES, _MOST_PRINTED = 64, 20, 200_000
-_FIRST_HAZARDS, _MOST_HAZARDS = 3, 50
-_TABLE_ROWS, _TABLE_COLUMNS = 512, 128
+View = Callable[[Store], None]
+"""Draws something that is ready, given how the views are set."""
+
+_MOST_LAUNCHES, _MOST_PRINTED, _MOST_HAZARDS, _BINS = 20, 200_000, 50, 24
+_TABLE_ROWS, _TABLE_COLUMNS = 32, 16
 
 
-def _show_hazard(hazard: Hazard, label: str, lines: list[str]) -> None:
-    message = hazard.message.removeprefix(f"a {hazard.kind}: ")
-    content = f"<b>{hazard.kind}</b> " + html.escape(f"{label}: " * bool(label) + message)
-    for line in sorted(filter(None, {hazard.line, hazard.other_line})):
-        text = html.escape(counts.text_at(lines, line)[:200])
-        content += f"<div><span>Line {line}</span> <code>{text}</code></div>"
-    look, role = ("error", "alert") if hazard.fails else ("warning", "status")
-    st.html(f'<div class="notice hazard {look}" role="{role}">{content}</div>')
+def verdict_of(result: Result) -> tuple[Kind, str]:
+    """Only what a check has shown."""
+    checks = [output.check for output in result.outputs if output.check]
+    opinion = result.reference and result.reference.verdict
+    if wrong := sum(check.wrong for check in checks):
+        return "error", f"{wrong:,} wrong value{'s' * (wrong > 1)}"
+    if kinds := dict.fromkeys(hazard.kind for hazard in result.warnings if hazard.fails):
+        return "error", f"Hazard: {', '.join(kinds)}"
+    if opinion == Opinion.DIFFERS:
+        return "warning", "Differs from the CPU"
+    if checks:
+        return "success", "Matches NumPy"
+    return (
+        ("success", "Agrees with the CPU") if opinion == Opinion.AGREES else ("info", "Not checked")
+    )
 
 
-def show_remarks(runs: Mapping[str, Result], source: str) -> None:
+def time_tile(result: Result) -> Tile:
+    if result.timing is None:
+        why = sentence(result.device.why_untimed)
+        return Tile("plain", "No time", [f"Ran on {result.device}. {why}"])
+    what = "Median" if len(result.timing.samples_us) > 1 else "Sum of the launches"
+    return Tile("plain", f"{result.timing.median_us:,.2f} µs", [f"{what} on {result.device}."])
+
+
+def _verdict_tile(bundle: Bundle, result: Result, label: str) -> Tile:
+    lines = [f"{output.name}: {output.check}" for output in result.outputs if output.check]
+    if unchecked := [output.name for output in result.outputs if not output.check]:
+        lines.append(f"No // expect: line says what {', '.join(unchecked)} should hold.")
+    elif not result.outputs:
+        nothing = "program printed nothing" if bundle.program else "kernel changed no buffer"
+        lines.append("What it printed is below." if result.stdout else f"The {nothing}.")
+    return Tile(*verdict_of(result), lines, label)
+
+
+def result_view(bundle: Bundle, result: Result, label: str, source: str) -> View:
+    launch = result.launch or bundle.launch
+    sizes = [f"{size.name} = {size.value}" for size in launch.sizes if not launch.set_by_hand()]
+    verdict = _verdict_tile(bundle, result, ", ".join([sentence(label)[:-1], *sizes]))
+    picture, values = outputs_views(bundle, result)
+    remarks = remarks_view({label: result}, source)
+    counters = counters_view({"": result.counters} if result.counters else {}, source)
+
+    def show(views: Store) -> None:
+        show_tiles(verdict, time_tile(result))
+        picture(views)
+        show_printed(result.stdout)
+        remarks(views)
+        show_notes([f"what ran is {report.what_ran(bundle, result)}"])
+        if result.launches:
+            _show_launches(result)
+        elif result.timing:
+            _show_timing(bundle, result, result.timing)
+        if result.timing:
+            offer_csv(lambda: report.runs_csv({label: (bundle, result)}), bundle)
+        counters()
+        values(views)
+
+    return show
+
+
+def remarks_view(runs: Mapping[str, Result], source: str) -> View:
     """What the CPU has to say of runs, by their labels. A hazard that all have needs none."""
     results, lines = list(runs.values()), counts.source_lines(source)
     hazards = list(dict.fromkeys(hazard for result in results for hazard in result.warnings))
     hazards.sort(key=lambda hazard: not hazard.fails)
+    listed = []
+    for hazard in hazards[:_MOST_HAZARDS]:
+        labels = [label for label, result in runs.items() if hazard in result.warnings]
+        message = hazard.message.removeprefix(f"a {hazard.kind}: ")
+        numbers = sorted(filter(None, {hazard.line, hazard.other_line}))
+        listed.append(
+            {
+                "kind": hazard.kind,
+                "fails": hazard.fails,
+                "message": f"{labels[0]}: " * (len(labels) < len(runs)) + message,
+                "lines": [(line, counts.text_at(lines, line)[:200]) for line in numbers],
+            }
+        )
+    data = packed({"hazards": listed, "count": len(hazards)})
 
-    def show(some: list[Hazard]) -> None:
-        for hazard in some:
-            labels = [label for label, result in runs.items() if hazard in result.warnings]
-            _show_hazard(hazard, "" if len(labels) == len(runs) else labels[0], lines)
+    def show(_: Store) -> None:
+        if hazards:
+            show_packed("hazards", data)
+        notes = list(dict.fromkeys(note for result in results for note in result.notes))
+        if (opinion := results[-1].reference) and opinion.verdict == Opinion.UNCHECKED:
+            notes.append(opinion.summary)
+        elif opinion:
+            kind = "success" if opinion.verdict == Opinion.AGREES else "warning"
+            notice(kind, f"The result {opinion.summary}.")
+        show_notes(notes)
 
-    show(hazards[:_FIRST_HAZARDS])
-    if more := hazards[_FIRST_HAZARDS:]:
-        with st.expander(f"{len(more)} more"):
-            show(more[:_MOST_HAZARDS])
-            show_notes([f"these are the first {_MOST_HAZARDS}" * (len(more) > _MOST_HAZARDS)])
-    show_notes(dict.fromkeys(note for result in results for note in result.notes))
-    if (opinion := results[-1].reference) and opinion.verdict == Opinion.UNCHECKED:
-        show_notes([opinion.summary])
-    elif opinion:
-        kind = "success" if opinion.verdict == Opinion.AGREES else "warning"
-        notice(kind, f"The result {opinion.summary}.")
+    return show
 
 
-def offer_csv(text: str, bundle: Bundle) -> None:
+def offer_csv(text: Callable[[], str], bundle: Bundle) -> None:
     name = f"{file_stem(bundle.kernel.name)}.times.csv"
-    download("Download times as CSV", text, name, "text/csv")
+    download("Download times as CSV", text, name, "text/csv", key="times")
 
 
 def _show_launches(result: Result) -> None:
@@ -86,95 +162,81 @@ def _show_launches(result: Result) -> None:
 
 def show_printed(text: str) -> None:
     if text:
-        st.code(text[:_MOST_PRINTED], None, height="content" if text.count("\n") < 16 else 420)
+        show_text("What it printed", text[:_MOST_PRINTED], most_lines=_MOST_PRINTED)
     if len(text) > _MOST_PRINTED:
-        download("Download all that it printed", text, "stdout.txt")
+        download("Download all that it printed", lambda: text, "stdout.txt", key="printed")
 
 
-def show_result(bundle: Bundle, result: Result, label: str, source: str) -> None:
-    untimed = "" if result.timing else f". {sentence(result.device.why_untimed)}"
-    ran = sentence(f"what ran is {report.what_ran(bundle, result)}")
-    notice("info", f"Ran on {result.device}{untimed or '.'} {ran}")
-    for output in result.outputs:
-        if output.check:
-            notice("success" if output.check.matches else "error", f"{output.name}: {output.check}")
-    show_remarks({label: result}, source)
-    if result.counters:
-        show_counters({"": result.counters}, source)
-    if result.launches:
-        _show_launches(result)
-    elif result.timing:
-        _show_timing(result.timing, result.device.is_gpu)
-        if figures := report.figures(bundle, result):
-            show_figures({"": figures})
-            show_notes(report.sources(result))
-    if result.timing:
-        offer_csv(report.runs_csv({label: (bundle, result)}), bundle)
-    if result.stdout:
-        show_printed(result.stdout)
-    elif not result.outputs:
-        nothing = "program printed nothing" if bundle.program else "kernel changed no buffer"
-        notice("warning", f"The {nothing}.")
-    for index, output in enumerate(result.outputs):
-        _show_output(output, index)
-
-
-def _show_timing(timing: Timing, is_gpu: bool) -> None:
-    figures, chart = st.columns([2, 3])
-    low, high = timing.quartiles_us
-    device = "GPU" if is_gpu else "CPU"
-    figures.metric(f"Median time on the {device}", f"{timing.median_us:,.2f} µs")
-    figures.caption(
-        f"The middle half took {low:,.2f} to {high:,.2f} µs, and all {min(timing.samples_us):,.2f} "
-        f"to {max(timing.samples_us):,.2f} µs. From {timing.method}."
+def _show_timing(bundle: Bundle, result: Result, timing: Timing) -> None:
+    heading("Time")
+    (low, high), samples = timing.quartiles_us, timing.samples_us
+    usual = [us for us in samples if us <= high + 10 * (high - low)]
+    if min(usual) < max(usual):
+        heights = np.histogram(usual, _BINS)[0].tolist()
+        show_histogram(heights, f"{min(usual):,.2f} µs", f"{max(usual):,.2f} µs")
+    show_facts(report.figures(bundle, result))
+    outliers = len(samples) - len(usual)
+    show_notes(
+        [
+            f"the middle half took {low:,.2f} to {high:,.2f} µs, and all {min(samples):,.2f} "
+            f"to {max(samples):,.2f} µs",
+            f"not drawn, but counted: {outliers} far slower" * bool(outliers),
+            f"from {timing.method}",
+            *report.sources(result),
+        ]
     )
-    histogram = {
-        "x": {"field": "us", "bin": {"maxbins": 20}, "title": "µs for one launch"},
-        "y": {"aggregate": "count", "title": "samples", "axis": {"tickMinStep": 1}},
+
+
+def outputs_views(bundle: Bundle, result: Result) -> tuple[View, View]:
+    """The picture of one output, with the choice of it; and its values."""
+    outputs = {output.name: output for output in result.outputs}
+    if not outputs:
+        return (lambda _: None), (lambda _: None)
+    maps = {
+        name: packed(vars(heat_map(output)) | {"element": bundle.elements[name]})
+        for name, output in outputs.items()
     }
-    usual = [us for us in timing.samples_us if us <= high + 10 * (high - low)]
-    chart.vega_lite_chart(pd.DataFrame({"us": usual}), chart_of(170, {"type": "bar"}, histogram))
-    if outliers := len(timing.samples_us) - len(usual):
-        chart.caption(f"Not drawn: {outliers} far slower. The median and the spread count them.")
+    starts = {n: 0 if o.wrong is None else int(o.wrong.argmax()) for n, o in outputs.items()}
+    usual = max(outputs, key=lambda name: outputs[name].wrong is not None)
+    key = "output", *outputs
+
+    def picture(views: Store) -> None:
+        if len(outputs) > 1:
+            names = {name: f"Output {name}" for name in outputs}
+            choice(views, key, "Output", names, usual, label_visibility="collapsed")
+        show_packed("heat", maps[views.get(key, usual)])
+
+    def values(views: Store) -> None:
+        name = views.get(key, usual)
+        if (place := disclosure(views, "values", "Values")) is not None:
+            with place:
+                _show_values(views, outputs[name], starts[name])
+
+    return picture, values
 
 
-def _as_matrix(values: np.ndarray) -> np.ndarray:
-    """A long vector is wrapped into rows, and leading dimensions are merged."""
-    if values.ndim > 1:
-        return values.reshape(-1, values.shape[-1])
-    width = next((n for n in (256, 64, 16) if values.size % n == 0 and values.size >= n * n), None)
-    return values.reshape(-1, width or values.size)
-
-
-def _show_output(output: Output, index: int) -> None:
-    values, matrix = output.values, _as_matrix(output.values)
-    st.markdown(f"**Output** {as_code(output.name)}, {format_sizes(values.shape)} {values.dtype}")
-    table, picture = st.columns(2)
-    corner = matrix[:_TABLE_ROWS, :_TABLE_COLUMNS]
-    corner = corner.astype("f4") if corner.dtype == "f2" else corner
-    table.dataframe(pd.DataFrame(corner), height=300)
-    if corner.shape != matrix.shape:
-        table.caption(f"The first {format_sizes(corner.shape)}. The download has all.")
+def _show_values(views: Store, output: Output, start: int) -> None:
+    """A window on them, which opens at the first that is wrong."""
+    values, width = output.values, row_length(output.values.shape)
+    height, name = -(-values.size // width), (output.name, values.shape)
 
     def npy() -> bytes:
         np.save(data := io.BytesIO(), values)
         return data.getvalue()
 
-    name = f"{file_stem(output.name)}.npy"
-    table.download_button("Download .npy", npy, name, key=f"output_{index}", on_click="ignore")
-    strides = [-(-size // _MOST_CELLS) for size in matrix.shape]
-    rows, columns = np.mgrid[: matrix.shape[0] : strides[0], : matrix.shape[1] : strides[1]]
-    shown = matrix[rows, columns].astype("f8").ravel()
-    finite = np.where(np.isfinite(shown), shown, np.nan)
-    cells = pd.DataFrame({"row": rows.ravel(), "column": columns.ravel(), "value": finite})
-    axis = {"labelOverlap": True, "labelAngle": 0, "labelSeparation": 8}
-    heat_map = {
-        "x": {"field": "column", "type": "ordinal", "axis": axis},
-        "y": {"field": "row", "type": "ordinal", "axis": axis},
-        "color": {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}},
-    }
-    picture.vega_lite_chart(cells, chart_of(340, {"type": "rect"}, heat_map))
-    if max(strides) > 1:
-        picture.caption(f"One row in {strides[0]} and one column in {strides[1]}.")
-    if np.isnan(finite).any():
-        picture.caption("Blank cells are NaN or infinite.")
+    top = left = 0
+    with row():
+        if height > _TABLE_ROWS:
+            top = number_field(views, ("row", name), "From row", start // width, height - 1)
+        if width > _TABLE_COLUMNS:
+            left = number_field(views, ("column", name), "From column", start % width, width - 1)
+        download("Download .npy", npy, f"{file_stem(output.name)}.npy", key="npy")
+    right, rows = min(left + _TABLE_COLUMNS, width), {}
+    for number in range(top, min(top + _TABLE_ROWS, height)):
+        span = slice(number * width + left, number * width + right)
+        cells = texts(values.flat[span])
+        wrong = [False] * len(cells) if output.wrong is None else output.wrong.flat[span].tolist()
+        place = np.unravel_index(number, values.shape[:-1]) if values.ndim > 1 else [number * width]
+        rows[", ".join(map(str, place))] = list(zip(cells, wrong, strict=True))
+    columns = [f"{'+' * (values.ndim < 2)}{number}" for number in range(left, right)]
+    show_values(f"The values of {output.name}", columns, rows)

@@ -9,9 +9,10 @@ import streamlit as st
 from explorer.kernels.bundle import Bundle
 from explorer.run import report
 from explorer.run.result import Comparison, Point, Result, Timing
-from explorer.ui.text import notice, sentence, show_figures, show_notes
-from explorer.ui.views.counters import show_counters
-from explorer.ui.views.result import offer_csv, show_remarks
+from explorer.ui.settings import Store
+from explorer.ui.text import Tile, heading, sentence, show_figures, show_notes, show_tiles
+from explorer.ui.views.counters import counters_view
+from explorer.ui.views.result import View, offer_csv, outputs_views, remarks_view, verdict_of
 
 _COLOURS = ["#8a93a3", "#2f86d6"]
 
@@ -25,38 +26,55 @@ def _figures(bundle: Bundle, result: Result) -> dict[str, str]:
     return times | report.figures(bundle, result)
 
 
-def show_comparison(bundles: dict[str, Bundle], comparison: Comparison, source: str) -> None:
+def _comparison_tiles(runs: dict[str, Result], comparison: Comparison) -> tuple[Tile, Tile]:
+    kind, title = ("success", "agree") if comparison.outputs_agree else ("error", "disagree")
+    title, lines = f"The outputs {title}", list(map(str, comparison.outputs))
+    if not comparison.outputs:
+        kind, title, lines = "warning", "No outputs", ["Neither kernel changed a buffer."]
+    for label, result in runs.items():
+        if (verdict := verdict_of(result))[0] == "error":
+            kind = "error"
+            lines.append(f"{label}: {verdict[1]}.")
+    words = [comparison.summary, report.caveat(comparison)]
+    words += [f"time after / before: {comparison.ratio}"] if comparison.ratio else []
+    words.append(f"ran on {comparison.after.device}")
+    speed = "No time" if comparison.ratio is None else sentence(comparison.verdict)[:-1]
+    time = Tile("plain", speed, [" ".join(map(sentence, filter(None, words)))])
+    return Tile(kind, title, lines, " against ".join(runs)), time
+
+
+def comparison_view(bundles: dict[str, Bundle], comparison: Comparison, source: str) -> View:
     """`bundles` has before and after, by their labels."""
-    results = comparison.before, comparison.after
-    runs = dict(zip(bundles, zip(bundles.values(), results, strict=True), strict=True))
-    verdict = [comparison.summary, report.caveat(comparison)]
-    verdict += [f"time after / before: {comparison.ratio}"] if comparison.ratio else []
-    notice("info", " ".join(map(sentence, filter(None, verdict))))
-    if comparison.outputs:
-        kind, verb = ("success", "agree") if comparison.outputs_agree else ("error", "disagree")
-        notice(kind, f"The outputs {verb}: {'; '.join(map(str, comparison.outputs))}.")
-    else:
-        notice("warning", "Neither kernel changed a buffer, so there are no outputs to compare.")
-    for label, (_, result) in runs.items():
-        for output in result.outputs:
-            if output.check and not output.check.matches:
-                notice("error", f"{label}, {output.name}: {output.check}")
-    show_remarks(dict(zip(bundles, results, strict=True)), source)
-    if counted := {label: run.counters for label, (_, run) in runs.items() if run.counters}:
-        show_counters(counted, source)
+    results = dict(zip(bundles, (comparison.before, comparison.after), strict=True))
+    runs = {label: (bundles[label], result) for label, result in results.items()}
+    tiles, remarks = _comparison_tiles(results, comparison), remarks_view(results, source)
+    counted = {label: result.counters for label, result in results.items() if result.counters}
+    counters, after = counters_view(counted, source), list(runs)[-1]
+    picture, values = outputs_views(*runs[after])
     ran = {label: report.what_ran(*run) for label, run in runs.items()}
-    notes = [f"ran on {comparison.after.device}"]
-    if len(set(ran.values())) > 1:
-        notes += [f"{label} ran {what}" for label, what in ran.items()]
-    else:
-        notes.append(f"what ran is {next(iter(ran.values()))}")
-    if timings := {label: result.timing for label, (_, result) in runs.items() if result.timing}:
-        notes += _show_distributions(timings)
-    if any((figures := {label: _figures(*run) for label, run in runs.items()}).values()):
+    notes = [f"{label} ran {what}" for label, what in ran.items()]
+    notes = notes if len(set(ran.values())) > 1 else [f"what ran is {ran[after]}"]
+    timings = {label: result.timing for label, result in results.items() if result.timing}
+    figures: dict[str, dict[str, str]] = {}
+    for label, run in runs.items():
+        for name, figure in _figures(*run).items():
+            figures.setdefault(name, {})[label] = figure
+
+    def show(views: Store) -> None:
+        show_tiles(*tiles)
+        on_chart = _show_distributions(timings) if timings else []
         show_figures(figures)
-    show_notes([*notes, *report.sources(*results)])
-    if timings:
-        offer_csv(report.runs_csv(runs), next(iter(bundles.values())))
+        show_notes([*notes, *on_chart, *report.sources(*results.values())])
+        if timings:
+            offer_csv(lambda: report.runs_csv(runs), bundles[after])
+        remarks(views)
+        counters()
+        if comparison.after.outputs:
+            heading(after)
+        picture(views)
+        values(views)
+
+    return show
 
 
 def _show_distributions(timings: dict[str, Timing]) -> list[str]:
@@ -69,7 +87,7 @@ def _show_distributions(timings: dict[str, Timing]) -> list[str]:
     samples = pd.DataFrame(rows, columns=["run", "us", "median", "low", "high"])
     usual = samples[samples["us"] <= samples["high"] + 10 * (samples["high"] - samples["low"])]
     x = {"type": "quantitative", "scale": {"zero": False}, "title": "µs for one launch"}
-    x["axis"] = {"tickCount": 8}
+    x["axis"] = {"tickCount": 4}
     colour = {"field": "run", "legend": None, "scale": {"domain": list(timings), "range": _COLOURS}}
     half = {"x": {"field": "low", "aggregate": "min", **x}}
     half["x2"] = {"field": "high", "aggregate": "max"}
@@ -90,12 +108,18 @@ def _show_distributions(timings: dict[str, Timing]) -> list[str]:
     ]
 
 
-def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -> None:
+def sweep_view(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -> View:
     ran = [(point.size, point.result) for point in points if point.result]
-    for point in points:
-        if point.error or point.matches is False:
-            problem = point.error or "an output differs from its expectation"
-            notice("error", f"At {name} = {point.size}: {problem}")
+    problems = [
+        f"At {name} = {point.size}: {point.error or 'an output differs from its expectation'}"
+        for point in points
+        if point.error or point.matches is False
+    ]
+    is_wrong = any(point.matches is False for point in points)
+    kind = "error" if is_wrong else "warning" if problems else "info"
+    title = "An output is wrong" if is_wrong else f"{len(ran)} of {len(points)} sizes ran"
+    kind = "success" if all(point.matches for point in points) else kind
+    tile = Tile(kind, title, [*problems, f"Ran on {ran[0][1].device}."], sentence(label)[:-1])
     rows = [
         (size, timing.median_us, *timing.quartiles_us, result.tflops, result.gbytes_per_s)
         for size, result in ran
@@ -106,14 +130,18 @@ def show_sweep(bundle: Bundle, label: str, name: str, points: Sequence[Point]) -
     rates = {"tflops": "TFLOP/s", "gbs": "GB/s"}
     known = [(rate, rates[rate]) for rate in rates if np.isfinite(table[rate].to_numpy()).any()]
     plots = [("us", "median µs"), *known[:1]] if rows else []
-    for column, (field, title) in zip(st.columns(len(plots) or 1), plots, strict=False):
-        column.vega_lite_chart(table, _line_chart(name, [size for size, _ in ran], field, title))
     figures = {str(point.size): _point_figures(bundle, point) for point in points}
-    show_figures(figures, name)
-    methods = dict.fromkeys(result.work.method for _, result in ran)
-    show_notes([f"ran on {ran[0][1].device}", *methods])
-    if rows:
-        offer_csv(report.sweep_csv(bundle, label, name, points), bundle)
+
+    def show(_: Store) -> None:
+        show_tiles(tile)
+        for column, (field, title) in zip(st.columns(len(plots) or 1), plots, strict=False):
+            column.vega_lite_chart(table, _line_chart(name, [n for n, _ in ran], field, title))
+        show_figures(figures, name)
+        show_notes(dict.fromkeys(result.work.method for _, result in ran))
+        if rows:
+            offer_csv(lambda: report.sweep_csv(bundle, label, name, points), bundle)
+
+    return show
 
 
 def _point_figures(bundle: Bundle, point: Point) -> dict[str, str]:
@@ -139,4 +167,4 @@ def _line_chart(name: str, sizes: list[int], field: str, title: str) -> dict[str
         "encoding": {"y": {"field": "low", "type": "quantitative"}, "y2": {"field": "high"}},
     }
     layers = [line, spread] if field == "us" else [line]
-    return {"height": 240, "encoding": {"x": x}, "layer": layers}
+    return {"height": 200, "encoding": {"x": x}, "layer": layers}

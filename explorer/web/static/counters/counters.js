@@ -1,7 +1,9 @@
-// The source, shaded by one measure of one run's counters, or of two runs' side by side.
+// The lines that ran, shaded by one measure of one run's counters, or of two runs' side by side.
 
-import { action, element, holding, mounting } from "../common/dom.js";
+import { action, element, holding } from "../common/dom.js";
 import { highlighted } from "../common/highlight.js";
+import { announce, listenWhileThere } from "../common/outside.js";
+import { mountingPacked } from "../common/packed.js";
 import { ROW, Rows } from "../common/rows.js";
 import { bankPicture } from "./banks.js";
 
@@ -22,21 +24,55 @@ class Counters {
     this.find = (selector) => root.querySelector(selector);
     this.rows = new Rows(this.find(".pane"), ROW, (line) => {
       line.row ??= this.row(line);
+      line.row.classList.toggle("lit", line.number === this.origin);
       return line.row;
+    });
+    this.find(".pane").addEventListener("keydown", (event) => this.press(event));
+    listenWhileThere(root, "ir-explorer-selection", ({ detail }) => {
+      if (detail.origin !== this.origin) this.light(detail.origin);
     });
   }
 
-  update({ id, lines, runs, measures, first }) {
-    if (id === this.id) return;
-    Object.assign(this, { id, lines, runs, measures });
+  update({ lines, runs, measures, first }) {
+    Object.assign(this, { lines, runs, measures });
     this.close();
-    this.choose(measures[first]);
+    const kept = measures.find(({ title }) => title === globalThis.irExplorerMeasure);
+    this.choose(kept ?? measures[first]);
+    this.light(globalThis.irExplorerSelection?.origin);
+  }
+
+  indexOf(origin) {
+    return this.lines.findIndex(([number]) => number === origin);
+  }
+
+  light(origin) {
+    this.origin = origin;
+    if (this.indexOf(origin) >= 0) this.rows.reveal(this.indexOf(origin));
+    this.rows.draw();
+  }
+
+  select(origin) {
+    this.light(origin);
+    announce("select", { origin });
+  }
+
+  press(event) {
+    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    event.stopPropagation();
+    const line = this.lines[this.indexOf(this.origin) + move];
+    if (line) this.select(line[0]);
   }
 
   choose(measure) {
     this.measure = measure;
+    const pick = (each) => {
+      globalThis.irExplorerMeasure = each.title; // it outlasts this component
+      this.choose(each);
+    };
     const buttons = this.measures.map((each) =>
-      action("", each.title, () => this.choose(each), { ariaPressed: each === measure }),
+      action("", each.title, () => pick(each), { ariaPressed: each === measure }),
     );
     const hadFocus = this.find(".measures:focus-within");
     this.find(".measures").replaceChildren(...buttons);
@@ -47,7 +83,7 @@ class Counters {
     const weight = (counters) => excessOf(counters, measure) * 2 ** 20 + counters[measure.count];
     const worst = placed.reduce((a, b) => (weight(b) > weight(a) ? b : a), placed[0]);
     this.most = placed.reduce((most, counters) => Math.max(most, counters[measure.count]), 1);
-    const titles = this.runs.map(({ label }) => label || measure.title);
+    const titles = this.runs.map(({ label }) => label.split(" ")[0] || "Count");
     const texts = [...titles, ...counted.map((counters) => countText(counters, measure))];
     const width = texts.reduce((most, text) => Math.max(most, text.length), 0);
     this.root.style.setProperty("--width", `${width + 2}ch`);
@@ -55,9 +91,9 @@ class Counters {
     this.find(".titles").replaceChildren(element("span", "number", "Line"), ...heads);
     this.find(".foot").textContent = this.remarks(placed);
 
-    this.rows.show(this.lines.map((text, index) => ({ text, number: index + 1 })));
+    this.rows.show(this.lines.map(([number, text]) => ({ text, number })));
     this.rows.measure();
-    if (worst) this.rows.reveal(worst.line - 1);
+    if (worst) this.rows.reveal(this.indexOf(worst.line));
     this.rows.draw();
   }
 
@@ -81,7 +117,9 @@ class Counters {
     const last = cells.at(-1);
     code.style.setProperty("--share", last.style.getPropertyValue("--share") || 0);
     code.style.setProperty("--tone", `var(--${last.matches(".excess") ? "removed" : "accent"})`);
-    return holding("div", "line", element("span", "number", number), ...cells, code);
+    const row = holding("div", "line", element("span", "number", number), ...cells, code);
+    row.addEventListener("click", () => this.select(number));
+    return row;
   }
 
   cell(counters, label) {
@@ -113,4 +151,4 @@ class Counters {
   }
 }
 
-export default mounting(".counters", Counters);
+export default mountingPacked(".counters", Counters);
