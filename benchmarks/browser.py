@@ -12,7 +12,7 @@ from typing import Any
 from playwright.sync_api import Browser, BrowserContext, Page, ViewportSize, sync_playwright
 
 APP = (sys.executable, "-m", "explorer", "--no-browser", "--port")
-VIEWPORT: ViewportSize = {"width": 1440, "height": 1000}
+VIEWPORT: ViewportSize = {"width": 1440, "height": 900}
 
 
 def find_chromium() -> str | None:
@@ -69,6 +69,6 @@ def new_page(browser: Browser) -> Page:
 
 def paste(page: Page, text: str) -> None:
     page.evaluate("text => navigator.clipboard.writeText(text)", text)
-    page.get_by_label("MLIR source").focus()
+    page.get_by_role("tab", name="Source").click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.press("ControlOrMeta+v")

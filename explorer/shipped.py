@@ -36,8 +36,8 @@ TABS = {
     "Run": "run",
     "Counts and times": "counts",
 }
-"""The page's tabs: each title, which links and lessons use too, and its module in `ui/tabs/`."""
-USUAL_TAB = "Compile"
+"""The views that the server draws: each title, which links and lessons use too, and its module
+in `ui/tabs/`."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A trace as one HTML file: the page's stepper, with all that it would ask a server for."""
+"""A trace as one HTML file: the page's workbench, with all that it would ask a server for."""
 
 import base64
 import contextlib
@@ -46,10 +46,9 @@ def offline_page(
     if number is None:
         is_wrong = verdict.verdict is Judgement.WRONG and verdict.step
         number = verdict.step or 0 if is_wrong else min(1, len(trace.steps))
-    start = {"view": {**view, "step": str(number)}, "lesson": lesson}
-    data = {
-        "trace": "file",
-        "start": feed.start_fields(trace) | start,
+    held = {
+        "id": "file",
+        "start": feed.start_fields(trace) | {"lesson": lesson},
         "first": 0,
         "steps": list(feed.steps_from(trace, 0)),
         "passes": [pass_.steps for pass_ in trace.passes],
@@ -57,20 +56,24 @@ def offline_page(
         "error": trace.error and public(trace.error.message),
         "illegal": feed.illegal_lines(trace),
         "check": feed.check_fields(trace, verdict, list(verdict.steps), 0),
+    }
+    data = {
+        "trace": held,
+        "view": {**view, "step": str(number)},
+        "source": trace.source,
+        "title": (title := str(lesson["title"]) if lesson else _title(trace.source)),
         "launch": launch_comments(trace.source),
         "packedPictures": {line: _packed(drawn) for line, drawn in pictures_of(trace).items()},
         "packedHovers": _packed(feed.all_hovers(trace)),
         "packedGraphs": dict(_graphs(trace, number, tell)),
     }
-    stepper, code = assets_of("stepper"), script("offline/offline")
+    workbench, code = assets_of("workbench"), script("offline/offline")
     return Template(static_text("offline/offline.html")).substitute(
         script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
-        title=html.escape(str(lesson["title"]) if lesson else _title(trace.source)),
-        engine=html.escape(trace.engine),
+        title=html.escape(title),
         command=html.escape(public(reproduce.command(trace))),
-        source=html.escape(trace.source),
-        styles=stepper.css + static_text("offline/offline.css"),
-        stepper=stepper.html,
+        styles=workbench.css + static_text("offline/offline.css"),
+        workbench=workbench.html,
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=code,
     )

@@ -56,8 +56,8 @@ class OpenTrace:
         self.id = uuid.uuid4().hex
         self.source, self.pipeline = source, pipeline
         self.toolchain = toolchain or Toolchain()
-        self.applied: tuple[Probe, Callable[[], None]] | None = None
-        """The probe that the source came from, and what undoes it."""
+        self.applied: Probe | None = None
+        """The probe that the source came from."""
         self.jump: tuple[int, int] | None = None
         """How many jumps the page has asked the stepper for, and the step of the last."""
         self._forget()

@@ -14,14 +14,12 @@ from explorer.ir.toolchain import BUILT_IN
 from explorer.passes import DEFAULT_PIPELINE
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
-from explorer.shipped import TABS, samples
-from explorer.ui.components import component
+from explorer.shipped import samples
+from explorer.ui.parts.lesson import open_lesson
 from explorer.ui.state import State, starting_file
-from explorer.ui.text import notice, sentence
-from explorer.ui.views.lesson import open_lesson
+from explorer.ui.text import sentence
 from explorer.web import link
 
-_KEY = "address"
 _VIEW_CHARACTERS = 1_000
 """Left free in a link, so that stepping does not make it too long."""
 _POLL_SECONDS = 0.05
@@ -35,13 +33,16 @@ def work_of(state: State) -> link.Work:
     return link.Work(state.outgoing_source(), pipeline, state.case, engine, state.lesson or "")
 
 
-def packed_work(state: State) -> str:
+def link_fields(state: State) -> dict[str, object]:
+    """The browser writes its own address, as Streamlit would add each step to its history."""
     work = work_of(state)
-    return (_packed if len(work.source) < 100_000 else link.packed)(work)
-
-
-def fits_a_link(packed: str) -> bool:
-    return len(packed) + _VIEW_CHARACTERS <= link.MOST_CHARACTERS
+    packed = (_packed if len(work.source) < 100_000 else link.packed)(work)
+    return {
+        "version": link.VERSION,
+        "work": None if state.problem and not state.source else packed,
+        "fits": len(packed) + _VIEW_CHARACTERS <= link.MOST_CHARACTERS,
+        "isWanted": state.is_link_pending,
+    }
 
 
 def current_state() -> State:
@@ -71,8 +72,7 @@ def open_link(state: State, parameters: Mapping[str, str]) -> None:
             _set_view(state, view)
     except ExplorerError as error:
         state.load("", state.pipeline)
-        state.link_problem = sentence(error.message)
-    state.set_aside = ()
+        state.problem = sentence(error.message)
 
 
 def open_text(state: State, text: str) -> bool:
@@ -80,7 +80,7 @@ def open_text(state: State, text: str) -> bool:
     try:
         saved = link.from_file(text)
     except ExplorerError as error:
-        state.link_problem = f"The last line's saved state is ignored, as {error}."
+        state.problem = f"The last line's saved state is ignored, as {error}."
         return False
     if saved:
         _open(state, *saved)
@@ -123,18 +123,17 @@ def _open(state: State, work: link.Work, view: link.View) -> None:
         state.load_from_log(replace(held, number=number), work.source, pipeline)
     state.case, state.lesson = work.case, lesson
     if missing:
-        state.link_problem = f"This server lacks {'; and '.join(missing)}."
+        state.problem = f"This server lacks {'; and '.join(missing)}."
     _set_view(state, view)
 
 
 def _set_view(state: State, view: link.View) -> None:
-    state.tab = view.tab if view.tab in TABS else state.tab
     state.rival_pipeline = view.versus[1:] if view.versus else None
     state.rival_engine = _engine(view.versus_engine[1:]) if view.versus_engine else None
     if isinstance(view, link.Format1View):
         step = view.step and str(_step_of_format_1(state.opened(), int(view.step)))
-        view = link.View(**asdict(view) | {"step": step})
-    state.open_view(view)
+        view = replace(view, step=step)
+    state.start_again(**asdict(view))
 
 
 def _step_of_format_1(opened: OpenTrace, step: int) -> int:
@@ -148,45 +147,22 @@ def _step_of_format_1(opened: OpenTrace, step: int) -> int:
             return numbers[min(step, len(numbers) - 1)]
 
 
-def show_address(state: State) -> None:
-    """The browser writes its own address, as Streamlit would add each step to its history. It
-    sends the address back to a server that has started again, or with a state that it has kept."""
-
-    def sent() -> None:
-        if (given := st.session_state[_KEY]["link"]) and given["visit"] == state.visit:
-            state.is_link_pending = False
-            parameters = dict(parse_qsl(given["query"]))
-            open_link(state, parameters)
-            if state.is_link_pending:
-                state.is_link_pending = False
-                state.link_problem = (
-                    "This state was too large for a link, so only the tab that made it has it. "
-                    "Ask for it as a file, which Share offers, and upload that."
-                )
-            if given["typed"] is not None:
-                state.load(given["typed"], state.pipeline)
-                state.set_aside = ()
-            state.received = given["number"]
-
-    packed = packed_work(state)
-    data = {
-        "visit": state.visit,
-        "received": state.received,
-        "wantsLink": state.is_link_pending,
-        "version": link.VERSION,
-        "work": None if state.link_problem and not state.source else packed,
-        "fits": fits_a_link(packed),
-    }
-    component("address")(key=_KEY, data=data, on_link_change=sent)
-    _rerun_on_reconnecting()
+def restore(state: State, query: str, typed: str | None) -> None:
+    """The browser sends its address back to a server that has started again, or with a state that
+    it has kept."""
+    state.is_link_pending = False
+    open_link(state, dict(parse_qsl(query)))
+    if state.is_link_pending:
+        state.is_link_pending = False
+        state.problem = (
+            "This state was too large for a link, so only the tab that made it has it. "
+            "Ask for it as a file, which Share offers, and upload that."
+        )
+    if typed is not None:
+        state.rewrite(typed)
 
 
 @st.fragment(run_every="1d")
-def _rerun_on_reconnecting() -> None:
+def rerun_on_reconnecting() -> None:
     """Only a page with a timer does. Any other would ask a new server for fragments that it never
     made, and get no answer."""
-
-
-def show_link_problem(state: State) -> None:
-    if state.link_problem:
-        notice("warning" if state.source else "error", state.link_problem)

@@ -1,4 +1,4 @@
-"""The editor and the stepper run in the browser, so a key press never waits for the server."""
+"""The parts of the page that run in the browser, so that a key press never waits for the server."""
 
 import functools
 import json
@@ -9,6 +9,8 @@ import streamlit as st
 
 from explorer.web.assets import assets_of, script
 
+_PORT = "workbench"
+
 
 def _register(name: str, **assets: str) -> Callable[..., Any]:
     return st.components.v2.component(f"ir_explorer_{name}", **assets)  # pyright: ignore[reportAttributeAccessIssue]
@@ -18,19 +20,24 @@ def component(name: str) -> Callable[..., Any]:
     return _register(name, **vars(assets_of(name)))
 
 
-def send_stepper_code() -> None:
-    """Apart from its data, so that the browser keeps it: it is ten times the size of a step."""
-    _register("stepper_code", js=script("stepper/code"))(key="stepper_code", data=_stepper_looks())
+def send_workbench() -> None:
+    """Apart from its data, so that the browser keeps it: it is many times the size of a step."""
+    _register("workbench_code", js=script("workbench/code"))(key="workbench_code", data=_looks())
 
 
 @functools.cache
-def _stepper_looks() -> bytes:
-    assets = assets_of("stepper")
+def _looks() -> bytes:
+    assets = assets_of("workbench")
     return json.dumps({"html": assets.html, "css": assets.css}).encode()
 
 
-def send_to_stepper(key: str, data: dict[str, Any]) -> None:
+def last_request() -> dict[str, Any]:
+    """Streamlit repeats it at each rerun."""
+    return (st.session_state.get(_PORT) or {}).get("ask") or {}
+
+
+def send_answer(data: dict[str, object]) -> None:
     """As bytes, or Streamlit would search it for tables and write its JSON twice."""
-    port = _register("stepper", html='<div class="port"></div>', js=script("stepper/port"))
+    port = _register(_PORT, html='<div class="port"></div>', js=script("workbench/port"))
     packed = json.dumps(data, separators=(",", ":")).encode()
-    port(key=key, data=packed, on_ask_change=lambda: None)
+    port(key=_PORT, data=packed, on_ask_change=lambda: None)

@@ -18,17 +18,19 @@ from explorer.intake.unwrap import reproducer_pipeline
 from explorer.ir.lexer import code_only
 from explorer.ir.pipeline import Pipeline, format_pipeline
 from explorer.ir.toolchain import BUILT_IN
-from explorer.ir.trace import Finding
+from explorer.ir.trace import Trace
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import with_launch
 from explorer.passes import Catalogue
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
-from explorer.shipped import SOURCE_VARIABLE, USUAL_TAB, Sample
+from explorer.shipped import SOURCE_VARIABLE, Sample
 from explorer.ui.settings import Settings
 from explorer.web import link
+from explorer.workers.job import Job
 
-_MOST_SET_ASIDE = 5
+_ANEW = dict.fromkeys(("step", "op", "value", "panel", "answers", "filter", "target"), "")
+"""The part of a view that is about one trace."""
 
 
 @functools.lru_cache(8)
@@ -55,7 +57,6 @@ class OpenLog:
     number: int = 0
     """The dump that the source came from; 0 if the source is the whole log."""
     notes: tuple[str, ...] = ()
-    problem: ExplorerError | None = None
 
 
 @dataclass
@@ -64,56 +65,66 @@ class State:
     pipeline: Pipeline = ()
     sample: str | None = None
     lesson: str | None = None
-    shipped_source: str = ""
-    """A lesson's IR, a log's dump, or a sample with other settings: not the user's own work."""
     revision: int = 0
     """Counts the times that the page, not the user, set the editor's text."""
-    set_aside: tuple[tuple[str, Pipeline], ...] = ()
-    """The user's own texts that a sample, a lesson or an upload replaced, the latest first."""
     log: OpenLog | None = None
-    input_problem: ExplorerError | None = None
-    pipeline_problem: ExplorerError | None = None
+    problem: str | None = None
+    """With the last link, file or recorded pipeline."""
     case: int = 0
     settings: Settings = field(default_factory=Settings)
-    marked: tuple[Finding, ...] = ()
-    """What the editor was last given."""
     engine: str = BUILT_IN
     """A key of `tools.engines`."""
     rival_engine: str | None = None
     rival_pipeline: str | None = None
     """What the user chose to compare with."""
-    tab: str = USUAL_TAB
     form: FilledForm | None = None
     wish: str = ""
+    """What a button of the workbench wants of the open tab."""
     view: link.View = field(default_factory=link.View)
-    """What the stepper last said that it shows, or is to show."""
+    """What the workbench last said that it shows, or is to show."""
     starts: int = 0
-    """Counts the times that the stepper had to start on a trace that it may have had."""
-    granted: int | None = None
-    """The stepper's last request."""
+    opening: dict[str, str] = field(default_factory=dict)
+    """How often the page has told the workbench what to show, and the last such change of view."""
     visit: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Another one tells the browser that the server has forgotten it."""
-    received: int | None = None
-    """The last link that the browser sent."""
+    last_order: int = 0
+    outcomes: dict[int, dict[str, object]] = field(default_factory=dict)
+    """Of the orders that the browser still sends."""
+    uploads: int = 0
     is_link_pending: bool = False
-    link_problem: str | None = None
-    _viewed: tuple[str, str | None] = ("", None)
-    """The trace and the lesson that `view` is of."""
+    awaited: str = ""
+    """The last trace whose first steps were waited for."""
+    export: tuple[int, Job[str]] | None = None
+    _stamp: tuple[int, object] = (0, None)
     _traces: dict[str, tuple[object, OpenTrace]] = field(default_factory=dict)
+    _last_good: OpenTrace | None = None
 
     @property
-    def is_own(self) -> bool:
-        return self.sample is None and self.source != self.shipped_source
+    def program(self) -> str | None:
+        """The `mlir-opt` that is the engine, if one is."""
+        return None if self.engine == BUILT_IN else self.engine
+
+    def stamp(self) -> int:
+        """Changes when the work does, or what the browser is told with it."""
+        work = self.revision, self.source, self.pipeline, self.sample, self.lesson, self.case
+        rest = self.engine, self.log, self.problem, self.uploads, self.is_link_pending
+        now = work, rest, self.form_launch(), self.tab_parameters()
+        if now != self._stamp[1]:
+            self._stamp = self._stamp[0] + 1, now
+        return self._stamp[0]
 
     def load(self, source: str, pipeline: Pipeline, sample: str | None = None) -> None:
-        if self.is_own and self.source.strip() and self.source != source:
-            earlier = (text for text in self.set_aside if text[0] != self.source)
-            self.set_aside = ((self.source, self.pipeline), *earlier)[:_MOST_SET_ASIDE]
-        self.source, self.pipeline, self.sample = source, pipeline, sample
-        self.input_problem = self.pipeline_problem = self.link_problem = None
-        self.revision, self.case, self.lesson = self.revision + 1, 0, None
+        """Other work, which is looked at from its start."""
+        self.rewrite(source)
+        self.pipeline, self.sample, self.case, self.lesson = pipeline, sample, 0, None
         self.log = None
+        self.start_again()
         self.notice_log()
+
+    def rewrite(self, source: str) -> None:
+        """An edit that the page makes."""
+        self.source, self.sample, self.problem = source, None, None
+        self.revision += 1
 
     def load_file(self, found: str | Log, pipeline: Pipeline, name: str = "") -> None:
         """A crash reproducer brings its passes."""
@@ -129,8 +140,8 @@ class State:
                 self.use_recorded(written)
 
     def use_recorded(self, written: str) -> None:
-        self.pipeline, notes = recorded(written, None if self.engine == BUILT_IN else self.engine)
-        self.pipeline_problem = UsageError("; ".join(notes)) if notes else None
+        self.pipeline, notes = recorded(written, self.program)
+        self.problem = "; ".join(notes) or None
 
     def notice_log(self) -> None:
         """After an edit. A dump that is being edited keeps the log that it came from."""
@@ -153,46 +164,26 @@ class State:
 
     def load_from_log(self, held: OpenLog, source: str, pipeline: Pipeline) -> None:
         self.load(source, pipeline)
-        self.shipped_source, self.log = source, replace(held, problem=None)
-
-    def go_back(self) -> None:
-        """What this replaces goes last, so going back again and again reaches every text."""
-        if self.set_aside:
-            latest, *earlier = self.set_aside
-            self.set_aside = ()
-            self.load(*latest)
-            self.set_aside = (*earlier, *self.set_aside)
+        self.log = held
 
     def load_sample(self, sample: Sample) -> None:
         self.load(sample.source, tools.with_rules(sample.pipeline), sample.name)
+        self.start_again(code="")
 
-    def open_view(self, view: link.View) -> None:
-        self.start_again()
-        self.view, self._viewed = view, (self.opened().id, self.lesson)
-
-    def start_again(self) -> None:
+    def start_again(self, **changes: str) -> None:
+        self.opening = _ANEW | changes
+        self.view = replace(self.view, **self.opening)
         self.starts += 1
-        self._viewed = "", None
 
     def saw(self, view: Mapping[str, str]) -> None:
         with contextlib.suppress(ExplorerError):  # what no link can hold is not kept
             self.view = link.view_of(view)
 
-    def view_for(self, opened: OpenTrace) -> dict[str, str]:
-        """A new trace is looked at in the same way, from its start."""
-        viewed, lesson = self._viewed
-        if (viewed, lesson) != (opened.id, self.lesson):
-            answers = self.view.answers if lesson == self.lesson else ""
-            self.view = replace(self.view, step="", op="", value="", panel="", answers=answers)
-            self._viewed = opened.id, self.lesson
-        return self.view.parameters()
-
     def tab_parameters(self) -> dict[str, str]:
-        """The part of the view that is outside the stepper."""
+        """The part of the view that the tabs set."""
         rival, engine = self.rival_pipeline, self.rival_engine
         label = "" if engine in (None, BUILT_IN) else tools.engines()[engine]
         return {
-            "tab": "" if self.tab == USUAL_TAB else self.tab,
             "versus": "" if rival is None else f"={rival[:900]}",
             "versus_engine": "" if engine is None else f"={label}",
         }
@@ -218,10 +209,30 @@ class State:
         return self.with_form_launch(self.source, range(start, start + text.count("\n") + is_last))
 
     def catalogue(self) -> Catalogue:
-        return catalogue_of(None if self.engine == BUILT_IN else self.engine)
+        return catalogue_of(self.program)
 
     def opened(self) -> OpenTrace:
         return self._open("own", self.pipeline, self.engine)
+
+    def shown(self) -> OpenTrace | None:
+        """The trace of the text; or, while that does not parse, of the last text that did."""
+        opened = self.opened()
+        if opened.shared.parsed.is_set() and not opened.refusal:
+            if self._last_good and self._last_good is not opened:
+                self._last_good.close()
+            self._last_good = opened if self.source.strip() and not opened.is_ptx else None
+        return self._last_good if self._last_good and not self._last_good.refusal else None
+
+    def shown_trace(self) -> Trace:
+        if not (shown := self.shown()):
+            raise UsageError("there are no steps, as the text does not parse")
+        return shown.trace()
+
+    def current(self, trace_id: str) -> OpenTrace:
+        """For an order about the trace on screen, which must be that of the text."""
+        if (opened := self.opened()).id != trace_id:
+            raise UsageError("these steps are of an earlier text or pipeline")
+        return opened
 
     def rival(self, pipeline: Pipeline, engine: str) -> OpenTrace:
         return self._open("rival", pipeline, engine)
@@ -236,12 +247,9 @@ class State:
         had, opened = self._traces.get(role, (None, None))
         if opened and had == wanted and not opened.is_stale:
             return opened
-        if opened:
+        if opened and opened is not self._last_good:
             opened.close()
         self._traces[role] = wanted, (fresh := OpenTrace(*inputs))
-        # The same trace, so the same view.
-        if opened and had == wanted and self._viewed[0] == opened.id:
-            self._viewed = fresh.id, self._viewed[1]
         return fresh
 
 

@@ -11,17 +11,12 @@ from pathlib import Path
 
 STATIC = Path(__file__).parent / "static"
 
-_MORE_STYLES = {
-    "stepper": (
-        "graph/graph",
-        "hover/hover",
-        "inspector/inspector",
-        "picture/picture",
-        "lesson/lesson",
-        "lesson/layout",
-        "stepper/presenter",
-    )
-}
+_WORKBENCH = (
+    *("workbench", "bar", "palette", "tree", "stepper", "editor", "diff", "graph", "hover"),
+    *("inspector", "picture", "lesson"),
+)
+"""Its folders, in the order of their styles."""
+_PART = re.compile(r"<!-- ([\w/-]+\.html) -->")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./-]+)\.js";\n', re.MULTILINE)
 
 
@@ -51,14 +46,24 @@ def script(path: str) -> str:
     return "\n".join(_modules(path, {}).values())
 
 
+def _styles(*folders: str) -> str:
+    sheets = (sheet for folder in folders for sheet in sorted((STATIC / folder).glob("*.css")))
+    return "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+
+
+def _markup(path: str) -> str:
+    """A comment that names a file stands for it."""
+    return _PART.sub(lambda part: _markup(part[1]), static_text(path))
+
+
 @functools.cache
 def assets_of(name: str) -> Assets:
+    folders = _WORKBENCH if name == "workbench" else (name,)
     path = f"{name}/{name}"
-    is_drawn = (STATIC / f"{path}.css").exists()
-    sheets = ("common/code", path, *_MORE_STYLES.get(name, ())) * is_drawn
-    styles = "\n".join(static_text(f"{sheet}.css") for sheet in sheets)
-    return Assets(
-        re.sub(r"<!-- (\S+\.html) -->", lambda at: static_text(at[1]), static_text(f"{path}.html")),
-        styles,
-        script(path.replace("r/editor", "r/old-page")),
-    )
+    return Assets(_markup(f"{path}.html"), _styles("common", *folders), script(path))
+
+
+@functools.cache
+def page_styles() -> str:
+    """For what Streamlit draws."""
+    return f"<style>{_styles('page')}</style>"

@@ -9,7 +9,7 @@ from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError, illegal_ops
 from explorer.ir.lines import Line, Listing
 from explorer.ir.pipeline import parse_pipeline
-from explorer.ir.trace import Origin, Step, Trace, added_by, apply_edits
+from explorer.ir.trace import Origin, Step, StepKind, Trace, added_by, apply_edits
 from explorer.pictures.catalogue import picture_finder
 from explorer.render import DiffRow, edit_rows
 from explorer.web.graphs import ALL, graph_for
@@ -39,8 +39,10 @@ def _line_writer(trace: Trace) -> _LineWriter:
 def steps_from(trace: Trace, first: int) -> Iterator[Fields]:
     if first < len(trace.steps):
         lines, written = trace.listing(first), _line_writer(trace)
-        for step in trace.steps[first:]:
-            yield _step(step, lines, written)
+        for number, step in enumerate(trace.steps[first:], first + 1):
+            is_rule = step.kind is StepKind.PATTERN or step.origin is not Origin.MLIR
+            can_switch = is_rule and not obstacle_to_switching(trace, number)
+            yield _step(step, lines, written) | {"canSwitch": can_switch}
             apply_edits(lines, step.edits)
 
 
@@ -91,7 +93,7 @@ def hover_fields(trace: Trace, key: str) -> Fields:
     """The key is `step:line:`, and ends in `old` for the line as it was before the step."""
     step, line, side = key.split(":")
     card = card_of(trace, min(int(step), len(trace.steps)), line, bool(side))
-    return {"key": key, "card": card and vars(card)}
+    return {"card": card and vars(card)}
 
 
 def all_hovers(trace: Trace) -> Fields:
@@ -112,7 +114,7 @@ def check_fields(
     def row(judged: StepVerdict) -> list[object]:
         told: list[object] = [judged.step, judged.verdict, verdict_words(judged)]
         if judged.verdict is Judgement.WRONG:
-            told += last_right(trace, judged.step), not obstacle_to_switching(trace, judged.step)
+            told.append(last_right(trace, judged.step))
         return told
 
     return {

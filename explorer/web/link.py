@@ -1,6 +1,6 @@
 """What the page shows, as a link's query or as a file. `address.js` writes the same query.
 
-A query is `v=2`, the view as plain parameters, and last `s`: the work, as JSON, deflated, in
+A query is `v=3`, the view as plain parameters, and last `s`: the work, as JSON, deflated, in
 URL-safe base 64. So a link that was cut short fails its checksum, and never opens as less.
 """
 
@@ -16,7 +16,7 @@ from explorer import limits
 from explorer.errors import InputError
 from explorer.kernels.plain import rebuilt
 
-VERSION = 2
+VERSION = 3
 MOST_CHARACTERS = 60_000
 """Of a query. Streamlit's server takes 64 KiB for all of a request's headers."""
 
@@ -41,7 +41,13 @@ class View:
     """How it is looked at. Each field is a parameter of the link; empty is the default."""
 
     step: str = ""
+    code: str = ""
+    left: str = ""
+    right: str = ""
+    """Widths of the side panes, in percent of the window's."""
+    target: str = ""
     graph: str = ""
+    reach: str = ""
     layout: str = ""
     lines: str = ""
     pane: str = ""
@@ -69,6 +75,10 @@ class Format1View(View):
 _ID = r"[\w.#]{1,40}"
 _VALUES = {
     "step": r"\d{1,9}",
+    "code": "source|step",
+    "left": r"\d\d?",
+    "right": r"\d\d?",
+    "target": "result|step",
     "graph": "dataflow|control",
     "layout": "unified|split",
     "lines": "all",
@@ -134,7 +144,17 @@ def from_query(parameters: Mapping[str, str]) -> tuple[Work, View]:
     if not parameters.get("s"):
         raise _damaged("it was cut short")
     work, view = _unpacked(parameters["s"]), view_of(parameters)
+    view = _on_the_workbench(view) if int(version) < 3 else view
     return work, Format1View(**asdict(view)) if version == "1" else view
+
+
+def _on_the_workbench(view: View) -> View:
+    """Up to format 2, a tab and a selection's panel were in sight whatever `pane` said, presenter
+    mode hid the tabs, and Run took the step on screen."""
+    tab = "" if view.present else view.tab
+    is_wide = bool(view.op) and '"wide":true' in view.panel
+    pane = "graph" if is_wide else "" if tab or view.op else view.pane
+    return replace(view, tab=tab, pane=pane, target="step" * (view.tab == "Run"))
 
 
 def to_file(work: Work, view: View) -> str:

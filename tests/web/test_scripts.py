@@ -10,9 +10,9 @@ from tests.support import program
 
 UNIT_TESTS = sorted(Path(__file__).parent.glob("*.test.mjs"))
 ENTRIES = [
-    *(f"{name}/{name}" for name in ("address", "counters", "link", "offline")),
+    *(f"{name}/{name}" for name in ("counters", "offline")),
     *(f"{name}/{name}" for name in ("hazards", "heat", "listing", "poll")),
-    *("stepper/code", "stepper/port", "editor/old-page"),
+    *("workbench/code", "workbench/port"),
 ]
 
 

@@ -1,1 +1,1 @@
-"""The parts of the page, one to a module."""
+"""What several tabs draw."""

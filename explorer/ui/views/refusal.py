@@ -5,9 +5,9 @@ import streamlit as st
 from explorer.analysis.check.refusal import refusal
 from explorer.errors import ExplorerError, WrongStepError
 from explorer.server.open_trace import OpenTrace
+from explorer.ui.parts.passes import switch_off
 from explorer.ui.state import State
 from explorer.ui.text import notice, sentence, show_error
-from explorer.ui.views.command import switch_off
 from explorer.ui.widgets import key_for, row, switch
 
 
@@ -29,6 +29,7 @@ def show_refusal(state: State, opened: OpenTrace, step: int) -> bool:
             st.button(words, type="primary", on_click=opened.go_to, args=(error.last_right,))
         elif st.button("Switch it off", key=key_for("off", opened.id), type="primary"):
             switch_off(state, opened.trace(), wrong.step)
+            st.rerun()
         _offer_own_result(state, opened, "above")
     return not is_allowed
 

@@ -12,25 +12,27 @@ const LONGEST_SHOWN = 3000;
 const CAST = /^[^="]*= (builtin\.)?unrealized_conversion_cast /;
 
 export class DiffView {
-  constructor(section, onSelect) {
-    // Selecting a line opens a panel, and that must not scroll the line away.
+  /** `onSelect` gets the line and the name that was clicked, and whether it is to be explained. */
+  constructor(scroller, onSelect) {
+    // A pane that opens for the selected line must not scroll it away.
     const resized = () => this.rows && this.arrange(!this.selected);
     const draw = (item) => {
       const node = this.drawItem(item);
       node.classList.toggle("cursor", item === this.list.items[this.cursor]);
       return node;
     };
-    this.list = new Rows(section.querySelector(".lines"), ROW, draw, resized);
+    this.list = new Rows(scroller, ROW, draw, resized);
     this.list.space.style.font = "var(--mono)";
-    this.all = section.querySelector(".all");
-    this.origin = section.querySelector(".origin");
     this.list.scroller.addEventListener("keydown", (event) => this.pressed(event, onSelect));
     this.list.scroller.addEventListener("blur", () => this.point(null));
     this.list.scroller.addEventListener("click", (event) => {
       const { line, gap } = event.target.closest("[data-line], [data-gap]")?.dataset ?? {};
       if (gap) this.unfold(...gap.split(":").map(Number));
-      else if (line && getSelection().isCollapsed)
-        onSelect(line, event.target.closest(".t-value")?.textContent);
+      else if (line && (getSelection().isCollapsed || event.detail === 2)) {
+        const isOnMark = Boolean(event.target.closest(".pictured .number"));
+        const name = event.target.closest(".t-value")?.textContent;
+        onSelect({ line, name }, isOnMark || event.detail === 2);
+      }
     });
     this.list.scroller.addEventListener("mousemove", (event) => {
       const code = event.target.closest("code");
@@ -49,7 +51,7 @@ export class DiffView {
 
   setLayout(isSplit, showsAll) {
     this.isSplit = isSplit;
-    this.all.checked = showsAll;
+    this.showsAll = showsAll;
     this.nodes = new WeakMap();
     if (this.rows) this.arrange(true);
   }
@@ -69,18 +71,24 @@ export class DiffView {
     if (this.rows) this.arrange(true);
   }
 
-  /** ↑ and ↓ move a cursor over the rows, and Enter does what a click on that row would. */
+  /** ↑ and ↓ move a cursor over the rows, and select them. Enter explains a line, or unfolds a gap. */
   pressed(event, onSelect) {
     const { items } = this.list;
     const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const item = items[this.cursor];
     if (direction) {
-      const start = items.findIndex(({ row }) => row && !row.same);
+      const chosen = items.findLastIndex(
+        ({ row }) => (row?.new ?? row?.old)?.[0] === this.selected,
+      );
+      const start =
+        chosen < 0 ? items.findIndex(({ row }) => row && !row.same) : chosen + direction;
       const next = item ? this.cursor + direction : Math.max(start, 0);
       this.point(clamped(next, 0, items.length - 1));
+      const { row } = items[this.cursor];
+      if (row) onSelect({ line: (row.new ?? row.old)[0] }, false);
     } else if (event.key !== "Enter" || !item) return;
     else if (item.gap) this.unfold(...item.gap);
-    else onSelect((item.row.new ?? item.row.old)[0]);
+    else onSelect({ line: (item.row.new ?? item.row.old)[0] }, true);
     event.preventDefault();
   }
 
@@ -97,10 +105,9 @@ export class DiffView {
 
   select(id, shouldReveal) {
     this.selected = id;
-    const index = this.rows.findLastIndex((row) => (row.new ?? row.old)[0] === id);
-    const origin = (this.rows[index]?.new ?? this.rows[index]?.old)?.[2];
-    this.origin.textContent = origin ? `from source line ${origin}` : "";
-    if (shouldReveal && index >= 0) {
+    const isOwn = (row) => (row.new ?? row.old)[0] === id;
+    const index = shouldReveal ? this.rows.findLastIndex(isOwn) : -1;
+    if (index >= 0) {
       this.unfold(index - CONTEXT, index + CONTEXT + 1);
       this.list.reveal(this.list.items.findLastIndex((item) => item.row === this.rows[index]));
     }
@@ -108,7 +115,7 @@ export class DiffView {
   }
 
   arrange(shouldScroll) {
-    const capacity = this.all.checked ? Number.POSITIVE_INFINITY : this.list.capacity;
+    const capacity = this.showsAll ? Number.POSITIVE_INFINITY : this.list.capacity;
     if (this.illegal.size) {
       this.rows.forEach((row, index) => {
         if (this.illegal.has(row.new?.[0])) this.unfolded.add(index);

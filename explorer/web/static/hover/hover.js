@@ -31,11 +31,11 @@ function cardNodes({ op, summary, operands, attributes, link }) {
 }
 
 export class Hover {
-  constructor(stepper) {
-    Object.assign(this, { stepper, cards: new Map(), target: null });
-    this.card = stepper.root.appendChild(element("div", "op-card"));
+  constructor(bench) {
+    const { root } = bench;
+    Object.assign(this, { bench, cards: new Map(), target: null });
+    this.card = root.appendChild(element("div", "op-card"));
     Object.assign(this.card, { popover: "manual", role: "tooltip" });
-    const { root } = stepper;
     root.addEventListener("pointerover", (event) => {
       if (this.card.contains(event.target)) clearTimeout(this.timer);
       else this.aim(event.buttons ? null : this.targetAt(event.target));
@@ -49,41 +49,33 @@ export class Hover {
 
   /** An op's name in the diff, or its node. */
   targetAt(node) {
-    const { number, graph } = this.stepper;
+    const { number } = this.bench.stepper;
     const cell = node.closest(".cell[data-line]");
     if (cell && node === cell.querySelector(".t-op, .t-string")) {
       return { node, key: `${number}:${cell.dataset.line}:${cell.matches(".old") ? "old" : ""}` };
     }
-    const found = graph.lineAt(node);
+    const found = this.bench.graph.lineAt(node);
     return found && { node: found.node, key: `${number}:${found.line}:` };
   }
 
   aim(target) {
     clearTimeout(this.timer);
     if (target?.key === this.target?.key) return;
-    const settle = () => {
+    const settle = async () => {
       this.close();
       this.target = target;
-      if (this.wanted) this.stepper.server.askSoon(0);
+      if (target && !this.cards.has(target.key)) {
+        const found = await this.bench.server.lookUp("hover", { key: target.key });
+        this.cards.set(target.key, found?.card);
+      }
       this.show();
     };
     this.timer = setTimeout(settle, target ? REST_MS : LEAVE_MS);
   }
 
-  /** The key of the card that the server has yet to send. */
-  get wanted() {
-    return this.target && !this.cards.has(this.target.key) ? this.target.key : null;
-  }
-
   begin() {
     this.cards.clear();
     this.close();
-  }
-
-  update(answer) {
-    if (!answer || this.cards.has(answer.key)) return;
-    this.cards.set(answer.key, answer.card);
-    this.show();
   }
 
   close() {

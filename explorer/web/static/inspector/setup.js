@@ -1,12 +1,10 @@
-// How the user has set up the panel and its picture, as a link holds it.
+// How the user has set up a picture, as a link holds it.
 
 const isWhole = (number, low) => Number.isInteger(number) && number >= low && number < 2 ** 31;
 const listOf = (accepts) => (list) => Array.isArray(list) && list.every(accepts);
 
 /** Each field, and what it may be. A field that is as at first is left out. */
 const SETUP_FIELDS = {
-  part: (name) => name === "why" || name === "history",
-  wide: (value) => value === true,
   corner: listOf((start) => isWhole(start, -(2 ** 31))),
   tensor: listOf((size) => size === null || isWhole(size, 1)),
   read: (name) => name === "column",

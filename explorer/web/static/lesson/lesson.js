@@ -3,11 +3,9 @@
 
 import { action, element, holding } from "../common/dom.js";
 import { highlighted } from "../common/highlight.js";
-import { listenWhileThere } from "../common/outside.js";
 import { questionCard, SHOWN_ANSWER } from "./question.js";
 
 const CHANGES = { source: "the source", passes: "the passes", engine: "the engine" };
-const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=range])";
 
 /** A name as long as a PTX instruction's breaks after a dot, and not just anywhere. */
 function breakable(code) {
@@ -19,18 +17,25 @@ function breakable(code) {
 }
 
 export class Lesson {
-  constructor(section, stepper) {
-    Object.assign(this, { section, stepper, fields: null, pages: [], chosen: {}, index: -1 });
-    Object.assign(section, { tabIndex: -1, ariaLive: "polite" });
-    listenWhileThere(section, "keydown", (event) => this.pressed(event));
+  constructor(section, bench) {
+    const { stepper } = bench;
+    Object.assign(this, {
+      section,
+      bench,
+      stepper,
+      fields: null,
+      pages: [],
+      chosen: {},
+      index: -1,
+    });
+    Object.assign(section, { tabIndex: 0, ariaLive: "polite" });
     // The diff shrinks to a strip when a picture comes, and would lose the line.
-    const reveal = () =>
-      this.fields && stepper.selected && stepper.diff.select(stepper.selected, true);
-    new ResizeObserver(reveal).observe(stepper.part("lines"));
+    const reveal = () => this.fields && bench.selection.line && bench.selection.light("lesson");
+    new ResizeObserver(reveal).observe(bench.part("lines"));
   }
 
-  /** `answers` may come from a link, or be about an earlier version of the lesson. */
-  begin(fields, given) {
+  /** `given` answers may come from a link, or be about an earlier version of the lesson. */
+  begin(fields, given, hasStep) {
     const answers = given ?? (fields?.name === this.fields?.name ? this.restored : null);
     this.restored = null;
     Object.assign(this, { fields, pages: fields?.pages ?? [], chosen: {}, number: null });
@@ -43,11 +48,10 @@ export class Lesson {
     const page = Number.isInteger(answers?.page) ? answers.page : 0;
     this.awaited = Math.min(page, this.gate < 0 ? this.pages.length - 1 : this.gate);
     // After an edit the stepper would start again, and the student is to stay on the page.
-    if (this.pages[this.awaited] && !this.stepper.start.view.step) {
+    if (this.pages[this.awaited] && !hasStep) {
       this.stepper.wanted = this.pages[this.awaited].step;
     }
     this.markStepper();
-    this.makeRoom(Boolean(fields && answers));
   }
 
   get answers() {
@@ -72,19 +76,9 @@ export class Lesson {
   }
 
   markStepper() {
-    const { classList } = this.stepper.root;
+    const { classList } = this.bench.root;
     classList.toggle("in-lesson", Boolean(this.fields));
     classList.toggle("withholding", Number.isFinite(this.furthest));
-  }
-
-  /** Beside a lesson there is no room for both the diff and the graph. A link's choice stands. */
-  makeRoom(isResumed) {
-    const { classList } = this.stepper.root;
-    const isIllustrated = this.pages.some((page) => page.pictured);
-    if (!isResumed && isIllustrated !== classList.contains("illustrated")) {
-      this.stepper.view.set({ pane: isIllustrated ? "diff" : "both" });
-    }
-    classList.toggle("illustrated", isIllustrated);
   }
 
   /** A step can have several pages, or none. */
@@ -143,12 +137,23 @@ export class Lesson {
     else this.stepper.move("next");
   }
 
-  pressed(event) {
-    const isPlain = !(event.ctrlKey || event.altKey || event.metaKey);
-    if (!this.isAsking || !isPlain || event.composedPath()[0].matches?.(TYPED_IN)) return;
-    if (/^[1-9]$/.test(event.key) && event.key <= this.page.question.choices.length) {
-      this.choose(event.key - 1);
-    }
+  /** A digit answers the question. Returns whether it did. */
+  pressed({ key, ctrlKey, altKey, metaKey }) {
+    const isDigit = /^[1-9]$/.test(key) && !(ctrlKey || altKey || metaKey);
+    const isAnswer = this.isAsking && isDigit && key <= this.page.question.choices.length;
+    if (isAnswer) this.choose(key - 1);
+    return isAnswer;
+  }
+
+  get commands() {
+    if (!this.fields) return [];
+    const again = { title: "Start the lesson again", run: () => this.startAgain() };
+    const leave = { title: "Leave the lesson", run: () => this.request(null) };
+    return this.bench.isOffline ? [again] : [again, leave];
+  }
+
+  request(name) {
+    if (!this.bench.isOffline) this.bench.order("lesson", { name });
   }
 
   choose(choice) {
@@ -162,9 +167,17 @@ export class Lesson {
 
   /** What a page has selected goes with it, and what the student selected stays. */
   selectOp() {
+    const { selection, view, panes } = this.bench;
     const line = this.page?.select;
-    if (line) this.stepper.pick({ line }, "lesson");
-    else if (this.selected && this.stepper.selected === this.selected) this.stepper.deselect();
+    if (line) {
+      const { front } = panes;
+      selection.choose({ line }, "lesson");
+      selection.explain();
+      panes.bring(front); // on a phone, the text stays in sight
+    } else if (this.selected && selection.line === this.selected) {
+      selection.clear();
+      view.set({ tab: "" });
+    }
     this.selected = line;
   }
 
@@ -211,11 +224,11 @@ export class Lesson {
     this.chosen = {};
     this.markStepper();
     if (this.pages.length) this.open(0);
-    this.stepper.request({ lesson: this.fields.name });
+    this.request(this.fields.name);
   }
 
   opener(words, lesson, className = "plain") {
-    return action(`${className} online`, words, () => this.stepper.request({ lesson }));
+    return action(`${className} online`, words, () => this.request(lesson));
   }
 
   notice() {
@@ -228,7 +241,7 @@ export class Lesson {
     const words = `This differs from the lesson in ${what}. ${reach} `;
     const restore = () => {
       this.restored = this.answers;
-      this.stepper.request({ lesson: name });
+      this.request(name);
     };
     return [holding("p", "lesson-notice", words, action("online", "Restore the lesson", restore))];
   }
@@ -249,8 +262,9 @@ export class Lesson {
       }
     }
     if (page.tab) {
-      const open = () => this.stepper.request({ tab: page.tab });
-      text.append(action("online", `Open the tab ${page.tab} ↓`, open));
+      const open = () => this.bench.panes.bring("right", { tab: page.tab });
+      const label = this.bench.panes.tabs.find(({ value }) => value === page.tab).textContent;
+      text.append(action("online", `Open the view ${label} →`, open));
     }
     return text;
   }

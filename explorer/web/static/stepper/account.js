@@ -1,4 +1,4 @@
-// The words above the diff: what the step did, and what did it.
+// The words of a step: what the step did, and what did it.
 
 /** Any other kind of step is told by its rule. */
 const ORIGINS = {
@@ -19,12 +19,14 @@ export function showAccount(part, start, step) {
   const theirs = ORIGINS[kind]?.(step.rule, step) ?? step?.rule;
   const origin = step?.ours ? `our rule ${step.rule}` : theirs;
   const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
-  part("account .summary").textContent = step?.summary ?? "The input, as MLIR reads it";
-  part("account .kind").className = `kind ${kind}`;
-  part("account .kind").textContent = kind;
-  part("account .rule").textContent = step
+  const summary = step?.summary ?? "The input, as MLIR reads it";
+  Object.assign(part("summary"), { textContent: summary, title: summary });
+  Object.assign(part("facts .kind"), { className: `kind ${kind}`, textContent: kind });
+  part("facts .rule").textContent = step
     ? `${origin}, ${pass ? `in ${pass}` : "before the pipeline"}${dead}`
     : start.engine;
   const invalid = `This IR does not verify, so it cannot be compiled: ${step?.invalid}`;
-  part("account .invalid").textContent = step?.invalid ? invalid : "";
+  Object.assign(part("invalid-step"), { hidden: !step?.invalid, textContent: invalid });
+  part("facts .rule").title = part("facts .rule").textContent;
+  part("switch-off").hidden = !step?.canSwitch;
 }

@@ -1,16 +1,24 @@
 // What the check in the background has said of each step so far.
 
-const SIGNS = { agrees: "✓", wrong: "✕", unchecked: "?" };
+export const SIGNS = { agrees: "✓", wrong: "✕", unchecked: "?" };
 
 /** Its number, or 0. */
 export const firstWrong = (steps) => steps.findIndex((step) => step.check?.[0] === "wrong") + 1;
 
 export class CheckMarks {
-  constructor(part, onJump) {
+  constructor(bench) {
+    const { part } = bench;
+    this.bench = bench;
     this.badge = part("checked");
     this.banner = part("wrong-step");
     this.note = part("step-verdict");
-    this.badge.addEventListener("click", () => this.target && onJump(this.target));
+  }
+
+  /** To the first wrong or unchecked step; or, with none, to the whole verdict. */
+  follow() {
+    const { stepper, panes } = this.bench;
+    if (this.target) stepper.pick(this.target);
+    else if (panes.hasTab("Check")) panes.bring("right", { tab: "Check" });
   }
 
   begin() {
@@ -42,6 +50,7 @@ export class CheckMarks {
     const [verdict, words] = step?.check ?? [];
     this.banner.hidden = verdict !== "wrong";
     if (verdict === "wrong") this.banner.textContent = `This step is wrong: ${words}.`;
-    this.note.textContent = verdict && verdict !== "wrong" ? ` · ${words}` : "";
+    this.note.textContent = verdict && verdict !== "wrong" ? `${SIGNS[verdict]} ${words}` : "";
+    this.note.title = this.note.textContent;
   }
 }

@@ -3,11 +3,8 @@
 const MS_FOR_A_WORD = 240;
 
 export class Player {
-  constructor(stepper) {
-    this.stepper = stepper;
-    this.button = stepper.part("play");
-    this.pace = stepper.part("pace");
-    this.button.addEventListener("click", () => this.toggle());
+  constructor(bench) {
+    Object.assign(this, { bench, button: bench.part("play"), pace: bench.part("pace") });
     this.pace.addEventListener("change", () => {
       this.pace.blur(); // or it would keep the arrow keys
       if (this.timer) this.wait();
@@ -16,9 +13,9 @@ export class Player {
 
   toggle() {
     if (this.timer) this.stop();
-    else if (!this.stepper.isAtTheEnd) this.advance();
+    else if (!this.bench.stepper.isAtTheEnd) this.advance();
     else {
-      this.stepper.go(0);
+      this.bench.stepper.pick(0);
       this.wait();
     }
   }
@@ -27,19 +24,18 @@ export class Player {
   wait() {
     clearTimeout(this.timer);
     // biome-ignore lint: only the text that shows counts
-    const words = this.stepper.part("lesson").innerText.split(/\s+/).length - 1;
+    const words = this.bench.part("lesson").innerText.split(/\s+/).length - 1;
     const delay = (2500 + words * MS_FOR_A_WORD) / Number(this.pace.value);
     this.timer = setTimeout(() => this.advance(), delay);
     this.show();
   }
 
   advance() {
-    const { stepper } = this;
-    if (stepper.root.isConnected) stepper.advance("next");
-    const { isFinished, filter, number } = stepper;
-    const isFiltered = isFinished && filter.isOn && filter.next(number, 1) === number;
-    const mustStop = stepper.isAtTheEnd || stepper.lesson.isAsking || isFiltered;
-    if (mustStop || !stepper.root.isConnected) this.stop();
+    const { stepper, lesson, tree } = this.bench;
+    stepper.advance("next");
+    const { isFinished, number } = stepper;
+    const isFiltered = isFinished && tree.filter.isOn && tree.filter.next(number, 1) === number;
+    if (stepper.isAtTheEnd || lesson.isAsking || isFiltered) this.stop();
     else this.wait();
   }
 

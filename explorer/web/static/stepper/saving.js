@@ -4,54 +4,49 @@ import { download } from "../common/outside.js";
 import { firstWrong } from "./check-marks.js";
 
 export class Saving {
-  constructor(stepper) {
-    this.stepper = stepper;
-    this.panel = stepper.part("refusal");
-    stepper.part("refusal .way-out").addEventListener("click", () => this.wayOut());
-    stepper.part("refusal .anyway").addEventListener("click", () => this.fetch());
+  constructor(bench) {
+    Object.assign(this, { bench, panel: bench.part("refusal"), step: null });
+    bench.part("refusal .way-out").addEventListener("click", () => this.wayOut());
+    bench.part("refusal .anyway").addEventListener("click", () => this.fetch());
   }
 
   close() {
-    Object.assign(this, { step: null, wanted: null });
+    this.step = null;
     this.panel.hidden = true;
   }
 
   start(step) {
-    this.close();
     this.step = step;
-    this.update({});
+    this.bench.panes.bring("middle", { code: "" });
+    this.update();
   }
 
-  update({ file }) {
-    const { marks, history, part } = this.stepper;
-    if (file && file.step === this.wanted) {
-      this.close();
-      download(`step${file.step}.mlir`, file.text, "text/plain");
-      if (file.warning) part("account .invalid").textContent = file.warning;
-    }
-    if (this.step === null || this.wanted !== null) return;
+  update() {
+    if (this.step === null) return;
+    const { marks, history } = this.bench.stepper;
     const steps = history.steps.slice(0, this.step);
     const wrong = firstWrong(steps);
-    if (wrong) this.refuse(wrong, steps[wrong - 1].check);
+    if (wrong) this.refuse(wrong, steps[wrong - 1]);
     else if (marks.isRunning && marks.count < this.step) this.say("Waiting for the check…");
     else this.fetch();
   }
 
   say(words, wayOut = "") {
-    const { part } = this.stepper;
+    const { part } = this.bench;
     this.panel.hidden = false;
     part("refusal .words").textContent = words;
     part("refusal .way-out").textContent = wayOut;
     part("refusal .way-out").hidden = part("refusal .anyway").hidden = !wayOut;
   }
 
-  refuse(wrong, [, words, lastRight, canSwitch]) {
-    const isLive = canSwitch && !this.stepper.root.classList.contains("offline");
+  refuse(wrong, { canSwitch, check: [, words, lastRight] }) {
+    const { stepper, isOffline } = this.bench;
+    const isLive = canSwitch && !isOffline;
     this.wayOut = () => {
-      if (isLive) this.stepper.questions.act({ switchOff: wrong });
-      else this.stepper.go(lastRight);
-      if (isLive) this.close();
-      else this.start(lastRight);
+      this.close();
+      if (isLive) return stepper.switchOff(wrong);
+      stepper.go(lastRight);
+      this.start(lastRight);
     };
     const why = wrong === this.step ? "is wrong" : `comes after step ${wrong}, where ${words}`;
     this.say(
@@ -60,9 +55,11 @@ export class Saving {
     );
   }
 
-  fetch() {
-    this.wanted = this.step;
-    this.panel.hidden = true;
-    this.stepper.server.askSoon(0);
+  async fetch() {
+    const { step } = this;
+    this.close();
+    const file = await this.bench.server.lookUp("file", { step });
+    if (file) download(`step${step}.mlir`, file.text, "text/plain");
+    if (file?.warning) this.bench.notices.say(file.warning, "info");
   }
 }
