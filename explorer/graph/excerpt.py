@@ -3,7 +3,7 @@ and, but for an index of the values, not what the function holds."""
 
 import itertools
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from explorer.graph.order import bears_on_order
@@ -49,8 +49,8 @@ def excerpt(before: Listing, edits: Sequence[Edit], root: Id, focus: Sequence[Id
     if max(len(before), len(all_.after)) <= WHOLE_LINES:
         return all_
     removed = removed_by(before, edits)
-    index = _Index(all_.after, removed)
-    changed = _changed(removed, added_by(edits))
+    index = _Index(before, all_.after, removed)
+    changed = _changed(all_, removed, added_by(edits))
     named = [id_.owner for id_ in focus if id_.owner in index.lines]
     at = changed.index(all_.centre) if all_.centre in changed else 0
     seeds = [all_.centre, *(changed[at:] + changed[:at])[:_MOST_CHANGED]]
@@ -59,14 +59,12 @@ def excerpt(before: Listing, edits: Sequence[Edit], root: Id, focus: Sequence[Id
     ordering = index.ordering()
     if has_order := len(ordering) <= _MOST_FOR_ORDER:
         kept.update(ordering)
-    skeletons = [
-        [line for line in lines if line.id in kept or not line.op or line.text[-1] == "{"]
-        for lines in (before, all_.after)
-    ]
+    skeletons = [_skeleton(lines, kept) for lines in (before, all_.after)]
     count = 0
     while count < (count := len(kept)):  # an op that moved has other ops round it on each side
-        for skeleton in skeletons:
-            kept |= _enclosing(skeleton, kept)
+        for line, stack in itertools.chain(*map(_with_enclosing, skeletons)):
+            if line.id in kept:
+                kept.update(id_ for _, id_ in stack)
         kept |= index.needed_by(kept)
     ids = {line.id for lines in skeletons for line in lines if _stays(line, kept)} | kept
     old, new = ([line for line in lines if line.id in ids] for lines in (before, all_.after))
@@ -87,10 +85,12 @@ def _stays(line: Line, kept: set[Id]) -> bool:
     return line.owner in kept or isinstance(line.id, AliasId)
 
 
-def _changed(removed: Listing, added: Listing) -> list[Id]:
+def _changed(all_: Excerpt, removed: Listing, added: Listing) -> list[Id]:
     """Constants and casts are not counted, as they are drawn only with the ops that use them."""
     then, now = ({(line.id, line.text.lstrip()) for line in side} for side in (removed, added))
     differing = {id_ for id_, _ in then ^ now}
+    if same := {id_ for id_, _ in then & now}:
+        differing |= {id_ for id_, _ in _parents(all_.before, same) ^ _parents(all_.after, same)}
     lines = (line for line in (*removed, *added) if line.op and line.id in differing)
     return list(dict.fromkeys(line.id for line in lines if not (line.is_constant or line.is_cast)))
 
@@ -101,35 +101,46 @@ def _most_telling(lines: Listing) -> Id:
     for role in (Role.TENSOR, Role.TMA):
         if own := [line for name, line in firsts.items() if row_of(name).role is role]:
             return max(own, key=lambda line: (_is_product(line), len(line.values))).id
-    sinks = (line for line in reversed(lines) if line.op and line.values and not line.results)
-    last = next((line for line in sinks if not line.opens_region), None)
-    return (last or next((line for line in reversed(lines) if line.op), lines[0])).id
+    ops = [line for line in reversed(lines) if line.op]
+    stores = (line for line in ops if line.op.lower().endswith(("store", "write")))
+    users = (line for line in ops if line.operands and not line.opens_region)
+    return next(itertools.chain(stores, users, ops, lines)).id
 
 
 def _is_product(line: Line) -> bool:
     return len(line.operands) > 2 and bool(line.results)
 
 
-def _enclosing(skeleton: Listing, kept: set[Id]) -> set[Id]:
-    """The ops and the blocks' labels that the kept lines are in."""
-    found: set[Id] = set()
+def _with_enclosing(lines: Listing) -> Iterator[tuple[Line, list[tuple[int, Id]]]]:
+    """Each line, with the depths and ids of the ops and the blocks' labels that it is in."""
     stack: list[tuple[int, Id]] = []
-    for line in skeleton:
+    for line in lines:
         depth = 2 * line.indent + line.is_label  # a label is indented as the op that holds it
         while stack and stack[-1][0] >= depth:
             stack.pop()
-        if line.id in kept:
-            found.update(id_ for _, id_ in stack)
+        yield line, stack
         if line.is_label or line.opens_region:
             stack.append((depth, line.owner))
-    return found
+
+
+def _skeleton(lines: Listing, ops: Collection[Id]) -> list[Line]:
+    """The lines of `ops`, and all that could enclose them."""
+    return [line for line in lines if line.id in ops or not line.op or line.text[-1] == "{"]
+
+
+def _parents(lines: Listing, ops: Collection[Id]) -> set[tuple[Id, Id | None]]:
+    return {
+        (line.id, next((id_ for depth, id_ in reversed(stack) if not depth % 2), None))
+        for line, stack in _with_enclosing(_skeleton(lines, ops))
+        if line.id in ops
+    }
 
 
 class _Index:
     """Of the lines on both sides of a step."""
 
-    def __init__(self, after: Listing, removed: Listing) -> None:
-        self.after, self.former = after, by_id(removed)
+    def __init__(self, before: Listing, after: Listing, removed: Listing) -> None:
+        self.before, self.after, self.former = before, after, by_id(removed)
         self.lines = self.former | by_id(after)
         self.mentions: dict[Id, list[Line]] = defaultdict(list)
         for line in itertools.chain(after, removed):
@@ -165,19 +176,18 @@ class _Index:
         while queue and len(kept) < most:
             take(self.makers(id_ := queue.popleft()))
             take(self.users(self.results(id_)))
-            if id_ == seeds[0]:
+            if id_ == seeds[0] and (self.lines[id_].opens_region or len(queue) < 3):
                 take(self._next_to(id_))
         return kept
 
     def _next_to(self, id_: Id) -> Iterator[Id]:
-        """What is in its region; or, for an op such as a barrier, what comes before and after."""
+        """What is in its region, or else the ops round it in the text."""
         line = self.lines[id_]
-        if line.opens_region or not line.values:
-            at = next((at for at, other in enumerate(self.after) if other is line), None)
-            start = len(self.after) if at is None else max(at - 2 * (not line.opens_region), 0)
-            yield from (
-                other.id for other in self.after[start:] if other.op and not other.is_constant
-            )
+        lines = self.before if self.former.get(id_) is line else self.after
+        at = next(at for at, other in enumerate(lines) if other is line)
+        for other in lines[at if line.opens_region else max(at - 2, 0) :]:
+            if other.op and not (other.is_constant or other.is_function or other.is_module):
+                yield other.id
 
     def ordering(self) -> list[Id]:
         names = {line.op for line in self.after}

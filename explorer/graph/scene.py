@@ -19,8 +19,12 @@ _LINES_OF_A_RUN, _MOST_RUNS = 4, 80
 def dataflow_scene(part: Excerpt) -> Fields:
     marked = marked_between(part.before, part.after, part.touched)
     graph = dataflow(marked)
-    if not part.has_order:
-        graph.edges = [edge for edge in graph.edges if edge.kind is not EdgeKind.ORDER]
+    arguments = {node.id for node in graph.nodes if node.role is Part.ARGUMENT}
+    graph.edges = [  # a region's frame ties its arguments to its op
+        edge
+        for edge in graph.edges
+        if edge.target not in arguments and (part.has_order or edge.kind is not EdgeKind.ORDER)
+    ]
     constants = {node.id for node in graph.nodes if node.role is Part.CONSTANT}
 
     def described(node: Node) -> Fields:
@@ -70,7 +74,7 @@ def control_scene(part: Excerpt, focus: str) -> Fields:
 def _keyword(op: ListedOp) -> str:
     """Such as the `x` of `gpu.thread_id x`, or the `eq` of a comparison."""
     word = op.lines[0].text.partition(f"{op.name} ")[2].lstrip().partition(" ")[0].strip(',"')
-    return word if word.isalpha() and len(word) < 9 and not op.regions else ""
+    return word if word.isalpha() and word.islower() and len(word) < 9 and not op.regions else ""
 
 
 def _scene(graph: Graph, marked: MarkedTree, descriptions: list[Fields]) -> Fields:

@@ -2,7 +2,7 @@
 
 import { shortened, timesText } from "../common/counting.js";
 
-export const GRAPH_TYPE = { size: 11.5, advance: 7, leading: 15, padding: 8 };
+export const GRAPH_TYPE = { size: 11.5, advance: 7, leading: 16, padding: 8 };
 const NODE_COLUMNS = 24;
 const MOST_CHIPS = 6;
 export const GRAPH_SIGNS = { added: "+", changed: "~", removed: "−" };
@@ -21,16 +21,16 @@ function constantChips(scene, node) {
   const chip = (isFormer) => (id) => {
     const constant = scene.nodes.get(id);
     if (!constant.carriers) return [];
-    const mark = isFormer ? "removed" : constant.mark;
+    const mark = isFormer && constant.mark !== "removed" ? "former" : constant.mark;
     const value = shortened(constant.literal ?? constant.title, 14);
     const name = constant.title.split(" = ")[0];
-    const text = mark ? `${GRAPH_SIGNS[mark]} ${shortened(name, 10)}=${value}` : value;
+    const text = mark ? `${GRAPH_SIGNS[mark] ?? "was"} ${shortened(name, 10)}=${value}` : value;
     return [{ text, kind: "chip", mark, constant }];
   };
   const chips = [
     ...(node.constants ?? []).flatMap(chip(false)),
     ...(node.formerConstants ?? []).flatMap(chip(true)),
-  ];
+  ].filter(({ mark, text }, at, all) => !mark || at === all.findIndex((c) => c.text === text));
   if (chips.length <= MOST_CHIPS) return chips;
   const kept = chips.toSorted((one, other) => !one.mark - !other.mark).slice(0, MOST_CHIPS - 1);
   return [...chips.filter((each) => kept.includes(each)), { text: "…", kind: "detail" }];
@@ -61,7 +61,10 @@ export function measureBox(scene, box, mostWidth) {
   const chips = constantChips(scene, node);
   const details = (node.detail ?? "").split(/(?<=[,*+]) /).filter(Boolean);
   const extras = [...details.map((text) => clipped(text, "detail")), ...chips, ...foldChips(box)];
-  const room = Math.max(Math.min(NODE_COLUMNS + 2, columns) * advance, ...titles.map(pieceWidth));
+  const room = Math.max(
+    Math.min(NODE_COLUMNS + (box.isOpen ? 18 : 2), columns) * advance,
+    ...titles.map(pieceWidth),
+  );
   const isDetailShort = (node.detail ?? "").length < 9;
   let [end, row] = [0, -1];
   box.pieces = [...titles, ...extras].map((piece, index) => {
@@ -72,10 +75,10 @@ export function measureBox(scene, box, mostWidth) {
     const startsRow = index < titles.length + !isDetailShort || end + gap + span > room;
     const x = startsRow ? 0 : end + gap;
     [end, row] = [x + width, row + startsRow];
-    return { ...piece, width, x: padding + x, y: 4 + (row + 0.5) * leading };
+    return { ...piece, width, x: padding + x, y: 3 + (row + 0.5) * leading };
   });
   box.width = Math.max(...box.pieces.map(({ x, width }) => x + width)) + padding;
-  box.height = (row + 1) * leading + 8;
+  box.height = (row + 1) * leading + 6;
   const count = (side, index) => box.hidden[side].size + node.beyond[index];
   box.stubs = { above: count("above", 0), below: count("below", 1) };
   if (box.stubs.above || box.stubs.below) box.width = Math.max(box.width, 52);

@@ -1,6 +1,6 @@
 // A layout as SVG, and its way there from the one before.
 
-import { clamped } from "../common/counting.js";
+import { shortened } from "../common/counting.js";
 import { GRAPH_SIGNS, GRAPH_TYPE } from "./boxes.js";
 import { packCells } from "./layout.js";
 
@@ -28,9 +28,9 @@ const NODE_OUTLINES = {
 };
 
 function pieceShape({ text, kind, x, y, width, mark, constant, opens }) {
-  const words = (at) => svgPart("text", { class: `graph-${kind}`, x: at, y: y + 4 }, text);
+  const words = (at) => svgPart("text", { class: `graph-${kind}`, x: at, y: y + 3.5 }, text);
   if (!constant && !opens) return words(x);
-  const plate = svgPart("rect", { x, y: y - 6.5, width, height: 13.5, rx: 3 });
+  const plate = svgPart("rect", { x, y: y - 7, width, height: 14.5, rx: 3 });
   const [name, value] = constant ? ["data-constant", constant.id] : ["data-opens", opens];
   const hint = opens && (opens === "fold" ? "Fold this region" : "Show more of this region");
   const attributes = { class: constant ? `chip ${mark}` : "opener", [name]: value };
@@ -115,12 +115,15 @@ function edgeShape({ way, kind, labels, isUpward }, [start, end], rows) {
   d += `V${bottom - (isUpward ? 0 : ARROW_LENGTH)}`;
   const [tip, back] = isUpward ? [`${start.at} ${top}`, 1] : [`${end.at} ${bottom}`, -1];
   const words = [...labels].slice(0, 2).join(" ");
+  const isNearStub = ({ box }, side) => box?.stubs[side] && box.x + box.width / 2 - middle[0] < 50;
+  const aside =
+    isNearStub(way[0], "below") || isNearStub(way[1], "above") ? words.length * 3.4 + 3 : 0;
   return svgPart(
     "g",
     { class: `edge ${kind}` },
     svgPart("path", { class: "wire", d }),
     svgPart("path", { class: "arrow", d: `M${tip}l-3 ${back * ARROW_LENGTH}h6Z` }),
-    words && svgPart("text", { x: middle[0], y: middle[1] + 3 }, words),
+    words && svgPart("text", { x: middle[0] - aside, y: middle[1] + 3 }, words),
   );
 }
 
@@ -132,9 +135,12 @@ function loopShape({ way: [{ box }], kind }) {
   return svgPart("g", { class: `edge ${kind}` }, path, arrow);
 }
 
-function frameShapes({ x, y, width, height, label, mark }) {
-  const columns = clamped(Math.floor(width / GRAPH_TYPE.advance) - 2, 0, label.length);
-  const words = svgPart("text", { x: x + 8, y: y + 13 }, label.slice(0, columns));
+function frameShapes({ x, y, width, height, names, mark }) {
+  const columns = Math.floor(width / GRAPH_TYPE.advance) - 3;
+  const without = (count) => (count ? names.toSpliced(1, count, "…") : names).join(" › ");
+  const labels = names.map((_, count) => without(count));
+  const label = labels.find((text) => text.length <= columns) ?? shortened(names[0] ?? "", columns);
+  const words = svgPart("text", { x: x + 8, y: y + 13 }, label);
   return [svgPart("rect", { x, y, width, height, rx: 8 }), label && words].map((shape) =>
     svgPart("g", { class: `frame ${mark}` }, shape),
   );

@@ -5,19 +5,19 @@ export const NODE_GAP = 14;
 export const FRAME_INSET = 7;
 
 /** What is in each frame: boxes, and frames as { id, inner }. Each has the ids of all its nodes. */
-function nestedItems({ scene, boxes }) {
+function nestedItems({ frames, boxes }) {
   const groups = new Map([["", { id: "", inner: [], ids: [] }]]);
   const groupOf = (id, order) => {
     if (!groups.has(id)) {
       groups.set(id, { id, inner: [], ids: [], order, acts: true });
-      groupOf(scene.frames.get(id).parent, order).inner.push(groups.get(id));
+      groupOf(frames.get(id).parent, order).inner.push(groups.get(id));
     }
     return groups.get(id);
   };
   for (const box of [...boxes.values()].sort((one, other) => one.node.order - other.node.order)) {
     const { id, order, acts } = box.node;
     groupOf(box.frame, order).inner.push({ box, ids: [id], order, acts });
-    for (let at = box.frame; at; at = scene.frames.get(at).parent) groups.get(at).ids.push(id);
+    for (let at = box.frame; at; at = frames.get(at).parent) groups.get(at).ids.push(id);
   }
   return groups.get("");
 }

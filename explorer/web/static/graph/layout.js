@@ -7,7 +7,7 @@ import { FRAME_INSET, NODE_GAP, rowsOfPart } from "./layers.js";
 
 const GRAPH_MARGIN = 8;
 const LANE_WIDTH = 9;
-const ROW_GAPS = { least: 22, most: 34 };
+const ROW_GAPS = { unlinked: 12, least: 22, most: 34 };
 const FRAME_PADS = { titled: 22, plain: 9, foot: 10 };
 /** Widths kept free for lanes. The next is tried if a row comes out too wide. */
 const LANE_ROOMS = [10, 46, 110];
@@ -52,7 +52,7 @@ function threadEdges(rows, edges, previous) {
     row.cells = [];
     for (const box of row.boxes) {
       const anchor = previous?.get(box.node.id);
-      const weight = anchor ? ANCHOR_WEIGHT : 1;
+      const weight = anchor || box.isOpen ? ANCHOR_WEIGHT : 1;
       add(box.node.id, index, { box, anchor, weight, size: box.width + NODE_GAP });
     }
   }
@@ -90,7 +90,7 @@ function orderCells(rows, width) {
     for (const cell of row.cells) {
       const near = neighboursOf(cell);
       const mean = near.length ? totalOf(near, ({ at }) => at) / near.length : cell.at;
-      cell.want = cell.anchor?.x ?? mean ?? width / 2;
+      cell.want = cell.box?.isOpen ? 0 : (cell.anchor?.x ?? mean ?? width / 2);
     }
     if (maySort) row.cells.sort((one, other) => one.want - other.want);
     pack(row);
@@ -126,7 +126,7 @@ function orderCells(rows, width) {
   for (let sweep = 0; sweep < 8; sweep++) {
     for (const row of rows) settle(row, ({ ups, downs }) => [...ups, ...downs], false);
   }
-  const cells = rows.flatMap((row) => row.cells);
+  const cells = rows.flatMap((row) => row.cells).filter((cell) => !cell.box?.isOpen);
   if (!cells.some((cell) => cell.anchor)) {
     const left = Math.min(...cells.map(({ at, size }) => at - size / 2));
     const right = Math.max(...cells.map(({ at, size }) => at + size / 2));
@@ -137,14 +137,16 @@ function orderCells(rows, width) {
 }
 
 /** Gives each row its `top` and `height`. Returns the frames, and the height that all need. */
-function stackRows(rows, scene, { width, height }) {
-  const padOf = (id) => FRAME_PADS[scene.frames.get(id).label ? "titled" : "plain"];
+function stackRows(rows, named, { width, height }) {
+  const padOf = (id) => FRAME_PADS[named.get(id).names.length ? "titled" : "plain"];
   for (const [index, row] of rows.entries()) {
     const unshared = (other) => row.frames.filter((id) => !other?.frames.includes(id));
     Object.assign(row, { opens: unshared(rows[index - 1]), closes: unshared(rows[index + 1]) });
     row.height = Math.max(...row.boxes.map((box) => box.height));
     row.lead = totalOf(row.opens, padOf);
-    row.bare = row.lead + row.height + row.closes.length * FRAME_PADS.foot;
+    const isLinked = row.cells.some((cell) => cell.downs.size) || row === rows.at(-1);
+    const spare = isLinked ? 0 : ROW_GAPS.least - ROW_GAPS.unlinked;
+    row.bare = row.lead + row.height + row.closes.length * FRAME_PADS.foot - spare;
   }
   const bare = totalOf(rows, (row) => row.bare) + 2 * GRAPH_MARGIN;
   const needed = bare + ROW_GAPS.least * (rows.length - 1);
@@ -170,7 +172,7 @@ function stackRows(rows, scene, { width, height }) {
     let y = row.at - row.bare / 2;
     for (const id of row.opens) {
       const x = 2 + FRAME_INSET * row.frames.indexOf(id);
-      frames.set(id, { ...scene.frames.get(id), x, y, width: width - 2 * x });
+      frames.set(id, { ...named.get(id), x, y, width: width - 2 * x });
       y += padOf(id);
     }
     row.top = y;
@@ -188,7 +190,11 @@ function stackRows(rows, scene, { width, height }) {
 export function layOutPart(part, room, previous) {
   const inner = room.width - 2 * GRAPH_MARGIN;
   for (const box of part.boxes.values()) {
-    measureBox(part.scene, box, inner - 2 * FRAME_INSET * (box.node.heads.length + 1) - 20);
+    measureBox(
+      part.scene,
+      box,
+      inner - 2 * FRAME_INSET * (Math.min(box.node.heads.length, 2) + 1) - 20,
+    );
   }
   let [rows, edges, width] = [[], [], 0];
   for (const lanes of LANE_ROOMS) {
@@ -200,7 +206,7 @@ export function layOutPart(part, room, previous) {
     if (width <= room.width) break;
   }
   const crossings = orderCells(rows, width);
-  const { frames, needed } = stackRows(rows, part.scene, { width, height: room.height });
+  const { frames, needed } = stackRows(rows, part.frames, { width, height: room.height });
   for (const [index, row] of rows.entries()) {
     for (const { box, at } of row.cells.filter((cell) => cell.box)) {
       Object.assign(box, { x: at, y: row.top + row.height / 2, row: index });

@@ -11,8 +11,7 @@ export class GraphScene {
     this.nodes = new Map(nodes.map((node) => [node.id, node]));
     const edges = fields.edges.map(([from, to, kind, label]) => ({ from, to, kind, label }));
     for (const node of nodes) this.place(node);
-    this.sequence = edges.filter((edge) => edge.kind === "hidden");
-    for (const { from, to } of this.sequence) {
+    for (const { from, to } of edges.filter((edge) => edge.kind === "hidden")) {
       for (const id of [from, to]) this.nodes.get(id).acts = true;
     }
     const uses = edges.filter((edge) => edge.kind !== "hidden");
@@ -24,9 +23,7 @@ export class GraphScene {
         node.carriers.push(to);
       }
     }
-    const isDrawn = ({ from, to }) =>
-      !this.nodes.get(from).carriers && !this.nodes.get(to).heads.includes(from);
-    this.edges = uses.filter((edge) => edge.kind === "use" || isDrawn(edge));
+    this.edges = uses.filter(({ from }) => !this.nodes.get(from).carriers);
     this.drawable = nodes.filter((node) => !node.carriers);
   }
 
@@ -54,16 +51,17 @@ export class GraphScene {
     return node.carriers ?? [node.id];
   }
 
-  withHeads(shown, id) {
-    return new Set([...shown, ...this.nodes.get(id).heads, id]);
+  /** The op whose region it is in comes along. Those further out only name their frames. */
+  withHead(shown, id) {
+    return new Set([...shown, ...this.nodes.get(id).heads.slice(-1), id]);
   }
 
   /** Each edge once, between the nodes that stand for its ends. */
-  links(shown, edges = this.edges) {
+  links(shown) {
     const open = new Set([...shown].flatMap((id) => this.nodes.get(id).heads));
     const standIn = (id) => this.nodes.get(id).heads.find((head) => !open.has(head)) ?? id;
     const links = new Map();
-    for (const edge of edges) {
+    for (const edge of this.edges) {
       const [from, to] = [standIn(edge.from), standIn(edge.to)];
       if (from === to && edge.from !== edge.to) continue;
       const key = `${from} ${to} ${edge.kind}`;
@@ -95,6 +93,33 @@ export class GraphScene {
       if (!shown.has(to)) boxes.get(from)?.hidden.below.add(to);
     }
     const edges = links.filter(({ from, to }) => shown.has(from) && shown.has(to));
-    return { scene: this, boxes, edges };
+    return { scene: this, boxes, edges, frames: this.framesRound(boxes) };
+  }
+
+  /** A frame that holds only another is merged with it, and adds its name to that one's `names`. */
+  framesRound(boxes) {
+    const parentOf = (id) => this.frames.get(id).parent;
+    const contents = new Map();
+    const note = (id, content) => contents.set(id, (contents.get(id) ?? new Set()).add(content));
+    for (const box of boxes.values()) {
+      for (let [id, inner] = [box.frame, box]; id; [id, inner] = [parentOf(id), id])
+        note(id, inner);
+    }
+    const isMerged = (id) => {
+      const [only, other] = contents.get(id);
+      return !other && typeof only === "string" && !this.frames.get(id).mark;
+    };
+    const nameOf = (id) => {
+      const head = !boxes.has(id.slice(1)) && this.nodes.get(id.slice(1));
+      return head ? head.title.split(" = ").at(-1) : this.frames.get(id).label;
+    };
+    const frames = new Map();
+    for (const id of [...contents.keys()].filter((each) => !isMerged(each))) {
+      const names = [nameOf(id)];
+      let parent = parentOf(id);
+      for (; parent && isMerged(parent); parent = parentOf(parent)) names.unshift(nameOf(parent));
+      frames.set(id, { parent, names: names.filter(Boolean), mark: this.frames.get(id).mark });
+    }
+    return frames;
   }
 }
