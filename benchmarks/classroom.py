@@ -91,7 +91,7 @@ class Class:
 
     async def shown(self, visitor: Visitor, stepper: Stepper, source: str) -> None:
         await visitor.until(lambda: stepper.is_finished and stepper.graph)
-        if visitor.editor["text"] != source or stepper.error:
+        if visitor.source != source or stepper.error:
             raise WrongAnswerError(stepper.error or "the editor has another's text")
 
     async def opened(self, kind: str, visitor: Visitor, sample: Sample, start: float) -> None:
@@ -106,7 +106,7 @@ class Class:
             await visitor.until(lambda: visitor.stepper and visitor.stepper.verdict)
             for sample in self.samples[1:]:
                 start = time.monotonic()
-                await visitor.pick(sample.title)
+                await visitor.pick(sample.name)
                 await self.opened("alone", visitor, sample, start)
                 await asyncio.sleep(0.2)
 
@@ -146,7 +146,7 @@ class Class:
                 if turn % 3 == 0:
                     others = [other for other in self.samples if other is not sample]
                     sample, start = dice.choice(others), time.monotonic()
-                    await visitor.pick(sample.title)
+                    await visitor.pick(sample.name)
                     await self.opened("sample", visitor, sample, start)
                 elif (number := next(self.numbers, None)) is None:
                     return await self.last_verdict(visitor)
@@ -156,7 +156,7 @@ class Class:
     async def last_verdict(self, visitor: Visitor) -> None:
         """Background work must not starve."""
         verdict = await visitor.until(lambda: visitor.stepper and visitor.stepper.verdict)
-        if "@paste" in visitor.editor["text"] and verdict != "agrees":
+        if "@paste" in visitor.source and verdict != "agrees":
             raise WrongAnswerError(f"the check of a paste said: {verdict}")
 
     async def pest(self, visitor: Visitor) -> None:

@@ -26,7 +26,7 @@ class Stepper:
     """What the browser holds of one trace."""
 
     def __init__(self, data: dict[str, Any]) -> None:
-        self.trace, self.start = data["trace"], data["start"]
+        self.trace, self.start = data["id"], data["start"]
         self.steps: list[dict[str, Any]] = []
         self.graphs: dict[str, dict[str, Any]] = {}
         self.wanted, self.told, self.checked, self.quiet = 1, -1, 0, 0
@@ -87,26 +87,31 @@ class Stepper:
 class Visitor:
     def __init__(self, socket: ClientConnection, query: str, refutations: Sequence[str]) -> None:
         self.stepper: Stepper | None = None
-        self.editor: dict[str, Any] = {}
+        self.source = ""
+        """What the editor holds."""
         self.problems: list[str] = []
         self.requests = 0
         self.text = ""
         """The newest of what was sent for the page, but for its components."""
         self._socket, self._query, self._refutations = socket, query, refutations
         self._page = self._fragment = ""
-        self._ids: dict[str, str] = {}
-        self._widgets: dict[str, WidgetState] = {}
+        self._port = ""
+        self._request: WidgetState | None = None
+        self._held: dict[str, Any] = {}
+        self._view: dict[str, str] = {}
+        self._orders: list[dict[str, Any]] = []
+        self._is_parsing = False
         self._cached: dict[str, ForwardMsg] = {}
         self._news = asyncio.Event()
         self._asked = 0
         self._asking: asyncio.Task[None] | None = None
 
-    async def pick(self, title: str) -> Stepper:
-        return await self._change("Sample", string_value=title)
+    async def pick(self, name: str) -> Stepper:
+        return await self._order("sample", name=name)
 
     async def paste(self, text: str) -> Stepper:
-        edit = {"visit": self.editor.get("visit"), "revision": self.editor["revision"]}
-        return await self._change("editor", json_value=json.dumps({"edit": edit | {"text": text}}))
+        self.source = text
+        return await self._order("edit", revision=self._held["revision"], text=text, is_new=True)
 
     async def step(self) -> None:
         if stepper := self.stepper:
@@ -123,11 +128,11 @@ class Visitor:
                 await self._news.wait()
         return met
 
-    async def _change(self, widget: str, **value: Any) -> Stepper:
+    async def _order(self, order: str, **fields: Any) -> Stepper:
         """Returns once the new trace has begun to come."""
         before = self.stepper
-        self._widgets[widget] = WidgetState(id=self._ids[widget], **value)
-        await self.rerun()
+        self._orders.append({"number": self._asked + 1, "name": order, "fields": fields})
+        self._ask_soon(0)
         return await self.until(lambda: self.stepper is not before and self.stepper)
 
     async def rerun(self, fragment: str = "") -> None:
@@ -136,8 +141,7 @@ class Visitor:
         state.query_string, state.page_script_hash = self._query, self._page
         state.fragment_id = fragment
         state.cached_message_hashes.extend(list(self._cached)[-_KEPT_MESSAGES:])
-        live = (widget for name, widget in self._widgets.items() if widget.id == self._ids[name])
-        state.widget_states.widgets.extend(live)
+        state.widget_states.widgets.extend([self._request] if self._request else [])
         self.requests += 1
         await self._socket.send(message.SerializeToString())
 
@@ -149,21 +153,24 @@ class Visitor:
     async def _ask(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
         stepper = self.stepper
-        if stepper and (stepper.is_behind or not stepper.verdict):
-            stepper.told, self._asked = stepper.number, self._asked + 1
-            ask = {
+        is_lacking = stepper and (stepper.is_behind or not stepper.verdict)
+        if not (is_lacking or self._orders or self._is_parsing):
+            return
+        self._asked += 1
+        ask = {"number": self._asked, "orders": self._orders, "view": self._view, **self._held}
+        if stepper:
+            stepper.told = stepper.number
+            ask |= {
                 "trace": stepper.trace,
-                "number": self._asked,
+                "begun": stepper.start["number"],
                 "have": len(stepper.steps),
                 "checked": stepper.checked,
-                "step": stepper.number,
                 "graphs": stepper.missing_graphs,
-                "view": {"step": str(stepper.number)},
+                "view": self._view | {"step": str(stepper.number)},
             }
-            value = json.dumps({"ask": ask})
-            self._widgets["stepper"] = WidgetState(id=self._ids["stepper"], json_value=value)
-            with contextlib.suppress(ConnectionClosed):  # `listen` reports it
-                await self.rerun(self._fragment)
+        self._request = WidgetState(id=self._port, json_value=json.dumps({"ask": ask}))
+        with contextlib.suppress(ConnectionClosed):  # `listen` reports it
+            await self.rerun(self._fragment)
 
     async def listen(self) -> None:
         try:
@@ -198,27 +205,33 @@ class Visitor:
                     words in html.unescape(element.html.body) for words in self._refutations
                 ):
                     self.problems.append(element.html.body)
-            case "selectbox":
-                self._ids[element.selectbox.label] = element.selectbox.id
-            case "bidi_component":
-                name = element.bidi_component.component_name.removeprefix("ir_explorer_")
-                self._ids[name] = element.bidi_component.id
-                if name == "editor":
-                    self.editor = json.loads(element.bidi_component.json)
-                elif name == "stepper":
-                    self._fragment = message.delta.fragment_id
-                    self._update(json.loads(element.bidi_component.bytes))
+            case "bidi_component" if element.bidi_component.component_name.endswith("_workbench"):
+                self._port, self._fragment = element.bidi_component.id, message.delta.fragment_id
+                self._update(json.loads(element.bidi_component.bytes))
 
-    def _update(self, data: dict[str, Any]) -> None:
-        if self.stepper is None or data["trace"] != self.stepper.trace:
+    def _update(self, answer: dict[str, Any]) -> None:
+        outcomes, data = answer["outcomes"], answer["trace"]
+        self.problems += [outcome["error"] for outcome in outcomes.values() if "error" in outcome]
+        self._orders = [order for order in self._orders if str(order["number"]) not in outcomes]
+        self._held["visit"] = answer["visit"]
+        self._is_parsing = answer["status"]["name"] == "parsing"
+        if why := answer["status"].get("why"):
+            self.problems.append(why)
+        if work := answer.get("work"):
+            self._held |= {"stamp": work["stamp"], "revision": work["revision"]}
+            self.source = self.source if work["text"] is None else work["text"]
+        if opening := answer.get("opening"):
+            self._held["started"], self._view = opening["number"], self._view | opening["view"]
+        if data and (self.stepper is None or data["id"] != self.stepper.trace):
             self.stepper = Stepper(data)
-        stepper = self.stepper
-        stepper.update(data)
-        self.problems += [graph["error"] for graph in data["graphs"].values() if "error" in graph]
-        if "start" in data:
-            self._ask_soon(0)
-        elif data["answers"] == self._asked:
-            self._ask_soon(stepper.pause())
+        if data and self.stepper:
+            self.stepper.update(data)
+            graphs = data["graphs"].values()
+            self.problems += [graph["error"] for graph in graphs if "error" in graph]
+        if answer["answers"] == self._asked:
+            is_urgent = self._orders or (data and "start" in data)
+            pause = self.stepper.pause() if self.stepper and not self._is_parsing else _POLL
+            self._ask_soon(0 if is_urgent else pause)
 
 
 @contextlib.asynccontextmanager

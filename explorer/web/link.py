@@ -45,7 +45,6 @@ class View:
     left: str = ""
     right: str = ""
     """Widths of the side panes, in percent of the window's."""
-    target: str = ""
     graph: str = ""
     reach: str = ""
     layout: str = ""

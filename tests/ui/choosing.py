@@ -1,4 +1,4 @@
-"""Pick from a select box or a popover."""
+"""Pick from a select box of Streamlit's."""
 
 import contextlib
 
@@ -19,11 +19,3 @@ def pick_from(page, opener, wanted):
 
 def choose(page, box, option):
     pick_from(page, page.get_by_role("combobox", name=box), page.get_by_role("option", name=option))
-
-
-def choose_sample(page, sample):
-    """The list draws only the titles in view, and one title may hold another."""
-    combobox = page.get_by_role("combobox", name="Sample")
-    combobox.click()
-    combobox.fill(sample.title)
-    page.get_by_role("option", name=sample.title, exact=True).click()

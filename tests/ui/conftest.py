@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import VIEWPORT, chromium, find_chromium, new_context, paste, served
-from tests.support import ROOT, SAMPLES, missing
-from tests.ui.choosing import choose
+from benchmarks.browser import VIEWPORT, chromium, find_chromium, new_context, served
+from tests.support import ROOT, missing
+from tests.ui.driving import BENCH
 
 expect.set_options(timeout=30_000)
 
@@ -75,26 +75,22 @@ def shared_page(module_page):
     assert module_page.get_by_test_id("stException").count() == 0
 
 
+TIDY = f"""async (name) => {{
+  const bench = {BENCH};
+  bench.root.querySelector("dialog")?.close();
+  bench.graph.settings = {{ graph: "", reach: "" }};
+  bench.view.set(Object.fromEntries(Object.keys(bench.view.settings).map((key) => [key, ""])));
+  bench.root.focus();
+  await bench.order("engine", {{ label: bench.work.fields.pipeline.engines[0] }});
+  await bench.order("sample", {{ name }});
+}}"""
+
+
 @pytest.fixture
 def tidied_page(shared_page):
-    """The shared page, put back to the first sample and its passes, and to the first views. Ask for
-    `page` instead if the test is about loading, or changes anything else."""
-    page, first = shared_page, next(iter(SAMPLES.values()))
-    page.set_viewport_size(VIEWPORT)
-    page.keyboard.press("Escape")
-    editor, passes = page.get_by_label("MLIR source"), page.get_by_label("The pipeline as text")
-    if editor.input_value() == first.source and passes.first.input_value() != first.pipeline:
-        paste(page, "module {}")  # or the sample could not be picked again
-        expect(page.locator(".summary")).to_contain_text("The input")
-    if editor.input_value() != first.source:
-        choose(page, "Sample", first.title)
-        expect(editor).to_have_value(first.source)
-        expect(page.locator(".summary")).to_contain_text("32 * 64 -> 2048")
-    for view in (
-        page.get_by_role("button", name="Unified", pressed=False),
-        page.get_by_role("button", name="Dataflow", pressed=False),
-        page.get_by_role("tab", name="Compile", selected=False),
-    ):
-        if view.count():
-            view.click()
-    return page
+    """The shared page, on the sample `tma_copy`, which has the default passes, and with the first
+    views. Ask for `page` instead if the test is about loading."""
+    shared_page.set_viewport_size(VIEWPORT)
+    shared_page.evaluate(TIDY, "tma_copy")
+    expect(shared_page.locator(".summary")).to_contain_text("32 * 64 -> 2048")
+    return shared_page

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import served
 from tests.support import ROOT, SAMPLES, program
-from tests.ui.choosing import choose_sample
+from tests.ui.driving import choose_sample
 
 SOURCE = "func.func private @mine()\n"
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 from explorer import export_html
 from tests.support import SAMPLES, traced
-from tests.ui.choosing import choose_sample
+from tests.ui.driving import choose_sample
 
 # WCAG's ratio for each visible text, over the backgrounds of all that is round it.
 CONTRASTS = """root => {

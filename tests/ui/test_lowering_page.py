@@ -6,7 +6,7 @@ from benchmarks.browser import paste
 from tests.engine.test_lowerings import TWO_VIEWS
 from tests.support import SAMPLES
 from tests.ui.choosing import choose
-from tests.ui.test_questions import click_line
+from tests.ui.driving import click_line
 
 
 def test_history_ends_at_ptx_and_a_failed_conversion_marks_its_ops(page):

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 from benchmarks.inputs import many_folds
 from tests.support import DATA, SAMPLES, devices, function, need_lavapipe, traced
-from tests.ui.choosing import choose_sample
 from tests.ui.conftest import opened
+from tests.ui.driving import choose_sample
 
 FOLDS = function(
     "%x: i32",

@@ -11,8 +11,7 @@ from explorer.web.assets import assets_of, script
 from tests.pictures.sources import MATRICES, ldmatrix, map_type, mma, pictured, tma_load
 from tests.support import shared
 from tests.ui.conftest import watched
-from tests.ui.test_page import pasted
-from tests.ui.test_questions import click_line
+from tests.ui.driving import click_line, pasted
 
 DRAW = """window.draw = (data) => {
   const picture = new Picture();

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.analysis import test_history
 from tests.support import DATA, function
-from tests.ui.test_page import drawn, pasted
+from tests.ui.driving import drawn, pasted
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
 CHAIN = test_history.CHAIN.replace("xori %a, %p", "remui %p, %a")

@@ -1,7 +1,8 @@
 """What the page remembers of a visitor's own texts."""
 
-from explorer.ui.state import State
 from explorer.ui.views.lesson import open_lesson
+
+from explorer.ui.state import State
 from tests.support import SAMPLES
 
 

@@ -123,7 +123,7 @@ export class DiffView {
     }
     const { items, longest } = foldedItems(this.rows, capacity, this.unfolded, this.isSplit);
     this.digits = String(this.rows.length).length;
-    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 5;
+    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 7;
     this.list.space.style.width = `max(100%, ${width}ch + ${this.isSplit ? 50 : 0}%)`;
     this.list.show(items);
     if (shouldScroll) this.scrollToChange(items);
@@ -137,7 +137,7 @@ export class DiffView {
     const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
     const span = items.find((item) => item.row?.newSpans?.length)?.row.newSpans[0];
     const character = CHARACTER * this.scale;
-    const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / character - this.digits - 4;
+    const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / character - this.digits - 6;
     const column = span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) : 0;
     this.list.scrollAcross(column * character);
     if (first < 0) this.list.reveal(0);
@@ -186,7 +186,9 @@ export class DiffView {
     const spans = (row[`${side}Spans`] ?? [])
       .map((span) => span.map((at) => inHalves(shown, at)))
       .filter(([at]) => at < shown.length);
-    cell.append(element("span", "number"), highlighted(shown, spans));
+    const number = element("span", "number");
+    if (hasPicture) number.title = "Show its picture";
+    cell.append(number, highlighted(shown, spans));
     return cell;
   }
 }
