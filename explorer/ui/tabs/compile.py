@@ -135,7 +135,7 @@ def _rows(stage: Stage) -> list[str]:
 def _show_bar(state: State, setup: Setup, code: _Code | None, is_ready: bool) -> Stage | None:
     views, stage = state.settings.views, None
     with row("center"):
-        with st.container(key="code_stage", width=132):
+        with st.container(key="code_stage", width=146):
             if code and (stages := {stage.title: stage for stage in code.compiled.stages}):
                 texts = [
                     t for t, s in stages.items() if isinstance(s.content, str) and s.name != "sass"
@@ -144,7 +144,7 @@ def _show_bar(state: State, setup: Setup, code: _Code | None, is_ready: bool) ->
                 stage = stages[choice(views, _STAGE, "Stage", titles, texts[-1], **_BARE)]
         if usual := _usual_arch(setup):
             arches = {arch: arch for arch in ARCHES}
-            choice(views, _arch_key(setup), "Architecture", arches, usual, width=100, **_BARE)
+            choice(views, _arch_key(setup), "Architecture", arches, usual, width=96, **_BARE)
         if code:
             bundle, is_off = code.compiled.bundle, not is_ready
             stem = f"{file_stem(bundle.kernel.name)}.step{code.step}"

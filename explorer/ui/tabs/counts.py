@@ -45,7 +45,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         "y": {"field": "ops", "type": "quantitative", "stack": True},
         "color": {"field": "dialect", "type": "nominal", "legend": legend},
     }
-    st.vega_lite_chart(tall, chart_of(260, mark, encoding))
+    st.vega_lite_chart(tall, chart_of(330, mark, encoding))
     download("Download the counts as CSV", counts.to_csv, "counts.csv", "text/csv", key="counts")
     heading("Time of each pass")
     passes = enumerate(times.itertuples(index=False), 1)

@@ -100,7 +100,8 @@ def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
     opened.start_run(
         (chosen, request.allows_wrong), (mode, target), partial(request.carry_out, opened)
     )
-    views.pop(_FORM, None)
+    offer = latest_offer(state, None)
+    views[_FORM] = bool(offer and setup_of(offer, chosen).form.problems)
 
 
 def _show_button(state: State, words: str, mode: str, key: str, disabled: bool) -> None:

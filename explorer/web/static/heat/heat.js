@@ -6,7 +6,7 @@ import { mountingPacked } from "../common/packed.js";
 import { colourOf, EMPTY, MARKS, mapSize, placeOf, SHADES, WRONG } from "./cells.js";
 
 const LEGEND_WIDTH = 104;
-const HEIGHT_OF_THE_REST = 440; // of the window: its bars, the verdict and the read-out
+const HEIGHT_OF_THE_REST = 400; // of the window: its bars, the verdict and the read-out
 const [MOST_RINGS, RING_RADIUS, FADED] = [64, 7, 0.4];
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
