@@ -10,7 +10,7 @@ import { GraphScene } from "./scene.js";
 import { GRAPH_SCROLLBAR } from "./viewport.js";
 
 /** In a larger pane the type grows, up to `mostScale`, and then the layout, up to `widest`. */
-const GRAPH_ROOM = { width: 460, height: 560, mostScale: 1.3, narrowest: 280, widest: 720 };
+const GRAPH_ROOM = { width: 430, height: 490, mostScale: 1.3, narrowest: 280, widest: 720 };
 const MOST_NAMED_LINES = 120;
 
 export class GraphPane {
@@ -96,6 +96,7 @@ export class GraphPane {
   select(line, shouldReveal) {
     const box = this.view.select(line);
     if (this.view.isCurrent && box) {
+      this.view.point(box);
       if (shouldReveal) this.view.settle(box);
     } else if (line ? shouldReveal : this.focus) {
       this.narrow();
