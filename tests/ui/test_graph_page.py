@@ -102,8 +102,8 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
 
     # Of a large function the browser has only a part, and asks for what is selected or opened.
     paste(page, many_folds(300))
-    page.get_by_role("tab", name="Step").click()
-    page.keyboard.press("Home")
+    expect(node(page, "spirv.").first).to_be_visible()
+    page.get_by_text("The input", exact=True).click()
     expect(node(page, "return")).to_be_visible()
     page.locator(".cell", has_text="%v10 =").click()
     expect(node(page, "%v10 =", ".selected")).to_be_visible()
