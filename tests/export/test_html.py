@@ -22,14 +22,15 @@ GRAPHS = "dataflow", "control", "dataflow.all", "control.all"
 
 
 def held(page):
-    return json.loads(re.search('id="trace">(.*?)</script>', page)[1])
+    data = json.loads(re.search('id="trace">(.*?)</script>', page)[1])
+    return data | data["trace"]
 
 
 def test_it_holds_every_step_with_both_graphs():
     trace = traced(FOLDS)
     data = held(explorer.export_html(trace, -1))
     assert [step["summary"] for step in data["steps"]] == [step.summary for step in trace.steps]
-    assert data["start"]["view"] == {"step": "2"}
+    assert data["view"] == {"step": "2"}
     assert set(data["packedGraphs"]) == {f"{n}:{v}" for n in range(3) for v in GRAPHS}
     assert data["check"]["verdict"] == "agrees"
     with pytest.raises(explorer.ExplorerError, match="step"):

@@ -15,8 +15,8 @@ def test_an_op_has_a_card_in_the_diff_and_in_the_graph(tidied_page):
     )
     page.keyboard.press("Escape")
     expect(card).to_be_hidden()
-    page.get_by_role("button", name="Fit").click()
-    page.locator(".drawing .node", has_text="tma.async.load").hover()
+    page.locator(".cell", has_text="tma.async.load").click()
+    page.locator(".drawing:not(.stale) .node", has_text="tma.async.load").hover()
     expect(card).to_contain_text("tensorMapDescriptor")
 
 

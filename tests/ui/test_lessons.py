@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import APP, paste, served
 from tests.support import ROOT
-from tests.ui.choosing import pick_from
 from tests.ui.conftest import watched
+from tests.ui.driving import explain_line
 
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 LINKS = "[run](javascript:alert(3)) ![far](https://example.com/a.png)"
@@ -75,8 +75,8 @@ def expect_only_text(place):
 
 
 def pick(page, title):
-    picker = page.get_by_role("button", name="Lessons").first
-    pick_from(page, picker, page.get_by_role("button", name=title))
+    page.get_by_role("button", name="Lessons").click()
+    page.get_by_role("dialog").get_by_role("button", name=title).click()
     expect(page.locator(".lesson h2")).to_contain_text(title)
 
 
@@ -90,8 +90,8 @@ def test_a_teachers_lesson(teaching):
     page.keyboard.press("End")
     expect(lesson).to_contain_text("Choose an answer to go on.")
     expect_page(page, 0, MARKUP)
-    expect(page.locator(".list [role=option]")).to_have_count(1)
-    page.locator(".cell", has_text="%pair =").click()
+    expect(page.locator(".entry[data-step]")).to_have_count(1)
+    explain_line(page, "%pair =")
     expect(page.locator(".inspector .history")).to_be_attached()
     expect(page.locator(".inspector .history")).to_be_hidden()
     expect(page.locator(".checked")).to_be_hidden()
@@ -118,10 +118,10 @@ def test_a_teachers_lesson(teaching):
     expect(lesson).to_contain_text("You had 1 of 2 right.")
     expect(page.locator(".checked")).to_contain_text("Agrees")
 
-    page.get_by_role("button", name="Lessons").first.click()
-    first = page.locator(".st-key-lesson_list button").first
+    page.get_by_role("button", name="Lessons").click()
+    first = page.locator(".card").first
     expect(first).to_contain_text("Mine")
-    assert f"{MARKUP} :red[x] :smile: $y$" in first.inner_text().replace("\u2060", "")
+    assert f"{MARKUP} :red[x] :smile: $y$" in first.inner_text()
     expect(first.locator("script, img, a")).to_have_count(0)
     page.keyboard.press("Escape")
 
@@ -143,7 +143,6 @@ def test_shipped_lessons(teaching):
     expect_page(page, 0, "32 banks")
     lesson.get_by_role("button", name="%columns is 32").click()
 
-    page.get_by_text("The source and the passes").click()
     paste(page, "func.func private @other()")
     expect(lesson).to_contain_text("does not describe this IR")
     expect(lesson).not_to_contain_text("32 banks")
@@ -154,7 +153,7 @@ def test_shipped_lessons(teaching):
     expect(lesson.locator(".feedback")).to_contain_text("Click an answer")
     lesson.get_by_role("button", name="Leave the lesson").click()
     expect(lesson).to_be_hidden()
-    expect(page.locator(".list [role=option]")).to_have_count(4)
+    expect(page.locator(".entry[data-step]")).to_have_count(4)
 
 
 def test_a_clicker_gets_past_a_question(teaching):

@@ -11,7 +11,7 @@ from explorer.web.assets import assets_of, script
 from tests.pictures.sources import MATRICES, ldmatrix, map_type, mma, pictured, tma_load
 from tests.support import shared
 from tests.ui.conftest import watched
-from tests.ui.driving import click_line, pasted
+from tests.ui.driving import explain_line, open_view, pasted
 
 DRAW = """window.draw = (data) => {
   const picture = new Picture();
@@ -29,7 +29,7 @@ WALK = """(grid, count) => Array.from({ length: count }, () => {
 def bare(context):
     with watched(context) as page:
         panel = '<div class="panel" style="display: flex; height: 640px"></div>'
-        page.set_content(f"<style>{assets_of('stepper').css}</style>{panel}")
+        page.set_content(f"<style>{assets_of('workbench').css}</style>{panel}")
         page.add_script_tag(content=script("picture/picture") + DRAW, type="module")
         page.wait_for_function("'draw' in window")
         yield page
@@ -149,15 +149,15 @@ def setting(page, name, value):
     return page.get_by_role("group", name=name).get_by_role("button", name=re.compile(f"^{value}"))
 
 
-def test_a_setting_edits_the_source_and_the_picture_stays(shared_page):
-    page, editor = shared_page, shared_page.get_by_label("MLIR source")
+def test_a_setting_edits_the_source_and_the_picture_stays(tidied_page):
+    page, editor = tidied_page, tidied_page.get_by_label("MLIR source")
     source = tma_load(corner=(6, 32)).replace(
         "  %u =", "  %r = arith.addi %at0, %at0 : index\n  %u ="
     )
     source = source.replace("%at1, %at0]", "%at1, %r]").replace("[16, 32]", "[16, %at1]")
     pasted(page, source, "6 + 6")
     page.keyboard.press("Home")
-    click_line(page, "tma.async.load")
+    explain_line(page, "tma.async.load")
     expect(page.locator(".picture")).to_contain_text("An example, as %r is not constant")
     page.keyboard.press("End")
     expect(page.locator(".pic-readout")).to_contain_text("box[0, 0] is tensor[12, 32]")
@@ -172,35 +172,33 @@ def test_a_setting_edits_the_source_and_the_picture_stays(shared_page):
     expect(page.locator(".pic-bounds")).to_contain_text("NaN")
     page.locator(".picture").get_by_role("button", name="Undo").click()
     expect(page.locator(".pic-bounds")).to_contain_text("zero")
-    page.locator(".picture").get_by_role("button", name="Undo").click()
+    page.keyboard.press("ControlOrMeta+z")
     expect(editor).to_have_value(source)
     expect(page.locator(".pic-readout")).to_contain_text("It lands at byte 128")
-    page.get_by_role("button", name="Why", exact=True).click()
+    open_view(page, "Why")
     expect(page.locator(".verdict")).to_contain_text("stays")
 
 
-def test_a_link_holds_how_the_picture_was_set_up(shared_page):
-    page = shared_page
+def test_a_link_holds_how_the_picture_was_set_up(tidied_page):
+    page = tidied_page
     pasted(page, tma_load(corner=(6, 32)), "The input")
-    click_line(page, "tma.async.load")
+    explain_line(page, "tma.async.load")
     page.get_by_role("button", name="one column").click()
-    page.get_by_role("button", name="Wide").click()
     page.get_by_label("Corner, dimension 0").fill("-3")
     page.wait_for_url(re.compile("%5B-3%2C32%5D"))
     page.reload()
     expect(page.get_by_label("Corner, dimension 0")).to_have_value("-3")
     expect(page.locator(".pic-cost")).to_contain_text("A column of")
-    page.get_by_role("button", name="Wide", pressed=True).click()
-    page.get_by_role("button", name="History", exact=True).click()
-    page.wait_for_url(re.compile("history"))
-    page.goto(page.url.replace("%5B-3%2C32%5D", "%5B5%5D"))  # a corner of another rank
+    # As format 2 wrote it, and with a corner of another rank.
+    old = page.url.replace("v=3", "v=2").replace("&tab=Picture", "")
+    page.goto(old.replace("%5B-3%2C32%5D", "%5B5%5D%2C%22part%22%3A%22history%22"))
     expect(page.locator(".inspector .history")).to_be_visible()
-    page.get_by_role("button", name="Picture", exact=True).click()
+    open_view(page, "Picture")
     expect(page.get_by_label("Corner, dimension 0")).to_have_value("6")
 
 
-def test_an_edit_that_mlir_rejects_is_not_made(shared_page):
-    page, tile = shared_page, "memref<16x32xf32, 3>"
+def test_an_edit_that_mlir_rejects_is_not_made(tidied_page):
+    page, tile = tidied_page, "memref<16x32xf32, 3>"
     source = f"""!map = {map_type(swizzle="swizzle_128b")}
 func.func @f(%d: !map, %t: {tile}) {{
   %w = nvgpu.warpgroup.generate.descriptor %t, %d : {tile}, !map -> <tensor = {tile}>
@@ -209,7 +207,7 @@ func.func @f(%d: !map, %t: {tile}) {{
 }}"""
     pasted(page, source, "The input")
     expect(page.locator(".cell.pictured")).to_have_count(3)
-    click_line(page, "tensormap.descriptor")
+    explain_line(page, "tensormap.descriptor")
     setting(page, "swizzle", "none").click()
     expect(page.locator(".pic-status")).to_contain_text("The source is as it was: MLIR rejects")
     expect(page.get_by_label("MLIR source")).to_have_value(source)

@@ -5,29 +5,23 @@ from playwright.sync_api import expect
 
 from tests.analysis import test_history
 from tests.support import DATA, function
-from tests.ui.driving import drawn, pasted
+from tests.ui.driving import drawn, explain_line, open_view, pasted
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
 CHAIN = test_history.CHAIN.replace("xori %a, %p", "remui %p, %a")
 
 
-def click_line(page, text):
-    page.locator(".cell", has_text=text).first.locator(".number").click()
-
-
 @pytest.fixture
-def page(shared_page):
-    shared_page.set_viewport_size({"width": 1440, "height": 1000})
-    return shared_page
+def page(tidied_page):
+    return tidied_page
 
 
-def test_one_click_says_why_and_one_applies_a_probe(page):
+def test_a_double_click_says_why_and_one_click_applies_a_probe(page):
     page.set_viewport_size({"width": 1280, "height": 720})
     source = f"{CHAIN}// -----\n{ZEROS}"
     pasted(page, source, "x + 0")
-    page.get_by_role("combobox", name="Case").click()
-    page.get_by_role("option", name="@zeros").click()
-    click_line(page, "%b = arith.mulf")
+    page.get_by_role("combobox", name="Case").select_option("1")
+    explain_line(page, "%b = arith.mulf")
     expect(page.locator(".verdict")).to_contain_text("%b stays. It is still used by func.return")
     expect(page.locator(".evidence")).to_contain_text("MulFOfNegF")
     apply = page.get_by_role("button", name="Apply: folds to 0.0 with fastmath<nnan,nsz>")
@@ -40,7 +34,7 @@ def test_one_click_says_why_and_one_applies_a_probe(page):
     expect(page.locator(".verdict")).to_contain_text("%b did fold, in step 1")
     expect(page.locator(".summary")).to_contain_text("so %b is 0.0")
     expect(page.locator(".painted .pointed")).to_contain_text("%b = arith.mulf")
-    page.get_by_role("button", name="Undo", exact=True).click()
+    page.locator(".applied").get_by_role("button", name="Undo").click()
     expect(editor).to_have_value(source)
     expect(page.locator(".summary")).to_contain_text("so %d is 0.0")
 
@@ -48,25 +42,28 @@ def test_one_click_says_why_and_one_applies_a_probe(page):
 def test_a_node_is_asked_about_and_an_argument_too(page):
     pasted(page, (DATA / "tma-store-is-not-dead.mlir").read_text(), "The input")
     drawn(page, ".node.tma").click()
+    page.keyboard.press("w")
     expect(page.locator(".verdict")).to_contain_text("it has side effects")
     expect(page.locator(".probe")).to_have_count(0)
+    open_view(page, "Graph")
     drawn(page, ".node.argument").filter(has_text="%y").click()
+    open_view(page, "Why")
     expect(page.locator(".verdict")).to_contain_text("%y is an argument of @flush")
     page.locator(".cell", has_text="func.func").get_by_text("%tile").click()
     expect(page.locator(".selection")).to_have_text("%tile in @flush")
     page.keyboard.press("Escape")
-    expect(page.locator(".inspector")).to_be_hidden()
+    expect(page.locator(".inspector")).to_contain_text("Click an op")
 
 
 def test_a_history_leads_to_its_steps_and_to_the_source(page):
     pasted(page, CHAIN, "x + 0")
-    click_line(page, "%a = arith.addi")
+    explain_line(page, "%a = arith.addi")
     expect(page.locator(".event > b")).to_have_text(["Line 5", "Step 0", "Step 1", "Step 2"])
     page.locator(".event", has_text="%q is replaced by %p").click()
     expect(page.locator(".position")).to_have_text("Step 2 of 2")
     expect(page.locator(".cell.selected")).to_contain_text("%p = arith.muli")
     page.locator(".event", has_text="Line 5").click()
-    expect(page.locator(".painted .pointed")).to_contain_text("%a = arith.addi")
+    expect(page.locator(".painted .pointed", has_text="%a = arith.addi")).to_be_visible()
 
 
 CARRY = function(
@@ -98,7 +95,7 @@ def test_a_wrong_step_is_marked(page):
     expect(page.locator(".entry.wrong, .wrong-step:visible")).to_have_count(0)
 
 
-def test_the_list_and_the_keys_follow_the_filter(page):
+def test_the_tree_and_the_keys_follow_the_filter(page):
     other = CHAIN.replace("@f", "@g").replace("addi", "subi")
     pasted(page, CHAIN + other + CHAIN.replace("@f", "@h"), "x + 0")
     position, listed = page.locator(".position"), page.locator(".entry .count")

@@ -69,13 +69,13 @@ def test_a_hang_holds_up_no_other_visitor(server):
 
 
 def test_the_run_tab_says_why_and_no_path_is_shown(server, folder):
-    async def visit():
-        async with visiting(server, "sample=mma_sync&tab=Run&step=999") as visitor:
+    async def visit(tab, words):
+        async with visiting(server, f"sample=mma_sync&tab={tab}&step=999") as visitor:
             error = await visitor.until(lambda: visitor.stepper and visitor.stepper.error)
-            await visitor.until(lambda: "Run step" in visitor.text and "--rules" in visitor.text)
+            await visitor.until(lambda: words in visitor.text)
             return error + visitor.text
 
-    text = asyncio.run(visit())
+    text = asyncio.run(visit("Run", "--no-run")) + asyncio.run(visit("Export+a+test", "--rules"))
     assert "Runs on real devices are off, as this server was started with --no-run" in text
     assert "a slip in rules.py" in text and "--rules rules.py" in text
     assert str(folder) not in text and str(ROOT) not in text

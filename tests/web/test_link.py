@@ -4,6 +4,7 @@ import base64
 import json
 import tracemalloc
 import zlib
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import pytest
@@ -39,6 +40,7 @@ VIEW = View(
     versus="=fold",
     versus_engine="=",
 )
+PANED = replace(VIEW, code="source", left="0", right="45", target="step", reach="wide")
 
 
 def opened(query):
@@ -49,15 +51,30 @@ def holding(data):
     return {"v": "1", "s": base64.urlsafe_b64encode(zlib.compress(data)).decode()}
 
 
-def test_format_1_opens_whole():
-    view = link.Format1View(**vars(VIEW))
-    assert opened((DATA / "format1-link.txt").read_text().strip()) == (WORK, view)
-    assert link.from_file((DATA / "format1-state.txt").read_text()) == (WORK, view)
+def test_formats_1_and_2_open_whole():
+    """They were presenting, which hid the tab; and the selection's panel stood beside the diff."""
+    now = replace(VIEW, tab="", pane="")
+    for number, view in {1: link.Format1View(**vars(now)), 2: now}.items():
+        assert opened((DATA / f"format{number}-link.txt").read_text().strip()) == (WORK, view)
+        assert link.from_file((DATA / f"format{number}-state.txt").read_text()) == (WORK, view)
 
 
-def test_format_2_opens_whole():
-    assert opened((DATA / "format2-link.txt").read_text().strip()) == (WORK, VIEW)
-    assert link.from_file((DATA / "format2-state.txt").read_text()) == (WORK, VIEW)
+@pytest.mark.parametrize(
+    ("old", "now"),
+    [
+        (View(pane="diff"), View(pane="diff")),
+        (View(pane="diff", tab="Check"), View(tab="Check")),
+        (View(step="2", tab="Run"), View(step="2", tab="Run", target="step")),
+        (View(op="o3", panel='{"wide":true}'), View(op="o3", panel='{"wide":true}', pane="graph")),
+    ],
+)
+def test_what_format_2_had_in_sight_stays_in_sight(old, now):
+    assert opened(link.to_query(WORK, old).replace("v=3", "v=2", 1)) == (WORK, now)
+
+
+def test_format_3_opens_whole():
+    assert opened((DATA / "format3-link.txt").read_text().strip()) == (WORK, PANED)
+    assert link.from_file((DATA / "format3-state.txt").read_text()) == (WORK, PANED)
 
 
 @settings(derandomize=True, max_examples=60, database=None, deadline=None)
@@ -104,8 +121,8 @@ def test_a_wrong_view_or_a_later_version_is_named():
     query = link.to_query(WORK, View())
     with pytest.raises(explorer.InputError, match="`step` cannot be '-1'"):
         opened(f"step=-1&{query}")
-    with pytest.raises(explorer.InputError, match="format 3, from a later"):
-        opened(query.replace("v=2", "v=3", 1))
+    with pytest.raises(explorer.InputError, match="format 4, from a later"):
+        opened(query.replace("v=3", "v=4", 1))
 
 
 def test_a_link_is_not_expanded_past_the_limit():

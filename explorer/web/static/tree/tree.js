@@ -117,6 +117,8 @@ export class Tree {
   clickedPass(entry, { target }) {
     if (target.closest(".twisty")) this.fold(entry);
     else if (entry.end !== null) this.bench.stepper.pick(entry.end);
+    this.cursor = entry.key;
+    this.list.draw();
   }
 
   pressed(event) {

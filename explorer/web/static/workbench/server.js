@@ -16,20 +16,16 @@ export class Server {
 
   /** Has a function of `ui/orders.py` run, once. Gives `{ value }` or `{ error }`. */
   order(name, fields = {}) {
-    const { promise, resolve } = Promise.withResolvers();
-    this.orders.push({ number: ++this.count, name, fields, resolve });
     this.askSoon(0);
-    return promise;
+    return new Promise((resolve) => this.orders.push({ number: ++this.count, name, fields, resolve }));
   }
 
   /** What a function of `ui/lookups.py` returns; or null, once its error is on screen. Of lookups
    * with one name, only the latest is answered. */
   lookUp(name, fields = {}, delay = 0) {
-    const { promise, resolve } = Promise.withResolvers();
-    this.lookups.set(name, { number: ++this.count, name, fields, resolve });
     this.quiet = 0;
     this.askSoon(delay);
-    return promise;
+    return new Promise((resolve) => this.lookups.set(name, { number: ++this.count, name, fields, resolve }));
   }
 
   /** Those lookups are never answered. */
