@@ -17,7 +17,7 @@ _REGION_NAMES = {
     "affine.if": ("then", "else"),
     "scf.while": ("before", "do"),
 }
-_LONGEST_LABEL = 46
+_LONGEST_LABEL, _LONGEST_RESULTS = 52, 14
 
 
 def _clipped(text: str) -> str:
@@ -29,7 +29,10 @@ def title(op: ListedOp, mark: Mark) -> str:
     name = " @".join([op.name, *symbols(line.text)[:1]])
     if line.is_constant:
         name = plain_floats(line.arguments.removeprefix("() ")) or name
-    return SIGNS[mark] + _clipped(f"{op.result_list} = {name}" if op.results else name)
+    results = op.result_list
+    if len(results) + len(name) + 3 > _LONGEST_LABEL and len(results) > _LONGEST_RESULTS:
+        results = f"{results[: _LONGEST_RESULTS - 3]}..."  # its name says more
+    return SIGNS[mark] + _clipped(f"{results} = {name}" if results else name)
 
 
 def is_scope(op: ListedOp) -> bool:

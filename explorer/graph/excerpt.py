@@ -27,6 +27,7 @@ class Excerpt:
     centre: Id
     """The op that the step rewrote; or, with no change, the one that says most."""
     op_count: int
+    """Of the whole listing, without its constants, functions and modules."""
     beyond: dict[Id, tuple[int, int]] = field(default_factory=dict)
     """Of an op or an argument: how many makers of its operands, and users, are left out."""
     changes_beyond: int = 0
@@ -40,7 +41,12 @@ def whole(before: Listing, edits: Sequence[Edit], root: Id) -> Excerpt:
     apply_edits(after := list(before), edits)
     touched = dict.fromkeys(line.owner for line in (*removed_by(before, edits), *added_by(edits)))
     centre = root if root in touched else next(iter(touched), None) or _most_telling(after)
-    return Excerpt(before, after, tuple(touched), centre, len([1 for line in after if line.op]))
+    counted = {name for name, line in {line.op: line for line in after}.items() if _works(line)}
+    return Excerpt(before, after, tuple(touched), centre, sum(line.op in counted for line in after))
+
+
+def _works(line: Line) -> bool:
+    return bool(line.op) and not (line.is_constant or line.is_function or line.is_module)
 
 
 def excerpt(before: Listing, edits: Sequence[Edit], root: Id, focus: Sequence[Id]) -> Excerpt:
@@ -186,7 +192,7 @@ class _Index:
         lines = self.before if self.former.get(id_) is line else self.after
         at = next(at for at, other in enumerate(lines) if other is line)
         for other in lines[at if line.opens_region else max(at - 2, 0) :]:
-            if other.op and not (other.is_constant or other.is_function or other.is_module):
+            if _works(other):
                 yield other.id
 
     def ordering(self) -> list[Id]:

@@ -7,10 +7,12 @@ const NODE_COLUMNS = 24;
 const MOST_CHIPS = 6;
 export const GRAPH_SIGNS = { added: "+", changed: "~", removed: "−" };
 
-/** A long title breaks after its `=` or one of its dots, wherever that leaves it narrowest. */
+/** A long title breaks after its `=` or a dot of its name, wherever that leaves it narrowest. */
 function titleRows(title) {
   if (title.length <= NODE_COLUMNS) return [title];
-  const breaks = [...title.matchAll(/= |\.(?=\D)| (?=@)/g)].map((at) => at.index + at[0].length);
+  const breaks = [...title.matchAll(/= |\.(?=\D)| (?=@)/g)]
+    .map((at) => at.index + at[0].length)
+    .filter((at) => at > title.indexOf("= "));
   const longest = (at) => Math.max(at, title.length - at, NODE_COLUMNS);
   const [at] = breaks.sort((one, other) => longest(one) - longest(other));
   return at ? [title.slice(0, at), title.slice(at)] : [title];

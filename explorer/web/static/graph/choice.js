@@ -4,7 +4,7 @@ import { layOutPart } from "./layout.js";
 
 /** Ops beyond the nearest are added up to `filled` nodes, and up to `lanes` of edges past rows. */
 const GRAPH_REACHES = {
-  "": { panes: 1, most: 14, filled: 8, crossings: 2, lanes: 6, misses: 6 },
+  "": { panes: 1, most: 12, filled: 8, crossings: 2, lanes: 6, misses: 6 },
   wide: { panes: 3, most: 36, filled: 36, crossings: 9, lanes: 48, misses: 10 },
 };
 const HUB_USERS = 5;
@@ -61,7 +61,8 @@ function textualNeighbour(scene, shown, refused) {
   const away = (node) =>
     Math.abs(node.order - order - 0.1) + (isBeside(node) ? 0 : scene.nodes.size);
   const [nearest] = scene.drawable.filter(isFree).sort((one, other) => away(one) - away(other));
-  return nearest && { id: nearest.id, distance: 2 };
+  const isWanted = nearest && (isBeside(nearest) || shown.size < 3);
+  return isWanted && { id: nearest.id, distance: 2 };
 }
 
 /** What is wanted for its own sake, by rank. The neighbours of a selection go before the change. */
@@ -93,7 +94,7 @@ function movedNodes({ boxes }, previous) {
 /** The further a node is from the change, the less it may cost. */
 function isWorthItsPlace(tried, before, distance, limits, room, previous) {
   const crossings = limits.crossings + ([2, 0][distance] ?? -1);
-  const lanes = limits.lanes * (distance > 1 ? 1 : 3);
+  const lanes = limits.lanes * ([2.5, 1.5][distance] ?? 1);
   const mayMove = distance <= 1 || before.boxes.size < FEWEST_NODES || limits.panes > 1;
   return (
     tried.width <= room.width &&

@@ -94,8 +94,16 @@ function edgePorts(edges) {
     for (const each of ports) each.size = Math.min(14, (high - low) / ports.length);
     ports.sort((one, other) => one.toward.at - other.toward.at);
     packCells(ports, low, high);
+    for (const [at, each] of ports.entries()) each.side = at ? 1 : -1;
   }
   return found;
+}
+
+/** -1 for left of its edge, 1 for right, 0 for on it: clear of stubs, and of a fork's other label. */
+function labelSide([upper, lower], start, x) {
+  const isNearStub = ({ box }, side) => box?.stubs[side] && box.x + box.width / 2 - x < 50;
+  if (isNearStub(upper, "below") || isNearStub(lower, "above")) return -1;
+  return upper.downs.size > 1 ? start.side : 0;
 }
 
 function edgeShape({ way, kind, labels, isUpward }, [start, end], rows) {
@@ -115,15 +123,13 @@ function edgeShape({ way, kind, labels, isUpward }, [start, end], rows) {
   d += `V${bottom - (isUpward ? 0 : ARROW_LENGTH)}`;
   const [tip, back] = isUpward ? [`${start.at} ${top}`, 1] : [`${end.at} ${bottom}`, -1];
   const words = [...labels].slice(0, 2).join(" ");
-  const isNearStub = ({ box }, side) => box?.stubs[side] && box.x + box.width / 2 - middle[0] < 50;
-  const aside =
-    isNearStub(way[0], "below") || isNearStub(way[1], "above") ? words.length * 3.4 + 3 : 0;
+  const aside = labelSide(way, start, middle[0]) * (words.length * 3.4 + 2);
   return svgPart(
     "g",
     { class: `edge ${kind}` },
     svgPart("path", { class: "wire", d }),
     svgPart("path", { class: "arrow", d: `M${tip}l-3 ${back * ARROW_LENGTH}h6Z` }),
-    words && svgPart("text", { x: middle[0] - aside, y: middle[1] + 3 }, words),
+    words && svgPart("text", { x: middle[0] + aside, y: middle[1] + 3 }, words),
   );
 }
 
@@ -168,22 +174,22 @@ export function drawLayout({ rows, edges, frames, width, height }) {
 
 /** Nodes glide from their places in `previous`, new ones fade in, and the change pulses once. */
 export function animateLayout(svg, boxes, previous, isNewStep) {
-  if (!previous || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  if (!previous || matchMedia("(prefers-reduced-motion: reduce)").matches) return [];
+  const motions = [];
+  const play = (shape, frames) => motions.push(shape.animate(frames, GRAPH_MOTION));
   let hasMoved = false;
   for (const box of boxes) {
     const former = previous.get(box.node.id);
     const from = former && cornerOf({ ...box, x: former.x, y: former.y });
-    if (!former) box.shape.animate({ opacity: [0.3, 1] }, GRAPH_MOTION);
+    if (!former) play(box.shape, { opacity: [0.3, 1] });
     else if (from !== cornerOf(box)) {
-      box.shape.animate({ transform: [from, cornerOf(box)] }, GRAPH_MOTION);
+      play(box.shape, { transform: [from, cornerOf(box)] });
       hasMoved = true;
     }
-    if (isNewStep && box.node.mark) {
-      box.shape.firstChild.animate([{ strokeWidth: 7, offset: 0 }], GRAPH_MOTION);
-    }
+    if (isNewStep && box.node.mark) play(box.shape.firstChild, [{ strokeWidth: 7, offset: 0 }]);
   }
-  const edges = svg.querySelector(".graph-back");
-  if (hasMoved) edges.animate({ opacity: [0.1, 0.2, 1] }, GRAPH_MOTION.duration);
+  if (hasMoved) play(svg.querySelector(".graph-back"), { opacity: [0, 0, 0.2, 1] });
+  return motions;
 }
 
 /** Graphviz's drawing, with its nodes as `drawLayout` gives them. */

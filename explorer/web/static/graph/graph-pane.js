@@ -12,6 +12,8 @@ import { GRAPH_SCROLLBAR } from "./viewport.js";
 /** In a larger pane the type grows, up to `mostScale`, and then the layout, up to `widest`. */
 const GRAPH_ROOM = { width: 430, height: 490, mostScale: 1.3, narrowest: 280, widest: 720 };
 const MOST_NAMED_LINES = 120;
+/** While steps come faster than this, none is drawn, as that would hold up the next diff. */
+const HELD_KEY_MS = 60;
 
 export class GraphPane {
   number = null;
@@ -87,7 +89,9 @@ export class GraphPane {
 
   showStep(number) {
     if (number === this.number) return;
-    this.number = number;
+    const now = performance.now();
+    this.restsUntil = now - this.steppedAt < HELD_KEY_MS ? now + HELD_KEY_MS : 0;
+    Object.assign(this, { number, steppedAt: now });
     this.view.expire();
     this.narrow();
     this.drawSoon();
@@ -198,7 +202,7 @@ export class GraphPane {
     clearTimeout(this.timer);
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => {
-      this.timer = setTimeout(() => this.draw());
+      this.timer = setTimeout(() => this.draw(), (this.restsUntil ?? 0) - performance.now());
     });
   }
 
@@ -251,9 +255,11 @@ function sceneNote(scene, boxes) {
   const unseen = changed.filter((node) => !boxes.has(node.id)).length + scene.changesBeyond;
   if (unseen) return `${timesText(unseen, "more change")} not in view`;
   if (scene.isControl) {
-    return boxes.size < scene.nodeCount ? `${boxes.size} of ${scene.nodeCount} nodes` : "";
+    const rest = scene.nodeCount - boxes.size;
+    return rest ? `${timesText(rest, "more node")} not in view` : "";
   }
-  const ops = [...boxes.values()].filter(({ node }) => node.role !== "argument").length;
-  const isAll = !scene.isPartial && boxes.size === scene.drawable.length;
-  return isAll ? "" : `${ops} of ${timesText(scene.opCount, "op")}`;
+  const isCounted = ({ node }) =>
+    node.mark !== "removed" && !["argument", "constant"].includes(node.role);
+  const ops = [...boxes.values()].filter(isCounted).length;
+  return ops < scene.opCount ? `${timesText(scene.opCount - ops, "more op")} not in view` : "";
 }

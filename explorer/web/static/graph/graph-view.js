@@ -7,6 +7,7 @@ const NODE_KEYS = { ArrowDown: 1, ArrowUp: -1 };
 
 export class GraphView {
   boxes = [];
+  motions = [];
   selected = "";
 
   /** `onOpen(box, sides)` is for a stub or a region. */
@@ -31,6 +32,7 @@ export class GraphView {
 
   expire() {
     this.drawing.classList.add("stale");
+    for (const motion of this.motions.splice(0)) motion.cancel();
   }
 
   say(words) {
@@ -83,7 +85,7 @@ export class GraphView {
   settle(box) {
     const isLarger = this.viewport.scale > this.viewport.fitting * 1.01;
     if (box && isLarger) this.viewport.reveal(box.shape);
-    this.afterReveal?.();
+    this.motions = this.afterReveal?.() ?? this.motions;
     this.afterReveal = null;
   }
 
