@@ -15,6 +15,7 @@ ORDERS: dict[str, Callable[..., object]] = {
     "case": source.choose_case,
     "wish": source.wish,
     "link": address.restore,
+    "put": address.put,
     "lesson": lesson.choose,
     "engine": passes.choose_engine,
     "pipeline": passes.set_text,

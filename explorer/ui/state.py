@@ -58,6 +58,10 @@ class OpenLog:
     """The dump that the source came from; 0 if the source is the whole log."""
     notes: tuple[str, ...] = ()
 
+    @property
+    def place(self) -> str:
+        return f"{self.number} of {len(self.log.dumps)} in {self.name}"
+
 
 @dataclass
 class State:
@@ -68,6 +72,8 @@ class State:
     revision: int = 0
     """Counts the times that the page, not the user, set the editor's text."""
     log: OpenLog | None = None
+    last_log: OpenLog | None = None
+    """The one that other work took the place of, for an undo."""
     problem: str | None = None
     """With the last link, file or recorded pipeline."""
     case: int = 0
@@ -91,7 +97,6 @@ class State:
     outcomes: dict[int, dict[str, object]] = field(default_factory=dict)
     """Of the orders that the browser still sends."""
     uploads: int = 0
-    is_link_pending: bool = False
     awaited: str = ""
     """The last trace whose first steps were waited for."""
     export: tuple[int, Job[str]] | None = None
@@ -107,7 +112,7 @@ class State:
     def stamp(self) -> int:
         """Changes when the work does, or what the browser is told with it."""
         work = self.revision, self.source, self.pipeline, self.sample, self.lesson, self.case
-        rest = self.engine, self.log, self.problem, self.uploads, self.is_link_pending
+        rest = self.engine, self.log, self.problem, self.uploads
         now = work, rest, self.form_launch(), self.tab_parameters()
         if now != self._stamp[1]:
             self._stamp = self._stamp[0] + 1, now
@@ -117,7 +122,7 @@ class State:
         """Other work, which is looked at from its start."""
         self.rewrite(source)
         self.pipeline, self.sample, self.case, self.lesson = pipeline, sample, 0, None
-        self.log = None
+        self.log, self.last_log = None, self.log or self.last_log
         self.start_again()
         self.notice_log()
 
@@ -143,7 +148,7 @@ class State:
         self.pipeline, notes = recorded(written, self.program)
         self.problem = "; ".join(notes) or None
 
-    def notice_log(self) -> None:
+    def notice_log(self, opens_a_dump: bool = True) -> None:
         """After an edit. A dump that is being edited keeps the log that it came from."""
         if (
             self.log
@@ -155,7 +160,7 @@ class State:
         with contextlib.suppress(ExplorerError):  # the trace will say what is wrong
             if len(self.source) <= limits.SOURCE_BYTES and (log := log_in(self.source)):
                 self.log = OpenLog(log)
-                if not (log.is_short or self.source.startswith("// |")):
+                if opens_a_dump and not (log.is_short or self.source.startswith("// |")):
                     self.show_dump(self.log, 1)
 
     def show_dump(self, held: OpenLog, number: int) -> None:

@@ -50,6 +50,10 @@ def choose(state: State, name: str | None) -> None:
         raise InputError(f"this server has no lesson named '{name[:80]}'")
 
 
+def has_lesson(name: str) -> bool:
+    return _catalogue().find(name) is not None
+
+
 def open_lesson(state: State, name: str) -> bool:
     """Returns whether there is such a lesson. Its text is about the built-in engine alone."""
     if lesson := _catalogue().find(name):

@@ -13,7 +13,7 @@ from explorer.ir.trace import AsText, StillFires
 from explorer.server import tools
 from explorer.server.visitors import hosting
 from explorer.shipped import samples
-from explorer.ui.address import link_fields, open_text
+from explorer.ui.address import link_fields, open_text, setup_of
 from explorer.ui.parts.log import log_fields
 from explorer.ui.parts.passes import pipeline_fields
 from explorer.ui.state import State
@@ -24,9 +24,10 @@ _UPLOAD = "upload"
 _MOST_MARKS = 50
 
 
-def edit(state: State, revision: int, text: str, is_new: bool = False) -> None:
-    """`is_new` says that a paste replaced most of the text, so the steps start again."""
-    if revision != state.revision or text == state.source:
+def edit(state: State, revision: int | None, text: str, is_new: bool = False) -> None:
+    """`is_new` says that a paste replaced most of the text, so the steps start again. With no
+    `revision`, the edit follows a `put`, and so is of the text whatever the page did before."""
+    if revision not in (None, state.revision) or text == state.source:
         return
     state.source, state.sample, state.problem = text, None, None
     if is_new:
@@ -84,6 +85,7 @@ def work_fields(state: State, known_revision: int | None) -> dict[str, object]:
         "stamp": state.stamp(),
         "revision": state.revision,
         "text": None if known_revision == state.revision else state.source,
+        "setup": setup_of(state),
         "sample": state.sample,
         "title": next((each.title for each in samples() if each.name == state.sample), ""),
         "lesson": state.lesson,

@@ -61,6 +61,11 @@ function hearTyping(editor) {
   });
   area.addEventListener("input", ({ inputType = "", data }) => {
     if (editor.isEditing) return;
+    // The browser's own history knows nothing of what the page did to the text.
+    if (HISTORY_INPUTS[inputType]) {
+      field.hold(...editor.sheet.linesInView, true);
+      return editor.undo(HISTORY_INPUTS[inputType]);
+    }
     field.readText();
     const isTyping = /^(insertText|insertComposition|deleteContent)/.test(inputType);
     const isDeleting = inputType.startsWith("delete");

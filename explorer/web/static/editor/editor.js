@@ -18,7 +18,7 @@ const SCOPES_REACH = 150_000;
 const SHORT_EDIT = 200;
 
 export class Editor {
-  /** `listeners` has `onEdit({ isPaste, isTyping })`, `onSubmit()`, `onUndo(direction)`,
+  /** `listeners` has `onEdit({ isPaste, isTyping, caretBefore })`, `onSubmit()`, `onUndo(direction)`,
    * `onPick(lineNumber)` and `opNames()`, which gives a promise. */
   constructor(root, listeners) {
     const area = root.querySelector('textarea[aria-label="MLIR source"]');
@@ -107,8 +107,9 @@ export class Editor {
   }
 
   edited(kind, completes = false) {
+    const caretBefore = this.noticedCaret;
     this.changed(completes);
-    this.listeners.onEdit?.(kind);
+    this.listeners.onEdit?.({ ...kind, caretBefore });
   }
 
   changed(completes = false) {
@@ -144,6 +145,7 @@ export class Editor {
   /** What takes reading the text waits until the caret rests, so that no key waits for it. */
   caretMoved(completes = false) {
     Object.assign(this, { lit: [], noticed: String(this.field.range) });
+    this.noticedCaret = this.field.head;
     const wasOpen = this.completion.isOpen;
     if (completes && wasOpen) this.completion.offer();
     else this.completion.close();

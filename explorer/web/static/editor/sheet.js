@@ -38,6 +38,7 @@ export class Sheet {
     this.area = box.querySelector("textarea");
     this.measure();
     this.scroller.addEventListener("scroll", () => {
+      if (!this.scroller.clientHeight) return;
       Object.assign(this, { top: this.scroller.scrollTop, left: this.scroller.scrollLeft });
       onView();
     });
@@ -51,7 +52,8 @@ export class Sheet {
     });
     const observer = new ResizeObserver(() => {
       this.measure();
-      if (this.height) this.scroller.scrollTo(this.left, this.top);
+      this.mustScroll = true;
+      if (this.toReveal) this.reveal(...this.toReveal);
       onView();
     });
     for (const part of [this.scroller, this.ruler, this.numbers]) observer.observe(part);
@@ -91,10 +93,13 @@ export class Sheet {
 
   scrollTo(top, left = this.left) {
     Object.assign(this, { top: Math.max(top, 0), left: Math.max(left, 0), mustScroll: true });
+    this.toReveal = null;
   }
 
   /** A place that is out of view, or under `covered` pixels at the top, goes to the middle. */
   reveal(offset, covered = 0) {
+    this.toReveal = this.height ? null : [offset, covered];
+    if (this.toReveal) return;
     const { x, y } = this.placeOf(offset);
     const { row, height, width, top, left } = this;
     const isNear = y >= -row && y <= height && !covered;

@@ -38,6 +38,7 @@ function commandTable(bench) {
       saveState: ["Download the state", "", () => bench.share.saveState()],
       undo: ["Undo", "Ctrl+Z", () => bench.work.undo(-1)],
       redo: ["Redo", "Ctrl+Shift+Z", () => bench.work.undo(1), { also: "Ctrl+Y" }],
+      earlier: ["Open earlier work", "", () => bench.work.earlier.show()],
       launch: ["Set up the launch", "", wishes("Run", "launch")],
       sweep: ["Sweep a size", "", wishes("Run", "sweep")],
     }),

@@ -1,6 +1,6 @@
 // The commands' keys. They work wherever the focus is, unless what has it needs them.
 
-import { chordOf } from "../editor/editor-keys.js";
+import { chordOf, UNDO_CHORDS } from "../editor/editor-keys.js";
 
 export const TYPED_IN = "textarea, select, input:not([type=checkbox], [type=range])";
 const USES_KEYS = `${TYPED_IN}, [role=radio], [role=slider], canvas`;
@@ -33,6 +33,8 @@ export class Keys {
     const [target] = path;
     const isInDialog = path.some((node) => node.matches?.("dialog, [role=dialog], [role=menu]"));
     if (event.defaultPrevented || isInDialog) return;
+    const isUndo = chordOf(event) in UNDO_CHORDS && !target.matches("textarea, input:read-write");
+    if (isUndo) return this.run(event, () => true);
     if (target.matches(USES_KEYS) || (event.key === " " && target.matches(USES_SPACE))) return;
     const isScrolling = target.closest(".st-key-view") && /^(Home|End|Page| )/.test(event.key);
     if (!isScrolling && !this.bench.lesson.pressed(event)) this.run(event, () => true);

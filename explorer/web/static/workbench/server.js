@@ -16,8 +16,21 @@ export class Server {
 
   /** Has a function of `ui/orders.py` run, once. Gives `{ value }` or `{ error }`. */
   order(name, fields = {}) {
+    const order = { number: ++this.count, name, fields };
+    order.outcome = new Promise((resolve) => Object.assign(order, { resolve }));
+    this.orders.push(order);
     this.askSoon(0);
-    return new Promise((resolve) => this.orders.push({ number: ++this.count, name, fields, resolve }));
+    return order.outcome;
+  }
+
+  /** Takes back the last orders, as far as they have these names, for one that makes them needless.
+   * Gives their fields. */
+  withdraw(...names) {
+    const gone = this.orders.splice(
+      this.orders.findLastIndex(({ name }) => !names.includes(name)) + 1,
+    );
+    for (const { resolve } of gone) resolve({});
+    return Object.assign({}, ...gone.map(({ fields }) => fields));
   }
 
   /** What a function of `ui/lookups.py` returns; or null, once its error is on screen. Of lookups
@@ -107,7 +120,7 @@ export class Server {
 
   ask() {
     const { stepper, work, view } = this.bench;
-    const plain = ({ resolve, ...rest }) => rest;
+    const plain = ({ number, name, fields }) => ({ number, name, fields });
     Object.assign(this, { told: this.said, sent: this.count });
     this.send({
       number: ++this.asked,

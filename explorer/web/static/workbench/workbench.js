@@ -83,8 +83,10 @@ export class Workbench {
 
   update(answer, send) {
     const { server, work, view, stepper } = this;
+    if (work.resuming) return work.resuming.then(() => this.update(answer, send));
     server.send = send;
-    if (server.meet(answer.visit)) work.restore();
+    const { isAhead } = work;
+    if (server.meet(answer.visit)) work.restore(isAhead);
     server.settle(answer);
     if (!work.update(answer)) {
       server.heard({ answers: answer.answers });
