@@ -90,6 +90,7 @@ export class Editor {
     kind = { isTyping: text[0] === "\n" },
   ) {
     const { field, buffer, area } = this;
+    if (area.readOnly) return;
     const isShort = text && text.length + to - from < SHORT_EDIT;
     const isHeld = from >= field.from && to <= field.to && area.matches(":focus");
     // Setting the value would have the browser lay out all lines again.

@@ -118,7 +118,7 @@ export class FindBar {
   replaceAll() {
     this.count();
     const { editor, offsets, pattern, parts } = this;
-    if (!offsets.length) return;
+    if (!offsets.length || editor.area.readOnly) return;
     const text = editor.text.replace(pattern, () => parts.replacement.value);
     editor.edit({ from: 0, to: editor.text.length, text, selection: [offsets[0]] });
     editor.say(`Replaced ${offsets.length}`);

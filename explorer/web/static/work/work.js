@@ -4,6 +4,7 @@
 import { changeBetween, withNewlines } from "../editor/buffer.js";
 import { TYPED_IN } from "../workbench/keys.js";
 import { queryOf, viewIn } from "./address.js";
+import { watchConnection } from "./connection.js";
 import { Earlier } from "./earlier.js";
 import { TabRecord } from "./tab-record.js";
 import { UndoHistory } from "./undo.js";
@@ -22,14 +23,14 @@ export function isOtherText(before, now) {
 }
 
 /** What the server did between two of its answers, and whether the text is then a person's own. */
-function natureOf(before, now, hasText) {
+function natureOf({ setup, uploads }, now, hasText) {
   if (!hasText) {
-    if (now.lesson !== before.lesson) return ["the change of lesson"];
-    return [now.pipeline.engine === before.pipeline.engine ? "the change of passes" : "the engine"];
+    if (now.setup.lesson !== setup.lesson) return ["the change of lesson"];
+    return [now.setup.engine === setup.engine ? "the change of passes" : "the engine"];
   }
   if (now.sample) return ["the sample", false];
-  if (now.lesson && now.lesson !== before.lesson) return ["the lesson", false];
-  if (now.uploads !== before.uploads) return ["the file", true];
+  if (now.lesson && now.lesson !== setup.lesson) return ["the lesson", false];
+  if (now.uploads > uploads) return ["the file", true];
   return now.log?.number ? ["the dump", false] : ["the change of the source"];
 }
 
@@ -38,6 +39,7 @@ export class Work {
     Object.assign(this, { bench, fields: null, past: null, sent: "", marks: [] });
     if (bench.isOffline) return;
     document.addEventListener("paste", (event) => this.pasted(event));
+    watchConnection(bench);
     this.record = new TabRecord(bench);
     this.earlier = new Earlier(bench, this.record);
     this.isBare = !location.search;
@@ -112,16 +114,20 @@ export class Work {
     // What was put comes back, and typing may have gone on since.
     const isEcho = (wasPut || !fields) && text !== null && withNewlines(text) === this.sent;
     const hasText = text !== null && !isEcho && withNewlines(text) !== editor.text;
-    this.noteMoment();
+    if (!wasPut) this.noteMoment();
     if (hasText) {
       if (this.sent !== editor.text || this.isOrdered("edit")) {
         bench.notices.say("what you typed meanwhile is one Undo away", "info");
       }
       editor.replace(text, isAnew ? null : editor.caret);
       this.stopSending();
-      this.sent = editor.text;
     }
-    const [label, isOwn = past.now.isOwn] = natureOf(fields ?? this.first, work, hasText);
+    if (text !== null && !isEcho) this.sent = editor.text;
+    if (hasText && this.isOrdered("edit")) {
+      this.sent = null; // the server may yet take that edit
+      this.sendAfter(0);
+    }
+    const [label, isOwn = past.now.isOwn] = natureOf({ ...fields, ...past.now }, work, hasText);
     if (hasText && isAnew) this.earlier.setAside(past.now);
     this.fields = work;
     bench.address.take(work.link);
@@ -169,10 +175,14 @@ export class Work {
     this.noteMoment(caretBefore);
     const replacesAll = isPaste && isOtherText(this.past.now.text, this.bench.editor.text);
     if (replacesAll) this.earlier.setAside(this.past.now);
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.send(), TYPING_PAUSE_MS);
+    this.sendAfter(TYPING_PAUSE_MS);
     this.enter({ isOwn: true }, AN_EDIT, isTyping ? performance.now() : null);
     if (isPaste) this.send(replacesAll);
+  }
+
+  sendAfter(delay) {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.send(), delay);
   }
 
   stopSending() {
@@ -184,11 +194,13 @@ export class Work {
   send(isNew = false) {
     const { editor, server } = this.bench;
     if (!this.timer) return this.sending;
-    const { text } = editor;
     const { mostBytes } = this.fields ?? this.first;
     const { toPut, isPutting } = this;
     this.stopSending();
-    this.isTooLarge = text.length * 3 > mostBytes && new Blob([text]).size > mostBytes;
+    this.isTooLarge =
+      editor.text.length * 3 > mostBytes && new Blob([editor.text]).size > mostBytes;
+    // The steps of an earlier text must not pass for those of one that is refused.
+    const text = this.isTooLarge ? "" : editor.text;
     if (this.isTooLarge) {
       const message = `the input is larger than the limit of ${mostBytes / 1e6} MB`;
       editor.mark([{ severity: "error", message }]);
@@ -196,10 +208,10 @@ export class Work {
     if (toPut) {
       const { view = null } = { ...server.withdraw("put", "edit"), ...toPut };
       this.toPut = null;
-      this.sent = this.isTooLarge ? "" : text;
-      this.sending = server.order("put", { text: this.sent, setup: this.past.now.setup, view });
+      this.sent = text;
+      this.sending = server.order("put", { text, setup: this.past.now.setup, view });
       this.putNumber = server.count;
-    } else if (text !== this.sent && !this.isTooLarge) {
+    } else if (text !== this.sent) {
       const revision = isPutting ? null : this.fields.revision;
       const is_new = Boolean(server.withdraw("edit").is_new) || isNew;
       this.sent = text;
@@ -211,8 +223,7 @@ export class Work {
   /** Has the server take the present moment. With no `view`, the step on screen stays. */
   put(view, delay) {
     this.toPut = { ...this.toPut, ...(view && { view }) };
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.send(), delay);
+    this.sendAfter(delay);
   }
 
   /** For a server that lacks the work. A `link` has the launch of the Run form too. */
