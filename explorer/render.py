@@ -9,7 +9,7 @@ from explorer.errors import EngineError, InputError, UsageError
 from explorer.graph.control import control_flow
 from explorer.graph.dataflow import dataflow
 from explorer.graph.marks import marked_tree
-from explorer.graph.model import NODES_IN_A_PART, Graph, Part, near_the_change
+from explorer.graph.model import Graph, Part, near_the_change, with_constants_on_users
 from explorer.ir.ids import Id
 from explorer.ir.lexer import Token, split_at_values, tokens
 from explorer.ir.lines import Line, Listing, by_id, is_text
@@ -24,7 +24,9 @@ LAYOUTS = Pool(
 
 Spans = tuple[tuple[int, int], ...]
 
-_MOST_TOKENS = 400
+_MOST_TOKENS, _MOST_NODES = 400, 200
+_NODES_ON_THE_PAGE = 300, 200
+"""The most that are drawn whole, and how many are drawn of a larger graph."""
 
 
 @dataclass(frozen=True)
@@ -163,9 +165,12 @@ def _marked(sign: str, line: Line, spans: Spans, colour: int) -> str:
     return f"\x1b[{'2;' * line.is_cast}{colour}m{sign}{text}\x1b[0m"
 
 
-def graph_of(trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = 200) -> Graph:
+def graph_of(
+    trace: Trace, step: int, view: str, focus: str = "", most_nodes: int = _MOST_NODES
+) -> Graph:
     """A large graph is cut down to the part round the change, or round the line `focus`."""
-    return _graph(*change_of(trace, step, view), view, focus, most_nodes)
+    marked = marked_tree(*change_of(trace, step, view))
+    return near_the_change(VIEWS[view](marked), focus, most_nodes)
 
 
 def change_of(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edit]]:
@@ -179,10 +184,6 @@ def change_of(trace: Trace, step: int, view: str) -> tuple[Listing, Sequence[Edi
     if is_unread or is_text(before):
         raise InputError("this IR is shown as text, so it has no graph")
     return before, trace.steps[number - 1].edits if number else ()
-
-
-def _graph(before: Listing, edits: Sequence[Edit], view: str, focus: str, *sizes: int) -> Graph:
-    return near_the_change(VIEWS[view](marked_tree(before, edits)), focus, *sizes)
 
 
 def step_dot(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
@@ -199,27 +200,24 @@ def step_svg(trace: Trace, step: int = -1, *, view: str = "dataflow") -> str:
     return drawing_of(trace, step, view).svg
 
 
-def drawing_of(
-    trace: Trace,
-    step: int,
-    view: str,
-    focus: str = "",
-    most_nodes: int = 200,
-    part: int = NODES_IN_A_PART,
-) -> Drawing:
-    """The graph is also built in the worker, as that of a large listing takes seconds."""
-    arguments = *change_of(trace, step, view), view, focus, most_nodes, part
+def drawing_of(trace: Trace, step: int, view: str, focus: str | None = None) -> Drawing:
+    """The page gives a `focus`, if only an empty one. The graph is also built in the worker, as
+    that of a large listing takes seconds."""
     try:
-        return LAYOUTS.shared_call(_draw, *arguments)
+        return LAYOUTS.shared_call(_draw, *change_of(trace, step, view), view, focus)
     except WorkerLostError as lost:
         raise EngineError(lost.message) from None
 
 
-def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str, *sizes: int) -> Drawing:
+def _draw(before: Listing, edits: Sequence[Edit], view: str, focus: str | None) -> Drawing:
     import pygraphviz  # its layout holds the GIL, so only a worker loads it
 
     announce("building the graph")
-    graph = _graph(before, edits, view, focus, *sizes)
+    graph = VIEWS[view](marked_tree(before, edits))
+    if focus is None:
+        graph = near_the_change(graph, "", _MOST_NODES)
+    else:
+        graph = near_the_change(with_constants_on_users(graph), focus, *_NODES_ON_THE_PAGE)
     announce("laying out the graph")
     svg = pygraphviz.AGraph(string=_dot(graph)).draw(format="svg", prog="dot") or b""
     arguments = {at: node.id for at, node in enumerate(graph.nodes) if node.role is Part.ARGUMENT}

@@ -45,7 +45,7 @@ _EDGES: dict[EdgeKind, dict[str, str]] = {
     EdgeKind.FORMER: {"color": _RED, "style": "dotted"},
     EdgeKind.ORDER: {"color": _BLUE, "fontcolor": _BLUE, "style": "dashed", "penwidth": "1.8"},
 }
-_NODES_PLACED_WITH_CARE = 110
+_NODES_PLACED_WITH_CARE = 160
 _FONT = {"fontname": "Courier", "fontsize": "11"}
 
 

@@ -37,7 +37,7 @@ class EdgeKind(StrEnum):
 
 SIGNS = {Mark.NONE: "", Mark.ADDED: "+ ", Mark.CHANGED: "~ ", Mark.REMOVED: "\u2212 "}
 
-NODES_IN_A_PART = 48
+_NODES_IN_A_PART = 48
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,28 @@ class Graph:
     note: str = ""
 
 
+def with_constants_on_users(graph: Graph) -> Graph:
+    """Most long edges are those of constants. One that the step changed stays a node."""
+    plain = {node.id: node for node in graph.nodes if node.role is Part.CONSTANT and not node.mark}
+    carried: dict[str, list[Node]] = {}
+    for edge in graph.edges:
+        if edge.source in plain and edge.kind is EdgeKind.CONSTANT:
+            carried.setdefault(edge.target, []).append(plain[edge.source])
+    edges = [e for e in graph.edges if e.source not in plain or e.kind is not EdgeKind.CONSTANT]
+    gone = {each.id for own in carried.values() for each in own} - {edge.source for edge in edges}
+
+    def carrying(node: Node) -> Node:
+        own = carried.get(node.id, [])
+        values = [each.label[0] for each in own[:3]] + ["..."] * (len(own) > 3)
+        lines = (line for each in own for line in each.lines)
+        return replace(node, label=(*node.label, *values), lines=(*node.lines, *lines))
+
+    nodes = [carrying(node) for node in graph.nodes if node.id not in gone]
+    return replace(graph, nodes=nodes, edges=edges)
+
+
 def near_the_change(
-    graph: Graph, focus: str, most_nodes: int, part: int = NODES_IN_A_PART
+    graph: Graph, focus: str, most_nodes: int, part: int = _NODES_IN_A_PART
 ) -> Graph:
     """Layout takes seconds above a few hundred nodes, and nobody could read the result."""
     if len(graph.nodes) <= most_nodes:
@@ -107,6 +127,10 @@ def near_the_change(
         fresh = [node for node in dict.fromkeys(near) if node not in kept]
         kept.update(fresh)
         queue += fresh
+    at = next(at for at, node in enumerate(graph.nodes) if node.id in kept)
+    for _, node in sorted(enumerate(graph.nodes), key=lambda pair: abs(pair[0] - at)):
+        if len(kept) < part and node.id in neighbours and node.role is not Part.CONSTANT:
+            kept.add(node.id)  # the change is linked to few, so those near it in the text follow
     return replace(
         graph,
         nodes=[node for node in graph.nodes if node.id in kept],

@@ -16,7 +16,6 @@ ALL = ".all"
 KINDS = (*VIEWS, *(view + ALL for view in VIEWS))
 """A scene for the browser to lay out, or with `ALL` a drawing by Graphviz."""
 
-_MOST_NODES, _NODES_OF_A_PART = 300, 200
 _FEW_LINES, _FEW_CHARACTERS = 300, 60_000
 """Their scene takes less time than the way to a worker."""
 
@@ -24,7 +23,7 @@ _FEW_LINES, _FEW_CHARACTERS = 300, 60_000
 def graph_for(trace: Trace, step: int, kind: str, focus: list[str]) -> Fields:
     view, first = kind.removesuffix(ALL), focus[0] if focus else ""
     if view != kind:
-        return vars(drawing_of(trace, step, view, first, _MOST_NODES, _NODES_OF_A_PART))
+        return vars(drawing_of(trace, step, view, first))
     before, edits = change_of(trace, step, view)
     root = trace.steps[trace.number(step) - 1].root if edits else NO_ID
     if view == "control":

@@ -74,4 +74,7 @@ def test_the_input_opens_on_the_product_and_all_of_it_is_drawn_by_graphviz():
     trace = traced(SAMPLES["mma_sync"].source)
     assert scene(trace, 0)["centre"] == titled(scene(trace, 0))["%d = nvgpu.mma.sync"]["id"]
     assert "nvgpu.ldmatrix" in graph_fields(trace, first_graph_key(0, "control", "all"))["svg"]
+    drawn = graph_fields(trace, first_graph_key(0, "", "all"))
+    ids = {line.title: line.id for line in trace.input}
+    assert (ids["%q"], ids["%c4"]) in drawn["lines"] and (ids["%c4"],) not in drawn["lines"]
     assert "no step 99" in graph_fields(trace, first_graph_key(99))["error"]

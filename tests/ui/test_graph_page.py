@@ -53,7 +53,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     assert page.locator(".drawing").evaluate(STALE_AT_ONCE)
     expect(node(page, "subgroup_mma_elementwise", ".removed.tensor")).to_be_visible()
     assert_whole_and_legible(page)
-    place = node(page, "subgroup_mma_compute").bounding_box()
+    place = node(page, "subgroup_mma_compute").locator(".outline").bounding_box()
     page.emulate_media(reduced_motion="no-preference")
     page.evaluate("""() => {
       const { animate } = Element.prototype;
@@ -64,7 +64,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     }""")
     page.keyboard.press("ArrowRight")
     expect(node(page, "%alpha", ".removed")).to_be_visible()
-    assert node(page, "subgroup_mma_compute").bounding_box() == place
+    assert node(page, "subgroup_mma_compute").locator(".outline").bounding_box() == place
     assert "%alpha" in page.evaluate("window.animated")
     page.emulate_media(reduced_motion="reduce")
 
@@ -78,7 +78,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     page.keyboard.press("Shift+O")
     expect(node(page, "tma.async.load")).to_have_count(0)
     page.keyboard.press("ArrowDown")
-    chosen = page.locator(".node.pointed").get_attribute("aria-label").partition(",")[0]
+    chosen = "".join(page.locator(".node.pointed .graph-title").all_text_contents())
     page.keyboard.press("Enter")
     expect(page.locator(".cell.selected")).to_contain_text(chosen)
     texts = list(saved_svg(page).iter("{http://www.w3.org/2000/svg}text"))

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { countUp } from "../../explorer/web/static/common/counting.js";
 import { firstWrong } from "../../explorer/web/static/stepper/check-marks.js";
-import { matchesAll } from "../../explorer/web/static/tree/filter.js";
 import { destination } from "../../explorer/web/static/stepper/moves.js";
+import { matchesAll } from "../../explorer/web/static/tree/filter.js";
 import { Server } from "../../explorer/web/static/workbench/server.js";
 
 const step = (pass, op, name = "@f") => ({ pass, ops: [op], rule: "Fold", functions: [name] });
@@ -36,7 +36,12 @@ test("the first wrong step is found among those checked so far", () => {
 });
 
 function connected() {
-  const bench = { stepper: { missingGraphs: () => [] }, status: {}, work: {}, view: { parameters: {} } };
+  const bench = {
+    stepper: { missingGraphs: () => [] },
+    status: {},
+    work: {},
+    view: { parameters: {} },
+  };
   const server = Object.assign(new Server(bench), { requests: [], askSoon: () => {} });
   server.send = (request) => server.requests.push(request);
   return server;

@@ -43,7 +43,8 @@ function rankedCandidates(scene, shown, distances, wishes, previous) {
   for (const { from, to } of links) {
     const { role, mark, beyond } = scene.nodes.get(from);
     const isHub = users.get(from) + beyond[1] > HUB_USERS || (role === "argument" && !mark);
-    offer(to, from, scene.nodes.get(to).inside.length && distances.get(to) > 0 ? 4 : 1);
+    // Much leads into a region, and little of it bears on a change that lies outside.
+    if (!scene.nodes.get(to).inside.length || !(distances.get(to) > 0)) offer(to, from, 1);
     offer(from, to, isHub && distances.get(from) > 0 ? 4 : 1);
   }
   const byRank = (one, other) => one.rank - other.rank;
@@ -78,6 +79,12 @@ function wishedNodes(scene, focus) {
     const rank = node === centre ? 0 : 0.35 + 0.2 * away + (node.role === "cast" ? 0.35 : 0);
     wishes.set(node.id, rank + (focus.length ? 1.35 : 0));
   }
+  // What takes the place of a removed op is a part of the change, however many users that has.
+  const makers = (isWanted) => scene.edges.filter(isWanted).map(({ from }) => from);
+  const kept = new Set(makers(({ to, kind }) => kind === "use" && wishes.has(to)));
+  const [heir] = makers(({ from, to }) => to === centre.id && kept.has(from));
+  if (heir && centre.mark === "removed" && wishes.has(centre.id) && !wishes.has(heir))
+    wishes.set(heir, wishes.get(centre.id) + 0.3);
   const homes = focus.flatMap((node) => scene.homesOf(node)).slice(0, 3);
   for (const id of homes) wishes.set(id, -1);
   if (!wishes.size) wishes.set(scene.homesOf(centre)[0], 0);

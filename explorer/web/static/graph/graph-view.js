@@ -67,11 +67,9 @@ export class GraphView {
     Object.assign(this, { svg, boxes, file });
     svg.setAttribute("role", "none");
     for (const [index, { shape, node }] of boxes.entries()) {
-      const words = node.title ?? [...shape.querySelectorAll("text")].map((row) => row.textContent);
-      const label = [words, node.detail, node.mark].flat().filter(Boolean).join(", ");
       shape.id = `graph-node-${index}`;
       shape.setAttribute("role", "option");
-      shape.setAttribute("aria-label", label);
+      if (node.mark) shape.setAttribute("aria-description", node.mark);
     }
     this.viewport.show(svg, scale);
     this.drawing.replaceChildren(svg);

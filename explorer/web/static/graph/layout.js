@@ -144,9 +144,9 @@ function stackRows(rows, named, { width, height }) {
     Object.assign(row, { opens: unshared(rows[index - 1]), closes: unshared(rows[index + 1]) });
     row.height = Math.max(...row.boxes.map((box) => box.height));
     row.lead = totalOf(row.opens, padOf);
-    const isLinked = row.cells.some((cell) => cell.downs.size) || row === rows.at(-1);
-    const spare = isLinked ? 0 : ROW_GAPS.least - ROW_GAPS.unlinked;
-    row.bare = row.lead + row.height + row.closes.length * FRAME_PADS.foot - spare;
+    const wires = row === rows.at(-1) ? 1 : totalOf(row.cells, (cell) => cell.downs.size);
+    const more = wires ? clamped(3 * (wires - 5), 0, 30) : ROW_GAPS.unlinked - ROW_GAPS.least;
+    row.bare = row.lead + row.height + row.closes.length * FRAME_PADS.foot + more;
   }
   const bare = totalOf(rows, (row) => row.bare) + 2 * GRAPH_MARGIN;
   const needed = bare + ROW_GAPS.least * (rows.length - 1);
