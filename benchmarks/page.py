@@ -1,10 +1,11 @@
-"""Paste to first step, key press to paint, and memory: `python -m benchmarks.page`."""
+"""Paste to first step, key to paint, key to graph, and memory: `python -m benchmarks.page`."""
 
 import os
 import statistics
 import sys
 import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page
@@ -13,36 +14,64 @@ from benchmarks.browser import chromium, new_page, paste, served
 from benchmarks.inputs import many_folds
 from benchmarks.processes import resident_bytes
 
-PASTES, PRESSES, BURST = 5, 15, 30
+PASTES, PRESSES, BURST = 5, 30, 30
 PLAIN = (
     *(sys.executable, "-m", "streamlit", "run", Path(__file__).with_name("plain_rerun.py")),
     *("--server.headless=true", "--server.fileWatcherType=none", "--server.port"),
 )
 
-# From the browser's own time stamp on the event, to the end of the first frame that shows `text`.
-WATCH = """([event, selector, text]) => {
-  const find = () => [document, ...[...document.querySelectorAll(".stBidiComponent *")]
-    .map((host) => host.shadowRoot)].map((root) => root?.querySelector(selector)).find(Boolean);
-  window.measured = new Promise((resolve) => addEventListener(event, ({ timeStamp }) => {
-    const frame = () => new RegExp(text).test(find()?.textContent.slice(0, 200))
-      ? setTimeout(() => resolve(performance.now() - timeStamp))
-      : requestAnimationFrame(frame);
+FRAME_MS = 1000 / 60
+
+# From the browser's own time stamp on the event, to the end of the first frame in which each part
+# is there and has its text; and how many frames that took.
+WATCH = """([event, wanted]) => {
+  const roots = [document, ...[...document.querySelectorAll(".stBidiComponent *")]
+    .flatMap((host) => host.shadowRoot ?? [])];
+  const find = (selector) => roots.map((root) => root.querySelector(selector)).find(Boolean);
+  const timed = (start, [selector, text]) => new Promise((resolve) => {
+    let frames = 0;
+    const frame = () => {
+      const part = ++frames && find(selector);
+      if (!part || !new RegExp(text).test(part.textContent.slice(0, 200))) {
+        return requestAnimationFrame(frame);
+      }
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => resolve([performance.now() - start, frames]);
+      port2.postMessage(0);
+    };
     requestAnimationFrame(frame);
+  });
+  window.measured = new Promise((resolve) => addEventListener(event, ({ timeStamp }) => {
+    resolve(Promise.all(wanted.map((each) => timed(timeStamp, each))));
   }, { once: true, capture: true }));
 }"""
+GRAPH = ".drawing:not(.stale) svg"
 
 
-def key_to_paint_ms(page: Page, selector: str) -> float:
-    times = []
+@dataclass
+class Presses:
+    paint_ms: list[float] = field(default_factory=list)
+    graph_ms: list[float] = field(default_factory=list)
+    in_first_frame: int = 0
+    while_checking: int = 0
+
+
+def press_keys(page: Page, selector: str, has_graph: bool) -> Presses:
+    presses = Presses()
     for step in range(2, 2 + PRESSES):
-        page.wait_for_timeout(500)
-        page.evaluate(WATCH, ["keydown", selector, f"Step {step} of"])
+        page.wait_for_timeout(250 if has_graph else 500)
+        parts = [[selector, f"Step {step} of"], *[[GRAPH, ""]] * has_graph]
+        page.evaluate(WATCH, ["keydown", parts])
         page.keyboard.press("ArrowRight")
-        times.append(page.evaluate("window.measured"))
-    return statistics.median(times)
+        (paint, frames), *graph = page.evaluate("window.measured")
+        presses.paint_ms.append(paint)
+        presses.graph_ms += [ms for ms, _ in graph]
+        presses.in_first_frame += frames == 1
+        presses.while_checking += page.get_by_text("Checking…").is_visible()
+    return presses
 
 
-def measure_app(browser: Browser, ops: int) -> tuple[float, float, int, int]:
+def measure_app(browser: Browser, ops: int) -> tuple[float, Presses, int, int]:
     with served() as (address, pid):
         peak, done = [0], threading.Event()
 
@@ -53,27 +82,27 @@ def measure_app(browser: Browser, ops: int) -> tuple[float, float, int, int]:
         threading.Thread(target=watch_memory, daemon=True).start()
         page = new_page(browser)
         page.goto(address)
-        page.locator(".drawing:not(.stale) svg").wait_for()
+        page.locator(GRAPH).wait_for()
         pastes = []
         for turn in range(PASTES):
             paste(page, "")
             page.keyboard.press("Delete")
-            page.get_by_text("Paste MLIR above").wait_for()
+            page.locator("[data-status=empty]").wait_for()
             time.sleep(2)
-            page.evaluate(WATCH, ["paste", ".summary", r"%v\d"])
+            page.evaluate(WATCH, ["paste", [[".summary", r"%v\d"]]])
             paste(page, many_folds(ops) + "\n" * turn)
-            pastes.append(page.evaluate("window.measured"))
+            pastes.append(page.evaluate("window.measured")[0][0])
             page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
         first_ms = statistics.median(pastes)
-        page.keyboard.press("Escape")
-        key_ms = key_to_paint_ms(page, ".position")
+        page.locator(".step-tab").click()
+        presses = press_keys(page, ".position", has_graph=True)
         for _ in range(BURST):
             page.keyboard.press("ArrowRight")
-        page.locator(".drawing:not(.stale) svg").wait_for()
-        lost = 1 + PRESSES + BURST - int(page.locator(".stepper").get_attribute("data-step") or 0)
+        page.locator(GRAPH).wait_for()
+        lost = 1 + PRESSES + BURST - int(page.locator(".workbench").get_attribute("data-step") or 0)
         done.set()
         page.close()
-        return first_ms, key_ms, lost, peak[0]
+        return first_ms, presses, lost, peak[0]
 
 
 def measure_plain(browser: Browser, ops: int) -> float:
@@ -84,19 +113,27 @@ def measure_plain(browser: Browser, ops: int) -> float:
         page = new_page(browser)
         page.goto(f"{address}/?ops={ops}")
         page.get_by_text("Step 1 of").wait_for(timeout=120_000)
-        key_ms = key_to_paint_ms(page, "code")
+        key_ms = statistics.median(press_keys(page, "code", has_graph=False).paint_ms)
         page.close()
         return key_ms
+
+
+def spread(times: list[float]) -> str:
+    return f"{statistics.median(times):.1f} ms, at worst {max(times):.1f}"
 
 
 if __name__ == "__main__":
     with chromium() as running:
         for size in (200, 2000):
-            first, key, missed, memory = measure_app(running, size)
-            plain = measure_plain(running, size)
+            first, keys, missed, memory = measure_app(running, size)
+            plain, key = measure_plain(running, size), statistics.median(keys.paint_ms)
             print(
-                f"{size} ops: first step {first:.0f} ms after the paste (goal 1000); "
-                f"key to paint {key:.1f} ms against {plain:.0f} ms, {plain / key:.1f} times faster "
-                f"(goal 7); {missed} of {BURST} quick presses lost; "
+                f"{size} ops: first step {first:.0f} ms after the paste (goal 1000)\n"
+                f"  key to paint {spread(keys.paint_ms)}: {key / FRAME_MS:.2f} frames (goal 1), "
+                f"and {plain / key:.0f} times faster than a plain rerun's {plain:.0f} ms\n"
+                f"  key to graph {spread(keys.graph_ms)} (goal 100)\n"
+                f"  of {PRESSES} presses, {keys.in_first_frame} were in the first frame, and "
+                f"{keys.while_checking} while the check ran\n"
+                f"  {missed} of {BURST} quick presses lost; "
                 f"peak memory {memory / 1e6:.0f} MB (goal 1000)"
             )

@@ -81,7 +81,7 @@ def test_the_main_job_takes_one_screen(page, width, height, lines):
     for part in (view.get_by_text("Matches NumPy", exact=True), view.locator("canvas").first):
         expect(part).to_be_in_viewport(ratio=1)
     expect(view).to_contain_text("The result (step")
-    expect(view.get_by_text("No time")).to_have_count(0 if devices("cuda") else 1)
+    expect(view.get_by_text("No time", exact=True)).to_have_count(0 if devices("cuda") else 1)
     expect_step(page, 2)
     page.mouse.move(width - 200, 300)
     page.mouse.wheel(0, 5000)

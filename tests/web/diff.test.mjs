@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { countUp } from "../../explorer/web/static/common/counting.js";
 import { foldedItems } from "../../explorer/web/static/diff/folding.js";
 import { History } from "../../explorer/web/static/diff/history.js";
+import { piecesOf } from "../../explorer/web/static/diff/wrapping.js";
 
 const line = (text) => [text, text, 1];
 const added = (text) => [null, line(text)];
@@ -94,4 +95,19 @@ test("a changed line is two rows, or one side by side", () => {
     foldedItems(history().diff(1), 99, [], isSplit).items.map((item) => item.sides.join());
   assert.deepEqual(sides(false), ["new", "new", "new", "new", "old", "old", "new"]);
   assert.deepEqual(sides(true), Array(6).fill("old,new"));
+});
+
+test("a line is wrapped at spaces, whole, and only as far as its last mark", () => {
+  const text = "%value ".repeat(20);
+  const pieces = (markedEnd) => piecesOf(text, markedEnd, 40, 4).map((ends) => text.slice(...ends));
+  assert.deepEqual(pieces(40), [text]);
+  assert.deepEqual(
+    pieces(75).map((piece) => piece.length),
+    [35, 35, 70],
+  );
+  assert.equal(pieces(140).join(""), text);
+  assert.deepEqual(piecesOf("x".repeat(99), 45, 40, 4), [
+    [0, 40],
+    [40, 99],
+  ]);
 });

@@ -16,6 +16,11 @@ export function holding(tag, className, ...children) {
   return node;
 }
 
+/** Words as text, and what stands between backticks as code. */
+export function withCode(words) {
+  return words.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
 /** The function that Streamlit calls with each change of a component's data. */
 export function mounting(selector, View) {
   return ({ data, parentElement, setStateValue }) => {

@@ -36,17 +36,19 @@ export function runsOf(text, tokens, start = 0, end = text.length) {
   return [...runs, [text.slice(done, end)]].filter(([run]) => run);
 }
 
-/** `spans` are [start, end] pairs to wrap in <mark>. */
-export function highlighted(text, spans = []) {
+/** `spans` are [start, end] pairs to wrap in <mark>. Only the text `from` and `to` is drawn. */
+export function highlighted(text, spans = [], from = 0, to = text.length) {
   const tokens = tokensOf(text);
   const node = ([run, kind]) => (kind ? element("span", `t-${kind}`, run) : run);
   const nodes = (start, end) => runsOf(text, tokens, start, end).map(node);
   const code = element("code");
-  let done = 0;
-  for (const [start, end] of spans) {
+  let done = from;
+  for (const span of spans) {
+    const [start, end] = [Math.max(span[0], from), Math.min(span[1], to)];
+    if (start >= end) continue;
     code.append(...nodes(done, start), holding("mark", "", ...nodes(start, end)));
     done = end;
   }
-  code.append(...nodes(done));
+  code.append(...nodes(done, to));
   return code;
 }

@@ -1,15 +1,40 @@
 // One step's diff, unified or side by side.
 
-import { clamped, inHalves, shortened, timesText } from "../common/counting.js";
+import { clamped, countUp, inHalves, shortened, timesText } from "../common/counting.js";
 import { element, holding } from "../common/dom.js";
 import { columnAt, meaningAt } from "../common/glossary.js";
 import { highlighted } from "../common/highlight.js";
 import { ROW, Rows } from "../common/rows.js";
 import { CONTEXT, foldedItems } from "./folding.js";
+import { piecesOf } from "./wrapping.js";
 
 const CHARACTER = 7.8; // pixels
+const GUTTER = 5; // characters beside the number
 const LONGEST_SHOWN = 3000;
 const CAST = /^[^="]*= (builtin\.)?unrealized_conversion_cast /;
+
+function spansOf(row, side, shown) {
+  return (row[`${side}Spans`] ?? [])
+    .map((span) => span.map((at) => inHalves(shown, at)))
+    .filter(([at]) => at < shown.length);
+}
+
+/** An item for each row that a changed line takes. Each has a piece for each side, or none. */
+function wrapped({ row, sides }, room) {
+  const cut = (side) => {
+    const shown = shortened(row[side]?.[1] ?? "", LONGEST_SHOWN);
+    const indent = Math.min(shown.search(/\S|$/) + 4, Math.floor(room / 4));
+    const pieces = piecesOf(shown, spansOf(row, side, shown).at(-1)?.[1] ?? 0, room, indent);
+    return pieces.map(([start, end]) => ({ start, end, indent: start ? indent : 0 }));
+  };
+  const cuts = sides.map(cut);
+  const length = Math.max(...cuts.map((pieces) => pieces.length));
+  return countUp(length).map((at) => ({
+    row,
+    sides,
+    pieces: cuts.map((pieces) => pieces[at] ?? null),
+  }));
+}
 
 export class DiffView {
   /** `onSelect` gets the line and the name that was clicked, and whether it is to be explained. */
@@ -121,9 +146,16 @@ export class DiffView {
         if (this.illegal.has(row.new?.[0])) this.unfolded.add(index);
       });
     }
-    const { items, longest } = foldedItems(this.rows, capacity, this.unfolded, this.isSplit);
+    const { items: whole, longest } = foldedItems(this.rows, capacity, this.unfolded, this.isSplit);
     this.digits = String(this.rows.length).length;
-    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + 7;
+    const across = this.list.viewWidth / (this.isSplit ? 2 : 1) / (CHARACTER * this.scale);
+    const room = Math.floor(across) - this.digits - GUTTER;
+    const items = [];
+    for (const item of whole) {
+      if (item.row && !item.row.same) items.push(...wrapped(item, room));
+      else items.push(item);
+    }
+    const width = Math.min(longest, LONGEST_SHOWN) + this.digits + GUTTER + 2;
     this.list.space.style.width = `max(100%, ${width}ch + ${this.isSplit ? 50 : 0}%)`;
     this.list.show(items);
     if (shouldScroll) this.scrollToChange(items);
@@ -135,17 +167,13 @@ export class DiffView {
     const first = items.findIndex(isChange);
     const last = items.findLastIndex(isChange);
     const root = items.findIndex((item) => item.row?.old?.[0] === this.root);
-    const span = items.find((item) => item.row?.newSpans?.length)?.row.newSpans[0];
-    const character = CHARACTER * this.scale;
-    const room = this.list.viewWidth / (this.isSplit ? 2 : 1) / character - this.digits - 6;
-    const column = span && span[1] > room ? Math.min(span[0] - 4, span[1] + 4 - room) : 0;
-    this.list.scrollAcross(column * character);
+    this.list.scrollAcross(0);
     if (first < 0) this.list.reveal(0);
     else if (last - first + 2 < this.list.capacity) this.list.reveal(first - 1, last + 1);
     else this.list.reveal(root < 0 ? first : root, (root < 0 ? first : root) + CONTEXT);
   }
 
-  drawItem({ row, sides, gap }) {
+  drawItem({ row, sides, gap, pieces = [] }) {
     if (gap) {
       const node = element("div", "row gap", `⋯ ${timesText(gap[1] - gap[0], "unchanged line")}`);
       node.dataset.gap = gap.join(":");
@@ -154,41 +182,47 @@ export class DiffView {
     // An unchanged line keeps its node from step to step, which spares most of the layout.
     let node = row.same && this.nodes.get(row.new);
     if (!node) {
-      node = holding("div", "row", ...sides.map((side) => this.drawCell(row, side)));
+      node = holding(
+        "div",
+        "row",
+        ...sides.map((side, at) => this.drawCell(row, side, pieces[at])),
+      );
       if (row.same) this.nodes.set(row.new, node);
     }
     sides.forEach((side, index) => {
-      if (row[side]) this.updateCell(node.children[index], row, side);
+      if (row[side] && pieces[index] !== null)
+        this.updateCell(node.children[index], row, side, pieces[index]);
     });
     return node;
   }
 
-  updateCell(cell, row, side) {
+  updateCell(cell, row, side, piece) {
     const sign = row.same ? " " : side === "old" ? "−" : "+";
-    const number = `${String(row[`${side}Number`]).padStart(this.digits)} ${sign}`;
+    const words = piece?.start ? "↳" : `${row[`${side}Number`]} ${sign}`;
+    const number = words.padStart(this.digits + 2);
     if (cell.firstChild.textContent !== number) cell.firstChild.textContent = number;
     cell.classList.toggle("selected", row[side][0] === this.selected);
   }
 
-  drawCell(row, side) {
-    if (!row[side]) return element("div", "cell");
+  drawCell(row, side, piece) {
+    if (!row[side] || piece === null) return element("div", "cell");
     const [id, text, , hasPicture] = row[side];
     const cell = element("div", `cell ${row.same ? "" : side}`);
     cell.dataset.line = id;
-    if (hasPicture) cell.classList.add("pictured");
+    if (hasPicture && !piece?.start) cell.classList.add("pictured");
     if (row.moved) cell.title = "This op moved";
     if (CAST.test(text)) cell.classList.add("cast");
-    if (this.illegal.has(id)) {
+    if (this.illegal.has(id) && !piece?.start) {
       cell.classList.add("illegal");
       cell.title = "The conversion cannot make this op legal";
     }
     const shown = shortened(text, LONGEST_SHOWN);
-    const spans = (row[`${side}Spans`] ?? [])
-      .map((span) => span.map((at) => inHalves(shown, at)))
-      .filter(([at]) => at < shown.length);
+    const { start = 0, end = shown.length, indent = 0 } = piece ?? {};
     const number = element("span", "number");
     if (hasPicture) number.title = "Show its picture";
-    cell.append(number, highlighted(shown, spans));
+    const code = highlighted(shown, spansOf(row, side, shown), start, end);
+    if (indent) code.style.paddingLeft = `${indent}ch`;
+    cell.append(number, code);
     return cell;
   }
 }

@@ -1,16 +1,11 @@
 // The card of the op under the pointer, in the diff or the graph. The server is asked for it.
 
 import { clamped } from "../common/counting.js";
-import { element, holding } from "../common/dom.js";
+import { element, holding, withCode } from "../common/dom.js";
 
 const REST_MS = 300;
 const LEAVE_MS = 400;
 const CARD_GAP = 4;
-
-/** Words as text, and what stands between backticks as code. */
-function withCode(words) {
-  return words.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
-}
 
 function partsTable(title, rows) {
   const row = ([name, value]) => [element("dt", "", name), element("dd", "", value)];

@@ -21,6 +21,8 @@ export function showAccount(part, start, step) {
   const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
   const summary = step?.summary ?? "The input, as MLIR reads it";
   Object.assign(part("summary"), { textContent: summary, title: summary });
+  part("summary").dataset.length =
+    summary.length > 190 ? "longest" : summary.length > 95 ? "long" : "";
   Object.assign(part("facts .kind"), { className: `kind ${kind}`, textContent: kind });
   part("facts .rule").textContent = step
     ? `${origin}, ${pass ? `in ${pass}` : "before the pipeline"}${dead}`

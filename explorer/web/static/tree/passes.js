@@ -55,7 +55,8 @@ export class Passes {
 
   say(words) {
     if (!words) this.submitted = null;
-    this.problem.textContent = words && `${asSentence(words)} Mend the text below, or press Esc in it.`;
+    this.problem.textContent =
+      words && `${asSentence(words)} Mend the text below, or press Esc in it.`;
     this.input.ariaInvalid = Boolean(words);
   }
 

@@ -1,6 +1,6 @@
 // The sheet of one pass: what it does, its options, its rules, and its place.
 
-import { action, element, holding } from "../common/dom.js";
+import { action, element, holding, withCode } from "../common/dom.js";
 import { openDialog } from "../workbench/dialog.js";
 import { asSentence } from "../workbench/notices.js";
 
@@ -21,7 +21,7 @@ function optionField({ name, about, value, choices }, change) {
     if (input.value === sent) say(error);
   });
   const label = holding("label", "", element("code", "", name), input);
-  return holding("div", "option", label, element("p", "aside", about), problem);
+  return holding("div", "option", label, holding("p", "aside", ...withCode(about)), problem);
 }
 
 function ruleItem([name, equation, reasons]) {
@@ -54,7 +54,7 @@ export async function showSetUp(bench, group, pass) {
   const rules = found.rules.length && holding("ul", "rules", ...found.rules.map(ruleItem));
   const options = found.options.map((option) => optionField(option, change));
   const parts = [
-    element("p", "", found.about),
+    holding("p", "", ...withCode(found.about)),
     ...options,
     rules && element("h3", "", "Rules"),
     rules,

@@ -38,7 +38,9 @@ export class Server {
   lookUp(name, fields = {}, delay = 0) {
     this.quiet = 0;
     this.askSoon(delay);
-    return new Promise((resolve) => this.lookups.set(name, { number: ++this.count, name, fields, resolve }));
+    return new Promise((resolve) =>
+      this.lookups.set(name, { number: ++this.count, name, fields, resolve }),
+    );
   }
 
   /** Those lookups are never answered. */
