@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.browser import paste
 from explorer import export_html
 from tests.support import ROOT, SAMPLES, missing, traced
 from tests.ui.conftest import opened
@@ -44,6 +45,10 @@ def test_axe_finds_nothing_serious(blank_page, address, scheme):
         expect(page.locator(part).first).to_be_visible()
         expect_accessible(page)
         page.keyboard.press("Escape")
+    paste(page, "oops")
+    page.locator(".step-tab").click()
+    expect(page.locator(".banner.stale")).to_contain_text("Line 1")
+    expect_accessible(page)
     choose_sample(page, SAMPLES["wrong_carry"])
     page.get_by_role("button", name="Step 2 is wrong").click()
     explain_line(page, "CompositeConstruct")

@@ -31,7 +31,7 @@ def edit(state: State, revision: int | None, text: str, is_new: bool = False) ->
         return
     state.source, state.sample, state.problem = text, None, None
     if is_new:
-        state.start_again()
+        state.start_again(answers=state.view.answers)
     state.notice_log()
     open_text(state, state.source)
 

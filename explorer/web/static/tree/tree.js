@@ -167,7 +167,7 @@ export class Tree {
     const name = element("span", "words", text.replace(NESTED, "$1"));
     const twisty = holding("span", "twisty", open !== null && icon(open ? "down" : "right"));
     const node = holding("div", "entry heading", twisty, name, element("span", "outcome", outcome));
-    Object.assign(node, { title: text, ariaExpanded: open, ariaLabel: `${text}: ${outcome}` });
+    Object.assign(node, { title: text, ariaExpanded: open });
     node.classList.toggle("idle", /^(no change|left out|not run)/.test(outcome));
     node.classList.toggle("failed", outcome === "failed");
     if (isOffline || group.row === undefined) return node;

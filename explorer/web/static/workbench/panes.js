@@ -105,7 +105,7 @@ export class Panes {
     const zoom = presenter.isOn ? Math.min(presenter.scale, 1.3) : 1;
     const box = Object.entries({ left, top, width, height }).map(([side, at]) => `${side}:${at}px`);
     const look = `display:flex!important;${box.join("!important;")}!important`;
-    const rules = `.st-key-view{${look};opacity:${stepper.isStale ? 0.6 : 1}}
+    const rules = `.st-key-view{${look};filter:${stepper.isStale ? "grayscale(1)" : "none"}}
       .st-key-view_${name}{display:flex!important;zoom:${zoom}}`;
     this.overlay.replaceSync(name && width && root.isConnected ? rules : "");
   }
