@@ -72,6 +72,8 @@ class OpenTrace:
         self.results: Cache[Any] = Cache(limits.KEPT_BYTES, _result_size)
         """What was made of this trace, so that going back to a step shows it."""
         self._jobs: dict[tuple[Hashable, ...], Job[Any]] = {}
+        self._latest: dict[Hashable, tuple[Hashable, Any]] = {}
+        """Of each kind. A view needs several at once, and a large one would push out the rest."""
         self.verdicts: Verdicts | None = None
         self._answers: Cache[Job[Answer]] = Cache(_KEPT_ANSWERS)
         self._codes: Cache[Job[Mapping[Id, Code]]] = Cache(_KEPT_RUNS)
@@ -194,8 +196,10 @@ class OpenTrace:
                 job.stop()
                 del self._jobs[other]
             elif job.done() and not job.is_halted:
-                self.results.put(other, self._jobs.pop(other).outcome())
-        if (found := self.results.get(key)) is not None:
+                outcome = self.results.put(other, self._jobs.pop(other).outcome())
+                self._latest[other[0]] = other, outcome
+        latest_key, latest = self._latest.get(key[0], (None, None))
+        if (found := latest if latest_key == key else self.results.get(key)) is not None:
             return found
         if (job := self._jobs.get(key)) is None:
             job = self._jobs[key] = Job(self.context(), work)

@@ -69,7 +69,7 @@ class Request:
 
     def carry_out(self, opened: OpenTrace, progress: Progress) -> tuple[list[str], View]:
         """Gives warnings, and what to draw."""
-        if self.step is None or self.mode == "before-after":
+        if self.step is None or self.mode == "before-after" or not opened.shared.parsed.is_set():
             opened.await_end(progress)
         steps, warnings = self._steps(opened)
         setup = setup_of(offer_of(opened, steps[-1]), self.chosen)
@@ -109,7 +109,7 @@ class Request:
             ), []
         if self.step is None and trace.error:
             return (last,), [f"The passes stop with an error after step {last}, so that step ran."]
-        return (last if self.step is None else self.step,), []
+        return (last if self.step is None else min(self.step, last),), []
 
     def _build(
         self,

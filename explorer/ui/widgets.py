@@ -87,7 +87,10 @@ def switch(store: Store, name: Hashable, label: str, place: str = "") -> None:
 def disclosure(store: Store, name: Hashable, label: str) -> DeltaGenerator | None:
     """None while it is closed, so that what it holds costs nothing then."""
     is_open = store.get(name, False)
-    place = st.expander(label, is_open, type="compact", **_stored(store, name, is_open, False))
+    binding = _stored(store, name, is_open, False)
+    # Not by `expanded`: another one, or another label, would rebuild it and drop the focus.
+    st.session_state.setdefault(binding["key"], is_open)
+    place = st.expander(label, type="compact", **binding)
     return place if is_open else None
 
 

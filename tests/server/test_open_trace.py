@@ -12,6 +12,7 @@ from explorer.ir.toolchain import Toolchain
 from explorer.server import internals, visitors
 from explorer.server.open_trace import OpenTrace
 from explorer.workers.context import BusyError
+from explorer.workers.job import Job
 from tests.support import SAMPLES, need_lavapipe
 from tests.waiting import eventually
 
@@ -118,3 +119,19 @@ def test_a_shape_that_only_this_machine_lacks_is_a_warning():
     eventually(lambda: opened.marks)
     (mark,) = opened.marks
     assert mark.severity == "warning" and "lists the matrix shape 16x16x16" in mark.message
+
+
+def test_a_view_gets_all_that_it_needs_however_large_one_part_is():
+    opened, made = OpenTrace("module {}", ""), []
+
+    def obtained(name, size):
+        found = opened.obtain((name,), lambda _: made.append(name) or bytes(size))
+        return found.result() if isinstance(found, Job) else found
+
+    for _ in range(3):
+        assert (len(obtained("small", 1)), len(obtained("large", limits.KEPT_BYTES))) == (
+            1,
+            limits.KEPT_BYTES,
+        )
+    assert made == ["small", "large"]
+    opened.close()

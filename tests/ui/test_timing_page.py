@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +11,8 @@ from benchmarks.browser import served
 from explorer.run.turns import FOLDER_VARIABLE, turn
 from tests.run.machines import ssh_server
 from tests.support import ROOT, SAMPLES, need_lavapipe
-from tests.ui.choosing import choose, choose_sample
+from tests.ui.driving import choose_sample, click_line, command, downloaded, expect_step, open_view
+from tests.ui.views import expect_verdict, field, fill, open_form, run, select, view_of
 
 
 @pytest.fixture(scope="module")
@@ -31,97 +31,90 @@ def address(folder):
             yield address
 
 
-def pick(page, sample, tab):
-    if page.get_by_label("MLIR source").input_value() != sample.source:
-        choose_sample(page, sample)
-        expect(page.get_by_label("MLIR source")).to_have_value(sample.source)
-    page.get_by_role("tab", name=tab).click()
-    return page
-
-
 @pytest.fixture
-def run_tab(shared_page):
+def form(shared_page):
     need_lavapipe()
-    page = pick(shared_page, SAMPLES["coopmatrix_gemm_8"], "Run")
-    if page.get_by_role("combobox", name="Device").input_value() != "This machine":
-        choose(page, "Device", "This machine")
-    page.get_by_role("radio", name="One step").check()
-    expect(page.get_by_text("Device: llvmpipe")).to_be_visible()
-    return page
+    open_form(shared_page)
+    select(shared_page, "Device", "This machine")
+    return shared_page
 
 
 def times(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download times as CSV").click()
-    return Path(download.value.path()).read_text().splitlines()
+    return downloaded(page, "Download times as CSV").decode().splitlines()
 
 
-def test_before_against_after_on_another_machine(run_tab):
-    page = run_tab
-    choose(page, "Device", "ssh://far")
+def test_before_against_after_on_another_machine(form):
+    page = form
+    select(page, "Device", "ssh://far")
     expect(page.get_by_text("Device: ssh://far")).to_be_visible()
-    page.get_by_role("radio", name="Before against after").click()
-    page.get_by_label("After: step").fill("0")
-    page.keyboard.press("Enter")
+    select(page, "Mode", "Before against after")
+    fill(page, "After: step", "0")
     page.get_by_role("button", name="Run step 0 against step 0").click()
-    expect(page.get_by_text("same machine code: the same SPIR-V binary")).to_be_visible()
-    expect(page.get_by_text("The outputs agree: c is identical")).to_be_visible()
-    expect(page.get_by_text(re.compile("Ran on llvmpipe.* at far"))).to_be_visible()
+    expect(page.locator(".tile b")).to_have_text(["The outputs agree", "Same code"])
+    expect(
+        page.get_by_text(re.compile("same SPIR-V binary.*Ran on llvmpipe.* at far"))
+    ).to_be_visible()
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(1)
     assert {"Before (step 0)", "After (step 0)"} <= {c for r in times(page) for c in r.split(",")}
 
 
-def test_a_size_moves_the_form_and_can_be_swept(run_tab):
-    page = run_tab
-    page.get_by_label("Size `n`", exact=True).fill("32")
-    page.keyboard.press("Enter")
-    # For a moment, the old field stands beside the new one.
-    expect(page.get_by_label("Grid", exact=True).first).to_have_value("4x4x1")
-    expect(page.get_by_label("Grid", exact=True)).to_have_count(1)
-    page.get_by_role("radio", name="Sweep a size").click()
-    page.get_by_label("Values of").fill("16, 8")
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Sweep step").click()
+def test_a_size_moves_the_form_and_can_be_swept(form):
+    page = form
+    fill(page, "Size `n`", "32")
+    expect(field(page, "Grid")).to_have_value("4x4x1")
+    select(page, "Mode", "Sweep a size")
+    fill(page, "Values of", "16, 20, 8")
+    page.get_by_role("button", name="Sweep the result").click()
+    expect_verdict(page, re.compile("2 of 3 sizes ran.*20 is no multiple of 8"))
     expect(page.get_by_role("cell", name="matches")).to_have_count(2)
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(2)
     assert len(times(page)) == 1 + 2 * 30
 
 
-def test_a_visitor_sees_their_place_and_can_leave_it(run_tab, folder, monkeypatch):
-    page, place = run_tab, run_tab.get_by_text(re.compile("In the queue for llvm.*: 1 run ahead"))
+def test_a_visitor_sees_their_place_and_can_leave_it(form, folder, monkeypatch):
+    page, place = form, form.get_by_text(re.compile("in the queue for llvm.*: 1 run ahead"))
     monkeypatch.setenv(FOLDER_VARIABLE, str(folder))
     with turn("cpu", "the CPU"):
-        page.get_by_role("button", name="Run step").click()
+        run(page)
         expect(place).to_be_visible()
-        page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
-        expect(page.get_by_text("Device: llvmpipe")).to_be_visible()
-        page.get_by_role("button", name="Run step").click()
+        view_of(page).get_by_role("button", name="Stop").click()
+        expect(page.locator(".working")).to_have_count(0)
+        command(page, "Run the step on screen")
         expect(place).to_be_visible()
-        page.get_by_role("tab", name="Compile").click()  # the run outlasts a look elsewhere
-        expect(page.get_by_role("button", name="Compile step")).to_be_visible()
-    page.get_by_role("tab", name="Run").click()
-    expect(page.get_by_text("c: matches NumPy's a @ b")).to_be_visible()
+        open_view(page, "Check")  # the run outlasts a look elsewhere
+        expect(place).to_have_count(0)
+    open_view(page, "Run")
+    expect_verdict(page, re.compile("^Step 1.*c: matches NumPy's a @ b"))
+    expect(page.locator(".tile.plain")).to_contain_text(re.compile(r"\d µs.*a CPU, not a GPU"))
 
 
-def test_a_line_lights_up_its_instructions(shared_page):
-    page = pick(shared_page, SAMPLES["mma_sync"], "Compile")
-    expect(page.get_by_text("NVVM, LLVM IR and PTX")).to_be_visible()
-    page.get_by_role("button", name="Compile step").click()
-    page.locator(".origins .ir .line", has_text="gpu.thread_id").first.click()
-    lit = page.locator(".origins .code .lit").first
+def test_an_op_lights_its_instructions_and_they_select_it(shared_page):
+    page, lit = shared_page, shared_page.locator(".listing .lit").first
+    choose_sample(page, SAMPLES["mma_sync"])
+    open_view(page, "Code")
+    page.locator(".step-tab").click()
+    page.keyboard.press("Home")
+    expect_step(page, 0)
+    click_line(page, "gpu.thread_id")
     expect(lit).to_contain_text("%tid.x")
     for stage, instruction in {"LLVM IR": "sreg.tid.x", "SASS": "SR_TID.X"}.items():
-        page.get_by_role("radio", name=stage).click()
+        select(page, "Stage", stage)
         expect(lit).to_contain_text(instruction)
-    expect(page.get_by_role("columnheader", name="Registers")).to_be_visible()
+    expect(view_of(page)).to_contain_text(re.compile(r"Step 0: registers \d+"))
+    own = page.evaluate("irExplorerSelection.id")
+    page.locator(".listing .traced:not(.lit)").first.click()
+    assert page.evaluate("irExplorerSelection.id") not in ("", own)
+    page.locator(".listing .line", has_text="SR_TID.X").first.click()
+    assert page.evaluate("irExplorerSelection.id") == own
 
 
 def test_a_whole_program_runs_on_the_cpu_reference(shared_page):
-    page = pick(shared_page, SAMPLES["host_program"], "Run")
+    page = shared_page
+    choose_sample(page, SAMPLES["host_program"])
+    open_form(page)
     expect(page.get_by_text("is evaluated, never run as native code")).to_be_visible()
-    choose(page, "Device", "CPU reference")
-    expect(page.get_by_text("It gives results and finds faults")).to_be_visible()
-    page.get_by_role("button", name="Run step").click()
-    expect(page.get_by_text("A reference reports no time")).to_be_visible()
-    expect(page.get_by_test_id("stCode").last).to_contain_text("sum of squares: 85344")
+    select(page, "Device", "CPU reference")
+    run(page)
+    expect(page.locator(".tile b")).to_have_text(["Not checked", "No time"])
+    expect(page.get_by_label("What it printed")).to_contain_text("sum of squares: 85344")
     expect(page.locator("table.figures", has_text="Launch").locator("tr")).to_have_count(3)

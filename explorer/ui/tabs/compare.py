@@ -48,6 +48,9 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
             st.text_input("Engine of A", label, width=_ENGINE_WIDTH, **fixed)
     with row():
         engine, text = _choose_rival(state, own)
+    if opened is not state.opened():  # B would have another text than A
+        show_notes(["the comparison will be here once the text parses"])
+        return
     sides = state.pipeline, state.engine, text, engine
     read = opened.obtain(("rival", *sides), lambda _: _read(*sides))
     if not isinstance(read, tuple):

@@ -11,7 +11,6 @@ from explorer.server.visitors import hosting
 from explorer.ui import launch_form, running
 from explorer.ui.launching import (
     Setup,
-    carry_form_over,
     latest_offer,
     look_for_offer,
     setup_of,
@@ -35,20 +34,15 @@ from explorer.ui.widgets import choice, disclosure, number_field, row, text_fiel
 from explorer.workers.context import CancelledError, HaltedError
 from explorer.workers.job import Job
 
-_FORM, _MODE = "form", "mode"
+_FORM, _MODE, _UNPARSED = "form", "mode", "unparsed"
 _ABOUT_CPU = (
     "The CPU reference will run it. That gives results and finds faults that a GPU hides, but "
     "gives no time."
 )
-_ABOUT_PTX = (
-    "This is PTX, so it has no passes and no steps. A pointer is null unless the form gives it "
-    "data, or a comment such as // arg %A: random 128x64xf16."
-)
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
-    _grant_wish(state, opened, step)
-    carry_form_over(state, opened, step)
+    _grant_wish(state, step)
     target = step_to_run(state, opened, step)
     found = None if target is None else look_for_offer(opened, target)
     offer = latest_offer(state, found)
@@ -61,6 +55,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     problems = setup.form.problems if setup else []
     run = _latest_run(state, opened, bool(problems))
     with notices:
+        if state.settings.views.get(_UNPARSED) == state.opened().id:
+            notice("error", "Nothing was run, as the text does not parse.")
         for problem in problems:
             notice("error", problem)
         is_refused = target is not None and show_refusal(state, opened, target)
@@ -83,14 +79,18 @@ def show_ptx(state: State, opened: OpenTrace) -> None:
     show(state, opened, 0)
 
 
-def _grant_wish(state: State, opened: OpenTrace, step: int) -> None:
+def _grant_wish(state: State, step: int) -> None:
+    """On the text in the editor, though the trace on screen may still be that of an earlier one."""
     if (wish := state.wish) == "launch":
         state.wish, state.settings.views[_FORM] = "", True
     elif wish in MODES:
         state.wish = ""
         if wish != "run":
             state.settings.views[_MODE] = wish
-        _start(state, opened, step, wish)
+        if (opened := state.opened()).refusal:
+            state.settings.views[_UNPARSED] = opened.id
+        else:
+            _start(state, opened, step, wish)
 
 
 def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
@@ -159,8 +159,7 @@ def _show_invitation(state: State, opened: OpenTrace, step: int, setup: Setup) -
     target = setup.kernels[0].target if setup.kernels else ""
     device = state.settings.launch.get(DEVICE)
     found = opened.obtain(("device", device, target), lambda _: _about_device(device, target))
-    lines = [_ABOUT_PTX] * opened.is_ptx + (found if isinstance(found, list) else [])
-    show_blank("Not run yet", lines)
+    show_blank("Not run yet", found if isinstance(found, list) else [])
     if not state.settings.views.get(_FORM):
         with st.container(horizontal_alignment="center"):
             words, is_off = f"Run {_target_words(state, opened, step)}", bool(setup.form.problems)
@@ -184,8 +183,8 @@ def _about_device(device: str | None, target: str) -> list[str]:
 def _show_form(state: State, opened: OpenTrace, step: int, setup: Setup) -> None:
     settings = state.settings
     is_changed = any(key in settings.launch for key in setup.form.keys) and not setup.is_as_written
-    label = "Launch, device and mode" + " (changed)" * is_changed
-    if (place := disclosure(settings.views, _FORM, label)) is None:
+    if (place := disclosure(settings.views, _FORM, "Launch, device and mode")) is None:
+        show_notes(["you have changed the launch that the comments give" * is_changed])
         return
     with place:
         with row():
