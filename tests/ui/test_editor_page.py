@@ -11,6 +11,7 @@ from explorer import limits
 from explorer.web import link
 from tests.support import ROOT, SAMPLES, function
 from tests.ui.conftest import watched
+from tests.ui.driving import BENCH, click_line, open_view, type_pipeline, upload
 
 FOLDS = function(
     "%x: i32",
@@ -29,6 +30,13 @@ STAYS = """func.func @stays(%x: f32) -> f32 {
   return %sum : f32
 }
 """
+TYPE_WHILE_A_SAMPLE_COMES = f"""async (area, name) => {{
+  const bench = {BENCH};
+  bench.showSource();
+  area.setSelectionRange(0, 0);
+  bench.order("sample", {{ name }});
+  document.execCommand("insertText", false, "// meanwhile\\n");
+}}"""
 
 
 def editor_of(page):
@@ -68,11 +76,6 @@ def whole_text(page):
     page.get_by_role("tab", name="Source").click()
     press(page, "Control+a", "Control+c")
     return page.evaluate("navigator.clipboard.readText()")
-
-
-def open_sample(page, name):
-    page.get_by_role("button", name="Samples").click()
-    page.locator(".card", has_text=SAMPLES[name].title.partition(" (")[0]).first.click()
 
 
 def test_editing_and_a_text_that_does_not_parse(blank_page, address):
@@ -144,8 +147,8 @@ def test_one_history_holds_every_change(blank_page, address):
     expect_work(page, STAYS)
     expect_step(page, 0)
     page.get_by_role("tab", name="Step").click()
-    page.locator(".cell", has_text="%sum = arith.addf").first.click()
-    page.get_by_role("tab", name="Why").click()
+    click_line(page, "%sum = arith.addf")
+    open_view(page, "Why")
     page.get_by_role("button", name="Apply").first.click()
     expect(editor_of(page)).not_to_have_value(STAYS)
     applied = editor_of(page).input_value()
@@ -158,19 +161,18 @@ def test_one_history_holds_every_change(blank_page, address):
     press(page, "Control+y", "Control+Shift+z")
     expect_work(page, applied)
 
-    upload = {"name": "k.mlir", "mimeType": "text/plain", "buffer": FOLDS.encode()}
-    page.locator(".file-input").set_input_files(upload)
+    upload(page, "k.mlir", FOLDS.encode())
     expect_work(page, FOLDS)
     page.get_by_role("button", name="Last step").click()
     expect_step(page, 3)
-    page.get_by_label("The pipeline as text").fill("cse")
-    press(page, "Enter")
+    type_pipeline(page, "cse")
     expect_work(page, FOLDS, "cse")
-    open_sample(page, sample.name)
-    press(page, "Control+z")  # before the sample is there
-    expect(page.get_by_role("button", name="Redo")).to_be_enabled()
-    expect_work(page, FOLDS, "cse")
-    page.get_by_role("button", name="Undo", exact=True).first.click()
+    editor_of(page).evaluate(TYPE_WHILE_A_SAMPLE_COMES, sample.name)
+    expect(editor_of(page)).to_have_value(sample.source)
+    for source in (f"// meanwhile\n{FOLDS}", FOLDS):
+        page.get_by_role("button", name="Undo", exact=True).first.click()
+        expect_work(page, source, "cse")
+    press(page, "Control+z")
     expect_work(page, FOLDS)
     expect_step(page, 3)
 
@@ -212,6 +214,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
             press(page, "Control+z")
             expect_work(page, FOLDS)
             expect_step(page, 2)
+        expect(page.get_by_text("The server does not answer")).to_be_visible()
         page.keyboard.type(typed := "// typed while the server was down")
         with served(cwd=ROOT, port=urlsplit(address).port):
             other.reload()
@@ -229,3 +232,4 @@ def test_work_outlives_a_reload_and_a_restart(context):
 
             expect_work(page, FOLDS + typed)
             expect_step(page, 2)
+            expect(editor_of(page)).to_be_focused()

@@ -28,7 +28,7 @@ export class Share {
       disabled: !stepper.history || stepper.isStale,
     });
     const parts = [
-      link.fits
+      link.fits && !work.isTooLarge
         ? way("It opens this source, pipeline, step and view, and runs nothing.", input, copy)
         : element("p", "banner", "This is too large for a link. Send the state as a file."),
       hasUploadedData &&
@@ -47,8 +47,9 @@ export class Share {
   }
 
   async saveState() {
-    this.bench.work.send();
-    const text = await this.bench.server.lookUp("state");
+    const { work, editor, server } = this.bench;
+    work.send();
+    const text = work.isTooLarge ? editor.text : await server.lookUp("state");
     if (text) download("state.mlir", text, "text/plain");
   }
 

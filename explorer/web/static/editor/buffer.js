@@ -2,13 +2,13 @@
 
 export const withNewlines = (text) => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
 
-const COMPARED_AT_ONCE = 1024;
+const COMPARED_AT_ONCE = [65_536, 256, 1];
 
 /** The shortest change `{ at, removed, inserted }` that makes `after` of `before`. */
 export function changeBetween(before, after) {
   const shared = (most, part) => {
     let count = 0;
-    for (const stride of [COMPARED_AT_ONCE, 1]) {
+    for (const stride of COMPARED_AT_ONCE) {
       const isSame = () => part(before, count, stride) === part(after, count, stride);
       while (count + stride <= most && isSame()) count += stride;
     }

@@ -80,6 +80,7 @@ export class Completion {
   choose(index) {
     const { list, editor } = this;
     this.chosen = index;
+    list.classList.toggle("unchosen", index < 0);
     for (const [at, option] of [...list.children].entries()) option.ariaSelected = at === index;
     const option = list.children[index];
     if (!option) return editor.area.removeAttribute("aria-activedescendant");

@@ -7,6 +7,15 @@ export const UNDO_LIMITS = { entries: 1_000, characters: 60_000_000 };
 const TYPING_GROUP_MS = 1_000;
 
 const reversed = ({ at, removed, inserted }) => ({ at, removed: inserted, inserted: removed });
+
+/** One change for two in a row. `between` is the text after the first. */
+function joinedChange(first, between, second) {
+  const at = Math.min(first.at, second.at);
+  const end = Math.max(first.at + first.inserted.length, second.at + second.removed.length);
+  const made = (change) => withChange(between.slice(at, end), { ...change, at: change.at - at });
+  return { at, removed: made(reversed(first)), inserted: made(second) };
+}
+
 /** The case and the dump come back with an undo, but choosing one is nothing to undo. */
 const isSameSetup = (one, other) =>
   ["pipeline", "engine", "lesson"].every((key) => one[key] === other[key]);
@@ -27,10 +36,9 @@ export class UndoHistory {
   }
 
   /** Keys in a row are one entry, until a pause, a jump, a new line, or a turn to deleting. */
-  continues(text, change, time) {
-    const { typed, now } = this;
+  continues(isDeleting, change, time) {
+    const { typed } = this;
     if (!typed || time - typed.time > TYPING_GROUP_MS) return false;
-    const isDeleting = text.length < now.text.length;
     const distance = Math.abs(change.at - typed.at);
     const isNear = distance <= typed.reach + change.removed.length;
     return isNear && isDeleting === typed.isDeleting && !change.inserted.includes("\n");
@@ -40,7 +48,7 @@ export class UndoHistory {
    * if this puts it out of reach. */
   record(moment, label, time = null) {
     const { text, ...after } = { ...this.now, ...moment };
-    let { text: old, ...before } = this.now;
+    const { text: old, ...before } = this.now;
     if (text === old && isSameSetup(before.setup, after.setup)) {
       this.now.setup = after.setup;
       return null;
@@ -52,13 +60,13 @@ export class UndoHistory {
     const lost = abandoned.text === old || abandoned.text === text ? null : abandoned;
     const key = changeBetween(old, text);
     const isDeleting = text.length < old.length && !key.inserted;
-    if (time !== null && this.continues(text, key, time)) {
-      const last = this.done.pop();
-      [old, before] = [withChange(old, reversed(last.change)), last.before];
-    }
+    const last = time !== null && this.continues(isDeleting, key, time) && this.done.pop();
     // A copy, as a slice would keep the whole of its text in memory.
-    const change = structuredClone(changeBetween(old, text));
-    this.done = lastThatFit([...this.done, { label, change, before, after }], UNDO_LIMITS);
+    const change = structuredClone(last ? joinedChange(last.change, old, key) : key);
+    this.done = lastThatFit(
+      [...this.done, { label, change, before: last ? last.before : before, after }],
+      UNDO_LIMITS,
+    );
     this.typed =
       time === null ? null : { time, at: key.at, reach: key.inserted.length, isDeleting };
     Object.assign(this, { now: { text, ...after }, undone: [] });
