@@ -60,7 +60,8 @@ class OpenLog:
 
     @property
     def place(self) -> str:
-        return f"{self.number} of {len(self.log.dumps)} in {self.name}"
+        """Tells the dumps of all logs apart."""
+        return f"{self.number} of {hash(self.log.data):x}"
 
 
 @dataclass

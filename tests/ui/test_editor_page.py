@@ -218,7 +218,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
         page.keyboard.type(typed := "// typed while the server was down")
         with served(cwd=ROOT, port=urlsplit(address).port):
             other.reload()
-            expect(other.locator(".lines")).to_contain_text("@stays")
+            expect(other.locator(".graph")).to_contain_text("arith.addf")
             expect(editor_of(other)).to_have_value(large)
             too_large = "// a line\n" * (limits.SOURCE_BYTES // 10) + "// and more"
             paste(other, too_large)

@@ -31,6 +31,9 @@ def test_a_lesson_a_sample_and_a_dump_each_come_back():
     for moment in reversed(moments):
         assert put(state, *moment[:2], {"step": "2"}) == moment[1]
         assert (seen(), state.opening["step"]) == (moment, "2")
+    state.load_file(Log(DUMPS.replace("@f", "@g").encode()), (), "a.log")
+    put(state, *moments[1][:2], None)
+    assert state.log is None or state.log.number == 0  # not a dump of the other log
 
 
 def test_what_the_server_lacks_is_said_and_the_text_stays():

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { queryOf, viewIn } from "../../explorer/web/static/address/address.js";
+import { queryOf, viewIn } from "../../explorer/web/static/work/address.js";
 import { setupIn } from "../../explorer/web/static/inspector/setup.js";
-import { fromLink, withoutUsual } from "../../explorer/web/static/stepper/view.js";
+import { fromLink } from "../../explorer/web/static/workbench/view.js";
 
 test("the work comes last, so that a link that is cut short is noticed", () => {
   const view = { step: "3", filter: "a&b @f" };
@@ -17,11 +17,6 @@ test("work that does not fit is only named", () => {
 
 test("what names the work is no part of the view", () => {
   assert.deepEqual(viewIn("?sample=a&lesson=b&kept=c&pane=diff"), { pane: "diff" });
-});
-
-test("a link leaves out what is as usual", () => {
-  const view = { step: "0", graph: "dataflow", layout: "split", filter: "", op: undefined };
-  assert.deepEqual(withoutUsual(view), { step: "0", layout: "split" });
 });
 
 test("a panel's setup keeps only what it could have written", () => {
