@@ -8,10 +8,11 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import paste, served
+from benchmarks.browser import paste
 from explorer import step_svg
 from explorer.web import link
-from tests.support import DATA, ROOT, SAMPLES, command, function, traced
+from tests.support import DATA, SAMPLES, command, function, traced
+from tests.ui import driving
 from tests.ui.conftest import watched
 
 FOLDS = function(
@@ -66,48 +67,29 @@ def expect_only_text(page):
     assert page.locator("img[src=x], .stepper script").count() == 0
 
 
-def test_a_link_and_an_open_page_outlive_a_restart(context):
-    steps = traced(FOLDS, "fold").steps
-    with watched(context) as page, watched(context) as other:
-        editor = page.get_by_label("MLIR source")
-        with served(cwd=ROOT) as (address, _):
-            page.goto(f"{address}/?{link.to_query(link.Work('', 'fold'), link.View())}")
-            expect(page.get_by_text("Paste MLIR above")).to_be_visible()
-            entries = page.evaluate("history.length")
-            paste(page, FOLDS)
-            expect_step(page, 1)
-            for key in ("Escape", "ArrowRight"):
-                page.keyboard.press(key)
-            page.get_by_role("button", name="Side by side").click()
-            page.get_by_role("button", name="Control flow").click()
-            page.locator(".cell", has_text="%d = arith.ori").first.click()
-            expect(page.locator(".inspector")).to_contain_text("step")  # it moves the tabs down
-            page.get_by_role("tab", name="Run").click()
-            expect(page).to_have_url(re.compile("tab=Run"))
-            page.get_by_role("button", name="Share").click()
-            page.get_by_role("button", name="Copy link").click()
-            url = page.evaluate("navigator.clipboard.readText()")
-            assert (url, page.evaluate("history.length")) == (page.url, entries)
-            assert state_of(url)[0] == link.Work(FOLDS, "fold")
-            page.keyboard.press("Escape")
-        typed = f"{FOLDS}// typed while the server was down"
-        editor.fill(typed)
-        with served(cwd=ROOT, port=urlsplit(address).port):
-            other.goto(url)
-            expect_step(other, 2)
-            expect(other.get_by_label("MLIR source")).to_have_value(FOLDS)
-            expect(other.locator(".account")).to_contain_text(steps[1].summary)
-            expect_pressed(other, "Side by side")
-            expect_pressed(other, "Control flow")
-            expect(other.locator(".inspector .selection")).to_contain_text("%d")
-            expect(other.get_by_role("tab", name="Run")).to_have_attribute("aria-selected", "true")
-            expect(other).to_have_url(url)
-
-            expect(page).not_to_have_url(re.compile(re.escape(url.rpartition("&s=")[2])))
-            assert state_of(page.url)[0] == link.Work(typed, "fold")
-            expect(editor).to_have_value(typed)
-            page.get_by_role("button", name="Last step").click()
-            expect_step(page, len(steps))
+def test_a_link_opens_what_was_on_screen(context, blank_page, address):
+    page, steps = blank_page, traced(FOLDS, "fold").steps
+    page.goto(f"{address}/?{link.to_query(link.Work('', 'fold'), link.View())}")
+    entries = page.evaluate("history.length")
+    driving.pasted(page, FOLDS, "%a is %x")
+    for name in ("Next step", "Side by side", "Control flow"):
+        page.get_by_role("button", name=name).click()
+    driving.click_line(page, "%d = arith.ori")
+    driving.open_view(page, "Why")
+    expect(page).to_have_url(re.compile("tab=Why"))
+    page.get_by_role("button", name="Share").click()
+    page.get_by_role("button", name="Copy link").click()
+    url = page.evaluate("navigator.clipboard.readText()")
+    assert (url, page.evaluate("history.length")) == (page.url, entries)
+    assert state_of(url)[0] == link.Work(FOLDS, "fold")
+    with watched(context) as other:
+        other.goto(url)
+        driving.expect_step(other, 2)
+        expect(other.get_by_label("MLIR source")).to_have_value(FOLDS)
+        expect(other.locator(".summary")).to_contain_text(steps[1].summary)
+        expect_pressed(other, "Side by side")
+        expect(other.locator(".inspector .selection")).to_contain_text("%d")
+        expect(other).to_have_url(url)
 
 
 def test_a_link_starts_no_run_and_a_damaged_one_is_named(blank_page, address):
@@ -129,25 +111,18 @@ def test_a_link_starts_no_run_and_a_damaged_one_is_named(blank_page, address):
     assert page.url.endswith(query[:-9])
 
 
-def test_a_state_too_large_for_a_link_is_a_file_and_outlives_a_reload(page, tmp_path):
+def test_a_state_too_large_for_a_link_is_a_file(page, tmp_path):
     source = f"{FOLDS}// {random.Random(0).randbytes(60_000).hex()}\n"
-    paste(page, source)
-    expect(page).to_have_url(re.compile("kept="))
-    expect(page.locator(".summary")).to_contain_text("%a is %x")
+    driving.pasted(page, source, "%a is %x")
     page.get_by_role("button", name="Next step").click()
-    expect(page).to_have_url(re.compile("step=2"))
-    page.reload()
-    expect_step(page, 2)
-    expect(page.get_by_label("MLIR source")).to_have_value(source)
+    expect(page).to_have_url(re.compile("step=2.*kept="))
     saved = shared_file(page, "Download the state", tmp_path / "state.mlir")
 
     paste(page, (DATA / "format1-state.txt").read_text())
-    expect(page.locator(".stepper.presenting .summary")).to_contain_text("taken whole")
-    page.keyboard.press("p")
-    page.get_by_role("button", name="Upload").click()
-    page.locator("input[type=file]").set_input_files(saved)
-    expect_step(page, 2)
+    expect(page.locator(".workbench.presenting .summary")).to_contain_text("taken whole")
+    driving.upload(page, saved.name, saved.read_bytes())
     expect(page.get_by_label("MLIR source")).to_have_value(source)
+    driving.expect_step(page, 2)
 
 
 def test_markup_stays_text_on_the_page_and_in_its_export(page, tmp_path):

@@ -20,7 +20,7 @@ test("what names the work is no part of the view", () => {
 });
 
 test("a panel's setup keeps only what it could have written", () => {
-  const setup = { part: "why", wide: true, corner: [-8, 4], tensor: [null, 64], stride: 0 };
+  const setup = { corner: [-8, 4], tensor: [null, 64], stride: 0 };
   assert.deepEqual(setupIn(fromLink(JSON.stringify(setup))), setup);
   const odd = { part: "picture", wide: 1, corner: [0.5], tensor: [0], stride: 2 ** 31, other: 1 };
   for (const text of [JSON.stringify(odd), "{", "null", "7", undefined]) {
