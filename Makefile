@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-.PHONY: run test lint format bench fuzz sweep
+.PHONY: run test lint format bench fuzz sweep animation
 
 run: .venv/.app
 	$(BIN)/ir-explorer $(ARGS)
@@ -37,6 +37,9 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.cpu
 	$(BIN)/python -m benchmarks.page
 	$(BIN)/python -m benchmarks.classroom
+
+animation: .venv/.dev
+	$(BIN)/python -m docs.animation
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

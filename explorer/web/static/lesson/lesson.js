@@ -262,7 +262,7 @@ export class Lesson {
       }
     }
     if (page.tab) {
-      const open = () => this.bench.panes.bring("right", { tab: page.tab });
+      const open = () => this.bench.panes.bring("right", { tab: page.tab, target: "step" });
       const label = this.bench.panes.tabs.find(({ value }) => value === page.tab).textContent;
       text.append(action("online", `Open the view ${label} →`, open));
     }

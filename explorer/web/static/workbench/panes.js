@@ -20,6 +20,11 @@ export class Panes {
     this.phone.addEventListener("change", () => bench.showViews());
     for (const list of bench.root.querySelectorAll("[role=tablist]")) {
       list.addEventListener("keydown", (event) => this.walkTabs(list, event));
+      // After a click the arrows are to step, and not to go from tab to tab.
+      list.addEventListener("mousedown", (event) => {
+        event.preventDefault();
+        bench.root.focus();
+      });
     }
     for (const side of ["left", "right"]) this.makeResizer(side);
   }
@@ -115,10 +120,9 @@ export class Panes {
     return Math.round((100 * part(`pane.${side}`).offsetWidth) / (root.offsetWidth || 1));
   }
 
-  /** The arrows go from tab to tab only for one who came here by keyboard. Otherwise they step. */
   walkTabs(list, event) {
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!direction || this.bench.keys.wasPointer) return;
+    if (!direction) return;
     event.preventDefault();
     const tabs = [...list.querySelectorAll("[role=tab]:not([hidden])")];
     const next = tabs.at((tabs.indexOf(event.target) + direction) % tabs.length);
