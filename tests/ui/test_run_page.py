@@ -10,7 +10,7 @@ from benchmarks.browser import VIEWPORT, paste
 from tests.commands.test_counters import RACE, TIMES
 from tests.support import SAMPLES
 from tests.ui.driving import choose_sample, click_line, command, expect_step, open_view
-from tests.ui.test_looks import CONTRASTS
+from tests.ui.test_looks import expect_accessible
 from tests.ui.views import expect_verdict, field, fill, open_form, run, select, view_of
 
 MARKUP = "<img src=x onerror=alert(1)> **bold**"
@@ -29,10 +29,6 @@ gpu.module @m { gpu.func @sum(%x: memref<?xf32>, %y: memref<?xf32>, %z: memref<?
   gpu.return
 } }
 """
-
-
-def faint(part):
-    return [text for text in part.evaluate(CONTRASTS) if text[0] < 4.5]
 
 
 def test_a_run_opens_on_its_verdict_and_its_counters_follow_the_selection(shared_page):
@@ -61,7 +57,7 @@ def test_a_run_opens_on_its_verdict_and_its_counters_follow_the_selection(shared
     assert len({word.bounding_box()["x"] for word in panel.locator(".word").all()}) == 1
     panel.locator(".word").nth(3).hover()
     expect(panel.locator(".banks .foot")).to_contain_text(re.compile(r"Lane 3 .* in bank 0"))
-    assert faint(panel) == []
+    expect_accessible(page)
     panel.get_by_role("button", name="Global sectors").click()
     expect(panel.locator(".line", has_text="%v = ").locator(".count")).to_have_text("512")
     page.set_viewport_size(VIEWPORT)
@@ -86,7 +82,7 @@ def test_a_race_has_its_kind_and_both_lines_as_text(shared_page):
     hazard.get_by_role("button", name="memref.store").click()
     expect(hazard.get_by_role("button", pressed=True)).to_contain_text("memref.store")
     expect(page.locator(".counters .lit")).to_contain_text("memref.store %v")
-    assert faint(page.locator(".panel.hazards")) == []
+    expect_accessible(page)
 
 
 def test_what_is_set_and_its_result_outlast_views_and_errors(shared_page):

@@ -152,7 +152,6 @@ def _show_bar(state: State, setup: Setup, code: _Code | None, is_ready: bool) ->
                 content, name = stage.content, stem + stage.suffix
                 download(f"↓ {stage.suffix}", lambda: content, name, key="stage", disabled=is_off)
             download("↓ .bundle", bundle.to_bytes, f"{stem}.bundle", key="bundle", disabled=is_off)
-    with row("center"):
         choose_kernel(state.settings, setup.offer, **_BARE)
         choose_tensor_maps(state.settings, setup)
     return stage

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Mapping
 
 import numpy as np
+import streamlit as st
 
 from explorer.ir.types import format_sizes
 from explorer.kernels.bundle import Bundle
@@ -89,18 +90,22 @@ def result_view(bundle: Bundle, result: Result, label: str, source: str) -> View
 
     def show(views: Store) -> None:
         show_tiles(verdict, time_tile(result))
-        picture(views)
-        show_printed(result.stdout)
-        remarks(views)
-        show_notes([f"what ran is {report.what_ran(bundle, result)}"])
-        if result.launches:
-            _show_launches(result)
-        elif result.timing:
-            _show_timing(bundle, result, result.timing)
-        if result.timing:
-            offer_csv(lambda: report.runs_csv({label: (bundle, result)}), bundle)
-        counters()
-        values(views)
+        with st.container(horizontal=True, key="halves"):
+            first, second = st.container(), st.container()
+        with first:
+            picture(views)
+            show_printed(result.stdout)
+            remarks(views)
+            show_notes([f"what ran is {report.what_ran(bundle, result)}"])
+        with second:
+            if result.launches:
+                _show_launches(result)
+            elif result.timing:
+                _show_timing(bundle, result, result.timing)
+            if result.timing:
+                offer_csv(lambda: report.runs_csv({label: (bundle, result)}), bundle)
+            counters()
+            values(views)
 
     return show
 
