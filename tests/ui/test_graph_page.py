@@ -62,6 +62,10 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
         return animate.apply(this, all);
       };
     }""")
+    # Steps in quick succession are not animated.
+    page.evaluate(
+        "() => { const now = performance.now.bind(performance); performance.now = () => now() + 1000; }"
+    )
     page.keyboard.press("ArrowRight")
     expect(node(page, "%alpha", ".removed")).to_be_visible()
     assert node(page, "subgroup_mma_compute").locator(".outline").bounding_box() == place

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { queryOf, viewIn } from "../../explorer/web/static/work/address.js";
 import { setupIn } from "../../explorer/web/static/inspector/setup.js";
+import { queryOf, viewIn } from "../../explorer/web/static/work/address.js";
 import { fromLink } from "../../explorer/web/static/workbench/view.js";
 
 test("the work comes last, so that a link that is cut short is noticed", () => {

@@ -51,8 +51,7 @@ function foldChips({ node, isOpen, hidden }) {
 const pieceWidth = ({ text, kind }) =>
   text.length * GRAPH_TYPE.advance + (kind === "chip" || kind === "fold" ? 7 : 0);
 
-/** Gives a box its `pieces` of text, each at its `x` and `y` from the corner, and its size. */
-export function measureBox(scene, box, mostWidth) {
+function typesetBox(scene, box, mostWidth) {
   const { advance, leading, padding } = GRAPH_TYPE;
   const { node } = box;
   const columns = Math.max(Math.floor((mostWidth - 2 * padding) / advance), 12);
@@ -69,7 +68,7 @@ export function measureBox(scene, box, mostWidth) {
   );
   const isDetailShort = (node.detail ?? "").length < 9;
   let [end, row] = [0, -1];
-  box.pieces = [...titles, ...extras].map((piece, index) => {
+  const pieces = [...titles, ...extras].map((piece, index) => {
     const width = pieceWidth(piece);
     const isLaterChip = piece.kind === "chip" && piece !== chips[0];
     const gap = isLaterChip ? 3 : 6;
@@ -79,9 +78,17 @@ export function measureBox(scene, box, mostWidth) {
     [end, row] = [x + width, row + startsRow];
     return { ...piece, width, x: padding + x, y: 3 + (row + 0.5) * leading };
   });
-  box.width = Math.max(...box.pieces.map(({ x, width }) => x + width)) + padding;
-  box.height = (row + 1) * leading + 6;
-  const count = (side, index) => box.hidden[side].size + node.beyond[index];
-  box.stubs = { above: count("above", 0), below: count("below", 1) };
-  if (box.stubs.above || box.stubs.below) box.width = Math.max(box.width, 52);
+  const width = Math.max(...pieces.map((piece) => piece.x + piece.width)) + padding;
+  return { pieces, width, height: (row + 1) * leading + 6 };
+}
+
+/** Gives a box its `pieces` of text, each at its `x` and `y` from the corner, and its size. */
+export function measureBox(scene, box, mostWidth) {
+  const { node, isOpen, hidden } = box;
+  const key = `${mostWidth} ${isOpen} ${hidden.inside.size}`; // a step tries many layouts
+  if (node.typeset?.key !== key) node.typeset = { key, ...typesetBox(scene, box, mostWidth) };
+  const { pieces, width, height } = node.typeset;
+  const [above, below] = [hidden.above.size + node.beyond[0], hidden.below.size + node.beyond[1]];
+  Object.assign(box, { pieces, height, stubs: { above, below } });
+  box.width = Math.max(width, above || below ? 52 : 0);
 }

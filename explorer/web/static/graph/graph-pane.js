@@ -14,6 +14,8 @@ const GRAPH_ROOM = { width: 430, height: 490, mostScale: 1.3, narrowest: 280, wi
 const MOST_NAMED_LINES = 120;
 /** While steps come faster than this, none is drawn, as that would hold up the next diff. */
 const HELD_KEY_MS = 60;
+/** At this pace no animation would end before the next step. */
+const HURRIED_MS = 220;
 
 export class GraphPane {
   number = null;
@@ -91,7 +93,7 @@ export class GraphPane {
     if (number === this.number) return;
     const now = performance.now();
     this.restsUntil = now - this.steppedAt < HELD_KEY_MS ? now + HELD_KEY_MS : 0;
-    Object.assign(this, { number, steppedAt: now });
+    Object.assign(this, { number, isHurried: now - this.steppedAt < HURRIED_MS, steppedAt: now });
     this.view.expire();
     this.narrow();
     this.drawSoon();
@@ -244,7 +246,8 @@ export class GraphPane {
     } else this.layout = chosenLayout(scene, room, this.reach, focus, previous);
     if (focus.length && !this.opened && scene.isPartial) this.ask([this.focus]);
     const squeeze = Math.min(room.width / this.layout.width, 1);
-    this.view.showLayout(this.layout, scale * squeeze, previous, isNewStep);
+    const from = isNewStep && this.isHurried ? null : previous;
+    this.view.showLayout(this.layout, scale * squeeze, from, isNewStep);
     this.view.say(sceneNote(scene, this.layout.boxes));
   }
 }
