@@ -100,11 +100,17 @@ function hearTyping(editor) {
 
 function hearPointer(editor) {
   const { area, sheet, buffer, listeners } = editor;
-  area.addEventListener("click", (event) => {
+  const clicked = (event) => {
     editor.noticeSelection();
     const [from, to] = editor.range;
     if (event.ctrlKey || event.metaKey) editor.goToDefinition();
     else if (from === to) listeners.onPick?.(buffer.lineAt(from) + 1);
+  };
+  // Inside a selection, the caret moves only after the click.
+  area.addEventListener("click", (event) => {
+    const [from, to] = editor.range;
+    if (from === to) clicked(event);
+    else setTimeout(clicked, 0, event);
   });
   sheet.numbers.addEventListener("click", (event) => {
     const line = sheet.lineUnder(event);
