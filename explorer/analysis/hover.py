@@ -16,10 +16,11 @@ from explorer.ir.trace import Trace
 from explorer.workers.tasks import worker_module
 
 if TYPE_CHECKING:
-    from explorer.engine.builtin import op_facts, op_names
+    from explorer.engine import op_names
+    from explorer.engine.builtin import op_facts
 else:
     op_facts = worker_module("explorer.engine.builtin.op_facts")
-    op_names = worker_module("explorer.engine.builtin.op_names")
+    op_names = worker_module("explorer.engine.op_names")
 
 Rows = tuple[tuple[str, str], ...]
 

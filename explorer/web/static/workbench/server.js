@@ -121,6 +121,7 @@ export class Server {
   }
 
   ask() {
+    if (!this.send) return; // the first answer waits for what the browser has kept
     const { stepper, work, view } = this.bench;
     const plain = ({ number, name, fields }) => ({ number, name, fields });
     Object.assign(this, { told: this.said, sent: this.count });

@@ -1,4 +1,4 @@
-"""The ops that the engine knows. MLIR cannot list them, but says of a name whether it is one."""
+"""For a worker: the engine's ops. MLIR cannot list them, but says of a name whether it is one."""
 
 import contextlib
 import mmap
