@@ -20,17 +20,6 @@ def key_for(name: str, *value: object) -> str:
     return f"{name}_{hashlib.sha256(repr(value).encode()).hexdigest()[:12]}"
 
 
-def bound(name: str, shown: Callable[[], object], take: Callable[[Any], None]) -> dict[str, Any]:
-    """For a widget with no label that shows what `shown` gives. `take` gets the user's changes."""
-    key = key_for(name, shown())
-
-    def changed() -> None:
-        if key == key_for(name, shown()):
-            take(st.session_state[key])
-
-    return {"key": key, "on_change": changed, "label_visibility": "collapsed"}
-
-
 def held(name: Hashable, value: object, take: Callable[[Any], object]) -> dict[str, Any]:
     """For a widget that shows a value of ours. Its key changes only when the page changes that
     value, and not when the user does, who would lose the focus."""

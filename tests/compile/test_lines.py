@@ -5,10 +5,11 @@ import re
 import pytest
 
 from explorer import Bundle, EngineError, compile_step, run_bundle
+from explorer.analysis.instructions import ops_of_rows
 from explorer.compile import client, sass
 from explorer.workers.child import Activity
 from explorer.workers.pool import WorkerLostError
-from tests.support import SAMPLES, compiled, traced
+from tests.support import SAMPLES, compiled, program, traced
 
 CUDA = [name for name, sample in SAMPLES.items() if "nvgpu" in sample.title]
 OPS = {
@@ -140,3 +141,14 @@ def test_the_cpu_gets_ptx_where_there_is_any():
     bundle = compiled(odd, device="cpu").bundle
     assert (bundle.code, bool(bundle.ir)) == (b"", True)
     assert "test.mystery" in bundle.kernel.refusal
+
+
+def test_a_row_of_spirv_assembly_has_its_op():
+    program("spirv-dis")
+    trace = traced(SAMPLES["coopmatrix_gemm_8"].source)
+    made, ops = compile_step(trace), {line.id: line.op for line in trace.listing() if line.op}
+    stage = next(stage for stage in made.stages if stage.name == "spvasm")
+    ids = ops_of_rows(trace.listing(), made.bundle.kernel.name, stage)
+    rows = zip(stage.content.split("\n"), ids, strict=True)
+    products = [ops.get(id_) for text, id_ in rows if "OpCooperativeMatrixMulAddKHR" in text]
+    assert products == ["spirv.KHR.CooperativeMatrixMulAdd"]
