@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.analysis.check.client import check
-from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
+from explorer.analysis.check.verdict import FOR_POISON, Judgement, StepVerdict, Verdict
 from explorer.commands import terminal
 from explorer.commands.inputs.log import heading
 from explorer.commands.stepping import SEPARATOR, each_case, of_dump, traced
@@ -12,6 +12,7 @@ from explorer.render import unified
 from explorer.workers.pool import Progress
 
 _MOST_LISTED = 10
+_OTHERWISE_RIGHT = "no difference showed for arguments that are not poison, so opt and run go on"
 
 
 def do_check(arguments: Namespace) -> int:
@@ -24,16 +25,18 @@ def do_check(arguments: Namespace) -> int:
         else:
             head = heading(*arguments.shown) if "shown" in arguments else ""
             terminal.write(None, SEPARATOR * bool(index) + head + _text(trace, verdict))
-        if wrong := verdict.verdict is Judgement.WRONG and verdict.step:
-            finding = Finding("error", verdict.summary, *trace.root_place(wrong))
-            terminal.say_findings([finding], arguments)
-        return max(int(bool(wrong)), terminal.say_error(trace.error, arguments))
+        is_open = arguments.strict and verdict.verdict is Judgement.UNCHECKED
+        if fails := is_open or verdict.verdict is Judgement.WRONG:
+            place = trace.root_place(verdict.step) if verdict.step else (None, None)
+            terminal.say_findings([Finding("error", verdict.summary, *place)], arguments)
+        return max(int(fails), terminal.say_error(trace.error, arguments))
 
     return each_case(arguments, judge)
 
 
 def _example(found: Verdict | StepVerdict) -> dict[str, object]:
-    return {"counterexample": found.counterexample and found.counterexample.fields()}
+    example = found.counterexample and found.counterexample.fields()
+    return {"counterexample": example, "only_for_poison": found.only_for_poison}
 
 
 def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
@@ -57,15 +60,21 @@ def _text(trace: Trace, verdict: Verdict) -> str:
         return f"{verdict.verdict}: {verdict.summary}\n{''.join(listed)}"
     step = trace.steps[verdict.step - 1]
     inputs = ", ".join(f"{name} = {value}" for name, value in example.inputs)
-    later = [str(step.step) for step in verdict.steps if step.verdict is Judgement.WRONG][1:]
+    later = [
+        str(step.step)
+        for step in verdict.steps[verdict.step :]
+        if step.is_wrong or (step.only_for_poison and verdict.only_for_poison)
+    ]
+    wrong = FOR_POISON if verdict.only_for_poison else "wrong"
     lines = [
-        f"wrong: step {verdict.step}  {step.pass_name}  {step.kind}  {step.rule}",
+        f"{wrong}: step {verdict.step}  {step.pass_name}  {step.kind}  {step.rule}",
         step.summary,
         unified(trace.listing(verdict.step - 1), step.edits, 1, False),
         f"counterexample in {example.function}: {inputs or 'any input'}",
         f"  {example.what.rstrip(',')}",
         f"    before the step: {example.before}",
         f"    after the step:  {example.after}",
+        *([_OTHERWISE_RIGHT] if verdict.only_for_poison else []),
         *([f"later steps that are wrong too: {', '.join(later)}"] if later else []),
     ]
     return "\n".join(lines) + "\n"

@@ -194,6 +194,7 @@ def _add_flags(add: Callable[..., None]) -> None:
     add(f"{by_case} run lessons", "--json", **as_json)
     add("compile", "--emit", required=True, choices=_EMITS, help="the stage to write")
     add("trace", "--no-check", action="store_true", help="do not look for wrong steps")
+    add("check", "--strict", action="store_true", help="also fail if a step is unchecked")
     add("opt", "--upstream", action="store_true", help="print only what upstream MLIR reads")
     add("opt export compile", "-o", "--output", metavar="OUT", help="default: standard output")
     add("graph", "--view", choices=("dataflow", "control"), default="dataflow")

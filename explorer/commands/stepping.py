@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from explorer.analysis.check.client import step_verdicts, verdict_of
-from explorer.analysis.check.verdict import Judgement, StepVerdict
+from explorer.analysis.check.verdict import StepVerdict
 from explorer.analysis.results import optimized, step_text
 from explorer.commands import files, terminal
 from explorer.commands.inputs.log import dump_fields, heading
@@ -145,7 +145,7 @@ def _wrong_steps(
     if arguments.no_check:
         return None
     progress("checking the steps")
-    return [verdict for verdict in step_verdicts(trace) if verdict.verdict is Judgement.WRONG]
+    return [verdict for verdict in step_verdicts(trace) if verdict.is_wrong]
 
 
 def _trace_fields(trace: Trace, wrong: list[StepVerdict] | None) -> dict[str, object]:

@@ -43,7 +43,7 @@ class Verdicts:
 
     @property
     def first_wrong(self) -> StepVerdict | None:
-        return next((step for step in self.steps if step.verdict is Judgement.WRONG), None)
+        return next((step for step in self.steps if step.is_wrong), None)
 
     def until(self, step: int) -> list[StepVerdict] | None:
         """None if the check has not got that far, and has found no wrong step either."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from explorer.analysis.check.refusal import last_right, obstacle_to_switching
-from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
+from explorer.analysis.check.verdict import StepVerdict, Verdict
 from explorer.analysis.hover import card_of, general_card, op_name
 from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError, illegal_ops
@@ -112,21 +112,25 @@ def check_fields(
     """For a stepper that has the verdicts of `first` steps already."""
 
     def row(judged: StepVerdict) -> list[object]:
-        told: list[object] = [judged.step, judged.verdict, verdict_words(judged)]
-        if judged.verdict is Judgement.WRONG:
+        told: list[object] = [judged.step, _mark(judged), verdict_words(judged)]
+        if judged.is_wrong:
             told.append(last_right(trace, judged.step))
         return told
 
     return {
         "first": first,
         "verdicts": list(map(row, steps[first:])),
-        "verdict": verdict and verdict.verdict,
+        "verdict": verdict and _mark(verdict),
         "step": verdict and verdict.step,
         "summary": verdict.summary if verdict else "",
     }
 
 
+def _mark(judged: Verdict | StepVerdict) -> str:
+    return "poison" if judged.only_for_poison else judged.verdict
+
+
 def verdict_words(judged: StepVerdict) -> str:
-    if judged.counterexample is None:
+    if judged.counterexample is None or judged.only_for_poison:
         return str(judged)
     return str(judged.counterexample) + (f" ({judged.reason})" if judged.reason else "")

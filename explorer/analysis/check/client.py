@@ -62,6 +62,12 @@ def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
         how = f"{wrong.counterexample}{remark}" if wrong.counterexample else wrong.reason
         summary = f"step {wrong.step} ({rule}) changes a result: {how}"
         return Verdict(Judgement.WRONG, summary, wrong.step, rule, wrong.counterexample, steps)
+    if spread := next((step for step in steps if step.only_for_poison), None):
+        rule, example = trace.steps[spread.step - 1].rule, spread.counterexample
+        summary = f"step {spread.step} ({rule}) is right unless an argument is poison: {example}"
+        return Verdict(
+            Judgement.WRONG, summary, spread.step, rule, example, steps, only_for_poison=True
+        )
     open_steps = [step for step in steps if step.verdict is Judgement.UNCHECKED]
     if steps and trace.steps[steps[-1].step - 1].invalid:
         open_steps.append(steps[-1])

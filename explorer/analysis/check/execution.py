@@ -27,6 +27,7 @@ from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref, mixed
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.values import (
+    POISON,
     UNKNOWN,
     Array,
     Value,
@@ -35,6 +36,7 @@ from explorer.evaluate.values import (
     numbers,
     per_lane,
     rearranged,
+    tainted,
     wrap,
 )
 from explorer.hardware.model import Role, Team
@@ -220,6 +222,13 @@ class Execution(Machine):
             for size, other in zip(type_.shape, own, strict=True)
         ]
         return Memref.laid_out(base, sizes, type_, turn % 3).value()
+
+    def passed(self, key: str, type_: Type) -> Value:
+        """An input that may be poison."""
+        value = self.given(key, type_)
+        if type_.kind not in (TypeKind.SCALAR, TypeKind.VECTOR):
+            return value
+        return Value(value.bits, tainted(None, self.inputs.poison_of(key), POISON))
 
     def own(self, key: str, type_: Type) -> Value:
         """Memory that a launch gives its threads."""

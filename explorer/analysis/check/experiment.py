@@ -10,13 +10,15 @@ from explorer.analysis.check.execution import Buffers, Execution
 from explorer.analysis.check.inputs import Inputs, plainest
 from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.values import Value, signed, wrap
+from explorer.evaluate.values import POISON, Value, signed, wrap
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 
 Side = Callable[[Execution], Sequence[Value]]
 
 _SHRINKING_ROUNDS, _MOST_VARIANTS, _MOST_READS = 12, 1024, 6
+_COST_OF_POISON = 2.0**30
+"""So that a counterexample has poison only if it needs it."""
 
 
 def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
@@ -80,6 +82,8 @@ def _smallest(inputs: Inputs, lanes: np.ndarray) -> int:
         else:
             number = signed(rows, type_.bits).astype("f8")
             cost += (np.log2(abs(number) + 1) + (number < 0) * 1.5).sum(1)
+    for where in inputs.poison.values():
+        cost += where.reshape(len(where), -1).sum(1) * _COST_OF_POISON
     return int(np.argmin(np.where(lanes, cost, np.inf)))
 
 
@@ -94,16 +98,21 @@ def _variants(single: Inputs) -> Inputs:
             changes += [(key, at, word) for word in words]
     widest = max((bits.size for _, bits in single.named.values()), default=1)
     changes = changes[: min(_MOST_VARIANTS, 2**14 // widest)]
-    variants = single.taken(np.zeros(len(changes) + 1, int))
+    poisoned = [key for key, where in single.poison.items() if where.any()]
+    cures = [poisoned, *([key] for key in poisoned)] if poisoned else []
+    variants = single.taken(np.zeros(len(changes) + len(cures) + 1, int))
+    for lane, keys in enumerate(cures, len(changes) + 1):
+        for key in keys:
+            variants.poison[key][lane] = False
     for lane, (key, at, word) in enumerate(changes, 1):
-        variants.named[key][1].reshape(len(changes) + 1, -1)[lane, at] = word
+        variants.named[key][1].reshape(len(variants.seeds), -1)[lane, at] = word
     return variants
 
 
 def _listed(before: Execution, after: Execution, names: Names) -> tuple[tuple[str, str], ...]:
     """The inputs of an execution with one lane, and what it found in memory."""
     listed = {
-        names(key): shown(Value(bits), type_, 0)
+        names(key): shown(Value(bits, before.inputs.poison.get(key, False) * POISON), type_, 0)
         for key, (type_, bits) in before.inputs.named.items()
         if not key.startswith("gpu.")
     }

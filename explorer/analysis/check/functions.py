@@ -82,7 +82,7 @@ class FunctionCheck:
             if sliced and sliced.verdict is Judgement.AGREES:
                 return lacking if unknown and not is_kernel else sliced
         whole = self.judge_whole(step, root, before, after) if is_function else lacking
-        if whole.is_wrong:
+        if whole.verdict is Judgement.WRONG:
             return whole
         if whole.verdict is Judgement.UNCHECKED and not is_partial:
             sliced = self._by_slices(step, before, after)
@@ -208,7 +208,10 @@ class FunctionCheck:
         if not (found := differences(before, after, outputs)):
             return None
         example = experiment.counterexample(self._name, sides, outputs, found[0].lanes, names)
-        return StepVerdict(step, Judgement.WRONG, experiment.count(before, after), "", example)
+        count = experiment.count(before, after)
+        return StepVerdict(
+            step, Judgement.WRONG, count, "", example, only_for_poison=example.has_poison
+        )
 
     def _agreement(
         self, step: int, experiment: Experiment, before: Execution, after: Execution

@@ -85,13 +85,26 @@ class Inputs:
         self.constants, self._is_modest = constants, is_modest
         self.seeds = np.arange(lanes, dtype="u8")
         self.named: dict[str, tuple[Type, Array]] = {}
+        self.poison: dict[str, Array] = {}
+        """For the named inputs that may be poison: where they are."""
         self._printed = -1, self.seeds
 
     def taken(self, lanes: Array) -> "Inputs":
         other = Inputs(0, self.constants, self._is_modest)
         other.seeds = self.seeds[lanes]
         other.named = {key: (type_, bits[lanes]) for key, (type_, bits) in self.named.items()}
+        other.poison = {key: where[lanes] for key, where in self.poison.items()}
         return other
+
+    def poison_of(self, key: str) -> Array:
+        """In one lane of sixteen, a third of the elements of a named input are poison."""
+        if key not in self.poison:
+            shape = self.named[key][1].shape
+            seeds = self.seeds.reshape(-1, *(1,) * (len(shape) - 1))
+            places = np.arange(math.prod(shape[1:])).reshape(1, *shape[1:])
+            is_lane = seeds % 16 == (4 if self._is_modest else 3)
+            self.poison[key] = is_lane & (mix(seeds, key, places) % 3 == 0)
+        return self.poison[key]
 
     @property
     def is_aliased(self) -> Array:

@@ -31,16 +31,20 @@ def vetted(
     trace: Trace, step: int, verdicts: Iterable[StepVerdict], allow_wrong: bool
 ) -> list[str]:
     """Warnings to go with the IR after `step`. Raises if that step or an earlier one is wrong."""
-    number, warnings = trace.number(step), []
+    number, warnings = trace.number(step), dict[str, str]()
     for verdict in (verdict for verdict in verdicts if verdict.step <= number):
-        if verdict.counterexample:  # the caller refuses a lowering that is known to be wrong
+        # The caller refuses a lowering that is known to be wrong, which has no counterexample.
+        if verdict.is_wrong and verdict.counterexample:
             if not allow_wrong:
                 raise refusal(trace, verdict)
             return [verdict_of(trace, [verdict]).summary]
-        if verdict.is_suspect and not warnings:
+        if verdict.only_for_poison:
+            warnings.setdefault("poison", verdict_of(trace, [verdict]).summary)
+        elif verdict.is_suspect:
             rule = trace.steps[verdict.step - 1].rule
-            warnings.append(f"step {verdict.step} ({rule}) is unchecked: {verdict.reason}")
-    return warnings
+            doubt = f"step {verdict.step} ({rule}) is unchecked: {verdict.reason}"
+            warnings.setdefault("suspect", doubt)
+    return list(warnings.values())
 
 
 def refusal(trace: Trace, wrong: StepVerdict) -> WrongStepError:

@@ -138,7 +138,7 @@ class _Checker:
     ) -> StepVerdict:
         """A private function gets only what its callers pass, so they have the last word."""
         verdict = self._check(name).judge(number, root, before.version(name), after.version(name))
-        if verdict.verdict is not Judgement.WRONG or not (callers := before.public_callers(name)):
+        if not verdict.is_wrong or not (callers := before.public_callers(name)):
             return verdict
         for caller in (caller for caller in callers if caller in after.spans):
             versions = before.version(caller), after.version(caller)
@@ -173,7 +173,8 @@ class _Checker:
 
 
 def _severity(found: StepVerdict) -> tuple[int, ...]:
-    return _WORST_FIRST.index(found.verdict), not found.is_suspect, found.inputs == 0, found.inputs
+    rank = _WORST_FIRST.index(found.verdict), found.only_for_poison, not found.is_suspect
+    return *rank, found.inputs == 0, found.inputs
 
 
 def _gains_products(before: _State, after: _State) -> bool:
@@ -250,7 +251,8 @@ def _judge_batch(
         if found:
             checker.state = _State(first)
         found[number] = checker.advance(number, "", _after(lines, steps[start:number]))
-        return found[number].is_wrong
+        is_as_bad = found[end].only_for_poison and found[number].only_for_poison
+        return found[number].is_wrong or is_as_bad
 
     valid = [number for number in range(start + 1, end + 1) if not steps[number - 1].invalid]
     if has_fault := is_wrong(end):

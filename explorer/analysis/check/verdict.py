@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
 
 AS_TEXT = "the IR does not load, and is only shown as text"
+FOR_POISON = "wrong only for poison"
 
 
 class Judgement(StrEnum):
@@ -24,6 +25,10 @@ class Counterexample:
     """The thing that differs: `result 0`, or `%out[3] at the end`."""
     before: str
     after: str
+
+    @property
+    def has_poison(self) -> bool:
+        return any("poison" in value for _, value in self.inputs)
 
     def fields(self) -> dict[str, object]:
         """For JSON."""
@@ -46,16 +51,20 @@ class StepVerdict:
     counterexample: Counterexample | None = None
     is_suspect: bool = False
     """It is unchecked, as a difference showed that could not be followed to a caller."""
+    only_for_poison: bool = False
+    """It is wrong, but no difference showed unless an argument was poison."""
 
     @property
     def is_wrong(self) -> bool:
-        return self.verdict is Judgement.WRONG
+        """For arguments that are not poison. Only this holds a result back."""
+        return self.verdict is Judgement.WRONG and not self.only_for_poison
 
     def __str__(self) -> str:
         if self.verdict is Judgement.AGREES and self.inputs:
             remark = f" ({self.reason})" if self.reason else ""
             return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}{remark}"
-        return f"{self.verdict}: {self.counterexample or self.reason}"
+        verdict = FOR_POISON if self.only_for_poison else self.verdict
+        return f"{verdict}: {self.counterexample or self.reason}"
 
 
 def unchecked(step: int, reason: str, is_suspect: bool = False) -> StepVerdict:
@@ -72,3 +81,5 @@ class Verdict:
     rule: str | None = None
     counterexample: Counterexample | None = None
     steps: tuple[StepVerdict, ...] = ()
+    only_for_poison: bool = False
+    """Of every step that is wrong."""

@@ -53,7 +53,7 @@ class Version:
         unknown = filter(is_unknown, self.events)
         return {op.name for op in unknown if f'"{op.name}"' in self.lines[op.line - 1]}
 
-    @property
+    @functools.cached_property
     def is_kernel(self) -> bool:
         parent, symbol = self.op.parent, f"@{self.op.symbol}"
         siblings = parent.body.ops if parent else ()
@@ -94,8 +94,12 @@ class Version:
         execution.unregistered = self.unregistered
         promises = self.op.attributes.get("arg_attrs", "")
         execution.may_alias = "noalias" not in promises and "restrict" not in promises
+        # No launch passes poison, and SPIR-V has none.
+        is_spirv = any(op.name.startswith("spirv.") for op in self.ops)
+        is_defined = "noundef" in promises or is_spirv or self.is_kernel
+        given = execution.given if is_defined else execution.passed
         arguments = [
-            (execution.given if argument.name in self.op.parameters else execution.own)(
+            (given if argument.name in self.op.parameters else execution.own)(
                 f"v{i}", argument.type
             )
             for i, argument in enumerate(self.op.body.arguments)

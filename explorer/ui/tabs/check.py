@@ -35,6 +35,11 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     elif verdict is None:
         words = f"{len(verdicts.steps)} of {len(trace.steps)} steps so far."
         show_tiles(Tile("info", "Checking", [words]))
+    elif verdict.only_for_poison and verdict.step and verdict.counterexample:
+        words = f"Step {verdict.step} ({verdict.rule}) is right unless an argument is poison."
+        show_tiles(Tile("warning", "A step spreads poison", [words, "No result is held back."]))
+        _jump(opened, verdict.step, "the first that does")
+        _show_counterexample(verdict.counterexample, verdict.step)
     elif verdict.verdict is Judgement.AGREES:
         show_tiles(Tile("success", "No wrong step found", [sentence(verdict.summary)]))
     else:

@@ -1,6 +1,6 @@
 // What the check in the background has said of each step so far.
 
-export const SIGNS = { agrees: "✓", wrong: "✕", unchecked: "?" };
+export const SIGNS = { agrees: "✓", wrong: "✕", poison: "!", unchecked: "?" };
 
 /** Its number, or 0. */
 export const firstWrong = (steps) => steps.findIndex((step) => step.check?.[0] === "wrong") + 1;
@@ -37,6 +37,7 @@ export class CheckMarks {
     this.target = wrong || check.step;
     const words = {
       wrong: `Step ${wrong} is wrong`,
+      poison: `Step ${this.target} spreads poison`,
       agrees: "Agrees on the inputs tried",
       unchecked: this.target ? `Step ${this.target} is unchecked` : "Not checked",
     };
