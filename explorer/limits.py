@@ -24,6 +24,11 @@ RECORDED_LINES = 50_000
 VERIFIED_LINES = 20_000
 """For all steps of one cut. Past it, only the first step of each kind is verified."""
 
+PROOF_STEPS = 1_000_000
+"""Of the solver, for one slice. They are the same on every machine, and take about a second."""
+PROOF_SECONDS = 20.0
+"""By the wall clock, for work that the solver does not count."""
+
 HOST_SECONDS = 20.0
 """For a program's host code, without its launches."""
 REFERENCE_SECONDS = 30.0

@@ -36,11 +36,13 @@ def do_check(arguments: Namespace) -> int:
 
 def _example(found: Verdict | StepVerdict) -> dict[str, object]:
     example = found.counterexample and found.counterexample.fields()
-    return {"counterexample": example, "only_for_poison": found.only_for_poison}
+    marks = {"only_for_poison": found.only_for_poison, "proved": found.is_proved}
+    return {"counterexample": example, **marks}
 
 
 def _fields(trace: Trace, verdict: Verdict) -> dict[str, object]:
     fields = {"engine": trace.engine, "verdict": verdict.verdict, "summary": verdict.summary}
+    fields |= {"proved": verdict.is_proved}
     if verdict.verdict is Judgement.WRONG:
         fields |= {"step": verdict.step, "rule": verdict.rule, **_example(verdict)}
     steps = [

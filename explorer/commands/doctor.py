@@ -27,6 +27,7 @@ _PACKAGES = {
     "iree-base-compiler": "stepping and compiling",
     "numba-cuda-mlir": "the passes to NVVM and LLVM, and PTX (Linux only)",
     "cuda-bindings": "running PTX (Linux only)",
+    "z3-solver": "proofs",
     "streamlit": "the app",
     "pygraphviz": "graphs",
 }

@@ -121,6 +121,7 @@ def check_fields(
         "first": first,
         "verdicts": list(map(row, steps[first:])),
         "verdict": verdict and _mark(verdict),
+        "proved": bool(verdict and verdict.is_proved),
         "step": verdict and verdict.step,
         "summary": verdict.summary if verdict else "",
     }

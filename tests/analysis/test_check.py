@@ -180,13 +180,12 @@ def test_the_command():
     assert found["counterexample"]["inputs"] == {"%n": "1"}
     assert "iaddcarry-plus-zero.mlir:4:3: error: step 1 (IAddCarryFold)" in done.stderr
     done = command("check", "-", text=unary("i1", "%r = arith.andi %x, %x : i1"))
-    assert (done.returncode, done.stdout) == (0, "agrees: the one step agrees on 2 inputs\n")
+    assert (done.returncode, done.stdout) == (0, "agrees: the one step agrees, proved\n")
 
 
 @pytest.mark.parametrize(
     ("source", "name"),
     [
-        (unary("i32", '%u = "my.op"(%x) : (i32) -> i32', "%r = arith.andi %u, %u : i32"), "my.op"),
         (unary("i32", '%r = "my.op"(%x) : (i32) -> i32'), "my.op"),
         (unary("i32", "%c = complex.create %f, %f : complex<f32>", "%r = arith.addi %x, %x : i32", more=", %f: f32"), "complex.create"),
         (unary("f80", "%n = arith.negf %x : f80", "%r = arith.negf %n : f80"), "f80"),

@@ -80,7 +80,7 @@ CARRY = function(
 def test_a_wrong_step_is_marked(page):
     pasted(page, CARRY, "x + 0")
     expect(page.locator(".entry.wrong .count")).to_have_text("2")
-    expect(page.locator(".step-verdict")).to_contain_text("agrees on")
+    expect(page.locator(".step-verdict")).to_contain_text("agrees, proved")
     page.get_by_role("button", name="Step 2 is wrong").click()
     expect(page.locator(".wrong-step")).to_contain_text("%n = 1, the result was 1 and is now 0")
     page.get_by_role("button", name="Last step").click()
@@ -91,7 +91,7 @@ def test_a_wrong_step_is_marked(page):
     expect(page.locator(".position")).to_have_text("Step 2 of 3")
 
     pasted(page, CHAIN, "arith.addi")
-    expect(page.locator(".notice.success")).to_contain_text("Each of 2 steps agrees on")
+    expect(page.locator(".notice.success")).to_contain_text("Each of 2 steps agrees, proved")
     expect(page.locator(".entry.wrong, .wrong-step:visible")).to_have_count(0)
 
 

@@ -22,7 +22,7 @@ else:
 
 
 def check(trace: Trace, *, progress: Progress | None = None) -> Verdict:
-    """Evaluate each function before and after each step, and name the first that differs."""
+    """Prove each step, or else try it on inputs, and name the first that changes a result."""
     found = []
     for verdict in step_verdicts(trace):
         found.append(verdict)
@@ -93,12 +93,25 @@ def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
         return Verdict(
             Judgement.AGREES, "no step changes the IR, so there is nothing to compare", steps=steps
         )
-    return Verdict(Judgement.AGREES, _agreement(agreeing, len(steps) - len(agreeing)), steps=steps)
+    summary = _agreement(agreeing, len(steps) - len(agreeing))
+    is_proved = all(step.is_proved for step in agreeing)
+    return Verdict(Judgement.AGREES, summary, steps=steps, is_proved=is_proved)
 
 
 def _agreement(steps: list[StepVerdict], skipped: int) -> str:
-    counts = sorted({step.inputs for step in steps} - {0})
+    others = [step for step in steps if not step.is_proved]
+    counts = sorted({step.inputs for step in others} - {0})
     span = " to ".join(dict.fromkeys(map(str, counts[:1] + counts[-1:])))
-    how = f" on {span} input{'s' * (counts != [1])}" if counts else f": {steps[0].reason}"
+    ways = {
+        "proved": len(steps) - len(others),
+        f"tried on {span} input{'s' * (counts != [1])}" if counts else "": len(others),
+    }
+    told = [
+        f"{count} " * (count < len(steps)) + way for way, count in ways.items() if count and way
+    ]
+    how = f", {' and '.join(told)}" if told else ""
+    how += (
+        f"{'; for the rest,' if told else ':'} {others[0].reason}" if "" in ways and others else ""
+    )
     selection = f"each of {len(steps)} steps" if len(steps) > 1 else "the one step"
     return f"{selection} agrees{how}" + (f"; {skipped} skipped" if skipped else "")

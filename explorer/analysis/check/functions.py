@@ -16,10 +16,12 @@ from explorer.analysis.check.execution import (
     TooLargeError,
 )
 from explorer.analysis.check.experiment import Experiment, Side, inputs_for
-from explorer.analysis.check.inputs import constants_in
+from explorer.analysis.check.inputs import Inputs, constants_in
+from explorer.analysis.check.proofs import steer
 from explorer.analysis.check.slices import rewritten_uses
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version, has_body
+from explorer.analysis.proof.obligations import Witness
 from explorer.evaluate.control import CALLS, LOOPS
 from explorer.evaluate.ops import PURE
 from explorer.ir.lines import FUNCTIONS
@@ -52,16 +54,41 @@ def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
 class FunctionCheck:
     """Follows one function through a trace, so that each version is evaluated once."""
 
-    def __init__(self, name: str, constants: tuple[float, ...]) -> None:
-        self._name, self._constants = name, constants
+    def __init__(
+        self, name: str, constants: tuple[float, ...], witness: Witness | None = None
+    ) -> None:
+        self._name, self._constants, self._witness = name, constants, witness
         self._experiment: Experiment | None = None
 
-    def judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
-        """`root` is the name of the op that was rewritten, or empty for a whole pass."""
+    def judge(
+        self,
+        step: int,
+        root: str,
+        before: Version,
+        after: Version,
+        witnesses: Sequence[Witness] = (),
+    ) -> StepVerdict:
+        """`root` is the name of the op that was rewritten, or empty for a whole pass. The solver's
+        `witnesses` count only if the function then goes wrong on them."""
         try:
-            return self._judge(step, root, before, after)
+            verdict = self._judge(step, root, before, after)
         except NoSemanticsError as error:
             return _no_semantics(step, error)
+        for witness in witnesses:
+            if verdict.is_wrong or (verdict.only_for_poison and witness.needs_poison):
+                continue
+            before.execution = after.execution = None  # each check has inputs of its own
+            steered = FunctionCheck(self._name, self._constants, witness)
+            replayed = steered.judge(step, root, before, after)
+            before.execution = after.execution = None
+            verdict = replayed if replayed.verdict is Judgement.WRONG else verdict
+        return verdict
+
+    def _inputs(self, ops: Sequence[Op], function: Op) -> Inputs:
+        inputs = inputs_for(ops, self._constants)
+        if self._witness:
+            steer(inputs, self._witness, function)
+        return inputs
 
     def judge_whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         """With no slices, which do not look into the functions that it calls."""
@@ -119,7 +146,7 @@ class FunctionCheck:
         if before.least_ops > MOST_OPS:
             return unchecked(step, f"{self._name} runs too long to evaluate")
         if self._experiment is None or before.execution is None:
-            self._experiment = Experiment(inputs_for(before.ops, self._constants))
+            self._experiment = Experiment(self._inputs(before.ops, before.op))
             before.execution = None
         try:
             return self._calls(step, root, self._experiment, before, after)
@@ -177,7 +204,7 @@ class FunctionCheck:
         if not uses:
             reason = "every value that is used is computed as before"
             return StepVerdict(step, Judgement.AGREES, reason=reason)
-        experiment = Experiment(inputs_for(then.ops_behind(then.names(uses)), self._constants))
+        experiment = Experiment(self._inputs(then.ops_behind(then.names(uses)), before.op))
         sides = (
             (lambda execution: then.evaluate(execution, uses)),
             (lambda execution: now.evaluate(execution, uses)),

@@ -87,11 +87,16 @@ class Inputs:
         self.named: dict[str, tuple[Type, Array]] = {}
         self.poison: dict[str, Array] = {}
         """For the named inputs that may be poison: where they are."""
+        self.favoured: dict[str, list[Array]] = {}
+        """For a scalar type: words that are drawn in half of the lanes."""
         self._printed = -1, self.seeds
+
+    def pin(self, key: str, type_: Type, words: Array) -> None:
+        self.named[key] = type_, np.repeat(words[None], len(self.seeds), 0)
 
     def taken(self, lanes: Array) -> "Inputs":
         other = Inputs(0, self.constants, self._is_modest)
-        other.seeds = self.seeds[lanes]
+        other.seeds, other.favoured = self.seeds[lanes], self.favoured
         other.named = {key: (type_, bits[lanes]) for key, (type_, bits) in self.named.items()}
         other.poison = {key: where[lanes] for key, where in self.poison.items()}
         return other
@@ -131,7 +136,10 @@ class Inputs:
             random = np.where(noise >> 9 & 1, noise >> noise % 64, noise)
             random = random.astype(object) ** (type_.bits // 64 + 1) if type_.bits > 64 else random
         choices = [edges[noise % len(edges)], near[noise % len(near)], small, random]
-        return wrap(np.choose(style, [wrap(choice, type_.bits) for choice in choices]), type_.bits)
+        drawn = wrap(np.choose(style, [wrap(choice, type_.bits) for choice in choices]), type_.bits)
+        if words := self.favoured.get(type_.text):
+            return np.where(seeds & 8, np.concatenate(words)[noise % len(words)], drawn)
+        return drawn
 
     def get(self, key: str, type_: Type, shape: tuple[int, ...]) -> Array:
         """Every pair of edge values comes up for two inputs that follow one another."""

@@ -8,8 +8,10 @@ from explorer.analysis.check import reruns
 from explorer.analysis.check.batches import batch_ends, is_part
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
+from explorer.analysis.check.proofs import Proofs
 from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
+from explorer.analysis.proof.obligations import Witness
 from explorer.engine.builtin import mlir
 from explorer.engine.builtin.generic import generic_form
 from explorer.errors import InputError
@@ -98,6 +100,7 @@ class _Checker:
         self.state, self._comments = _State(lines), comments
         self._constants = _histories(lines, steps)
         self._checks: dict[str, FunctionCheck] = {}
+        self.witnesses: Sequence[Witness] = ()
 
     def _check(self, name: str) -> FunctionCheck:
         if name not in self._checks:
@@ -137,7 +140,8 @@ class _Checker:
         self, name: str, number: int, root: str, before: _State, after: _State
     ) -> StepVerdict:
         """A private function gets only what its callers pass, so they have the last word."""
-        verdict = self._check(name).judge(number, root, before.version(name), after.version(name))
+        versions = before.version(name), after.version(name)
+        verdict = self._check(name).judge(number, root, *versions, self.witnesses)
         if not verdict.is_wrong or not (callers := before.public_callers(name)):
             return verdict
         for caller in (caller for caller in callers if caller in after.spans):
@@ -198,7 +202,16 @@ def verdicts(
         lines = _after(first, steps[:start])
         checker, skipped = _Checker(lines, steps[start:], comments), 0
         number, ends = start, batch_ends(steps)
+        proofs = Proofs(lines, steps, start)
         while number < len(steps):
+            unproved = number
+            for verdict in proofs.verdicts(number):
+                yield verdict
+                number = verdict.step
+            checker.witnesses = proofs.witnesses
+            if number > unproved:
+                checker.state = _State(lines := _after(lines, steps[unproved:number]))
+                continue
             if (end := ends[number]) > number + 1:
                 found, lines = _judge_batch(checker, lines, steps, number, end)
                 yield from found

@@ -53,6 +53,8 @@ class StepVerdict:
     """It is unchecked, as a difference showed that could not be followed to a caller."""
     only_for_poison: bool = False
     """It is wrong, but no difference showed unless an argument was poison."""
+    is_proved: bool = False
+    """It agrees for every input."""
 
     @property
     def is_wrong(self) -> bool:
@@ -60,9 +62,11 @@ class StepVerdict:
         return self.verdict is Judgement.WRONG and not self.only_for_poison
 
     def __str__(self) -> str:
+        if self.is_proved:
+            return "agrees, proved"
         if self.verdict is Judgement.AGREES and self.inputs:
             remark = f" ({self.reason})" if self.reason else ""
-            return f"agrees on {self.inputs} input{'s' * (self.inputs != 1)}{remark}"
+            return f"agrees, tried on {self.inputs} input{'s' * (self.inputs != 1)}{remark}"
         verdict = FOR_POISON if self.only_for_poison else self.verdict
         return f"{verdict}: {self.counterexample or self.reason}"
 
@@ -83,3 +87,5 @@ class Verdict:
     steps: tuple[StepVerdict, ...] = ()
     only_for_poison: bool = False
     """Of every step that is wrong."""
+    is_proved: bool = False
+    """It agrees, and each step that changes more than the spelling is proved."""

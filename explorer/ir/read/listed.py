@@ -141,6 +141,10 @@ class Tree:
                 break
             self.aliases[line.alias] = self.expanded(line.text.partition(" = ")[2])[:_LONGEST_ALIAS]
 
+    @cached_property
+    def has_cut_aliases(self) -> bool:
+        return any(len(text) == _LONGEST_ALIAS for text in self.aliases.values())
+
     def expanded(self, text: str) -> str:
         """With aliases written out."""
         aliases = self.aliases

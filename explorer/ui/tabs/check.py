@@ -11,8 +11,8 @@ from explorer.ui.text import Tile, sentence, show_notes, show_tiles, table
 
 _MOST_ROWS = 100
 _METHOD = (
-    "each function is evaluated before and after each step, on edge values and random ones",
-    "that a step agrees on them says nothing of other inputs",
+    "a step that is proved is right for every input",
+    "any other is tried on edge values and random ones, which says nothing of other inputs",
 )
 
 
@@ -41,7 +41,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
         _jump(opened, verdict.step, "the first that does")
         _show_counterexample(verdict.counterexample, verdict.step)
     elif verdict.verdict is Judgement.AGREES:
-        show_tiles(Tile("success", "No wrong step found", [sentence(verdict.summary)]))
+        title = "Every step is proved" if verdict.is_proved else "No wrong step found"
+        show_tiles(Tile("success", title, [sentence(verdict.summary)]))
     else:
         show_tiles(Tile("warning", "Not all is checked", [sentence(verdict.summary)]))
         if verdict.step:

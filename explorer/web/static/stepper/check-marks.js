@@ -38,7 +38,7 @@ export class CheckMarks {
     const words = {
       wrong: `Step ${wrong} is wrong`,
       poison: `Step ${this.target} spreads poison`,
-      agrees: "Agrees on the inputs tried",
+      agrees: check.proved ? "Agrees, proved" : "Agrees on the inputs tried",
       unchecked: this.target ? `Step ${this.target} is unchecked` : "Not checked",
     };
     this.badge.hidden = !steps.length;
