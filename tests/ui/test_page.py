@@ -60,7 +60,7 @@ def test_the_main_job_takes_one_screen(page, width, height, lines):
     source = FIRST.source.replace("@gram", f"@gram{width}")
     paste(page, source)
     page.keyboard.press("ControlOrMeta+Home")
-    expect(page.locator(".editor-numbers > *").first).to_have_text("1")
+    expect(page.locator(".editor-numbers").get_by_text("1", exact=True)).to_be_in_viewport()
     assert page.locator(".editor-scroller").evaluate(LINES_IN_SIGHT) >= lines
     click_in_sight(page.locator(".entry.heading", has_text="nvgpu-fold").locator("+ .entry"))
     expect(page.locator(".cell.new")).to_contain_text("box[64, 16]")

@@ -85,13 +85,13 @@ def test_a_wrong_step_is_marked(page):
     expect(page.locator(".wrong-step")).to_contain_text("%n = 1, the result was 1 and is now 0")
     page.get_by_role("button", name="Last step").click()
     page.get_by_role("tab", name="Check").click()
-    expect(page.locator(".notice.error")).to_be_in_viewport()
+    expect(page.locator(".st-key-view .error").first).to_be_in_viewport()
     expect(page.get_by_role("row", name="the result, after step 2 0")).to_be_visible()
     page.get_by_role("button", name="the first wrong step").click()
     expect(page.locator(".position")).to_have_text("Step 2 of 3")
 
     pasted(page, CHAIN, "arith.addi")
-    expect(page.locator(".notice.success")).to_contain_text("Each of 2 steps agrees, proved")
+    expect(page.locator(".st-key-view .success")).to_contain_text("Each of 2 steps agrees, proved")
     expect(page.locator(".entry.wrong, .wrong-step:visible")).to_have_count(0)
 
 

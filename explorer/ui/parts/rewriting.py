@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from explorer.analysis.selection import Selection, selection_at
+from explorer.analysis.selection import selection_at
 from explorer.analysis.why.answer import Answer
 from explorer.analysis.why.fate import ending_of
 from explorer.analysis.why.variants import with_lines
 from explorer.engine.client import run_whole
 from explorer.errors import ExplorerError, UsageError
-from explorer.ir.ids import Id
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.toolchain import Toolchain
 from explorer.pictures.editing import with_setting
 from explorer.server.open_trace import OpenTrace
+from explorer.ui.parts.selection import selection_of
 from explorer.ui.state import State
 
 
 def apply_probe(state: State, trace: str, selection: dict[str, Any], index: int) -> None:
-    answer = state.current(trace).why(Selection(**selection | {"id": Id.parse(selection["id"])}))
+    answer = state.current(trace).why(selection_of(selection))
     if not isinstance(answer, Answer):
         raise UsageError("this answer is no longer here; select the op again")
     probe = answer.probes[index]

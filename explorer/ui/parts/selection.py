@@ -1,6 +1,6 @@
 """Answer for the selected op: its picture, its history, why it stays, and what it compiles to."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from explorer.analysis.history import history_of, values_of
@@ -48,9 +48,14 @@ def history(state: State, step: int, line: str, value: str, name: str) -> dict[s
     }
 
 
+def selection_of(fields: dict[str, Any]) -> Selection:
+    """As `history` sent it to the browser."""
+    return replace(Selection(**fields), id=Id.parse(fields["id"]))
+
+
 def why(state: State, selection: dict[str, Any]) -> dict[str, object] | None:
     opened = _finished(state)
-    answer = opened and opened.why(Selection(**selection | {"id": Id.parse(selection["id"])}))
+    answer = opened and opened.why(selection_of(selection))
     return answer and _why(answer)
 
 

@@ -18,7 +18,7 @@ export function switcher(label, options, chosen, onChoose) {
     button.dataset.control = `${label} ${value}`;
     return button;
   });
-  const node = holding("span", "choice switcher", ...buttons);
+  const node = holding("span", "switcher", ...buttons);
   return Object.assign(node, { role: "group", ariaLabel: label });
 }
 

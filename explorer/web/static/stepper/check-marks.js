@@ -1,5 +1,7 @@
 // What the check in the background has said of each step so far.
 
+import { element } from "../common/dom.js";
+
 export const SIGNS = { agrees: "✓", wrong: "✕", poison: "!", unchecked: "?" };
 
 /** Its number, or 0. */
@@ -44,7 +46,10 @@ export class CheckMarks {
     this.badge.hidden = !steps.length;
     this.badge.className = `checked ${verdict ?? ""}`;
     this.badge.title = check.summary;
-    this.badge.textContent = verdict ? `${SIGNS[verdict]} ${words[verdict]}` : "Checking…";
+    const [said, how = ""] = (verdict ? `${SIGNS[verdict]} ${words[verdict]}` : "Checking…").split(
+      /(?<=Agrees)/,
+    );
+    this.badge.replaceChildren(said, element("span", "how", how));
   }
 
   show(step) {

@@ -129,7 +129,9 @@ export class Stepper {
     const { step, op, value, panel, tab, filter, answers } = opening ?? view.parameters;
     const isAlike = start.lines.length === this.start?.lines.length;
     const { line, name } = selection;
-    const kept = isAlike && line && (!opening || op === line) && { line, name, value: selection.value };
+    const kept = isAlike &&
+      line &&
+      (!opening || op === line) && { line, name, value: selection.value };
     this.toSelect = kept || (opening && op && { line: op, value, panel, isExplained: !tab });
     if (opening || this.chosen === undefined) this.chosen = Number(step || (start.lesson ? 0 : 1));
     this.reset({ trace: id, start, history: new History(start.lines), wanted: this.chosen });
