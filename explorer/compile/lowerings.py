@@ -15,7 +15,7 @@ _RESTARTED = ("convert-gpu-to-spirv", "spirv-lower-abi-attrs")
 _NO_LOWERINGS = ("canonicalize", "fold", "cse", "inline")
 
 
-def _lowers(step: Step, before: Listing) -> bool:
+def lowers(step: Step, before: Listing) -> bool:
     if step.pass_index < 0 or step.pass_name in _NO_LOWERINGS or step.origin is Origin.USER:
         return False
     added, removed = added_by(step.edits), removed_by(before, step.edits)
@@ -30,7 +30,7 @@ def unlowered_steps(trace: Trace, step: int) -> Iterator[tuple[int, Listing]]:
         is_first = not number or trace.steps[number - 1].pass_index != taken.pass_index
         if is_first or taken.pass_name == INTERPRETER:
             start = number, tuple(lines)
-        if start[0] != told and _lowers(taken, lines):
+        if start[0] != told and lowers(taken, lines):
             told = start[0]
             yield start
         apply_edits(lines, taken.edits)

@@ -55,6 +55,8 @@ class Run:
     selector: Op | None = None
     cases: Sequence[int] = ()
     returned: Names = ()
+    ops: list[Op] = field(default_factory=list)
+    """Those of the IR that begin in it."""
 
 
 class Lowering:
@@ -95,6 +97,7 @@ class Lowering:
             if block.label in targets:
                 self.start(targets[block.label][0])
             for op in block.ops:
+                self.run.ops.append(op)
                 if op.successors:
                     self._branch(op, [targets[label] for label in op.successors])
                 elif op.name in LEAVES:

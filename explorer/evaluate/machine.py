@@ -70,6 +70,7 @@ class Machine:
         self.op: Op = Op("", (), (), (), None, [])
         self.executed = 0
         self.code: dict[Op, Run] = {}
+        self.visited: set[Run] = set()
 
     def shape(self, type_: Type) -> tuple[int, ...]:
         """Of one lane's value. The lanes of a subgroup share a matrix, row by row."""
@@ -203,6 +204,7 @@ class Machine:
                     continue
                 has_moved = True
                 self.mask = group.mask
+                self.visited.add(group.run)
                 self.perform(group.run.steps, group.env)
                 if group.run.edges or group.callers:
                     index = group.run.index

@@ -189,7 +189,6 @@ def test_the_command():
         (unary("i32", '%r = "my.op"(%x) : (i32) -> i32'), "my.op"),
         (unary("i32", "%c = complex.create %f, %f : complex<f32>", "%r = arith.addi %x, %x : i32", more=", %f: f32"), "complex.create"),
         (unary("f80", "%n = arith.negf %x : f80", "%r = arith.negf %n : f80"), "f80"),
-        (kernel("gpu.barrier\ngpu.barrier"), "gpu.barrier"),
     ],
 )  # fmt: skip
 def test_an_op_without_semantics_is_named_and_never_agrees(source, name):
@@ -221,9 +220,7 @@ def test_no_sample_but_one_has_a_wrong_step():
         for name, sample in SAMPLES.items()
     }
     others = {name: found.verdict for name, found in verdicts.items() if found.verdict != "agrees"}
-    # A translation makes a new function, which has nothing to be compared with.
-    translated = "subgroup_mma", "contract_to_coopmatrix", "contract_to_mma"
-    assert others == {"wrong_carry": "wrong"} | dict.fromkeys(translated, "unchecked")
+    assert others == {"wrong_carry": "wrong"}
 
 
 @pytest.mark.parametrize(
@@ -248,7 +245,7 @@ def test_a_swizzle_of_a_private_buffer_is_no_alarm():
     source, tool = (DATA / "private-buffer-swizzle.mlir").read_text(), program("mlir-opt-22")
     trace = explorer.trace_passes(source, "nvgpu-optimize-shared-memory", mlir_opt=tool)
     assert "arith.xori" in trace.ir()
-    assert explorer.check(trace).verdict == "unchecked"
+    assert explorer.check(trace).verdict == "agrees"
 
 
 def test_a_private_function_gets_only_what_its_callers_pass():
@@ -291,10 +288,9 @@ def test_wrong_needs_a_run_that_can_happen_and_be_seen(name):
     assert explorer.check(trace).verdict == "unchecked"
 
 
-def test_a_store_that_passes_a_barrier_is_only_suspect():
+def test_a_store_may_pass_a_barrier_if_no_thread_reads_it():
     source = kernel("memref.store %v, %m[] : memref<i32>\ngpu.barrier", "%m: memref<i32>, %v: i32")
-    step, verdict = with_rule("sink-a-store", source)
-    assert (verdict.verdict, verdict.steps[step - 1].is_suspect) == ("unchecked", True)
+    assert with_rule("sink-a-store", source)[1].verdict == "agrees"
 
 
 def test_a_counterexamples_thread_is_in_its_block():

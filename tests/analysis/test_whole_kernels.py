@@ -91,7 +91,7 @@ RIGHT_PASSES = {
 def test_a_right_pass_is_not_accused(pipeline):
     trace = explorer.trace_passes(RIGHT_PASSES[pipeline], pipeline, mlir_opt=program("mlir-opt-22"))
     assert trace.steps
-    assert explorer.check(trace).verdict != "wrong"
+    assert not any(step.is_wrong for step in explorer.check(trace).steps)
 
 
 CONTRACTION = """// launch: grid=1 block=32
@@ -115,8 +115,8 @@ gpu.module @kernels {
     ("kind", "element", "k", "verdict"),
     [
         ("maxnumf", "f16", 16, "wrong"),
-        ("add", "f16", 16, "unchecked"),
-        ("add", "f32", 8, "unchecked"),
+        ("add", "f16", 16, "agrees"),
+        ("add", "f32", 8, "agrees"),
     ],
 )
 def test_a_step_to_tensor_cores_is_run_whole(kind, element, k, verdict):

@@ -52,10 +52,13 @@ class ConfirmingExecution(Execution):
 
     def load(self, addresses: Array, type_: Type, where: Array | None = None) -> Value:
         value = super().load(addresses, type_, where)
-        is_unknown = np.broadcast_to(self.is_unseen(addresses), value.bits.shape)
+        is_unknown = np.broadcast_to(self._is_unknown(addresses), value.bits.shape)
         return Value(value.bits, tainted(value.taint, is_unknown, UNKNOWN), value.slack)
 
     def is_unseen(self, addresses: Array) -> Array:
+        return super().is_unseen(addresses) | self._is_unknown(addresses)
+
+    def _is_unknown(self, addresses: Array) -> Array:
         return np.isin(addresses >> BUFFER_BITS, list(self._unknown_buffers))
 
     def event(self, op: Op, *values: Value) -> list[Value]:

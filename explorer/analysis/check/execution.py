@@ -55,7 +55,9 @@ DESCRIPTOR = "nvgpu.tma.create.descriptor"
 MODELLED = {*_PREDICATED, *CALLS, DESCRIPTOR, "vector.print", "gpu.printf"}
 """Events that no right rewrite adds, drops or changes."""
 _BARRIERS = [
-    name for name, row in ROWS.items() if (row.role, row.team) == (Role.BARRIER, Team.BLOCK)
+    name
+    for name, row in ROWS.items()
+    if row.role is Role.BARRIER and (row.waits or row.team is not Team.THREAD)
 ]
 EXPOSING = (*CALLS, *_BARRIERS)
 """Events at which others may read and write memory."""
@@ -111,6 +113,8 @@ class Execution(Machine):
         self.timed_out = np.zeros(self.lanes, bool)
         self.always_faults = self.uses_seeds = self.is_exposed = False
         self._locals = FIRST_LOCAL
+        self._freed: list[Array] = []
+        """For each `dealloc`: the buffer's number in each lane."""
         self._patience = _PATIENCE
 
     def handler(self, op: Op) -> Handler:
@@ -153,10 +157,23 @@ class Execution(Machine):
         self._locals += 1
         if self._locals >= 8 * FIRST_LOCAL:
             raise NoSemanticsError("so many allocations")
+        if type_.is_shared:
+            self.memory.share(self._locals)
         return np.array([(self._locals << BUFFER_BITS) + MIDDLE])
 
     def free(self, address: Array) -> None:
-        pass
+        self._check_live(address, np.ones(1, bool))
+        self._freed.append(np.where(self.mask, address >> BUFFER_BITS, -1))
+
+    def _is_freed(self, addresses: Array) -> Array:
+        found = np.zeros((self.lanes, *addresses.shape[1:]), bool)
+        for freed in self._freed:
+            found |= addresses >> BUFFER_BITS == per_lane(freed, addresses.ndim)
+        return found
+
+    def _check_live(self, addresses: Array, where: Array) -> None:
+        if self._freed:
+            self.undefined(self._is_freed(addresses) & where, "a buffer is used after it was freed")
 
     def variable(self, definition: Op, type_: Type) -> Array:
         key = f"@{definition.symbol}"
@@ -178,6 +195,7 @@ class Execution(Machine):
 
     def _access(self, addresses: Array, type_: Type, where: Array | None) -> Access:
         self.afford(addresses[0].size)
+        self._check_live(addresses, np.ones((), bool) if where is None else where)
         running = per_lane(self.mask & self.alive, addresses.ndim)
         whole = np.broadcast_arrays(addresses, running if where is None else running & where)
         return Access(whole[0], type_, whole[1])
@@ -236,7 +254,7 @@ class Execution(Machine):
 
     def is_unseen(self, addresses: Array) -> Array:
         """Where it does not matter what memory holds at the end."""
-        return np.zeros(addresses.shape, bool)
+        return self._is_freed(addresses)
 
     def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
         if type_.kind in (TypeKind.STRUCT, TypeKind.ARRAY):
@@ -278,7 +296,7 @@ class Execution(Machine):
                 doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
             if row.slack is not None:
                 doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
-        if op.name in EXPOSING:
+        if op.name in EXPOSING or op.name in self.unregistered:
             pairs = zip(values, types, strict=False)
             bases = [flat(v).signed[:, 0] for v, t in pairs if t.is_reference]
             changes, taint = self.memory.expose(

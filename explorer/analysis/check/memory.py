@@ -50,6 +50,10 @@ class Memory:
             digest, taint = self._changes.get(number, (np.zeros(1, "u8"), np.zeros(1, "u1")))
             self._changes[number] = digest + delta.sum(1), taint | taints.max(1)
 
+    def share(self, number: int) -> None:
+        """Other threads can reach this buffer."""
+        self._escaped.add(number)
+
     def expose(self, lanes: Array, passed: Iterable[int]) -> tuple[Array, Array]:
         """Let another party read all that it can reach, and write anything there. Returns a digest
         of what it finds changed, and a taint."""

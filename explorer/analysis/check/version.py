@@ -45,7 +45,12 @@ class Version:
 
     @property
     def unknown(self) -> list[str]:
-        return [op.name for op in self.events if is_unknown(op)]
+        """An op that MLIR does not know either is taken as an external call, if it can be one."""
+        return [op.name for op in self.events if is_unknown(op) and not self._is_like_a_call(op)]
+
+    def _is_like_a_call(self, op: Op) -> bool:
+        is_plain = op.name in self.unregistered and not (op.regions or op.successors)
+        return is_plain and op is not op.block.ops[-1]
 
     @functools.cached_property
     def unregistered(self) -> set[str]:
@@ -104,7 +109,9 @@ class Version:
             )
             for i, argument in enumerate(self.op.body.arguments)
         ]
-        execution.is_exposed = any(op.name in EXPOSING and not has_body(op) for op in self.ops)
+        execution.is_exposed = bool(self.unregistered) or any(
+            op.name in EXPOSING and not has_body(op) for op in self.ops
+        )
         return execution.call(self.op, arguments)
 
 

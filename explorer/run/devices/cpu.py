@@ -10,6 +10,7 @@ from explorer import limits
 from explorer.errors import DeviceError, ExplorerError, InputError
 from explorer.evaluate.findings import Hazard
 from explorer.evaluate.gpu.grid import Shape
+from explorer.evaluate.gpu.threads import Threads
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import Budget, OutOfTimeError, Tensor, World
 from explorer.evaluate.values import Value, uniform
@@ -61,7 +62,10 @@ class Reference:
     def budget(self) -> Budget:
         return Budget(self.seconds, _ADVICE)
 
-    def load(self, bundle: Bundle, arrays: list[np.ndarray]) -> Loaded:
+    def load(
+        self, bundle: Bundle, arrays: list[np.ndarray], machine: type[Threads] = Threads
+    ) -> Loaded:
+        """`machine` is for a run of the IR alone."""
         is_cuda = bundle.kernel.target == "cuda"
         if not (bundle.ir or (is_cuda and bundle.code)):
             bundle.refuse_devices()
@@ -88,7 +92,7 @@ class Reference:
                 _argument(world, own, each) for (own, _), each in zip(pairs, given, strict=False)
             ]
             both = twice.Launch(world, self.budget, shape, bundle, given, function, arguments)
-            outcome = both.run(twice.program_of(bundle, function))
+            outcome = both.run(twice.program_of(bundle, function), machine)
         outcome = outcome or twice.Outcome(both.running if both else Ran.IR)
         for block in blocks.values():
             block.copy_out()

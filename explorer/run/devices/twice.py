@@ -97,12 +97,11 @@ class Launch:
         self.running = Ran.IR
         """What was begun last."""
 
-    def run(self, program: Program | str) -> Outcome:
+    def run(self, program: Program | str, machine: type[Threads] = Threads) -> Outcome:
         """In place of the PTX, it may get why there is none."""
         check_shape(self.shape)
         if isinstance(program, str):
-            assert self.function is not None
-            threads.launch(self._launched(self.world), self.function, self.arguments)
+            self._as_ir(self._launched(self.world), machine)
             return Outcome(Ran.IR, (), [f"only the IR ran, as {program}"] if program else [])
         if self.function is None and not program.has("fma"):
             self._as_ptx(self._launched(self.world), program)

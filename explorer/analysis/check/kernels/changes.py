@@ -1,0 +1,83 @@
+"""What a step did to a kernel, read from the listings alone."""
+
+import difflib
+from collections.abc import Sequence
+
+from explorer.compile.lowerings import lowers
+from explorer.hardware.model import Role
+from explorer.hardware.ops import is_gpu_op, row_of
+from explorer.ir.lines import FUNCTIONS, Line, Listing
+from explorer.ir.trace import Origin, Step, apply_edits
+from explorer.passes import INTERPRETER
+
+_ACCESSES = ("load", "store", "transfer_", "atomic", "copy", "gather", "scatter")
+_DECLARATIONS = (*FUNCTIONS, "builtin.module", "gpu.module", "memref.global")
+_TO_SPIRV = "convert-gpu-to-spirv"
+_MOST_MATCHED = 2_000
+
+
+def is_cooperative(name: str) -> bool:
+    """A barrier, a copy or a tensor-core op."""
+    return row_of(name).role is not Role.OP
+
+
+def _is_ordered(line: Line) -> bool:
+    is_access = any(word in line.op.lower() for word in _ACCESSES)
+    return is_access or is_cooperative(line.op) or bool(line.op and line.opens_region)
+
+
+def is_reordered(before: Listing, after: Listing) -> bool:
+    """Whether accesses, loops and cooperative ops of a function now come in another order."""
+    if not any(is_cooperative(line.op) for line in before):
+        return False
+    then, now = (list(filter(_is_ordered, lines)) for lines in (before, after))
+    kept = {line.id for line in then} & {line.id for line in now}
+    old_ids, new_ids = ([line.id for line in side if line.id in kept] for side in (then, now))
+    old_ops, new_ops = ([line.op for line in side] for side in (then, now))
+    return old_ids != new_ids or (old_ops != new_ops and sorted(old_ops) == sorted(new_ops))
+
+
+def changed_lines(before: Listing, after: Listing) -> tuple[set[int], set[int]]:
+    """The numbers of the lines whose ops a run must reach, on each side."""
+    then, now = ([line.text.strip() for line in lines] for lines in (before, after))
+    old, new = set(range(len(then))), set(range(len(now)))
+    matcher = difflib.SequenceMatcher(None, then, now, autojunk=len(then) > _MOST_MATCHED)
+    for at, other, size in matcher.get_matching_blocks():
+        old.difference_update(range(at, at + size))
+        new.difference_update(range(other, other + size))
+    return op_lines(before, old), op_lines(after, new)
+
+
+def op_lines(lines: Listing, places: set[int] | range) -> set[int]:
+    return {at + 1 for at in places if lines[at].op and lines[at].op not in _DECLARATIONS}
+
+
+def may_run_whole(before: Listing, after: Listing, changed: Sequence[str]) -> bool:
+    is_for_a_gpu = (is_gpu_op(line.op) or line.op == "spirv.module" for line in (*before, *after))
+    return bool(changed) and any(is_for_a_gpu)
+
+
+def lowerings(first: Listing, steps: Sequence[Step]) -> dict[int, int]:
+    """Where each stretch of a kernel's lowering begins and ends, as counts of steps done.
+
+    One to NVVM goes on up to a user's rule. One to SPIR-V ends with the passes that finish the
+    module, as single steps on SPIR-V can be judged."""
+    if not any(line.op.startswith(("gpu.", "nvgpu.")) for line in first):
+        return {}
+    found, lines, start = {}, list(first), 0
+    for at, step in enumerate(steps):
+        if step.pass_index != steps[start].pass_index or step.pass_name == INTERPRETER:
+            start = at
+        if is_to_spirv(step) and at == start:
+            later = range(at, len(steps))
+            others = (n for n in later if not steps[n].pass_name.startswith((_TO_SPIRV, "spirv-")))
+            found[start] = next(others, len(steps))
+        elif lowers(step, lines) and not any(line.op == "gpu.launch" for line in lines):
+            rules = (n for n in range(at, len(steps)) if steps[n].origin is Origin.USER)
+            return found | {start: next(rules, len(steps))}
+        apply_edits(lines, step.edits)
+    return found
+
+
+def is_to_spirv(step: Step) -> bool:
+    return step.pass_name == _TO_SPIRV

@@ -1,0 +1,104 @@
+"""Two runs of one launch: are they the same, and if not, is the step to blame?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.analysis.check.kernels.runs import Outcome
+from explorer.analysis.check.kernels.subjects import Subject
+from explorer.evaluate.findings import Kind
+from explorer.evaluate.values import Array
+from explorer.kernels.launch import Launch
+from explorer.run import expect
+from explorer.run.pairing import text_differs
+
+_ROUNDING = 0.05
+"""No change in the order or the width of sums explains more."""
+_USUAL = ("f16", "bf16", "f32", "f64")
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    before: str
+    after: str
+    excuse: str = ""
+    """Why the step may be right all the same."""
+
+
+def _differing(
+    then: Outcome, now: Outcome, tolerance: float | None
+) -> Iterator[tuple[str, Array, Array]]:
+    """Each array, its errors, and which of them count. None is the usual for its type."""
+    for name, was in then.arrays.items():
+        element, got = then.elements[name], now.arrays[name].reshape(was.shape)
+        own = _ROUNDING if tolerance is None and element not in _USUAL else tolerance
+        errors, wrong = expect.differences(was, got, element, own)
+        if wrong.any():
+            yield name, errors, wrong
+
+
+def are_equal(then: Outcome, now: Outcome, tolerance: float | None = 0) -> bool:
+    return not (any(_differing(then, now, tolerance)) or text_differs(then.printed, now.printed))
+
+
+def misbehaviour(now: Outcome) -> Difference | None:
+    """Of a run that was free of faults before the step."""
+    hazards = sorted(now.hazards, key=lambda own: own.kind in (Kind.UNINITIALIZED, Kind.UNDEFINED))
+    if hazards and (hazards[0].kind is not Kind.UNINITIALIZED or not now.fault):
+        is_harmless = hazards[0].kind is Kind.UNINITIALIZED
+        excuse = "the value may go unused" if is_harmless else ""
+        return Difference("the run", "free of hazards", f"faulty: {hazards[0].message}", excuse)
+    return Difference("the run", "free of faults", f"stopped by {now.fault}") if now.fault else None
+
+
+def difference(old: Subject, new: Subject, launch: Launch, may_round: bool) -> Difference | None:
+    """For a launch that is free of faults before the step. `may_round` is for a step to tensor
+    cores or to another target, where equal results on whole numbers are enough."""
+    then, now = old.run(launch), new.run(launch)
+    found = misbehaviour(now)
+    if found and not found.excuse:
+        return found
+    if text_differs(then.printed, now.printed):
+        texts = (repr(side.printed[:100]) for side in (then, now))
+        return Difference("the printed text", *texts, "threads may print in any order")
+    if are_equal(then, now):
+        return found
+    if are_equal(then, now, _ROUNDING):
+        whole = old.run(launch, True), new.run(launch, True)
+        if are_equal(*whole, None) or not whole[0].is_clean:
+            is_close = are_equal(then, now, None) or are_equal(*whole)
+            rounding = _first(then, now, 0, "it may only be rounded in another way")
+            return found if may_round and is_close else rounding
+        if are_equal(then, now, max(launch.tolerance or 0, _ROUNDING * may_round) or None):
+            return _first(then, now, 0, "it is within the tolerance")
+        return _first(then, now, None, _excuse(then, now, old.run(launch, is_strict=True), None))
+    strict = old.run(launch, is_strict=True)
+    return _first(then, now, _ROUNDING, _excuse(then, now, strict, _ROUNDING))
+
+
+def _first(then: Outcome, now: Outcome, tolerance: float | None, excuse: str) -> Difference:
+    name, _, wrong = next(_differing(then, now, tolerance))
+    at, was = tuple(np.argwhere(wrong)[0].tolist()), then.arrays[name]
+    what = f"{name}[{', '.join(map(str, at))}] at the end"
+    return Difference(what, str(was[at]), str(now.arrays[name].reshape(was.shape)[at]), excuse)
+
+
+def _excuse(then: Outcome, now: Outcome, strict: Outcome, tolerance: float | None) -> str:
+    if then.depends_on_order:
+        return "the results of its atomics depend on the order of threads"
+    if strict.doubt:
+        return strict.doubt
+    for name, errors, wrong in _differing(then, now, tolerance):
+        slack = strict.slack.get(name)
+        if slack is not None and len(slack) == then.arrays[name].nbytes:
+            allowed = slack[:: then.arrays[name].itemsize].reshape(errors.shape)
+        else:  # a Vulkan buffer has another name and layout
+            others = (own for key, own in strict.slack.items() if key not in then.arrays)
+            allowed = (
+                max((own.max() for own in others), default=0) if slack is None else slack.max()
+            )
+        if (wrong & ~((errors <= 2 * allowed) | np.isinf(allowed))).any():
+            return ""
+    return "the IR does not fix that value exactly"

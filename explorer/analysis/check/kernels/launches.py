@@ -1,0 +1,69 @@
+"""The launches on which a kernel is tried: that of the comments, and small ones for the rest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from explorer.ir.attributes import word
+from explorer.ir.tree import Op
+from explorer.ir.types import format_sizes, type_of
+from explorer.kernels.kernel import Dim3, Kernel
+from explorer.kernels.launch import Argument, Launch
+
+_FEW_BLOCKS = 2
+_ROWS = (64, 32, 128, 256, 512, 1024, 16, 8, 4, 2)
+_SQUARES = ((16, 16), (32, 32), (8, 8), (32, 4), (4, 4), (2, 2))
+_FACTOR = 1.5
+"""For a float that the launch leaves open. The usual 1 would hide a product."""
+
+
+def blocks_for(function: Op) -> list[Dim3]:
+    """The likeliest first. Two warps show races that one does not."""
+    ops = list((function.parent or function).walk())
+    axes = {word(op, "dimension") for op in ops if op.name in ("gpu.thread_id", "gpu.global_id")}
+    if axes - {"x"}:
+        depth = 2 if "z" in axes else 1
+        return [(x // depth, y, depth) for x, y in _SQUARES]
+    least = 128 if any("warpgroup" in op.name or "wgmma" in op.name for op in ops) else 1
+    return [(size, 1, 1) for size in _ROWS if size >= least]
+
+
+def variants(whole: Launch, written: Launch, kernel: Kernel, is_open: bool) -> Iterator[Launch]:
+    """`whole` is `written` with the defaults. Integers that it leaves open get several values, if
+    the kernel `is_open` to any."""
+    stated = {argument.name for argument in written.arguments}
+    free = {own.name: own for own in kernel.parameters if not own.shape and own.name not in stated}
+    for values in ((1,) * 8, (64,) * 8, range(2, 10), (0,) * 8)[: 4 if is_open else 1]:
+        arguments = []
+        for at, argument in enumerate(whole.arguments):
+            if (parameter := free.get(argument.name)) and parameter.kind != "spec":
+                type_ = type_of(parameter.element)
+                value = _FACTOR if type_.is_float else values[at % 8] % 2**type_.bits
+                argument = replace(argument, value=value)
+            arguments.append(argument)
+        yield replace(whole, arguments=tuple(arguments))
+
+
+def on_few_blocks(launch: Launch) -> Launch:
+    sizes = zip(launch.grid or (1, 1, 1), launch.cluster or (1, 1, 1), strict=True)
+    x, y, z = (min(size, max(_FEW_BLOCKS, cluster)) for size, cluster in sizes)
+    return replace(launch, grid=(x, y, z))
+
+
+def stirred(launch: Launch, names: set[str]) -> Launch:
+    """Equal elements would hide where each goes."""
+
+    def stir(argument: Argument) -> Argument:
+        is_flat = argument.shape and argument.fill in ("zeros", "value", "file")
+        return replace(argument, fill="random") if is_flat and argument.name in names else argument
+
+    return replace(launch, arguments=tuple(map(stir, launch.arguments)))
+
+
+def listed(launch: Launch) -> tuple[tuple[str, str], ...]:
+    """As the inputs of a counterexample."""
+    found = {"grid": format_sizes(launch.grid or ()), "block": format_sizes(launch.block or ())}
+    for argument in launch.arguments:
+        fill = argument.value if argument.fill == "value" else argument.fill
+        fill = "the thread's number" if fill == "ramp" and not argument.shape else fill
+        found[argument.name] = f"{fill} {'x'.join(map(str, argument.shape))}".rstrip()
+    return tuple(found.items())

@@ -1,0 +1,69 @@
+"""When a step needs whole runs, and what they may add to the verdict from one thread."""
+
+from collections import Counter
+from dataclasses import replace
+
+from explorer.analysis.check.execution import MODELLED
+from explorer.analysis.check.kernels import changes
+from explorer.analysis.check.kernels.judging import KernelCheck
+from explorer.analysis.check.slices import rewritten_uses
+from explorer.analysis.check.state import State
+from explorer.analysis.check.verdict import Judgement, StepVerdict
+from explorer.analysis.check.version import Version
+from explorer.hardware.ops import row_of
+
+
+def with_whole_runs(
+    kernels: KernelCheck,
+    alone: StepVerdict,
+    root: str,
+    before: State,
+    after: State,
+    changed: list[str],
+) -> StepVerdict:
+    """`alone` is not wrong. `changed` names the functions that differ."""
+    is_moved = any(changes.is_reordered(before.own(name), after.own(name)) for name in changed)
+    touched = {op for name in changed for op in _teamwork(before, after, name)}
+    if alone.verdict is Judgement.AGREES:
+        if not (is_moved or touched):
+            return alone
+        whole = kernels.judge(alone.step, before, after, changed)
+        is_open = whole.verdict is Judgement.UNCHECKED and not whole.is_suspect
+        # What goes with a dead branch or loop is reached by no run.
+        return alone if is_open and not is_moved and root not in touched else whole
+    if not changes.may_run_whole(before.lines, after.lines, changed):
+        return alone
+    whole = kernels.judge(alone.step, before, after, changed)
+    if whole.verdict is Judgement.UNCHECKED and not whole.is_suspect:
+        return replace(alone, reason=f"{alone.reason}; and {whole.reason}")
+    if whole.verdict is not Judgement.AGREES:
+        return whole
+    # A few launches say little of arithmetic that one thread has seen to differ.
+    is_dealt_out = not root and all(_keeps_data(before, after, name) for name in changed)
+    is_enough = is_moved or touched or is_dealt_out or not alone.is_suspect
+    return whole if is_enough and before.spans.keys() == after.spans.keys() else alone
+
+
+def _keeps_data(before: State, after: State, name: str) -> bool:
+    """Whether a pass changes addresses or the structure, and not just how data is computed."""
+    slices = before.version(name).slices
+    uses = map(slices.uses.__getitem__, rewritten_uses(slices, after.version(name).slices) or ())
+    return all(op.operand_types[at].text == "index" for op, at in uses)
+
+
+def _teamwork(before: State, after: State, name: str) -> set[str]:
+    """The cooperative ops that came, went or changed, but for those that one thread models."""
+    if not any(changes.is_cooperative(line.op) for line in before.own(name)):
+        return set()
+
+    def counted(version: Version) -> Counter[tuple[str, str]]:
+        used = {value for op in version.ops for value in op.operands}
+        return Counter(
+            (op.name, op.signature)
+            for op in version.events
+            if changes.is_cooperative(op.name) and op.name not in MODELLED
+            if row_of(op.name).has_effects or used & {*op.results}
+        )
+
+    then, now = counted(before.version(name)), counted(after.version(name))
+    return {op for op, _ in (then - now) + (now - then)}

@@ -1,0 +1,154 @@
+"""One run of a kernel, and what it leaves."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from explorer import limits
+from explorer.errors import InputError
+from explorer.evaluate.findings import Hazard
+from explorer.evaluate.gpu import threads
+from explorer.evaluate.gpu.grid import Launched, Shape
+from explorer.evaluate.gpu.strict import Strict
+from explorer.evaluate.ops.memrefs import Memref
+from explorer.evaluate.runner import World
+from explorer.evaluate.values import Array, Value, numbers
+from explorer.ir.tree import Op
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
+from explorer.kernels.bundle import Bundle
+from explorer.run.data import make_inputs, on_device
+from explorer.run.devices import cpu
+from explorer.workers.child import announce
+
+REFERENCE = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS)
+
+
+@dataclass
+class Outcome:
+    arrays: dict[str, Array] = field(default_factory=dict)
+    elements: dict[str, str] = field(default_factory=dict)
+    printed: str = ""
+    hazards: Sequence[Hazard] = ()
+    fault: str = ""
+    """Why it stopped, if that is the kernel's fault."""
+    has_output: bool = False
+    """Whether it left anything but zeros and what it was given."""
+    reached: set[int] = field(default_factory=set)
+    """The lines whose ops some thread ran."""
+    depends_on_order: bool = False
+    doubt: str = ""
+    slack: dict[str, Array] = field(default_factory=dict)
+    """These two are from a strict run, as in `Launched`."""
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.fault or self.hazards)
+
+    def finish(self, inputs: Mapping[str, Array], finals: Mapping[str, Array]) -> None:
+        self.arrays |= finals
+        self.has_output = any(
+            ((array != inputs.get(name, 0)) & (array != 0)).any()
+            for name, array in self.arrays.items()
+        )
+
+
+@contextlib.contextmanager
+def _watched(outcome: Outcome, is_strict: bool) -> Iterator[type[threads.Threads]]:
+    """A machine that tells `outcome` what it does."""
+
+    class Watched(Strict if is_strict else threads.Threads):
+        def __init__(self, launched: Launched, *rest: object) -> None:
+            super().__init__(launched, *rest)  # pyright: ignore[reportArgumentType]
+            self.visited, launches[:] = visited, [launched]
+
+        def call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
+            if not visited:
+                outcome.depends_on_order = threads.depends_on_order(function)
+            results = super().call(function, arguments)
+            for at, (value, type_) in enumerate(zip(results, _returned(function), strict=False)):
+                bits = np.broadcast_to(value.bits, (self.lanes, *value.bits.shape[1:]))
+                own = bits[: math.prod(self.launch.block)]
+                outcome.arrays[f"result {at} by thread"] = numbers(Value(own), type_)
+                outcome.elements[f"result {at} by thread"] = type_.scalar
+                if value.taint is not None and value.taint.any():
+                    launches[0].doubt = "a result is poison"
+                elif value.slack is not None:
+                    outcome.slack[f"result {at} by thread"] = value.slack.max(keepdims=True).ravel()
+            return results
+
+    visited, launches = set(), list[Launched]()
+    try:
+        yield Watched
+    except InputError as error:
+        outcome.fault = error.message
+    outcome.reached = {op.line for run in visited for op in run.ops}
+    for launched in launches:
+        outcome.hazards = tuple(launched.world.warnings.values())
+        outcome.printed, outcome.doubt = "".join(launched.world.printed), launched.doubt
+        known = launched.slack.items()
+        outcome.slack |= {own.name: slack for own, slack in known if own.space == "device"}
+
+
+def _returned(function: Op) -> Sequence[Type]:
+    ends = (op for op in function.children() if op.name in ("func.return", "gpu.return"))
+    return next((op.operand_types for op in ends), ())
+
+
+def run_bundle(
+    bundle: Bundle, is_whole: bool, is_strict: bool = False, function: Op | None = None
+) -> Outcome:
+    """`is_whole` rounds the data to small integers, on which sums and products are exact.
+    `function` is the gpu.func that a bundle of SPIR-V was made from, to run in its place."""
+    inputs = dict(zip(bundle.elements, make_inputs(bundle), strict=True))
+    inputs = {name: whole_numbers(own) if is_whole else own for name, own in inputs.items()}
+    (arrays, read_back), outcome = on_device(bundle, inputs), Outcome(elements={**bundle.elements})
+    launch = bundle.launch
+    if function and launch.grid and launch.block:
+        subgroup = bundle.kernel.subgroup or cpu.vulkan_subgroup(function, launch.block)
+        shape = Shape(launch.grid, launch.block, subgroup=subgroup, is_vulkan=True)
+        run_function(function, shape, dict(zip(inputs, arrays, strict=True)), outcome, is_strict)
+    else:
+        with _watched(outcome, is_strict) as machine:
+            loaded = REFERENCE.load(bundle, arrays, machine)
+            outcome.hazards, outcome.printed = loaded.warnings, loaded.stdout
+    outcome.finish(inputs, read_back())
+    return outcome
+
+
+def whole_numbers(values: Array) -> Array:
+    is_data = values.ndim and values.dtype.kind == "f"
+    return np.rint(np.fmod(values, 1) * 2) if is_data else values
+
+
+def run_function(
+    function: Op,
+    shape: Shape,
+    given: Mapping[str, Array | Value],
+    outcome: Outcome,
+    is_strict: bool,
+) -> None:
+    """In place, on arrays as a device holds them."""
+    world, arguments = World(announce), []
+    if len(given) != len(function.parameters):
+        raise NoSemanticsError(f"the parameters of @{function.symbol}")
+    for (name, own), argument in zip(given.items(), function.body.arguments, strict=False):
+        arguments.append(_argument(world, name, own, argument.type))
+    with _watched(outcome, is_strict) as machine:
+        threads.launch(Launched(world, REFERENCE.budget(), shape), function, arguments, machine)
+
+
+def _argument(world: World, name: str, given: Array | Value, type_: Type) -> Value:
+    if isinstance(given, Value):
+        return given
+    if type_.kind is TypeKind.SCALAR and given.itemsize == type_.size:
+        return Value(given.reshape(1).view(f"u{given.itemsize}").astype("u8"))
+    is_plain = type_.kind is TypeKind.MEMREF and not type_.layout
+    if not is_plain or type_.element.size != given.itemsize:
+        raise NoSemanticsError(f"a parameter of {type_.text}")
+    if given.ndim != len(type_.shape) and type_.shape.count(-1) > 1:
+        raise NoSemanticsError(f"a parameter of {type_.text}")
+    sizes = given.shape if given.ndim == len(type_.shape) else given.reshape(type_.shape).shape
+    return Memref.dense(world.memory.add(name, "device", given), sizes).value()

@@ -1,0 +1,118 @@
+"""Faults that plain inputs, or one thread, would not show."""
+
+import json
+import re
+import runpy
+
+import pytest
+
+import explorer
+from tests.support import DATA, SAMPLES, command, function, program, traced
+
+POISON = DATA / "bool-select-spreads-poison.mlir"
+RULES = DATA / "kernel_rules.py"
+TILE = "memref<64xf32, #gpu.address_space<workgroup>>"
+BARRIER = "gpu.barrier\n"
+
+
+def planted(rule, source, before="", after=""):
+    others = ",".join(own.name for own in runpy.run_path(RULES)["RULES"] if own.name != rule)
+    passes = [before, f'user-rules{{disable-rules="{others}"}}', after]
+    trace = explorer.trace_passes(source, ",".join(filter(None, passes)), rules=[RULES])
+    assert trace.error is None
+    assert rule in [step.rule for step in trace.steps]
+    return explorer.check(trace)
+
+
+def test_a_fault_that_needs_poison_holds_nothing_back():
+    old = "--mlir-opt", program("mlir-opt-16")
+    checked = command("check", POISON, *old, "--json")
+    found = json.loads(checked.stdout)
+    assert (checked.returncode, found["verdict"], found["only_for_poison"]) == (1, "wrong", True)
+    assert list(found["counterexample"]["inputs"].values()).count("poison") == 1
+    done = command("opt", POISON, *old)
+    assert (done.returncode, "arith.ori" in done.stdout) == (0, True)
+    assert "right unless an argument is poison" in done.stderr
+
+
+def test_a_plain_fault_goes_before_one_that_needs_poison():
+    source = POISON.read_text() + (DATA / "iaddcarry-plus-zero.mlir").read_text()
+    verdict = planted("select-to-logic", source, after="canonicalize")
+    assert verdict.steps[0].only_for_poison
+    assert (verdict.rule, verdict.only_for_poison) == ("IAddCarryFold", False)
+
+
+def test_strict_fails_on_what_is_unchecked():
+    source = function("%x: i32", '%r = "my.op"(%x) : (i32) -> i32\nreturn %r : i32')
+    assert command("check", "-", text=source).returncode == 0
+    assert command("check", "-", "--strict", text=source).returncode == 1
+    assert command("check", DATA / "private-buffer-swizzle.mlir", "--strict").returncode == 0
+
+
+def exchange(barriers=BARRIER, head="gpu.func", guard=""):
+    """Neighbours swap values. There are no launch comments."""
+    body = f"""%s = memref.alloc() : {TILE}
+      %t = gpu.thread_id x
+      %one = arith.constant 1 : index
+      %u = arith.xori %t, %one : index
+      %v = memref.load %m[%t] : memref<64xf32>
+      {guard}
+      memref.store %v, %s[%t] : {TILE}
+      {barriers}%w = memref.load %s[%u] : {TILE}
+      memref.store %w, %m[%t] : memref<64xf32>
+      {"}" * bool(guard)}"""
+    if head == "func.func":
+        return function("%m: memref<64xf32>", f"{body}\nreturn", "")
+    kernel = f"gpu.func @k(%m: memref<64xf32>, %n: i32) kernel {{\n{body}\ngpu.return\n}}"
+    return f"gpu.module @kernels {{\n{kernel}\n}}"
+
+
+def uncommented(name):
+    return re.sub(r"(?m)^//.*\n", "", SAMPLES[name].source)
+
+
+MMA = SAMPLES["mma_sync"].source
+BLIND = MMA.replace("// arg %c: zeros", "// arg %a: zeros").replace("=32", "=32 tolerance=1000")
+REFUTED = {
+    "a load": ("hoist-a-load", exchange(), "race"),
+    "a load in a function": ("hoist-a-load", exchange(head="func.func"), "race"),
+    "a store": ("sink-a-store", exchange(), "race"),
+    "a barrier": ("drop-a-barrier", SAMPLES["transpose"].source, "race"),
+    "ldmatrix": ("hoist-a-load", MMA, "wait"),
+    "a wait for cp.async": ("drop-a-wait", uncommented("mma_sync"), "wait"),
+    "a wait for TMA": ("drop-a-wait", SAMPLES["tma_copy"].source, "wait"),
+    "mma.sync": ("drop-a-product", uncommented("mma_sync"), "at the end"),
+    "zeros and a wide tolerance": ("drop-a-product", BLIND, "at the end"),
+    "wgmma": ("drop-a-product", SAMPLES["wgmma_gemm"].source, ""),
+    "a subgroup's product": ("drop-a-product", SAMPLES["subgroup_mma"].source, "at the end"),
+    "a transpose": ("transpose", MMA, "at the end"),
+}
+
+
+@pytest.mark.parametrize("name", REFUTED)
+def test_a_rule_that_breaks_teamwork_is_refuted(name):
+    rule, source, words = REFUTED[name]
+    verdict = planted(rule, source)
+    assert (verdict.verdict, verdict.rule, verdict.only_for_poison) == ("wrong", rule, False)
+    assert words in str(verdict.counterexample)
+
+
+@pytest.mark.parametrize("head", ["gpu.func", "func.func"])
+def test_one_of_two_barriers_may_go(head):
+    assert planted("merge-barriers", exchange(BARRIER * 2, head)).verdict == "agrees"
+
+
+def test_a_run_that_does_not_reach_the_change_is_no_agreement():
+    guard = "%k = arith.constant 12345 : i32\n%is = arith.cmpi eq, %n, %k : i32\nscf.if %is {"
+    source = exchange(guard=guard)
+    verdict = planted("drop-a-barrier", source)
+    assert verdict.verdict == "unchecked"
+    assert "reaches the gpu.barrier" in verdict.summary
+    assert planted("drop-a-barrier", f"// arg %n: 12345\n{source}").verdict == "wrong"
+
+
+def test_a_lowering_is_run_as_ptx():
+    assert explorer.check(traced(MMA, "to-llvm")).verdict == "agrees"
+    verdict = planted("subtract", SAMPLES["tma_copy"].source, before="to-llvm")
+    assert (verdict.verdict, verdict.rule) == ("wrong", "subtract")
+    assert {step.verdict for step in verdict.steps[: verdict.step - 1]} <= {"agrees", "skipped"}
