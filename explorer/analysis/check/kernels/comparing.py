@@ -61,8 +61,8 @@ def difference(old: Subject, new: Subject, launch: Launch, may_round: bool) -> D
     if found and not found.excuse:
         return found
     if text_differs(then.printed, now.printed):
-        texts = (repr(side.printed[:100]) for side in (then, now))
-        return Difference("the printed text", *texts, "threads may print in any order")
+        was, got = (repr(side.printed[:100]) for side in (then, now))
+        return Difference("the printed text", was, got, "threads may print in any order")
     if are_equal(then, now):
         return found
     if are_equal(then, now, _ROUNDING):

@@ -59,7 +59,7 @@ class Outcome:
 def _watched(outcome: Outcome, is_strict: bool) -> Iterator[type[threads.Threads]]:
     """A machine that tells `outcome` what it does."""
 
-    class Watched(Strict if is_strict else threads.Threads):
+    class Watched(Strict if is_strict else threads.Threads):  # pyright: ignore[reportGeneralTypeIssues]
         def __init__(self, launched: Launched, *rest: object) -> None:
             super().__init__(launched, *rest)  # pyright: ignore[reportArgumentType]
             self.visited, launches[:] = visited, [launched]

@@ -170,8 +170,8 @@ class Function(Subject):
                 found.append(Argument(name, "random", shape))
                 continue
             value, count = values[count % len(values)], count + 1
-            fill = ("ramp",) if value is None else ("value", (), value % 2**type_.bits)
-            found.append(Argument(name, *fill))
+            fill = "ramp" if value is None else "value"
+            found.append(Argument(name, fill, value=(value or 0) % 2**type_.bits))
         return tuple(found)
 
     def _run(self, launch: Launch, is_whole: bool, is_strict: bool) -> Outcome:
