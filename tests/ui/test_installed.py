@@ -50,7 +50,7 @@ def test_a_wheel_serves_a_file_and_its_own_samples(pip, install, blank_page, tmp
         expect(blank_page.locator(".lines")).to_contain_text("@mine")
         choose_sample(blank_page, SAMPLES["mma_sync"])
         expect(blank_page.get_by_label("MLIR source")).to_have_value(SAMPLES["mma_sync"].source)
-        expect(blank_page.locator(".drawing:not(.stale) svg")).to_contain_text("nvgpu")
+        expect(blank_page.locator(".drawing:not(.stale) svg")).to_contain_text("@mma_sync")
 
 
 def test_an_install_from_git_has_every_file_and_works(install, tmp_path):

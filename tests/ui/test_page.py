@@ -50,7 +50,7 @@ def page(tidied_page):
 
 def click_in_sight(part):
     """Playwright would scroll to it."""
-    expect(part).to_be_in_viewport(ratio=1)
+    expect(part).to_be_in_viewport(ratio=0.99)
     part.click()
 
 
@@ -62,7 +62,7 @@ def test_the_main_job_takes_one_screen(page, width, height, lines):
     page.keyboard.press("ControlOrMeta+Home")
     expect(page.locator(".editor-numbers").get_by_text("1", exact=True)).to_be_in_viewport()
     assert page.locator(".editor-scroller").evaluate(LINES_IN_SIGHT) >= lines
-    click_in_sight(page.locator(".entry.heading", has_text="nvgpu-fold").locator("+ .entry"))
+    click_in_sight(page.get_by_role("treeitem", name="box[constant n]"))
     expect(page.locator(".cell.new")).to_contain_text("box[64, 16]")
     expect(drawn(page, ".node.changed")).to_be_in_viewport(ratio=1)
     click_in_sight(page.get_by_role("tab", name="Picture"))

@@ -97,7 +97,7 @@ def test_a_link_starts_no_run_and_a_damaged_one_is_named(blank_page, address):
     expect(ran.first).to_be_visible()
 
     page.goto(f"{address}/?{query[:-9]}")
-    expect(page.get_by_role("alert").first).to_contain_text("This link is damaged")
+    expect(page.locator(".toast.error")).to_contain_text("This link is damaged")
     expect(page.get_by_label("MLIR source")).to_have_value("")
     assert page.url.endswith(query[:-9])
 
