@@ -111,3 +111,12 @@ test("a line is wrapped at spaces, whole, and only as far as its last mark", () 
     [40, 99],
   ]);
 });
+
+test("an edit of more lines than a call takes arguments is made and undone", () => {
+  const line = (id) => [id, id];
+  const long = new History([line("first"), line("last")]);
+  const added = countUp(200_000).map((at) => line(`new ${at}`));
+  long.steps.push({ edits: [[1, added.map((each) => [null, each])]] });
+  assert.deepEqual(long.linesAfter(1), [line("first"), ...added, line("last")]);
+  assert.deepEqual(long.linesAfter(0), [line("first"), line("last")]);
+});

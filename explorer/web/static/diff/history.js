@@ -2,14 +2,17 @@
 // A line is [id, text, source line, has a picture]; an edit is [start, rows]; a row is as in
 // render.DiffRow.
 
+/** Of arguments to one call. */
+const MOST_SPLICED = 10_000;
+
 export class History {
   constructor(lines) {
-    this.lines = lines;
+    this.lines = [...lines];
     this.applied = 0;
     this.steps = [];
   }
 
-  /** The lines after `count` steps. */
+  /** The lines after `count` steps, until the next call. */
   linesAfter(count) {
     while (this.applied < count) this.replace(this.complete(this.steps[this.applied++]), 0, 1);
     while (this.applied > count) this.replace(this.steps[--this.applied], 1, 0);
@@ -25,19 +28,16 @@ export class History {
     return step;
   }
 
+  /** In place, so that a jump over thousands of steps costs what they change. An edit's start is
+   * of the lines before the step, so edits are made from the last, and undone from the first. */
   replace(step, from, to) {
-    const pieces = [];
-    let done = 0;
-    let growth = 0;
-    for (const [start, rows] of step.edits) {
-      const sides = [0, 1].map((side) => rows.map((row) => row[side]).filter(Boolean));
-      const at = from === 0 ? start : start + growth;
-      pieces.push(this.lines.slice(done, at), sides[to]);
-      done = at + sides[from].length;
-      growth += sides[1].length - sides[0].length;
+    for (const [start, rows] of from === 0 ? step.edits.toReversed() : step.edits) {
+      const [gone, added] = [from, to].map((side) => rows.map((row) => row[side]).filter(Boolean));
+      this.lines.splice(start, gone.length, ...added.slice(0, MOST_SPLICED));
+      for (let at = MOST_SPLICED; at < added.length; at += MOST_SPLICED) {
+        this.lines.splice(start + at, 0, ...added.slice(at, at + MOST_SPLICED));
+      }
     }
-    pieces.push(this.lines.slice(done));
-    this.lines = [].concat(...pieces);
   }
 
   /** Every line of a step as { old, new, oldSpans, newSpans, moved, same, oldNumber, newNumber }. */

@@ -48,6 +48,7 @@ function endsOf(steps, count) {
 }
 
 /** An entry has a `key` and a `level`; and a step's `number`, or a `group` and perhaps a `pass`.
+ * One that is inside another has that as its `heading`.
  * `isOpen(key, byDefault)` says whether a row shows what is in it. */
 export function entriesOf({ groups, traced, steps, counts, state, words, current, isOpen }) {
   // With its later steps hidden, how a pass ended is hidden too.
@@ -63,7 +64,9 @@ export function entriesOf({ groups, traced, steps, counts, state, words, current
   };
   const branch = (fields, inner, isUsuallyOpen) => {
     const open = inner.length ? words.length > 0 || isOpen(fields.key, isUsuallyOpen) : null;
-    return [{ ...fields, open }].concat(open ? inner : []);
+    const heading = { ...fields, open };
+    for (const entry of inner) entry.heading ??= heading;
+    return [heading].concat(open ? inner : []);
   };
   const ofPass = (group, pass, level) => {
     const inner = stepsOf(pass.at, level + 1);

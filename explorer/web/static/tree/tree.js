@@ -22,6 +22,12 @@ export class Tree {
       stepper.history && stepper.pick(this.filter.next(0, 1) || stepper.number);
     this.filter = new StepFilter(bench.part("passes"), () => stepper.refresh(), goToFirstMatch);
     this.dragging = new Dragging(this, (group, by) => bench.passes.move(group, by));
+    this.scroller.addEventListener("scroll", () => this.pin());
+    bench.part("pinned").addEventListener("click", () => {
+      const { key } = this.pinned;
+      this.fold(this.pinned, false);
+      this.pointAt(key);
+    });
     // Not on click: while steps stream in, a row may be redrawn between press and release.
     this.scroller.addEventListener("mousedown", (event) => this.pressedOn(event));
     this.scroller.addEventListener("keydown", (event) => this.pressed(event));
@@ -60,6 +66,22 @@ export class Tree {
     }
     this.list.show(entries);
     this.list.draw();
+    this.pin();
+  }
+
+  /** The heading of the steps at the top stays in sight. It gives way to the step on screen. */
+  pin() {
+    const { items, top } = this.list;
+    const first = items[Math.ceil(top / ENTRY_HEIGHT)];
+    const isCovering = [first, items[Math.floor(top / ENTRY_HEIGHT)]].some(
+      (entry) => entry?.key === this.cursor,
+    );
+    const heading = isCovering ? undefined : first?.heading;
+    if (heading === this.pinned) return;
+    const button = this.bench.part("pinned");
+    this.pinned = heading;
+    button.hidden = !heading;
+    if (heading) button.lastChild.textContent = (heading.pass ?? heading.group).text;
   }
 
   choose(number) {
@@ -80,8 +102,9 @@ export class Tree {
   pointAt(key) {
     this.cursor = key;
     const index = this.indexOf(key);
-    if (index >= 0) this.list.reveal(index);
+    if (index >= 0) this.list.reveal(Math.max(index - 1, 0), index);
     this.list.draw();
+    this.pin();
   }
 
   pointAtRow(row) {
