@@ -2,34 +2,29 @@
 
 import statistics
 
-from benchmarks.inputs import many_folds
+from benchmarks.inputs import chained_patterns, many_folds, scattered_patterns
 from benchmarks.steps import seconds
-from explorer import check, run_passes, trace_passes
+from explorer import check, trace_passes
 
-OPS = 200
-ROUNDS = 7
+SIZES = 200, 2_000
+ROUNDS = 5
 
 
 def main() -> None:
-    source = many_folds(OPS)
+    check(trace_passes(many_folds(30, seed=0)))  # and the worker is warm
+    for make in (many_folds, scattered_patterns, chained_patterns):
+        for ops in SIZES:
+            print(f"{make.__name__}, {ops} ops: {_against_a_trace(make(ops))}")
+
+
+def _against_a_trace(source: str) -> str:
+    """The worker keeps its proofs, so only the first round pays for all."""
     trace = trace_passes(source)
-    verdict = check(trace)  # and the worker is warm
     ratios = [
         seconds(lambda: check(trace)) / seconds(lambda: trace_passes(source)) for _ in range(ROUNDS)
     ]
-    print(f"{OPS} ops: {verdict.summary}")
-    print(f"check costs {statistics.median(ratios):.1f} traces, {max(ratios):.1f} at most (goal 5)")
-    for ops in (OPS, 10 * OPS):
-        print(f"{ops} ops: run_passes takes {_against_unchecked(many_folds(ops))}")
-
-
-def _against_unchecked(source: str) -> str:
-    pairs = [
-        (seconds(lambda: run_passes(source)), seconds(lambda: run_passes(source, allow_wrong=True)))
-        for _ in range(3)
-    ]
-    checked, unchecked = map(statistics.median, zip(*pairs, strict=True))
-    return f"{checked:.2f} s, {checked / unchecked:.0f} times its {unchecked:.3f} s with no check"
+    first, later = ratios[0], statistics.median(ratios[1:])
+    return f"{first:.2f} traces at first, then {later:.2f} (goal 3); {check(trace).summary}"
 
 
 if __name__ == "__main__":

@@ -66,6 +66,7 @@ def _fields(answer: Answer) -> dict[str, object]:
         {key: getattr(probe, key) for key in kept} | {"line": probe.site.line}
         for probe in answer.probes
     ]
+    fields["facts"] = [asdict(fact) | {"inputs": dict(fact.inputs)} for fact in answer.facts]
     fields["rules"] = [
         {"pass": rule.pass_name}
         | {key: getattr(rule, key) for key in ("rule", "equation", "reason")}
@@ -85,6 +86,7 @@ def _probe_rows(probe: Probe) -> list[str]:
 
 def _told(answer: Answer) -> str:
     parts = [f"{answer.selection}\n  {answer.text}\n{answer.summary}\n"]
+    parts += [f"{fact.summary}\n" for fact in answer.facts]
     parts += [f"{note}\n" for note in answer.notes]
     if answer.fate is Fate.STAYS:
         title = "What would work" + ", in the IR after the last step" * answer.probes_edit_result

@@ -237,6 +237,8 @@ def test_upstreams_cases(folder, wrong):
             continue
         verdicts.append(explorer.check(trace))
     assert [found.rule for found in verdicts if found.verdict == "wrong"] == wrong
+    steps = [step for found in verdicts for step in found.steps]
+    assert folder == "GPU" or sum(step.is_proved for step in steps) >= 0.9 * len(steps)
     decided = sum(found.verdict != "unchecked" for found in verdicts)
     assert decided >= len(verdicts) * (0.5 if folder == "GPU" else 0.9) > 0
 

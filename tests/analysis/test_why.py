@@ -418,3 +418,44 @@ def test_a_terminator_that_loses_an_operand_was_rewritten():
     return %a : i32"""
     (answer,) = why(function("%c: i1, %y: i32", body), 4)
     assert (answer.fate, answer.notes[0].startswith("Step 1 rewrote it")) == ("stays", True)
+
+
+def facts_of(arguments, body, result, pipeline="canonicalize"):
+    source = function(arguments, f"{body}\nreturn %r : {result}", result)
+    (answer,) = explorer.why(source, "%r", pipeline)
+    return [(fact.kind, fact.becomes, dict(fact.inputs)) for fact in answer.facts]
+
+
+PLUS_ZERO = "%c = arith.constant 0.0 : f32\n%r = arith.addf %x, %c : f32"
+ABSORBED = "%a = arith.ori %x, %y : i32\n%r = arith.andi %a, %x : i32"
+RARELY_EQUAL = "%a = arith.constant 1234567 : i32\n%b = arith.constant 987654321 : i32\n%p = arith.muli %x, %a : i32\n%r = arith.cmpi eq, %p, %b : i32"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "body", "result", "facts"),
+    [
+        ("%x: f32", PLUS_ZERO, "f32", [("forbidden", "%x", {"%x": "-0.0"})]),
+        ("%i: i8", f"%x = arith.sitofp %i : i8 to f32\n{PLUS_ZERO}", "f32", [("missed", "%x", {})]),
+        ("%x: i32, %y: i32", ABSORBED, "i32", [("missed", "%x", {})]),
+        ("%x: i32", "%r = spirv.UDiv %x, %x : i32", "i32", [("missed", "1", {})]),
+        ("%x: i32", RARELY_EQUAL, "i1", [("forbidden", "false", {"%p": "987654321"})]),
+        ("%x: i32, %y: i32", "%r = arith.addi %x, %y : i32", "i32", []),
+    ],
+)  # fmt: skip
+def test_it_tells_whether_a_fold_would_be_right(arguments, body, result, facts):
+    assert facts_of(arguments, body, result) == facts
+
+
+def test_mlir_misses_no_fold_that_other_passes_make():
+    body = "%c = arith.constant 0 : i32\n%r = arith.addi %x, %c : i32"
+    assert facts_of("%x: i32", body, "i32", "cse") == [("proved", "%x", {})]
+
+
+def test_it_names_the_bits_that_a_truncf_loses():
+    body = "%h = arith.truncf %x : f32 to f16\n%r = arith.extf %h : f16 to f32\nreturn %r : f32"
+    source = function("%x: f32", body, "f32")
+    words = "13 of 23 fraction bits and 3 of 8 exponent bits are lost: 1.0004883 becomes 1.0."
+    assert words in command("why", "-", "%h", text=source).stdout
+    (answer,) = json.loads(command("why", "-", "%r", "--json", text=source).stdout)["answers"]
+    assert [fact["kind"] for fact in answer["facts"]] == ["forbidden", "lossy"]
+    assert answer["facts"][1]["inputs"] == {"%x": "1.0004883"}

@@ -15,6 +15,8 @@ from explorer.analysis.proof.terms import Element, Term, World, either, real
 from explorer.ir.types import NoSemanticsError, Type
 
 _MOST_CHOICES = 4
+_FLOAT_SHARES = 3
+"""Of the budget. Float circuits take many steps, but quick ones: `x / 1.0` at f64 takes two."""
 
 
 class OutOfBudgetError(Exception):
@@ -25,15 +27,16 @@ class Search:
     """Queries that share a budget. It counts z3's own steps, in a context that has seen nothing
     else, so that the answer depends neither on the machine's load nor on earlier queries."""
 
-    def __init__(self) -> None:
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
         self._context: z3.Context | None = None
         self._spent, self._end = 0, time.monotonic() + limits.PROOF_SECONDS
 
     def model(self, *conditions: Term) -> Term | None:
         formula: Term = z3.And(conditions)
-        if z3.is_false(z3.simplify(formula, max_steps=limits.PROOF_STEPS)):
+        if z3.is_false(z3.simplify(formula, max_steps=self._steps)):
             return None
-        steps, seconds = limits.PROOF_STEPS - self._spent, self._end - time.monotonic()
+        steps, seconds = self._steps - self._spent, self._end - time.monotonic()
         if steps <= 0 or seconds <= 0:
             raise OutOfBudgetError
         self._context = self._context or z3.Context()
@@ -113,7 +116,8 @@ def _refutation(machine: Symbolic, search: Search) -> Outcome | None:
 def decide(claim: Slice) -> Outcome:
     """The `index` dialect promises that its folds hold for 32 bits too."""
     widths = (64, 32) if any(node.name.startswith("index.") for node in claim.nodes) else (64,)
-    search = Search()
+    has_floats = any(type_.is_float for type_ in claim.types)
+    search = Search(limits.PROOF_STEPS * (_FLOAT_SHARES if has_floats else 1))
     try:
         for bits in widths:
             if found := _refutation(machine := Symbolic(claim, bits), search):

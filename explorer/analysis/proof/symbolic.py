@@ -15,13 +15,23 @@ import z3
 from explorer.analysis.proof import ideal, integers, kinds, reals
 from explorer.analysis.proof.prover import Exact
 from explorer.analysis.proof.slices import Node, Slice
-from explorer.analysis.proof.terms import FALSE, Element, Meaning, Site, Term, World, either
+from explorer.analysis.proof.terms import (
+    FALSE,
+    Element,
+    Meaning,
+    Site,
+    Term,
+    World,
+    either,
+    resized,
+)
 from explorer.evaluate.control import Handler
 from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.matrices import is_signed
 from explorer.evaluate.values import Value, flat, per_lane, rearranged, shaped, uniform
 from explorer.hardware.tensor_map import DYNAMIC
-from explorer.ir.attributes import integer
+from explorer.ir.attributes import flags, integer
 from explorer.ir.attributes import integers as integers_of
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
@@ -51,6 +61,8 @@ def _is_splat(op: Op) -> bool:
 def _is_elementwise(op: Op) -> bool:
     if not all(type_.scalar and "?" not in type_.text for type_ in op.types):
         return False
+    if any(0 in type_.shape for type_ in op.types):
+        return False
     if "value" in op.attributes and op.name != "ub.poison":
         return op.types[0].kind is TypeKind.SCALAR or len(set(_words(op))) == 1
     if op.name in _BITCASTS:
@@ -73,6 +85,8 @@ def _matrix_length(claim: Slice) -> int:
     named = [integer(op, "indices") for op in ops if op.operand_types[-1].kind is TypeKind.MATRIX]
     if named and len({t.text for t in claim.types if t.kind is TypeKind.MATRIX}) > 1:
         raise NoSemanticsError("matrices that may be shared out differently")
+    if not all(0 <= index < _MOST_ELEMENTS for index in named):
+        raise NoSemanticsError("such an element of a matrix")
     return max(named, default=-1) + 2
 
 
@@ -84,7 +98,7 @@ class Symbolic(Machine):
         self.values: list[list[Value]] = []
         self.traps: list[list[Term]] = []
         """For each node, when it is undefined behaviour."""
-        self._is_free = self._is_new = False
+        self.is_free = self._is_new = False
         self.is_exact = True
         """Whether every op has a meaning here, so that a model is an input that can be tried."""
         self._is_uniform = all(_is_elementwise(node.op) for node in claim.nodes)
@@ -95,7 +109,7 @@ class Symbolic(Machine):
         self._length = _matrix_length(claim)
         with np.errstate(all="ignore"):
             for number, node in enumerate(claim.nodes):
-                self.op, self._is_free = node.op, claim.is_free(number)
+                self.op, self.is_free = node.op, claim.is_free(number)
                 self._is_new = number in claim.after and number not in claim.before
                 self.traps.append([])
                 self.values.append(self._run(node))
@@ -139,7 +153,7 @@ class Symbolic(Machine):
 
     def _run(self, node: Node) -> list[Value]:
         op, operands = node.op, [self.values[at][index] for at, index in node.operands]
-        is_known = kinds.is_understood(op) and (self._is_free or not kinds.is_inexact(op))
+        is_known = kinds.is_understood(op) and (self.is_free or not kinds.is_inexact(op))
         if is_known and op.name in self.handlers:
             try:
                 made = self.handlers[op.name](self, op, *operands)
@@ -280,6 +294,35 @@ def _any_or_all(machine: Symbolic, op: Op, value: Value) -> Value:
     return shaped(functools.reduce(functools.partial(machine.binary, name, op), parts), ())
 
 
+def _multiply_add(machine: Symbolic, op: Op, a: Value, b: Value, c: Value) -> Value:
+    """Each element of integers is a sum of products. A factor is any, unless all are one number."""
+    given, (*factors, addend), world = flags(op, "matrix_operands"), op.operand_types, machine.world
+    is_float = any(type_.is_float for type_ in op.operand_types)
+    if is_float or not machine.is_free or factors[0].shape[1] > _MOST_ELEMENTS:
+        raise NoSemanticsError("a product of matrices")
+    machine.is_exact, wide = False, sum(map(world.width, op.operand_types)) + 16
+
+    def widened(term: Term, role: str, type_: Type) -> Term:
+        return resized(term, wide, is_signed(op, role, type_))
+
+    def factor(role: str, value: Value, type_: Type) -> Term:
+        first, *others = machine.of(value)
+        is_number = z3.is_bv_value(first.value) and not others
+        return widened(first.value if is_number else world.any_bits(type_), role, type_)
+
+    def one(start: Element) -> list[Element]:
+        total = widened((start := machine.used(start)).value, "C", addend)
+        for _ in range(factors[0].shape[1]):
+            total += math.prod(map(factor, "AB", (a, b), factors))
+        if "AccSat" in given:
+            low = -(1 << addend.bits >> 1) * is_signed(op, "Result", op.types[0])
+            high = low + (1 << addend.bits) - 1
+            total = z3.If(total < low, low, z3.If(total > high, high, total))
+        return [Element(resized(total, addend.bits, False), start.poison)]
+
+    return machine.each(one, c)[0]
+
+
 def _computing(meaning: Meaning) -> Handler:
     return functools.partial(Symbolic.computed, meaning=meaning)
 
@@ -289,6 +332,7 @@ Symbolic.handlers = {
     **dict.fromkeys(kinds.MOVES, Symbolic.moved),
     **{name: HANDLERS[name] for name in kinds.SUMS | _SCALINGS},
     **dict.fromkeys(kinds.SELECTS, _select),
+    **{f"spirv.{own}.CooperativeMatrixMulAdd": _multiply_add for own in ("KHR", "NV")},
     **dict.fromkeys(_BITCASTS, _bitcast),
     **dict.fromkeys(_NO_VALUE, lambda machine, op: machine.filled(op.types[0], machine.no_value)),
     **dict.fromkeys(kinds.named(spirv="Any All"), _any_or_all),

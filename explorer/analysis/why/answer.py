@@ -26,6 +26,27 @@ class Effects(StrEnum):
     SYMBOL = auto()
 
 
+class FactKind(StrEnum):
+    MISSED = auto()
+    """The op is proved to be a constant or a value that it is made of, and MLIR leaves it."""
+    PROVED = auto()
+    """The same, where other passes would fold it, or may."""
+    FORBIDDEN = auto()
+    LOSSY = auto()
+
+
+@dataclass(frozen=True)
+class Fact:
+    """About what an op that stays computes."""
+
+    kind: FactKind
+    summary: str
+    becomes: str
+    """What the op would fold to."""
+    inputs: tuple[tuple[str, str], ...] = ()
+    """Those that forbid the fold, or that lose bits."""
+
+
 @dataclass(frozen=True)
 class Probe:
     """One change, after which the op folds. `source`, run through `pipeline`, shows it."""
@@ -73,6 +94,7 @@ class Answer:
     notes: tuple[str, ...] = ()
     probes_edit_result: bool = False
     """A step made this op, so the probes change the IR after the last step, not the source."""
+    facts: tuple[Fact, ...] = ()
 
     def pattern_words(self) -> tuple[str, ...]:
         """`patterns`, or why there are none."""

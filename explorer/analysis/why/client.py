@@ -12,14 +12,14 @@ from explorer.analysis.selection import (
     selections,
     source_site,
 )
-from explorer.analysis.why.answer import Answer, Effects, Fate
+from explorer.analysis.why.answer import Answer, Effects, Fact, FactKind, Fate
 from explorer.analysis.why.effects import effects_of
 from explorer.analysis.why.fate import Ending, ending_of
 from explorer.analysis.why.request import Request, patterns_of_build
 from explorer.engine.client import POOL, trace_with
 from explorer.engine.planning import planned
 from explorer.engine.what_if import Inspection, Site
-from explorer.errors import ExplorerError, InputError, UsageError, in_words
+from explorer.errors import EngineError, ExplorerError, InputError, UsageError, in_words
 from explorer.intake.text import clean
 from explorer.ir.ids import ResultId
 from explorer.ir.lines import Line, Listing, home_of, text_of, users_of
@@ -31,9 +31,10 @@ from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
 
 if TYPE_CHECKING:
-    from explorer.analysis.why import first_look
+    from explorer.analysis.why import first_look, meaning
 else:
     first_look = worker_module("explorer.analysis.why.first_look")
+    meaning = worker_module("explorer.analysis.why.meaning")
 
 _GONE = {
     Fate.FOLDED: "did fold",
@@ -195,7 +196,25 @@ def _summed_up(answer: Answer, lines: Listing, index: int, toolchain: Toolchain)
     elif answer.in_vain:
         words.append("No what-if makes it fold.")
     summary = " ".join(filter(None, words))
-    return replace(answer, summary=summary, users=_texts(users), effects=effects)
+    facts = () if effects in (Effects.SOME, Effects.SYMBOL) else _facts(answer, lines, line)
+    return replace(answer, summary=summary, users=_texts(users), effects=effects, facts=facts)
+
+
+def _facts(answer: Answer, lines: Listing, line: Line) -> tuple[Fact, ...]:
+    value = answer.selection.id
+    if value not in line.results:
+        return ()
+    try:
+        facts = POOL.call(meaning.facts, lines, value)
+    except EngineError:
+        return ()
+    is_missed = bool(answer.in_vain) and not any(probe.passes for probe in answer.probes)
+    return tuple(
+        replace(fact, kind=FactKind.MISSED, summary=f"MLIR misses this fold. {fact.summary}")
+        if fact.kind is FactKind.PROVED and is_missed
+        else fact
+        for fact in facts
+    )
 
 
 def _texts(lines: list[Line]) -> tuple[str, ...]:

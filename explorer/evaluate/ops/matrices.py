@@ -122,28 +122,29 @@ def _length(machine: Machine, op: Op) -> Value:
     return uniform(machine.shape(type_of(op.attributes["cooperative_matrix_type"]))[0])
 
 
+def is_signed(op: Op, role: str, matrix: Type) -> bool:
+    """NV and gpu take signedness from the types; KHR, from its operands alone."""
+    if "KHR" in op.name:
+        return f"{role}Signed" in flags(op, "matrix_operands")
+    return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
+
+
 @pure("spirv.KHR.CooperativeMatrixMulAdd spirv.NV.CooperativeMatrixMulAdd gpu.subgroup_mma_compute")
 def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
-    """NV and gpu take signedness from the types; KHR, from its operands alone."""
     given, type_, sharers = flags(op, "matrix_operands"), op.types[0], machine.subgroup
     is_tf32 = _is_for_cuda(machine, op) and op.operand_types[0].scalar == "f32"
-
-    def is_signed(role: str, matrix: Type) -> bool:
-        if "KHR" in op.name:
-            return f"{role}Signed" in given
-        return matrix.scalar.startswith("s" if "NV" in op.name else ("s", "i"))
 
     def matrices(role: str, value: Value, matrix: Type) -> Array:
         if is_tf32 and role != "C":
             value = Value(value.bits & TF32_MASK)
-        elements = numbers(value, matrix, is_signed(role, matrix))
+        elements = numbers(value, matrix, is_signed(op, role, matrix))
         found = gathered(machine, elements, matrix.shape, sharers)
         return found if matrix.is_float else found.astype("i8")
 
     a, b, c = map(matrices, "ABC", values, op.operand_types)
     exact, taint, slack = a @ b + c, lane_taint(*values), None
     if "AccSat" in given:
-        low = -(1 << type_.bits >> 1) * is_signed("Result", type_)
+        low = -(1 << type_.bits >> 1) * is_signed(op, "Result", type_)
         exact = np.clip(exact, low, min(low + (1 << type_.bits), 2**63) - 1)
     if machine.is_strict and type_.is_float:  # neither the order nor the precision is specified
         sizes = abs(a) @ abs(b) + abs(c)

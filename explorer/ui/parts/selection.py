@@ -110,6 +110,7 @@ def _why(answer: Answer | ExplorerError) -> dict[str, object]:
         "fate": answer.fate,
         "summary": answer.summary,
         "step": answer.step,
+        "facts": [fact.summary for fact in answer.facts],
         "notes": answer.notes,
         "probes": [[probe.summary, probe.changes(most=3)] for probe in answer.probes],
         "editsResult": answer.probes_edit_result,

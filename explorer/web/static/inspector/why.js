@@ -132,6 +132,7 @@ export class Why {
       "div",
       "why",
       holding("p", `verdict ${FATES[why.fate] ?? "gone"}`, why.summary, step ? " · " : "", step),
+      ...(why.facts ?? []).map((fact) => element("p", "fact", fact)),
       ...probes,
       why.editsResult && probes.length && element("p", "aside", warning),
       ...why.notes.map((note) => element("p", "aside", note)),
