@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from explorer.analysis.check.refusal import last_right, obstacle_to_switching
-from explorer.analysis.check.verdict import StepVerdict, Verdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, Verdict
 from explorer.analysis.hover import card_of, general_card, op_name
 from explorer.analysis.step_filter import touched_by
 from explorer.errors import ExplorerError, illegal_ops
@@ -112,7 +112,12 @@ def check_fields(
     """For a stepper that has the verdicts of `first` steps already."""
 
     def row(judged: StepVerdict) -> list[object]:
-        told: list[object] = [judged.step, _mark(judged), verdict_words(judged)]
+        is_tried = judged.verdict is Judgement.AGREES and not judged.is_proved
+        told: list[object] = [
+            judged.step,
+            "tried" if is_tried else _mark(judged),
+            verdict_words(judged),
+        ]
         if judged.is_wrong:
             told.append(last_right(trace, judged.step))
         return told

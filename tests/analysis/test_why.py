@@ -1,5 +1,6 @@
 """Every probe that a test here sees is also applied, and must fold its op in a real trace."""
 
+import json
 import re
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from explorer.analysis.why.outcomes import outcome_in
 from explorer.engine.client import trace_passes
 from explorer.engine.what_if import WhatIf
 from explorer.passes import DEFAULT_PIPELINE
-from tests.support import DATA, SAMPLES, function, program, shared, traced
+from tests.support import DATA, SAMPLES, command, function, program, shared, traced
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
 MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, MatrixAcc>"
@@ -422,7 +423,7 @@ def test_a_terminator_that_loses_an_operand_was_rewritten():
 
 def facts_of(arguments, body, result, pipeline="canonicalize"):
     source = function(arguments, f"{body}\nreturn %r : {result}", result)
-    (answer,) = explorer.why(source, "%r", pipeline)
+    (answer,) = why(source, "%r", pipeline)
     return [(fact.kind, fact.becomes, dict(fact.inputs)) for fact in answer.facts]
 
 

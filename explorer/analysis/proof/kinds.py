@@ -43,7 +43,7 @@ _UNDERSTOOD = {
     *("value", "predicate", "pred", "overflowFlags", "fastmath", "isExact", "nonNeg", "map"),
     *("roundingmode", "indices", "components", "mask", "static_position", "permutation", "kind"),
     *("offsets", "sizes", "strides", "reduction_dims", "indexing_maps", "iterator_types", "opType"),
-    *("mask_dim_sizes", "static_basis", "operandSegmentSizes", "format"),
+    *("mask_dim_sizes", "static_basis", "operandSegmentSizes", "format", "matrix_operands"),
 }
 
 

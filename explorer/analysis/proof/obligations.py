@@ -84,9 +84,9 @@ class Obligations:
             lines = self._old.get(old.owner, self._pure.get(old.owner)), self._pure.get(new.owner)
             pairs = zip(lines, (old, new), strict=True)
             made = (definition(line, value, Side.KEPT) for line, value in pairs if line)
-            types = {own.op.types[own.result] for own in made if own}
+            types = [own.op.types[own.result] for own in made if own]
             self._known[old, new] = len({type_.text for type_ in types}) == 1 and self._proves(
-                lambda definitions: build(definitions, [(old, new, *types)]), self._parted
+                lambda definitions: build(definitions, [(old, new, types[0])]), self._parted
             )
         return self._known[old, new]
 

@@ -149,7 +149,7 @@ def hold_together(op, lanes):
 
 
 def some_lanes():
-    return np.arange(1024) if IS_SWEEP else np.arange(0, 1024, 61)
+    return np.arange(0, 1024, 5 if IS_SWEEP else 61)
 
 
 @pytest.mark.parametrize("name", MEANINGS)

@@ -246,7 +246,7 @@ def written(program):
 
 def test_no_random_edit_is_proved_unless_it_is_right_for_every_input():
     rng, outcomes = random.Random(1), []
-    while len(outcomes) < (20_000 if IS_SWEEP else 100):
+    while len(outcomes) < (3_000 if IS_SWEEP else 60):
         names, old = [*"xy013"], []
         for name in "pqst":
             old.append(

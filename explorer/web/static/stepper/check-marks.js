@@ -2,7 +2,7 @@
 
 import { element } from "../common/dom.js";
 
-export const SIGNS = { agrees: "✓", wrong: "✕", poison: "!", unchecked: "?" };
+export const SIGNS = { agrees: "✓", tried: "≈", wrong: "✕", poison: "!", unchecked: "?" };
 
 /** Its number, or 0. */
 export const firstWrong = (steps) => steps.findIndex((step) => step.check?.[0] === "wrong") + 1;
