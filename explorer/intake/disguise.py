@@ -9,8 +9,10 @@
 - An `nvgpu.rcp` that the verifier refuses is `approx, ftz`, with its real mode in a string.
 """
 
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from explorer.hardware.tensor_map import BOX, DYNAMIC, INTERLEAVES, SWIZZLES
 from explorer.intake.patching import ENTRIES, ITEMS, START, TYPE, Hit, Source, in_op, joined, nested
@@ -88,18 +90,19 @@ def _reserved_offset(hit: Hit) -> None:
     raise hit.error("this offset is reserved for marking descriptors; use another")
 
 
-def _spirv_module(hit: Hit) -> str:
+def _spirv_module(numbers: Iterator[int], hit: Hit) -> str:
+    """Numbered, and not named by its place, so that texts laid out otherwise are the same IR."""
     attributes = joined(
         f"addressing_model = #spirv.addressing_model<{hit['addressing']}>",
         f"memory_model = #spirv.memory_model<{hit['memory']}>",
         f"vce_triple = {hit['vce']}" if hit["vce"] else "",
         hit["rest"],
     )
-    name = hit["name"] or f"@{NAMELESS}{hit.match.start()}"
+    name = hit["name"] or f"@{NAMELESS}{next(numbers)}"
     return f"gpu.module {name} attributes {{{attributes}}} "
 
 
-def _generic_spirv_modules(source: Source) -> None:
+def _generic_spirv_modules(source: Source, numbers: Iterator[int]) -> None:
     """Its properties become attributes, which stand after its region."""
     moved: dict[int, str] = {}
 
@@ -110,7 +113,7 @@ def _generic_spirv_modules(source: Source) -> None:
         if (start := hit.match.start()) not in moved:
             return None
         entries = joined(moved[start], hit["rest"])
-        name = "" if "sym_name" in entries else f'sym_name = "{NAMELESS}{start}"'
+        name = "" if "sym_name" in entries else f'sym_name = "{NAMELESS}{next(numbers)}"'
         return f") {{{joined(entries, name)}}}"
 
     head = rf'(?P<name>" +")\(\)\s*+(?:<\{{(?P<properties>{ENTRIES})\}}>\s*)?\('
@@ -177,12 +180,13 @@ def disguise(source: Source) -> bool:
         # The name of an op in generic form. Any other loads as an unknown op.
         source.patch(r'" +"(?=\s*\([^()]*\)(?!\s*<(?!\s*\{)))', _generic_nv_name)
     if DISGUISED_NV_OP in source.text:
+        numbers = itertools.count()
         if '"spirv.module"' in source.text:
-            _generic_spirv_modules(source)
+            _generic_spirv_modules(source, numbers)
         source.patch(
             rf'{START}spirv\.module\s++(?P<name>@(?:[\w$.-]++|" *"))?\s*+(?P<addressing>\w++)'
             rf"\s+(?P<memory>\w+)\s*(?:requires\s+(?P<vce>#{TYPE})\s*)?(?:attributes{_REST})?",
-            _spirv_module,
+            partial(_spirv_module, numbers),
         )
     if "nvgpu" in source.text:
         box = rf"(?P<head>nvgpu\.tma\.create\.descriptor\s+{VALUE}\s+box)\s*\[(?P<sizes>{ITEMS})\]"

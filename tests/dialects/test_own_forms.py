@@ -160,3 +160,8 @@ def test_no_disguise_shows_in_a_message_or_touches_a_string():
         run_passes(source)
     note = '"!spirv.coopmatrix<8x8xf32, Invocation, MatrixAcc>"'
     assert note in run_passes(f'"a.b"() {{s = {note}}} : () -> ()')
+
+
+def test_the_upgrade_of_nv_matrices_shows_what_it_respelled():
+    trace = trace_passes(SAMPLES["nv_matrices"].source, "")
+    assert ["!spirv.coopmatrix<8x8xsi8" in trace.ir(step) for step in (0, 1)] == [True, False]
