@@ -27,7 +27,7 @@ CALLS = ("func.call", "spirv.FunctionCall", "llvm.call")
 LEAVES = (
     *("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel"),
     *("affine.yield", "spirv.mlir.merge", "memref.alloca_scope.return", "gpu.terminator"),
-    *("gpu.yield", "spirv.mlir.yield"),
+    *("gpu.yield", "spirv.mlir.yield", "vector.yield"),
 )
 _DYNAMIC = -(2**63)
 _INDEX = type_of("index")
@@ -169,6 +169,9 @@ class Counter:
 
 def loop(code: Lowering, op: Op, counters: Sequence[Counter], body: Callable[[Run], None]) -> None:
     """A nest of loops. `body` lowers one iteration, and jumps to the run that it is given."""
+    if not counters:
+        body(after := Run())
+        return code.start(after)
     counter, head, inside, latch, after = counters[0], Run(), Run(), Run(), Run()
     code.jump(head, [counter.lower], [counter.variable])
     code.start(head)
@@ -217,8 +220,7 @@ def counters_of(code: Lowering, op: Op) -> tuple[list[Counter], Names]:
         upper = _extreme(code, op, "upperBoundMap", np.minimum, ranges[1])
         return [Counter(names[0], lower, upper, _number(code, op, integer(op, "step")))], first
     if op.name == "scf.forall":
-        if first:
-            raise NoSemanticsError("scf.forall with shared_outs")
+        names = names[: len(names) - len(first)]
         keys = "staticLowerBound", "staticUpperBound", "staticStep"
         ranges = [
             [next(rest) if n == _DYNAMIC else _number(code, op, n) for n in integers(op, key)]
@@ -228,6 +230,8 @@ def counters_of(code: Lowering, op: Op) -> tuple[list[Counter], Names]:
 
 
 def counted_loop(code: Lowering, op: Op) -> None:
+    if op.name == "scf.forall" and op.results:
+        raise NoSemanticsError("scf.forall with shared_outs")
     counters, first = counters_of(code, op)
     carried = op.results if op.name == "scf.parallel" else op.body.names[len(counters) :]
 

@@ -96,6 +96,11 @@ class Machine:
             self.abandon(taint > POISON)
             self.undefined(taint == POISON, f"{what} is poison")
 
+    def need_exactly(self, *values: Value) -> None:
+        """No specification says what the op does if these are poison."""
+        if (taint := lane_taint(*values)) is not None:
+            self.abandon(taint > 0)
+
     def undefined(self, where: np.ndarray, reason: str) -> None:
         raise NotImplementedError
 

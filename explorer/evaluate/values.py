@@ -12,6 +12,8 @@ from explorer.ir.types import Type
 Array = np.ndarray
 POISON, UNKNOWN = np.uint8(1), np.uint8(2)
 """Poison may become anything. Of an unknown value, we cannot say which the specification allows."""
+ABSENT = np.uint8(4)
+"""An element past the open size of a tensor."""
 _MASKS = [np.array((1 << bits) - 1, "u8") for bits in range(64)]
 """NumPy would convert a Python integer anew for each op."""
 

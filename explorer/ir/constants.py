@@ -17,6 +17,12 @@ def _word(text: str, type_: Type) -> int:
     return int({"true": "1", "false": "0"}.get(text, text), 0) % (1 << type_.bits)
 
 
+def written_numbers(text: str) -> list[str] | None:
+    """Of a scalar or a dense constant."""
+    match = re.fullmatch(r"dense<(.*)>|([\w.+-]+)", text.partition(" : ")[0])
+    return match and re.findall(r"[\w.+-]+", match[1] or match[2] or "")
+
+
 @functools.lru_cache(4096)
 def constant(text: str, type_: Type) -> np.ndarray:
     """The words of a constant's elements, flat. A splat has one."""
@@ -37,7 +43,6 @@ def constant(text: str, type_: Type) -> np.ndarray:
             return np.unpackbits(data, count=count, bitorder="little").astype("u8")
         if element.bits <= 16 or element.bits in (32, 64):
             return data.view(f"u{element.size}").astype("u8") & (1 << element.bits) - 1
-    elif match := re.fullmatch(r"dense<(.*)>|([\w.+-]+)", written):
-        found = re.findall(r"[\w.+-]+", match[1] or match[2] or "")
+    elif (found := written_numbers(text)) is not None:
         return np.array([_word(word, element) for word in found], dtype)
     raise NoSemanticsError(f"the constant {written[:40]}")

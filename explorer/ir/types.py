@@ -18,8 +18,8 @@ _MATRIX = re.compile(
 _START = re.compile(rf"{STRING}|(?<![\w.#!])(memref|vector|tensor|![\w.]+|(?=<\w+ = ))(?=<)")
 _INTEGERS = tuple(f"{sign}i{bits}" for sign in ("", "s", "u") for bits in (8, 16, 32, 64))
 NATIVE = ("f16", "bf16", "f32", "f64", *_INTEGERS)
-_OPEN_SIZE = 3
-"""Stands for a `?` of a tensor."""
+_ROOM = (16, 8, 4)
+"""Stands for a `?` of a tensor that has one, two, or more."""
 _VSCALE = 2
 
 Sizes = tuple[int | None, ...]
@@ -63,6 +63,8 @@ class Type:
     space: str = ""
     is_laid_out: bool = False
     """Whether a struct or an array states its `offsets`, as one in a buffer must."""
+    open_axes: tuple[int, ...] = ()
+    """Of a tensor: those for which `shape` has only the room."""
 
     @property
     def name(self) -> str:
@@ -196,6 +198,9 @@ def type_of(text: str) -> Type:
         return replace(array, offsets=(stride,), is_laid_out=bool(match[3]))
     if match := re.fullmatch(r"!spirv\.struct<(?:[\w.]+, )?\((.*)\)(?:, \w+)*>", text):
         return _struct(text, items(f"({match[1]})"))
+    if match := re.fullmatch(r"complex<(b?f(?:16|32|64))>", text):
+        part = type_of(match[1])
+        return Type(text, TypeKind.STRUCT, members=(part, part), offsets=(0, part.size))
     return Type(text, TypeKind.OPAQUE)
 
 
@@ -210,11 +215,13 @@ def _shaped(text: str, kind: str, sizes: list[str], rest: list[str]) -> Type:
         )
     if element.kind != TypeKind.SCALAR or "*" in sizes:
         return Type(text, TypeKind.OPAQUE)
+    room = _ROOM[min(sizes.count("?"), len(_ROOM)) - 1]
     shape = tuple(
-        _OPEN_SIZE if size == "?" else int(size.strip("[]")) * (_VSCALE if "[" in size else 1)
+        room if size == "?" else int(size.strip("[]")) * (_VSCALE if "[" in size else 1)
         for size in sizes
     )
-    return replace(element, text=text, kind=TypeKind.VECTOR, shape=shape)
+    open_axes = tuple(axis for axis, size in enumerate(sizes) if size == "?")
+    return replace(element, text=text, kind=TypeKind.VECTOR, shape=shape, open_axes=open_axes)
 
 
 def _struct(text: str, written: list[str]) -> Type:

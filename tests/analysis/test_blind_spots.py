@@ -116,3 +116,54 @@ def test_a_lowering_is_run_as_ptx():
     verdict = planted("subtract", SAMPLES["tma_copy"].source, before="to-llvm")
     assert (verdict.verdict, verdict.rule) == ("wrong", "subtract")
     assert {step.verdict for step in verdict.steps[: verdict.step - 1]} <= {"agrees", "skipped"}
+
+
+def test_a_masked_read_that_is_written_back():
+    verdict = explorer.check(traced((DATA / "masked-read-written-back.mlir").read_text()))
+    assert (verdict.verdict, verdict.only_for_poison) == ("wrong", False)
+    assert verdict.counterexample.before.startswith("[-1, ")
+
+
+CASES = (DATA / "tensors.mlir").read_text().partition("\n")[2].split("// -----\n")
+
+
+@pytest.mark.parametrize("source", CASES, ids=[re.search(r"@(\w+)", own)[1] for own in CASES])
+def test_mlir_computes_the_same_with_other_ops(source):
+    passes = source.partition("\n")[0].removeprefix("// ")
+    trace = explorer.trace_passes(source, passes, mlir_opt=program("mlir-opt-22"))
+    assert (trace.error, bool(trace.steps)) == (None, True)
+    verdict = explorer.check(trace)
+    assert verdict.verdict == "agrees", verdict.summary
+
+
+def of(type_, body, more=""):
+    return function(f"%x: {type_}{more}", f"{body}\nreturn %r : {type_}", type_)
+
+
+SQUARE, OPEN, ROW = "tensor<2x2xi32>", "tensor<?xi32>", "vector<3xi32>"
+FMA = "%p = spirv.FMul %x, %y{} : f32\n%r = spirv.FAdd %p, %z : f32".format
+SEEN = {
+    "a use after dealloc": ("free-early", of("i32", "%m = memref.alloc() : memref<i32>\nmemref.store %x, %m[] : memref<i32>\n%r = memref.load %m[] : memref<i32>\nmemref.dealloc %m : memref<i32>"), "used after it was freed"),
+    "nnan": ("add-a-flag", of("f32", '%r = arith.addf %x, %x {wish = "nnan"} : f32'), "is now poison"),
+    "nsz": ("add-a-flag", of("f32", '%r = arith.addf %x, %x {wish = "nsz"} : f32'), "was 0.0 and is now -0.0"),
+    "reassoc": ("add-a-flag", of("f32", '%r = arith.addf %x, %x {wish = "reassoc"} : f32'), "allows that with reassoc"),
+    "NoContraction": ("contract", of("f32", FMA(" {no_contraction}"), ", %y: f32, %z: f32"), "the result was"),
+    "linalg": ("skip", of(SQUARE, f"%r = linalg.transpose ins(%x : {SQUARE}) outs(%x : {SQUARE}) permutation = [1, 0]"), "(first at [0, 1])"),
+    "a size": ("skip", of(OPEN, f"%r = tensor.extract_slice %x[0] [%n] [1] : {OPEN} to {OPEN}", ", %n: index"), "%n = 0, the result (first at [0]) was [] and is now [0"),
+    "scan": ("skip", of(ROW, f"%r, %s = vector.scan <add>, %x, %k {{inclusive = true, reduction_dim = 0}} : {ROW}, vector<i32>", ", %k: vector<i32>"), "(first at [2]) was [0, 1, 1] and is now [0, 1, 0]"),
+    "complex": ("skip", of("complex<f32>", "%r = complex.conj %x : complex<f32>"), "was (0.0, -0.0) and is now (0.0, 0.0)"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SEEN)
+def test_a_quiet_fault_is_refuted(name):
+    rule, source, words = SEEN[name]
+    verdict = planted(rule, source)
+    assert (verdict.verdict, verdict.only_for_poison) == ("wrong", False)
+    assert words in verdict.summary
+
+
+@pytest.mark.parametrize("type_", ["f16", "f32", "f64", "vector<2xf32>"])
+def test_vulkan_allows_a_contraction(type_):
+    source = of("f32", FMA(""), ", %y: f32, %z: f32").replace("f32", type_)
+    assert planted("contract", source).verdict == "agrees"

@@ -187,7 +187,7 @@ def test_the_command():
     ("source", "name"),
     [
         (unary("i32", '%r = "my.op"(%x) : (i32) -> i32'), "my.op"),
-        (unary("i32", "%c = complex.create %f, %f : complex<f32>", "%r = arith.addi %x, %x : i32", more=", %f: f32"), "complex.create"),
+        (unary("i32", "%c = complex.tanh %f : complex<f32>", "%r = arith.addi %x, %x : i32", more=", %f: complex<f32>"), "complex.tanh"),
         (unary("f80", "%n = arith.negf %x : f80", "%r = arith.negf %n : f80"), "f80"),
     ],
 )  # fmt: skip

@@ -1,6 +1,6 @@
-"""Rules that meddle with what threads do together. All but `merge-barriers` are wrong somewhere."""
+"""Rules that one thread, or plain inputs, could not judge. Most are wrong somewhere."""
 
-from explorer.rules import Rule, attribute_of, make_constant, make_op, name_of, type_of
+from explorer.rules import Rule, attribute_of, make_constant, make_op, maker_of, name_of, type_of
 
 RULES = []
 
@@ -65,3 +65,30 @@ def _(op, changes):
     other = make_op("arith.xori", [pick, make_constant(1, "i1")], "i1")
     halves = [make_op("arith.andi", pair, "i1") for pair in ([pick, left], [other, right])]
     return changes.replace(op, make_op("arith.ori", halves, "i1"))
+
+
+@edit("free-early", "memref.dealloc")
+def _(op, changes):
+    is_behind = name_of(op.prev_op) == "memref.load"
+    return changes.move(op, op.prev_op) if is_behind else "nothing to pass"
+
+
+@edit("add-a-flag", "arith.addf")
+def _(op, changes):
+    flag = attribute_of(op, "wish")
+    if flag is None or "none" not in attribute_of(op, "fastmath"):
+        return "it has no wish"
+    return changes.set_attribute(op, "fastmath", f"#arith.fastmath<{flag[1:-1]}>")
+
+
+@edit("contract", "spirv.FAdd")
+def _(op, changes):
+    if not (product := maker_of(op.operands[0], "spirv.FMul")):
+        return "there is no product"
+    operands = [*product.operands, op.operands[1]]
+    return changes.replace(op, make_op("spirv.GL.Fma", operands, type_of(op)))
+
+
+@edit("skip", "linalg.transpose tensor.pad vector.scan complex.conj tensor.extract_slice")
+def _(op, changes):
+    return changes.replace(op, list(op.operands[: len(op.results)]))

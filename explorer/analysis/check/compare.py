@@ -11,6 +11,7 @@ from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops.accesses import every_element
 from explorer.evaluate.ops.memrefs import Memref, at_lane, scalar_of
 from explorer.evaluate.values import (
+    ABSENT,
     POISON,
     UNKNOWN,
     Array,
@@ -53,9 +54,11 @@ def _elements_differ(before: Value, after: Value, type_: Type) -> Array:
             (side.slack for side in (before, after) if side.slack is not None), np.zeros(())
         )
         differs = differs & ~(np.isinf(slack) | (slack > 0) & (abs(x - y) <= slack))
-    if after.taint is not None:
-        differs = (differs | (after.taint == POISON)) & (after.taint < UNKNOWN)
-    return differs if before.taint is None else differs & (before.taint == 0)
+    if before.taint is None and after.taint is None:
+        return differs
+    then, now = (0 if side.taint is None else side.taint for side in (before, after))
+    is_resized = (then + now == ABSENT) & (then * now == 0)
+    return (differs | (now == POISON)) & (now < UNKNOWN) & (then == 0) | is_resized
 
 
 def differs(before: Value, after: Value, type_: Type) -> Array:
@@ -83,9 +86,8 @@ def shown(value: Value, type_: Type, lane: int) -> str:
     words = []
     for part, leaf in _parts(in_lanes(value, np.array([lane])), type_):
         taints = np.broadcast_to(0 if part.taint is None else part.taint, part.bits.shape).ravel()
-        words += [
-            _scalar(w, t, leaf) for w, t in zip(part.bits.reshape(-1, 1), taints, strict=True)
-        ]
+        pairs = zip(part.bits.reshape(-1, 1), taints, strict=True)
+        words += [_scalar(word, taint, leaf) for word, taint in pairs if taint < ABSENT]
     if value.bits.ndim == 1:
         return words[0]
     if len(words) > _MOST_SHOWN and len(set(words)) == 1:

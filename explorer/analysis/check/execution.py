@@ -7,6 +7,7 @@ That finds every difference, and some that no run has or no caller sees. So a di
 if a `ConfirmingExecution` has it too.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -26,6 +27,11 @@ from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.ops.memrefs import Memref, mixed
 from explorer.evaluate.ops.pointers import store_value
+from explorer.evaluate.ops.vulkan import to_vulkans_precision
+from explorer.evaluate.ops.wide import wide_handler
+from explorer.evaluate.tensors import TENSOR_LOWERINGS, TENSOR_OPS
+from explorer.evaluate.tensors.regions import INSIDE_BODIES
+from explorer.evaluate.tensors.sizes import same_sizes, sized, without_room
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
@@ -49,6 +55,7 @@ from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, type_of
 
 _PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
+_LAUNCHES = dict.fromkeys(("gpu.launch", "gpu.launch_func"), lower_launch)
 _INDEX = type_of("index")
 _PREDICATED = {name for name, row in ROWS.items() if row.has("predicate")}
 DESCRIPTOR = "nvgpu.tma.create.descriptor"
@@ -93,14 +100,15 @@ class Buffers:
 
 
 class Execution(Machine):
-    handlers = {**HANDLERS, **REGISTERS}  # noqa: RUF012
-    lowerings = {**LOWERINGS, "gpu.launch": lower_launch, "gpu.launch_func": lower_launch}  # noqa: RUF012
+    handlers = {**HANDLERS, **TENSOR_OPS, **REGISTERS}  # noqa: RUF012
+    lowerings = {**LOWERINGS, **TENSOR_LOWERINGS, **_LAUNCHES}  # noqa: RUF012
     is_strict = True
 
     def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
         super().__init__(len(inputs.seeds))
         self.inputs, self.buffers, self.memory = inputs, buffers, Memory(inputs)
         self.results: Sequence[Value] = ()
+        self.arguments: dict[str, Value] = {}
         self.events: list[Event] = []
         self.counts = np.zeros(self.lanes, "i8")
         self.registers: dict[str, Value] = {}
@@ -118,7 +126,11 @@ class Execution(Machine):
         self._patience = _PATIENCE
 
     def handler(self, op: Op) -> Handler:
-        return self.handlers.get(op.name) or type(self).event
+        if not (handler := wide_handler(op) or self.handlers.get(op.name)):
+            return type(self).event
+        if op.name not in TENSOR_OPS and any(type_.open_axes for type_ in op.operand_types):
+            return functools.partial(same_sizes, handler)
+        return to_vulkans_precision(handler, op)
 
     def shape(self, type_: Type) -> tuple[int, ...]:
         return (1,) if "warpgroup" in type_.text else super().shape(type_)  # only events use it
@@ -218,9 +230,11 @@ class Execution(Machine):
     def given(self, key: str, type_: Type) -> Value:
         """An input."""
         if type_.kind not in (TypeKind.MEMREF, TypeKind.POINTER):
-            return self._made(
+            made = self._made(
                 type_, lambda part, leaf, shape: self.inputs.get(key + part, leaf, shape)
             )
+            self.arguments[key] = self._cut(made, type_, key)
+            return self.arguments[key]
         alike = (type_.kind, type_.element, type_.space)
         known = self.buffers.types.items()
         first = next((name for name, t in known if (t.kind, t.element, t.space) == alike), key)
@@ -229,24 +243,39 @@ class Execution(Machine):
             base = np.where(self.inputs.is_aliased, self.buffers.address(first, type_), base)
         if type_.kind is TypeKind.POINTER:
             return Value(wrap(base, 64))
-        # Open sizes are all equal in half of the lanes, as a copy needs.
-        turn = (self.inputs.seeds >> 4).astype("i8")
-        own = [
-            (mix(self.inputs.seeds, key, axis) % 8 + 1).astype("i8")
-            for axis in range(len(type_.shape))
-        ]
         sizes = [
-            np.where(turn % 2, other, 8 - turn % 8) if size < 0 else size
-            for size, other in zip(type_.shape, own, strict=True)
+            self._open_size(key, axis) if size < 0 else size
+            for axis, size in enumerate(type_.shape)
         ]
-        return Memref.laid_out(base, sizes, type_, turn % 3).value()
+        return Memref.laid_out(
+            base, sizes, type_, (self.inputs.seeds >> 4).astype("i8") % 3
+        ).value()
+
+    def _open_size(self, key: str | Array, axis: int) -> Array:
+        """They are all equal in half of the lanes, as a copy needs."""
+        turn = (self.inputs.seeds >> 4).astype("i8")
+        own = (mix(self.inputs.seeds, key, axis) % 8 + 1).astype("i8")
+        return np.where(turn % 2, own, 8 - turn % 8)
+
+    def _cut(self, value: Value, type_: Type, key: str | Array) -> Value:
+        """A tensor gets its open sizes."""
+        if not type_.open_axes:
+            return value
+        sizes = [
+            np.minimum(self._open_size(key, axis), room) if axis in type_.open_axes else room
+            for axis, room in enumerate(type_.shape)
+        ]
+        return sized(self, value, type_, sizes)
 
     def passed(self, key: str, type_: Type) -> Value:
         """An input that may be poison."""
         value = self.given(key, type_)
         if type_.kind not in (TypeKind.SCALAR, TypeKind.VECTOR):
             return value
-        return Value(value.bits, tainted(None, self.inputs.poison_of(key), POISON))
+        self.arguments[key] = Value(
+            value.bits, tainted(value.taint, self.inputs.poison_of(key), POISON)
+        )
+        return self.arguments[key]
 
     def own(self, key: str, type_: Type) -> Value:
         """Memory that a launch gives its threads."""
@@ -276,7 +305,11 @@ class Execution(Machine):
 
         self.uses_seeds = True
         is_handle = type_.kind is TypeKind.OPAQUE
-        return Value(mix(noise, index)) if is_handle else self._made(type_, draw)
+        return (
+            Value(mix(noise, index))
+            if is_handle
+            else self._cut(self._made(type_, draw), type_, noise)
+        )
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
@@ -290,6 +323,7 @@ class Execution(Machine):
         said = {k: v for k, v in op.attributes.items() if k not in (BOX, "operandSegmentSizes")}
         digest, doubt = mix(self.inputs.seeds * 0, op.name, str(said)), np.zeros(self.lanes, "u1")
         for value, type_ in zip(values, types, strict=False):
+            value = without_room(value) if type_.open_axes else value
             row = flat(replace(value, bits=_canonical(value, type_)))
             digest = mix(digest, mix(row.bits, np.arange(row.bits.shape[1])).sum(1))
             if row.taint is not None:
@@ -322,10 +356,12 @@ def _canonical(value: Value, type_: Type) -> Array:
 
 
 _EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
+_EVALUATED |= {*INSIDE_BODIES}
 
 
 def is_event(op: Op) -> bool:
-    return op.name not in _EVALUATED
+    is_on_memrefs = op.name.startswith("linalg.") and op.regions and not op.results
+    return op.name not in _EVALUATED or bool(is_on_memrefs)
 
 
 def is_unknown(op: Op) -> bool:

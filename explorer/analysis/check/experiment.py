@@ -10,13 +10,14 @@ from explorer.analysis.check.execution import Buffers, Execution
 from explorer.analysis.check.inputs import Inputs, plainest
 from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
-from explorer.evaluate.values import POISON, Value, signed, wrap
+from explorer.evaluate.values import Value, signed, wrap
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind
 
 Side = Callable[[Execution], Sequence[Value]]
 
 _SHRINKING_ROUNDS, _MOST_VARIANTS, _MOST_READS = 12, 1024, 6
+_INDEXING = "tensor.", "vector.transfer"
 _COST_OF_POISON = 2.0**30
 """So that a counterexample has poison only if it needs it."""
 
@@ -31,8 +32,9 @@ def inputs_for(ops: Sequence[Op], constants: tuple[float, ...]) -> Inputs:
     has_loops = any(op.name.endswith(("for", "while", "parallel", "forall", "loop")) for op in ops)
     if ops and ops[0].name == "func.func" and not ops[0].body.arguments and has_memory:
         return Inputs(16, constants, True)  # a host program, which makes its own data
-    lanes = 128 if has_memory else 256 if has_loops else 1024
-    return Inputs(max(min(lanes, 2**14 // widest), 16), constants, has_memory or has_loops)
+    is_indexed = has_loops or any(op.name.startswith(_INDEXING) for op in ops)
+    lanes = 128 if has_memory else 256 if is_indexed else 1024
+    return Inputs(max(min(lanes, 2**14 // widest), 16), constants, has_memory or is_indexed)
 
 
 @dataclass
@@ -112,7 +114,7 @@ def _variants(single: Inputs) -> Inputs:
 def _listed(before: Execution, after: Execution, names: Names) -> tuple[tuple[str, str], ...]:
     """The inputs of an execution with one lane, and what it found in memory."""
     listed = {
-        names(key): shown(Value(bits, before.inputs.poison.get(key, False) * POISON), type_, 0)
+        names(key): shown(before.arguments.get(key) or Value(bits), type_, 0)
         for key, (type_, bits) in before.inputs.named.items()
         if not key.startswith("gpu.")
     }

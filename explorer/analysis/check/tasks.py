@@ -7,6 +7,7 @@ from functools import partial
 
 from explorer.analysis.check.batches import batch_ends, is_part
 from explorer.analysis.check.execution import is_unknown
+from explorer.analysis.check.flags import added_flags
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
 from explorer.analysis.check.kernels import changes
@@ -110,6 +111,8 @@ class _Checker:
         """A private function gets only what its callers pass, so they have the last word."""
         versions = before.version(name), after.version(name)
         verdict = self._check(name).judge(number, root, *versions, self.witnesses)
+        if verdict.verdict is Judgement.AGREES:
+            verdict = added_flags(number, name, *versions) or verdict
         if not verdict.is_wrong or not (callers := before.public_callers(name)):
             return verdict
         for caller in (caller for caller in callers if caller in after.spans):

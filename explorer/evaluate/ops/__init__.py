@@ -2,8 +2,10 @@
 
 from explorer.evaluate.ops import (
     accesses,
+    complexes,
     composites,
     integers,
+    masks,
     matrices,
     memrefs,
     pointers,

@@ -87,6 +87,15 @@ def _window(
     return Memref.of(whole), [array + np.zeros(shape, "i8") for array in arrays], type_.element
 
 
+def transfer_mask(op: Op, mask: Value) -> Array:
+    """Along the vector's dimensions. The mask has the source's order, and none to broadcast."""
+    names, results = affine.parts(op.attributes["permutation_map"])
+    own = [name for name in names if name in results]
+    where = (mask.bits != 0).reshape(mask.bits.shape[: len(own) + 1])
+    turned = where.transpose(0, *(own.index(result) + 1 for result in results if result in own))
+    return turned[(slice(None), *(slice(None) if result in own else None for result in results))]
+
+
 def _vector_addresses(
     machine: Machine, op: Op, at: int, vector: Type, values: Sequence[Value], mask: Value | None
 ) -> tuple[Array, Type, Array | None]:
@@ -94,11 +103,13 @@ def _vector_addresses(
     memref, indices, element = _window(machine, op, at, vector.shape, values)
     rank = len(vector.shape) + 1
     where = None if mask is None else mask.bits != 0
+    machine.need_exactly(*filter(None, [mask]))
     if "transfer" in op.name:
         names, results = affine.parts(op.attributes["permutation_map"])
-        if mask is not None and results != names[len(names) - len(results) :]:
-            raise NoSemanticsError(f"{op.name} with a mask and a permutation")
+        where = None if mask is None else transfer_mask(op, mask)
         is_outside = outside(memref, indices, rank)
+        for index in indices:  # only the far end is padded; nothing is said of the near one
+            machine.abandon(index < 0)
         promises = items(op.attributes["in_bounds"])
         for result, promise in zip(results, promises, strict=True):
             if promise == "false" and result in names:
@@ -145,6 +156,7 @@ def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | N
     type_, where = op.operand_types[0], mask.bits != 0
     if type_.kind is not TypeKind.MEMREF:
         raise NoSemanticsError(f"{op.name} on {type_.text}")
+    machine.need_exactly(whole, *indices, steps, mask)
     start = Memref.of(whole).addresses([index.signed for index in indices], type_.element.size)
     distance = signed(steps.bits, op.operand_types[-3].bits) * type_.element.size
     addresses = per_lane(start, distance.ndim) + distance

@@ -12,6 +12,7 @@ from explorer.evaluate.values import (
     Value,
     also_tainted,
     chosen,
+    flat,
     lane_taint,
     numbers,
     per_lane,
@@ -19,6 +20,7 @@ from explorer.evaluate.values import (
     shaped,
     signed,
     tainted,
+    uniform,
     wrap,
 )
 from explorer.hardware.tensor_map import DYNAMIC
@@ -151,15 +153,22 @@ def combiner(kind: str, type_: Type) -> str:
     return f"arith.{kind}"
 
 
-def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | None) -> Value:
-    """Along the last dimension. A sum of floats may be taken in any order."""
+def reduced(
+    machine: Machine, op: Op, kind: str, rows: Value, first: Value | None, mask: Value | None = None
+) -> Value:
+    """Along the last dimension, of the elements that `mask` has on. A sum of floats may be taken
+    in any order."""
     type_, count = op.types[0], rows.bits.shape[-1]
     parts = [rearranged(lambda a, i=i: a[..., i], rows) for i in range(count)]
+    if mask is not None and first is None:
+        first = _neutral(kind, type_)
     total, *rest = parts if first is None else [first, *parts]
     is_open = type_.is_float and machine.is_strict and kind in ("add", "mul")
     sizes = np.zeros(())
-    for part in rest:
+    for at, part in enumerate(rest):
         earlier, total = total, machine.binary(combiner(kind, type_), op, total, part)
+        if mask is not None:
+            total = chosen(mask.bits[..., at] != 0, total, earlier)
         if is_open:
             sides = numbers(earlier, type_), numbers(part, type_)
             a, b = (abs(np.nan_to_num(side, posinf=0, neginf=0)) for side in sides)
@@ -171,21 +180,44 @@ def _reduced(machine: Machine, op: Op, kind: str, rows: Value, first: Value | No
     return total
 
 
+def _neutral(kind: str, type_: Type) -> Value:
+    if type_.is_float:
+        sign = -1 if kind.startswith("max") else 1
+        number = {"add": -0.0, "mul": 1}.get(kind, np.nan if "num" in kind else sign * np.inf)
+        return Value(floats.encode(np.array([number], "f8"), type_.scalar))
+    half = 1 << type_.bits >> 1
+    others = {"mul": 1, "and": -1, "minui": -1, "minsi": half - 1, "maxsi": half}
+    return uniform(others.get(kind, 0), type_.bits)
+
+
+REDUCTIONS = ("vector.reduction", "vector.multi_reduction", "vector.contract")
+"""Their handlers take the `mask` of a `vector.mask`."""
+
+
 @pure("vector.reduction")
-def _reduction(machine: Machine, op: Op, whole: Value, first: Value | None = None) -> Value:
-    return _reduced(machine, op, word(op, "kind"), shaped(whole, (whole.bits[0].size,)), first)
+def _reduction(
+    machine: Machine, op: Op, whole: Value, first: Value | None = None, mask: Value | None = None
+) -> Value:
+    rows = shaped(whole, (whole.bits[0].size,))
+    return reduced(machine, op, word(op, "kind"), rows, first, mask and flat(mask))
 
 
 @pure("spirv.Dot")
 def _dot(machine: Machine, op: Op, a: Value, b: Value) -> Value:
-    return _reduced(machine, op, "add", machine.binary("arith.mulf", op, a, b), None)
+    return reduced(machine, op, "add", machine.binary("arith.mulf", op, a, b), None)
 
 
 @pure("vector.multi_reduction")
-def _multi_reduction(machine: Machine, op: Op, whole: Value, first: Value) -> Value:
+def _multi_reduction(
+    machine: Machine, op: Op, whole: Value, first: Value, mask: Value | None = None
+) -> Value:
     axes = [axis + 1 for axis in integers(op, "reduction_dims")]
-    moved = rearranged(lambda a: np.moveaxis(a, axes, range(-len(axes), 0)), whole)
-    return _reduced(machine, op, word(op, "kind"), shaped(moved, (*op.types[0].shape, -1)), first)
+
+    def rows(value: Value) -> Value:
+        moved = rearranged(lambda a: np.moveaxis(a, axes, range(-len(axes), 0)), value)
+        return shaped(moved, (*op.types[0].shape, -1))
+
+    return reduced(machine, op, word(op, "kind"), rows(whole), first, mask and rows(mask))
 
 
 @pure("vector.outerproduct")
@@ -194,11 +226,13 @@ def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = N
     row = rearranged(lambda x: x[:, None], b)
     product = machine.binary(combiner("mul", op.types[0]), op, column, row)
     terms, kind = rearranged(lambda x: x[..., None], product), word(op, "kind") or "add"
-    return product if first is None else _reduced(machine, op, kind, terms, first)
+    return product if first is None else reduced(machine, op, kind, terms, first)
 
 
 @pure("vector.contract")
-def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Value:
+def _contract(
+    machine: Machine, op: Op, a: Value, b: Value, first: Value, mask: Value | None = None
+) -> Value:
     maps = items(op.attributes["indexing_maps"])
     axes, result = [affine.parts(written)[1] for written in maps], op.types[0]
     order = [*axes[2], *(name for name in affine.parts(maps[0])[0] if name not in axes[2])]
@@ -214,7 +248,10 @@ def _contract(machine: Machine, op: Op, a: Value, b: Value, first: Value) -> Val
         factors.append(shaped(rearranged(lambda x, turn=turn: x.transpose(turn), value), sizes))
     product = machine.binary(combiner("mul", result), op, *factors)
     rows = shaped(product, (*result.shape, -1))
-    return _reduced(machine, op, word(op, "kind") or "add", rows, first)
+    if mask:
+        turn = [0, *(affine.parts(maps[0])[0].index(name) + 1 for name in order)]
+        mask = shaped(Value(mask.bits.transpose(turn)), (*result.shape, -1))
+    return reduced(machine, op, word(op, "kind") or "add", rows, first, mask)
 
 
 @pure("spirv.Transpose")
@@ -230,4 +267,4 @@ def _matrix_product(machine: Machine, op: Op, left: Value, right: Value) -> Valu
     part.types = (op.types[0].leaves[0][0],)
     rows = rearranged(lambda a: a.swapaxes(2, 3), shaped(left, (1, depth, -1)))
     products = machine.binary("arith.mulf", part, rows, shaped(right, (-1, 1, depth)))
-    return shaped(_reduced(machine, part, "add", products, None), (-1,))
+    return shaped(reduced(machine, part, "add", products, None), (-1,))
