@@ -167,3 +167,8 @@ def test_a_quiet_fault_is_refuted(name):
 def test_vulkan_allows_a_contraction(type_):
     source = of("f32", FMA(""), ", %y: f32, %z: f32").replace("f32", type_)
     assert planted("contract", source).verdict == "agrees"
+
+
+def test_both_sides_get_the_same_poison_when_the_last_gpu_op_goes():
+    body = "%m = gpu.alloc(%x) : memref<?xi8>\n%r = arith.addi %x, %x : index"
+    assert explorer.check(traced(of("index", body))).verdict == "agrees"

@@ -267,13 +267,13 @@ class Execution(Machine):
         ]
         return sized(self, value, type_, sizes)
 
-    def passed(self, key: str, type_: Type) -> Value:
+    def passed(self, key: str, type_: Type, is_defined: bool) -> Value:
         """An input that may be poison."""
         value = self.given(key, type_)
         if type_.kind not in (TypeKind.SCALAR, TypeKind.VECTOR):
             return value
         self.arguments[key] = Value(
-            value.bits, tainted(value.taint, self.inputs.poison_of(key), POISON)
+            value.bits, tainted(value.taint, self.inputs.poison_of(key, is_defined), POISON)
         )
         return self.arguments[key]
 

@@ -101,13 +101,14 @@ class Inputs:
         other.poison = {key: where[lanes] for key, where in self.poison.items()}
         return other
 
-    def poison_of(self, key: str) -> Array:
-        """In one lane of sixteen, a third of the elements of a named input are poison."""
+    def poison_of(self, key: str, is_defined: bool) -> Array:
+        """In one lane of sixteen, a third of the elements of a named input are poison. The first
+        side to ask decides for both whether it `is_defined`."""
         if key not in self.poison:
             shape = self.named[key][1].shape
             seeds = self.seeds.reshape(-1, *(1,) * (len(shape) - 1))
             places = np.arange(math.prod(shape[1:])).reshape(1, *shape[1:])
-            is_lane = seeds % 16 == (4 if self._is_modest else 3)
+            is_lane = (seeds % 16 == (4 if self._is_modest else 3)) & (not is_defined)
             self.poison[key] = is_lane & (mix(seeds, key, places) % 3 == 0)
         return self.poison[key]
 

@@ -102,7 +102,7 @@ class Version:
         # No launch passes poison, and SPIR-V has none.
         is_spirv = any(op.name.startswith("spirv.") for op in self.ops)
         is_defined = "noundef" in promises or is_spirv or self.is_kernel
-        given = execution.given if is_defined else execution.passed
+        given = functools.partial(execution.passed, is_defined=is_defined)
         arguments = [
             (given if argument.name in self.op.parameters else execution.own)(
                 f"v{i}", argument.type
