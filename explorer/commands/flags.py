@@ -25,6 +25,7 @@ COMMANDS = {
     "why": ("why", "say why an op did not fold, and what would make it"),
     "history": ("history", "follow a value through the steps, or list the steps that match"),
     "check": ("check", "find the first step that changes what the program computes"),
+    "hunt": ("hunting", "try many small functions, and write a test for each fault in the passes"),
     "compile": ("kernels", "compile one step to PTX or SPIR-V; no GPU is needed"),
     "run": ("running", "run a step, PTX or a bundle on a device; time, compare or sweep it"),
     "passes": ("doctor", "list the passes and pipelines, or show one with its options"),
@@ -56,6 +57,18 @@ def _gibibytes(text: str) -> float:
     if not (re.fullmatch(r"\d*\.?\d+", text, re.ASCII) and float(text) >= 0.5):
         raise argparse.ArgumentTypeError(f"'{text}' is not a number of GiB from 0.5 up")
     return float(text)
+
+
+def _positive(text: str) -> float:
+    if not (re.fullmatch(r"\d*\.?\d+", text, re.ASCII) and float(text) > 0):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number above 0")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
 
 
 class _ChooseRuns(argparse.Action):
@@ -166,8 +179,9 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("passes", "word", nargs="?", default="", metavar="NAME|WORD", help="one pass, or a filter")
     add("compare passes", "--json", **as_json)
     add("compare", "-p", "--pipeline", action="append", help="give two to compare them")
-    add(tracing, "-p", "--pipeline", default=Default(DEFAULT_PIPELINE), help="default: %(default)s")
-    tooled = f"{tracing} serve compare"
+    default = {"default": Default(DEFAULT_PIPELINE), "help": "default: %(default)s"}
+    add(f"{tracing} hunt", "-p", "--pipeline", **default)
+    tooled = f"{tracing} serve compare hunt"
     add(
         f"{tooled} passes",
         "--mlir-opt",
@@ -191,7 +205,7 @@ def _add_flags(add: Callable[..., None]) -> None:
     add(f"opt graph {launching}", "--step", type=int, metavar="N", help=words)
     words = "give MLIR's own result, even if a step or a lowering changes what it computes"
     add(f"opt {launching}", "--allow-wrong", action="store_true", help=words)
-    add(f"{by_case} run lessons", "--json", **as_json)
+    add(f"{by_case} run lessons hunt", "--json", **as_json)
     add("compile", "--emit", required=True, choices=_EMITS, help="the stage to write")
     add("trace", "--no-check", action="store_true", help="do not look for wrong steps")
     add("check", "--strict", action="store_true", help="also fail if a step is unchecked")
@@ -202,6 +216,19 @@ def _add_flags(add: Callable[..., None]) -> None:
     add("export", "--to", required=True, choices=("filecheck", "html"), help="the kind of file")
     chosen = "the step to test, or to open on; by default the fault, if there is one"
     add("export", "--step", type=int, metavar="N", help=chosen)
+    add(
+        "hunt",
+        "file",
+        metavar="FILE",
+        nargs="?",
+        help="mutate its functions; default: make new ones",
+    )
+    add("hunt", "--dialect", **many, metavar="D", help="write this one's ops; default: all")
+    add("hunt", "--seconds", type=_positive, metavar="N", help="how long to search; default: 60")
+    add("hunt", "--cases", type=_count, metavar="N", help="stop after this many functions")
+    add("hunt", "--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    folder = {"dest": "folder", "default": "findings", "metavar": "DIR"}
+    add("hunt", "-o", "--output", **folder, help="for the tests; default: %(default)s")
     add("history", "--op", default="", help="only steps on an op with this in its name")
     add("history", "--rule", default="", help="only steps whose rule has this in its name")
     add("history", "--function", default="", help="only steps in this function")

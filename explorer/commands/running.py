@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.commands import counter_output, files, run_output, terminal
+from explorer.commands import files, terminal
 from explorer.commands.kernels import (
     check_flag_names,
     compile_source,
@@ -19,6 +19,7 @@ from explorer.commands.kernels import (
     usage,
     with_flags,
 )
+from explorer.commands.outputs import counter_output, run_output
 from explorer.errors import DeviceError, ExplorerError, InputError, UsageError
 from explorer.intake.ptx import holds_ptx
 from explorer.ir.trace import Finding

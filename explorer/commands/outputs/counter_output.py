@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from explorer.commands.run_output import table
+from explorer.commands.outputs.run_output import table
 from explorer.evaluate.findings import Counters
 from explorer.run import counts
 from explorer.run.counts import Change, Measure

@@ -1,0 +1,1 @@
+"""Search for wrong rewrites, crashes and hangs. `client` is the way in."""

@@ -1,0 +1,72 @@
+"""The faults that one trace shows, told apart by the rewrite that is to blame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from explorer import errors
+from explorer.analysis.check.client import check
+from explorer.analysis.check.verdict import Counterexample, StepVerdict
+from explorer.hunt.plan import Fault, Kind
+from explorer.ir.lexer import code_only, tokens
+from explorer.ir.lines import Line, by_id
+from explorer.ir.pipeline import parse_pipeline
+from explorer.ir.trace import Origin, StepKind, Trace, added_by, removed_by
+
+
+@dataclass(frozen=True)
+class Sighting:
+    fault: Fault
+    trace: Trace
+    step: int | None
+    """None for a crash or a hang."""
+    summary: str
+    ops: frozenset[str]
+    """A case without one of these is unlikely to show it."""
+    counterexample: Counterexample | None = None
+    feeders: frozenset[str] | None = None
+    """For a rewrite with no name, the ops that make its operands. One fold has many cases."""
+
+
+def sightings(trace: Trace) -> Iterator[Sighting]:
+    if isinstance(error := trace.error, errors.EngineError) and error.fault:
+        yield _loss(trace, error)
+    elif trace.steps:
+        yield from (_wrong(trace, step) for step in check(trace).steps if step.counterexample)
+
+
+def ops_in(test: str, trace: Trace) -> frozenset[str]:
+    """Those of the trace that are left in its reduced test."""
+    known = _names([*trace.input, *(line for step in trace.steps for line in added_by(step.edits))])
+    return known.intersection(token.text for token in tokens(code_only(test)))
+
+
+def _names(lines: list[Line]) -> frozenset[str]:
+    return frozenset(line.op for line in lines if line.op and not line.is_constant)
+
+
+def _loss(trace: Trace, error: errors.EngineError) -> Sighting:
+    passes, lines = parse_pipeline(trace.pipeline, None), trace.listing()
+    blamed = [line for line in lines if line.id == error.op]
+    where = blamed[0].op if blamed else passes[min(len(trace.passes), len(passes) - 1)].name
+    signal = error.message.partition("crashed (")[2].partition(")")[0]
+    fault = Fault(Kind.CRASH if error.fault is errors.Fault.CRASH else Kind.HANG, where, signal)
+    own = _names(list(trace.input))
+    return Sighting(fault, trace, None, error.message, _names(blamed) & own or own)
+
+
+def _wrong(trace: Trace, verdict: StepVerdict) -> Sighting:
+    step, lines = trace.steps[verdict.step - 1], trace.listing(verdict.step - 1)
+    gone = removed_by(lines, step.edits)
+    root = by_id(lines).get(step.root) or next((line for line in gone if line.op), None)
+    op = root.op if root else ""
+    is_named = step.origin is not Origin.MLIR or (
+        step.kind in (StepKind.PATTERN, StepKind.LOWERING) and step.is_named
+    )
+    kind = Kind.POISON if verdict.only_for_poison else Kind.WRONG
+    fault = Fault(kind, step.rule, "" if is_named or op in step.rule else op)
+    used = {value.owner for value in root.values} if root else set()
+    makers = [line for line in gone if line.id in used]
+    feeders = None if is_named else _names([line for line in lines if line.id in used])
+    own = _names(list(trace.input))
+    ops = _names(makers) & own or own
+    return Sighting(fault, trace, verdict.step, step.summary, ops, verdict.counterexample, feeders)

@@ -1,0 +1,1 @@
+"""Small functions to try: made from the table in `signatures`, or from those of a file."""
