@@ -35,7 +35,8 @@ def do_hunt(arguments: Namespace) -> int:
     with terminal.progress() as progress:
         cases = _cases(arguments)
         hunt = Hunt(cases, Target(arguments.pipeline, toolchain(arguments)))
-        terminal.say_findings(hunt.warnings, arguments)
+        for warning in hunt.warnings:
+            terminal.say(f"ir-explorer: warning: {warning}")
         folder = _folder(arguments.folder)
         try:
             with contextlib.closing(hunt.findings(seconds, arguments.cases)) as findings:

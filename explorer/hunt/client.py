@@ -8,16 +8,17 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from explorer.engine.builds import open_build
 from explorer.engine.client import POOL, trace_with
 from explorer.engine.planning import planned
-from explorer.errors import EngineError, ExplorerError, InputError, UsageError
+from explorer.errors import EngineError, ExplorerError, InputError, UsageError, in_words
 from explorer.export.checks import comment
 from explorer.export.filecheck import export_test
 from explorer.hunt.faults import Sighting, ops_in, sightings
+from explorer.hunt.generate.signatures import OPS
 from explorer.hunt.plan import EVALUATING, Cases, Fault, Finding, Outcome, Target, is_avoided
 from explorer.intake.text import split_cases
 from explorer.passes import INTERPRETER
@@ -73,13 +74,22 @@ class Hunt:
         trial = trace_with(_EMPTY_FUNCTION, target.pipeline, tools)
         if trial.error:
             raise trial.error
-        self.engine, self.warnings = trial.engine, trial.warnings
+        self.engine, self.warnings = trial.engine, [each.message for each in trial.warnings]
+        if tools.rules and not cases.originals:
+            self._aim(POOL.call(sieve.ops_of_rules, tools.rules))
         self._build = open_build(tools.mlir_opt) if tools.mlir_opt else None
         self.outcomes = Counter[Outcome]()
         self._known: dict[Fault, _Known] = {}
         self._lock, self._stopped = threading.Lock(), threading.Event()
         self._found = queue.SimpleQueue[Finding | BaseException | None]()
         self._start = self._end = 0.0
+
+    def _aim(self, ops: Sequence[str]) -> None:
+        aims = [op for op in ops if op in OPS and op.partition(".")[0] in self._cases.dialects]
+        self._cases = replace(self._cases, aims=tuple(aims))
+        if missed := [op for op in ops if op not in aims]:
+            advice = "to try your rules on them, give a FILE to mutate"
+            self.warnings.append(f"no function will have {in_words(missed, 'or', 5)}; {advice}")
 
     def findings(self, seconds: float, most: int | None = None) -> Generator[Finding | None]:
         """Each as it is found, and None now and then. What is found in time is still reduced.

@@ -23,11 +23,13 @@ class Cases:
     dialects: tuple[str, ...] = DIALECTS
     originals: tuple[str, ...] = ()
     """Modules in generic form, to mutate. With none, functions are generated."""
+    aims: tuple[str, ...] = ()
+    """Ops that most generated functions are to have."""
 
     def text(self, number: int) -> str:
         random = Random(f"{self.seed} {number}")
         if not self.originals:
-            return generated(random, self.dialects)
+            return generated(random, self.dialects, self.aims)
         lap, place = divmod(number, len(self.originals))
         return mutated(
             random, self.originals[place], self.dialects, random.randint(1, 3) * (lap > 0)

@@ -27,7 +27,7 @@ from explorer.intake.disguise import restored
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.generic import read_program
 from explorer.ir.types import NoSemanticsError
-from explorer.passes import CATALOGUE, Wheel
+from explorer.passes import CATALOGUE, USER_PASS, Wheel
 from explorer.workers.child import announce
 
 _EVALUATING_SECONDS = 3.0
@@ -37,6 +37,10 @@ def originals(text: str) -> list[str]:
     announce("parsing")
     with mlir.session():
         return list(map(generic_form, seeds_in(generic_form(text))))
+
+
+def ops_of_rules(files: tuple[str, ...]) -> list[str]:
+    return sorted({name for rule in rule_driver.load(Pass(USER_PASS), files) for name in rule.ops})
 
 
 class _BuiltIn:
@@ -66,17 +70,21 @@ class _BuiltIn:
 
 
 Result = str | Outcome
-"""The IR after the passes, in generic form; or why there is none."""
+"""IR, or why there is none."""
 
 
-def _in_built_in(engine: _BuiltIn, case: Parsed | Outcome, passes: Pipeline) -> Result:
+def _in_built_in(engine: _BuiltIn, case: Parsed | Outcome, passes: Pipeline) -> Parsed | Outcome:
     if isinstance(case, Outcome):
         return case
     try:
         engine.run(case, passes)
     except (ir.MLIRError, InputError):
         return Outcome.REFUSED
-    return generic_text(case.top)
+    return case
+
+
+def _printed(case: Parsed) -> str:
+    return restored(mlir.printed(case.top))
 
 
 def _parsed(text: Result) -> Parsed | Outcome:
@@ -106,10 +114,9 @@ def _in_build(
         own, live = tuple(group), [at for at, x in enumerate(texts) if not isinstance(x, Outcome)]
         if is_ours:
             for at in live:
-                case = _parsed(texts[at])
-                result = _in_built_in(engine, case, own)
-                is_lost = isinstance(case, Outcome) or isinstance(result, Outcome)
-                texts[at] = result if is_lost else restored(mlir.printed(case.top))
+                if any(rule_driver.has_work(pass_, texts[at]) for pass_ in own):
+                    case = _in_built_in(engine, _parsed(texts[at]), own)
+                    texts[at] = case if isinstance(case, Outcome) else _printed(case)
         elif live:
             results = _in_one_process(build, [texts[at] for at in live], own)
             for at, result in zip(live, results, strict=True):
@@ -137,12 +144,12 @@ def sifted(
             if isinstance(case, Outcome) or isinstance(result, Outcome):
                 yield case if isinstance(case, Outcome) else Outcome(result)
                 continue
-            before, last = generic_text(case.top), _parsed(result) if build else case
-            after = _in_built_in(engine, last, () if build else passes)
-            if isinstance(after, Outcome) or isinstance(last, Outcome):
-                yield Outcome.REFUSED
+            before = generic_text(case.top)
+            after = _parsed(result) if build else _in_built_in(engine, case, passes)
+            if isinstance(after, Outcome):
+                yield after
             else:
-                yield _compared(before, case.lines, after, last.lines)
+                yield _compared(before, case.lines, generic_text(after.top), after.lines)
 
 
 def _compared(before: str, lines: Sequence[str], after: str, later: Sequence[str]) -> Outcome:

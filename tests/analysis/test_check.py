@@ -148,7 +148,7 @@ def test_mlirs_while_bug_in_a_function_and_in_a_kernel():
 def test_the_other_bugs_that_the_docs_list(rule, pipeline, source):
     verdict = explorer.check(traced(source, pipeline))
     assert (verdict.verdict, verdict.rule.endswith(rule)) == ("wrong", True)
-    assert rule in (ROOT / "docs/checking.md").read_text()
+    assert rule in (ROOT / "docs/hunt.md").read_text()
 
 
 @pytest.mark.parametrize(

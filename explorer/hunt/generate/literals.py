@@ -33,7 +33,8 @@ class Literals:
         half, power = 1 << width - 1, 1 << random.randrange(width)
         earlier = random.choice(self._earlier or [3])
         kinds = (
-            (0, 0, 1, -1),
+            (0, 1),
+            (0, 1, -1),
             (0, 1, -1, 2),
             (half, half - 1, half + 1, half - 2),
             (width, width - 1, power, power - 1, -power),

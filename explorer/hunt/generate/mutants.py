@@ -77,11 +77,10 @@ class _Mutant:
         if old not in ("", "i1", "index"):
             self.retyped[old] = self.random.choice((FLOAT if is_float(old) else INT).elements)
 
-    def other_constant(self, op: Op) -> None:
-        makers = (each for each in self.function.walk() if set(each.results) & set(op.operands))
-        for maker in (each for each in makers if each.name in ("arith.constant", "spirv.Constant")):
-            if value := self._writer(op, ROWS).literals.attribute(maker.types[0].text):
-                maker.attributes = {**maker.attributes, "value": value}
+    def constant_operand(self, op: Op) -> None:
+        index = self.random.randrange(len(op.operands))
+        if constant := self._writer(op, ROWS).constant(op.operand_types[index].text):
+            self._use(op, index, constant)
 
     def lines(self, op: Op) -> Iterator[str]:
         yield from self.added.get(op, ())
@@ -108,7 +107,7 @@ class _Mutant:
 
 
 _CHANGES: tuple[Callable[[_Mutant, Op], None], ...] = (
-    *(_Mutant.other_operand, _Mutant.other_constant, _Mutant.new_ops) * 2,
+    *(_Mutant.other_operand, _Mutant.constant_operand, _Mutant.new_ops) * 2,
     *(_Mutant.swapped_operands, _Mutant.sibling, _Mutant.other_width),
 )
 

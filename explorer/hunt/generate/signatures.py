@@ -204,4 +204,5 @@ ROWS: tuple[Row, ...] = (
 # fmt: on
 
 DIALECTS = tuple(dict.fromkeys(each.dialect for each in ROWS))
+OPS = frozenset(name for each in ROWS for name in each.names)
 ROWS_OF = {name: [each for each in ROWS if each.dialect == name] for name in DIALECTS}
