@@ -14,6 +14,7 @@ class Form(Enum):
     """A vector that SPIR-V has too: one dimension, of 2 to 4."""
     VECTOR = auto()
     TENSOR = auto()
+    BUFFER = auto()
     MATRIX = auto()
     COMPOSITE = auto()
     OTHER = auto()
@@ -38,6 +39,8 @@ def form_of(text: str) -> Form:
         if type_.name == "tensor":
             return Form.TENSOR
         return Form.ROW if type_.shape in ((2,), (3,), (4,)) else Form.VECTOR
+    if type_.kind is TypeKind.MEMREF and type_.shape and min(type_.shape) > 0:
+        return Form.BUFFER
     if type_.kind in (TypeKind.ARRAY, TypeKind.STRUCT):
         return Form.COMPOSITE
     if type_.name == "!spirv.coopmatrix":
@@ -45,8 +48,9 @@ def form_of(text: str) -> Form:
     return Form.SCALAR if type_.kind is TypeKind.SCALAR else Form.OTHER
 
 
-def element(type_: str) -> str:
-    return written_type(type_).scalar
+def element(text: str) -> str:
+    type_ = written_type(text)
+    return type_.element.text if type_.kind is TypeKind.MEMREF else type_.scalar
 
 
 def shape(type_: str) -> tuple[int, ...]:

@@ -58,7 +58,7 @@ class Literals:
             return self.scalar(type_) + f" : {type_}" * (type_ != "i1")
         if form is Form.COMPOSITE:
             return self._array(type_) if "struct" not in type_ else None
-        if form is Form.OTHER:
+        if form in (Form.BUFFER, Form.OTHER):
             return None
         is_splat = form is Form.MATRIX or self._random.random() < 0.5
         return f"dense<{self._nested(() if is_splat else shape(type_), element(type_))}> : {type_}"

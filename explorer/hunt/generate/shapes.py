@@ -38,7 +38,7 @@ def _subset(w: Writer, count: int) -> list[int]:
     return [index for index in range(count) if w.chance(0.5)]
 
 
-def _index(w: Writer, size: int) -> Value:
+def index_below(w: Writer, size: int) -> Value:
     return w.number(w.random.randrange(size)) if w.chance(0.7) else w.operand("index")
 
 
@@ -47,7 +47,7 @@ def _position(w: Writer, sizes: Sequence[int]) -> tuple[list[int], list[Value]]:
     static, dynamic = [], []
     for size in sizes[: w.random.choice((len(sizes), w.random.randint(0, len(sizes))))]:
         if w.chance(0.15):
-            dynamic.append(_index(w, size))
+            dynamic.append(index_below(w, size))
             static.append(_DYNAMIC)
         else:
             static.append(-1 if w.chance(0.03) else w.random.randrange(size))
@@ -183,7 +183,7 @@ def contract(w: Writer, name: str, x: Value) -> None:
     w.random.shuffle(right)
     other, result = (_part([sizes[axis] for axis in axes], x) for axes in (right, kept))
     every = range(len(sizes))
-    maps = (f"affine_map<{_dims(every)} -> {_dims(axes)}>" for axes in (left, right, kept))
+    maps = (f"affine_map<{dims(every)} -> {dims(axes)}>" for axes in (left, right, kept))
     roles = (f"#vector.iterator_type<{'parallel' if at in kept else 'reduction'}>" for at in every)
     w.emit(
         name,
@@ -195,8 +195,8 @@ def contract(w: Writer, name: str, x: Value) -> None:
     )
 
 
-def _dims(axes: Sequence[int], letter: str = "d") -> str:
-    return f"({', '.join(f'{letter}{axis}' for axis in axes)})"
+def dims(axes: Sequence[int]) -> str:
+    return f"({', '.join(f'd{axis}' for axis in axes)})"
 
 
 def interleave(w: Writer, name: str, x: Value) -> None:
@@ -234,14 +234,6 @@ def mask(w: Writer, name: str, x: Value) -> None:
         is_empty = w.chance(0.15)
         ends = [0 if is_empty else w.random.randint(1, size) for size in sizes or (1,)]
         w.emit(name, [], [shaped(sizes, "i1")], mask_dim_sizes=array(ends))
-
-
-def tensor_element(w: Writer, name: str, x: Value) -> None:
-    at = [_index(w, size) for size in shape(x.type)]
-    if name == "tensor.extract":
-        w.emit(name, [x, *at], [element(x.type)])
-    else:
-        w.emit(name, [w.operand(element(x.type)), x, *at], [x.type])
 
 
 def tensor_slice(w: Writer, name: str, x: Value) -> None:
@@ -306,11 +298,11 @@ def _expression(w: Writer, terms: Sequence[str], depth: int) -> str:
 
 def affine_map(w: Writer, name: str, x: Value) -> None:
     operands = w.beside(x, w.random.randint(1, 3))
-    dims = len(operands) if w.is_nested else w.random.randint(0, len(operands))
-    terms = [f"d{at}" if at < dims else f"s{at - dims}" for at in range(len(operands))]
+    split = len(operands) if w.is_nested else w.random.randint(0, len(operands))
+    terms = [f"d{at}" if at < split else f"s{at - split}" for at in range(len(operands))]
     count = 1 if name == "affine.apply" else w.random.randint(1, 3)
     results = ", ".join(_expression(w, terms, w.random.randint(1, 3)) for _ in range(count))
-    head = f"({', '.join(terms[:dims])})[{', '.join(terms[dims:])}]"
+    head = f"({', '.join(terms[:split])})[{', '.join(terms[split:])}]"
     w.emit(name, operands, ["index"], map=f"affine_map<{head} -> ({results})>")
 
 

@@ -7,7 +7,7 @@ other word is a type as it stands. A keyword lists an attribute's values; None l
 import functools
 from collections.abc import Callable, Sequence
 
-from explorer.hunt.generate import control, shapes
+from explorer.hunt.generate import accesses, control, shapes
 from explorer.hunt.generate.domains import Domain, Form, bits, element, like
 from explorer.hunt.generate.writer import Row, Value, Writer, row
 
@@ -73,6 +73,8 @@ LANES = Domain(_LANES, _VECTORS)
 LANE = Domain(_LANES)
 PART = Domain(VECTOR.elements, (Form.SCALAR, *_VECTORS))
 TENSOR = Domain(_LANES, (Form.TENSOR,))
+BUFFER = Domain(("i8", "i32", "f32"), (Form.BUFFER,))
+STORE = Domain(BUFFER.elements, (Form.BUFFER, Form.TENSOR, Form.TENSOR))
 CARRIED = Domain(("i1", "i8", "i32", "index", "f32"))
 S_INT, S_FLOAT = Domain(_WORDS, _SPIRV), Domain(_SPIRV_REALS, _SPIRV)
 S_BOOL, S_ANY = Domain(("i1",), _SPIRV), Domain(("i1", *_WORDS, *_SPIRV_REALS), _SPIRV)
@@ -187,8 +189,11 @@ ROWS: tuple[Row, ...] = (
     row("vector", "from_elements", LANE, shapes.from_elements),
     row("vector", "to_elements", VECTOR, shapes.to_elements),
     row("vector", "create_mask constant_mask step", VECTOR, shapes.mask),
+    row("vector", "transfer_read transfer_write", STORE, accesses.transfer),
+    row("vector", "load store maskedload maskedstore expandload compressstore", BUFFER,
+        accesses.row_access),
 
-    row("tensor", "extract insert", TENSOR, shapes.tensor_element),
+    row("tensor", "extract insert", TENSOR, accesses.scalar_access),
     row("tensor", "extract_slice insert_slice", TENSOR, shapes.tensor_slice),
     row("tensor", "from_elements", LANE, shapes.from_elements),
 

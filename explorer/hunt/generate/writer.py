@@ -111,8 +111,9 @@ class Writer:
             case Form.VECTOR:
                 rank = self.random.choice((0, 1, 2, 2, 2, 2, 3, 3))
                 return shaped([self.size() for _ in range(rank)], scalar)
-            case Form.TENSOR:
-                return shaped([self.size() for _ in range(size - 1)], scalar, "tensor")
+            case Form.TENSOR | Form.BUFFER as form:
+                name = "tensor" if form is Form.TENSOR else "memref"
+                return shaped([self.size() for _ in range(size - 1)], scalar, name)
             case Form.MATRIX:
                 return matrix(scalar)
             case Form.COMPOSITE:
