@@ -172,3 +172,18 @@ def test_vulkan_allows_a_contraction(type_):
 def test_both_sides_get_the_same_poison_when_the_last_gpu_op_goes():
     body = "%m = gpu.alloc(%x) : memref<?xi8>\n%r = arith.addi %x, %x : index"
     assert explorer.check(traced(of("index", body))).verdict == "agrees"
+
+
+def test_the_lowering_of_a_plain_function_is_run_in_a_kernel():
+    types = "vector<4x2xf16>", "vector<2x2xf16>", "vector<2x2xf32>"
+    arguments = ", ".join(f"%{name}: {type_}" for name, type_ in zip("abc", types, strict=True))
+    body = f"""%d = nvgpu.mma.sync(%a, %b, %c) {{mmaShape = [16, 8, 16]}} : ({", ".join(types)}) -> {types[2]}
+      %r = arith.addf %d, %c : {types[2]}
+      return %r : {types[2]}"""
+    source, passes = (
+        function(arguments, body, types[2]),
+        "convert-nvgpu-to-nvvm,convert-arith-to-llvm",
+    )
+    verdict = planted("subtract", source, before=passes)
+    assert (verdict.verdict, verdict.rule) == ("wrong", "subtract")
+    assert verdict.steps[0].verdict == "agrees"

@@ -11,7 +11,7 @@ from explorer.analysis.check.flags import added_flags
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
 from explorer.analysis.check.kernels import changes
-from explorer.analysis.check.kernels.judging import KernelCheck
+from explorer.analysis.check.kernels.judging import KernelCheck, hosts
 from explorer.analysis.check.kernels.occasions import with_whole_runs
 from explorer.analysis.check.proofs import Proofs
 from explorer.analysis.check.state import OUTSIDE, State
@@ -101,9 +101,9 @@ class _Checker:
                 lowering.verdict = unchecked(number, "an earlier step of the lowering is wrong")
         else:
             verdict = replace(lowering.verdict, step=number)
-        hosts = (name for name in changed if name in lowering.hosts)
+        own = (name for name in changed if name in lowering.hosts)
         return min(
-            [verdict, *(self._judge(name, number, "", before, after) for name in hosts)],
+            [verdict, *(self._judge(name, number, "", before, after) for name in own)],
             key=_severity,
         )
 
@@ -251,8 +251,7 @@ def _judge_lowering(
     verdict = unchecked(end, "an earlier step of the lowering is wrong")
     if not found[-1].is_wrong:
         verdict, checker.state, found = found[-1], first, []
-    hosts = checker.kernels.hosts(first)
-    checker.lowering = _Lowering(first, hosts, end, verdict, to_spirv)
+    checker.lowering = _Lowering(first, hosts(first), end, verdict, to_spirv)
     return found
 
 

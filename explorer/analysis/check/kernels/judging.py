@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from explorer.analysis.check.kernels import launches
 from explorer.analysis.check.kernels.changes import changed_lines, op_lines
 from explorer.analysis.check.kernels.comparing import Difference, are_equal, difference
+from explorer.analysis.check.kernels.harness import Harnessed
 from explorer.analysis.check.kernels.runs import Outcome
 from explorer.analysis.check.kernels.subjects import Compiled, Function, Lowered, Subject
 from explorer.analysis.check.state import State
@@ -18,6 +19,7 @@ from explorer.errors import ExplorerError
 from explorer.evaluate.findings import Kind
 from explorer.evaluate.runner import OutOfTimeError
 from explorer.hardware.model import WARP
+from explorer.hardware.ops import DIALECTS, row_of
 from explorer.ir.lines import Listing, text_of
 from explorer.ir.types import NoSemanticsError
 from explorer.kernels.launch import Launch
@@ -68,26 +70,38 @@ class KernelCheck:
     def judge_lowering(self, step: int, before: State, after: State, to_spirv: bool) -> StepVerdict:
         """`before` is the last step that is not lowered at all."""
         kept = set() if to_spirv else {line.text for line in after.lines}
-        spans = map(before.spans.__getitem__, before.spans.keys() - self.hosts(before))
+        spans = map(before.spans.__getitem__, before.spans.keys() - hosts(before))
         gone = {at for span in spans for at in span if before.lines[at].text not in kept}
         evidence = _Evidence((op_lines(before.lines, gone), set()))
-        for name in self._kernels(before, evidence):
-            with _noting(evidence):
-                old = self._compiled(before, name)
-                if to_spirv:
-                    new = self._compiled(after, name)
-                else:
-                    new = Lowered(old, text_of(after.lines))
-                self._try(old, new, evidence, (before.lines, after.lines), True, is_brief=True)
+        for old, new in self._lowered_pairs(before, after, to_spirv, evidence):
+            self._try(old, new, evidence, (before.lines, after.lines), True, is_brief=True)
             if evidence.example:
                 break
         return _verdict(step, evidence, before.lines, after.lines)
 
-    def hosts(self, state: State) -> set[str]:
-        """The functions that are no device code."""
-        devices = {line.symbol for line in state.lines if line.op == "gpu.module"}
-        devices |= {f"@{name}" for name in self._kernels(state, _Evidence())}
-        return {name for name in state.spans if not devices & {*name.split("::")}}
+    def _lowered_pairs(
+        self, before: State, after: State, to_spirv: bool, evidence: _Evidence
+    ) -> Iterator[tuple[Subject, Subject]]:
+        """The kernels; then plain functions that nothing calls and no run has covered."""
+        names, plain = self._kernels(before, evidence), _plain_device_code(before)
+        plain = [key for key in plain if not before.is_used(key)]
+        if len({*plain, *(f"@{name}" for name in names)}) > _MOST_KERNELS:
+            evidence.obstacle = f"there are more than {_MOST_KERNELS} kernels to run"
+            return
+        for name in names:
+            with _noting(evidence):
+                old = self._compiled(before, name)
+                yield (
+                    old,
+                    self._compiled(after, name) if to_spirv else Lowered(old, text_of(after.lines)),
+                )
+        for key in () if to_spirv else plain:
+            if any(at + 1 in evidence.unreached[0] for at in before.spans[key]):
+                with _noting(evidence):
+                    if (own := f"harness of {key}") not in before.subjects:
+                        before.subjects[own] = Harnessed(before, key)
+                    old = before.subjects[own]
+                    yield old, Lowered(old, old.text_of(after))
 
     def _kernels(self, state: State, evidence: _Evidence) -> list[str]:
         if state.kernels is None:
@@ -168,6 +182,23 @@ class KernelCheck:
             raise
         if not (clean or is_brief):
             yield from hazardous
+
+
+def _plain_device_code(state: State) -> list[str]:
+    def is_device_code(key: str) -> bool:
+        ops = [line.op for line in state.own(key) if line.op.startswith(DIALECTS)]
+        return bool(ops) and not any(row_of(op).on_host for op in ops)
+
+    if any(line.op == "gpu.module" for line in state.lines):
+        return []
+    return [key for key in state.spans if state.head(key).op == "func.func" and is_device_code(key)]
+
+
+def hosts(state: State) -> set[str]:
+    """The functions that are no device code."""
+    modules = {line.symbol for line in state.lines if line.op == "gpu.module"}
+    inside = {key for key in state.spans if modules & {*key.split("::")[:-1]}}
+    return state.spans.keys() - inside - {*_plain_device_code(state)}
 
 
 def _function(state: State, key: str) -> Subject:
