@@ -301,4 +301,5 @@ def _verdict(step: int, evidence: _Evidence, *lines: Listing) -> StepVerdict:
         return unchecked(step, evidence.obstacle or "there is no kernel to run")
     pairs = zip(evidence.unreached, lines, strict=True)
     line = next(own[min(unreached) - 1] for unreached, own in pairs if unreached)
-    return unchecked(step, f"no run of a kernel reaches the {line.op} of line {line.origin}")
+    place = f" of line {line.origin}" if line.origin else ""
+    return unchecked(step, f"no run of a kernel reaches the {line.op}{place}")
