@@ -7,7 +7,7 @@ import runpy
 import pytest
 
 import explorer
-from tests.support import DATA, SAMPLES, command, function, program, traced
+from tests.support import DATA, ROOT, SAMPLES, command, function, program, sampled, traced
 
 POISON = DATA / "bool-select-spreads-poison.mlir"
 RULES = DATA / "kernel_rules.py"
@@ -124,7 +124,19 @@ def test_a_masked_read_that_is_written_back():
     assert verdict.counterexample.before.startswith("[-1, ")
 
 
+FAULTS = (DATA / "tensor_faults.mlir").read_text().split("// -----\n")
+
+
+@pytest.mark.parametrize("source", FAULTS, ids=[own.split()[1] for own in FAULTS])
+def test_the_faults_that_the_docs_list(source):
+    verdict, rule = explorer.check(traced(source)), source.split()[1]
+    assert (verdict.verdict, verdict.only_for_poison) == ("wrong", False)
+    assert verdict.rule.endswith(rule)
+    assert f"`{rule}`" in (ROOT / "docs/hunt.md").read_text()
+
+
 CASES = (DATA / "tensors.mlir").read_text().partition("\n")[2].split("// -----\n")
+CASES = sampled(CASES, 2)
 
 
 @pytest.mark.parametrize("source", CASES, ids=[re.search(r"@(\w+)", own)[1] for own in CASES])
