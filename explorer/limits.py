@@ -35,6 +35,8 @@ REFERENCE_SECONDS = 30.0
 """For all kernels of one run on the CPU reference."""
 SECOND_OPINION_SECONDS = 3.0
 """For the same, when it only checks what a device gave."""
+WHOLE_RUNS_SECONDS = 10.0
+"""After this long on one step, `check` begins no other launch."""
 LAUNCHES = 1_000
 
 WORKER_BYTES = 2 * 2**30

@@ -73,11 +73,12 @@ def uncommented(name):
 
 MMA = SAMPLES["mma_sync"].source
 BLIND = MMA.replace("// arg %c: zeros", "// arg %a: zeros").replace("=32", "=32 tolerance=1000")
+STORE_LINE = SAMPLES["transpose"].source.partition("memref.store")[0].count("\n") + 1
 REFUTED = {
     "a load": ("hoist-a-load", exchange(), "race"),
     "a load in a function": ("hoist-a-load", exchange(head="func.func"), "race"),
     "a store": ("sink-a-store", exchange(), "race"),
-    "a barrier": ("drop-a-barrier", SAMPLES["transpose"].source, "race"),
+    "a barrier": ("drop-a-barrier", SAMPLES["transpose"].source, f"line {STORE_LINE}"),
     "ldmatrix": ("hoist-a-load", MMA, "wait"),
     "a wait for cp.async": ("drop-a-wait", uncommented("mma_sync"), "wait"),
     "a wait for TMA": ("drop-a-wait", SAMPLES["tma_copy"].source, "wait"),

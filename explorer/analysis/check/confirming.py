@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.analysis.check.execution import MODELLED, Buffers, Execution
+from explorer.analysis.check.execution import EXPOSING, MODELLED, Buffers, Execution
 from explorer.analysis.check.inputs import Inputs
 from explorer.evaluate.control import CALLS
 from explorer.evaluate.memory import BUFFER_BITS
@@ -60,6 +60,10 @@ class ConfirmingExecution(Execution):
 
     def _is_unknown(self, addresses: Array) -> Array:
         return np.isin(addresses >> BUFFER_BITS, list(self._unknown_buffers))
+
+    def exposes(self, op: Op) -> bool:
+        """Whoever rewrote the IR may know that an unregistered op leaves memory alone."""
+        return op.name in EXPOSING
 
     def event(self, op: Op, *values: Value) -> list[Value]:
         if op.name in (*CALLS, *self.unregistered):

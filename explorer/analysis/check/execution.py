@@ -311,6 +311,9 @@ class Execution(Machine):
             else self._cut(self._made(type_, draw), type_, noise)
         )
 
+    def exposes(self, op: Op) -> bool:
+        return op.name in EXPOSING or op.name in self.unregistered
+
     def event(self, op: Op, *values: Value) -> list[Value]:
         mask, types = self.mask & self.alive, op.operand_types
         if op.name in _PREDICATED and operands_of(op).predicate:
@@ -330,7 +333,7 @@ class Execution(Machine):
                 doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
             if row.slack is not None:
                 doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
-        if op.name in EXPOSING or op.name in self.unregistered:
+        if self.exposes(op):
             pairs = zip(values, types, strict=False)
             bases = [flat(v).signed[:, 0] for v, t in pairs if t.is_reference]
             changes, taint = self.memory.expose(

@@ -2,15 +2,18 @@
 
 import contextlib
 import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from explorer import limits
 from explorer.analysis.check.kernels import launches
 from explorer.analysis.check.kernels.changes import changed_lines, op_lines
 from explorer.analysis.check.kernels.comparing import Difference, are_equal, difference
 from explorer.analysis.check.kernels.harness import Harnessed
-from explorer.analysis.check.kernels.runs import Outcome
+from explorer.analysis.check.kernels.runs import Outcome, with_lines
 from explorer.analysis.check.kernels.subjects import Compiled, Function, Lowered, Subject
 from explorer.analysis.check.state import State
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
@@ -42,6 +45,11 @@ class _Evidence:
     """A difference that may not be the step's fault."""
     obstacle: str = ""
     ran: set[str] = field(default_factory=set)
+    start: float = field(default_factory=time.process_time)
+
+    def keep_time(self) -> None:
+        if time.process_time() - self.start > limits.WHOLE_RUNS_SECONDS:
+            raise OutOfTimeError("the kernel is too slow to run")
 
     @property
     def is_whole(self) -> bool:
@@ -222,6 +230,7 @@ def _best(old: Subject, choices: Sequence[Launch], evidence: _Evidence) -> Launc
     for launch in choices:
         if hazardous and math.prod(launch.block or ()) < WARP:
             break
+        evidence.keep_time()
         outcome = old.run(launch)
         if outcome.is_clean:
             return launch
@@ -251,6 +260,8 @@ def _compare(
     elif found := difference(old, new, launch, may_round):
         if isinstance(old, Compiled) and isinstance(new, Lowered) and not found.excuse:
             found = replace(found, excuse=_excuse_of_lowering(old, new, launch))
+        if not isinstance(new, Lowered):
+            found = replace(found, after=with_lines(found.after, partial(_origin, lines[1])))
         if found.excuse:
             evidence.doubt = _doubt(old, found)
         else:
@@ -271,10 +282,14 @@ def _reads_nothing(outcome: Outcome) -> bool:
 def _hazards(outcome: Outcome, lines: Listing) -> Counter:
     """By the lines of the source, which the two sides share."""
 
-    def origins(*places: int | None) -> frozenset[int]:
-        return frozenset(lines[at - 1].origin for at in places if at and at <= len(lines))
+    return Counter(
+        (own.kind, frozenset(_origin(lines, at or 0) for at in (own.line, own.other_line)))
+        for own in outcome.hazards
+    )
 
-    return Counter((own.kind, origins(own.line, own.other_line)) for own in outcome.hazards)
+
+def _origin(lines: Listing, at: int) -> int:
+    return lines[at - 1].origin if 0 < at <= len(lines) else 0
 
 
 def _doubt(old: Subject, found: Difference) -> str:

@@ -10,6 +10,7 @@ from explorer.analysis.check.slices import rewritten_uses
 from explorer.analysis.check.state import State
 from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.analysis.check.version import Version
+from explorer.evaluate.ops import PURE
 from explorer.hardware.ops import row_of
 
 
@@ -39,13 +40,13 @@ def with_whole_runs(
     if whole.verdict is not Judgement.AGREES:
         return whole
     # A few launches say little of arithmetic that one thread has seen to differ.
-    is_dealt_out = not root and all(_keeps_data(before, after, name) for name in changed)
+    is_dealt_out = root not in PURE and all(_keeps_data(before, after, name) for name in changed)
     is_enough = is_moved or touched or is_dealt_out or not alone.is_suspect
     return whole if is_enough and before.spans.keys() == after.spans.keys() else alone
 
 
 def _keeps_data(before: State, after: State, name: str) -> bool:
-    """Whether a pass changes addresses or the structure, and not just how data is computed."""
+    """Whether a step changes addresses or the structure, and not just how data is computed."""
     slices = before.version(name).slices
     uses = map(slices.uses.__getitem__, rewritten_uses(slices, after.version(name).slices) or ())
     return all(op.operand_types[at].text == "index" for op, at in uses)

@@ -2,7 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -116,6 +117,11 @@ def run_bundle(
             outcome.hazards, outcome.printed = loaded.warnings, loaded.stdout
     outcome.finish(inputs, read_back())
     return outcome
+
+
+def with_lines(message: str, moved: Callable[[int], int]) -> str:
+    """A hazard's words name lines of the text that ran."""
+    return re.sub(r"(?<=\bline )\d+", lambda match: str(moved(int(match[0])) or "?"), message)
 
 
 def whole_numbers(values: Array) -> Array:

@@ -9,7 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from explorer.analysis.check.kernels import launches
-from explorer.analysis.check.kernels.runs import Outcome, run_bundle, run_function, whole_numbers
+from explorer.analysis.check.kernels.runs import (
+    Outcome,
+    run_bundle,
+    run_function,
+    whole_numbers,
+    with_lines,
+)
 from explorer.analysis.check.version import Version
 from explorer.compile.stages import FOR_THE_CPU, Options
 from explorer.compile.tasks import compile_kernel
@@ -199,7 +205,12 @@ class Function(Subject):
         outcome.finish(inputs, finals)
         outcome.reached = {line + self._shift for line in outcome.reached}
         outcome.hazards = [
-            replace(own, line=self._moved(own.line), other_line=self._moved(own.other_line))
+            replace(
+                own,
+                message=with_lines(own.message, self._shift.__add__),
+                line=self._moved(own.line),
+                other_line=self._moved(own.other_line),
+            )
             for own in outcome.hazards
         ]
         return outcome
