@@ -276,7 +276,7 @@ UNSEEN = {
     "a lane's id": kernel(f"%t = gpu.lane_id\n{CAST}{HALF}{STORE}"),
     "a special register": kernel(f"%v = nvvm.read.ptx.sreg.ntid.x : i32\n{HALF}{STORE}"),
     "an index in bounds": kernel(f"%u = memref.load %m[%t] : memref<?xi32>\n{CAST}{HALF}{STORE}", "%m: memref<?xi32>, %t: index"),
-    "a size": function("%s: tensor<?xi32>", f"%z = arith.constant 0 : index\n%t = tensor.dim %s, %z : tensor<?xi32>\n{CAST}{HALF}return %r : i32"),
+    "a size": function("%s: tensor<*xi32>", f"%z = arith.constant 0 : index\n%t = tensor.dim %s, %z : tensor<*xi32>\n{CAST}{HALF}return %r : i32"),
     "a loop's variable": kernel(f"%a = arith.constant 0 : index\n%b = arith.constant 3 : index\nscf.for %t = %a to %b step %b {{\n{CAST}{HALF}{STORE}\n}}"),
     "shared memory that nobody reads": kernel(f"{HALF}%z = arith.constant 0 : index\nmemref.store %r, %s[%z] : {SHARED}\ngpu.barrier", f"%v: i32) workgroup(%s: {SHARED}"),
     "a store that is overwritten": kernel(f"{HALF}{STORE}\nmemref.store %v, %m[%z] : memref<?xi32>", "%m: memref<?xi32>, %v: i32"),

@@ -21,7 +21,7 @@ from explorer.analysis.check.memory import (
     Memory,
     is_local,
 )
-from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, LOWERINGS, RETURNS, Handler
+from explorer.evaluate.control import CALLS, LOWERINGS, Handler
 from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
@@ -30,7 +30,6 @@ from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.ops.vulkan import to_vulkans_precision
 from explorer.evaluate.ops.wide import wide_handler
 from explorer.evaluate.tensors import TENSOR_LOWERINGS, TENSOR_OPS
-from explorer.evaluate.tensors.regions import INSIDE_BODIES
 from explorer.evaluate.tensors.sizes import same_sizes, sized, without_room
 from explorer.evaluate.values import (
     POISON,
@@ -46,11 +45,10 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.hardware.model import Role, Team
-from explorer.hardware.ops import ROWS, is_gpu_op, operands_of, row_of
+from explorer.hardware.ops import ROWS, operands_of, row_of
 from explorer.hardware.tensor_map import BOX
 from explorer.ir.attributes import integers
 from explorer.ir.constants import constant
-from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, type_of
 
@@ -356,16 +354,3 @@ def _canonical(value: Value, type_: Type) -> Array:
     if type_.is_reference:
         return np.where(is_local(bits), bits % (1 << BUFFER_BITS), bits)
     return bits
-
-
-_EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
-_EVALUATED |= {*INSIDE_BODIES}
-
-
-def is_event(op: Op) -> bool:
-    is_on_memrefs = op.name.startswith("linalg.") and op.regions and not op.results
-    return op.name not in _EVALUATED or bool(is_on_memrefs)
-
-
-def is_unknown(op: Op) -> bool:
-    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or is_gpu_op(op.name)))

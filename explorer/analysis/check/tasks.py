@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from explorer.analysis.check.batches import batch_ends, is_part
-from explorer.analysis.check.execution import is_unknown
 from explorer.analysis.check.flags import added_flags
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
@@ -16,6 +15,7 @@ from explorer.analysis.check.kernels.occasions import with_whole_runs
 from explorer.analysis.check.proofs import Proofs
 from explorer.analysis.check.state import OUTSIDE, State
 from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, unchecked
+from explorer.analysis.check.version import is_unknown
 from explorer.analysis.proof.obligations import Witness
 from explorer.engine.builtin import mlir
 from explorer.errors import InputError
@@ -78,8 +78,10 @@ class _Checker:
                 for name in kept
                 if "@" not in "".join(before.text(name)[1:])
             }
+        lowering = self.lowering
+        lowering = None if lowering and lowering.to_spirv and number > lowering.end else lowering
         try:
-            if (lowering := self.lowering) and (number <= lowering.end or not lowering.to_spirv):
+            if lowering and lowering.verdict.verdict is Judgement.AGREES:
                 return self._in_lowering(lowering, number, before, after, changed)
             found = [self._judge(name, number, root, before, after) for name in changed]
             if not found or before.spans.keys() != after.spans.keys():
@@ -89,23 +91,35 @@ class _Checker:
         worst = min(found, key=_severity)
         if worst.verdict is Judgement.WRONG:
             return worst
+        if lowering and worst.verdict is Judgement.UNCHECKED and not worst.is_suspect:
+            return replace(
+                lowering.verdict,
+                step=number,
+                reason=f"{worst.reason}; and {lowering.verdict.reason}",
+            )
+        if lowering:
+            return worst
         return with_whole_runs(self.kernels, worst, root, before, after, changed)
 
     def _in_lowering(
         self, lowering: _Lowering, number: int, before: State, after: State, changed: list[str]
     ) -> StepVerdict:
         """Past its end come a user's rules, and what follows them."""
-        if number > lowering.end and lowering.verdict.verdict is Judgement.AGREES:
+        if number > lowering.end:
             verdict = self.kernels.judge_lowering(number, lowering.first, after, to_spirv=False)
             if verdict.is_wrong:
                 lowering.verdict = unchecked(number, "an earlier step of the lowering is wrong")
         else:
             verdict = replace(lowering.verdict, step=number)
-        own = (name for name in changed if name in lowering.hosts)
-        return min(
-            [verdict, *(self._judge(name, number, "", before, after) for name in own)],
-            key=_severity,
+        # A few launches must not overrule the solver.
+        own = (name for name in changed if name in lowering.hosts or self.witnesses)
+        found = {name: self._judge(name, number, "", before, after) for name in own}
+        telling = (
+            each
+            for name, each in found.items()
+            if name in lowering.hosts or each.is_wrong or each.is_suspect
         )
+        return min([verdict, *telling], key=_severity)
 
     def _judge(self, name: str, number: int, root: str, before: State, after: State) -> StepVerdict:
         """A private function gets only what its callers pass, so they have the last word."""

@@ -6,17 +6,31 @@ from dataclasses import dataclass, field
 
 from explorer.analysis.check.execution import (
     EXPOSING,
+    MODELLED,
     Execution,
-    is_event,
-    is_unknown,
 )
 from explorer.analysis.check.slices import Slices
-from explorer.evaluate.control import CALLS
+from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, RETURNS
+from explorer.evaluate.tensors.regions import INSIDE_BODIES
 from explorer.evaluate.values import Value
+from explorer.hardware.ops import is_gpu_op
 from explorer.ir.attributes import integer
 from explorer.ir.lexer import is_value_name, tokens, value_names
+from explorer.ir.lines import FUNCTIONS
 from explorer.ir.locations import place_of
 from explorer.ir.tree import Block, Op
+
+_EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
+_EVALUATED |= {*INSIDE_BODIES}
+
+
+def is_event(op: Op) -> bool:
+    is_on_memrefs = op.name.startswith("linalg.") and op.regions and not op.results
+    return op.name not in _EVALUATED or bool(is_on_memrefs)
+
+
+def is_unknown(op: Op) -> bool:
+    return is_event(op) and (bool(op.regions) or not (op.name in MODELLED or is_gpu_op(op.name)))
 
 
 @dataclass

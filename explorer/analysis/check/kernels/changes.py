@@ -7,7 +7,7 @@ from explorer.compile.lowerings import lowers
 from explorer.hardware.model import Role
 from explorer.hardware.ops import is_gpu_op, row_of
 from explorer.ir.lines import FUNCTIONS, Line, Listing
-from explorer.ir.trace import Origin, Step, apply_edits
+from explorer.ir.trace import Origin, Step, added_by, apply_edits, removed_by
 from explorer.passes import INTERPRETER
 
 _ACCESSES = ("load", "store", "transfer_", "atomic", "copy", "gather", "scatter")
@@ -49,7 +49,8 @@ def changed_lines(before: Listing, after: Listing) -> tuple[set[int], set[int]]:
 
 
 def op_lines(lines: Listing, places: set[int] | range) -> set[int]:
-    return {at + 1 for at in places if lines[at].op and lines[at].op not in _DECLARATIONS}
+    ops = (at for at in places if lines[at].op and not lines[at].is_constant)
+    return {at + 1 for at in ops if lines[at].op not in _DECLARATIONS}
 
 
 def may_run_whole(before: Listing, after: Listing, changed: Sequence[str]) -> bool:
@@ -72,11 +73,20 @@ def lowerings(first: Listing, steps: Sequence[Step]) -> dict[int, int]:
             later = range(at, len(steps))
             others = (n for n in later if not steps[n].pass_name.startswith((_TO_SPIRV, "spirv-")))
             found[start] = next(others, len(steps))
-        elif lowers(step, lines) and not any(line.op == "gpu.launch" for line in lines):
+        elif _gains_low_ops(step, lines) and not any(line.op == "gpu.launch" for line in lines):
             rules = (n for n in range(at, len(steps)) if steps[n].origin is Origin.USER)
             return found | {start: next(rules, len(steps))}
         apply_edits(lines, step.edits)
     return found
+
+
+def _gains_low_ops(step: Step, before: Listing) -> bool:
+    """Ops of NVVM that were there already may be moved or copied."""
+    if not lowers(step, before):
+        return False
+    old = {line.op for line in removed_by(before, step.edits)}
+    new = (line for line in added_by(step.edits) if line.op not in old)
+    return any(line.op.startswith(("llvm.", "nvvm.")) or "!llvm." in line.text for line in new)
 
 
 def is_to_spirv(step: Step) -> bool:
