@@ -90,6 +90,13 @@ def kernels(text: str) -> tuple[Kernel, ...]:
         return tuple(found.kernel for found in _find(parse(text), is_lenient=True))
 
 
+def kernel_symbols(text: str) -> list[str]:
+    """`module::kernel`, as outlining may give two kernels one name."""
+    with mlir.session():
+        announce("looking for kernels")
+        return [found.symbol for found in _find(parse(text), is_lenient=True)]
+
+
 def wrong_lowerings(text: str, block: Dim3 | None) -> list[Finding]:
     with mlir.session():
         announce("parsing")
@@ -126,7 +133,8 @@ def compile_kernel(text: str, launch: Launch, options: Options, lowered: str = "
         if host:
             return _with_host(parsed, host, found, options)
         chosen = next(
-            (entry for entry in found if launch.kernel in (None, entry.kernel.name)), None
+            (entry for entry in found if launch.kernel in (None, entry.kernel.name, entry.symbol)),
+            None,
         )
         if chosen is None:
             names = ", ".join(entry.kernel.name for entry in found)

@@ -17,7 +17,7 @@ from explorer.analysis.check.kernels.runs import Outcome, with_lines
 from explorer.analysis.check.kernels.subjects import Compiled, Function, Lowered, Subject
 from explorer.analysis.check.state import State
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
-from explorer.compile.tasks import kernels
+from explorer.compile.tasks import kernel_symbols
 from explorer.errors import ExplorerError
 from explorer.evaluate.findings import Kind
 from explorer.evaluate.runner import OutOfTimeError
@@ -93,7 +93,7 @@ class KernelCheck:
         """The kernels; then plain functions that nothing calls and no run has covered."""
         names, plain = self._kernels(before, evidence), _plain_device_code(before)
         plain = [key for key in plain if not before.is_used(key)]
-        if len({*plain, *(f"@{name}" for name in names)}) > _MOST_KERNELS:
+        if max(len(plain), len(names)) > _MOST_KERNELS:
             evidence.obstacle = f"there are more than {_MOST_KERNELS} kernels to run"
             return
         for name in names:
@@ -115,7 +115,7 @@ class KernelCheck:
         if state.kernels is None:
             state.kernels = []
             with _noting(evidence):
-                state.kernels = [kernel.name for kernel in kernels(text_of(state.lines))]
+                state.kernels = kernel_symbols(text_of(state.lines))
         return state.kernels
 
     def _compiled(self, state: State, name: str) -> Compiled:
@@ -124,9 +124,11 @@ class KernelCheck:
             with contextlib.suppress(ExplorerError):
                 written = read_launch(self._comments).for_cpu()
             first = self._kernels(state, _Evidence())[:1]
-            is_described = name == written.kernel if written.kernel else [name] == first
+            is_described = _bare(name) == written.kernel if written.kernel else [name] == first
             launch = replace(written if is_described else Launch(), kernel=name)
-            heads = {state.head(key).op: key for key in state.spans if key.endswith(f"@{name}")}
+            heads = {
+                state.head(key).op: key for key in state.spans if key.endswith(f"@{_bare(name)}")
+            }
             is_source = heads.keys() == {"gpu.func"} and "spirv." in text_of(state.lines)
             original = state.version(heads["gpu.func"]).op if is_source else None
             state.subjects[name] = Compiled(text_of(state.lines), launch, original)
@@ -137,7 +139,8 @@ class KernelCheck:
     ) -> Iterator[tuple[Subject, Subject]]:
         """The kernels that may reach a changed function; then functions that nothing calls."""
         names, symbols = self._kernels(before, evidence), {key.split("@")[-1] for key in changed}
-        names = [name for name in names if name in symbols or not symbols <= set(names)]
+        if symbols <= set(map(_bare, names)):
+            names = [name for name in names if _bare(name) in symbols]
         for name in names[:_MOST_KERNELS]:
             with _noting(evidence):
                 yield self._compiled(before, name), self._compiled(after, name)
@@ -190,6 +193,10 @@ class KernelCheck:
             raise
         if not (clean or is_brief):
             yield from hazardous
+
+
+def _bare(symbol: str) -> str:
+    return symbol.partition("::")[2]
 
 
 def _plain_device_code(state: State) -> list[str]:

@@ -75,8 +75,8 @@ class Compiled(Subject):
     def __init__(self, text: str, written: Launch, original: Op | None = None) -> None:
         """`original` is a gpu.func that compiling would turn into SPIR-V."""
         super().__init__()
-        self.name, self.text, self.written = f"@{written.kernel}", text, written
         self.bundle = compile_kernel(text, written, _IR_ALONE).bundle
+        self.name, self.text, self.written = f"@{self.bundle.kernel.name}", text, written
         self._original = original if self.bundle.kernel.target == "vulkan" else None
 
     @property
@@ -122,7 +122,8 @@ class Lowered(Subject):
         if (key := (launch.block, with_lines)) not in self._bundles:
             source = self._described.text
             text = self._text and "\n" * (source.count("\n") + 1) + self._text
-            bundle = compile_kernel(source, launch, replace(_TO_PTX, lines=with_lines), text).bundle
+            chosen = replace(launch, kernel=self._described.written.kernel)
+            bundle = compile_kernel(source, chosen, replace(_TO_PTX, lines=with_lines), text).bundle
             if not bundle.code:
                 raise DeviceError(bundle.kernel.refusal)
             self._bundles[key] = bundle
