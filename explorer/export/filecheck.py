@@ -31,14 +31,12 @@ def export_test(trace: Trace, step: int | None = None, *, progress: Progress | N
         number = trace.number(step)
         if number == 0 or trace.steps[number - 1].kind is StepKind.UPGRADE:
             return _test(trace, number, (), ["The IR is read and printed, with no pass."])
-        alone = replace(trace, input=tuple(trace.listing(number - 1)), error=None)
-        alone = replace(alone, steps=trace.steps[number - 1 : number])
-        return _of_step(trace, number, bool(check(alone).counterexample), progress)
+        return _of_step(trace, number, check(trace.only(number)), progress)
     if isinstance(trace.error, EngineError):
         return _of_crash(trace, trace.error, progress)
     verdict = check(trace, progress=progress)
     if verdict.counterexample and verdict.step:
-        return _of_step(trace, verdict.step, True, progress)
+        return _of_step(trace, verdict.step, verdict, progress)
     if trace.error:
         raise trace.error
     passes = reproduce.passes_until(trace, -1)
@@ -74,16 +72,17 @@ def _gists(trace: Trace) -> Iterator[Hashable]:
             yield step.kind, step.rule, ops
 
 
-def _of_step(trace: Trace, number: int, is_wrong: bool, progress: Progress | None) -> str:
+def _of_step(trace: Trace, number: int, verdict: Verdict, progress: Progress | None) -> str:
     step = trace.steps[number - 1]
     if step.pass_index < 0:
         raise UsageError(f"step {number} comes from a log, so there is no pass to run for it")
     gist = list(_gists(trace))[number - 1]
 
     def holds(small: Trace) -> bool:
-        if is_wrong:
+        if verdict.counterexample:
             found = check(small) if step.rule in (own.rule for own in small.steps) else None
-            return bool(found and found.counterexample and found.rule == step.rule)
+            is_as_bad = found and found.only_for_poison <= verdict.only_for_poison
+            return bool(found and found.counterexample and found.rule == step.rule and is_as_bad)
         return not small.error and gist in _gists(small)
 
     def namesake(small: Trace) -> Step:

@@ -67,6 +67,8 @@ class Reducer:
             candidates = POOL.call(slices.slices, text, numbers)
         smaller = [part for part in candidates if part.count("\n") <= len(lines) - _MODULE_LINES]
         if any(map(self.accepts, [*smaller, text])) and self.best:
+            with contextlib.suppress(ExplorerError):
+                any(map(self.accepts, POOL.call(slices.single_results, self.best.ir(0))))
             self._delete(self.best.input)
 
     def _delete(self, lines: Listing) -> None:

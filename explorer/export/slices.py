@@ -14,6 +14,7 @@ from explorer.workers.child import announce
 
 _DEPTHS = (0, 1, 2, 4)
 """Of producers that come along, since a rewrite may look at how its operands were made."""
+_MOST_RESULTS = 32
 
 
 def slices(text: str, lines: list[int]) -> list[str]:
@@ -30,6 +31,26 @@ def slices(text: str, lines: list[int]) -> list[str]:
         for group, depth, has_users in itertools.product(_groups(seeds), _DEPTHS, (False, True)):
             kept = _with_producers(group | (_users(group) if has_users else set()), depth)
             function = _function(sorted(kept, key=order.__getitem__))
+            if mlir.diagnostic(function) is None:
+                found.add(restored(mlir.printed(function, use_name_loc_as_prefix=True)))
+        return sorted(found, key=lambda text: (len(text), text))
+
+
+def single_results(text: str) -> list[str]:
+    """Of a lone function with several results: one for each, with only the ops that it needs. The
+    shortest come first. This is a worker's task."""
+    with mlir.new_context(), ir.Location.unknown():
+        announce("reducing")
+        parsed = parse(text)
+        ops = mlir.walk(parsed.top)
+        ends = [op for op in ops if op.name == "func.return"]
+        if len(ends) != 1 or not 1 < len(ends[0].operands) <= _MOST_RESULTS:
+            return []
+        _name_values(parsed, ops)
+        found = set()
+        for value in (v for v in ends[0].operands if not isinstance(v.owner, ir.Block)):
+            kept = _with_producers({value.owner.operation}, len(ops))
+            function = _function([op for op in ops if op in kept], value)
             if mlir.diagnostic(function) is None:
                 found.add(restored(mlir.printed(function, use_name_loc_as_prefix=True)))
         return sorted(found, key=lambda text: (len(text), text))
@@ -86,7 +107,8 @@ def _with_producers(group: set[Op], depth: int) -> set[Op]:
     return kept
 
 
-def _function(ops: list[Op]) -> Op:
+def _function(ops: list[Op], result: Any = None) -> Op:
+    """It returns `result`, or else what other ops used."""
     shell = ir.Module.parse("func.func @reduced() { return }")
     function = mlir.clone(mlir.walk(shell.operation)[1])
     block, end = function.regions[0].blocks[0], mlir.walk(function)[1]
@@ -107,6 +129,7 @@ def _function(ops: list[Op]) -> Op:
             is_needed = any(user not in inside for user in users)
             if is_needed and (len(ops) == 1 or not is_constant_op(op.name)):
                 results.append(new)
+    results = results if result is None else [copies[result]]
     home = _chain(ops[0])[0].parent
     if home.name.endswith(".func"):
         function.attributes["sym_name"] = home.attributes["sym_name"]

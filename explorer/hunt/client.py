@@ -136,7 +136,9 @@ class Hunt:
 
     def _avoided(self) -> list[frozenset[str]]:
         allowed = (time.monotonic() - self._start) * cores() * _SHARE_OF_A_FAULT
-        return [each.ops for each in list(self._known.values()) if each.seconds > allowed]
+        with self._lock:
+            costly = [each for each in self._known.values() if each.seconds > allowed]
+            return [ops for each in costly for ops in (each.ops, *each.reduced) if ops]
 
     def _sift(self, pool: Pool, numbers: list[int]) -> None:
         while numbers and not self._is_over():
@@ -183,6 +185,8 @@ class Hunt:
         with self._lock:
             known = self._known.setdefault(seen.fault, _Known(seen.ops))
             is_new = seen.feeders not in known.feeders
+            if seen.step is None and any(ops <= seen.ops for ops in known.reduced):
+                is_new = False
             known.feeders.add(seen.feeders)
         test = self._test(seen) if is_new else ""
         with self._lock:

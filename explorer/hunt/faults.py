@@ -11,6 +11,7 @@ from explorer.ir.lexer import code_only, tokens
 from explorer.ir.lines import Line, by_id
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Origin, StepKind, Trace, added_by, removed_by
+from explorer.passes import GREEDY_PASSES
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,22 @@ class Sighting:
     """A case without one of these is unlikely to show it."""
     counterexample: Counterexample | None = None
     feeders: frozenset[str] | None = None
-    """For a rewrite with no name, the ops that make its operands. One fold has many cases."""
+    """For a rewrite with no name, the ops that make its operands, as one fold has many cases. For
+    a crash with no op to blame, all ops."""
 
 
 def sightings(trace: Trace) -> Iterator[Sighting]:
     if isinstance(error := trace.error, errors.EngineError) and error.fault:
         yield _loss(trace, error)
     elif trace.steps:
-        yield from (_wrong(trace, step) for step in check(trace).steps if step.counterexample)
+        wrong = (step for step in check(trace).steps if step.counterexample)
+        yield from (_wrong(trace, step) for step in wrong if _is_wrong_alone(trace, step.step))
+
+
+def _is_wrong_alone(trace: Trace, number: int) -> bool:
+    """Among steps that are judged as one, a right one may lay bare the fault of an earlier one."""
+    is_judged_alone = trace.steps[number - 1].pass_name in GREEDY_PASSES
+    return is_judged_alone or bool(check(trace.only(number)).counterexample)
 
 
 def ops_in(test: str, trace: Trace) -> frozenset[str]:
@@ -51,7 +60,8 @@ def _loss(trace: Trace, error: errors.EngineError) -> Sighting:
     signal = error.message.partition("crashed (")[2].partition(")")[0]
     fault = Fault(Kind.CRASH if error.fault is errors.Fault.CRASH else Kind.HANG, where, signal)
     own = _names(list(trace.input))
-    return Sighting(fault, trace, None, error.message, _names(blamed) & own or own)
+    ops = _names(blamed) & own or own
+    return Sighting(fault, trace, None, error.message, ops, None, None if blamed else own)
 
 
 def _wrong(trace: Trace, verdict: StepVerdict) -> Sighting:

@@ -68,5 +68,9 @@ def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [expression(values) for expression in _compiled(text)]
 
 
+def multiplies_values(text: str) -> bool:
+    return bool(re.search(r"\* [ds(]", text))
+
+
 def divides_by_a_value(text: str) -> bool:
     return bool(re.search(r"(mod|div) [ds(]", text))

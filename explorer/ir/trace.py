@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
@@ -150,6 +150,11 @@ class Trace:
         for earlier in self.steps[: self.number(step)]:
             apply_edits(lines, earlier.edits)
         return lines
+
+    def only(self, step: int) -> "Trace":
+        """Of that step alone, from the IR before it."""
+        lines = tuple(self.listing(step - 1))
+        return replace(self, input=lines, steps=self.steps[step - 1 : step], error=None)
 
     def listings(self) -> Iterator[list[Line]]:
         """The listing of every step, from 0."""

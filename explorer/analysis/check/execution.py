@@ -47,6 +47,7 @@ from explorer.evaluate.values import (
 from explorer.hardware.model import Role, Team
 from explorer.hardware.ops import ROWS, operands_of, row_of
 from explorer.hardware.tensor_map import BOX
+from explorer.ir import affine
 from explorer.ir.attributes import integers
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
@@ -141,6 +142,14 @@ class Execution(Machine):
             self.always_faults |= len(where) == 1 and bool(self.mask.all())
             self.faults.append((lanes, self.op, reason))
             self.faulted, self.alive = self.faulted | lanes, self.alive & ~lanes
+
+    def affine_map(self, text: str, values: Sequence[Value]) -> list[Array]:
+        """A lowering may assume that no product overflows, and that no divisor is poison."""
+        for value in values if affine.multiplies_values(text) else ():
+            self.abandon(abs(value.signed) > 2**12)
+        if affine.divides_by_a_value(text):
+            self.need_exactly(*values)
+        return super().affine_map(text, values)
 
     def abandon(self, where: Array) -> None:
         lanes = self.active(where) & self.alive

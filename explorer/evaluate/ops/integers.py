@@ -87,6 +87,8 @@ def _division(function: Function, is_signed: bool, may_overflow: bool = False) -
             if may_overflow:
                 taint = tainted(taint, overflows, UNKNOWN)
             else:
+                if x.taint is not None:  # poison may become the lowest integer
+                    overflows = overflows | (x.taint == POISON) & (b == -1)
                 machine.undefined(overflows, "the lowest integer is divided by -1")
         if is_set(op, "isExact"):
             taint = tainted(taint, a % b != 0, POISON)
@@ -233,6 +235,7 @@ def _bit_field(_: Machine, op: Op, *values: Value) -> Value:
 @pure("math.ipowi")
 def _power(machine: Machine, op: Op, x: Value, y: Value) -> Value:
     (a, b), bits = _read(op, (x, y), True), op.types[0].bits
+    machine.need_exactly(x, y)
     machine.undefined((a == 0) & (b < 0), "zero to a negative power")
 
     def power(a: int, b: int) -> int:
@@ -249,12 +252,14 @@ def _affine(machine: Machine, op: Op, *values: Value) -> Value:
 
 
 @pure("affine.linearize_index")
-def _linearize(_: Machine, op: Op, *values: Value) -> Value:
+def _linearize(machine: Machine, op: Op, *values: Value) -> Value:
     indices, dynamic = segments(op, values)
     basis, taint = mixed(integers(op, "static_basis"), dynamic), taint_of(*values)
     total = np.zeros(1, "i8")
     for index, size in zip(indices, [2**31, *basis][-len(indices) :], strict=True):
         total = total * size + index.signed
+        if machine.is_strict:  # as in a map, nothing may overflow
+            machine.abandon((index.signed > 2**31) | (index.signed < -(2**31)))
         if is_set(op, "disjoint"):
             taint = tainted(taint, (index.signed < 0) | (index.signed >= size), UNKNOWN)
     return also_tainted(Value(wrap(total, 64)), taint)

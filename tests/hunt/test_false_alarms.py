@@ -1,0 +1,46 @@
+"""Right rewrites that are easy to refute by mistake."""
+
+import pytest
+
+import explorer
+from tests.support import function, traced
+
+POISON = """
+%zero = arith.constant 0.0 : f8E4M3FN
+%poison = ub.poison : f8E4M3FN
+%power = math.powf %zero, %poison : f8E4M3FN
+%p = arith.bitcast %power : f8E4M3FN to i8
+%lowest = arith.constant -128 : i8
+"""
+CASES = {
+    "the bits behind a poison base": ("canonicalize", "i8", POISON + "%r = math.ipowi %p, %y : i8"),
+    "the bits behind a poison dividend": (
+        "canonicalize",
+        "i8",
+        POISON + "%a = arith.addi %p, %lowest : i8\n%r = arith.divsi %a, %y : i8",
+    ),
+    "a product that overflows": (
+        "lower-affine",
+        "index",
+        "%r = affine.apply affine_map<()[s0, s1] -> (s0 * s1 * s1 * 8)>()[%x, %y]",
+    ),
+    "a poison divisor": (
+        "lower-affine",
+        "index",
+        "%r = affine.apply affine_map<()[s0, s1] -> (s0 mod s1)>()[%x, %y]",
+    ),
+    "an index that overflows": (
+        "affine-expand-index-ops",
+        "index",
+        "%r = affine.linearize_index [%x, %y] by (3) : index",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_is_not_refuted(name):
+    pipeline, type_, body = CASES[name]
+    source = function(f"%x: {type_}, %y: {type_}", f"{body}\nreturn %r : {type_}", type_)
+    trace = traced(source, pipeline)
+    assert trace.steps
+    assert explorer.check(trace).verdict != "wrong"
