@@ -88,6 +88,7 @@ def _division(function: Function, is_signed: bool, may_overflow: bool = False) -
                 taint = tainted(taint, overflows, UNKNOWN)
             else:
                 if x.taint is not None:  # poison may become the lowest integer
+                    machine.abandon((x.taint > POISON) & (b == -1))
                     overflows = overflows | (x.taint == POISON) & (b == -1)
                 machine.undefined(overflows, "the lowest integer is divided by -1")
         if is_set(op, "isExact"):
