@@ -14,7 +14,7 @@ from benchmarks.browser import chromium, new_page, paste, served
 from benchmarks.inputs import many_folds
 from benchmarks.processes import resident_bytes
 
-PASTES, PRESSES, BURST = 5, 30, 30
+PASTES, PRESSES, PLAIN_PRESSES, BURST = 5, 30, 9, 30
 PLAIN = (
     *(sys.executable, "-m", "streamlit", "run", Path(__file__).with_name("plain_rerun.py")),
     *("--server.headless=true", "--server.fileWatcherType=none", "--server.port"),
@@ -58,7 +58,7 @@ class Presses:
 
 def press_keys(page: Page, selector: str, has_graph: bool) -> Presses:
     presses = Presses()
-    for step in range(2, 2 + PRESSES):
+    for step in range(2, 2 + (PRESSES if has_graph else PLAIN_PRESSES)):
         page.wait_for_timeout(250 if has_graph else 500)
         parts = [[selector, f"Step {step} of"], *[[GRAPH, ""]] * has_graph]
         page.evaluate(WATCH, ["keydown", parts])
@@ -67,7 +67,7 @@ def press_keys(page: Page, selector: str, has_graph: bool) -> Presses:
         presses.paint_ms.append(paint)
         presses.graph_ms += [ms for ms, _ in graph]
         presses.in_first_frame += frames == 1
-        presses.while_checking += page.get_by_text("Checking…").is_visible()
+        presses.while_checking += has_graph and "Checking" in page.locator(".checked").inner_text()
     return presses
 
 

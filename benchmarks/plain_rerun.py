@@ -5,7 +5,7 @@ import difflib
 import streamlit as st
 
 from benchmarks.inputs import many_folds
-from explorer import Trace, step_dot, trace_passes
+from explorer import Trace, step_svg, trace_passes
 
 
 @st.cache_resource
@@ -24,4 +24,4 @@ before, after = trace.ir(step - 1).splitlines(), trace.ir(step).splitlines()
 diff = difflib.unified_diff(before, after, n=len(before), lineterm="")
 left, right = st.columns(2)
 left.code("\n".join([f"Step {step} of", *diff]), "diff", line_numbers=True, height=500)
-right.graphviz_chart(step_dot(trace, step), height=500)
+right.container(height=500).image(step_svg(trace, step))
