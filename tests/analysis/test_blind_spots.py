@@ -81,6 +81,7 @@ REFUTED = {
     "a barrier": ("drop-a-barrier", SAMPLES["transpose"].source, f"line {STORE_LINE}"),
     "ldmatrix": ("hoist-a-load", MMA, "wait"),
     "a wait for cp.async": ("drop-a-wait", uncommented("mma_sync"), "wait"),
+    "the barrier after mbarrier.init": ("drop-a-barrier", SAMPLES["tma_matmul"].source, "mbarrier"),
     "a wait for TMA": ("drop-a-wait", SAMPLES["tma_copy"].source, "wait"),
     "mma.sync": ("drop-a-product", uncommented("mma_sync"), "at the end"),
     "zeros and a wide tolerance": ("drop-a-product", BLIND, "at the end"),
@@ -185,6 +186,11 @@ def test_vulkan_allows_a_contraction(type_):
 def test_both_sides_get_the_same_poison_when_the_last_gpu_op_goes():
     body = "%m = gpu.alloc(%x) : memref<?xi8>\n%r = arith.addi %x, %x : index"
     assert explorer.check(traced(of("index", body))).verdict == "agrees"
+
+
+def test_a_race_that_comes_after_the_lowering_is_refuted():
+    verdict = planted("drop-a-barrier", SAMPLES["transpose"].source, before="to-llvm")
+    assert (verdict.verdict, verdict.rule) == ("wrong", "drop-a-barrier")
 
 
 def test_the_lowering_of_a_plain_function_is_run_in_a_kernel():

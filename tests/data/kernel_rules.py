@@ -27,7 +27,7 @@ def _(op, changes):
     return changes.move(op, op.next_op.next_op) if is_ahead else "nothing to pass"
 
 
-@edit("drop-a-barrier", "gpu.barrier")
+@edit("drop-a-barrier", "gpu.barrier nvvm.barrier0 nvvm.barrier")
 def _(op, changes):
     return changes.erase(op)
 

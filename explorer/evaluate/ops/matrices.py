@@ -151,9 +151,10 @@ def _multiply_add(machine: Machine, op: Op, *values: Value) -> Value:
         is_safe = sizes < floats.format_of(type_.scalar).largest
         slack = np.where(is_safe, (b.shape[1] + 1) * floats.spacing(sizes, type_.scalar), np.inf)
         slack = shared_out(slack, sharers)
-        for value in values:
-            if value.slack is not None:
-                taint = tainted(taint, value.slack.max(1) > 0, UNKNOWN)
+        slack = slack if values[2].slack is None else slack + values[2].slack
+        for factor in values[:2]:
+            if factor.slack is not None:
+                taint = tainted(taint, factor.slack.max(1) > 0, UNKNOWN)
     return also_tainted(Value(shared_out(words(exact, type_), sharers), None, slack), taint)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.analysis.check.kernels.runs import Outcome
 from explorer.analysis.check.kernels.subjects import Subject
-from explorer.evaluate.findings import Kind
+from explorer.evaluate.findings import Hazard, Kind
 from explorer.evaluate.values import Array
 from explorer.kernels.launch import Launch
 from explorer.run import expect
@@ -43,12 +43,15 @@ def are_equal(then: Outcome, now: Outcome, tolerance: float | None = 0) -> bool:
     return not (any(_differing(then, now, tolerance)) or text_differs(then.printed, now.printed))
 
 
+def _may_be_harmless(hazard: Hazard) -> bool:
+    return hazard.kind is Kind.UNINITIALIZED and "mbarrier" not in hazard.key[1]
+
+
 def misbehaviour(now: Outcome) -> Difference | None:
     """Of a run that was free of faults before the step."""
-    hazards = sorted(now.hazards, key=lambda own: own.kind in (Kind.UNINITIALIZED, Kind.UNDEFINED))
-    if hazards and (hazards[0].kind is not Kind.UNINITIALIZED or not now.fault):
-        is_harmless = hazards[0].kind is Kind.UNINITIALIZED
-        excuse = "the value may go unused" if is_harmless else ""
+    hazards = sorted(now.hazards, key=lambda own: (_may_be_harmless(own), not own.fails))
+    if hazards and not (_may_be_harmless(hazards[0]) and now.fault):
+        excuse = "the value may go unused" * _may_be_harmless(hazards[0])
         return Difference("the run", "free of hazards", f"faulty: {hazards[0].message}", excuse)
     return Difference("the run", "free of faults", f"stopped by {now.fault}") if now.fault else None
 

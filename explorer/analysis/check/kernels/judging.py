@@ -305,11 +305,12 @@ def _doubt(old: Subject, found: Difference) -> str:
 
 
 def _excuse_of_lowering(old: Compiled, new: Lowered, launch: Launch) -> str:
+    usual, same = Lowered(old, ""), "so it is when the kernel is compiled without these steps"
+    if not new.run(launch).is_clean:
+        return same * (not usual.run(launch).is_clean)
     if new.beside_its_ir(launch).is_clean:
         return "a right lowering may do that"
-    if not Lowered(old, "").beside_its_ir(launch).is_clean:
-        return "so it is when the kernel is compiled without these steps"
-    return ""
+    return same * (not usual.beside_its_ir(launch).is_clean)
 
 
 def _verdict(step: int, evidence: _Evidence, *lines: Listing) -> StepVerdict:
