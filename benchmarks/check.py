@@ -6,15 +6,14 @@ from benchmarks.inputs import chained_patterns, many_folds, scattered_patterns
 from benchmarks.steps import seconds
 from explorer import check, trace_passes
 
-SIZES = 200, 2_000
-ROUNDS = 5
+INPUTS = (many_folds, 200), (many_folds, 2_000), (scattered_patterns, 200), (chained_patterns, 200)
+ROUNDS = 4
 
 
 def main() -> None:
     check(trace_passes(many_folds(30, seed=0)))  # and the worker is warm
-    for make in (many_folds, scattered_patterns, chained_patterns):
-        for ops in SIZES:
-            print(f"{make.__name__}, {ops} ops: {_against_a_trace(make(ops))}")
+    for make, ops in INPUTS:
+        print(f"{make.__name__}, {ops} ops: {_against_a_trace(make(ops))}")
 
 
 def _against_a_trace(source: str) -> str:

@@ -23,6 +23,7 @@ def test_a_double_click_says_why_and_one_click_applies_a_probe(page):
     page.get_by_role("combobox", name="Case").select_option("1")
     explain_line(page, "%b = arith.mulf")
     expect(page.locator(".verdict")).to_contain_text("%b stays. It is still used by func.return")
+    expect(page.locator(".fact")).to_contain_text("would be wrong for %x = -1.0")
     expect(page.locator(".evidence")).to_contain_text("MulFOfNegF")
     apply = page.get_by_role("button", name="Apply: folds to 0.0 with fastmath<nnan,nsz>")
     expect(apply).to_be_in_viewport(ratio=1)
@@ -111,3 +112,26 @@ def test_the_tree_and_the_keys_follow_the_filter(page):
     box.fill("")
     pasted(page, CARRY, "x + 0")  # before the server has heard of that
     expect(box).to_have_value("")
+
+
+def test_a_step_shows_before_its_verdict_which_says_proved_or_tried(page):
+    body = """%v = memref.load %m[] : memref<i32>
+  %r = arith.ori %early, %early : i32
+  memref.store %r, %m[] : memref<i32>
+  return"""
+    page.locator(".checked").evaluate(
+        """(badge) => new MutationObserver((_, observer) => {
+          const row = [...badge.getRootNode().querySelectorAll(".entry")].find((e) => /%early/.test(e.title));
+          if (!row) return;
+          window.firstSign = row.querySelector(".sign").textContent;
+          observer.disconnect();
+        }).observe(badge.getRootNode(), { childList: true, subtree: true })"""
+    )
+    pasted(page, function("%m: memref<i32>, %early: i32", body, ""), "")
+    expect(page.locator(".sign.agrees, .sign.tried")).to_have_count(2)
+    expect(page.locator(".entry .sign.agrees")).to_have_text("✓")
+    expect(page.locator(".entry .sign.tried")).to_have_text("≈")
+    expect(page.locator(".checked")).to_contain_text("Agrees on the inputs tried")
+    assert page.evaluate("window.firstSign") == ""
+    pasted(page, CHAIN, "arith.addi")
+    expect(page.locator(".checked")).to_contain_text("Agrees, proved")

@@ -51,8 +51,7 @@ class Obligations:
     def is_refined(self, old: Line, new: Line, is_root: bool) -> bool:
         """Of an op that both sides have. Each op is monotonic, so it will do if its operands are;
         but the root's are seldom."""
-        is_same_op = nameless(old) == nameless(new) and len(old.values) == len(new.values)
-        if is_same_op and not is_root and self.has_refined_values(old, new):
+        if nameless(old) == nameless(new) and not is_root and self.has_refined_values(old, new):
             return True
         self._parted.add(old.id)
         results = list(old.results)

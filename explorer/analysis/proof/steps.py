@@ -14,6 +14,7 @@ from explorer.analysis.proof.obligations import Obligations, Witness
 from explorer.analysis.proof.reading import nameless
 from explorer.ir.change import edits_between
 from explorer.ir.ids import NO_ID, AliasId, Id
+from explorer.ir.lexer import value_names
 from explorer.ir.lines import Line, Listing, by_id
 from explorer.ir.read.listed import Tree
 from explorer.ir.trace import Edit, added_by, apply_edits, removed_by
@@ -33,8 +34,12 @@ def _is_anchor(line: Line) -> bool:
     return not (is_pure(line) or isinstance(line.id, AliasId))
 
 
-def _anchors(lines: Listing) -> list[tuple[Id, str, int]]:
-    return [(line.id, nameless(line), len(line.values)) for line in filter(_is_anchor, lines)]
+def _anchors(lines: Listing) -> list[tuple[Id, str]]:
+    return [(line.id, nameless(line)) for line in filter(_is_anchor, lines)]
+
+
+def _is_resolved(line: Line) -> bool:
+    return all(line.values) and len(line.values) == len(value_names(line.text))
 
 
 def _may_trap(line: Line) -> bool:
@@ -50,6 +55,8 @@ def _placed(lines: Listing, stretch: int) -> Iterator[tuple[Line, int]]:
 def _sides(lines: Listing, edits: Sequence[Edit]) -> tuple[Placed, Placed] | None:
     """What the edits take away, and what they add. None if they change or move an anchor."""
     if _anchors(removed_by(lines, edits)) != _anchors(added := added_by(edits)):
+        return None
+    if not all(map(_is_resolved, (*removed_by(lines, edits), *added))):
         return None
     old, new, stretch, end = [], [], 0, edits[0].start if edits else 0
     has_traps = any(map(_may_trap, added))

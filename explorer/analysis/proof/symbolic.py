@@ -47,6 +47,7 @@ _BITCASTS = kinds.named(arith="bitcast", spirv="Bitcast", vector="bitcast")
 _SCALINGS = kinds.named(spirv="VectorTimesScalar MatrixTimesScalar", gpu="subgroup_mma_elementwise")
 _NO_VALUE = kinds.named(ub="poison", spirv="Undef")
 _SPLATS = kinds.named(vector="broadcast splat", gpu="subgroup_mma_constant_matrix")
+_CONSTANTS = kinds.named(arith="constant", index="constant bool.constant sizeof", spirv="Constant")
 _PATTERNS = kinds.named(vector="step constant_mask")
 _AT_AN_INDEX = kinds.named(spirv="CompositeExtract CompositeInsert")
 _UNDEFINED_IS_POISON = z3.Bool("an undefined value is poison")
@@ -63,7 +64,7 @@ def _is_elementwise(op: Op) -> bool:
         return False
     if any(0 in type_.shape for type_ in op.types):
         return False
-    if "value" in op.attributes and op.name != "ub.poison":
+    if op.name in _CONSTANTS:
         return op.types[0].kind is TypeKind.SCALAR or len(set(_words(op))) == 1
     if op.name in _BITCASTS:
         return op.types[0].shape == op.operand_types[0].shape
@@ -336,9 +337,5 @@ Symbolic.handlers = {
     **dict.fromkeys(_BITCASTS, _bitcast),
     **dict.fromkeys(_NO_VALUE, lambda machine, op: machine.filled(op.types[0], machine.no_value)),
     **dict.fromkeys(kinds.named(spirv="Any All"), _any_or_all),
-    **dict.fromkeys(
-        kinds.named(arith="constant", index="constant bool.constant sizeof", spirv="Constant")
-        | _PATTERNS,
-        _constant,
-    ),
+    **dict.fromkeys(_CONSTANTS | _PATTERNS, _constant),
 }
