@@ -144,6 +144,7 @@ def test_panes_resize_fold_and_are_kept_in_the_link(page):
     expect(page).to_have_url(re.compile(r"left=0&right=50&tab=Check"))
     page.reload()
     expect(page.locator(".st-key-view")).to_contain_text("agrees, proved")
+    expect(page.locator(".st-key-view")).to_be_visible()
     expect(left).to_be_hidden()
     view = page.locator(".st-key-view").bounding_box()
     assert (right.bounding_box()["x"], view["x"], view["x"] + view["width"]) == (720, 721, 1440)
