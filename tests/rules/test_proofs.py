@@ -109,18 +109,22 @@ def test_the_rules_of_cooperative_matrices(element, kind):
     hold_to_proofs(functions, "coopmatrix-fold")
 
 
-@pytest.mark.parametrize("element", sampled(["f16", "f32", "i32", "f64"], 2))
+@pytest.mark.parametrize("element", sampled(["f16", "f32", "i32", "si8", "ui8"], 2))
 def test_the_rules_of_the_gpu_dialects_matrices(element):
-    m, is_float = f'!gpu.mma_matrix<16x16x{element}, "COp">', element in FLOATS
+    use = "AOp" if element.endswith("8") else "COp"
+    m, is_float = f'!gpu.mma_matrix<16x16x{element}, "{use}">', element in FLOATS
     rows = [
         ("matrix-times-one", "mul", "1.0" if is_float else 1),
         ("matrix-plus-zero", "add", "-0.0" if is_float else 0),
     ]
-    body = "%p = arith.constant {} : {}\n%k = gpu.subgroup_mma_constant_matrix %p : M\n%r = gpu.subgroup_mma_elementwise {} {} : (M, M) -> M\nreturn %r : M".replace(
+    body = "%p = spirv.Constant {} : {}\n%k = gpu.subgroup_mma_constant_matrix %p : M\n%r = gpu.subgroup_mma_elementwise {} {} : (M, M) -> M\nreturn %r : M".replace(
         "M", m
     )
     functions = [
-        (rule, function(f"%m: {m}", body.format(number, element, verb + element[0], operands), m))
+        (
+            rule,
+            function(f"%m: {m}", body.format(number, element, verb + "if"[is_float], operands), m),
+        )
         for (rule, verb, number), operands in itertools.product(rows, ("%m, %k", "%k, %m"))
     ]
     hold_to_proofs(functions, "nvgpu-fold")
