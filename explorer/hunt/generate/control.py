@@ -89,12 +89,15 @@ def counted_loop(w: Writer, name: str, x: Value) -> None:
 
 def while_loop(w: Writer, name: str, x: Value) -> None:
     """Its first value counts the laps."""
-    carried, forwarded = _carried(w, x), _types(_carried(w, x))
+    carried, forwarded = _carried(w, x), list[str]()
     start, end = w.number(0, "i32"), w.number(w.random.randint(0, 3), "i32")
 
     def before(arguments: list[Value]) -> None:
         more = w.emit("arith.cmpi", [arguments[0], end], ["i1"], predicate=_LESS_THAN)
-        w.emit("scf.condition", [*more, arguments[0], *_results(w, forwarded)], ())
+        w.grow(w.random.randint(0, 2))
+        values = [w.recent(w.scope) for _ in range(w.random.randint(1, 3))]
+        forwarded.extend(_types(values))
+        w.emit("scf.condition", [*more, arguments[0], *values], ())
 
     def after(arguments: list[Value]) -> None:
         results = _results(w, _types(carried))

@@ -5,11 +5,12 @@ shape, `P` a SPIR-V pair of it, and `U` its shape with one of the elements that 
 other word is a type as it stands. A keyword lists an attribute's values; None leaves it out."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 
 from explorer.hunt.generate import accesses, control, shapes
 from explorer.hunt.generate.domains import Domain, Form, bits, element, like
-from explorer.hunt.generate.writer import Row, Value, Writer, row
+from explorer.hunt.generate.writer import Row, Value, Writer
 
 Targets = Callable[[str], Sequence[str]]
 
@@ -34,6 +35,17 @@ class Signature:
         ]
         chosen = {key: w.again(key, values) for key, values in self.attributes.items()}
         w.emit(name, operands, [types.get(word, word) for word in self._results], (), **chosen)
+
+
+def row(
+    dialect: str, names: str, domain: Domain, write: Callable[..., object], **more: bool
+) -> Row:
+    """A row of many ops is drawn more often, but not so that the others starve. An attribute that
+    cannot be left out, such as a predicate, makes as many ops as it has values."""
+    full = tuple(f"{dialect}.{name}" for name in names.split())
+    lists = write.attributes.values() if isinstance(write, Signature) else ()
+    count = math.prod(len(values) for values in lists if None not in values) * len(full)
+    return Row(full, domain, write, count**0.5, **more)
 
 
 def any_of(scalars: Sequence[str]) -> Targets:

@@ -1,7 +1,7 @@
 """Write well-typed ops in MLIR's generic form, which reads alike in all releases.
 
-A rewrite needs a few related ops that feed one another. So a function keeps to a few rows of the
-table, and prefers the ops, values, types and flags that it already has."""
+A rewrite needs a few related ops that feed one another. So a function prefers the ops, values,
+types and flags that it already has."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,14 +35,6 @@ class Row:
         return self.names[0].partition(".")[0]
 
 
-def row(
-    dialect: str, names: str, domain: Domain, write: Callable[..., object], **more: bool
-) -> Row:
-    """A row of many ops is drawn more often, but not so that one of its own is starved."""
-    full = tuple(f"{dialect}.{name}" for name in names.split())
-    return Row(full, domain, write, len(full) ** 0.5, **more)
-
-
 def statement(
     name: str,
     operands: Sequence[Value],
@@ -74,7 +66,7 @@ class Writer:
         self.is_closed = False
         """Then it may add no argument."""
         self._prefix = prefix
-        self._constant_share = random.choice((0.1, 0.3, 0.3, 0.5, 0.5, 0.9))
+        self._constant_share = random.choice((0.15, 0.3, 0.5, 0.5, 0.7, 0.7, 1.0))
         self._chosen: dict[str, list] = {}
         self._types: list[str] = []
         self._last: tuple[Row, str] | None = None
@@ -163,8 +155,10 @@ class Writer:
         assert value is not None
         return value
 
-    def operand(self, type_: str) -> Value:
-        if self.chance(self._constant_share) and (constant := self.constant(type_)):
+    def operand(self, type_: str, is_subject: bool = False) -> Value:
+        """A subject is seldom constant, or most chains would fold away at once."""
+        share = self._constant_share ** (8 if is_subject else 1)
+        if self.chance(share) and (constant := self.constant(type_)):
             return constant
         known = [value for value in (*self.arguments, *self.scope) if value.type == type_]
         if known and (self.is_closed or self.chance(0.55)):
@@ -190,7 +184,7 @@ class Writer:
             return last, name if self.chance(0.6) else self.random.choice(last.names)
         if self.scope and self.chance(0.8):
             rows = [row for row in rows if row.domain.holds(self.scope[-1].type)] or rows
-        chosen = self.random.choice(rows)
+        (chosen,) = self.random.choices(rows, [row.weight for row in rows])
         return chosen, self.again("op", chosen.names, 0.3)
 
     def grow(self, count: int) -> None:
@@ -198,9 +192,9 @@ class Writer:
             chosen, name = self._last = self._next()
             fitting = [v for v in (*self.arguments, *self.scope) if chosen.domain.holds(v.type)]
             if fitting and self.chance(0.9):
-                subject = fitting[-1] if self.chance(0.6) else self.recent(fitting)
+                subject = fitting[-1] if self.chance(0.7) else self.recent(fitting)
             else:
-                subject = self.operand(self.type_in(chosen.domain))
+                subject = self.operand(self.type_in(chosen.domain), is_subject=True)
             chosen.write(self, name, subject)
 
     def region(self, types: Sequence[str], fill: Callable[[list[Value]], object]) -> str:
