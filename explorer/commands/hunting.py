@@ -25,6 +25,7 @@ _WORDS = {
     Kind.WRONG: "wrong",
     Kind.CRASH: "crash",
     Kind.HANG: "hang",
+    Kind.ERROR: "error",
     Kind.POISON: "wrong only for poison",
 }
 

@@ -58,6 +58,13 @@ def _of_crash(trace: Trace, error: EngineError, progress: Progress | None) -> st
     return _reduced(trace, *where, lambda small: _fault(small) == fault, None, progress)
 
 
+def export_failure(
+    trace: Trace, holds: Callable[[Trace], bool], progress: Progress | None = None
+) -> str:
+    """Of the error that ends the trace, reduced while `holds` is true."""
+    return _reduced(trace, len(trace.steps), len(trace.passes), [], holds, None, progress, True)
+
+
 def _gists(trace: Trace) -> Iterator[Hashable]:
     """For each step, what must still happen to a reduced input."""
     for before, step in zip(trace.listings(), trace.steps, strict=False):
@@ -102,6 +109,7 @@ def _reduced(
     holds: Callable[[Trace], bool],
     step_in: Callable[[Trace], Step] | None,
     progress: Progress | None,
+    is_failure: bool = False,
 ) -> str:
     """A test of pass `index` alone, on what is needed of the IR after step `start`."""
     passes = parse_pipeline(trace.pipeline, None)[index : index + 1]
@@ -119,7 +127,7 @@ def _reduced(
         error = trace.error if len(trace.passes) == index else None
         small = replace(trace, input=tuple(trace.listing(first)), steps=own, error=error)
         notes.append("This input is not reduced.")
-    if isinstance(small.error, EngineError):
+    if small.error and (is_failure or isinstance(small.error, EngineError)):
         fault = [f"{small.error.message}.", "The test passes once the pass runs to its end."]
         return _test(small, 0, passes, fault + notes, expected=labels(small.ir(0)))
     if (verdict := check(small)).counterexample:

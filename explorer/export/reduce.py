@@ -23,6 +23,7 @@ else:
 REDUCE_SECONDS = 20.0
 """Past this, the smallest input so far is the result."""
 _MODULE_LINES = 2
+_MOST_TRIED_ALONE = 16
 _TERMINATORS = (".return", ".yield", ".condition", ".Return", ".ReturnValue")
 
 
@@ -69,6 +70,8 @@ class Reducer:
         if any(map(self.accepts, [*smaller, text])) and self.best:
             with contextlib.suppress(ExplorerError):
                 any(map(self.accepts, POOL.call(slices.single_results, self.best.ir(0))))
+                if not numbers:
+                    any(map(self.accepts, _slices_of_each_op(self.best.input)))
             self._delete(self.best.input)
 
     def _delete(self, lines: Listing) -> None:
@@ -83,6 +86,16 @@ class Reducer:
                     return
                 if len(rest) < len(lines) and self.accepts(text_of(rest)):
                     lines = rest
+
+
+def _slices_of_each_op(lines: Listing) -> list[str]:
+    """For when no op is to blame. Only of a small input."""
+    numbers = [number for number, line in enumerate(lines, 1) if line.results]
+    if len(numbers) > _MOST_TRIED_ALONE:
+        return []
+    found = {part for at in numbers for part in POOL.call(slices.slices, text_of(lines), [at])}
+    smaller = (part for part in found if part.count("\n") < len(lines) - _MODULE_LINES)
+    return sorted(smaller, key=lambda part: (len(part), part))
 
 
 def _is_optional(line: Line) -> bool:

@@ -16,10 +16,10 @@ from explorer.engine.client import POOL, trace_with
 from explorer.engine.planning import planned
 from explorer.errors import EngineError, ExplorerError, InputError, UsageError, in_words
 from explorer.export.checks import comment
-from explorer.export.filecheck import export_test
-from explorer.hunt.faults import Sighting, ops_in, sightings
+from explorer.export.filecheck import export_failure, export_test
+from explorer.hunt.faults import Sighting, failure, ops_in, sightings
 from explorer.hunt.generate.signatures import OPS
-from explorer.hunt.plan import EVALUATING, Cases, Fault, Finding, Outcome, Target, is_avoided
+from explorer.hunt.plan import EVALUATING, Cases, Fault, Finding, Kind, Outcome, Target, is_avoided
 from explorer.intake.text import split_cases
 from explorer.passes import INTERPRETER
 from explorer.workers.context import CancelledError
@@ -62,6 +62,10 @@ class _Known:
     """Spent on finding it again."""
     feeders: set[frozenset[str] | None] = field(default_factory=set)
     reduced: set[frozenset[str]] = field(default_factory=set)
+
+    def has(self, ops: frozenset[str], seen: Sighting) -> bool:
+        """A crash that fewer ops bring about is the same crash."""
+        return any(own == ops or (seen.step is None and own < ops) for own in self.reduced)
 
 
 class Hunt:
@@ -185,12 +189,12 @@ class Hunt:
         with self._lock:
             known = self._known.setdefault(seen.fault, _Known(seen.ops))
             is_new = seen.feeders not in known.feeders
-            if seen.step is None and any(ops <= seen.ops for ops in known.reduced):
-                is_new = False
+            is_new = is_new and (seen.step is not None or not known.has(seen.ops, seen))
             known.feeders.add(seen.feeders)
         test = self._test(seen) if is_new else ""
         with self._lock:
-            if is_new and (needed := ops_in(test, seen.trace)) not in known.reduced:
+            needed = ops_in(test, seen.trace) if is_new else frozenset[str]()
+            if is_new and not known.has(needed, seen):
                 known.reduced.add(needed)
                 finding = Finding(seen.fault, number, seen.summary, seen.counterexample, test)
                 self._found.put(finding)
@@ -199,6 +203,8 @@ class Hunt:
 
     def _test(self, seen: Sighting) -> str:
         try:
+            if seen.fault.kind is Kind.ERROR:
+                return export_failure(seen.trace, lambda x: failure(x) == seen.fault, self._go_on)
             return export_test(seen.trace, seen.step, progress=self._go_on)
         except CancelledError:
             raise

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from explorer import errors
 from explorer.analysis.check.client import check
 from explorer.analysis.check.verdict import Counterexample, StepVerdict
-from explorer.hunt.plan import Fault, Kind
+from explorer.hunt.plan import MAY_NOT_FAIL, Fault, Kind
 from explorer.ir.lexer import code_only, tokens
 from explorer.ir.lines import Line, by_id
 from explorer.ir.pipeline import parse_pipeline
 from explorer.ir.trace import Origin, StepKind, Trace, added_by, removed_by
-from explorer.passes import GREEDY_PASSES
+from explorer.passes import GREEDY_PASSES, USER_PASS
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Sighting:
     fault: Fault
     trace: Trace
     step: int | None
-    """None for a crash or a hang."""
+    """None if the trace broke off."""
     summary: str
     ops: frozenset[str]
     """A case without one of these is unlikely to show it."""
@@ -32,9 +32,24 @@ class Sighting:
 def sightings(trace: Trace) -> Iterator[Sighting]:
     if isinstance(error := trace.error, errors.EngineError) and error.fault:
         yield _loss(trace, error)
+    elif error and (fault := failure(trace)):
+        own = _names(list(trace.input))
+        yield Sighting(fault, trace, None, error.message, own)
     elif trace.steps:
         wrong = (step for step in check(trace).steps if step.counterexample)
         yield from (_wrong(trace, step) for step in wrong if _is_wrong_alone(trace, step.step))
+
+
+def _last_pass(trace: Trace) -> str:
+    passes = parse_pipeline(trace.pipeline, None)
+    return passes[min(len(trace.passes), len(passes) - 1)].name
+
+
+def failure(trace: Trace) -> Fault | None:
+    """A message begins with its place in the file of rules, or else with its kind."""
+    if isinstance(trace.error, errors.InputError) and _last_pass(trace) in MAY_NOT_FAIL:
+        return Fault(Kind.ERROR, trace.error.message.partition(": ")[0])
+    return None
 
 
 def _is_wrong_alone(trace: Trace, number: int) -> bool:
@@ -54,14 +69,18 @@ def _names(lines: list[Line]) -> frozenset[str]:
 
 
 def _loss(trace: Trace, error: errors.EngineError) -> Sighting:
-    passes, lines = parse_pipeline(trace.pipeline, None), trace.listing()
+    lines = trace.listing()
     blamed = [line for line in lines if line.id == error.op]
-    where = blamed[0].op if blamed else passes[min(len(trace.passes), len(passes) - 1)].name
+    where = blamed[0].op if blamed else _last_pass(trace)
+    if is_a_rule := where == USER_PASS:
+        where = error.message.partition(": ")[0]
     signal = error.message.partition("crashed (")[2].partition(")")[0]
     fault = Fault(Kind.CRASH if error.fault is errors.Fault.CRASH else Kind.HANG, where, signal)
     own = _names(list(trace.input))
     ops = _names(blamed) & own or own
-    return Sighting(fault, trace, None, error.message, ops, None, None if blamed else own)
+    return Sighting(
+        fault, trace, None, error.message, ops, None, None if blamed or is_a_rule else own
+    )
 
 
 def _wrong(trace: Trace, verdict: StepVerdict) -> Sighting:

@@ -10,7 +10,9 @@ from explorer.hunt.generate.functions import generated
 from explorer.hunt.generate.mutants import mutated
 from explorer.hunt.generate.signatures import DIALECTS
 from explorer.ir.toolchain import Toolchain
+from explorer.passes import GREEDY_PASSES, USER_PASS
 
+MAY_NOT_FAIL = *GREEDY_PASSES, USER_PASS
 EVALUATING = "comparing"
 """What a worker announces once MLIR is done with a case, and so is not to blame."""
 
@@ -65,6 +67,8 @@ class Kind(StrEnum):
     WRONG = auto()
     CRASH = auto()
     HANG = auto()
+    ERROR = auto()
+    """A pass that must take any IR fails: a rule raises, say, or two undo each other."""
     POISON = auto()
     """Wrong only if an argument is poison."""
 

@@ -22,7 +22,7 @@ from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.external import program
 from explorer.errors import InputError
 from explorer.hunt.generate.mutants import functions_of, seeds_in
-from explorer.hunt.plan import EVALUATING, Cases, Outcome, is_avoided
+from explorer.hunt.plan import EVALUATING, MAY_NOT_FAIL, Cases, Outcome, is_avoided
 from explorer.intake.disguise import restored
 from explorer.ir.pipeline import Pass, Pipeline
 from explorer.ir.read.generic import read_program
@@ -50,15 +50,14 @@ class _BuiltIn:
         self._rule_files = rule_files
         self._ready: dict[object, Any] = {}
 
-    def run(self, parsed: Parsed, passes: Pipeline) -> None:
-        for pass_ in passes:
-            if not pass_.is_ours:
-                announce("running the passes", limits.pass_seconds(len(parsed.text)), "")
-                self._run(parsed.top, pass_)
-            elif rule_driver.has_work(pass_, parsed.written):
-                if pass_ not in self._ready:
-                    self._ready[pass_] = rule_driver.load(pass_, self._rule_files)
-                list(rule_driver.rewrites(parsed.top, pass_, parsed.place, self._ready[pass_]))
+    def run(self, parsed: Parsed, pass_: Pass) -> None:
+        if not pass_.is_ours:
+            announce("running the passes", limits.pass_seconds(len(parsed.text)), "")
+            self._run(parsed.top, pass_)
+        elif rule_driver.has_work(pass_, parsed.written):
+            if pass_ not in self._ready:
+                self._ready[pass_] = rule_driver.load(pass_, self._rule_files)
+            list(rule_driver.rewrites(parsed.top, pass_, parsed.place, self._ready[pass_]))
 
     def _run(self, top: Op, pass_: Pass) -> None:
         if wheels.wheel_of(pass_) is not Wheel.IREE or CATALOGUE[pass_.name].script:
@@ -76,10 +75,11 @@ Result = str | Outcome
 def _in_built_in(engine: _BuiltIn, case: Parsed | Outcome, passes: Pipeline) -> Parsed | Outcome:
     if isinstance(case, Outcome):
         return case
-    try:
-        engine.run(case, passes)
-    except (ir.MLIRError, InputError):
-        return Outcome.REFUSED
+    for pass_ in passes:
+        try:
+            engine.run(case, pass_)
+        except (ir.MLIRError, InputError):
+            return Outcome.SUSPECT if pass_.name in MAY_NOT_FAIL else Outcome.REFUSED
     return case
 
 

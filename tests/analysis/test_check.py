@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer.intake.text import split_cases
-from tests.support import DATA, ROOT, SAMPLES, command, function, program, shared, traced
+from tests.support import DATA, SAMPLES, command, function, program, shared, traced
 
 RULES = DATA / "wrong_rules.py"
 MATRIX = "!spirv.coopmatrix<8x8xi32, Subgroup, Matrix{}>".format
@@ -131,24 +131,6 @@ def test_mlirs_while_bug_in_a_function_and_in_a_kernel():
         verdict = explorer.check(traced(text))
         assert verdict.rule.endswith("WhileMoveIfDown")
         assert str(verdict.counterexample).endswith("%out[] at the end was 9 and is now 99")
-
-
-@pytest.mark.parametrize(
-    ("rule", "pipeline", "source"),
-    [
-        ("IndexCastOfIndexCast", "canonicalize", unary("index", "%a = arith.index_cast %x : index to i8", "%r = arith.index_cast %a : i8 to index")),
-        ("TruncFSIToFPToSIToFP", "canonicalize", unary("i32", "%a = arith.sitofp %x : i32 to f32", "%r = arith.truncf %a : f32 to bf16", result="bf16")),
-        ("AddIAddConstant", "canonicalize", unary("i8", "%c = arith.constant 100 : i8", "%a = arith.addi %x, %c overflow<nsw> : i8", "%r = arith.addi %a, %c overflow<nsw> : i8")),
-        ("index.cmp", "canonicalize", unary("index", "%z = index.constant 0", "%a = index.sub %x, %y", "%r = index.cmp ugt(%a, %z)", result="i1", more=", %y: index")),
-        ("vector.multi_reduction", "canonicalize", unary("vector<4xi32>", "%r = vector.multi_reduction <add>, %x, %y [] : vector<4xi32> to vector<4xi32>", more=", %y: vector<4xi32>")),
-        ("spirv.CompositeExtract", "canonicalize", unary("i32", "%a = spirv.Constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32> : !spirv.array<2 x !spirv.array<3 x i32>>", "%r = spirv.CompositeExtract %a[1 : i32, 0 : i32] : !spirv.array<2 x !spirv.array<3 x i32>>")),
-        ("loop-invariant-code-motion", "loop-invariant-code-motion", unary("i32", "%lo = arith.constant 0 : index", "%one = arith.constant 1 : index", "%r = scf.for %i = %lo to %n step %one iter_args(%s = %x) -> i32 {", "%q = arith.remui %x, %y : i32", "scf.yield %q : i32 }", more=", %y: i32, %n: index")),
-    ],
-)  # fmt: skip
-def test_the_other_bugs_that_the_docs_list(rule, pipeline, source):
-    verdict = explorer.check(traced(source, pipeline))
-    assert (verdict.verdict, verdict.rule.endswith(rule)) == ("wrong", True)
-    assert rule in (ROOT / "docs/hunt.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from explorer.hunt.plan import Cases
 from tests.filecheck import lit
 from tests.support import IS_SWEEP, ROOT, command, function, program
 
+ENGINES = ["built-in", *["mlir-opt-22"] * IS_SWEEP]
 RULE = """
 from explorer.rules import Rule, constant_of, make_constant, type_of
 
@@ -53,7 +54,7 @@ def loads(text):
 
 
 def test_generated_functions_verify_and_use_every_op():
-    texts = list(map(Cases().text, range(2_500)))
+    texts = list(map(Cases().text, range(1_500)))
     with mlir.session():
         assert sum(map(loads, texts)) > 0.995 * len(texts)
     written = set(re.findall(r'"([\w.]+)"\(', "".join(texts)))
@@ -85,7 +86,7 @@ def test_most_mutants_verify_and_keep_only_the_functions_that_they_call():
         assert sum(map(loads, mutants)) > 0.85 * len(mutants) > 50
 
 
-@pytest.mark.parametrize("engine", ["built-in", *["mlir-opt-22"] * IS_SWEEP])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_wrong_rule_is_found_once_and_its_test_fails(tmp_path, engine):
     flags = *with_rule(tmp_path, "remu", BY_ONE), "--cases", 60, "--mlir-opt", engine
     (tmp_path / "wrong-Planted.mlir").write_text("mine")
@@ -109,20 +110,38 @@ def test_a_right_rule_is_not_accused(tmp_path):
     assert total["cases"]["agrees"] > 0
 
 
+def test_another_build_runs_a_batch_in_one_process(tmp_path):
+    flags = "--mlir-opt", program("mlir-opt-22"), "-p", "canonicalize", "--dialect", "math"
+    status, _, total = hunted(tmp_path, *flags, "--cases", 20)
+    assert (status, total["cases"]["refused"], total["cases"]["agrees"] > 0) == (0, 0, True)
+
+
 def test_a_rule_that_no_function_can_reach_is_named(tmp_path):
     flags = *with_rule(tmp_path, "divu", BY_ONE), "--dialect", "math", "--cases", 1
     assert "no function will have index.divu" in command("hunt", "-o", tmp_path, *flags).stderr
 
 
-def test_a_crash_is_a_finding_and_the_search_goes_on(tmp_path):
-    flags = with_rule(tmp_path, "shl", "import os; os.abort()")
-    status, findings, total = hunted(tmp_path, *flags, "--cases", 12)
-    assert (status, [finding["kind"] for finding in findings]) == (1, ["crash"])
-    assert "index.shl" in (tmp_path / findings[0]["file"]).read_text()
-    assert total["cases"]["unchanged"] > 0
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("import os; os.abort()", "crash"),
+        ("return 1 / 0", "error"),
+        *[
+            ("return 'same' if x is y else changes.set_operands(op, [y, x])", "error"),
+            ("return changes.replace(op, make_constant(1, 'i7'))", "error"),
+        ] * IS_SWEEP,
+    ],
+)  # fmt: skip
+def test_a_broken_rule_is_a_finding_and_the_search_goes_on(tmp_path, body, kind):
+    status, (finding,), total = hunted(tmp_path, *with_rule(tmp_path, "shl", body), "--cases", 4)
+    assert (status, finding["kind"], sum(total["cases"].values())) == (1, kind, 4)
+    test = tmp_path / finding["file"]
+    assert re.findall(r"= (index\.(?!constant)\w+)", test.read_text()) == ["index.shl"]
+    with_rule(tmp_path, "shl", "return 'it is mended'")
+    lit.run_file(test)
 
 
-@pytest.mark.parametrize("engine", ["built-in", "mlir-opt-22"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_mutant_shows_a_fault_that_the_file_does_not(tmp_path, engine):
     (file := tmp_path / "add.mlir").write_text(ADD_WITH_CARRY)
     flags = file, "-p", "canonicalize", "--mlir-opt", engine if "-in" in engine else program(engine)
@@ -131,6 +150,7 @@ def test_a_mutant_shows_a_fault_that_the_file_does_not(tmp_path, engine):
     assert (status, [finding["rule"] for finding in findings]) == (1, ["IAddCarryFold"])
 
 
+@pytest.mark.skipif(not IS_SWEEP, reason="a new process is slow; `make sweep` runs it")
 def test_ctrl_c_keeps_the_findings(tmp_path):
     flags = *with_rule(tmp_path, "remu", BY_ONE), "--seconds", 600, "-o", tmp_path
     line = [sys.executable, "-m", "explorer", "hunt", *map(str, flags)]

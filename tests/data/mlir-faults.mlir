@@ -1,0 +1,179 @@
+// IAddCarryFold | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32) -> !spirv.struct<(i32, i32)> {
+  %zero = spirv.Constant 0 : i32
+  %r = spirv.IAddCarry %x, %zero : !spirv.struct<(i32, i32)>
+  return %r : !spirv.struct<(i32, i32)>
+}
+// -----
+// WhileMoveIfDown | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32, %y: i32) -> i32 {
+  %no = arith.constant false
+  %yes = arith.constant true
+  %w:2 = scf.while (%go = %yes, %seen = %x) : (i1, i32) -> (i32, i32) {
+    %n = scf.if %go -> i32 {
+      %twice = arith.addi %x, %x : i32
+      scf.yield %twice : i32
+    } else {
+      scf.yield %seen : i32
+    }
+    scf.condition(%go) %n, %n : i32, i32
+  } do {
+  ^body(%first: i32, %second: i32):
+    %sum = arith.addi %first, %second : i32
+    scf.yield %no, %sum : i1, i32
+  }
+  %r = arith.addi %w#0, %w#1 : i32
+  return %r : i32
+}
+// -----
+// spirv.CompositeExtract | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f() -> i32 {
+  %a = spirv.Constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32> : !spirv.array<2 x !spirv.array<3 x i32>>
+  %r = spirv.CompositeExtract %a[1 : i32, 0 : i32] : !spirv.array<2 x !spirv.array<3 x i32>>
+  return %r : i32
+}
+// -----
+// IndexCastOfIndexCast | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: index) -> index {
+  %a = arith.index_cast %x : index to i8
+  %r = arith.index_cast %a : i8 to index
+  return %r : index
+}
+// -----
+// TruncFSIToFPToSIToFP | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32) -> bf16 {
+  %a = arith.sitofp %x : i32 to f32
+  %r = arith.truncf %a : f32 to bf16
+  return %r : bf16
+}
+// -----
+// AddIAddConstant | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i8) -> i8 {
+  %c = arith.constant 100 : i8
+  %a = arith.addi %x, %c overflow<nsw> : i8
+  %r = arith.addi %a, %c overflow<nsw> : i8
+  return %r : i8
+}
+// -----
+// index.cmp | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: index, %y: index) -> i1 {
+  %zero = index.constant 0
+  %a = index.sub %x, %y
+  %r = index.cmp ugt(%a, %zero)
+  return %r : i1
+}
+// -----
+// vector.multi_reduction | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: vector<4xi32>, %y: vector<4xi32>) -> vector<4xi32> {
+  %r = vector.multi_reduction <add>, %x, %y [] : vector<4xi32> to vector<4xi32>
+  return %r : vector<4xi32>
+}
+// -----
+// loop-invariant-code-motion | loop-invariant-code-motion | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: i32, %y: i32, %n: index) -> i32 {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %r = scf.for %i = %zero to %n step %one iter_args(%s = %x) -> i32 {
+    %q = arith.remui %x, %y : i32
+    scf.yield %q : i32
+  }
+  return %r : i32
+}
+// -----
+// spirv.CompositeExtract | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: !spirv.array<1 x !spirv.array<1 x i32>>, %row: !spirv.array<1 x i32>, %y: i32) -> i32 {
+  %a = spirv.CompositeInsert %y, %x[0 : i32, 0 : i32] : i32 into !spirv.array<1 x !spirv.array<1 x i32>>
+  %b = spirv.CompositeInsert %row, %a[0 : i32] : !spirv.array<1 x i32> into !spirv.array<1 x !spirv.array<1 x i32>>
+  %r = spirv.CompositeExtract %b[0 : i32, 0 : i32] : !spirv.array<1 x !spirv.array<1 x i32>>
+  return %r : i32
+}
+// -----
+// IndexCastUIOfIndexCastUI | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: index) -> index {
+  %a = arith.index_castui %x : index to i8
+  %r = arith.index_castui %a : i8 to index
+  return %r : index
+}
+// -----
+// TruncFUIToFPToUIToFP | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32) -> bf16 {
+  %a = arith.uitofp %x : i32 to f32
+  %r = arith.truncf %a : f32 to bf16
+  return %r : bf16
+}
+// -----
+// arith.trunci | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32) -> i8 {
+  %a = arith.trunci %x : i32 to i16
+  %r = arith.trunci %a overflow<nuw> : i16 to i8
+  return %r : i8
+}
+// -----
+// StridedSliceCreateMaskFolder | canonicalize | built-in, mlir-opt-22
+func.func @f(%n: index) -> vector<2xi1> {
+  %m = vector.create_mask %n : vector<4xi1>
+  %r = vector.extract_strided_slice %m {offsets = [2], sizes = [2], strides = [1]} : vector<4xi1> to vector<2xi1>
+  return %r : vector<2xi1>
+}
+// -----
+// FloorDivSIOpConverter | arith-expand | mlir-opt-16, mlir-opt-22
+func.func @f(%x: i128, %y: i128) -> i128 {
+  %r = arith.floordivsi %x, %y : i128
+  return %r : i128
+}
+// -----
+// MaximumMinimumFOpConverter | arith-expand | mlir-opt-22
+func.func @f(%x: f32, %y: f32) -> f32 {
+  %r = arith.maximumf %x, %y : f32
+  return %r : f32
+}
+// -----
+// spirv.UMod | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i32) -> i32 {
+  %ten = spirv.Constant 10 : i32
+  %zero = spirv.Constant 0 : i32
+  %a = spirv.UMod %x, %ten : i32
+  %r = spirv.UMod %a, %zero : i32
+  return %r : i32
+}
+// -----
+// arith.cmpf | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: i8) -> i1 {
+  %a = arith.uitofp %x : i8 to f32
+  %c = arith.constant 0.5 : f32
+  %r = arith.cmpf true, %a, %c : f32
+  return %r : i1
+}
+// -----
+// affine.delinearize_index | canonicalize | built-in
+func.func @f() -> index {
+  %p = ub.poison : index
+  %q, %r = affine.delinearize_index %p into (2, 8) : index, index
+  return %r : index
+}
+// -----
+// CombineNestedIfs | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%a: i1, %b: i1, %m: memref<i1>) -> i1 {
+  scf.if %a {
+    scf.if %b {
+      memref.store %a, %m[] : memref<i1>
+    }
+  }
+  %r = memref.load %m[] : memref<i1>
+  return %r : i1
+}
+// -----
+// arith.addui_extended | canonicalize | mlir-opt-22
+func.func @f() -> i8 {
+  %p = ub.poison : i8
+  %one = arith.constant 1 : i8
+  %r, %carry = arith.addui_extended %one, %p : i8, i1
+  return %r : i8
+}
+// -----
+// vector.extract | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: vector<f32>, %y: vector<f32>) -> f32 {
+  %s = vector.shuffle %x, %y [1, 1] : vector<f32>, vector<f32>
+  %r = vector.extract %s[1] : f32 from vector<2xf32>
+  return %r : f32
+}
