@@ -3,7 +3,7 @@
 import pytest
 
 import explorer
-from tests.support import function, traced
+from tests.support import function, program, traced
 
 POISON = """
 %zero = arith.constant 0.0 : f8E4M3FN
@@ -44,3 +44,13 @@ def test_it_is_not_refuted(name):
     trace = traced(source, pipeline)
     assert trace.steps
     assert explorer.check(trace).verdict != "wrong"
+
+
+def test_a_divisor_that_only_another_build_keeps():
+    body = (
+        "%z = arith.constant 0 : index\n%r = affine.apply affine_map<()[s0] -> (s0 mod s0)>()[%z]"
+    )
+    source = function("", f"{body}\nreturn %r : index", "index")
+    trace = explorer.trace_passes(source, "canonicalize", mlir_opt=program("mlir-opt-22"))
+    assert "poison" in trace.ir()
+    assert explorer.check(trace).verdict == "unchecked"

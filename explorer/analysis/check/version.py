@@ -14,11 +14,13 @@ from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, RETURNS
 from explorer.evaluate.tensors.regions import INSIDE_BODIES
 from explorer.evaluate.values import Value
 from explorer.hardware.ops import is_gpu_op
+from explorer.ir.affine import divides_by_a_value
 from explorer.ir.attributes import integer
 from explorer.ir.lexer import is_value_name, tokens, value_names
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.locations import place_of
 from explorer.ir.tree import Block, Op
+from explorer.ir.types import NoSemanticsError
 
 _EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
 _EVALUATED |= {*INSIDE_BODIES}
@@ -109,7 +111,18 @@ class Version:
                 return written if is_value_name(written) else f"an argument of {op.name}"
         return value
 
+    @functools.cached_property
+    def _has_lost_a_divisor(self) -> bool:
+        """Another build may keep `s0 mod s0`, which the built-in engine reads as 0."""
+        return any(
+            divides_by_a_value(self.lines[op.line - 1]) > divides_by_a_value(op.attributes["map"])
+            for op in self.ops
+            if "map" in op.attributes and 0 < op.line <= len(self.lines)
+        )
+
     def call(self, execution: Execution) -> Sequence[Value]:
+        if self._has_lost_a_divisor:
+            raise NoSemanticsError("an affine map that loses a divisor when it is read")
         execution.unregistered = self.unregistered
         promises = self.op.attributes.get("arg_attrs", "")
         execution.may_alias = "noalias" not in promises and "restrict" not in promises
