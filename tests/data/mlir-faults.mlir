@@ -177,3 +177,25 @@ func.func @f(%x: vector<f32>, %y: vector<f32>) -> f32 {
   %r = vector.extract %s[1] : f32 from vector<2xf32>
   return %r : f32
 }
+// -----
+// vector.transfer_read | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%t: tensor<2x2xi32>, %row: vector<2xi32>, %column: vector<2xi32>, %pad: i32) -> vector<2xi32> {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %a = vector.transfer_write %row, %t[%one, %zero] {in_bounds = [true]} : vector<2xi32>, tensor<2x2xi32>
+  %b = vector.transfer_write %column, %a[%zero, %zero] {in_bounds = [true], permutation_map = affine_map<(d0, d1) -> (d0)>} : vector<2xi32>, tensor<2x2xi32>
+  %r = vector.transfer_read %b[%one, %zero], %pad {in_bounds = [true]} : tensor<2x2xi32>, vector<2xi32>
+  return %r : vector<2xi32>
+}
+// -----
+// SimplifyTrivialLoops | canonicalize | mlir-opt-22
+func.func @f(%x: i8) -> i8 {
+  %from = arith.constant -100 : i8
+  %to = arith.constant 100 : i8
+  %step = arith.constant 50 : i8
+  %r = scf.for %i = %from to %to step %step iter_args(%s = %x) -> i8 : i8 {
+    %next = arith.addi %s, %s : i8
+    scf.yield %next : i8
+  }
+  return %r : i8
+}

@@ -19,6 +19,11 @@ CASES = {
         "i8",
         POISON + "%a = arith.addi %p, %lowest : i8\n%r = arith.divsi %a, %y : i8",
     ),
+    "the angle of the origin": (
+        "canonicalize",
+        "f32",
+        "%zero = arith.constant 0.0 : f32\n%r = math.atan2 %zero, %zero : f32",
+    ),
     "a product that overflows": (
         "lower-affine",
         "index",

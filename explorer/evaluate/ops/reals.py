@@ -228,6 +228,15 @@ def _fpowi(machine: Machine, op: Op, x: Value, n: Value) -> Value:
     return Value(result.bits, tainted(result.taint, is_open, UNKNOWN), result.slack)
 
 
+def _atan2(machine: Machine, op: Op, y: Value, x: Value) -> Value:
+    """MLIR gives the origin no angle. C has 0 or pi for it, and the fold has NaN."""
+    result = real(np.arctan2, _LIBRARY_ULPS)(machine, op, y, x)
+    assert isinstance(result, Value)
+    a, b = _operands(op, (y, x))
+    is_open = (a == 0) & (b == 0) & machine.is_strict
+    return Value(result.bits, tainted(result.taint, is_open, UNKNOWN), result.slack)
+
+
 def _each(function: Callable[[float], float]) -> Function:
     return np.vectorize(function, otypes=[float])
 
@@ -283,6 +292,7 @@ _LIBRARY: dict[str, Function] = {
 for _name, _function in _LIBRARY.items():
     _in_glsl = "InverseSqrt" if _name == "rsqrt" else _name.capitalize()
     _ROWS[f"math.{_name} spirv.CL.{_name} spirv.GL.{_in_glsl}"] = real(_function, _LIBRARY_ULPS)
+_ROWS["math.atan2"] = _atan2
 _ROWS["spirv.GL.Step"] = real(lambda edge, x: np.where(x < edge, 0.0, 1.0))
 _ROWS["spirv.GL.Pow"] = real(np.power, _LIBRARY_ULPS, lambda x, y: (x < 0) | (x == 0) & (y <= 0))
 
