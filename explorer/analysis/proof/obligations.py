@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.analysis.proof import prover
+from explorer.analysis.proof import kinds, prover
 from explorer.analysis.proof.reading import definition, nameless
 from explorer.analysis.proof.slices import Built, Definition, Definitions, Side, build
 from explorer.ir.ids import Id
@@ -46,6 +46,8 @@ class Obligations:
         """The ops whose results are not known to be the same on both sides."""
         self._assumed: set[Id] = set()
         self._known: dict[tuple[Id, Id], bool] = {}
+        self._picked: set[Id] = set()
+        """Old ops with several right results, of which some claim has taken one."""
         self.witnesses: list[Witness] = []
 
     def is_refined(self, old: Line, new: Line, is_root: bool) -> bool:
@@ -89,12 +91,18 @@ class Obligations:
             )
         return self._known[old, new]
 
-    def _definitions(self, parted: set[Id], is_open: Callable[[Id], bool]) -> Definitions:
+    def _definitions(
+        self, parted: set[Id], is_open: Callable[[Id], bool], inexact: set[Id]
+    ) -> Definitions:
+        """Adds to `inexact` the old ops with several right results that it is asked for."""
+
         def find(name: str, side: Side) -> Definition | None:
             value = Id.parse(name)
             if value.owner in parted:
                 line = (self._old if side is Side.BEFORE else self._pure).get(value.owner)
                 if made := line and definition(line, value, side):
+                    if side is Side.BEFORE and kinds.is_inexact(made.op):
+                        inexact.add(value.owner)
                     return made
                 raise NoSemanticsError("an op that cannot be read alone")
             if side is Side.BEFORE:
@@ -107,17 +115,20 @@ class Obligations:
 
     def _proves(self, make: Callable[[Definitions], Built], parted: set[Id]) -> bool:
         """Raises where the solver gives up, as a larger slice would be no easier."""
-        opened, witness = set[Id](), None
+        opened, inexact, witness = set[Id](), set[Id](), None
         try:
             for level in range(_LEVELS + 1):
                 is_last = level == _LEVELS
                 is_open = (lambda _: True) if is_last else opened.__contains__
-                built = make(self._definitions(parted, is_open))
+                built = make(self._definitions(parted, is_open, inexact))
                 if not is_last and (needed := self._needed(built, opened)):
                     opened |= needed
                     continue
                 if (outcome := prover.decide(built.slice)).is_proved:
                     witness = None
+                    if inexact & self._picked:
+                        raise NoSemanticsError("a value that two claims may pick differently")
+                    self._picked |= inexact
                     return True
                 if not outcome.is_refuted:
                     raise NoSemanticsError("what the solver cannot decide")

@@ -7,11 +7,11 @@ import numpy as np
 
 from explorer.analysis.proof import kinds
 from explorer.analysis.proof.outcome import PROVED, UNDECIDED, Outcome
-from explorer.analysis.proof.slices import Slice
+from explorer.analysis.proof.slices import Node, Slice
 from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops import HANDLERS
 from explorer.evaluate.values import Value, numbers
-from explorer.ir.types import NoSemanticsError, TypeKind
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 _MOST_ELEMENTS = 2**16
 _ROUNDED = kinds.named(arith="addf subf mulf divf remf extf truncf maximumf minimumf")
@@ -70,6 +70,15 @@ def _is_closed(claim: Slice) -> bool:
     )
 
 
+def _is_open(node: Node, value: Value, type_: Type) -> bool:
+    """Whether the op might as well give other bits."""
+    if value.slack is not None and value.slack.any():
+        return True
+    is_computed = type_.is_float and node.operands and node.name not in kinds.MOVES
+    with np.errstate(all="ignore"):
+        return bool(is_computed and np.isnan(numbers(value, type_)).any())
+
+
 def _holds_of_constants(claim: Slice) -> bool:
     if not _is_closed(claim):
         return False
@@ -83,8 +92,8 @@ def _holds_of_constants(claim: Slice) -> bool:
         except NoSemanticsError:
             return False
         values.append([made] if isinstance(made, Value) else list(made))
-        for value in values[-1]:
-            is_loose = value.slack is not None and value.slack.any() and not claim.is_free(number)
+        for value, type_ in zip(values[-1], node.op.types, strict=True):
+            is_loose = not claim.is_free(number) and _is_open(node, value, type_)
             if is_loose or (value.taint is not None and value.taint.any()):
                 return False
     for (old, result), (new, other) in claim.pairs:

@@ -56,9 +56,11 @@ def _whole(mode: Function) -> Meaning:
 
 
 def _of_the_sign(on_bits: Function, on_floats: Function) -> Meaning:
-    """It keeps a NaN's payload."""
+    """It keeps a NaN's payload, and `abs` clears the sign even of one that arithmetic left open."""
 
     def meaning(site: Site, x: Term) -> Term:
+        if on_floats is z3.fpAbs:
+            x = site.world.bits(x, site.op.types[0])
         if isinstance(x, z3.FPRef) or "nsz" in fast_math(site.op):
             return _real(lambda _, number: on_floats(number))(site, x)
         _operands(site, [x])

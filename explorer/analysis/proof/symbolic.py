@@ -121,7 +121,8 @@ class Symbolic(Machine):
         if type_.kind is TypeKind.MATRIX:
             return (self._length,)
         is_nested = "coopmatrix" in type_.text or "rtarray" in type_.text
-        if is_nested or kinds.has_open_size(type_) or math.prod(type_.shape) > _MOST_ELEMENTS:
+        count = math.prod(type_.shape)
+        if is_nested or kinds.has_open_size(type_) or not count or count > _MOST_ELEMENTS:
             raise NoSemanticsError(f"a value of {type_.text}")
         return super().shape(type_)
 
