@@ -89,6 +89,15 @@ def _(op, changes):
     return changes.replace(op, make_op("spirv.GL.Fma", operands, type_of(op)))
 
 
-@edit("skip", "linalg.transpose tensor.pad vector.scan complex.conj tensor.extract_slice")
+@edit("tanh-by-parts", "spirv.GL.Tanh")
+def _(op, changes):
+    parts = [make_op(f"spirv.GL.{own}", list(op.operands), type_of(op)) for own in ("Sinh", "Cosh")]
+    return changes.replace(op, make_op("spirv.FDiv", parts, type_of(op)))
+
+
+@edit(
+    "skip",
+    "spirv.GL.Tanh linalg.transpose tensor.pad vector.scan complex.conj tensor.extract_slice",
+)
 def _(op, changes):
     return changes.replace(op, list(op.operands[: len(op.results)]))
