@@ -109,8 +109,41 @@ def test_a_run_that_does_not_reach_the_change_is_no_agreement():
     source = exchange(guard=guard)
     verdict = planted("drop-a-barrier", source)
     assert verdict.verdict == "unchecked"
-    assert "reaches the gpu.barrier" in verdict.summary
+    assert "no run of a kernel reaches" in verdict.summary
     assert planted("drop-a-barrier", f"// arg %n: 12345\n{source}").verdict == "wrong"
+
+
+def test_a_barrier_stays_for_an_access_that_no_run_reaches():
+    guard = "%k = arith.constant 12345 : i32\n%is = arith.cmpi eq, %n, %k : i32\nscf.if %is {\n"
+    source = exchange(BARRIER + guard).replace("gpu.return", "}\ngpu.return")
+    assert "reaches the memref.load" in planted("drop-a-barrier", source).summary
+
+
+def reading(index, bound=""):
+    """Each thread reads its own element, on one block of 64."""
+    source = exchange().replace("64x", "256x").replace("thread_id x", f"thread_id x {bound}")
+    source = source.replace("%u = arith.xori %t, %one : index", index)
+    return (
+        source.replace("store %w, %m[%t]", "store %w, %m[%g]")
+        .replace("%v = ", "%g = gpu.global_id x\n%v = ")
+        .replace("load %m[%t]", "load %m[%g]")
+    )
+
+
+WRAPPED = "%c = arith.constant 64 : index\n%u = arith.remui %t, %c : index"
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (reading(WRAPPED), "block = 256x1x1"),
+        (reading("%b = gpu.block_id x\n%u = arith.xori %t, %b : index"), "grid = 2x1x1"),
+        (reading(WRAPPED, "upper_bound 64"), "step agrees"),
+    ],
+    ids=["more threads", "more blocks", "no more than the IR allows"],
+)
+def test_a_race_may_need_a_fuller_launch(source, words):
+    assert words in planted("drop-a-barrier", source).summary
 
 
 def test_a_lowering_is_run_as_ptx():
@@ -181,6 +214,12 @@ def test_a_quiet_fault_is_refuted(name):
 def test_vulkan_allows_a_contraction(type_):
     source = of("f32", FMA(""), ", %y: f32, %z: f32").replace("f32", type_)
     assert planted("contract", source).verdict == "agrees"
+
+
+@pytest.mark.parametrize(("rule", "verdict"), [("tanh-by-parts", "agrees"), ("skip", "wrong")])
+def test_vulkan_allows_the_formula_that_an_op_inherits_from(rule, verdict):
+    """The quotient is a NaN for large numbers, so Vulkan takes any result there."""
+    assert planted(rule, of("f32", "%r = spirv.GL.Tanh %x : f32")).verdict == verdict
 
 
 def test_both_sides_get_the_same_poison_when_the_last_gpu_op_goes():

@@ -1,6 +1,7 @@
 """What a step did to a kernel, read from the listings alone."""
 
 import difflib
+from collections import Counter
 from collections.abc import Sequence
 
 from explorer.compile.lowerings import lowers
@@ -21,9 +22,12 @@ def is_cooperative(name: str) -> bool:
     return row_of(name).role is not Role.OP
 
 
+def _is_access(line: Line) -> bool:
+    return any(word in line.op.lower() for word in _ACCESSES)
+
+
 def _is_ordered(line: Line) -> bool:
-    is_access = any(word in line.op.lower() for word in _ACCESSES)
-    return is_access or is_cooperative(line.op) or bool(line.op and line.opens_region)
+    return _is_access(line) or is_cooperative(line.op) or bool(line.op and line.opens_region)
 
 
 def is_reordered(before: Listing, after: Listing) -> bool:
@@ -35,6 +39,17 @@ def is_reordered(before: Listing, after: Listing) -> bool:
     old_ids, new_ids = ([line.id for line in side if line.id in kept] for side in (then, now))
     old_ops, new_ops = ([line.op for line in side] for side in (then, now))
     return old_ids != new_ids or (old_ops != new_ops and sorted(old_ops) == sorted(new_ops))
+
+
+def may_bring_a_race(before: Listing, after: Listing) -> bool:
+    """Whether a function loses a cooperative op, or has its accesses in another order."""
+    then, now = (Counter(line.op for line in side) for side in (before, after))
+    return any(map(is_cooperative, then - now)) or is_reordered(before, after)
+
+
+def accesses(lines: Listing, span: range) -> set[int]:
+    """The numbers of their lines. Compiling turns those of `linalg` into others."""
+    return {at + 1 for at in span if _is_access(lines[at]) and "linalg." not in lines[at].op}
 
 
 def changed_lines(before: Listing, after: Listing) -> tuple[set[int], set[int]]:

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from explorer import limits
-from explorer.analysis.check.kernels import launches
-from explorer.analysis.check.kernels.changes import changed_lines, op_lines
+from explorer.analysis.check.kernels import changes, launches
 from explorer.analysis.check.kernels.comparing import Difference, are_equal, difference
 from explorer.analysis.check.kernels.harness import Harnessed
 from explorer.analysis.check.kernels.runs import Outcome, with_lines
@@ -28,7 +27,7 @@ from explorer.ir.types import NoSemanticsError
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import read_launch
 
-_MOST_KERNELS = 8
+_MOST_KERNELS, _CROWDED_TRIALS = 8, 2
 _CANNOT_RUN = ExplorerError, NoSemanticsError
 _PRODUCTS = ("nvgpu.mma.sync", "gpu.subgroup_mma_compute")
 _DONE_BY_COMPILING = ("linalg.", "gpu.launch")
@@ -39,6 +38,8 @@ _DONE_BY_COMPILING = ("linalg.", "gpu.launch")
 class _Evidence:
     unreached: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
     """The changed lines of each side that no run has come to."""
+    may_race: bool = False
+    """Then it matters which threads there are, and what each access does."""
     runs: int = 0
     example: Counterexample | None = None
     doubt: str = ""
@@ -65,9 +66,13 @@ class KernelCheck:
 
     def judge(self, step: int, before: State, after: State, changed: Sequence[str]) -> StepVerdict:
         """`changed` names the functions that differ."""
-        lines = changed_lines(before.lines, after.lines)
-        everything = op_lines(before.lines, range(len(before.lines))), set[int]()
+        lines = changes.changed_lines(before.lines, after.lines)
+        everything = changes.op_lines(before.lines, range(len(before.lines))), set[int]()
         evidence = _Evidence(lines if any(lines) else everything)
+        for name in changed:
+            if changes.may_bring_a_race(before.own(name), after.own(name)):
+                evidence.may_race = True
+                evidence.unreached[0].update(changes.accesses(before.lines, before.spans[name]))
         then, now = (sum(line.op in _PRODUCTS for line in side.lines) for side in (before, after))
         for old, new in self._pairs(before, after, changed, evidence):
             self._try(old, new, evidence, (before.lines, after.lines), now > then)
@@ -80,7 +85,7 @@ class KernelCheck:
         kept = set() if to_spirv else {line.text for line in after.lines}
         spans = map(before.spans.__getitem__, before.spans.keys() - hosts(before))
         gone = {at for span in spans for at in span if before.lines[at].text not in kept}
-        evidence = _Evidence((op_lines(before.lines, gone), set()))
+        evidence = _Evidence((changes.op_lines(before.lines, gone), set()))
         for old, new in self._lowered_pairs(before, after, to_spirv, evidence):
             self._try(old, new, evidence, (before.lines, after.lines), True, is_brief=True)
             if evidence.example:
@@ -181,6 +186,8 @@ class KernelCheck:
                     evidence.ran.add(old.name)
                     (clean if old.run(launch).is_clean else hazardous).append(launch)
                     yield from [launch] * old.run(launch).is_clean
+                    if evidence.may_race and launch in clean[:_CROWDED_TRIALS]:
+                        yield from _crowded(old, launch, choices, evidence)
                 if is_brief and clean and evidence.is_whole:
                     return
             for launch in clean[:1]:
@@ -246,6 +253,23 @@ def _best(old: Subject, choices: Sequence[Launch], evidence: _Evidence) -> Launc
             evidence.obstacle = f"{old.name} is at fault before the step: {problem}"
         hazardous = hazardous or (None if outcome.fault else launch)
     return hazardous
+
+
+def _crowded(
+    old: Subject, launch: Launch, choices: Sequence[Launch], evidence: _Evidence
+) -> Iterator[Launch]:
+    """The most threads, and then more blocks, on which the kernel is still free of faults."""
+
+    def threads(own: Launch) -> int:
+        return math.prod(own.block or ())
+
+    fuller = sorted((own for own in choices if threads(own) > threads(launch)), key=threads)
+    for others in (fuller[::-1], old.on_more_blocks(launch)):
+        for other in others:
+            evidence.keep_time()
+            if old.run(other).is_clean:
+                yield other
+                break
 
 
 def _compare(

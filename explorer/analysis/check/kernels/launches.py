@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from explorer.ir.attributes import word
+from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Op
 from explorer.ir.types import format_sizes, type_of
 from explorer.kernels.kernel import Dim3, Kernel
@@ -20,11 +20,38 @@ def blocks_for(function: Op) -> list[Dim3]:
     """The likeliest first. Two warps show races that one does not."""
     ops = list((function.parent or function).walk())
     axes = {word(op, "dimension") for op in ops if op.name in ("gpu.thread_id", "gpu.global_id")}
+    most = _bounds(ops, ("gpu.thread_id", "gpu.block_dim"))
+    blocks = (tuple(map(min, block, most)) for block in _usual_blocks(ops, axes))
+    return [(x, y, z) for x, y, z in dict.fromkeys(blocks)]
+
+
+def _usual_blocks(ops: list[Op], axes: set[str]) -> list[Dim3]:
     if axes - {"x"}:
         depth = 2 if "z" in axes else 1
         return [(x // depth, y, depth) for x, y in _SQUARES]
     least = 128 if any("warpgroup" in op.name or "wgmma" in op.name for op in ops) else 1
     return [(size, 1, 1) for size in _ROWS if size >= least]
+
+
+def _bounds(ops: list[Op], names: tuple[str, ...]) -> list[int]:
+    """The most along each axis, where such ops promise an `upper_bound`."""
+    stated = [op for op in ops if op.name in names and "upper_bound" in op.attributes]
+    return [
+        min(
+            (integer(op, "upper_bound") for op in stated if word(op, "dimension") == axis),
+            default=max(_ROWS),
+        )
+        for axis in "xyz"
+    ]
+
+
+def grid_for(program: Op) -> Dim3:
+    """A few blocks along each axis that the ops ask about."""
+    ops, names = list(program.walk()), ("gpu.block_id", "gpu.grid_dim", "gpu.global_id")
+    axes = {word(op, "dimension") for op in ops if op.name in names}
+    pairs = zip("xyz", _bounds(ops, names[:2]), strict=True)
+    x, y, z = (min(most, _FEW_BLOCKS) if axis in axes else 1 for axis, most in pairs)
+    return x, y, z
 
 
 def variants(whole: Launch, written: Launch, kernel: Kernel, is_open: bool) -> Iterator[Launch]:

@@ -36,6 +36,7 @@ from explorer.run.reference import MOST_ELEMENTS
 _TO_PTX = Options(None, False, False, False, "cpu", allow_wrong=True, lines=False)
 _IR_ALONE = replace(_TO_PTX, why_no_code=FOR_THE_CPU)
 _SIZED = ("known_block_size", "gpu.launch", "nvvm.reqntid", "nvvm.maxntid")
+_GRIDDED = ("known_grid_size", "gpu.launch", "cluster")
 _INDICES = (1, 0, 2, 8, 16, 24, 64)
 _OPEN_SIZE = 128
 
@@ -69,6 +70,10 @@ class Subject:
     def larger(self, launch: Launch) -> Launch:
         """For when `launch` does not reach an op."""
         return launch
+
+    def on_more_blocks(self, launch: Launch) -> list[Launch]:
+        """Where the grid is open, and the kernel asks for its place in it."""
+        return []
 
 
 class Compiled(Subject):
@@ -104,6 +109,12 @@ class Compiled(Subject):
 
     def larger(self, launch: Launch) -> Launch:
         return replace(launch, grid=self.bundle.launch.grid)
+
+    def on_more_blocks(self, launch: Launch) -> list[Launch]:
+        if self.written.grid or any(word in self.text for word in _GRIDDED):
+            return []
+        grid = launches.grid_for(read_program(self.bundle.ir))
+        return [replace(launch, grid=grid)] * (math.prod(grid) > math.prod(launch.grid or ()))
 
 
 class Lowered(Subject):
