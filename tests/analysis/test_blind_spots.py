@@ -222,14 +222,53 @@ def test_vulkan_allows_the_formula_that_an_op_inherits_from(rule, verdict):
     assert planted(rule, of("f32", "%r = spirv.GL.Tanh %x : f32")).verdict == verdict
 
 
+def test_a_division_that_leaves_its_loop_is_seen_beside_another():
+    body = """%k = arith.constant 7 : i32
+      %r = arith.remui %x, %k : i32
+      scf.for %i = %k to %x step %k : i32 {
+        %q = arith.remui %x, %y : i32
+        memref.store %q, %m[] : memref<i32>
+      }"""
+    source = of("i32", body, ", %y: i32, %m: memref<i32>")
+    assert (
+        "division by zero" in explorer.check(traced(source, "loop-invariant-code-motion")).summary
+    )
+
+
+def test_a_shader_may_have_a_narrower_index():
+    source = """module attributes {gpu.container_module, spirv.target_env = #spirv.target_env<
+        #spirv.vce<v1.3, [Shader], [SPV_KHR_storage_buffer_storage_class]>, #spirv.resource_limits<>>} {
+      gpu.module @kernels { gpu.func @k(%a: memref<256xf32>, %o: memref<256xf32>) kernel
+          attributes {spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [32, 1, 1]>} {
+        %t = gpu.thread_id x
+        %c = arith.constant 654435761 : index
+        %d = arith.constant 251 : index
+        %h = arith.muli %t, %c : index
+        %q = arith.remui %h, %d : index
+        %r = memref.load %a[%q] : memref<256xf32>
+        memref.store %r, %o[%t] : memref<256xf32>
+        gpu.return
+    } } }"""
+    verdict = explorer.check(traced(source, "to-spirv"))
+    assert (verdict.verdict, "the width of an index" in verdict.summary) == ("unchecked", True)
+
+
 def test_both_sides_get_the_same_poison_when_the_last_gpu_op_goes():
     body = "%m = gpu.alloc(%x) : memref<?xi8>\n%r = arith.addi %x, %x : index"
     assert explorer.check(traced(of("index", body))).verdict == "agrees"
 
 
 def test_a_race_that_comes_after_the_lowering_is_refuted():
-    verdict = planted("drop-a-barrier", SAMPLES["transpose"].source, before="to-llvm")
+    tile = TILE.replace("64x", "256x")
+    source = reading(WRAPPED).replace(f"%s = memref.alloc() : {tile}", "")
+    source = source.replace(") kernel", f") workgroup(%s: {tile}) kernel")
+    verdict = planted("drop-a-barrier", source, before="to-llvm")
     assert (verdict.verdict, verdict.rule) == ("wrong", "drop-a-barrier")
+
+
+def test_a_launch_that_cannot_be_run_after_the_step_is_no_agreement():
+    """On the fuller block alone, the PTX keeps its call of malloc."""
+    assert planted("drop-a-barrier", reading(WRAPPED), before="to-llvm").verdict == "unchecked"
 
 
 def test_the_lowering_of_a_plain_function_is_run_in_a_kernel():

@@ -4,6 +4,7 @@ The *anchors* of a function are its ops that are not pure. If a step leaves them
 only have changed how their operands are computed from their results and from block arguments.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -29,10 +30,9 @@ class Slices:
     makers: dict[str, Op] = field(default_factory=dict)
     uses: list[tuple[Op, int]] = field(default_factory=list)
     """Every operand of every anchor."""
-    traps: set[tuple[str, int]] = field(default_factory=set)
-    """Each pure op that may be undefined, with the number of its block."""
+    traps: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """The pure ops that may be undefined, by their name and their place among the anchors."""
     _function: Op | None = None
-    _block: int = 0
 
     @classmethod
     def of(cls, function: Op) -> "Slices":
@@ -44,7 +44,7 @@ class Slices:
     def _add(self, op: Op) -> None:
         if op.name in PURE or op.name == DESCRIPTOR:
             if op.name.endswith(_MAY_TRAP):
-                self.traps.add((op.name, self._block))
+                self.traps[op.name, len(self.skeleton)] += 1
             self.makers |= dict.fromkeys(op.results, op)
             return
         self.skeleton.append((op.name, op.signature, op.successors))
@@ -58,9 +58,7 @@ class Slices:
                 )
                 for declared in block.arguments:
                     self.leaves[declared.name] = f"v{len(self.leaves)}", declared.type
-                number = len(self.skeleton)
                 for inner in block.ops:
-                    self._block = number
                     self._add(inner)
             self.skeleton.append("end")
 
@@ -126,7 +124,7 @@ class Slices:
 
 
 def rewritten_uses(before: Slices, after: Slices) -> list[int] | None:
-    """None if the step changed an anchor, or put a division where there was none."""
+    """None if the step changed an anchor, or put one more division between two."""
     if before.skeleton != after.skeleton or after.traps - before.traps:
         return None
     table: dict[Hashable, int] = {}

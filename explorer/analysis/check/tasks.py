@@ -106,7 +106,8 @@ class _Checker:
     ) -> StepVerdict:
         """Past its end come a user's rules, and what follows them."""
         if number > lowering.end:
-            verdict = self.kernels.judge_lowering(number, lowering.first, after, to_spirv=False)
+            may_race = changes.may_bring_a_race(before.lines, after.lines)
+            verdict = self.kernels.judge_lowering(number, lowering.first, after, False, may_race)
             if verdict.is_wrong:
                 lowering.verdict = unchecked(number, "an earlier step of the lowering is wrong")
         else:

@@ -17,6 +17,7 @@ from explorer.ir.types import Type
 
 _PRODUCTS = ("nvgpu.mma.sync", "nvgpu.mma.sp.sync", "nvgpu.warpgroup.mma")
 _PRODUCT_ULPS = 64
+_UNSIGNED = "divui", "remui", "shrui", "divu", "remu", "shru", "castui", "castu"
 
 
 def _product(handler: Handler, threads: "Strict", op: Op, *values: Value) -> Any:
@@ -31,6 +32,15 @@ def _product(handler: Handler, threads: "Strict", op: Op, *values: Value) -> Any
     return result
 
 
+def _narrow_index(handler: Handler, threads: "Strict", op: Op, *values: Value) -> Any:
+    """An `index` has 32 bits in a shader, and 64 here."""
+    least = 0 if op.name.endswith(_UNSIGNED) else -(2**31)
+    for value, type_ in zip(values, op.operand_types, strict=True):
+        if type_.scalar == "index":
+            threads.doubt((value.signed < least) | (value.signed >= 2**31), "the width of an index")
+    return handler(threads, op, *values)
+
+
 class Strict(Threads):
     """Slack goes through memory with its value. It is infinite for poison, for what is not
     specified, and for a private variable before its first write."""
@@ -43,11 +53,16 @@ class Strict(Threads):
 
     def handler(self, op: Op) -> Handler:
         handler = super().handler(op)
+        if self.launch.is_vulkan and op.name.startswith(("arith.", "index.")):
+            return functools.partial(_narrow_index, handler)
         return functools.partial(_product, handler) if op.name in _PRODUCTS else handler
 
     def abandon(self, where: Array) -> None:
+        self.doubt(where, "a value that is not exact")
+
+    def doubt(self, where: Array, what: str) -> None:
         if self.active(where).any() and not self._launched.doubt:
-            self._launched.doubt = f"line {self.op.line} depends on a value that is not exact"
+            self._launched.doubt = f"line {self.op.line} depends on {what}"
 
     def undefined(self, where: Array, reason: str) -> None:
         self.abandon(where)

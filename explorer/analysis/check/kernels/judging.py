@@ -41,6 +41,8 @@ class _Evidence:
     may_race: bool = False
     """Then it matters which threads there are, and what each access does."""
     runs: int = 0
+    uncompared: int = 0
+    """Launches that ran before the step, and could not be run after it."""
     example: Counterexample | None = None
     doubt: str = ""
     """A difference that may not be the step's fault."""
@@ -54,7 +56,7 @@ class _Evidence:
 
     @property
     def is_whole(self) -> bool:
-        return bool(self.runs) and not any(self.unreached)
+        return bool(self.runs) and not (any(self.unreached) or self.uncompared)
 
 
 class KernelCheck:
@@ -80,12 +82,14 @@ class KernelCheck:
                 break
         return _verdict(step, evidence, before.lines, after.lines)
 
-    def judge_lowering(self, step: int, before: State, after: State, to_spirv: bool) -> StepVerdict:
+    def judge_lowering(
+        self, step: int, before: State, after: State, to_spirv: bool, may_race: bool = False
+    ) -> StepVerdict:
         """`before` is the last step that is not lowered at all."""
         kept = set() if to_spirv else {line.text for line in after.lines}
         spans = map(before.spans.__getitem__, before.spans.keys() - hosts(before))
         gone = {at for span in spans for at in span if before.lines[at].text not in kept}
-        evidence = _Evidence((changes.op_lines(before.lines, gone), set()))
+        evidence = _Evidence((changes.op_lines(before.lines, gone), set()), may_race)
         for old, new in self._lowered_pairs(before, after, to_spirv, evidence):
             self._try(old, new, evidence, (before.lines, after.lines), True, is_brief=True)
             if evidence.example:
@@ -173,7 +177,9 @@ class KernelCheck:
         else:
             with _noting(evidence):
                 for launch in self._launches(old, evidence, is_brief):
+                    evidence.uncompared += 1
                     _compare(old, new, launch, evidence, lines, may_round)
+                    evidence.uncompared -= 1
                     if evidence.example:
                         return
 
@@ -344,7 +350,7 @@ def _verdict(step: int, evidence: _Evidence, *lines: Listing) -> StepVerdict:
         return unchecked(step, evidence.doubt, is_suspect=True)
     if evidence.is_whole:
         return StepVerdict(step, Judgement.AGREES, evidence.runs, "the kernel was run whole")
-    if not evidence.runs:
+    if evidence.uncompared or not evidence.runs:
         return unchecked(step, evidence.obstacle or "there is no kernel to run")
     pairs = zip(evidence.unreached, lines, strict=True)
     line = next(own[min(unreached) - 1] for unreached, own in pairs if unreached)
