@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -152,10 +153,12 @@ def test_a_mutant_shows_a_fault_that_the_file_does_not(tmp_path, engine):
 
 @pytest.mark.skipif(not IS_SWEEP, reason="a new process is slow; `make sweep` runs it")
 def test_ctrl_c_keeps_the_findings(tmp_path):
-    flags = *with_rule(tmp_path, "remu", BY_ONE), "--seconds", 600, "-o", tmp_path
+    flags = *with_rule(tmp_path, "remu", BY_ONE), "--seconds", 60, "-o", tmp_path
     line = [sys.executable, "-m", "explorer", "hunt", *map(str, flags)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(line, cwd=ROOT, text=True, **pipes) as process:
+    # A job in the background of a shell starts with Ctrl-C ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, cwd=ROOT, text=True, preexec_fn=heed, **pipes) as process:
         assert process.stdout.readline() == "wrong: Planted\n"
         process.send_signal(signal.SIGINT)
         printed, messages = process.communicate()

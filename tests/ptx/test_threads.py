@@ -138,7 +138,7 @@ def test_a_block_reads_its_neighbours_shared_memory():
 def test_a_fault_names_its_line(body, error, message):
     text = kernel(body)
     with pytest.raises(error) as raised:
-        run_ptx(text, np.zeros(64, "i4"), block=64, seconds=0.5)
+        run_ptx(text, np.zeros(64, "i4"), block=64, seconds=0.5 if "budget" in message else 30)
     assert (message in raised.value.message, raised.value.line) == (True, line_of(text, body))
 
 

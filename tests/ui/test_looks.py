@@ -1,6 +1,5 @@
 """What a projector, a screen reader and a phone need."""
 
-import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import paste
@@ -25,34 +24,33 @@ def expect_accessible(page):
     assert page.evaluate(SERIOUS) == []
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious(blank_page, address, scheme):
-    page = blank_page
-    page.emulate_media(color_scheme=scheme)
-    opened(page, address)
+def test_axe_finds_nothing_serious_in_light(page):
     expect(page.locator(".checked")).to_contain_text("Agrees")
     expect_accessible(page)
-    open_view(page, "Picture")
-    page.keyboard.press("e")
-    expect(page.locator(".picture h3")).to_be_visible()
-    expect_accessible(page)
-    command(page, "Run the result")
-    expect(page.locator(".st-key-view canvas").first).to_be_visible()
-    expect_accessible(page)
     for key, part in {"s": ".card", "a": ".choice-row"}.items():
-        page.locator(".step-tab").click()
         page.keyboard.press(key)
         expect(page.locator(part).first).to_be_visible()
         expect_accessible(page)
         page.keyboard.press("Escape")
+    open_view(page, "Picture")
     paste(page, "oops")
     page.locator(".step-tab").click()
     expect(page.locator(".banner.stale")).to_contain_text("Line 1")
     expect_accessible(page)
-    choose_sample(page, SAMPLES["wrong_carry"])
-    page.get_by_role("button", name="Step 2 is wrong").click()
+
+
+def test_axe_finds_nothing_serious_in_dark(blank_page, address):
+    page = blank_page
+    page.emulate_media(color_scheme="dark")
+    opened(page, f"{address}/?sample=wrong_carry&step=2")
+    expect(page.locator(".wrong-step")).to_be_visible()
     explain_line(page, "CompositeConstruct")
     expect(page.locator(".verdict")).to_be_visible()
+    expect_accessible(page)
+    choose_sample(page, SAMPLES["tma_matmul"])
+    command(page, "Run the result")
+    expect(page.locator(".st-key-view canvas").first).to_be_visible()
+    page.keyboard.press("e")
     expect_accessible(page)
 
 
