@@ -76,7 +76,9 @@ def percentile(values: list[float], share: float) -> float:
 class Class:
     def __init__(self, address: str, pid: int, options: argparse.Namespace) -> None:
         self.address, self.pid, self.options = address, pid, options
-        self.samples = samples()[:: options.every]
+        # A paste keeps the passes of the sample before it, and is expected to fold.
+        self.samples = [each for each in samples() if "canonicalize" in each.pipeline]
+        self.samples = self.samples[:: options.every]
         traces = {
             sample.name: trace_passes(sample.source, sample.pipeline) for sample in self.samples
         }
@@ -256,7 +258,7 @@ def report(held: Class) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=30)
-    parser.add_argument("--pastes", type=int, default=500)
+    parser.add_argument("--pastes", type=int, default=250)
     parser.add_argument("--think", type=float, default=6, help="mean seconds on each input")
     parser.add_argument("--every", type=int, default=1, help="use only every Nth sample")
     parser.add_argument("--seconds", type=float, default=480, help="give up after this long")

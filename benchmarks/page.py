@@ -45,6 +45,13 @@ WATCH = """([event, wanted]) => {
     resolve(Promise.all(wanted.map((each) => timed(timeStamp, each))));
   }, { once: true, capture: true }));
 }"""
+HARD_TO_PROVE = "".join(
+    f"func.func @hard{bits}(%x: i{bits}, %y: i{bits}) -> i{bits} {{\n"
+    f"  %p = arith.muli %x, %y overflow<nuw> : i{bits}\n"
+    f"  %q = arith.divui %p, %y : i{bits}\n  return %q : i{bits}\n}}\n"
+    for bits in range(30, 64)
+)
+"""Each keeps the solver at work for its whole budget, so the check outlasts the key presses."""
 GRAPH = ".drawing:not(.stale) svg"
 
 
@@ -90,7 +97,7 @@ def measure_app(browser: Browser, ops: int) -> tuple[float, Presses, int, int]:
             page.locator("[data-status=empty]").wait_for()
             time.sleep(2)
             page.evaluate(WATCH, ["paste", [[".summary", r"%v\d"]]])
-            paste(page, many_folds(ops) + "\n" * turn)
+            paste(page, many_folds(ops) + (HARD_TO_PROVE if turn == PASTES - 1 else "\n" * turn))
             pastes.append(page.evaluate("window.measured")[0][0])
             page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
         first_ms = statistics.median(pastes)
