@@ -9,21 +9,11 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste, served
 from explorer import limits
 from explorer.web import link
-from tests.support import ROOT, SAMPLES, function
+from tests.support import ROOT, SAMPLES
 from tests.ui.conftest import watched
 from tests.ui.driving import BENCH, click_line, open_view, type_pipeline, upload
+from tests.ui.test_sharing import FOLDS
 
-FOLDS = function(
-    "%x: i32",
-    """
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %a = arith.addi %x, %zero : i32
-  %b = arith.muli %a, %one : i32
-  %c = arith.muli %b, %b : i32
-  %d = arith.ori %c, %zero : i32
-  return %d : i32""",
-)
 STAYS = """func.func @stays(%x: f32) -> f32 {
   %zero = arith.constant 0.0 : f32
   %sum = arith.addf %x, %zero : f32
