@@ -9,7 +9,7 @@ if __name__ == "__main__":  # for each visitor
     with in_turn():
         show_page()
 else:  # Streamlit imports a file that has an App once, before it takes any connection
-    from explorer.server.internals import stay_local
+    from explorer.server.internals import prepare
 
-    stay_local()
+    prepare()
     app = st.App(__file__)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import time
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -16,16 +17,46 @@ def serve(arguments: Sequence[str]) -> None:
     from streamlit.web import cli
     from streamlit.web.server import app_discovery
 
-    stay_local()
+    prepare()
     # Served as a script: as an `st.App`, Streamlit would open no browser.
     app_discovery.discover_asgi_app = lambda _: SimpleNamespace(is_asgi_app=False)
     cli.main(["run", *arguments], prog_name="streamlit")
 
 
-def stay_local() -> None:
+def prepare() -> None:
+    """Before the server takes its first connection."""
+    _stay_local()
+    _block_error_dialogs()
+
+
+def _stay_local() -> None:
     """Streamlit asks a web service for this machine's address: to print it, and whenever a
     connection has an origin that it does not know. No setting stops the second."""
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+
+
+def _block_error_dialogs() -> None:
+    """A lost connection opens a modal dialog, which takes the keys of a person who is typing.
+    `web/static/work/connection.js` shows a notice instead. Only a host's settings can stop the
+    dialog, and Streamlit's own server has them fixed."""
+    from starlette.requests import Request
+    from starlette.responses import Response
+    from starlette.routing import Route
+    from streamlit.web.server.starlette import starlette_app, starlette_routes
+
+    def routes(base_url: str | None) -> list[Any]:
+        stock: Any = starlette_routes.create_host_config_routes(base_url)[0]
+
+        async def host_config(request: Request) -> Response:
+            response = await stock.endpoint(request)
+            settings = json.loads(response.body) | {"blockErrorDialogs": True}
+            response.body = response.render(settings)
+            response.headers["Content-Length"] = str(len(response.body))
+            return response
+
+        return [Route(stock.path, host_config)]
+
+    starlette_app.create_host_config_routes = routes  # pyright: ignore[reportPrivateImportUsage]
 
 
 def settle() -> None:

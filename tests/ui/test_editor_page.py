@@ -129,6 +129,12 @@ def test_editing_and_a_text_that_does_not_parse(blank_page, address):
     paste(page, long)
     expect(page.locator(".problem.error")).to_contain_text("undeclared")
     expect(page.locator(".editor-numbers")).to_contain_text("3000")  # not scrolled to the error
+    scrolled = """() => [...bench.root.querySelectorAll("*")].map((node) => node.scrollTop)"""
+    before, after = page.evaluate(f"""async () => {{
+      const bench = {BENCH}, scrolled = {scrolled};
+      return [scrolled(), (bench.moveTo(bench.root.parentElement), scrolled())];
+    }}""")
+    assert before == after and max(before) > 0
     page.keyboard.type("// end")
     page.locator(".problem").click()
     assert selected(page) == [line_of["%c"], ""]
@@ -211,6 +217,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
             press(page, "Control+z")
             expect_work(page, FOLDS)
             expect_step(page, 2)
+            editor_of(page).evaluate("area => area.onblur = () => globalThis.wasLeft = true")
         expect(page.get_by_text("The server does not answer")).to_be_visible()
         page.keyboard.type(typed := "// typed while the server was down")
         with served(cwd=ROOT, port=urlsplit(address).port):
@@ -229,4 +236,6 @@ def test_work_outlives_a_reload_and_a_restart(context):
 
             expect_work(page, FOLDS + typed)
             expect_step(page, 2)
+            expect(page.get_by_text("The server does not answer")).to_be_hidden()
             expect(editor_of(page)).to_be_focused()
+            assert not page.evaluate("globalThis.wasLeft")

@@ -1,8 +1,10 @@
 """The real server as a class meets it, through the benchmark's visitor."""
 
 import asyncio
+import json
 import os
 import sys
+import urllib.request
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -106,6 +108,8 @@ def test_nor_does_plain_streamlit_ask_before_its_first_visitor(tmp_path):
             with pytest.raises(InvalidStatus):
                 connect(url, origin="http://elsewhere.invalid", proxy=None, open_timeout=60)
             assert (tmp_path / "asked").exists() == asks
+            with urllib.request.urlopen(f"{address}/_stcore/host-config") as settings:
+                assert json.load(settings)["blockErrorDialogs"] != asks
             if not asks:
                 asyncio.run(visit(address))
 

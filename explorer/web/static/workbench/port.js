@@ -9,8 +9,7 @@ export default function mount({ data, parentElement, setStateValue }) {
     const port = parentElement.querySelector(".port");
     if (!port.firstElementChild) {
       parentElement.adoptedStyleSheets = [code.sheet];
-      // If Streamlit has drawn this component anew, the workbench moves in with all that it holds.
-      if (code.bench) port.append(code.bench.root);
+      if (code.bench) code.bench.moveTo(port);
       else port.innerHTML = code.html;
     }
     code.bench ??= new code.Workbench(port.firstElementChild);

@@ -22,6 +22,7 @@ import { Work } from "../work/work.js";
 import { Commands } from "./commands.js";
 import { drawIcons } from "./icons.js";
 import { Keys } from "./keys.js";
+import { moverOf } from "./moving.js";
 import { asSentence, Notices } from "./notices.js";
 import { Panes } from "./panes.js";
 import { Presenter } from "./presenter.js";
@@ -36,6 +37,7 @@ export class Workbench {
       parts.get(name) ?? parts.set(name, root.querySelector(`.${name}`)).get(name);
     Object.assign(this, { root, part, status: { name: "parsing" } });
     this.isOffline = root.matches(".offline");
+    this.moveTo = moverOf(root);
     drawIcons(root);
     this.server = new Server(this);
     this.notices = new Notices(part("notices"));
