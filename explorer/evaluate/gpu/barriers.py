@@ -22,20 +22,27 @@ if TYPE_CHECKING:
 
 RELEASES = {"Release", "AcquireRelease", "SequentiallyConsistent"}
 _STORAGE = {"WorkgroupMemory": Track.SHARED, "UniformMemory": Track.GLOBAL}
+_SPACES = {"workgroup": Track.SHARED, "global": Track.GLOBAL}
 
 
 def _memories(op: Op) -> tuple[Track, ...]:
-    """A SPIR-V barrier orders only the storage classes that it names."""
+    """A barrier that names storage classes or address spaces orders only those."""
     if not op.name.startswith("spirv."):
-        return MEMORIES
+        spaces = op.attributes.get("address_spaces")
+        return tuple(track for name, track in _SPACES.items() if spaces is None or name in spaces)
+    if word(op, "memory_scope") == "Invocation":
+        return ()
     named = flags(op, "memory_semantics")
     is_ordering = named & {"Acquire", *RELEASES}
     return tuple(track for name, track in _STORAGE.items() if is_ordering and name in named)
 
 
 def block_barrier(threads: Threads, op: Op, *values: Value) -> Array:
-    if word(op, "execution_scope") == "Subgroup":
-        is_open = team_gate(threads, threads.subgroup, needs_all=False)
+    is_near = word(op, "execution_scope") == "Subgroup"
+    # After a fence of its own, a thread's accesses go with any barrier of the block.
+    if is_near or (word(op, "memory_scope") == "Subgroup" and not threads.has_fenced.any()):
+        size = threads.subgroup if is_near else threads.block_lanes
+        is_open = team_gate(threads, size, needs_all=False)
         threads.order.flush(threads.mask & is_open, _memories(op))
         threads.order.converge(threads.mask & is_open, threads.running)
         return is_open

@@ -55,7 +55,7 @@ class Blocks(Runner):
         self.wgmma_done = np.zeros(self.lanes, "i4")
         self._groups: dict[Track, Groups] = {}
         self._stores: dict[int, tuple[int, Op]] = {}
-        self._has_fenced = np.zeros(self.lanes, bool)
+        self.has_fenced = np.zeros(self.lanes, bool)
         self._added: list[int] = []
         self._converged = (-1, -1), self.mask
         self._forced: Op | None = None
@@ -198,7 +198,7 @@ class Blocks(Runner):
 
     def fence(self, tracks: Sequence[int] = (Track.SHARED, Track.GLOBAL)) -> None:
         self.order.flush(self.mask, tracks)
-        self._has_fenced |= self.mask
+        self.has_fenced |= self.mask
 
     def fence_proxy(self, space: str) -> None:
         """`space` is `shared`, `global`, or empty for both."""
@@ -212,7 +212,7 @@ class Blocks(Runner):
             return
         if releases:
             self.order.flush(self.mask)
-        for lanes in self.order.by_team(np.flatnonzero(self.mask & (self._has_fenced | releases))):
+        for lanes in self.order.by_team(np.flatnonzero(self.mask & (self.has_fenced | releases))):
             self.races.release_at(addresses[lanes], self.order.release(lanes))
 
     def observe(self, addresses: Array) -> None:
@@ -233,7 +233,7 @@ class Blocks(Runner):
             order.flush(everyone)
         for lanes in order.by_team(np.flatnonzero(everyone)):
             order.acquire(lanes, races.released_at(addresses[lanes]))
-            if len(givers := lanes[self._has_fenced[lanes] | releases]):
+            if len(givers := lanes[self.has_fenced[lanes] | releases]):
                 races.release_at(addresses[givers], order.release(givers))
             _, lasts, counts = np.unique(addresses[lanes[::-1]], True, return_counts=True)
             if len(last := np.sort(lanes[::-1][lasts[counts > 1]])):

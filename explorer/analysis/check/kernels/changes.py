@@ -1,29 +1,51 @@
 """What a step did to a kernel, read from the listings alone."""
 
 import difflib
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
+from explorer.analysis.proof.reading import nameless
 from explorer.compile.lowerings import lowers
-from explorer.hardware.model import Role
+from explorer.hardware.model import Role, Team
 from explorer.hardware.ops import is_gpu_op, row_of
+from explorer.ir.ids import Id
 from explorer.ir.lines import FUNCTIONS, Line, Listing
 from explorer.ir.trace import Origin, Step, added_by, apply_edits, removed_by
 from explorer.passes import INTERPRETER
 
 _ACCESSES = ("load", "store", "transfer_", "atomic", "copy", "gather", "scatter")
+_READS = ("load", "transfer_read", "gather")
+_FENCES = ("nvvm.bar.warp.sync", "nvvm.memory.barrier")
 _DECLARATIONS = (*FUNCTIONS, "builtin.module", "gpu.module", "memref.global")
 _TO_SPIRV = "convert-gpu-to-spirv"
 _MOST_MATCHED = 2_000
 
 
 def is_cooperative(name: str) -> bool:
-    """A barrier, a copy or a tensor-core op."""
-    return row_of(name).role is not Role.OP
+    """A barrier, a fence, a copy, a tensor-core op, or any other that threads take together."""
+    row = row_of(name)
+    return row.role is not Role.OP or row.team is not Team.THREAD or name in _FENCES
 
 
 def _is_access(line: Line) -> bool:
     return any(word in line.op.lower() for word in _ACCESSES)
+
+
+def _is_atomic(line: Line) -> bool:
+    return "atomic" in line.op.lower()
+
+
+def _is_read(line: Line) -> bool:
+    return not is_cooperative(line.op) and any(word in line.op.lower() for word in _READS)
+
+
+def is_for_a_gpu(lines: Listing) -> bool:
+    return any(is_gpu_op(line.op) or line.op.startswith("spirv.") for line in lines)
+
+
+def _indent(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())
 
 
 def _is_ordered(line: Line) -> bool:
@@ -32,7 +54,8 @@ def _is_ordered(line: Line) -> bool:
 
 def is_reordered(before: Listing, after: Listing) -> bool:
     """Whether accesses, loops and cooperative ops of a function now come in another order."""
-    if not any(is_cooperative(line.op) for line in before):
+    has_atomics = any(map(_is_atomic, before)) and is_for_a_gpu(before)
+    if not (has_atomics or any(is_cooperative(line.op) for line in before)):
         return False
     then, now = (list(filter(_is_ordered, lines)) for lines in (before, after))
     kept = {line.id for line in then} & {line.id for line in now}
@@ -41,10 +64,54 @@ def is_reordered(before: Listing, after: Listing) -> bool:
     return old_ids != new_ids or (old_ops != new_ops and sorted(old_ops) == sorted(new_ops))
 
 
+def may_write_more(before: Listing, after: Listing) -> bool:
+    """Whether device code gets a write that one thread cannot see: it may store what is there
+    already, under a wider guard or mask than before, or in place of an atomic."""
+
+    def writes(lines: Listing) -> Counter[tuple[str, int]]:
+        own = (line for line in lines if _is_access(line) and not _is_read(line))
+        return Counter((line.op, _indent(line)) for line in own)
+
+    def reads(lines: Listing) -> int:
+        return sum(map(_is_read, lines))
+
+    is_more = writes(after) - writes(before) or (reads(after) > reads(before) and writes(after))
+    return bool(is_more) and is_for_a_gpu(before)
+
+
+def speculated(before: Listing, after: Listing) -> frozenset[int]:
+    """The lines of the loads that more threads may now make, with no barrier passed on the way.
+    Such a load may race as long as its value goes unused."""
+
+    def placed(lines: Listing) -> dict[Id, tuple[int, int, int]]:
+        passed = itertools.accumulate(is_cooperative(line.op) for line in lines)
+        rows = enumerate(zip(lines, passed, strict=True), 1)
+        return {line.id: (at, _indent(line), n) for at, (line, n) in rows if _is_read(line)}
+
+    then, now = placed(before), placed(after)
+    gone = [own for key, own in then.items() if key not in now]
+
+    def is_early(olds: Sequence[tuple[int, int, int]], indent: int, passed: int) -> bool:
+        return all(old[1] > indent and old[2] == passed for old in olds)
+
+    return frozenset(
+        at
+        for key, (at, *place) in now.items()
+        if is_early([then[key]] if key in then else gone, *place)
+    )
+
+
 def may_bring_a_race(before: Listing, after: Listing) -> bool:
-    """Whether a function loses a cooperative op, or has its accesses in another order."""
-    then, now = (Counter(line.op for line in side) for side in (before, after))
-    return any(map(is_cooperative, then - now)) or is_reordered(before, after)
+    """Whether a function loses a cooperative op, has another barrier or wait, or has its accesses
+    in another order."""
+
+    def counted(lines: Listing) -> Counter[str]:
+        own = (line for line in lines if is_cooperative(line.op))
+        return Counter(
+            nameless(line) if row_of(line.op).role is Role.BARRIER else line.op for line in own
+        )
+
+    return bool(counted(before) - counted(after)) or is_reordered(before, after)
 
 
 def accesses(lines: Listing, span: range) -> set[int]:
@@ -69,8 +136,8 @@ def op_lines(lines: Listing, places: set[int] | range) -> set[int]:
 
 
 def may_run_whole(before: Listing, after: Listing, changed: Sequence[str]) -> bool:
-    is_for_a_gpu = (is_gpu_op(line.op) or line.op == "spirv.module" for line in (*before, *after))
-    return bool(changed) and any(is_for_a_gpu)
+    is_gpus = (is_gpu_op(line.op) or line.op == "spirv.module" for line in (*before, *after))
+    return bool(changed) and any(is_gpus)
 
 
 def lowerings(first: Listing, steps: Sequence[Step]) -> dict[int, int]:

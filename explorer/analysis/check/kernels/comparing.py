@@ -1,13 +1,14 @@
 """Two runs of one launch: are they the same, and if not, is the step to blame?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from explorer.analysis.check.kernels.runs import Outcome
+from explorer.analysis.check.kernels.runs import Data, How, Outcome
 from explorer.analysis.check.kernels.subjects import Subject
 from explorer.evaluate.findings import Hazard, Kind
+from explorer.evaluate.runner import OutOfTimeError
 from explorer.evaluate.values import Array
 from explorer.kernels.launch import Launch
 from explorer.run import expect
@@ -15,6 +16,8 @@ from explorer.run.pairing import text_differs
 
 _ROUNDING = 0.05
 """No change in the order or the width of sums explains more."""
+_ROUNDED = "it may only be rounded in another way"
+_STRICT, _EDGES = How(is_strict=True), How(Data.EDGES)
 _USUAL = ("f16", "bf16", "f32", "f64")
 
 
@@ -43,24 +46,28 @@ def are_equal(then: Outcome, now: Outcome, tolerance: float | None = 0) -> bool:
     return not (any(_differing(then, now, tolerance)) or text_differs(then.printed, now.printed))
 
 
-def _may_be_harmless(hazard: Hazard) -> bool:
-    return hazard.kind is Kind.UNINITIALIZED and "mbarrier" not in hazard.key[1]
-
-
-def misbehaviour(now: Outcome) -> Difference | None:
+def misbehaviour(now: Outcome, speculated: frozenset[int] = frozenset()) -> Difference | None:
     """Of a run that was free of faults before the step."""
-    hazards = sorted(now.hazards, key=lambda own: (_may_be_harmless(own), not own.fails))
-    if hazards and not (_may_be_harmless(hazards[0]) and now.fault):
-        excuse = "the value may go unused" * _may_be_harmless(hazards[0])
+
+    def may_be_harmless(hazard: Hazard) -> bool:
+        if hazard.kind is Kind.RACE:
+            return bool(speculated & {hazard.line, hazard.other_line})
+        return hazard.kind is Kind.UNINITIALIZED and "mbarrier" not in hazard.key[1]
+
+    hazards = sorted(now.hazards, key=lambda own: (may_be_harmless(own), not own.fails))
+    if hazards and not (may_be_harmless(hazards[0]) and now.fault):
+        excuse = "the value may go unused" * may_be_harmless(hazards[0])
         return Difference("the run", "free of hazards", f"faulty: {hazards[0].message}", excuse)
     return Difference("the run", "free of faults", f"stopped by {now.fault}") if now.fault else None
 
 
-def difference(old: Subject, new: Subject, launch: Launch, may_round: bool) -> Difference | None:
+def difference(
+    old: Subject, new: Subject, launch: Launch, may_round: bool, speculated: frozenset[int]
+) -> Difference | None:
     """For a launch that is free of faults before the step. `may_round` is for a step to tensor
     cores or to another target, where equal results on whole numbers are enough."""
     then, now = old.run(launch), new.run(launch)
-    found = misbehaviour(now)
+    found = misbehaviour(now, speculated)
     if found and not found.excuse:
         return found
     if text_differs(then.printed, now.printed):
@@ -69,16 +76,33 @@ def difference(old: Subject, new: Subject, launch: Launch, may_round: bool) -> D
     if are_equal(then, now):
         return found
     if are_equal(then, now, _ROUNDING):
-        whole = old.run(launch, True), new.run(launch, True)
+        whole = old.run(launch, How(Data.WHOLE)), new.run(launch, How(Data.WHOLE))
         if are_equal(*whole, None) or not whole[0].is_clean:
             is_close = are_equal(then, now, None) or are_equal(*whole)
-            rounding = _first(then, now, 0, "it may only be rounded in another way")
+            rounding = _first(then, now, 0, _ROUNDED)
             return found if may_round and is_close else rounding
         if are_equal(then, now, max(launch.tolerance or 0, _ROUNDING * may_round) or None):
             return _first(then, now, 0, "it is within the tolerance")
-        return _first(then, now, None, _excuse(then, now, old.run(launch, is_strict=True), None))
-    strict = old.run(launch, is_strict=True)
+        return _first(then, now, None, _excuse(then, now, old.run(launch, _STRICT), None))
+    strict = old.run(launch, _STRICT)
     return _first(then, now, _ROUNDING, _excuse(then, now, strict, _ROUNDING))
+
+
+def difference_at_edges(old: Subject, new: Subject, launch: Launch) -> Difference | None:
+    """For a launch on which the two are equal. Data may steer the kernel into a fault or a long
+    loop, and then say nothing."""
+    try:
+        if not (then := old.run(launch, _EDGES)).is_clean:
+            return None
+    except OutOfTimeError:
+        return None
+    now = new.run(launch, _EDGES)
+    if (found := misbehaviour(now)) is None and any(_differing(then, now, 0)):
+        tolerance = _ROUNDING if any(_differing(then, now, _ROUNDING)) else 0
+        strict = old.run(launch, replace(_EDGES, is_strict=True))
+        excuse = _excuse(then, now, strict, tolerance) if tolerance else _ROUNDED
+        found = _first(then, now, tolerance, excuse)
+    return found and replace(found, what=f"with edge values among the data, {found.what}")
 
 
 def _first(then: Outcome, now: Outcome, tolerance: float | None, excuse: str) -> Difference:

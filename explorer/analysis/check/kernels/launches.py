@@ -1,19 +1,28 @@
 """The launches on which a kernel is tried: that of the comments, and small ones for the rest."""
 
-from collections.abc import Iterator
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from explorer.errors import InputError
 from explorer.ir.attributes import integer, word
 from explorer.ir.tree import Op
 from explorer.ir.types import format_sizes, type_of
 from explorer.kernels.kernel import Dim3, Kernel
 from explorer.kernels.launch import Argument, Launch
+from explorer.kernels.sizes import Size
+from explorer.run.reference import MOST_ELEMENTS
 
 _FEW_BLOCKS = 2
 _ROWS = (64, 32, 128, 256, 512, 1024, 16, 8, 4, 2)
 _SQUARES = ((16, 16), (32, 32), (8, 8), (32, 4), (4, 4), (2, 2))
 _FACTOR = 1.5
-"""For a float that the launch leaves open. The usual 1 would hide a product."""
+"""For the first float that the launch leaves open. The usual 1 would hide a product."""
+DISTINCT = tuple(range(8, 72, 8))
+"""Equal integers would hide a swap, and most addresses must be multiples."""
+_INTEGERS = ((1,), (64,), range(2, 10), DISTINCT, (256,), (0,))
+_MOST_GROWTH = 4
 
 
 def blocks_for(function: Op) -> list[Dim3]:
@@ -59,12 +68,14 @@ def variants(whole: Launch, written: Launch, kernel: Kernel, is_open: bool) -> I
     the kernel `is_open` to any."""
     stated = {argument.name for argument in written.arguments}
     free = {own.name: own for own in kernel.parameters if not own.shape and own.name not in stated}
-    for values in ((1,) * 8, (64,) * 8, range(2, 10), (0,) * 8)[: 4 if is_open else 1]:
-        arguments = []
+    for values in _INTEGERS[: None if is_open else 1]:
+        arguments, floats = [], 0
         for at, argument in enumerate(whole.arguments):
             if (parameter := free.get(argument.name)) and parameter.kind != "spec":
                 type_ = type_of(parameter.element)
-                value = _FACTOR if type_.is_float else values[at % 8] % 2**type_.bits
+                number = values[at % len(values)] % 2**type_.bits
+                value = _FACTOR + floats / 4 if type_.is_float else number
+                floats += type_.is_float
                 argument = replace(argument, value=value)
             arguments.append(argument)
         yield replace(whole, arguments=tuple(arguments))
@@ -76,11 +87,29 @@ def on_few_blocks(launch: Launch) -> Launch:
     return replace(launch, grid=(x, y, z))
 
 
-def stirred(launch: Launch, names: set[str]) -> Launch:
-    """Equal elements would hide where each goes."""
+def enlarged(whole: Launch, launch: Launch, sizes: Sequence[Size]) -> list[Launch]:
+    """`launch` on one block, with sizes nearer to a GPU's, the largest first. `whole` is the
+    launch that it was made of, which has the sizes for the CPU."""
+    found = []
+    for growth in (_MOST_GROWTH, 2):
+        values = {own.name: min(own.value, own.cpu * growth) for own in sizes if own.cpu}
+        with contextlib.suppress(InputError):  # a formula may not divide
+            resized = whole.resized(values).arguments
+            arguments = tuple(
+                own if old == new else replace(own, shape=new.shape, value=new.value)
+                for own, old, new in zip(launch.arguments, whole.arguments, resized, strict=True)
+            )
+            is_small = sum(math.prod(own.shape) for own in arguments) <= MOST_ELEMENTS
+            if is_small and arguments != launch.arguments:
+                found.append(replace(launch, arguments=arguments, grid=launch.cluster or (1, 1, 1)))
+    return found
+
+
+def stirred(launch: Launch, names: set[str], ramps: bool = True) -> Launch:
+    """Equal elements would hide where each goes, and two ramps which is which."""
 
     def stir(argument: Argument) -> Argument:
-        is_flat = argument.shape and argument.fill in ("zeros", "value", "file")
+        is_flat = argument.shape and argument.fill in ("zeros", "value", "file", "ramp" * ramps)
         return replace(argument, fill="random") if is_flat and argument.name in names else argument
 
     return replace(launch, arguments=tuple(map(stir, launch.arguments)))

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from explorer.analysis.check.execution import MODELLED
-from explorer.analysis.check.kernels import changes
+from explorer.analysis.check.kernels import changes, promises
 from explorer.analysis.check.kernels.judging import KernelCheck
 from explorer.analysis.check.slices import rewritten_uses
 from explorer.analysis.check.state import State
-from explorer.analysis.check.verdict import Judgement, StepVerdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
 from explorer.evaluate.ops import PURE
 from explorer.hardware.ops import row_of
@@ -23,18 +23,47 @@ def with_whole_runs(
     changed: list[str],
 ) -> StepVerdict:
     """`alone` is not wrong. `changed` names the functions that differ."""
+    verdict = _judged(kernels, alone, root, before, after, changed)
+    if verdict.verdict is not Judgement.AGREES:
+        return verdict
+    for name in changed:
+        if not changes.is_for_a_gpu(before.own(name)):
+            continue
+        versions = before.version(name), after.version(name)
+        is_called = verdict is not alone and kernels.has_unknown_callers(before, name)
+        if reason := promises.weakened(*versions) or (is_called and promises.relied_on(*versions)):
+            return unchecked(alone.step, reason, is_suspect=True)
+    return verdict
+
+
+def _judged(
+    kernels: KernelCheck,
+    alone: StepVerdict,
+    root: str,
+    before: State,
+    after: State,
+    changed: list[str],
+) -> StepVerdict:
     is_moved = any(changes.is_reordered(before.own(name), after.own(name)) for name in changed)
     touched = {op for name in changed for op in _teamwork(before, after, name)}
     if alone.verdict is Judgement.AGREES:
         if not (is_moved or touched):
-            return alone
+            if not any(
+                changes.may_write_more(before.own(name), after.own(name)) for name in changed
+            ):
+                return alone
+            whole = kernels.judge(alone.step, before, after, changed)
+            return whole if whole.is_wrong or whole.is_suspect else alone
         whole = kernels.judge(alone.step, before, after, changed)
         is_open = whole.verdict is Judgement.UNCHECKED and not whole.is_suspect
         # What goes with a dead branch or loop is reached by no run.
         return alone if is_open and not is_moved and root not in touched else whole
     if not changes.may_run_whole(before.lines, after.lines, changed):
         return alone
-    whole = kernels.judge(alone.step, before, after, changed)
+    is_unexercised = any(
+        _needs_exercise(before.version(name), after.version(name)) for name in changed
+    )
+    whole = kernels.judge(alone.step, before, after, changed, is_unexercised)
     if whole.verdict is Judgement.UNCHECKED and not whole.is_suspect:
         return replace(alone, reason=f"{alone.reason}; and {whole.reason}")
     if whole.verdict is not Judgement.AGREES:
@@ -43,6 +72,12 @@ def with_whole_runs(
     is_dealt_out = root not in PURE and all(_keeps_data(before, after, name) for name in changed)
     is_enough = is_moved or touched or is_dealt_out or not alone.is_suspect
     return whole if is_enough and before.spans.keys() == after.spans.keys() else alone
+
+
+def _needs_exercise(before: Version, after: Version) -> bool:
+    """Of a step that one thread could not clear: whether a guard goes, or only operands change."""
+    is_unguarded = promises.guards(after) < promises.guards(before)
+    return is_unguarded or bool(rewritten_uses(before.slices, after.slices))
 
 
 def _keeps_data(before: State, after: State, name: str) -> bool:

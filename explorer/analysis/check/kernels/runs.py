@@ -3,20 +3,30 @@
 import contextlib
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from explorer import limits
+from explorer.analysis.check.kernels import callers
+from explorer.analysis.check.kernels.changes import is_cooperative
 from explorer.errors import InputError
+from explorer.evaluate.control import Handler
 from explorer.evaluate.findings import Hazard
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.gpu.grid import Launched, Shape
 from explorer.evaluate.gpu.strict import Strict
+from explorer.evaluate.memory import Part
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import World
 from explorer.evaluate.values import Array, Value, numbers
+from explorer.hardware.model import Role
+from explorer.hardware.ops import row_of
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind
 from explorer.kernels.bundle import Bundle
@@ -25,6 +35,40 @@ from explorer.run.devices import cpu
 from explorer.workers.child import announce
 
 REFERENCE = cpu.Reference(seconds=limits.SECOND_OPINION_SECONDS)
+_RARITY = 8
+
+
+class Data(Enum):
+    PLAIN = auto()
+    WHOLE = auto()
+    """Floats are rounded to small integers, on which sums and products are exact."""
+    EDGES = auto()
+    """A few elements are NaNs, infinities and zeros, or the ends of an integer's range."""
+
+    def made_of(self, name: str, values: Array) -> Array:
+        if self is Data.PLAIN or not values.ndim or values.dtype.kind == "b":
+            return values
+        is_float = values.dtype.kind == "f"
+        if self is Data.WHOLE:
+            return np.rint(np.fmod(values, 1) * 2) if is_float else values
+        half = 2 ** (8 * values.itemsize - 1)
+        edges = [np.nan, np.inf, -np.inf, 0.0, -0.0] if is_float else [-half, half - 1, -1, 0]
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        picks = random.integers(0, _RARITY * len(edges), values.shape, "u1")
+        rare = np.array(edges).astype(values.dtype)[picks % len(edges)]
+        return np.where(picks < len(edges), rare, values)
+
+
+@dataclass(frozen=True)
+class How:
+    data: Data = Data.PLAIN
+    is_strict: bool = False
+    is_traced: bool = False
+    caller: bool | None = None
+    """For a function, unless it is None: as `callers.called` takes it."""
+
+
+PLAINLY = How()
 
 
 @dataclass
@@ -43,6 +87,8 @@ class Outcome:
     doubt: str = ""
     slack: dict[str, Array] = field(default_factory=dict)
     """These two are from a strict run, as in `Launched`."""
+    trace: int = 0
+    """From a traced run: a digest of its accesses, and of the operands of its cooperative ops."""
 
     @property
     def is_clean(self) -> bool:
@@ -57,10 +103,10 @@ class Outcome:
 
 
 @contextlib.contextmanager
-def _watched(outcome: Outcome, is_strict: bool) -> Iterator[type[threads.Threads]]:
+def _watched(outcome: Outcome, how: How) -> Iterator[type[threads.Threads]]:
     """A machine that tells `outcome` what it does."""
 
-    class Watched(Strict if is_strict else threads.Threads):  # pyright: ignore[reportGeneralTypeIssues]
+    class Watched(Strict if how.is_strict else threads.Threads):  # pyright: ignore[reportGeneralTypeIssues]
         def __init__(self, launched: Launched, *rest: object) -> None:
             super().__init__(launched, *rest)  # pyright: ignore[reportArgumentType]
             self.visited, launches[:] = visited, [launched]
@@ -68,7 +114,13 @@ def _watched(outcome: Outcome, is_strict: bool) -> Iterator[type[threads.Threads
         def call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
             if not visited:
                 outcome.depends_on_order = threads.depends_on_order(function)
-            results = super().call(function, arguments)
+            call = partial(super().call, function, arguments)
+            is_alone = how.caller is None
+            results = (
+                call()
+                if is_alone
+                else callers.called(self, function, arguments, call, bool(how.caller))
+            )
             for at, (value, type_) in enumerate(zip(results, _returned(function), strict=False)):
                 bits = np.broadcast_to(value.bits, (self.lanes, *value.bits.shape[1:]))
                 own = bits[: math.prod(self.launch.block)]
@@ -80,9 +132,28 @@ def _watched(outcome: Outcome, is_strict: bool) -> Iterator[type[threads.Threads
                     outcome.slack[f"result {at} by thread"] = value.slack.max(keepdims=True).ravel()
             return results
 
+    class Traced(Watched):
+        def note(self, *arrays: Array | None) -> None:
+            for array in (own for own in arrays if own is not None):
+                outcome.trace = zlib.crc32(np.ascontiguousarray(array).tobytes(), outcome.trace)
+
+        def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
+            self.note(part.indices, lanes, part.words[part.indices] if words is None else words)
+            super().notice(part, lanes, words)
+
+        def handler(self, op: Op) -> Handler:
+            handler = super().handler(op)
+
+            def noting(own: Traced, op: Op, *values: Value) -> Any:
+                own.note(own.mask, *(own.each(value.bits)[own.mask] for value in values))
+                return handler(own, op, *values)
+
+            is_told_by_accesses = row_of(op.name).role is Role.TMA
+            return noting if is_cooperative(op.name) and not is_told_by_accesses else handler
+
     visited, launches = set(), list[Launched]()
     try:
-        yield Watched
+        yield Traced if how.is_traced else Watched
     except InputError as error:
         outcome.fault = error.message
     outcome.reached = {op.line for run in visited for op in run.ops}
@@ -98,35 +169,27 @@ def _returned(function: Op) -> Sequence[Type]:
     return next((op.operand_types for op in ends), ())
 
 
-def run_bundle(
-    bundle: Bundle, is_whole: bool, is_strict: bool = False, function: Op | None = None
-) -> Outcome:
-    """`is_whole` rounds the data to small integers, on which sums and products are exact.
-    `function` is the gpu.func that a bundle of SPIR-V was made from, to run in its place."""
+def run_bundle(bundle: Bundle, how: How = PLAINLY, function: Op | None = None) -> Outcome:
+    """`function` is the gpu.func that a bundle of SPIR-V was made from, to run in its place."""
     inputs = dict(zip(bundle.elements, make_inputs(bundle), strict=True))
-    inputs = {name: whole_numbers(own) if is_whole else own for name, own in inputs.items()}
+    inputs = {name: how.data.made_of(name, own) for name, own in inputs.items()}
     (arrays, read_back), outcome = on_device(bundle, inputs), Outcome(elements={**bundle.elements})
     launch = bundle.launch
     if function and launch.grid and launch.block:
         subgroup = bundle.kernel.subgroup or cpu.vulkan_subgroup(function, launch.block)
         shape = Shape(launch.grid, launch.block, subgroup=subgroup, is_vulkan=True)
-        run_function(function, shape, dict(zip(inputs, arrays, strict=True)), outcome, is_strict)
+        run_function(function, shape, dict(zip(inputs, arrays, strict=True)), outcome, how)
     else:
-        with _watched(outcome, is_strict) as machine:
+        with _watched(outcome, how) as machine:
             loaded = REFERENCE.load(bundle, arrays, machine)
             outcome.hazards, outcome.printed = loaded.warnings, loaded.stdout
     outcome.finish(inputs, read_back())
     return outcome
 
 
-def with_lines(message: str, moved: Callable[[int], int]) -> str:
+def with_lines(message: str, moved: Callable[[int], int | None]) -> str:
     """A hazard's words name lines of the text that ran."""
     return re.sub(r"(?<=\bline )\d+", lambda match: str(moved(int(match[0])) or "?"), message)
-
-
-def whole_numbers(values: Array) -> Array:
-    is_data = values.ndim and values.dtype.kind == "f"
-    return np.rint(np.fmod(values, 1) * 2) if is_data else values
 
 
 def run_function(
@@ -134,7 +197,7 @@ def run_function(
     shape: Shape,
     given: Mapping[str, Array | Value],
     outcome: Outcome,
-    is_strict: bool,
+    how: How,
 ) -> None:
     """In place, on arrays as a device holds them."""
     world, arguments = World(announce), []
@@ -142,7 +205,7 @@ def run_function(
         raise NoSemanticsError(f"the parameters of @{function.symbol}")
     for (name, own), argument in zip(given.items(), function.body.arguments, strict=False):
         arguments.append(_argument(world, name, own, argument.type))
-    with _watched(outcome, is_strict) as machine:
+    with _watched(outcome, how) as machine:
         threads.launch(Launched(world, REFERENCE.budget(), shape), function, arguments, machine)
 
 

@@ -8,12 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from explorer.analysis.check.kernels import launches
+from explorer.analysis.check.kernels import callers, launches
 from explorer.analysis.check.kernels.runs import (
+    PLAINLY,
+    Data,
+    How,
     Outcome,
     run_bundle,
     run_function,
-    whole_numbers,
     with_lines,
 )
 from explorer.analysis.check.version import Version
@@ -37,6 +39,7 @@ _TO_PTX = Options(None, False, False, False, "cpu", allow_wrong=True, lines=Fals
 _IR_ALONE = replace(_TO_PTX, why_no_code=FOR_THE_CPU)
 _SIZED = ("known_block_size", "gpu.launch", "nvvm.reqntid", "nvvm.maxntid")
 _GRIDDED = ("known_grid_size", "gpu.launch", "cluster")
+_LOOPS = ("scf.for", "scf.while", "affine.for", "cf.cond_br", "spirv.mlir.loop")
 _INDICES = (1, 0, 2, 8, 16, 24, 64)
 _OPEN_SIZE = 128
 
@@ -45,18 +48,19 @@ class Subject:
     """One side of a step. It keeps its runs, as it is the other side of the next."""
 
     name: str
+    has_callers = is_too_slow = False
 
     def __init__(self) -> None:
-        self._runs: dict[tuple[Launch, bool, bool], Outcome] = {}
+        self._runs: dict[tuple[Launch, How], Outcome] = {}
 
-    def run(self, launch: Launch, is_whole: bool = False, is_strict: bool = False) -> Outcome:
-        if (key := (launch, is_whole, is_strict)) not in self._runs:
+    def run(self, launch: Launch, how: How = PLAINLY) -> Outcome:
+        if (key := (launch, how)) not in self._runs:
             if sum(math.prod(argument.shape) for argument in launch.arguments) > MOST_ELEMENTS:
                 raise DeviceError("its buffers are too large")
             self._runs[key] = self._run(*key)
         return self._runs[key]
 
-    def _run(self, launch: Launch, is_whole: bool, is_strict: bool) -> Outcome:
+    def _run(self, launch: Launch, how: How) -> Outcome:
         raise NotImplementedError
 
     @property
@@ -75,11 +79,16 @@ class Subject:
         """Where the grid is open, and the kernel asks for its place in it."""
         return []
 
+    def longer(self, launch: Launch) -> list[Launch]:
+        """With loops that go round more often, where the comments name sizes."""
+        return []
+
 
 class Compiled(Subject):
     def __init__(self, text: str, written: Launch, original: Op | None = None) -> None:
         """`original` is a gpu.func that compiling would turn into SPIR-V."""
         super().__init__()
+        self._sizes, written = written.sizes, written.for_cpu()
         self.bundle = compile_kernel(text, written, _IR_ALONE).bundle
         self.name, self.text, self.written = f"@{self.bundle.kernel.name}", text, written
         self._original = original if self.bundle.kernel.target == "vulkan" else None
@@ -88,8 +97,8 @@ class Compiled(Subject):
     def signature(self) -> object:
         return self.bundle.launch, self.bundle.elements
 
-    def _run(self, launch: Launch, is_whole: bool, is_strict: bool) -> Outcome:
-        return run_bundle(replace(self.bundle, launch=launch), is_whole, is_strict, self._original)
+    def _run(self, launch: Launch, how: How) -> Outcome:
+        return run_bundle(replace(self.bundle, launch=launch), how, self._original)
 
     def trials(self) -> Iterator[list[Launch]]:
         kernel, whole, elements = self.bundle.kernel, self.bundle.launch, self.bundle.elements
@@ -105,6 +114,7 @@ class Compiled(Subject):
         is_open = "gpu.launch" not in self.text
         for launch in dict.fromkeys(launches.variants(whole, self.written, kernel, is_open)):
             fills = dict.fromkeys(launches.stirred(launch, own) for own in ({*elements}, floats))
+            fills.setdefault(launches.stirred(launch, floats, ramps=False))
             yield [replace(filled, block=block) for block in blocks for filled in fills]
 
     def larger(self, launch: Launch) -> Launch:
@@ -115,6 +125,10 @@ class Compiled(Subject):
             return []
         grid = launches.grid_for(read_program(self.bundle.ir))
         return [replace(launch, grid=grid)] * (math.prod(grid) > math.prod(launch.grid or ()))
+
+    def longer(self, launch: Launch) -> list[Launch]:
+        has_loops = any(name in self.bundle.ir for name in _LOOPS)
+        return launches.enlarged(self.bundle.launch, launch, self._sizes) if has_loops else []
 
 
 class Lowered(Subject):
@@ -140,12 +154,12 @@ class Lowered(Subject):
             self._bundles[key] = bundle
         return replace(self._bundles[key], launch=launch)
 
-    def _run(self, launch: Launch, is_whole: bool, is_strict: bool) -> Outcome:
-        return run_bundle(replace(self._bundle(launch, False), ir=""), is_whole)
+    def _run(self, launch: Launch, how: How) -> Outcome:
+        return run_bundle(replace(self._bundle(launch, False), ir=""), How(how.data))
 
     def beside_its_ir(self, launch: Launch) -> Outcome:
         """As `run` does it, which knows how a right lowering may differ."""
-        return run_bundle(self._bundle(launch, True), False)
+        return run_bundle(self._bundle(launch, True))
 
 
 class Function(Subject):
@@ -155,6 +169,7 @@ class Function(Subject):
         super().__init__()
         self._function, self._shift = version.op, first_line - version.op.line
         self.name = f"@{version.op.symbol}"
+        self.has_callers = not version.op.attributes.keys() & {"gpu.kernel", "kernel"}
         arguments = zip(version.op.parameters, version.op.body.arguments, strict=False)
         self._types = {version.name(name): argument.type for name, argument in arguments}
         results = function_types(version.op.attributes["function_type"])[1]
@@ -174,6 +189,7 @@ class Function(Subject):
         ]
         blocks = known or launches.blocks_for(self._function)
         choices: list[tuple[int | None, ...]] = [(value,) for value in _INDICES]
+        choices += [launches.DISTINCT]
         if self._function.name != "gpu.func":  # a kernel's threads all get the same
             choices += [(None, 0), (0, None)]
         for arguments in dict.fromkeys(map(self._arguments, choices)):
@@ -192,14 +208,14 @@ class Function(Subject):
             found.append(Argument(name, fill, value=(value or 0) % 2**type_.bits))
         return tuple(found)
 
-    def _run(self, launch: Launch, is_whole: bool, is_strict: bool) -> Outcome:
+    def _run(self, launch: Launch, how: How) -> Outcome:
         shape = Shape((1, 1, 1), launch.block or (1, 1, 1), DEFAULT_SHARED_BYTES)
         lanes = 1 if self._function.name == "gpu.func" else shape.block_lanes
         given: dict[str, Array | Value] = {}
         outcome, inputs, stored = Outcome(), {}, {}
         for argument, type_ in zip(launch.arguments, self._types.values(), strict=True):
             name, element = argument.name, type_.element.text
-            draw = functools.partial(_random, name, type_.element, is_whole)
+            draw = functools.partial(_random, name, type_.element, how.data)
             if type_.kind is TypeKind.MEMREF:
                 values = np.asarray(draw(argument.shape)).astype(dtype_of(element))
                 given[name] = stored[name] = to_device(values, element)
@@ -212,14 +228,14 @@ class Function(Subject):
             else:
                 values = np.arange(lanes) if argument.fill == "ramp" else np.array([argument.value])
                 given[name] = Value(words(values, type_))
-        run_function(self._function, shape, given, outcome, is_strict)
+        run_function(self._function, shape, given, outcome, how)
         finals = {name: from_device(own, outcome.elements[name]) for name, own in stored.items()}
         outcome.finish(inputs, finals)
         outcome.reached = {line + self._shift for line in outcome.reached}
         outcome.hazards = [
             replace(
                 own,
-                message=with_lines(own.message, self._shift.__add__),
+                message=with_lines(own.message, self._moved),
                 line=self._moved(own.line),
                 other_line=self._moved(own.other_line),
             )
@@ -228,12 +244,11 @@ class Function(Subject):
         return outcome
 
     def _moved(self, line: int | None) -> int | None:
-        return line and line + self._shift
+        return line and line + self._shift * (line < callers.FIRST_LINE)
 
 
-def _random(name: str, type_: Type, is_whole: bool, shape: tuple[int, ...]) -> Array:
+def _random(name: str, type_: Type, data: Data, shape: tuple[int, ...]) -> Array:
     random = np.random.default_rng(zlib.crc32(name.encode()))
-    if not type_.is_float:
-        return random.integers(0, 100, shape)
-    values = random.uniform(-1, 1, shape)
-    return whole_numbers(values) if is_whole else values
+    if type_.is_float:
+        return data.made_of(name, random.uniform(-1, 1, shape))
+    return data.made_of(name, random.integers(0, 100, shape).astype(f"i{type_.scalar_size}"))
