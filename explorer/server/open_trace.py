@@ -6,8 +6,7 @@ import time
 import uuid
 import weakref
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from explorer import limits
@@ -21,10 +20,11 @@ from explorer.errors import ExplorerError, illegal_ops
 from explorer.ir.ids import Id
 from explorer.ir.toolchain import Toolchain
 from explorer.ir.trace import Finding, Trace
-from explorer.server.shared_trace import SharedTrace, hold, release
+from explorer.server.runs import Run, runnable_part
+from explorer.server.shared_trace import SharedTrace, hold, hold_again, release
 from explorer.server.verdicts import Verdicts
 from explorer.server.visitors import current_tab
-from explorer.workers.cache import ANSWERS, Cache
+from explorer.workers.cache import ANSWERS, Cache, digest
 from explorer.workers.context import BusyError, CancelledError, HaltedError, JobContext
 from explorer.workers.job import Job
 from explorer.workers.pool import Progress
@@ -35,14 +35,6 @@ _KEPT_RUNS = 3
 _RETRY_SECONDS, _ANSWER_SECONDS, _LOOK_SECONDS = 1.0, 0.03, 0.1
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Run:
-    trace: bytes
-    settings: Any
-    request: object
-    job: Job[Any]
 
 
 class OpenTrace:
@@ -79,11 +71,9 @@ class OpenTrace:
         self._codes: Cache[Job[Mapping[Id, Code]]] = Cache(_KEPT_RUNS)
         self._latest_answer: Job[Answer] | None = None
 
-    def context(
-        self, is_background: bool = False, most_bytes: int = limits.ANSWER_BYTES
-    ) -> JobContext:
+    def context(self, is_background: bool = False) -> JobContext:
         """For work in another thread, which is to end when this is closed."""
-        self._contexts.add(context := JobContext(self._tab, is_background, most_bytes))
+        self._contexts.add(context := JobContext(self._tab, is_background))
         return context
 
     def close(self) -> None:
@@ -210,12 +200,26 @@ class OpenTrace:
         """Forget the work that was stopped or turned away."""
         self._jobs = {key: job for key, job in self._jobs.items() if not job.is_halted}
 
+    @cached_property
+    def _subject(self) -> bytes:
+        return digest(runnable_part(self.source), self.shared.tools_key)
+
     def runs(self) -> list[Run]:
-        """The visitor's runs of this source and pipeline, the latest first."""
-        return [run for run in self._tab.runs if run.trace == self.shared.key]
+        """The visitor's runs of this code and pipeline, the latest first."""
+        return [run for run in self._tab.runs if run.subject == self._subject]
+
+    def other_run(self) -> Run | None:
+        """One of other code that is still going."""
+        going = (run for run in self._tab.runs if not (run.job.done() or run.job.is_halted))
+        return next((run for run in going if run.subject != self._subject), None)
+
+    def has_results(self) -> bool:
+        """Of any code."""
+        return any(run.job.done() and not run.job.exception() for run in self._tab.runs)
 
     def start_run(self, settings: Any, request: object, work: Callable[[Progress], object]) -> None:
-        """A visitor has one place in the queue, and keeps it if the same is asked again."""
+        """A visitor has one place in the queue, and keeps it if the same is asked again. The run
+        holds the trace itself, so no edit ends it."""
         for run in self.runs():
             is_going = not (run.job.done() or run.job.is_halted)
             if is_going and (run.settings, run.request) == (settings, request):
@@ -223,7 +227,9 @@ class OpenTrace:
         for run in self._tab.runs:
             run.job.stop()
         most = limits.SHARED_OUTPUT_BYTES if self._tab.is_one_of_many else limits.RUN_BYTES
-        run = Run(self.shared.key, settings, request, Job(self.context(most_bytes=most), work))
+        shared = hold_again(self.shared)
+        run = Run(self._subject, settings, request, Job(JobContext(self._tab, False, most), work))
+        run.job.add_done_callback(lambda _: release(shared))
         self._tab.runs = [run, *self._tab.runs][:_KEPT_RUNS]
 
 

@@ -33,6 +33,8 @@ class SharedTrace:
     ) -> None:
         self.key = key
         """The same for all traces that are, and so a key for what is made of this one."""
+        self.tools_key = _tools_key(pipeline, toolchain)
+        """Of all that made it but the source."""
         self.context, self.holders = context, 0
         self._source, self._pipeline, self._toolchain = source, pipeline, toolchain
         self.refusal: ExplorerError | None = None
@@ -128,10 +130,14 @@ _released = shared_cache(limits.CACHED_TRACE_BYTES, SharedTrace.size)
 _lock = threading.Lock()
 
 
+def _tools_key(pipeline: str, toolchain: Toolchain) -> bytes:
+    files = filter(None, (toolchain.mlir_opt, *toolchain.rules))
+    return digest(pipeline, toolchain, list(map(file_version, files)))
+
+
 def hold(source: str, pipeline: str, toolchain: Toolchain, context: JobContext) -> SharedTrace:
     """`context` is used if the work has still to be done. Each call needs a `release`."""
-    files = filter(None, (toolchain.mlir_opt, *toolchain.rules))
-    key = digest(source, pipeline, toolchain, list(map(file_version, files)))
+    key = digest(source, _tools_key(pipeline, toolchain))
     with _lock:
         shared = _held.get(key) or _released.pop(key)
         if shared is None or shared.job.is_halted:
@@ -141,6 +147,13 @@ def hold(source: str, pipeline: str, toolchain: Toolchain, context: JobContext) 
         shared.holders += 1
         _held[key] = shared
         return shared
+
+
+def hold_again(shared: SharedTrace) -> SharedTrace:
+    """Of one that is held. It needs a `release` of its own."""
+    with _lock:
+        shared.holders += 1
+    return shared
 
 
 def release(shared: SharedTrace) -> None:

@@ -23,7 +23,7 @@ class _Droppable(Protocol):
 class Tab(Visitor):
     traces: set[_Droppable] = field(default_factory=set)
     runs: list[Any] = field(default_factory=list)
-    """The latest first. They outlast a trace, whose text may come back after a typo."""
+    """The latest first."""
     seen: float = field(default_factory=time.monotonic)
     moved_on: threading.Event = field(default_factory=threading.Event)
 
@@ -34,6 +34,8 @@ class Tab(Visitor):
 
     def leave(self) -> None:
         self.move_on()
+        for run in self.runs:
+            run.job.stop()
         self.runs = []
         for opened in list(self.traces):
             opened.drop()

@@ -171,14 +171,19 @@ def restore(state: State, query: str) -> None:
 
 
 def put(
-    state: State, text: str, setup: dict[str, Any], view: dict[str, str] | None
+    state: State,
+    text: str,
+    setup: dict[str, Any],
+    view: dict[str, str] | None,
+    is_too_large: bool = False,
 ) -> dict[str, object]:
     """The browser says what the work is, after an undo, or a reload or restart that found it ahead.
     With no `view`, the step stays. Gives the setup that the server made of it."""
     work = link.Work(text, setup["pipeline"], setup["case"], setup["engine"], setup["lesson"])
     shown, held = link.view_of(view or {}), state.log or state.last_log
+    state.take_text(text, is_too_large)
     state.problem = _use(state, work)
-    state.source, state.sample, state.log, state.last_log = text, _sample_with(text), None, held
+    state.sample, state.log, state.last_log = _sample_with(text), None, held
     if held and (number := setup["dump"].partition(" ")[0]).isdecimal():
         held = replace(held, number=int(number), notes=())
         state.log = held if held.place == setup["dump"] else None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from explorer import limits
 from explorer.engine.builds import catalogue_of
 from explorer.engine.recorded import recorded
-from explorer.errors import ExplorerError, UsageError
+from explorer.errors import ExplorerError, InputError, UsageError
 from explorer.intake.logs.log import Log, holds_log
 from explorer.intake.logs.steps import is_log, log_in
 from explorer.intake.text import Cases, split_cases
@@ -21,16 +21,17 @@ from explorer.ir.toolchain import BUILT_IN
 from explorer.ir.trace import Trace
 from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import with_launch
-from explorer.passes import Catalogue
+from explorer.passes import DEFAULT_PIPELINE, Catalogue
 from explorer.server import tools
 from explorer.server.open_trace import OpenTrace
-from explorer.shipped import SOURCE_VARIABLE, Sample
+from explorer.shipped import SOURCE_VARIABLE, Sample, samples
 from explorer.ui.settings import Settings
 from explorer.web import link
 from explorer.workers.job import Job
 
 _ANEW = dict.fromkeys(("step", "op", "value", "panel", "answers", "filter", "target"), "")
 """The part of a view that is about one trace."""
+_TOO_LARGE = InputError(f"the input is larger than the limit of {limits.SOURCE_BYTES / 1e6:g} MB")
 
 
 @functools.lru_cache(8)
@@ -70,6 +71,10 @@ class State:
     pipeline: Pipeline = ()
     sample: str | None = None
     lesson: str | None = None
+    emptied: str | None = None
+    """The sample that was deleted, while nothing has taken its place."""
+    is_too_large: bool = False
+    """Whether the editor has a text that was not sent. `source` is then empty."""
     revision: int = 0
     """Counts the times that the page, not the user, set the editor's text."""
     log: OpenLog | None = None
@@ -85,8 +90,8 @@ class State:
     rival_pipeline: str | None = None
     """What the user chose to compare with."""
     form: FilledForm | None = None
-    wish: str = ""
-    """What a button of the workbench wants of the open tab."""
+    wish: tuple[str, bytes | None] = ("", None)
+    """What a button wants of a tab, and of which trace, if that may change before it is drawn."""
     view: link.View = field(default_factory=link.View)
     """What the workbench last said that it shows, or is to show."""
     starts: int = 0
@@ -129,8 +134,28 @@ class State:
 
     def rewrite(self, source: str) -> None:
         """An edit that the page makes."""
-        self.source, self.sample, self.problem = source, None, None
+        self.take_text(source)
         self.revision += 1
+
+    def take_text(self, source: str, is_too_large: bool = False) -> None:
+        self.emptied = None if source.strip() else self.sample or self.emptied
+        self.source, self.sample, self.problem = source, None, None
+        self.is_too_large = is_too_large
+
+    def own_passes(self) -> Pipeline:
+        """For a text that takes the place of this one. No one chose the first sample's passes."""
+        first = samples()[0]
+        is_first = first.name in (self.sample, self.emptied)
+        is_unchosen = is_first and self.pipeline == tools.with_rules(first.pipeline)
+        return tools.with_rules(DEFAULT_PIPELINE) if is_unchosen else self.pipeline
+
+    def take_wish(self, *names: str) -> str:
+        """One of these, once. A wish that its own text could not grant is not left for another."""
+        what, key = self.wish
+        if what not in names:
+            return ""
+        self.wish = "", None
+        return what if key in (None, self.opened().shared.key) else ""
 
     def load_file(self, found: str | Log, pipeline: Pipeline, name: str = "") -> None:
         """A crash reproducer brings its passes."""
@@ -220,10 +245,14 @@ class State:
     def opened(self) -> OpenTrace:
         return self._open("own", self.pipeline, self.engine)
 
+    def refusal(self) -> ExplorerError | None:
+        """Why the text in the editor has no steps."""
+        return _TOO_LARGE if self.is_too_large else self.opened().refusal
+
     def shown(self) -> OpenTrace | None:
         """The trace of the text; or, while that does not parse, of the last text that did."""
         opened = self.opened()
-        if opened.shared.parsed.is_set() and not opened.refusal:
+        if opened.shared.parsed.is_set() and not self.refusal():
             if self._last_good and self._last_good is not opened:
                 self._last_good.close()
             self._last_good = opened if self.source.strip() and not opened.is_ptx else None

@@ -83,7 +83,15 @@ def test_a_visitor_sees_their_place_and_can_leave_it(form, folder, monkeypatch):
         expect(place).to_be_visible()
         open_view(page, "Check")  # the run outlasts a look elsewhere
         expect(place).to_have_count(0)
-    open_view(page, "Run")
+        open_view(page, "Run")
+        page.keyboard.press("e")
+        page.keyboard.press("ControlOrMeta+Home")
+        page.keyboard.press("Enter")  # and an edit
+        expect(page.get_by_text("Running an earlier text")).to_be_visible()
+        page.keyboard.press("Backspace")
+        page.keyboard.press("End")
+        page.keyboard.type(" and more of this comment")
+        expect(place).to_be_visible()
     expect_verdict(page, re.compile("^Step 1.*c: matches NumPy's a @ b"))
     expect(page.locator(".tile.plain")).to_contain_text(re.compile(r"\d µs.*a CPU, not a GPU"))
 
@@ -101,6 +109,7 @@ def test_an_op_lights_its_instructions_and_they_select_it(shared_page):
         select(page, "Stage", stage)
         expect(lit).to_contain_text(instruction)
     expect(view_of(page)).to_contain_text(re.compile(r"Step 0: registers \d+"))
+    expect(page.locator(".workbench")).to_be_focused()  # so the arrows step
     own = page.evaluate("irExplorerSelection.id")
     page.locator(".listing .traced:not(.lit)").first.click()
     assert page.evaluate("irExplorerSelection.id") not in ("", own)

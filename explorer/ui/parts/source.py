@@ -24,16 +24,24 @@ _UPLOAD = "upload"
 _MOST_MARKS = 50
 
 
-def edit(state: State, revision: int | None, text: str, is_new: bool = False) -> None:
+def edit(
+    state: State, revision: int | None, text: str, is_new: bool = False, is_too_large: bool = False
+) -> dict[str, object] | None:
     """`is_new` says that a paste replaced most of the text, so the steps start again. With no
-    `revision`, the edit follows a `put`, and so is of the text whatever the page did before."""
-    if revision not in (None, state.revision) or text == state.source:
-        return
-    state.source, state.sample, state.problem = text, None, None
-    if is_new:
+    `revision`, the edit follows a `put`, and so is of the text whatever the page did before.
+    Gives the setup, if the paste changed the passes."""
+    is_same = (text, is_too_large) == (state.source, state.is_too_large)
+    if revision not in (None, state.revision) or is_same:
+        return None
+    passes, before = state.own_passes(), state.pipeline
+    state.take_text(text, is_too_large)
+    if is_new and not is_too_large:
+        state.pipeline = passes
         state.start_again(answers=state.view.answers)
+    setup = None if state.pipeline == before else setup_of(state)
     state.notice_log()
     open_text(state, state.source)
+    return setup
 
 
 def open_sample(state: State, name: str) -> None:
@@ -57,7 +65,7 @@ def choose_case(state: State, index: int) -> None:
 
 def wish(state: State, what: str) -> None:
     """For the tab that is open to carry out."""
-    state.wish = what
+    state.wish = what, state.opened().shared.key
 
 
 def show_uploader(state: State) -> None:
@@ -69,7 +77,7 @@ def show_uploader(state: State) -> None:
             state.uploads += 1
             try:
                 found = inputs.opened(file.getvalue(), state.program, most)
-                state.load_file(found, state.pipeline, file.name)
+                state.load_file(found, state.own_passes(), file.name)
                 open_text(state, state.source)
             except ExplorerError as error:
                 state.problem = f"{file.name}: {error}"
@@ -116,7 +124,7 @@ def status_fields(state: State) -> dict[str, object]:
     opened, notes = state.opened(), []
     if not opened.shared.parsed.is_set():
         return {"name": "parsing", "notes": notes}
-    if error := opened.refusal:
+    if error := state.refusal():
         name = "busy" if isinstance(error, BusyError) else "refused"
         return {"name": name, "notes": notes, "line": error.line, "why": _said(error.message)}
     if opened.is_ptx or not state.source.strip():

@@ -24,9 +24,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     def ask(exported: int | None) -> None:
         state.settings.views[_ASKED] = opened.shared.key, exported
 
-    if state.wish in ("export", "export-fault"):
-        ask(step if state.wish == "export" else None)
-        state.wish = ""
+    if wish := state.take_wish("export", "export-fault"):
+        ask(step if wish == "export" else None)
     heading(f"The command for step {step}")
     with st.container(key="command"):
         show_command(_command(state, opened, step))

@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from explorer.errors import ExplorerError
-from explorer.server.open_trace import OpenTrace, Run
+from explorer.server.open_trace import OpenTrace
+from explorer.server.runs import Run
 from explorer.server.tools import devices
 from explorer.server.visitors import hosting
 from explorer.ui import launch_form, running
@@ -39,6 +40,7 @@ _ABOUT_CPU = (
     "The CPU reference will run it. That gives results and finds faults that a GPU hides, but "
     "gives no time."
 )
+_OF_OTHER_WORK = "The last result is of another text, pipeline or launch, and comes back with it."
 
 
 def show(state: State, opened: OpenTrace, step: int) -> None:
@@ -63,6 +65,8 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     with outcome:
         if run and not run.job.done():
             wait_for(run.job, "Running", can_stop=True)
+        elif other := opened.other_run():
+            wait_for(other.job, "Running an earlier text or pipeline", can_stop=True)
         elif run:
             _show_outcome(state, opened, run, problems, is_refused)
         elif isinstance(found, ExplorerError):
@@ -81,16 +85,15 @@ def show_ptx(state: State, opened: OpenTrace) -> None:
 
 def _grant_wish(state: State, step: int) -> None:
     """On the text in the editor, though the trace on screen may still be that of an earlier one."""
-    if (wish := state.wish) == "launch":
-        state.wish, state.settings.views[_FORM] = "", True
-    elif wish in MODES:
-        state.wish = ""
+    if (wish := state.take_wish("launch", *MODES)) == "launch":
+        state.settings.views[_FORM] = True
+    elif wish:
         if wish != "run":
             state.settings.views[_MODE] = wish
-        if (opened := state.opened()).refusal:
-            state.settings.views[_UNPARSED] = opened.id
+        if state.refusal():
+            state.settings.views[_UNPARSED] = state.opened().id
         else:
-            _start(state, opened, step, wish)
+            _start(state, state.opened(), step, wish)
 
 
 def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
@@ -106,7 +109,7 @@ def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
 
 def _show_button(state: State, words: str, mode: str, key: str, disabled: bool) -> None:
     """By way of the wish, as a field that was just left may have its callback after this one."""
-    wish = partial(setattr, state, "wish", mode)
+    wish = partial(setattr, state, "wish", (mode, None))
     st.button(words, key, type="primary", disabled=disabled, on_click=wish)
 
 
@@ -159,7 +162,8 @@ def _show_invitation(state: State, opened: OpenTrace, step: int, setup: Setup) -
     target = setup.kernels[0].target if setup.kernels else ""
     device = state.settings.launch.get(DEVICE)
     found = opened.obtain(("device", device, target), lambda _: _about_device(device, target))
-    show_blank("Not run yet", found if isinstance(found, list) else [])
+    lines = found if isinstance(found, list) else []
+    show_blank("Not run yet", [_OF_OTHER_WORK] * opened.has_results() + lines)
     if not state.settings.views.get(_FORM):
         with st.container(horizontal_alignment="center"):
             words, is_off = f"Run {_target_words(state, opened, step)}", bool(setup.form.problems)

@@ -83,7 +83,10 @@ export class Work {
     if (work && !this.past) this.begin(work);
     if (this.isPutting) return false;
     const put = outcomes?.[this.putNumber];
-    if (put?.value) this.past.now.setup = put.value;
+    // Passes that came with a paste go with its undo.
+    const setup = put?.value ?? outcomes?.[this.editNumber]?.value;
+    if (setup) Object.assign(this.past.now, { setup });
+    if (outcomes?.[this.editNumber]) this.editNumber = null;
     if (work && !(work.stamp <= this.fields?.stamp))
       this.take(work, Boolean(opening), Boolean(put));
     if (put) this.putNumber = null;
@@ -199,9 +202,11 @@ export class Work {
     this.stopSending();
     this.isTooLarge =
       editor.text.length * 3 > mostBytes && new Blob([editor.text]).size > mostBytes;
-    // The steps of an earlier text must not pass for those of one that is refused.
     const text = this.isTooLarge ? "" : editor.text;
-    if (this.isTooLarge) {
+    const is_too_large = this.isTooLarge;
+    const isSent = text === this.sent && is_too_large === Boolean(this.wasTooLarge);
+    this.wasTooLarge = is_too_large;
+    if (is_too_large) {
       const message = `the input is larger than the limit of ${mostBytes / 1e6} MB`;
       editor.mark([{ severity: "error", message }]);
     }
@@ -209,13 +214,14 @@ export class Work {
       const { view = null } = { ...server.withdraw("put", "edit"), ...toPut };
       this.toPut = null;
       this.sent = text;
-      this.sending = server.order("put", { text, setup: this.past.now.setup, view });
+      this.sending = server.order("put", { text, setup: this.past.now.setup, view, is_too_large });
       this.putNumber = server.count;
-    } else if (text !== this.sent) {
+    } else if (!isSent) {
       const revision = isPutting ? null : this.fields.revision;
       const is_new = Boolean(server.withdraw("edit").is_new) || isNew;
       this.sent = text;
-      this.sending = server.order("edit", { revision, text, is_new });
+      this.sending = server.order("edit", { revision, text, is_new, is_too_large });
+      this.editNumber = server.count;
     } else if (!this.isAhead) editor.mark(this.marks);
     return this.sending;
   }
