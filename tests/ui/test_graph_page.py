@@ -98,6 +98,8 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     page.get_by_role("button", name="All", exact=True).click()
     expect(node(page, "gpu.launch_func")).to_have_count(1)
     expect(node(page, "gpu.return")).to_have_count(1)
+    expect(page.locator(f"{DRAWN} .node.selected")).to_be_in_viewport(ratio=0.99)
+    assert canvas.evaluate(LEGIBILITY)[0] >= 9.9  # an edge's label has 10, and a node 11
     page.get_by_role("button", name="Control flow").click()
     page.get_by_role("button", name="Near").click()
     expect(page.locator(f"{DRAWN} .near .edge.flow", has_text="true")).to_have_count(1)

@@ -141,6 +141,7 @@ def test_shipped_lessons(teaching):
         page.keyboard.press("ArrowRight")
     lesson.get_by_role("button", name="Next: Swizzles").click()
     expect_page(page, 0, "32 banks")
+    expect(lesson.locator(".prompt .kind")).not_to_have_css("margin-right", "0px")
     lesson.get_by_role("button", name="%columns is 32").click()
 
     paste(page, "func.func private @other()")
@@ -164,3 +165,5 @@ def test_a_clicker_gets_past_a_question(teaching):
         expect(feedback).to_contain_text(words)
         page.keyboard.press("PageDown")
     expect(page.locator(".position")).to_contain_text("Step 1")
+    for mark in page.locator(".cell mark").all():
+        expect(mark).to_be_in_viewport(ratio=0.99)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import paste
 from benchmarks.inputs import many_folds
+from explorer.passes import DEFAULT_PIPELINE
 from tests.support import DATA, SAMPLES, devices, function, traced
 from tests.ui.conftest import opened
 from tests.ui.driving import (
@@ -227,6 +228,16 @@ def test_passes_are_added_dragged_set_up_and_removed(page):
     expect(headings).to_have_count(3)
     page.mouse.down(click_count=2)  # the rest of a double click, on the row that has moved up
     page.mouse.up(click_count=2)
+    page.get_by_role("button", name="All lines").dblclick()
+    expect(page.get_by_role("button", name="All lines", pressed=True)).to_be_visible()
+    page.get_by_role("button", name="Add a pass").click()
+    page.keyboard.type("cse")
+    expect(page.locator(".choice-row").first).to_contain_text("Merges ops")
+    page.locator(".choice-row").first.dblclick()  # the diff lies under it
+    expect(headings).to_have_count(4)
+    expect(page.locator(".cell.selected")).to_have_count(0)
+    page.keyboard.press("ControlOrMeta+z")
+    expect(headings).to_have_count(3)
     type_pipeline(page, "cse,no-such")
     expect(page.locator(".pipeline-problem")).to_contain_text("no pass 'no-such'")
     heading(page, "sccp").click()
@@ -293,6 +304,11 @@ def test_the_first_screen_is_a_stepped_sample_and_its_code_is_sent_once(blank_pa
     page.evaluate("navigator.clipboard.writeText('func.func @other() { return }')")
     page.keyboard.press("ControlOrMeta+v")  # with the focus nowhere
     expect(page.locator(".lines")).to_contain_text("@other")
+    passes = page.get_by_label("The pipeline as text")
+    expect(passes).to_have_value(DEFAULT_PIPELINE)
+    page.keyboard.press("ControlOrMeta+z")
+    expect(page.locator(".work-title")).to_have_text(FIRST.title)
+    expect(passes).to_have_value(FIRST.pipeline)
     upload(page, "a.mlir", FOLDS.encode())  # which runs the whole script
     expect(page.locator(".summary")).to_contain_text("x + 0")
     assert sum(b"class Stepper" in frame for frame in frames) == 1

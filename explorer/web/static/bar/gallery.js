@@ -63,7 +63,7 @@ export class Gallery {
         element("span", "", about),
         needs && element("small", "", needs),
       ];
-      const take = ({ detail }) => detail > 1 || [dialog.close(), run()];
+      const take = () => [dialog.close(), run()];
       return action("card", parts, take, { ariaCurrent: isOpen ? "true" : null });
     };
     const topics = Map.groupBy(await coming, ({ topic }) => topic);

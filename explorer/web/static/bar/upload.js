@@ -9,8 +9,10 @@ export class Upload {
     });
     if (bench.isOffline) return;
     for (const type of ["dragover", "drop"]) {
-      bench.root.addEventListener(type, (event) => {
-        if (!event.dataTransfer.types.includes("Files")) return;
+      // The views of the server lie outside the workbench, and one of them takes data.
+      document.addEventListener(type, (event) => {
+        const isData = event.target.closest?.("[data-testid=stFileUploader]");
+        if (isData || !event.dataTransfer.types.includes("Files")) return;
         event.preventDefault();
         if (type === "drop") this.send(event.dataTransfer.files[0]);
       });

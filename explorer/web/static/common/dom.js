@@ -18,7 +18,9 @@ export function holding(tag, className, ...children) {
 
 /** Words as text, and what stands between backticks as code. */
 export function withCode(words) {
-  return words.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+  return words
+    .split(/`([^`]*)`/)
+    .map((part, index) => (index % 2 ? element("code", "", part) : part));
 }
 
 /** The function that Streamlit calls with each change of a component's data. */

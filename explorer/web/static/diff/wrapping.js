@@ -1,7 +1,7 @@
 // A changed line goes on in further rows until all of its marks are in view.
 
 const MOST_PIECES = 6;
-const NARROWEST_ROOM = 24;
+const NARROWEST_ROOM = 12;
 
 /** [start, end] of each piece of `text`, where `room` characters fit. The last may run on. Later
  * pieces are drawn `indent` characters in. */

@@ -220,7 +220,7 @@ export class GraphPane {
     }
     if (fields.svg) {
       this.layout = null;
-      this.view.showDrawing(fields);
+      this.view.showDrawing(fields, this.typeScale);
       this.view.say(fields.note);
     } else this.drawScene(new GraphScene(fields), isNewStep);
     const focused = this.focus && this.view.select(this.view.selected);
@@ -228,7 +228,9 @@ export class GraphPane {
     const opened = this.view.boxes.find(({ node }) => node.id === this.opened?.id);
     const marked = this.view.boxes.find(({ shape }) => shape.matches(".added, .changed, .removed"));
     const centre = this.layout?.boxes.get(fields.centre);
-    this.view.settle(opened || focused || centre || marked || this.view.boxes[0]);
+    const selected = fields.svg && !(isNewStep && marked) && this.view.select(this.view.selected);
+    const box = opened || focused || selected || centre || marked || this.view.boxes[0];
+    this.view.settle(box, Boolean(fields.svg));
   }
 
   drawScene(scene, isNewStep) {

@@ -56,13 +56,13 @@ export class GraphView {
     this.afterReveal = () => animateLayout(svg, boxes, previous, isNewStep);
   }
 
-  showDrawing(fields) {
+  showDrawing(fields, legible) {
     const { svg, boxes } = parsedDrawing(fields);
-    this.put(svg, boxes, null, fields.svg);
+    this.put(svg, boxes, null, fields.svg, legible);
     this.afterReveal = null;
   }
 
-  put(svg, boxes, scale, file) {
+  put(svg, boxes, scale, file, legible) {
     const pointed = this.pointed?.node.id;
     Object.assign(this, { svg, boxes, file });
     svg.setAttribute("role", "none");
@@ -71,7 +71,7 @@ export class GraphView {
       shape.setAttribute("role", "option");
       if (node.mark) shape.setAttribute("aria-description", node.mark);
     }
-    this.viewport.show(svg, scale);
+    this.viewport.show(svg, scale, legible);
     this.drawing.replaceChildren(svg);
     this.drawing.classList.remove("stale");
     this.select(this.selected);
@@ -80,9 +80,9 @@ export class GraphView {
   }
 
   /** Scrolls to a node, and only then sets the nodes in motion, as they are measured for that. */
-  settle(box) {
+  settle(box, centres = false) {
     const isLarger = this.viewport.scale > this.viewport.fitting * 1.01;
-    if (box && isLarger) this.viewport.reveal(box.shape);
+    if (box && isLarger) this.viewport.reveal(box.shape, centres);
     this.motions = this.afterReveal?.() ?? this.motions;
     this.afterReveal = null;
   }

@@ -3,10 +3,11 @@
 import { clamped } from "../common/counting.js";
 
 const DRAG_FROM = 4; // pixels
+const FITTED = 0;
 export const GRAPH_SCROLLBAR = 12;
 
 export class GraphViewport {
-  /** What the user has zoomed to, if anything. */
+  /** What the user has zoomed to, if anything; or `FITTED`. */
   ownScale = null;
 
   constructor(canvas) {
@@ -18,12 +19,13 @@ export class GraphViewport {
     }
   }
 
-  /** With no `scale`, all of it is fitted in. */
-  show(svg, scale) {
+  /** With no `scale`, all of it is fitted in, if that leaves it as large as `legible`. */
+  show(svg, scale, legible) {
     this.svg = svg;
     const [, , width, height] = svg.getAttribute("viewBox").split(" ").map(Number);
     Object.assign(this, { width, height });
-    this.resize(this.ownScale ?? scale ?? this.fitting);
+    const least = this.ownScale === FITTED ? 0 : legible;
+    this.resize(this.ownScale || scale || Math.max(this.fitting, least));
   }
 
   get fitting() {
@@ -38,7 +40,7 @@ export class GraphViewport {
   }
 
   fit() {
-    this.ownScale = null;
+    this.ownScale = FITTED;
     if (this.svg) this.resize(this.fitting);
   }
 
@@ -58,11 +60,11 @@ export class GraphViewport {
     );
   }
 
-  /** Scrolls only the canvas, and only if the shape is not in sight. */
-  reveal(shape) {
+  /** Scrolls only the canvas; and unless it `centres`, only if the shape is not in sight. */
+  reveal(shape, centres = false) {
     const [box, view] = [shape, this.canvas].map((part) => part.getBoundingClientRect());
     const offset = (low, high) =>
-      box[low] >= view[low] && box[high] <= view[high]
+      !centres && box[low] >= view[low] && box[high] <= view[high]
         ? 0
         : (box[low] + box[high] - view[low] - view[high]) / 2;
     this.canvas.scrollBy(offset("left", "right"), offset("top", "bottom"));

@@ -145,12 +145,13 @@ export class Why {
       element("b", "", rule),
       ` (${equation}): ${reason}`,
     ]);
+    const patterns = why.patterns?.map((name) => name.replaceAll("(anonymous namespace)::", ""));
     return holding(
       "div",
       "evidence",
       element("h3", "", "What was tried"),
       foldedList("Rules that declined", rules.length, rules, true),
-      foldedList("Patterns that MLIR tried", why.patternCount, why.patterns, true),
+      foldedList("Patterns that MLIR tried", why.patternCount, patterns, true),
       foldedList("It stays too", why.inVain.length, why.inVain, !why.probes.length),
       foldedList("Used by", why.users.length, why.users.map(irText)),
     );

@@ -1,5 +1,7 @@
 // The words of a step: what the step did, and what did it.
 
+import { withCode } from "../common/dom.js";
+
 /** Any other kind of step is told by its rule. */
 const ORIGINS = {
   fold: (rule) =>
@@ -20,7 +22,8 @@ export function showAccount(part, start, step) {
   const origin = step?.ours ? `our rule ${step.rule}` : theirs;
   const dead = step?.dead.length > 4 ? `. Dead ops: ${step.dead.join(", ")}` : "";
   const summary = step?.summary ?? "The input, as MLIR reads it";
-  Object.assign(part("summary"), { textContent: summary, title: summary });
+  part("summary").replaceChildren(...withCode(summary));
+  part("summary").title = summary;
   part("summary").dataset.length =
     summary.length > 190 ? "longest" : summary.length > 95 ? "long" : "";
   Object.assign(part("facts .kind"), { className: `kind ${kind}`, textContent: kind });

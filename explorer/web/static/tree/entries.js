@@ -29,11 +29,12 @@ export function paired(groups, traced) {
   return rows;
 }
 
+const stepsText = (count) => (count ? timesText(count, "step") : "no change");
+
 /** `counts` has the number of steps of each pass that has ended; `state` says why no more. */
 function outcomeOf({ at, isLeftOut }, counts, state) {
   if (at === null) return isLeftOut ? "left out" : "";
-  if (counts[at] === 0) return "no change";
-  if (at < counts.length) return timesText(counts[at], "step");
+  if (at < counts.length) return stepsText(counts[at]);
   if (state === "hidden") return "?";
   if (at === counts.length) return state === "finished" ? "failed" : "running…";
   return state === "finished" ? "not run" : "waiting";
@@ -83,7 +84,7 @@ export function entriesOf({ groups, traced, steps, counts, state, words, current
     const places = group.passes.flatMap(({ at }) => at ?? []);
     const outcomes = group.passes.map((pass) => outcomeOf(pass, known, state));
     const end = places.length ? endOf(places.at(-1)) : null;
-    const count = places.length ? timesText(end - endOf(places[0] - 1), "step") : "";
+    const count = places.length ? stepsText(end - endOf(places[0] - 1)) : "";
     const outcome = outcomes.find((each) => /^(\?|failed|running|not run|waiting)/.test(each));
     const fields = {
       key: `g${group.row}:${group.text}`,

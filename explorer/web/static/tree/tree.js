@@ -1,7 +1,7 @@
 // The passes and their steps, as one tree. Only the rows in view are drawn.
 
 import { clamped } from "../common/counting.js";
-import { action, element, holding } from "../common/dom.js";
+import { action, element, holding, withCode } from "../common/dom.js";
 import { Rows } from "../common/rows.js";
 import { SIGNS } from "../stepper/check-marks.js";
 import { icon } from "../workbench/icons.js";
@@ -194,9 +194,8 @@ export class Tree {
     node.classList.toggle("idle", /^(no change|left out|not run)/.test(outcome));
     node.classList.toggle("failed", outcome === "failed");
     if (isOffline || group.row === undefined) return node;
-    // The row below moves up under the pointer, so the second click of two must do nothing.
     const button = (name, title, run) =>
-      action("quiet", icon(name), ({ detail }) => detail > 1 || run(node.entry), {
+      action("quiet", icon(name), () => run(node.entry), {
         title,
         ariaLabel: `${title} ${text}`,
         tabIndex: -1,
@@ -230,7 +229,7 @@ function drawStep({ number, step }) {
   node.title = step ? `${step.kind}: ${step.summary}${why ? `\n${why}` : ""}` : "";
   node.append(
     element("span", `count ${step?.kind ?? "input"}`, number),
-    holding("span", "words", fault && element("b", "", fault), words),
+    holding("span", "words", fault && element("b", "", fault), ...withCode(words)),
     element("span", `sign ${verdict ?? ""}`, SIGNS[verdict] ?? ""),
   );
   return node;

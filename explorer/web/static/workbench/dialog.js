@@ -12,9 +12,8 @@ export function openDialog(root, className, title, content = null) {
     dialog.append(holding("div", "sheet-head", element("h2", "", title), close), content);
   }
   dialog.addEventListener("close", () => dialog.remove());
-  // Not at the second press of the double click that opened it.
-  dialog.addEventListener("mousedown", ({ target, detail }) => {
-    if (target === dialog && detail < 2) dialog.close();
+  dialog.addEventListener("mousedown", ({ target }) => {
+    if (target === dialog) dialog.close();
   });
   root.append(dialog);
   dialog.showModal();

@@ -13,6 +13,7 @@ export class Keys {
     const early = { capture: true };
     document.addEventListener("pointerdown", () => this.cameBy(true), early);
     document.addEventListener("keydown", (event) => this.pressedEarly(event), early);
+    document.addEventListener("click", (event) => this.clicked(event), early);
     // At the body, so that Streamlit's own keys, which listen above it, never hear a letter.
     document.body.addEventListener("keydown", (event) => this.pressed(event));
   }
@@ -25,6 +26,14 @@ export class Keys {
   pressedEarly(event) {
     if (event.key === "Tab") this.cameBy(false);
     if (event.ctrlKey || event.metaKey) this.run(event, (command) => command.isEverywhere);
+  }
+
+  /** A list of Streamlit's would keep the arrows and the letters. */
+  clicked({ target }) {
+    if (!target.closest("[role=option]")) return;
+    setTimeout(() => {
+      if (document.activeElement.matches("[role=combobox]")) this.bench.root.focus();
+    });
   }
 
   pressed(event) {
@@ -47,6 +56,12 @@ export class Keys {
     if (!command) return;
     event.preventDefault();
     event.stopPropagation();
+    const [target] = event.composedPath();
+    // A field hands over what was typed only when it is left.
+    if (command.isEverywhere && target.matches("input")) {
+      target.blur();
+      target.focus();
+    }
     command.run(event);
   }
 }

@@ -20,6 +20,7 @@ import { Tree } from "../tree/tree.js";
 import { Address } from "../work/address.js";
 import { Work } from "../work/work.js";
 import { Commands } from "./commands.js";
+import { dropSecondClicks } from "./double-clicks.js";
 import { drawIcons } from "./icons.js";
 import { Keys } from "./keys.js";
 import { moverOf } from "./moving.js";
@@ -39,6 +40,7 @@ export class Workbench {
     this.isOffline = root.matches(".offline");
     this.moveTo = moverOf(root);
     drawIcons(root);
+    dropSecondClicks();
     this.server = new Server(this);
     this.notices = new Notices(part("notices"));
     this.view = new View(this);
