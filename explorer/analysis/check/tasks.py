@@ -1,6 +1,7 @@
 """What a worker does for `check`: find the functions that each step changed, and judge them."""
 
 import bisect
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from explorer.analysis.check.batches import batch_ends, is_part
 from explorer.analysis.check.flags import added_flags
 from explorer.analysis.check.functions import FunctionCheck
 from explorer.analysis.check.inputs import constants_in
-from explorer.analysis.check.kernels import changes
+from explorer.analysis.check.kernels import changes, declarations
 from explorer.analysis.check.kernels.judging import KernelCheck, hosts
 from explorer.analysis.check.kernels.occasions import with_whole_runs
 from explorer.analysis.check.proofs import Proofs
@@ -48,6 +49,7 @@ class _Lowering:
     end: int
     verdict: StepVerdict
     to_spirv: bool
+    host_wrong_at: float = math.inf
 
 
 class _Checker:
@@ -81,6 +83,10 @@ class _Checker:
         lowering = self.lowering
         lowering = None if lowering and lowering.to_spirv and number > lowering.end else lowering
         try:
+            if not is_same_outside and (
+                declared := declarations.judge(number, before, after, not changed)
+            ):
+                return declared
             if lowering and lowering.verdict.verdict is Judgement.AGREES:
                 return self._in_lowering(lowering, number, before, after, changed)
             found = [self._judge(name, number, root, before, after) for name in changed]
@@ -89,8 +95,6 @@ class _Checker:
         except (InputError, NoSemanticsError) as error:
             return unchecked(number, f"the evaluator cannot read this IR: {error}")
         worst = min(found, key=_severity)
-        if worst.verdict is Judgement.WRONG:
-            return worst
         if lowering and worst.verdict is Judgement.UNCHECKED and not worst.is_suspect:
             return replace(
                 lowering.verdict,
@@ -115,12 +119,38 @@ class _Checker:
         # A few launches must not overrule the solver.
         own = (name for name in changed if name in lowering.hosts or self.witnesses)
         found = {name: self._judge(name, number, "", before, after) for name in own}
+        unread = [
+            name
+            for name, each in found.items()
+            if name in lowering.hosts and each.verdict is Judgement.UNCHECKED
+        ]
+        if unread or (
+            lowering.hosts
+            and changes.host_globals(before.lines) != changes.host_globals(after.lines)
+        ):
+            whole = self._judge_host(lowering, number, after, unread)
+            if whole.verdict is not Judgement.UNCHECKED or whole.is_suspect or not unread:
+                found = {name: each for name, each in found.items() if name not in unread}
+                verdict = min(whole, verdict, key=_severity)
+            else:
+                found[unread[0]] = replace(found[unread[0]], reason=whole.reason)
         telling = (
             each
             for name, each in found.items()
             if name in lowering.hosts or each.is_wrong or each.is_suspect
         )
         return min([verdict, *telling], key=_severity)
+
+    def _judge_host(
+        self, lowering: _Lowering, number: int, after: State, changed: list[str]
+    ) -> StepVerdict:
+        """Each step is compared with the first, so only the first that is wrong is to blame."""
+        if number > lowering.host_wrong_at:
+            return unchecked(number, "an earlier step of the lowering is wrong")
+        verdict = self.kernels.judge_host(number, lowering.first, after, changed)
+        if verdict.is_wrong:
+            lowering.host_wrong_at = number
+        return verdict
 
     def _judge(self, name: str, number: int, root: str, before: State, after: State) -> StepVerdict:
         """A private function gets only what its callers pass, so they have the last word."""

@@ -15,7 +15,7 @@ KNOWN = "printMemref*, fillResource*, printI64, printU64, printF32, printF64 and
 _PUNCTUATION = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 
 
-def _print_memref(machine: Runner, op: Op, whole: Value) -> None:
+def print_memref(machine: Runner, op: Op, whole: Value) -> None:
     type_, memref = op.operand_types[0], Memref.of(whole)
     sizes, strides = ([int(size[0]) for size in both] for both in (memref.sizes, memref.strides))
     addresses, element = every_element(machine, whole, type_)[0], scalar_of(type_)
@@ -44,7 +44,7 @@ _FLOATS, _RANKS = ("F16", "BF16", "F32", "F64"), ("", *(f"{rank}d" for rank in r
 _ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", *_FLOATS)
 _FILLED = [f"{rank}D{element}" for rank in range(10) for element in ("Float", "Int", "Int8")]
 _FUNCTIONS: dict[tuple[str, ...], Callable[..., None]] = {
-    **{(f"printMemref{rank}{e}", "memref"): _print_memref for rank in _RANKS for e in _ELEMENTS},
+    **{(f"printMemref{rank}{e}", "memref"): print_memref for rank in _RANKS for e in _ELEMENTS},
     **{(f"fillResource{suffix}", "memref", "scalar"): _fill for suffix in _FILLED},
     **{(f"print{element}", "scalar"): _print_number for element in ("I64", "U64", *_FLOATS)},
     **{(name,): _print_mark for name in _PUNCTUATION},

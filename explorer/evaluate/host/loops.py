@@ -157,7 +157,11 @@ def _attempt(
         [np.broadcast_to(counter.read(env[name]), host.lanes) for name in _bounds(counter)]
         for counter in counters
     ]
-    if loop in host.ordered or any((step <= 0).any() for _, _, step in ranges):
+    if (
+        loop in host.ordered
+        or not host.can_bet()
+        or any((step <= 0).any() for _, _, step in ranges)
+    ):
         return declined
     trips = [np.maximum(np.ceil((upper - 1.0 * lower) / step), 0) for lower, upper, step in ranges]
     each = math.prod(trips) * host.mask

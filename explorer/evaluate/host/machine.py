@@ -21,38 +21,24 @@ from explorer.evaluate.printing import PRINTS
 from explorer.evaluate.runner import Budget, Runner, Tensor, World
 from explorer.evaluate.values import Array, Value, uniform
 from explorer.hardware.ops import CREATE_DESCRIPTOR
-from explorer.hardware.tensor_map import objections, read_descriptor
+from explorer.hardware.tensor_map import TensorMap, objections, read_descriptor
 from explorer.ir.attributes import segments
 from explorer.ir.tree import Op
-from explorer.ir.types import Type
+from explorer.ir.types import NoSemanticsError, Type
 
 Launcher = Callable[[Op, Op, Shape, Sequence[Value]], None]
 """Takes the launch op, the kernel, its shape and its arguments."""
 
 
-def _register(host: "Host", _: Op, whole: Value) -> None:
-    buffer = host.buffer_of(whole)
-    if buffer.space == "host":
-        buffer.space = "registered"
+def _register(host: "Host", op: Op, whole: Value) -> None:
+    host.register(whole, op.operand_types[0].element.size)
 
 
 def _descriptor(host: "Host", op: Op, whole: Value, *box: Value) -> Value:
-    memref, found = Memref.of(whole), read_descriptor(op.types[0])
-    assert found is not None
-    element = op.operand_types[0].element
+    if (found := read_descriptor(op.types[0])) is None:
+        raise NoSemanticsError("a tensor map whose tile has open sizes")
     tensor_map = replace(found[0], box=tuple(int(size.signed[0]) for size in box))
-    sizes = tuple(int(size[0]) for size in memref.sizes)
-    strides = tuple(int(stride[0]) * element.size for stride in memref.strides)
-    if len(sizes) != len(box):
-        host.fail(0, f"the box has {len(box)} sizes, and the tensor has {len(sizes)}")
-    problems = objections(tensor_map, element.text, sizes)
-    if strides[-1] != element.size:
-        problems.append("the tensor's rows must have no gaps")
-    if problems:
-        host.fail(0, f"the driver rejects this tensor map: {problems[0]}")
-    address = int(memref.base[0] + memref.offset[0] * element.size)
-    host.world.tensors.append(Tensor(address, element.text, sizes, strides, tensor_map))
-    return uniform(len(host.world.tensors) - 1)
+    return uniform(host.add_tensor(Memref.of(whole), op.operand_types[0].element, tensor_map))
 
 
 def _launch(host: "Host", op: Op, *values: Value) -> list[Value]:
@@ -64,7 +50,7 @@ def _launch(host: "Host", op: Op, *values: Value) -> list[Value]:
         int(shared[0].bits[0]) if shared else 0,
         tuple(found[6:]),
     )
-    kernel, start = op.find(op.attributes["kernel"]), time.monotonic()
+    (kernel, arguments), start = host.launched(op, arguments), time.monotonic()
     if kernel is None:
         host.fail(0, f"{op.attributes['kernel']} has no IR here")
     try:
@@ -99,7 +85,7 @@ class Host(Runner):
     def for_iterations(self, bet: Bet, numbers: Array, lanes: Array) -> "Host":
         """A machine with a lane for each iteration, which belongs to one of `lanes` of this."""
         inner = Host(self.world, self.budget, self.launcher, len(numbers))
-        inner.code, inner.ordered = self.code, self.ordered
+        inner.code, inner.ordered, inner.visited = self.code, self.ordered, self.visited
         inner._bets = [(bet, numbers), *((outer, own[lanes]) for outer, own in self._bets)]
         return inner
 
@@ -110,6 +96,38 @@ class Host(Runner):
         if op.name in CALLS:
             return library.external(op) or _refuse(op)
         return super().handler(op)
+
+    def can_bet(self) -> bool:
+        return True
+
+    def may_use_device(self) -> bool:
+        return self.op.name.startswith("gpu.")
+
+    def launched(self, op: Op, arguments: Sequence[Value]) -> tuple[Op | None, Sequence[Value]]:
+        """The kernel of a launch, and what it takes."""
+        return op.find(op.attributes["kernel"]), arguments
+
+    def register(self, whole: Value, size: int) -> None:
+        """`size` is that of an element. The whole buffer counts, if any of it does."""
+        buffer = self.buffer_of(whole)
+        if buffer.space == "host":
+            buffer.space = "registered"
+
+    def add_tensor(self, memref: Memref, element: Type, tensor_map: TensorMap) -> int:
+        """Gives the value of its descriptor."""
+        box = tensor_map.box
+        sizes = tuple(int(size[0]) for size in memref.sizes)
+        strides = tuple(int(stride[0]) * element.size for stride in memref.strides)
+        if len(sizes) != len(box):
+            self.fail(0, f"the box has {len(box)} sizes, and the tensor has {len(sizes)}")
+        problems = objections(tensor_map, element.text, sizes)
+        if strides[-1] != element.size:
+            problems.append("the tensor's rows must have no gaps")
+        if problems:
+            self.fail(0, f"the driver rejects this tensor map: {problems[0]}")
+        address = int(memref.base[0] + memref.offset[0] * element.size)
+        self.world.tensors.append(Tensor(address, element.text, sizes, strides, tensor_map))
+        return len(self.world.tensors) - 1
 
     def buffer_of(self, whole: Value) -> Buffer:
         try:
@@ -126,7 +144,7 @@ class Host(Runner):
         )
 
     def notice(self, part: Part, lanes: Array, words: Array | None) -> None:
-        if part.buffer.space == "device" and not self.op.name.startswith("gpu."):
+        if part.buffer.space == "device" and not self.may_use_device():
             self.fail(0, f"{part.buffer.name} is on the device; copy it with gpu.memcpy first")
         for bet, iterations in self._bets:
             bet.watch(part, iterations[lanes], words is not None)

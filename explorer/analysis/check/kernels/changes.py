@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from explorer.analysis.proof.reading import nameless
 from explorer.compile.lowerings import lowers
+from explorer.evaluate.host.streams import QUEUED
 from explorer.hardware.model import Role, Team
 from explorer.hardware.ops import is_gpu_op, row_of
 from explorer.ir.ids import Id
@@ -17,7 +18,14 @@ from explorer.passes import INTERPRETER
 _ACCESSES = ("load", "store", "transfer_", "atomic", "copy", "gather", "scatter")
 _READS = ("load", "transfer_read", "gather")
 _FENCES = ("nvvm.bar.warp.sync", "nvvm.memory.barrier")
-_DECLARATIONS = (*FUNCTIONS, "builtin.module", "gpu.module", "memref.global")
+_DECLARATIONS = (
+    *FUNCTIONS,
+    "builtin.module",
+    "gpu.module",
+    "memref.global",
+    "spirv.module",
+    "spirv.EntryPoint",
+)
 _TO_SPIRV = "convert-gpu-to-spirv"
 _MOST_MATCHED = 2_000
 
@@ -44,10 +52,6 @@ def is_for_a_gpu(lines: Listing) -> bool:
     return any(is_gpu_op(line.op) or line.op.startswith("spirv.") for line in lines)
 
 
-def _indent(line: Line) -> int:
-    return len(line.text) - len(line.text.lstrip())
-
-
 def _is_ordered(line: Line) -> bool:
     return _is_access(line) or is_cooperative(line.op) or bool(line.op and line.opens_region)
 
@@ -70,13 +74,27 @@ def may_write_more(before: Listing, after: Listing) -> bool:
 
     def writes(lines: Listing) -> Counter[tuple[str, int]]:
         own = (line for line in lines if _is_access(line) and not _is_read(line))
-        return Counter((line.op, _indent(line)) for line in own)
+        return Counter((line.op, line.indent) for line in own)
 
     def reads(lines: Listing) -> int:
         return sum(map(_is_read, lines))
 
     is_more = writes(after) - writes(before) or (reads(after) > reads(before) and writes(after))
     return bool(is_more) and is_for_a_gpu(before)
+
+
+def may_wait_less(before: Listing, after: Listing) -> bool:
+    """Whether a host with asynchronous work has its tokens, or its accesses, in another order."""
+
+    def steps(lines: Listing) -> list[tuple[str, Sequence[Id]]]:
+        queued = {line.id for line in lines if line.op in QUEUED}
+        own = (line for line in lines if line.op in QUEUED or _is_access(line) or "call" in line.op)
+        return [
+            (line.op, [value for value in line.operands if value.owner in queued]) for line in own
+        ]
+
+    is_async = any(line.op in QUEUED and "async" in line.text for line in (*before, *after))
+    return is_async and steps(before) != steps(after)
 
 
 def speculated(before: Listing, after: Listing) -> frozenset[int]:
@@ -86,7 +104,7 @@ def speculated(before: Listing, after: Listing) -> frozenset[int]:
     def placed(lines: Listing) -> dict[Id, tuple[int, int, int]]:
         passed = itertools.accumulate(is_cooperative(line.op) for line in lines)
         rows = enumerate(zip(lines, passed, strict=True), 1)
-        return {line.id: (at, _indent(line), n) for at, (line, n) in rows if _is_read(line)}
+        return {line.id: (at, line.indent, n) for at, (line, n) in rows if _is_read(line)}
 
     then, now = placed(before), placed(after)
     gone = [own for key, own in then.items() if key not in now]
@@ -133,6 +151,13 @@ def changed_lines(before: Listing, after: Listing) -> tuple[set[int], set[int]]:
 def op_lines(lines: Listing, places: set[int] | range) -> set[int]:
     ops = (at for at in places if lines[at].op and not lines[at].is_constant)
     return {at + 1 for at in ops if lines[at].op not in _DECLARATIONS}
+
+
+def host_globals(lines: Listing) -> list[str]:
+    """Those that stand beside the outermost functions, and so in no gpu.module."""
+    outermost = min((line.indent for line in lines if line.op in FUNCTIONS), default=0)
+    own = (line for line in lines if line.op.endswith(".global") and line.indent <= outermost)
+    return [line.text for line in own]
 
 
 def may_run_whole(before: Listing, after: Listing, changed: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Two runs of one launch: are they the same, and if not, is the step to blame?"""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -70,11 +71,16 @@ def difference(
     found = misbehaviour(now, speculated)
     if found and not found.excuse:
         return found
-    if text_differs(then.printed, now.printed):
-        was, got = (repr(side.printed[:100]) for side in (then, now))
-        return Difference("the printed text", was, got, "threads may print in any order")
+    is_unlike = text_differs(then.printed, now.printed)
+    if is_unlike or (old.is_host and then.printed != now.printed):
+        is_fixed = is_unlike and old.is_host and not then.depends_on_order
+        excuse = "" if is_fixed else "the order of lines and their last digits may vary"
+        return Difference("the printed text", *_first_lines(then.printed, now.printed), excuse)
     if are_equal(then, now):
-        return found
+        pairs = itertools.zip_longest(then.requests, now.requests, fillvalue="nothing")
+        others = (pair for pair in pairs if new.is_lowered and pair[0] != pair[1])
+        asked = (Difference("a request", *pair, "the outputs are the same") for pair in others)
+        return found or next(asked, None)
     if are_equal(then, now, _ROUNDING):
         whole = old.run(launch, How(Data.WHOLE)), new.run(launch, How(Data.WHOLE))
         if are_equal(*whole, None) or not whole[0].is_clean:
@@ -103,6 +109,12 @@ def difference_at_edges(old: Subject, new: Subject, launch: Launch) -> Differenc
         excuse = _excuse(then, now, strict, tolerance) if tolerance else _ROUNDED
         found = _first(then, now, tolerance, excuse)
     return found and replace(found, what=f"with edge values among the data, {found.what}")
+
+
+def _first_lines(then: str, now: str) -> tuple[str, str]:
+    pairs = itertools.zip_longest(then.splitlines(), now.splitlines(), fillvalue="")
+    was, got = next((pair for pair in pairs if pair[0] != pair[1]), (then, now))
+    return repr(was[:100]), repr(got[:100])
 
 
 def _first(then: Outcome, now: Outcome, tolerance: float | None, excuse: str) -> Difference:

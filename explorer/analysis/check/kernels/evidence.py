@@ -26,8 +26,6 @@ from explorer.ir.types import NoSemanticsError
 from explorer.kernels.launch import Launch
 
 _CANNOT_RUN = ExplorerError, NoSemanticsError
-_DONE_BY_COMPILING = ("linalg.", "gpu.launch")
-"""Both sides would go through MLIR's lowering of these, so a run does not judge that."""
 _TRACED = How(is_traced=True)
 
 
@@ -78,7 +76,7 @@ class Evidence:
             for unreached, side, own in zip(self.unreached, (old, new), self.lines, strict=True):
                 reached = unreached & side.run(launch).reached
                 unreached -= {
-                    at for at in reached if not own[at - 1].op.startswith(_DONE_BY_COMPILING)
+                    at for at in reached if not self._is_done_by_compiling(own[at - 1].op)
                 }
             if self.is_unexercised:
                 self.is_unexercised = (
@@ -86,19 +84,27 @@ class Evidence:
                 )
         self.uncompared -= 1
 
+    def _is_done_by_compiling(self, name: str) -> bool:
+        """Both sides would go through MLIR's lowering of these, so a run does not judge that."""
+        if name == "gpu.launch":
+            return len({sum(line.op == name for line in side) for side in self.lines}) > 1
+        return name.startswith("linalg.")
+
     def _is_same(self, old: Subject, new: Subject, launch: Launch) -> bool:
         then, lines = old.run(launch), self.lines
         if then.fault or then.hazards:
             now = new.run(launch)
             is_same = not now.fault and are_equal(then, now)
-            if not is_same or _hazards(now, lines[1]) - _hazards(then, lines[0]):
+            is_same &= then.requests == now.requests
+            own = lines[0] if old.is_host and new.is_lowered else lines[1]
+            if not is_same or _hazards(now, own) - _hazards(then, lines[0]):
                 self.doubt = f"{old.name} now runs in another way, but had a hazard before"
             return is_same and (then.has_output or not _reads_nothing(then))
         if (found := self._difference(old, new, launch)) is None:
             return True
         if isinstance(old, Compiled) and isinstance(new, Lowered) and not found.excuse:
             found = replace(found, excuse=_excuse_of_lowering(old, new, launch))
-        if not isinstance(new, Lowered):
+        if not new.is_lowered:
             found = replace(found, after=with_lines(found.after, partial(_origin, lines[1])))
         if found.excuse:
             self.doubt = _doubt(old, found)
@@ -133,13 +139,13 @@ class Evidence:
                     break
         return doubt
 
-    def verdict(self, step: int) -> StepVerdict:
+    def verdict(self, step: int, how: str = "the kernel was run whole") -> StepVerdict:
         if self.example:
             return StepVerdict(step, Judgement.WRONG, 1, "", self.example)
         if self.doubt:
             return unchecked(step, self.doubt, is_suspect=True)
         if self.is_whole:
-            return StepVerdict(step, Judgement.AGREES, self.runs, "the kernel was run whole")
+            return StepVerdict(step, Judgement.AGREES, self.runs, how)
         if self.uncompared or not self.runs:
             return unchecked(step, self.obstacle or "there is no kernel to run")
         if not any(self.unreached):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from explorer.analysis.check.kernels import changes
 from explorer.analysis.check.kernels.evidence import Evidence
 from explorer.analysis.check.kernels.harness import Harnessed
+from explorer.analysis.check.kernels.programs import Program
 from explorer.analysis.check.kernels.subjects import Compiled, Function, Lowered, Subject
 from explorer.analysis.check.kernels.trials import chosen_launches
 from explorer.analysis.check.state import State
@@ -19,6 +20,7 @@ from explorer.kernels.launch import Launch
 from explorer.kernels.launch_comments import read_launch
 
 _MOST_KERNELS = 8
+_HOST_RAN = "the host code was run whole"
 _PRODUCTS = ("nvgpu.mma.sync", "gpu.subgroup_mma_compute")
 
 
@@ -65,6 +67,27 @@ class KernelCheck:
         )
         self._try(self._lowered_pairs(before, after, to_spirv, evidence), evidence)
         return evidence.verdict(step)
+
+    def judge_host(
+        self, step: int, first: State, after: State, changed: Sequence[str]
+    ) -> StepVerdict:
+        """For functions of the host that a lowering has changed. `first` is not lowered at all."""
+        kept = {line.text for line in after.lines}
+        gone = {
+            at for key in changed for at in first.spans[key] if first.lines[at].text not in kept
+        }
+        unreached = changes.op_lines(first.lines, gone), set[int]()
+        evidence = Evidence((first.lines, after.lines), unreached, is_lowering=True)
+        roots = [key for key in first.spans if key in hosts(first) and not first.is_used(key)]
+        is_closed = changed and not any(map(first.is_used, changed))
+
+        def pairs() -> Iterator[tuple[Subject, Subject]]:
+            for key in (changed if is_closed else roots)[:_MOST_KERNELS]:
+                with evidence.noting():
+                    yield (old := _program(first, key)), old.lowered(after, key)
+
+        self._try(pairs(), evidence)
+        return evidence.verdict(step, _HOST_RAN)
 
     def has_unknown_callers(self, state: State, key: str) -> bool:
         """Whether it was run as a function of its own, and is no kernel."""
@@ -130,7 +153,11 @@ class KernelCheck:
         for key in changed[:_MOST_KERNELS]:
             symbol = "@" + key.split("@")[-1]
             is_alone = symbol not in evidence.ran and not before.is_used(key)
-            if is_alone and before.head(key).op in ("func.func", "gpu.func"):
+            if is_alone and any(row_of(line.op).on_host for line in before.own(key)):
+                with evidence.noting():
+                    old, new = _program(before, key), _program(after, key)
+                    yield from [(old, new)] * (old.kernels == new.kernels)
+            elif is_alone and before.head(key).op in ("func.func", "gpu.func"):
                 with evidence.noting():
                     yield _function(before, key), _function(after, key)
 
@@ -169,6 +196,12 @@ def hosts(state: State) -> set[str]:
     modules = {line.symbol for line in state.lines if line.op == "gpu.module"}
     inside = {key for key in state.spans if modules & {*key.split("::")[:-1]}}
     return state.spans.keys() - inside - {*_plain_device_code(state)}
+
+
+def _program(state: State, key: str) -> Program:
+    if (own := f"program of {key}") not in state.subjects:
+        state.subjects[own] = Program(state, key)
+    return state.subjects[own]
 
 
 def _function(state: State, key: str) -> Subject:

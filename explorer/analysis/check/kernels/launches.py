@@ -117,7 +117,8 @@ def stirred(launch: Launch, names: set[str], ramps: bool = True) -> Launch:
 
 def listed(launch: Launch) -> tuple[tuple[str, str], ...]:
     """As the inputs of a counterexample."""
-    found = {"grid": format_sizes(launch.grid or ()), "block": format_sizes(launch.block or ())}
+    sizes = {"grid": launch.grid, "block": launch.block}
+    found = {name: format_sizes(own) for name, own in sizes.items() if own}
     for argument in launch.arguments:
         fill = argument.value if argument.fill == "value" else argument.fill
         fill = "the thread's number" if fill == "ramp" and not argument.shape else fill

@@ -1,6 +1,7 @@
 """When a step needs whole runs, and what they may add to the verdict from one thread."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 
 from explorer.analysis.check.execution import MODELLED
@@ -12,6 +13,10 @@ from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version
 from explorer.evaluate.ops import PURE
 from explorer.hardware.ops import row_of
+from explorer.ir.attributes import segments
+from explorer.ir.tree import Op
+
+_LAUNCHES = ("gpu.launch", "gpu.launch_func")
 
 
 def with_whole_runs(
@@ -22,7 +27,17 @@ def with_whole_runs(
     after: State,
     changed: list[str],
 ) -> StepVerdict:
-    """`alone` is not wrong. `changed` names the functions that differ."""
+    """`changed` names the functions that differ."""
+    if any(_resizes_a_launch(before, after, name, root) for name in changed):
+        whole = kernels.judge(alone.step, before, after, changed)
+        if whole.verdict is not Judgement.UNCHECKED or whole.is_suspect:
+            return whole
+        reason = (
+            f"the sizes of a launch may change, which one thread cannot judge; and {whole.reason}"
+        )
+        return unchecked(alone.step, reason, is_suspect=alone.is_wrong or alone.is_suspect)
+    if alone.verdict is Judgement.WRONG:
+        return alone
     verdict = _judged(kernels, alone, root, before, after, changed)
     if verdict.verdict is not Judgement.AGREES:
         return verdict
@@ -48,8 +63,9 @@ def _judged(
     touched = {op for name in changed for op in _teamwork(before, after, name)}
     if alone.verdict is Judgement.AGREES:
         if not (is_moved or touched):
+            sides = [(before.own(name), after.own(name)) for name in changed]
             if not any(
-                changes.may_write_more(before.own(name), after.own(name)) for name in changed
+                changes.may_write_more(*own) or changes.may_wait_less(*own) for own in sides
             ):
                 return alone
             whole = kernels.judge(alone.step, before, after, changed)
@@ -72,6 +88,25 @@ def _judged(
     is_dealt_out = root not in PURE and all(_keeps_data(before, after, name) for name in changed)
     is_enough = is_moved or touched or is_dealt_out or not alone.is_suspect
     return whole if is_enough and before.spans.keys() == after.spans.keys() else alone
+
+
+def _resizes_a_launch(before: State, after: State, name: str, root: str) -> bool:
+    """A thread of the one launch is then none of the other."""
+
+    def sizes(state: State) -> list[Hashable]:
+        slices = state.version(name).slices
+        pairs = zip(slices.uses, slices.numbered(table), strict=True)
+        return [number for (op, at), number in pairs if op.name in _LAUNCHES and _is_size(op, at)]
+
+    if root not in _LAUNCHES:
+        return False
+    table: dict[Hashable, int] = {}
+    then, now = sizes(before), sizes(after)
+    return then != now and len(then) == len(now)
+
+
+def _is_size(launch: Op, at: int) -> bool:
+    return any(at in group for group in segments(launch, range(len(launch.operands)))[1:7])
 
 
 def _needs_exercise(before: Version, after: Version) -> bool:

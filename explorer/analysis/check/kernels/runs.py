@@ -21,7 +21,7 @@ from explorer.evaluate.findings import Hazard
 from explorer.evaluate.gpu import threads
 from explorer.evaluate.gpu.grid import Launched, Shape
 from explorer.evaluate.gpu.strict import Strict
-from explorer.evaluate.memory import Part
+from explorer.evaluate.memory import Part, Space
 from explorer.evaluate.ops.memrefs import Memref
 from explorer.evaluate.runner import World
 from explorer.evaluate.values import Array, Value, numbers
@@ -87,6 +87,8 @@ class Outcome:
     doubt: str = ""
     slack: dict[str, Array] = field(default_factory=dict)
     """These two are from a strict run, as in `Launched`."""
+    requests: tuple[str, ...] = ()
+    """Of a host: its launches and registrations, in words."""
     trace: int = 0
     """From a traced run: a digest of its accesses, and of the operands of its cooperative ops."""
 
@@ -103,7 +105,7 @@ class Outcome:
 
 
 @contextlib.contextmanager
-def _watched(outcome: Outcome, how: How) -> Iterator[type[threads.Threads]]:
+def watched(outcome: Outcome, how: How) -> Iterator[type[threads.Threads]]:
     """A machine that tells `outcome` what it does."""
 
     class Watched(Strict if how.is_strict else threads.Threads):  # pyright: ignore[reportGeneralTypeIssues]
@@ -112,8 +114,9 @@ def _watched(outcome: Outcome, how: How) -> Iterator[type[threads.Threads]]:
             self.visited, launches[:] = visited, [launched]
 
         def call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
-            if not visited:
-                outcome.depends_on_order = threads.depends_on_order(function)
+            if function not in entered:
+                entered.add(function)
+                outcome.depends_on_order |= threads.depends_on_order(function)
             call = partial(super().call, function, arguments)
             is_alone = how.caller is None
             results = (
@@ -151,7 +154,7 @@ def _watched(outcome: Outcome, how: How) -> Iterator[type[threads.Threads]]:
             is_told_by_accesses = row_of(op.name).role is Role.TMA
             return noting if is_cooperative(op.name) and not is_told_by_accesses else handler
 
-    visited, launches = set(), list[Launched]()
+    visited, entered, launches = set(), set[Op](), list[Launched]()
     try:
         yield Traced if how.is_traced else Watched
     except InputError as error:
@@ -180,7 +183,7 @@ def run_bundle(bundle: Bundle, how: How = PLAINLY, function: Op | None = None) -
         shape = Shape(launch.grid, launch.block, subgroup=subgroup, is_vulkan=True)
         run_function(function, shape, dict(zip(inputs, arrays, strict=True)), outcome, how)
     else:
-        with _watched(outcome, how) as machine:
+        with watched(outcome, how) as machine:
             loaded = REFERENCE.load(bundle, arrays, machine)
             outcome.hazards, outcome.printed = loaded.warnings, loaded.stdout
     outcome.finish(inputs, read_back())
@@ -204,12 +207,14 @@ def run_function(
     if len(given) != len(function.parameters):
         raise NoSemanticsError(f"the parameters of @{function.symbol}")
     for (name, own), argument in zip(given.items(), function.body.arguments, strict=False):
-        arguments.append(_argument(world, name, own, argument.type))
-    with _watched(outcome, how) as machine:
+        arguments.append(argument_value(world, name, own, argument.type))
+    with watched(outcome, how) as machine:
         threads.launch(Launched(world, REFERENCE.budget(), shape), function, arguments, machine)
 
 
-def _argument(world: World, name: str, given: Array | Value, type_: Type) -> Value:
+def argument_value(
+    world: World, name: str, given: Array | Value, type_: Type, space: Space = "device"
+) -> Value:
     if isinstance(given, Value):
         return given
     if type_.kind is TypeKind.SCALAR and given.itemsize == type_.size:
@@ -220,4 +225,4 @@ def _argument(world: World, name: str, given: Array | Value, type_: Type) -> Val
     if given.ndim != len(type_.shape) and type_.shape.count(-1) > 1:
         raise NoSemanticsError(f"a parameter of {type_.text}")
     sizes = given.shape if given.ndim == len(type_.shape) else given.reshape(type_.shape).shape
-    return Memref.dense(world.memory.add(name, "device", given), sizes).value()
+    return Memref.dense(world.memory.add(name, space, given), sizes).value()

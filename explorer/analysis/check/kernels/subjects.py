@@ -3,7 +3,7 @@
 import functools
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -48,7 +48,9 @@ class Subject:
     """One side of a step. It keeps its runs, as it is the other side of the next."""
 
     name: str
-    has_callers = is_too_slow = False
+    has_callers = is_host = is_too_slow = False
+    is_lowered = False
+    """Then its lines are not those of the step's listing."""
 
     def __init__(self) -> None:
         self._runs: dict[tuple[Launch, How], Outcome] = {}
@@ -134,6 +136,8 @@ class Compiled(Subject):
 class Lowered(Subject):
     """A later step of a compiled kernel, which goes the rest of the way to PTX and runs as that."""
 
+    is_lowered = True
+
     def __init__(self, described: Compiled, text: str) -> None:
         super().__init__()
         self.name, self._described, self._text = described.name, described, text
@@ -188,12 +192,13 @@ class Function(Subject):
             (x, y, z) for key in keys for x, y, z in filter(None, [integers(self._function, key)])
         ]
         blocks = known or launches.blocks_for(self._function)
-        choices: list[tuple[int | None, ...]] = [(value,) for value in _INDICES]
-        choices += [launches.DISTINCT]
-        if self._function.name != "gpu.func":  # a kernel's threads all get the same
-            choices += [(None, 0), (0, None)]
-        for arguments in dict.fromkeys(map(self._arguments, choices)):
+        is_called = self._function.name != "gpu.func"  # a kernel's threads all get the same
+        for arguments in self._choices([(None, 0), (0, None)] * is_called):
             yield [Launch(grid=(1, 1, 1), block=block, arguments=arguments) for block in blocks]
+
+    def _choices(self, more: Sequence[tuple[int | None, ...]] = ()) -> list[tuple[Argument, ...]]:
+        choices = [*((value,) for value in _INDICES), launches.DISTINCT, *more]
+        return list(dict.fromkeys(map(self._arguments, choices)))
 
     def _arguments(self, values: tuple[int | None, ...]) -> tuple[Argument, ...]:
         """The integers take these in turn. None is the thread's number."""
@@ -210,7 +215,7 @@ class Function(Subject):
 
     def _run(self, launch: Launch, how: How) -> Outcome:
         shape = Shape((1, 1, 1), launch.block or (1, 1, 1), DEFAULT_SHARED_BYTES)
-        lanes = 1 if self._function.name == "gpu.func" else shape.block_lanes
+        lanes = 1 if self._function.name == "gpu.func" or self.is_host else shape.block_lanes
         given: dict[str, Array | Value] = {}
         outcome, inputs, stored = Outcome(), {}, {}
         for argument, type_ in zip(launch.arguments, self._types.values(), strict=True):
@@ -228,7 +233,7 @@ class Function(Subject):
             else:
                 values = np.arange(lanes) if argument.fill == "ramp" else np.array([argument.value])
                 given[name] = Value(words(values, type_))
-        run_function(self._function, shape, given, outcome, how)
+        self._perform(shape, given, outcome, how)
         finals = {name: from_device(own, outcome.elements[name]) for name, own in stored.items()}
         outcome.finish(inputs, finals)
         outcome.reached = {line + self._shift for line in outcome.reached}
@@ -242,6 +247,11 @@ class Function(Subject):
             for own in outcome.hazards
         ]
         return outcome
+
+    def _perform(
+        self, shape: Shape, given: Mapping[str, Array | Value], outcome: Outcome, how: How
+    ) -> None:
+        run_function(self._function, shape, given, outcome, how)
 
     def _moved(self, line: int | None) -> int | None:
         return line and line + self._shift * (line < callers.FIRST_LINE)

@@ -32,7 +32,7 @@ def chosen_launches(old: Subject, evidence: Evidence) -> Iterator[Launch]:
     except OutOfTimeError:
         old.is_too_slow = not clean
         raise
-    if not (clean or evidence.is_lowering):
+    if not clean and (old.is_host or not evidence.is_lowering):
         yield from hazardous
 
 
