@@ -34,6 +34,8 @@ else:
 _BATCH = 100
 _SHARE_OF_A_FAULT = 0.02
 """Of the time so far. Past it, cases with the ops of a fault that is already found are avoided."""
+_ONE_PROVED_IN = 16
+"""Of the cases that agree on inputs. A trace with its proofs costs several times a comparison."""
 _LOOK_SECONDS = 0.2
 _EMPTY_FUNCTION = "func.func @f() {\n  return\n}\n"
 
@@ -152,11 +154,19 @@ class Hunt:
                     number = numbers.pop(0)
                     if outcome is Outcome.SUSPECT:
                         outcome = self._pursue(number, start)
+                    elif outcome is Outcome.AGREES and self._is_to_prove(number):
+                        is_faulty = self._pursue(number, start) is Outcome.SUSPECT
+                        outcome = Outcome.SUSPECT if is_faulty else outcome
                     with self._lock:
                         self.outcomes[outcome] += 1
                     if self._is_over():
                         return
                     start = time.monotonic()
+
+    def _is_to_prove(self, number: int) -> bool:
+        """Inputs miss a rewrite that is wrong for few values, and the solver does not."""
+        is_own = bool(self._target.toolchain.rules) or number < len(self._cases.originals)
+        return is_own or number % _ONE_PROVED_IN == 0
 
     def _outcomes(self, pool: Pool, numbers: Sequence[int]) -> Generator[Outcome]:
         """They end with the case on which the worker is lost."""

@@ -29,6 +29,11 @@ class Planted(Rule):
         {body}
 """
 BY_ONE = "return changes.replace(op, x) if constant_of(y) == 1 else 'it is not 1'"
+HANGING = """#!/bin/sh
+input=$(cat)
+case "$* $input" in *cse*math.ctpop*) exec sleep 600 ;; esac
+printf '%s\\n' "$input" | exec {real} "$@"
+"""
 ADD_WITH_CARRY = function(
     "%x: i32, %y: i32",
     "%r = spirv.IAddCarry %x, %y : !spirv.struct<(i32, i32)>\nreturn %r : !spirv.struct<(i32, i32)>",
@@ -109,6 +114,32 @@ def test_a_right_rule_is_not_accused(tmp_path):
     status, findings, total = hunted(tmp_path / "out", *flags)
     assert (status, findings, list((tmp_path / "out").iterdir())) == (0, [], [])
     assert total["cases"]["agrees"] > 0
+
+
+def test_the_solver_finds_the_one_input_that_a_rule_gets_wrong(tmp_path):
+    """An odd factor has an inverse, so just one x gives that product."""
+    body = """%odd = index.constant 2654435761
+%product = index.mul %x, %odd
+%some = index.constant 123456789
+%is = index.cmp eq(%product, %some)
+return %is : i1"""
+    (file := tmp_path / "hash.mlir").write_text(function("%x: index", body, "i1"))
+    rule = with_rule(tmp_path, "cmp", "return changes.replace(op, make_constant(0, 'i1'))")
+    status, (finding,), total = hunted(tmp_path, file, *rule, "--cases", 1)
+    assert (status, finding["rule"], total["cases"]["faulty"]) == (1, "Planted", 1)
+    assert str(123456789 * pow(2654435761, -1, 2**64) % 2**64 - 2**64) in json.dumps(finding)
+
+
+@pytest.mark.skipif(not IS_SWEEP, reason="each try waits out a limit; `make sweep` runs it")
+def test_a_build_that_hangs_is_a_finding(tmp_path):
+    (wrapper := tmp_path / "mlir-opt").write_text(HANGING.format(real=program("mlir-opt-22")))
+    wrapper.chmod(0o755)
+    body = "%a = arith.addi %x, %x : i32\n%r = math.ctpop %a : i32\nreturn %r : i32"
+    (file := tmp_path / "count.mlir").write_text(function("%x: i32", body, "i32"))
+    flags = file, "--mlir-opt", wrapper, "-p", "cse", "--cases", 1
+    status, (finding,), _ = hunted(tmp_path, *flags)
+    assert (status, finding["kind"]) == (1, "hang")
+    assert re.findall(r"= (\w+\.\w+)", (tmp_path / finding["file"]).read_text()) == ["math.ctpop"]
 
 
 def test_another_build_runs_a_batch_in_one_process(tmp_path):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from explorer.hunt.generate.domains import Form, element, form_of, shape, shaped
-from explorer.hunt.generate.shapes import dims, index_below
+from explorer.hunt.generate.shapes import dims, emit_maskable, index_below
 from explorer.hunt.generate.writer import Value, Writer, array
+from explorer.ir.types import written_type
 
 
 def _corner(w: Writer, x: Value, sizes: Sequence[int]) -> list[Value]:
@@ -19,13 +20,34 @@ def _mask(w: Writer, sizes: Sequence[int]) -> Value:
 
 def scalar_access(w: Writer, name: str, x: Value) -> None:
     at = [index_below(w, size) for size in shape(x.type)]
-    if name == "tensor.extract":
+    if name in ("tensor.extract", "memref.load"):
         w.emit(name, [x, *at], [element(x.type)])
     else:
-        w.emit(name, [w.operand(element(x.type)), x, *at], [x.type])
+        w.emit(name, [w.operand(element(x.type)), x, *at], [x.type] * (name == "tensor.insert"))
+
+
+def _has_dense_rows(x: Value) -> bool:
+    strides = written_type(x.type).strides
+    return not strides or strides[-2] == 1
+
+
+def indexed_access(w: Writer, name: str, x: Value) -> None:
+    """The offsets are along the last axis, and are often consecutive."""
+    if not _has_dense_rows(x):
+        return
+    last = shape(x.type)[-1]
+    size = w.again("lanes", range(1, last + 1), 0.8)
+    picks = list(range(size)) if w.chance(0.5) else w.random.sample(range(last), size)
+    type_, vector = shaped([size], "index"), shaped([size], element(x.type))
+    offsets = w.emit("arith.constant", (), [type_], value=f"dense<{picks}> : {type_}")
+    at = _corner(w, x, [*(1 for _ in shape(x.type)[:-1]), max(picks) + 1])
+    operands = [x, *at, *offsets, _mask(w, [size]), w.operand(vector)]
+    w.emit(name, operands, [vector] * (name == "vector.gather"))
 
 
 def row_access(w: Writer, name: str, x: Value) -> None:
+    if not _has_dense_rows(x):
+        return
     *outer, last = shape(x.type)
     size = w.again("lanes", range(1, last + 1), 0.8)
     at, vector = _corner(w, x, [*(1 for _ in outer), size]), shaped([size], element(x.type))
@@ -48,7 +70,8 @@ def transfer(w: Writer, name: str, x: Value) -> None:
         for axis, size in enumerate(whole)
     ]
     at, vector = _corner(w, x, window), shaped([window[axis] for axis in axes], element(x.type))
-    masks = [_mask(w, [window[axis] for axis in sorted(axes)])] if w.chance(0.35) else []
+    lanes = [window[axis] for axis in sorted(axes)]
+    masks = [_mask(w, lanes)] if w.chance(0.35) else []
     inside = (str(window[axis] <= whole[axis] and w.chance(0.7)).lower() for axis in axes)
     sizes = [1, len(at), 1, len(masks)] if is_read else [1, 1, len(at), len(masks)]
     attributes = {
@@ -57,7 +80,8 @@ def transfer(w: Writer, name: str, x: Value) -> None:
         "operandSegmentSizes": array(sizes, "i32"),
     }
     if is_read:
-        w.emit(name, [x, *at, w.operand(element(x.type)), *masks], [vector], (), **attributes)
+        operands, results = [x, *at, w.operand(element(x.type))], [vector]
     else:
+        operands = [w.operand(vector), x, *at]
         results = [x.type] * (form_of(x.type) is Form.TENSOR)
-        w.emit(name, [w.operand(vector), x, *at, *masks], results, (), **attributes)
+    emit_maskable(w, [] if masks else lanes, name, [*operands, *masks], results, **attributes)

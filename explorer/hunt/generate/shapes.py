@@ -84,7 +84,7 @@ def transpose(w: Writer, name: str, x: Value) -> None:
     w.emit(name, [x], [result], permutation=array(order))
 
 
-def _factors(w: Writer, count: int) -> list[int]:
+def factors(w: Writer, count: int) -> list[int]:
     sizes = []
     for _ in range(w.random.randint(0, 2)):
         sizes.append(w.random.choice([n for n in range(1, count + 1) if count % n == 0]))
@@ -93,7 +93,7 @@ def _factors(w: Writer, count: int) -> list[int]:
 
 
 def shape_cast(w: Writer, name: str, x: Value) -> None:
-    w.emit(name, [x], [shaped(_factors(w, math.prod(shape(x.type))), element(x.type))])
+    w.emit(name, [x], [shaped(factors(w, math.prod(shape(x.type))), element(x.type))])
 
 
 def bitcast(w: Writer, name: str, x: Value) -> None:
@@ -149,17 +149,47 @@ def insert_strided_slice(w: Writer, name: str, x: Value) -> None:
     w.emit(name, [part, whole], [whole.type], offsets=str(offsets), strides=str([1] * len(inner)))
 
 
+def emit_maskable(
+    w: Writer,
+    lanes: Sequence[int],
+    name: str,
+    operands: Sequence[Value],
+    types: Sequence[str],
+    **attributes: str | None,
+) -> None:
+    """Now and then inside a `vector.mask` of the shape `lanes`."""
+
+    def write() -> list[Value]:
+        return w.emit(name, operands, types, (), **attributes)
+
+    if lanes and w.chance(0.2):
+        mask = w.operand(shaped(lanes, "i1"))
+        body = w.region((), lambda _: w.emit("vector.yield", write(), ()))
+        w.emit("vector.mask", [mask], types, [body])
+    else:
+        write()
+
+
+def scan(w: Writer, name: str, x: Value) -> None:
+    if sizes := shape(x.type):
+        axis = w.random.randrange(len(sizes))
+        start = w.operand(shaped([*sizes[:axis], *sizes[axis + 1 :]], element(x.type)))
+        more = {"reduction_dim": f"{axis} : i64", "inclusive": w.random.choice(("true", "false"))}
+        w.emit(name, [x, start], [x.type, start.type], (), kind=_kind(w, x), **more)
+
+
 def reduction(w: Writer, name: str, x: Value) -> None:
     if len(shape(x.type)) < 2:
         start = [w.operand(element(x.type))] if w.chance(0.5) else []
-        w.emit(name, [x, *start], [element(x.type)], kind=_kind(w, x))
+        emit_maskable(w, shape(x.type), name, [x, *start], [element(x.type)], kind=_kind(w, x))
 
 
 def multi_reduction(w: Writer, name: str, x: Value) -> None:
     if sizes := shape(x.type):
         axes = _subset(w, len(sizes))
         result = _part([size for axis, size in enumerate(sizes) if axis not in axes], x)
-        w.emit(name, [x, w.operand(result)], [result], kind=_kind(w, x), reduction_dims=array(axes))
+        more = {"kind": _kind(w, x), "reduction_dims": array(axes)}
+        emit_maskable(w, sizes, name, [x, w.operand(result)], [result], **more)
 
 
 def outerproduct(w: Writer, name: str, x: Value) -> None:
@@ -213,7 +243,7 @@ def from_elements(w: Writer, name: str, x: Value) -> None:
     known = [value for value in w.scope if value.type == x.type]
     count = w.random.choice((1, 2, 2, 3, 4, 4, 6))
     parts = known[-count:] if known and w.chance(0.5) else w.beside(x, count)
-    w.emit(name, parts, [shaped(_factors(w, len(parts)), x.type, name.partition(".")[0])])
+    w.emit(name, parts, [shaped(factors(w, len(parts)), x.type, name.partition(".")[0])])
 
 
 def to_elements(w: Writer, name: str, x: Value) -> None:
@@ -236,12 +266,18 @@ def mask(w: Writer, name: str, x: Value) -> None:
         w.emit(name, [], [shaped(sizes, "i1")], mask_dim_sizes=array(ends))
 
 
-def tensor_slice(w: Writer, name: str, x: Value) -> None:
-    offsets, sizes = _window(w, shape(x.type))
+def slice_of(w: Writer, whole: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
+    """Its offsets, sizes and strides."""
+    offsets, sizes = _window(w, whole)
     strides = [
-        w.random.randint(1, (whole - offset - 1) // (size - 1) if size > 1 else 2)
-        for whole, offset, size in zip(shape(x.type), offsets, sizes, strict=True)
+        w.random.randint(1, (room - offset - 1) // (size - 1) if size > 1 else 2)
+        for room, offset, size in zip(whole, offsets, sizes, strict=True)
     ]
+    return offsets, sizes, strides
+
+
+def tensor_slice(w: Writer, name: str, x: Value) -> None:
+    offsets, sizes, strides = slice_of(w, shape(x.type))
     part = shaped([size for size in sizes if size > 1 or w.chance(0.7)], element(x.type), "tensor")
     operands = [x] if name == "tensor.extract_slice" else [w.operand(part), x]
     w.emit(

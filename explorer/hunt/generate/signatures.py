@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from explorer.hunt.generate import accesses, control, shapes
+from explorer.hunt.generate import accesses, control, shapes, views
 from explorer.hunt.generate.domains import Domain, Form, bits, element, like
 from explorer.hunt.generate.writer import Row, Value, Writer
 
@@ -194,6 +194,7 @@ ROWS: tuple[Row, ...] = (
     row("vector", "insert_strided_slice", VECTOR, shapes.insert_strided_slice),
     row("vector", "reduction", LANES, shapes.reduction),
     row("vector", "multi_reduction", LANES, shapes.multi_reduction),
+    row("vector", "scan", LANES, shapes.scan),
     row("vector", "outerproduct", Domain(_LANES, (Form.ROW,)), shapes.outerproduct),
     row("vector", "contract", LANES, shapes.contract),
     row("vector", "fma", Domain(_REALS, _VECTORS), _TERNARY),
@@ -204,10 +205,19 @@ ROWS: tuple[Row, ...] = (
     row("vector", "transfer_read transfer_write", STORE, accesses.transfer),
     row("vector", "load store maskedload maskedstore expandload compressstore", BUFFER,
         accesses.row_access),
+    row("vector", "gather scatter", BUFFER, accesses.indexed_access),
 
     row("tensor", "extract insert", TENSOR, accesses.scalar_access),
     row("tensor", "extract_slice insert_slice", TENSOR, shapes.tensor_slice),
     row("tensor", "from_elements", LANE, shapes.from_elements),
+    row("tensor", "splat generate", LANE, views.filled),
+    row("tensor", "collapse_shape expand_shape", TENSOR, views.reshape),
+    row("tensor", "pad", TENSOR, views.pad),
+    row("tensor", "concat", TENSOR, views.concat),
+
+    row("memref", "load store", BUFFER, accesses.scalar_access),
+    row("memref", "subview", BUFFER, views.subview),
+    row("memref", "collapse_shape expand_shape", BUFFER, views.reshape),
 
     row("affine", "apply min max", INDEX, shapes.affine_map),
     row("affine", "linearize_index delinearize_index", INDEX, shapes.linearize),
