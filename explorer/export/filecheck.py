@@ -62,7 +62,11 @@ def export_failure(
     trace: Trace, holds: Callable[[Trace], bool], progress: Progress | None = None
 ) -> str:
     """Of the error that ends the trace, reduced while `holds` is true."""
-    return _reduced(trace, len(trace.steps), len(trace.passes), [], holds, None, progress, True)
+    valid = len(trace.steps)
+    while valid and trace.steps[valid - 1].invalid:
+        valid -= 1
+    roots = [step.root for step in trace.steps[valid : valid + 1] if step.root]
+    return _reduced(trace, valid, len(trace.passes), roots, holds, None, progress, True)
 
 
 def _gists(trace: Trace) -> Iterator[Hashable]:
@@ -116,13 +120,15 @@ def _reduced(
     if passes[0].name == INTERPRETER:
         raise UsageError("a transform script cannot be reduced; export a step of a later pass")
     reducer = Reducer(format_pipeline(passes), tools_for(passes, trace.toolchain), holds, progress)
+    first = sum(step.pass_index < index for step in trace.steps)
     reducer.reduce(trace.listing(start), roots)
+    if reducer.best is None and first < start:  # an earlier step of the pass has a part in it
+        reducer.reduce(trace.listing(first), [])
     notes = [f"Reducing stopped after {REDUCE_SECONDS:.0f} s."] if reducer.ran_out else []
     if not passes[0].is_ours and reducer.best:
         reducer.accepts(_plain(reducer.best.ir(0), trace.toolchain))
     small = reducer.best
-    if small is None:  # the rewrite needs the pass to begin where it really did
-        first = sum(step.pass_index < index for step in trace.steps)
+    if small is None:
         own = tuple(step for step in trace.steps if step.pass_index == index)
         error = trace.error if len(trace.passes) == index else None
         small = replace(trace, input=tuple(trace.listing(first)), steps=own, error=error)

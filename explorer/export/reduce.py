@@ -68,11 +68,17 @@ class Reducer:
             candidates = POOL.call(slices.slices, text, numbers)
         smaller = [part for part in candidates if part.count("\n") <= len(lines) - _MODULE_LINES]
         if any(map(self.accepts, [*smaller, text])) and self.best:
+            self._keep_one_result(self.best)
             with contextlib.suppress(ExplorerError):
-                any(map(self.accepts, POOL.call(slices.single_results, self.best.ir(0))))
                 if not numbers:
                     any(map(self.accepts, _slices_of_each_op(self.best.input)))
-            self._delete(self.best.input)
+            self._delete(whole := self.best.input)
+            if self.best.input != whole:
+                self._keep_one_result(self.best)
+
+    def _keep_one_result(self, trace: Trace) -> None:
+        with contextlib.suppress(ExplorerError):
+            any(map(self.accepts, POOL.call(slices.single_results, trace.ir(0))))
 
     def _delete(self, lines: Listing) -> None:
         """Try without each half of the ops, then each quarter, and so on; users go first."""

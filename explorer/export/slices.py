@@ -37,14 +37,16 @@ def slices(text: str, lines: list[int]) -> list[str]:
 
 
 def single_results(text: str) -> list[str]:
-    """Of a lone function with several results: one for each, with only the ops that it needs. The
+    """Of a lone function: one for each result, with only the ops and arguments that it needs. The
     shortest come first. This is a worker's task."""
     with mlir.new_context(), ir.Location.unknown():
         announce("reducing")
         parsed = parse(text)
         ops = mlir.walk(parsed.top)
         ends = [op for op in ops if op.name == "func.return"]
-        if len(ends) != 1 or not 1 < len(ends[0].operands) <= _MOST_RESULTS:
+        if len(ends) != 1 or len(ends[0].operands) > _MOST_RESULTS:
+            return []
+        if len(ends[0].operands) == 1 and all(any(x.uses) for x in arguments_of(ends[0].parent)):
             return []
         _name_values(parsed, ops)
         found = set()

@@ -199,3 +199,49 @@ func.func @f(%x: i8) -> i8 {
   }
   return %r : i8
 }
+// -----
+// IndexSwitchLowering | convert-scf-to-cf | built-in, mlir-opt-22
+func.func @f(%i: index, %x: i8, %y: i8) -> i8 {
+  %r = scf.index_switch %i -> i8
+  case 0 {
+    scf.yield %x : i8
+  }
+  default {
+    scf.yield %y : i8
+  }
+  return %r : i8
+}
+// -----
+// ElideUnitDimsInMultiDimReduction | canonicalize | built-in, mlir-opt-22
+func.func @f(%on: vector<2x1xi1>, %x: vector<2x1xi32>, %sum: vector<2xi32>) -> vector<2xi32> {
+  %r = vector.mask %on { vector.multi_reduction <add>, %x, %sum [1] : vector<2x1xi32> to vector<2xi32> } : vector<2x1xi1> -> vector<2xi32>
+  return %r : vector<2xi32>
+}
+// -----
+// ElideSingleElementReduction | canonicalize | built-in, mlir-opt-22
+func.func @f(%on: vector<1xi1>, %x: vector<1xi32>) -> i32 {
+  %r = vector.mask %on { vector.reduction <add>, %x : vector<1xi32> into i32 } : vector<1xi1> -> i32
+  return %r : i32
+}
+// -----
+// vector.mask | canonicalize | built-in, mlir-opt-22
+func.func @f(%on: vector<4xi1>, %x: vector<4xi32>, %t: tensor<4xi32>, %pad: i32) -> vector<4xi32> {
+  %zero = arith.constant 0 : index
+  %a = vector.transfer_write %x, %t[%zero] {in_bounds = [true]} : vector<4xi32>, tensor<4xi32>
+  %r = vector.mask %on { vector.transfer_read %a[%zero], %pad {in_bounds = [true]} : tensor<4xi32>, vector<4xi32> } : vector<4xi1> -> vector<4xi32>
+  return %r : vector<4xi32>
+}
+// -----
+// arith.mulsi_extended | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: index) -> (index, index) {
+  %one = arith.constant 1 : index
+  %low, %high = arith.mulsi_extended %x, %one : index
+  return %low, %high : index, index
+}
+// -----
+// vector.extract_strided_slice | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%part: vector<2x2xi8>, %whole: vector<2x3xi8>) -> vector<1x3xi8> {
+  %a = vector.insert_strided_slice %part, %whole {offsets = [0, 1], strides = [1, 1]} : vector<2x2xi8> into vector<2x3xi8>
+  %r = vector.extract_strided_slice %a {offsets = [1], sizes = [1], strides = [1]} : vector<2x3xi8> to vector<1x3xi8>
+  return %r : vector<1x3xi8>
+}

@@ -10,7 +10,7 @@ import pytest
 import explorer
 from benchmarks.inputs import many_folds
 from explorer.export import reduce
-from explorer.export.filecheck import export_test
+from explorer.export.filecheck import export_failure, export_test
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, ROOT, SAMPLES, command, function, program, traced
 
@@ -136,6 +136,18 @@ def test_a_crash_still_crashes(run, tmp_path):
     assert "crashed (SIGFPE) on spirv.UMod" in test
     assert run(test) > 0
     assert run(test, edit=lambda line: line.replace("--canonicalize", "")) == 0
+
+
+def test_a_pass_that_leaves_invalid_ir_is_reduced_from_the_last_valid_step():
+    body = """%one = arith.constant 1 : index
+%sum = arith.addi %x, %unrelated : index
+%low, %high = arith.mulsi_extended %sum, %one : index
+%r = arith.muli %high, %unrelated : index
+return %r : index"""
+    trace = explorer.trace_passes(function("%x: index, %unrelated: index", body, "index"))
+    test = export_failure(trace, lambda small: bool(small.error))
+    assert re.findall(r"= arith\.(\w+)", test) == ["constant", "mulsi_extended"]
+    assert "%unrelated" not in test
 
 
 def test_a_crash_of_another_build(run):

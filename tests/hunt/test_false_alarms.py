@@ -34,6 +34,16 @@ CASES = {
         "index",
         "%r = affine.apply affine_map<()[s0, s1] -> (s0 mod s1)>()[%x, %y]",
     ),
+    "the stride of a lone element": (
+        "canonicalize",
+        "i32",
+        """%zero = arith.constant 0 : index
+%m = memref.alloca() : memref<1x1xi32>
+memref.store %x, %m[%zero, %zero] : memref<1x1xi32>
+%c = memref.cast %m : memref<1x1xi32> to memref<1x1xi32, strided<[1, 1]>>
+%v = memref.subview %c[0, 0] [1, 1] [1, 2] : memref<1x1xi32, strided<[1, 1]>> to memref<1xi32, strided<[2]>>
+%r = memref.atomic_rmw addi %y, %v[%zero] : (i32, memref<1xi32, strided<[2]>>) -> i32""",
+    ),
     "an index that overflows": (
         "affine-expand-index-ops",
         "index",

@@ -18,13 +18,15 @@ TRIALS = [
 
 
 def fault_in(case, passes, engine):
-    """The rule that `check` refutes, or the message of a crash."""
+    """The rule that `check` refutes, the message of a crash, or the line that no longer verifies."""
     try:
         trace = explorer.trace_passes(case, passes, mlir_opt=engine)
     except (InputError, UsageError):
         return None
     if isinstance(trace.error, EngineError):
         return trace.error.message
+    if trace.error and trace.error.message.startswith("canonicalize failed"):
+        return case.split("\n")[trace.error.line - 1]
     verdict = explorer.check(trace)
     return verdict.rule if verdict.counterexample else None
 
@@ -33,7 +35,8 @@ def fault_in(case, passes, engine):
 def test_a_fault_shows(case, rule, passes, engine, is_there):
     fault = fault_in(case, passes, engine if engine == "built-in" else program(engine))
     assert bool(fault) == is_there
-    assert not fault or rule in fault or engine == "mlir-opt-16"  # it names few patterns
+    is_nameless = engine == "mlir-opt-16" or (engine != "built-in" and "convert" in passes)
+    assert not fault or rule in fault or is_nameless
 
 
 @pytest.mark.parametrize(("rule", "engines"), [(rule, engines) for rule, _, engines in HEADS])

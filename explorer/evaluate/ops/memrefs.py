@@ -175,8 +175,9 @@ def _cast(machine: Machine, op: Op, whole: Value) -> Value:
         machine.fault((size != wanted) & (wanted >= 0), lambda _: "the memref has other sizes")
     if machine.is_strict and op.name == "memref.cast":
         layout = *memref.strides, memref.offset
-        for actual, wanted in zip(layout, static_layout(type_), strict=True):
-            differs = (actual != wanted) & (wanted is not None)
+        counts = [*(size > 1 for size in memref.sizes), True]  # a lone element has no stride
+        for actual, wanted, count in zip(layout, static_layout(type_), counts, strict=True):
+            differs = (actual != wanted) & (wanted is not None) & count
             machine.undefined(differs, "the memref has another layout")
     return whole
 

@@ -186,7 +186,7 @@ def reduction(w: Writer, name: str, x: Value) -> None:
 
 def multi_reduction(w: Writer, name: str, x: Value) -> None:
     if sizes := shape(x.type):
-        axes = _subset(w, len(sizes))
+        axes = _subset(w, len(sizes)) or [w.random.randrange(len(sizes))] * w.chance(0.8)
         result = _part([size for axis, size in enumerate(sizes) if axis not in axes], x)
         more = {"kind": _kind(w, x), "reduction_dims": array(axes)}
         emit_maskable(w, sizes, name, [x, w.operand(result)], [result], **more)
