@@ -11,7 +11,7 @@ from tests.support import function, sampled
 INTEGERS = [f"{sign}i{bits}" for bits in (8, 16, 32, 64) for sign in ("", "s", "u")]
 FLOATS = ["f16", "f32", "f64"]
 NO_VALUES = {rule.name for rule in tma.RULES}
-"""They change effects and handles, so `tests/filecheck/rules/` tries them on inputs."""
+"""They change effects and handles, and are proved in `test_events.py`."""
 
 
 def matrix(kind, element, use="Acc"):

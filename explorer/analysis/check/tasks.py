@@ -17,11 +17,12 @@ from explorer.analysis.check.proofs import Proofs
 from explorer.analysis.check.state import OUTSIDE, State
 from explorer.analysis.check.verdict import AS_TEXT, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import is_unknown
+from explorer.analysis.proof import events
 from explorer.analysis.proof.obligations import Witness
 from explorer.engine.builtin import mlir
 from explorer.errors import InputError
 from explorer.ir.lines import FUNCTIONS, Line, Listing, is_text
-from explorer.ir.trace import Step, StepKind, added_by, apply_edits
+from explorer.ir.trace import Step, StepKind, added_by, apply_edits, removed_by
 from explorer.ir.types import NoSemanticsError
 from explorer.workers.child import announce
 
@@ -66,7 +67,10 @@ class _Checker:
             self._checks[name] = FunctionCheck(name, constants_in(texts))
         return self._checks[name]
 
-    def advance(self, number: int, root: str, lines: Listing) -> StepVerdict:
+    def advance(
+        self, number: int, root: str, lines: Listing, may_prove: bool = False
+    ) -> StepVerdict:
+        """`may_prove` is for one step that may leave the same events."""
         before, after = self.state, State(lines)
         self.state = after
         shared = [name for name in before.spans if name in after.spans]
@@ -87,6 +91,8 @@ class _Checker:
                 declared := declarations.judge(number, before, after, not changed)
             ):
                 return declared
+            if may_prove and _has_same_events(before, after, changed):
+                return StepVerdict(number, Judgement.AGREES, is_proved=True)
             if lowering and lowering.verdict.verdict is Judgement.AGREES:
                 return self._in_lowering(lowering, number, before, after, changed)
             found = [self._judge(name, number, root, before, after) for name in changed]
@@ -192,6 +198,18 @@ class _Checker:
         return [self._judge(OUTSIDE, number, root, before, after)]
 
 
+def _has_same_events(before: State, after: State, changed: list[str]) -> bool:
+    """A matrix's type flows from function to function."""
+    is_local = before.spans.keys() == after.spans.keys() and before.text(OUTSIDE) == after.text(
+        OUTSIDE
+    )
+    is_local = is_local and not any(events.NV_MATRIX in line.text for line in before.lines)
+    return all(
+        events.has_same_events(before.version(name).op, after.version(name).op)
+        for name in (changed if is_local else [OUTSIDE])
+    )
+
+
 def _severity(found: StepVerdict) -> tuple[int, ...]:
     rank = _WORST_FIRST.index(found.verdict), found.only_for_poison, not found.is_suspect
     return *rank, found.inputs == 0, found.inputs
@@ -242,6 +260,7 @@ def verdicts(
             step, number = steps[number], number + 1
             announce("evaluating", location=str(number))
             roots = (line.op for line in lines if line.id == step.root and not is_part(step))
+            may_prove = not skipped and events.may_help(removed_by(lines, step.edits))
             root, was_text, lines = next(roots, ""), is_text(lines), _after(lines, [step])
             if was_text or step.is_text:
                 checker.state = State(lines)
@@ -253,7 +272,7 @@ def verdicts(
                 checker.state = State(lines)
                 yield StepVerdict(number, Judgement.SKIPPED, reason="it changes only the spelling")
             else:
-                verdict = checker.advance(number, "" if skipped else root, lines)
+                verdict = checker.advance(number, "" if skipped else root, lines, may_prove)
                 if skipped and verdict.is_wrong:
                     reason = (
                         f"it is compared with step {number - skipped - 1}, the last that verifies"

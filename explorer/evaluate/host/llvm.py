@@ -109,7 +109,7 @@ def _element_pointer(_: LoweredHost, op: Op, base: Value, *dynamic: Value) -> Va
     layout = layout_of(op.attributes["elem_type"])
     address = address_of(base) + first * layout.size
     for index in rest:
-        layout, offset, _ = layout.part(index)
+        layout, offset = layout.part(index)[:2]
         address += offset
     return uniform(address)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from explorer.analysis.check.state import OUTSIDE, State
 from explorer.analysis.check.verdict import Judgement, StepVerdict, unchecked
+from explorer.analysis.proof.events import is_spirv_module
 from explorer.ir.attributes import Vce, flags, vce_in, word
 from explorer.ir.lexer import symbols
 from explorer.ir.tree import Op
@@ -45,7 +46,7 @@ def judge(step: int, before: State, after: State, is_all: bool) -> StepVerdict |
     ):
         return None
     tops = before.version(OUTSIDE).op, after.version(OUTSIDE).op
-    modules = ([op for op in top.walk() if op.name == "spirv.module"] for top in tops)
+    modules = ([op for op in top.walk() if is_spirv_module(op)] for top in tops)
     for old, new in zip(*modules, strict=False):
         if faults := sorted({*_faults(new)} - {*_faults(old)}):
             return StepVerdict(
