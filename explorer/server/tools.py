@@ -7,6 +7,7 @@ import re
 import sys
 import threading
 
+from explorer.analysis.hover import known_ops
 from explorer.engine.builds import find_builds
 from explorer.errors import ExplorerError
 from explorer.ir.pipeline import Pipeline, parse_pipeline, with_user_rules
@@ -15,7 +16,8 @@ from explorer.passes import USER_PASS
 from explorer.run.client import find_devices
 from explorer.server.visitors import hosting
 from explorer.shipped import APP, TOOLS_VARIABLE
-from explorer.workers.context import HaltedError
+from explorer.workers.context import HaltedError, JobContext, Visitor
+from explorer.workers.job import Job
 
 _OWN_FOLDERS = sys.prefix, str(APP.parent), os.path.expanduser("~")
 _looking = threading.Lock()
@@ -90,6 +92,19 @@ def _devices(api: str) -> tuple[bool, str]:
         raise
     except ExplorerError as error:
         return False, error.message
+
+
+def op_names() -> list[str] | None:
+    """None until they are found. That takes seconds, which no key press may wait for or end."""
+    if (job := _op_names()).is_halted:
+        _op_names.cache_clear()
+        return None
+    return [] if isinstance(found := job.outcome(), ExplorerError) else found
+
+
+@functools.cache
+def _op_names() -> Job[list[str]]:
+    return Job(JobContext(Visitor()), lambda _: known_ops())
 
 
 def public(text: str) -> str:

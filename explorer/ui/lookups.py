@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from explorer.analysis.hover import known_ops
+from explorer.server.tools import op_names
 from explorer.ui.orders import outcome_of
 from explorer.ui.parts import lesson, passes, selection, share, source, steps
 from explorer.ui.state import State
 
 LOOKUPS: dict[str, Callable[..., object]] = {
-    "ops": lambda _: known_ops(),
+    "ops": lambda _: op_names(),
     "samples": source.sample_list,
     "lessons": lesson.lesson_list,
     "passes": passes.offered,

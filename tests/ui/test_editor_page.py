@@ -74,7 +74,6 @@ def test_editing_and_a_text_that_does_not_parse(blank_page, address):
     expect_step(page, 2)
     line_of = {line.split()[0]: at for at, line in enumerate(FOLDS.split("\n"), 1) if line.strip()}
 
-    editor.focus()
     press(page, "Control+f")
     page.keyboard.type("%ZERO")
     expect(page.locator(".editor-find output")).to_have_text("1 of 3")

@@ -33,6 +33,11 @@ LINES_IN_SIGHT = """scroller => {
     .map((number) => number.getBoundingClientRect())
     .filter((box) => box.top >= top && box.bottom <= top + scroller.clientHeight).length;
 }"""
+DROP_BESIDE_THE_WORKBENCH = """text => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], "a.mlir"));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 FOLDS = function(
     "%x: i32",
     """
@@ -107,6 +112,9 @@ def test_every_way_to_step(page):
     expect(position).to_have_text("Step 1 of 2")
     command(page, "step 2")
     expect(position).to_have_text("Step 2 of 2")
+    page.keyboard.press("Space")
+    page.keyboard.press("e")  # or the next step would hide the editor
+    assert page.locator(".play").inner_text() == "Play"
 
 
 def test_no_key_press_is_lost_while_steps_stream_in(page):
@@ -248,10 +256,10 @@ def test_passes_are_added_dragged_set_up_and_removed(page):
     expect(text).to_have_value(re.compile("^sccp,fold"))
 
 
-def test_an_upload_with_markup_in_it_stays_text(page):
+def test_a_dropped_file_with_markup_in_it_stays_text(page):
     name = "<img src=x onerror=alert(1)>"
     source = FOLDS.replace("@f", f'@"{name}"').replace("\n", "\r\n")
-    upload(page, "a.mlir", source.encode("utf-8-sig"))
+    page.evaluate(DROP_BESIDE_THE_WORKBENCH, f"\ufeff{source}")
     expect(page.locator(".lines")).to_contain_text(name)
     expect(drawn(page, "svg")).to_contain_text(name)
     assert page.locator("img[src=x]").count() == 0

@@ -226,7 +226,8 @@ export class GraphPane {
     const focused = this.focus && this.view.select(this.view.selected);
     if (this.focus && !focused && (fields.isPartial || fields.note)) this.ask([this.focus]);
     const opened = this.view.boxes.find(({ node }) => node.id === this.opened?.id);
-    const marked = this.view.boxes.find(({ shape }) => shape.matches(".added, .changed, .removed"));
+    const first = (marks) => this.view.boxes.find(({ shape }) => shape.matches(marks));
+    const marked = first(".added, .changed") ?? first(".removed");
     const centre = this.layout?.boxes.get(fields.centre);
     const selected = fields.svg && !(isNewStep && marked) && this.view.select(this.view.selected);
     const box = opened || focused || selected || centre || marked || this.view.boxes[0];

@@ -43,11 +43,13 @@ export class Why {
 
   /** After a what-if, the op that it was to fold is shown at the step that now does. */
   update(applied) {
-    const { stepper, selection } = this.bench;
+    const { stepper, selection, editor } = this.bench;
     if (!applied || this.applied) return;
     this.applied = applied;
-    stepper.pick(applied.step);
-    selection.choose({ line: applied.line }, "why");
+    const isTyping = editor.area.matches(":focus");
+    if (isTyping) stepper.go(applied.step);
+    else stepper.pick(applied.step);
+    selection.choose({ line: applied.line }, isTyping ? "editor" : "why");
   }
 
   /** An answer is about the whole trace, so it stays from step to step. */

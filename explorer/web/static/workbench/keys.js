@@ -44,6 +44,12 @@ export class Keys {
     if (event.defaultPrevented || isInDialog) return;
     const isUndo = chordOf(event) in UNDO_CHORDS && !target.matches("textarea, input:read-write");
     if (isUndo) return this.run(event, () => true);
+    // The browser's own search would see only the lines that are drawn.
+    const { editor } = this.bench;
+    if (chordOf(event) === "Ctrl+F" && editor.area.checkVisibility({ visibilityProperty: true })) {
+      event.preventDefault();
+      return editor.finder.open("find");
+    }
     if (target.matches(USES_KEYS) || (event.key === " " && target.matches(USES_SPACE))) return;
     const isScrolling = target.closest(".st-key-view") && /^(Home|End|Page| )/.test(event.key);
     if (!isScrolling && !this.bench.lesson.pressed(event)) this.run(event, () => true);

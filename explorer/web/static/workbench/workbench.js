@@ -132,7 +132,9 @@ export class Workbench {
     this.why.show();
   }
 
+  /** Playing stops, or the next step would take the editor away. */
   showSource() {
+    this.stepper.player.stop();
     this.panes.bring("middle", { code: "source" });
     this.editor.focus();
   }
