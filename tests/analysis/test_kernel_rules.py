@@ -154,6 +154,7 @@ WRONG = {
     "its wait": (device_function(COPY.format("")), "nvgpu.device_async_wait", "drop()", 0, "caller"),
     "an unsigned maximum": (reduction("maxsi", "i32"), "gpu.subgroup_reduce", KIND("maxui"), 0, "at the end"),
     "a maximum that keeps NaN": (reduction("maxnumf", "f32"), "gpu.subgroup_reduce", KIND("maximumf"), 0, "nan"),
+    "a false promise": (LEADER.replace("memref.store %v", "%r = gpu.subgroup_reduce add %v : (f32) -> f32\nmemref.store %r"), "gpu.subgroup_reduce", "attribute('uniform', 'unit')", 0, "marked uniform"),
     "swapped arguments": (FRAGMENTS, "nvgpu.ldmatrix", "swap(1, 2)", 0, "result"),
     "swapped arguments of a kernel": (CORNER, "nvgpu.device_async_copy", "swap(3, 4)", 0, "at the end"),
     "another float": (FACTORS, "gpu.shuffle", "put(0, op.parent.args[3])", 0, "at the end"),
@@ -169,6 +170,8 @@ RIGHT = {
     "expect_tx after its copy": (SAMPLES["tma_copy"].source, "nvgpu.tma.async.load", "up()", 0),
 }  # fmt: skip
 OPEN = {
+    "a known size": (kernel(STORE + READ_BACK), "gpu.func", "attribute('known_block_size', 'array<i32: 16, 1, 1>')", 0, "keeps to that"),
+    "the last barrier of what may be a kernel": (device_function(f"memref.store %v, %m[%t] : {ROW}\ngpu.barrier").replace(f", %s: {TILE}", ""), "gpu.barrier", "drop()", 0, "meant as a kernel"),
     "a load that more threads make": (GUARDED_LOAD, "memref.load", "changes.move(op, op.parent_op())", 1, "may go unused"),
     "a mask that this launch does not need": (MASKED, "nvgpu.device_async_copy", "put(4, 1)", 0, "another value"),
     "a narrower fence": (exchange("nvvm.memory.barrier #nvvm.mem_scope<gpu>\ngpu.barrier"), "nvvm.memory.barrier", "attribute('scope', '#nvvm.mem_scope<cta>')", 0, "scope"),

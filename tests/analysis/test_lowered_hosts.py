@@ -81,6 +81,36 @@ def test_the_runtime_ignores_the_offset_of_a_tensor():
     assert (verdict.verdict, "%c[0, 0] at the end" in verdict.summary) == ("wrong", True)
 
 
+@_LONG
+def test_two_conventions_that_do_not_fit():
+    passes = TO_RUNTIME + "{use-bare-pointers-for-kernels=1}"
+    assert "takes 5 values, and gets 1" in explorer.check(traced(PROGRAM, passes)).summary
+
+
+@_LONG
+def test_globals_prints_and_assertions():
+    source = """memref.global "private" @g : memref<2xf32> = dense<[1.0, 2.0]>
+    func.func private @printMemrefF32(memref<*xf32>) attributes {llvm.emit_c_interface}
+    func.func @f(%a: memref<2xf32>, %c: i1, %x: f32) -> (f32, i1) {
+      %g = memref.get_global @g : memref<2xf32>
+      memref.copy %g, %a : memref<2xf32> to memref<2xf32>
+      vector.print str "first "
+      vector.print %x : f32
+      cf.assert %c, "no"
+      %u = memref.cast %a : memref<2xf32> to memref<*xf32>
+      gpu.host_register %u : memref<*xf32>
+      call @printMemrefF32(%u) : (memref<*xf32>) -> ()
+      return %x, %c : f32, i1
+    }"""
+    edit = "attribute('value', 'dense<[1.0, 3.0]> : tensor<2xf32>') if 'f32' in attribute_of(op, 'value') else self.seen.pop() and 'another'"
+    edit = f"return {edit}"
+    *right, wrong = explorer.check(
+        planted_trace(source, "llvm.mlir.global", edit, 0, "gpu-to-llvm")
+    ).steps
+    assert {step.verdict for step in right} == {"agrees"}, right
+    assert (wrong.is_wrong, "[1,  3]" in str(wrong)) == (True, True), wrong
+
+
 WHOLE = "to-llvm,convert-scf-to-cf,gpu-async-region,expand-strided-metadata,gpu-to-llvm"
 LOWERED = [
     ("tma_matmul", "to-nvvm"),

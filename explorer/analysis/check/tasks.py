@@ -1,7 +1,6 @@
 """What a worker does for `check`: find the functions that each step changed, and judge them."""
 
 import bisect
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -50,7 +49,7 @@ class _Lowering:
     end: int
     verdict: StepVerdict
     to_spirv: bool
-    host_wrong_at: float = math.inf
+    host_fault: StepVerdict | None = None
 
 
 class _Checker:
@@ -127,19 +126,17 @@ class _Checker:
         found = {name: self._judge(name, number, "", before, after) for name in own}
         unread = [
             name
-            for name, each in found.items()
-            if name in lowering.hosts and each.verdict is Judgement.UNCHECKED
+            for name in found
+            if name in lowering.hosts and found[name].verdict is Judgement.UNCHECKED
         ]
-        if unread or (
-            lowering.hosts
-            and changes.host_globals(before.lines) != changes.host_globals(after.lines)
-        ):
+        gone = lowering.hosts & before.spans.keys() - after.spans.keys()
+        unread += sorted(name for name in gone if not before.head(name).is_private)
+        has_globals = changes.host_globals(before.lines) != changes.host_globals(after.lines)
+        if unread or (lowering.hosts and has_globals):
             whole = self._judge_host(lowering, number, after, unread)
-            if whole.verdict is not Judgement.UNCHECKED or whole.is_suspect or not unread:
+            if whole.verdict is not Judgement.UNCHECKED:
                 found = {name: each for name, each in found.items() if name not in unread}
-                verdict = min(whole, verdict, key=_severity)
-            else:
-                found[unread[0]] = replace(found[unread[0]], reason=whole.reason)
+            verdict = min(whole, verdict, key=_severity)
         telling = (
             each
             for name, each in found.items()
@@ -150,12 +147,16 @@ class _Checker:
     def _judge_host(
         self, lowering: _Lowering, number: int, after: State, changed: list[str]
     ) -> StepVerdict:
-        """Each step is compared with the first, so only the first that is wrong is to blame."""
-        if number > lowering.host_wrong_at:
+        """Each step is compared with the first, so only the first that is wrong is to blame. Half
+        way through a pass, a wait may be gone and its calls not yet there; so an earlier step takes
+        the blame only for the same fault."""
+        if (known := lowering.host_fault) and number > known.step:
             return unchecked(number, "an earlier step of the lowering is wrong")
         verdict = self.kernels.judge_host(number, lowering.first, after, changed)
+        if verdict.is_wrong and known and verdict.counterexample != known.counterexample:
+            return unchecked(number, "the host code differs in the midst of its lowering")
         if verdict.is_wrong:
-            lowering.host_wrong_at = number
+            lowering.host_fault = verdict
         return verdict
 
     def _judge(self, name: str, number: int, root: str, before: State, after: State) -> StepVerdict:

@@ -27,7 +27,7 @@ from explorer.evaluate.values import (
 )
 from explorer.hardware.model import WARP
 from explorer.ir import floats
-from explorer.ir.attributes import integer, word
+from explorer.ir.attributes import integer, is_set, word
 from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, TypeKind
 
@@ -188,6 +188,9 @@ def _reduce(threads: Threads, op: Op, value: Value, *rest: Value) -> Value:
     ):
         raise NoSemanticsError(f"this form of {op.name}")
     whole = threads.block_lanes if op.name == "gpu.all_reduce" else threads.subgroup
+    if is_set(op, "uniform"):
+        absent = (threads.alive & ~threads.mask).reshape(-1, whole).any(1).repeat(whole)
+        threads.undefined(absent, "it is marked uniform, and only some of its threads run it")
     size, stride = integer(op, "cluster_size", whole), integer(op, "cluster_stride", 1)
     own = np.arange(threads.lanes)
     first = own - own // stride % size * stride

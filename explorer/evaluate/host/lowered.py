@@ -21,6 +21,7 @@ from explorer.evaluate.memory import Part, Space
 from explorer.evaluate.runner import Budget, World
 from explorer.evaluate.values import Array, Value, uniform
 from explorer.ir.attributes import segments
+from explorer.ir.lines import CAST
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, TypeKind
 
@@ -40,6 +41,9 @@ def _queued(handler: Handler, host: "LoweredHost", op: Op, *values: Value) -> An
     with host.streams.working(QUEUED[op.name], host.work_of(earlier)) as work:
         results = handler(host, op, *values)
     if op.types and op.types[-1].text == _TOKEN:
+        if len(earlier) == 1 and host.has_tokens_as_streams:
+            host.streams.handles[address_of(earlier[0])] = work
+            return [*results[:-1], earlier[0]]
         return [*results[:-1], uniform(host.streams.new(work))]
     host.streams.wait(work)
     return results
@@ -50,13 +54,15 @@ class LoweredHost(Host):
         **Host.handlers,
         **LLVM_OPS,
         **{name: functools.partial(_queued, Host.handlers[name]) for name in QUEUED},
-        "builtin.unrealized_conversion_cast": conventions.cast,
+        CAST: conventions.cast,
     }
 
     def __init__(self, world: World, budget: Budget, launcher: Launcher, source: Op) -> None:
         """`source` is an op of the program whose kernels are launched."""
         super().__init__(world, budget, launcher)
         self.streams, self._source = Streams(), source
+        self.has_tokens_as_streams = False
+        """Half way through a lowering, a token stands for the stream that it is to become."""
         self.requests: list[str] = []
         """What it asked of the driver, in words that no lowering changes."""
         self._maps: dict[int, int] = {}
@@ -66,6 +72,11 @@ class LoweredHost(Host):
         if op.name in CALLS:
             return library.external(op) or runtime.external(op)
         return super().handler(op)
+
+    def call(self, function: Op, arguments: Sequence[Value]) -> list[Value]:
+        casts = (op for op in function.walk() if op.name == CAST)
+        self.has_tokens_as_streams = any(_TOKEN in op.signature for op in casts)
+        return super().call(function, arguments)
 
     def launched(self, op: Op, arguments: Sequence[Value]) -> tuple[Op | None, Sequence[Value]]:
         kernel, own = (scope.find(op.attributes["kernel"]) for scope in (self._source, op))

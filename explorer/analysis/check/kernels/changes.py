@@ -45,7 +45,8 @@ def _is_atomic(line: Line) -> bool:
 
 
 def _is_read(line: Line) -> bool:
-    return not is_cooperative(line.op) and any(word in line.op.lower() for word in _READS)
+    is_copy = row_of(line.op).role is Role.TMA
+    return not is_copy and any(word in line.op.lower() for word in _READS)
 
 
 def is_for_a_gpu(lines: Listing) -> bool:
@@ -72,9 +73,9 @@ def may_write_more(before: Listing, after: Listing) -> bool:
     """Whether device code gets a write that one thread cannot see: it may store what is there
     already, under a wider guard or mask than before, or in place of an atomic."""
 
-    def writes(lines: Listing) -> Counter[tuple[str, int]]:
+    def writes(lines: Listing) -> Counter[tuple[int, bool, bool]]:
         own = (line for line in lines if _is_access(line) and not _is_read(line))
-        return Counter((line.op, line.indent) for line in own)
+        return Counter((line.indent, _is_atomic(line), "masked" in line.op) for line in own)
 
     def reads(lines: Listing) -> int:
         return sum(map(_is_read, lines))
@@ -104,7 +105,11 @@ def speculated(before: Listing, after: Listing) -> frozenset[int]:
     def placed(lines: Listing) -> dict[Id, tuple[int, int, int]]:
         passed = itertools.accumulate(is_cooperative(line.op) for line in lines)
         rows = enumerate(zip(lines, passed, strict=True), 1)
-        return {line.id: (at, line.indent, n) for at, (line, n) in rows if _is_read(line)}
+        return {
+            line.id: (at, line.indent, n)
+            for at, (line, n) in rows
+            if _is_read(line) and not is_cooperative(line.op)
+        }
 
     then, now = placed(before), placed(after)
     gone = [own for key, own in then.items() if key not in now]

@@ -49,6 +49,7 @@ class Evidence:
     """A difference that may not be the step's fault."""
     obstacle: str = ""
     ran: set[str] = field(default_factory=set)
+    _stirred: set[Subject] = field(default_factory=set)
     start: float = field(default_factory=time.process_time)
 
     def keep_time(self) -> None:
@@ -118,11 +119,15 @@ class Evidence:
         """Other data and callers are tried once, on the first launch that will do."""
         speculated = frozenset() if self.is_lowering else changes.speculated(*self.lines)
         found = difference(old, new, launch, self.may_round, speculated)
-        if found or self.is_lowering or old.name in self.ran:
+        if found or self.is_lowering or old in self._stirred:
             return found
-        self.ran.add(old.name)
+        self._stirred.add(old)
         if old.has_callers and self.may_race:
             found = self._for_callers(old, new, launch)
+        if found and old.name in self.ran:
+            return replace(
+                found, excuse=f"{old.name} may be meant as a kernel, which has no caller"
+            )
         return found or (None if self.may_round else difference_at_edges(old, new, launch))
 
     def _for_callers(self, old: Subject, new: Subject, launch: Launch) -> Difference | None:

@@ -11,7 +11,7 @@ from explorer.analysis.check.kernels.programs import Program
 from explorer.analysis.check.kernels.subjects import Compiled, Function, Lowered, Subject
 from explorer.analysis.check.kernels.trials import chosen_launches
 from explorer.analysis.check.state import State
-from explorer.analysis.check.verdict import StepVerdict
+from explorer.analysis.check.verdict import Judgement, StepVerdict
 from explorer.compile.tasks import kernel_symbols
 from explorer.errors import ExplorerError
 from explorer.hardware.ops import DIALECTS, row_of
@@ -58,6 +58,9 @@ class KernelCheck:
         self, step: int, before: State, after: State, to_spirv: bool, may_race: bool = False
     ) -> StepVerdict:
         """`before` is the last step that is not lowered at all."""
+        has_modules = any(line.op in ("gpu.module", "spirv.module") for line in before.lines)
+        if not (to_spirv or has_modules) and before.spans.keys() == hosts(before):
+            return StepVerdict(step, Judgement.AGREES, reason="there is no device code")
         kept = set() if to_spirv else {line.text for line in after.lines}
         spans = map(before.spans.__getitem__, before.spans.keys() - hosts(before))
         gone = {at for span in spans for at in span if before.lines[at].text not in kept}
@@ -152,7 +155,10 @@ class KernelCheck:
                 yield self._compiled(before, name), self._compiled(after, name)
         for key in changed[:_MOST_KERNELS]:
             symbol = "@" + key.split("@")[-1]
-            is_alone = symbol not in evidence.ran and not before.is_used(key)
+            # Compiling takes some plain functions for kernels. A launch in the comments says so.
+            may_be_called = evidence.may_race and before.head(key).op == "func.func"
+            is_new = symbol not in evidence.ran or (may_be_called and not self._comments)
+            is_alone = is_new and not before.is_used(key)
             if is_alone and any(row_of(line.op).on_host for line in before.own(key)):
                 with evidence.noting():
                     old, new = _program(before, key), _program(after, key)

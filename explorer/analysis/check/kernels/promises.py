@@ -29,6 +29,14 @@ _FLAGGED = (
 _NO_PROMISES = {"None", "Aligned", "Nontemporal"}
 _WATCHED = {"WorkgroupMemory", "UniformMemory"}
 """On a barrier, a run tells whether these are needed."""
+_ASSUMED = [
+    *(
+        f"{prefix}known_{what}_size"
+        for prefix in ("", "gpu.")
+        for what in ("block", "grid", "cluster")
+    ),
+    *("nvvm.maxntid", "nvvm.reqntid"),
+]
 _BRANCHES = ("scf.if", "cf.cond_br", "spirv.BranchConditional")
 
 
@@ -42,7 +50,11 @@ def _promises(op: Op) -> Iterator[str]:
 
 
 def weakened(before: Version, after: Version) -> str:
-    """Words for a scope that shrinks, or a flag of the memory model that goes."""
+    """Words for a scope that shrinks, a flag of the memory model that goes, or a size that the
+    function now takes for granted."""
+    for key in _ASSUMED:
+        if after.op.attributes.get(key) not in (None, before.op.attributes.get(key)):
+            return f"it gets a new {key}, and no run here tells if each launch keeps to that"
     sides = defaultdict[str, tuple[list[set[str]], list[set[str]]]](lambda: ([], []))
     for at, version in enumerate((before, after)):
         for op in version.ops:

@@ -40,6 +40,8 @@ _IR_ALONE = replace(_TO_PTX, why_no_code=FOR_THE_CPU)
 _SIZED = ("known_block_size", "gpu.launch", "nvvm.reqntid", "nvvm.maxntid")
 _GRIDDED = ("known_grid_size", "gpu.launch", "cluster")
 _LOOPS = ("scf.for", "scf.while", "affine.for", "cf.cond_br", "spirv.mlir.loop")
+_AS_KERNEL = ("gpu.kernel", "kernel", "__parallel_region_boundary_for_test")
+"""The last is how MLIR's tests of barriers say so."""
 _INDICES = (1, 0, 2, 8, 16, 24, 64)
 _OPEN_SIZE = 128
 
@@ -173,7 +175,7 @@ class Function(Subject):
         super().__init__()
         self._function, self._shift = version.op, first_line - version.op.line
         self.name = f"@{version.op.symbol}"
-        self.has_callers = not version.op.attributes.keys() & {"gpu.kernel", "kernel"}
+        self.has_callers = not version.op.attributes.keys() & {*_AS_KERNEL}
         arguments = zip(version.op.parameters, version.op.body.arguments, strict=False)
         self._types = {version.name(name): argument.type for name, argument in arguments}
         results = function_types(version.op.attributes["function_type"])[1]
