@@ -11,6 +11,7 @@ from explorer.kernels.launch import (
     Argument,
     Launch,
     argument_parts,
+    check_shape,
     completed,
     default_shaped,
     parse_argument,
@@ -63,6 +64,7 @@ class _Filling:
         self.form, self._typed, self._formulas = Form(written), typed, dict(written.formulas)
         # Not the block or a tensor map's box, which a step or an edit may change.
         self._signature = kernel.name, *((p.name, p.element, p.shape) for p in kernel.parameters)
+        self._is_flat = kernel.target == "vulkan"
         self._read_sizes(written)
         stated, start = completed(written, kernel), completed(self.form.launch, kernel)
         self._read_settings(kernel, stated, start)
@@ -154,4 +156,7 @@ class _Filling:
         if fill == "value":
             word = self._ask(f"value {name}", said, f"Value of {code}", start.value)
         _, sizes, element = argument_parts(f"{fill} {shape}")
-        return replace(parse_argument(name, word), shape=parse_sizes(sizes), element=element)
+        argument = replace(parse_argument(name, word), shape=parse_sizes(sizes), element=element)
+        if shape != layout and element in ("", parameter.element):  # a run judges any other
+            check_shape(parameter, argument.shape, self._is_flat)
+        return argument

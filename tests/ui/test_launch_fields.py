@@ -53,6 +53,13 @@ def test_a_value_outlasts_a_new_size_and_a_wrong_one(person):
     assert (x.value, x.shape, s.value) == (3, (32,), 5)
 
 
+def test_a_shape_that_the_parameter_cannot_have_is_a_problem_at_once(person):
+    person.set("Shape of", "3x4")
+    assert person.form().problems == ["x must have 1 dimension of any size, such as 12, not 3x4"]
+    person.set("Shape of", "12")
+    assert (person.form().problems, person.argument("x").shape) == ([], (12,))
+
+
 def test_only_an_edit_of_its_own_comment_wins_over_a_field(person):
     person.set("`x`", "file")
     assert person.form().problems == ["x: upload a .npy file"]

@@ -12,6 +12,7 @@ from explorer.ir.lines import Listing, home_of
 from explorer.ir.trace import Trace
 from explorer.pictures.catalogue import picture_json
 from explorer.server.open_trace import OpenTrace
+from explorer.server.tools import public
 from explorer.ui.state import State
 
 _MOST_VALUES = 12
@@ -105,13 +106,13 @@ def _history(trace: Trace, selection: Selection) -> dict[str, object]:
 
 def _why(answer: Answer | ExplorerError) -> dict[str, object]:
     if isinstance(answer, ExplorerError):
-        return {"fate": "failed", "summary": f"{answer.message}.", "notes": []}
+        return {"fate": "failed", "summary": f"{public(answer.message)}.", "notes": []}
     return {
         "fate": answer.fate,
         "summary": answer.summary,
         "step": answer.step,
         "facts": [fact.summary for fact in answer.facts],
-        "notes": answer.notes,
+        "notes": list(map(public, answer.notes)),
         "probes": [[probe.summary, probe.changes(most=3)] for probe in answer.probes],
         "editsResult": answer.probes_edit_result,
         "inVain": answer.in_vain,

@@ -35,7 +35,9 @@ from explorer.ui.widgets import choice, disclosure, number_field, row, text_fiel
 from explorer.workers.context import CancelledError, HaltedError
 from explorer.workers.job import Job
 
-_FORM, _MODE, _UNPARSED = "form", "mode", "unparsed"
+_FORM, _MODE = "form", "mode"
+_ASKED = "asked"
+"""The trace that Run was last pressed on, which may be refused only later."""
 _ABOUT_CPU = (
     "The CPU reference will run it. That gives results and finds faults that a GPU hides, but "
     "gives no time."
@@ -57,7 +59,7 @@ def show(state: State, opened: OpenTrace, step: int) -> None:
     problems = setup.form.problems if setup else []
     run = _latest_run(state, opened, bool(problems))
     with notices:
-        if state.settings.views.get(_UNPARSED) == state.opened().id:
+        if state.refusal() and state.settings.views.get(_ASKED) == state.opened().id:
             notice("error", "Nothing was run, as the text does not parse.")
         for problem in problems:
             notice("error", problem)
@@ -90,9 +92,8 @@ def _grant_wish(state: State, step: int) -> None:
     elif wish:
         if wish != "run":
             state.settings.views[_MODE] = wish
-        if state.refusal():
-            state.settings.views[_UNPARSED] = state.opened().id
-        else:
+        state.settings.views[_ASKED] = state.opened().id
+        if not state.refusal():
             _start(state, state.opened(), step, wish)
 
 
