@@ -62,7 +62,7 @@ def test_an_entry_point_with_a_leftover_abi():
 
 def test_a_log_of_the_whole_compiler():
     flags = "--mlir-print-ir-after-all", "--mlir-print-ir-after-change"
-    trace = traced(iree.iree_compile(iree.ELEMENTWISE, *flags))
+    trace = traced(iree.iree_compile(iree.ELEMENTWISE.replace("128x64", "4"), *flags))
     names = [step.pass_name for step in trace.steps]
     assert len(names) > 150
     step = names.index("iree-convert-to-spirv") + 1
@@ -73,7 +73,9 @@ def test_a_log_of_the_whole_compiler():
         for warning in trace.warnings
     )
     assert explorer.step_dot(trace, step).startswith("digraph")
-    assert explorer.check(trace).verdict == "unchecked"
+    # As spirv-val says too: it states SPIR-V 1.0 of an interface that lists buffers.
+    wrong = [names[each.step - 1] for each in explorer.check(trace).steps if each.is_wrong]
+    assert wrong == ["spirv-update-vce"]
 
 
 def test_bytes_are_stored_by_atomics_that_vulkan_accepts(tmp_path):
