@@ -402,6 +402,21 @@ def test_an_op_is_followed_through_its_conversions():
     assert "= nvvm.mma.sync" in found.result
 
 
+@pytest.mark.parametrize(
+    ("passes", "value", "words"),
+    [
+        ("cse", "%b", "%b was replaced by %a in step 1 (cse)."),
+        ("sccp", "%r", "%r was replaced by 36 in step 1 (sccp)."),
+        ("convert-arith-to-llvm", "%r", "%r becomes llvm.mul in step 4. That stays."),
+    ],
+)
+def test_after_a_whole_pass_it_tells_only_of_that_op(passes, value, words):
+    body = "%k = arith.constant 3 : i32\n%a = arith.addi %k, %k : i32\n%b = arith.addi %k, %k : i32"
+    source = function("", f"{body}\n%r = arith.muli %a, %b : i32\nreturn %r : i32")
+    answer = asked(source, value, passes)
+    assert (answer.summary.partition(" It is still")[0], answer.notes) == (words, ())
+
+
 def test_one_result_folds_while_its_op_stays():
     source = (DATA / "reinterpret-strided-metadata.mlir").read_text()
     assert "memref.cast %m" in traced(source).ir()

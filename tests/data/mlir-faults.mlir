@@ -245,3 +245,112 @@ func.func @f(%part: vector<2x2xi8>, %whole: vector<2x3xi8>) -> vector<1x3xi8> {
   %r = vector.extract_strided_slice %a {offsets = [1], sizes = [1], strides = [1]} : vector<2x3xi8> to vector<1x3xi8>
   return %r : vector<1x3xi8>
 }
+// -----
+// PowFOpPattern | convert-math-to-spirv | mlir-opt-16, mlir-opt-22
+module attributes {spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Shader], []>, #spirv.resource_limits<>>} {
+  func.func @f(%x: f32, %y: f32) -> f32 {
+    %r = math.powf %x, %y : f32
+    return %r : f32
+  }
+}
+// -----
+// RemSIOpCLPattern | convert-arith-to-spirv | mlir-opt-16, mlir-opt-22
+module attributes {spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Shader], []>, #spirv.resource_limits<>>} {
+  func.func @f(%x: i32, %y: i32) -> i32 {
+    %r = arith.remsi %x, %y : i32
+    return %r : i32
+  }
+}
+// -----
+// ForOpConversion | convert-scf-to-spirv | mlir-opt-16, mlir-opt-22
+module attributes {spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Shader], []>, #spirv.resource_limits<>>} {
+  func.func @f(%x: i32, %count: i32) -> i32 {
+    %zero = arith.constant 0 : index
+    %one = arith.constant 1 : index
+    %n = arith.index_cast %count : i32 to index
+    %r = scf.for %i = %zero to %n step %one iter_args(%s = %x) -> i32 {
+      %next = arith.addi %s, %s : i32
+      scf.yield %next : i32
+    }
+    return %r : i32
+  }
+}
+// -----
+// math.round | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32) -> f32 {
+  %r = math.round %x : f32
+  return %r : f32
+}
+// -----
+// math.ceil | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32) -> f32 {
+  %r = math.ceil %x : f32
+  return %r : f32
+}
+// -----
+// math.fma | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32, %y: f32, %z: f32) -> f32 {
+  %r = math.fma %x, %y, %z : f32
+  return %r : f32
+}
+// -----
+// math.clampf | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32, %low: f32, %high: f32) -> f32 {
+  %r = math.clampf %x to [%low, %high] : f32
+  return %r : f32
+}
+// -----
+// math.powf | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32, %y: f32) -> f32 {
+  %r = math.powf %x, %y : f32
+  return %r : f32
+}
+// -----
+// math.asinh | math-expand-ops | mlir-opt-22
+func.func @f(%x: f32) -> f32 {
+  %r = math.asinh %x : f32
+  return %r : f32
+}
+// -----
+// affine-loop-unroll | func.func(affine-loop-unroll) | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%m: memref<8xi32>, %n: index, %v: i32) {
+  affine.for %i = 0 to %n {
+    affine.store %v, %m[%i] : memref<8xi32>
+  }
+  return
+}
+// -----
+// affine-super-vectorize | affine-super-vectorize{virtual-vector-size=4} | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%m: memref<8xi32>, %n: index, %v: i32) {
+  affine.for %i = 0 to %n {
+    affine.store %v, %m[%i] : memref<8xi32>
+  }
+  return
+}
+// -----
+// affine-loop-coalescing | affine-loop-coalescing | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%m: memref<i32>, %rows: index, %columns: index, %v: i32) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  scf.for %i = %zero to %rows step %one {
+    scf.for %j = %zero to %columns step %one {
+      memref.store %v, %m[] : memref<i32>
+    }
+  }
+  return
+}
+// -----
+// affine-loop-invariant-code-motion | affine-loop-invariant-code-motion | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%m: memref<i32>, %n: index, %v: i32) {
+  affine.for %i = 0 to %n {
+    affine.store %v, %m[] : memref<i32>
+  }
+  return
+}
+// -----
+// CastAwayTransferWriteLeadingOneDim | iree-spirv-initial-vector-lowering | built-in
+func.func @f(%m: memref<?x4xf32>, %i: index, %v: vector<1x4xf32>) {
+  %zero = arith.constant 0 : index
+  vector.transfer_write %v, %m[%i, %zero] : vector<1x4xf32>, memref<?x4xf32>
+  return
+}

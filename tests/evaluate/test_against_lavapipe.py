@@ -1,4 +1,4 @@
-"""The evaluator's SPIR-V integer ops, against a real Vulkan driver."""
+"""The evaluator's SPIR-V ops, against a real Vulkan driver."""
 
 import io
 import itertools
@@ -7,6 +7,12 @@ import numpy as np
 import pytest
 
 import explorer
+from explorer.analysis.check.compare import differs
+from explorer.analysis.check.execution import Buffers, Execution, Leeway
+from explorer.analysis.check.inputs import Inputs
+from explorer.evaluate.values import Value
+from explorer.ir.tree import Op
+from explorer.ir.types import type_of
 from tests.support import compiled, need_lavapipe
 
 BINARY = "IAdd ISub IMul BitwiseAnd BitwiseOr BitwiseXor GL.SMax GL.SMin GL.UMax GL.UMin"
@@ -52,7 +58,7 @@ def rows(t):
     return found
 
 
-def shader(bits, count):
+def shader(bits, count, texts):
     t = f"i{bits}"
     buffer = f"!spirv.ptr<!spirv.struct<(!spirv.rtarray<{t}, stride={bits // 8}> [0]), Block>, StorageBuffer>"
     chain = f": {buffer}, i32, i32 -> !spirv.ptr<{t}, StorageBuffer>"
@@ -65,7 +71,7 @@ def shader(bits, count):
     stores = "\n".join(
         f"{text.replace('%r', f'%r{n}').replace('%p', f'%p{n}')}\n%k{n} = spirv.Constant {n * count} : i32\n%j{n} = spirv.IAdd %i, %k{n} : i32\n"
         f'%q{n} = spirv.AccessChain %out[%first, %j{n}] {chain}\nspirv.Store "StorageBuffer" %q{n}, %r{n} : {t}'
-        for n, text in enumerate(rows(t).values())
+        for n, text in enumerate(texts)
     )
     variables = "\n".join(
         f"spirv.GlobalVariable @{name} bind(0, {n}) : {buffer}"
@@ -131,7 +137,7 @@ def test_integer_ops_agree(bits):
         np.save(file := io.BytesIO(), values)
         arguments.append(explorer.Argument(name, "file", npy=file.getvalue()))
     launch = explorer.Launch(grid=(count // 64, 1, 1), arguments=tuple(arguments))
-    bundle = compiled(shader(bits, count), launch=launch).bundle
+    bundle = compiled(shader(bits, count, rows(f"i{bits}").values()), launch=launch).bundle
     real, ours = (
         explorer.run_bundle(bundle, device).outputs[0].values for device in ("vulkan", "cpu")
     )
@@ -139,3 +145,48 @@ def test_integer_ops_agree(bits):
     assert [
         name for name, x, y in zip(rows(f"i{bits}"), real, ours, strict=True) if (x != y).any()
     ] == []
+
+
+_IN_GLSL = """FAbs FSign Ceil Floor Round RoundEven Fract Sqrt InverseSqrt Exp Exp2 Log Log2
+    Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh"""
+FLOAT_OPS = {
+    **dict.fromkeys(["FNegate", *(f"GL.{name}" for name in _IN_GLSL.split())], "a"),
+    **dict.fromkeys(["FAdd", "FMul", "FDiv", "FRem", "FMod", "GL.FMax", "GL.FMin", "GL.Pow"], "ab"),
+    **dict.fromkeys(["GL.Fma", "GL.FClamp"], "abd"),
+}
+"""Each with its operands."""
+
+
+def test_floats_are_within_what_vulkan_allows():
+    need_lavapipe()
+    count, random, f32 = 1024, np.random.default_rng(0), type_of("f32")
+    edges = [0, -0.0, 1, -1, 0.5, -0.5, 2.5, 3, -3, 7, 1e-40, 1e-10, 1e10, 3e38, np.inf, np.nan]
+    data = (random.normal(size=(3, count)) * 10.0 ** random.integers(-3, 3, (3, count))).astype(
+        "f4"
+    )
+    data[:2, :256] = np.array(list(itertools.product(edges, edges))).T
+    texts = [
+        "".join(f"%p{own}_ = spirv.Bitcast %{own} : i32 to f32\n" for own in operands)
+        + f"%p = spirv.{name} {', '.join(f'%p{own}_' for own in operands)} : f32\n"
+        + "%r = spirv.Bitcast %p : f32 to i32"
+        for name, operands in FLOAT_OPS.items()
+    ]
+    arguments = [explorer.Argument("out", "zeros", (len(texts), count))]
+    for name, values in zip("abdson", itertools.cycle(data)):
+        np.save(file := io.BytesIO(), values.view("i4"))
+        arguments.append(explorer.Argument(name, "file", npy=file.getvalue()))
+    launch = explorer.Launch(grid=(count // 64, 1, 1), arguments=tuple(arguments))
+    bundle = compiled(shader(32, count, texts), launch=launch).bundle
+    real = explorer.run_bundle(bundle, "vulkan").outputs[0].values
+    execution, outside = Execution(Inputs(count, (), False), Buffers()), []
+    execution.leeway = Leeway.SPECIAL_FLOATS
+    for (name, operands), row in zip(FLOAT_OPS.items(), real, strict=True):
+        op = Op(f"spirv.{name}", tuple(operands), ("r",), (), None, [])
+        op.operand_types, op.types = (f32,) * len(operands), (f32,)
+        *given, theirs = (
+            Value(own.view("u4").astype("u8")) for own in (*data[: len(operands)], row)
+        )
+        with np.errstate(all="ignore"):
+            ours = execution.handler(op)(execution, op, *given)
+            outside += [name] * bool(differs(ours, theirs, f32).any())
+    assert outside == []

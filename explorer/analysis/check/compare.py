@@ -1,7 +1,8 @@
 """Where two executions differ, and how to say so."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Difference:
     lanes: Array
     words: Callable[[int, Names], tuple[str, str, str]]
     """For a lane: what differs, what it was, and what it is now."""
+    hidden: Array | bool = False
+    """The lanes in which a value of which nothing is known differs."""
 
 
 def _parts(value: Value, type_: Type) -> Iterator[tuple[Value, Type]]:
@@ -48,25 +51,45 @@ def _elements_differ(before: Value, after: Value, type_: Type) -> Array:
     """Poison may become anything, but nothing else may become poison."""
     differs = before.bits != after.bits
     if type_.is_float and differs.any():
-        x, y = numbers(before, type_), numbers(after, type_)
+        x, y, slack = numbers(before, type_), numbers(after, type_), _slack(before, after)
         differs = differs & ~(np.isnan(x) & np.isnan(y))
-        slack = sum(
-            (side.slack for side in (before, after) if side.slack is not None), np.zeros(())
-        )
         differs = differs & ~(np.isinf(slack) | (slack > 0) & (abs(x - y) <= slack))
     if before.taint is None and after.taint is None:
         return differs
     then, now = (0 if side.taint is None else side.taint for side in (before, after))
     is_resized = (then + now == ABSENT) & (then * now == 0)
-    return (differs | (now == POISON)) & (now < UNKNOWN) & (then == 0) | is_resized
+    is_spoilt = (now == POISON) & (before.slack is None or ~np.isinf(before.slack))
+    return (differs | is_spoilt) & (now < UNKNOWN) & (then == 0) | is_resized
 
 
-def differs(before: Value, after: Value, type_: Type) -> Array:
+def _slack(before: Value, after: Value) -> Array:
+    """What was exact must stay so. Else the two may err in opposite ways."""
+    if before.slack is None:
+        return np.zeros(())
+    return (
+        before.slack
+        if after.slack is None
+        else np.where(before.slack > 0, before.slack + after.slack, 0)
+    )
+
+
+def _elements_hidden(before: Value, after: Value, _: Type) -> Array:
+    then, now = (np.uint8(0) if side.taint is None else side.taint for side in (before, after))
+    is_open = ((then | now) & UNKNOWN > 0) | np.isinf(_slack(before, after))
+    return (before.bits != after.bits) & is_open & (then & POISON == 0)
+
+
+def differs(
+    before: Value,
+    after: Value,
+    type_: Type,
+    test: Callable[[Value, Value, Type], Array] = _elements_differ,
+) -> Array:
     if before.bits.shape[1:] != after.bits.shape[1:]:
         return np.ones(1, bool)
     found = np.zeros(1, bool)
     for (a, leaf), (b, _) in zip(_parts(before, type_), _parts(after, type_), strict=True):
-        each = _elements_differ(a, b, leaf)
+        each = test(a, b, leaf)
         found = found | each.reshape(len(each), -1).any(1)
     return found
 
@@ -133,6 +156,7 @@ def _results(
     before: Execution, after: Execution, outputs: Sequence[tuple[str, Type]]
 ) -> Iterator[Difference]:
     for (what, type_), a, b in zip(outputs, before.results, after.results, strict=False):
+        hidden = not type_.is_reference and differs(a, b, type_, _elements_hidden)
         if type_.kind is TypeKind.MEMREF and a.bits.shape[1] == b.bits.shape[1]:
             lanes = _memrefs_differ(before, after, a, b, type_)
         elif type_.kind is TypeKind.POINTER:
@@ -147,9 +171,16 @@ def _results(
             if t.kind is TypeKind.VECTOR and t.shape:
                 each = at_lane(_elements_differ(a, b, t), lane)
                 what += f" (first at {np.argwhere(each)[0].tolist()})"
+            if t.kind is TypeKind.MEMREF and at_lane(_dangles(after, b), lane):
+                return what, was, "a buffer that is gone when the function returns"
             return what, was, now if now != was else "one with other contents"
 
-        yield Difference(lanes, words)
+        yield Difference(lanes, words, hidden)
+
+
+def _dangles(execution: Execution, memref: Value) -> Array:
+    base = Memref.of(memref).base
+    return execution.lifetimes.is_freed(base) | execution.lifetimes.is_on_stack(base)
 
 
 def _memrefs_differ(before: Execution, after: Execution, a: Value, b: Value, type_: Type) -> Array:
@@ -163,7 +194,9 @@ def _memrefs_differ(before: Execution, after: Execution, a: Value, b: Value, typ
         resized, moved = resized | (old != new), moved | (old > 1) & (old_step != new_step)
     is_new = is_local(then.base) & is_local(now.base)
     found = resized | moved & ~is_new
-    before.mask = after.mask = before.alive & after.alive & is_new & ~resized
+    was_gone, is_gone = _dangles(before, a), _dangles(after, b)
+    found = (found | is_gone) & ~was_gone
+    before.mask = after.mask = before.alive & after.alive & is_new & ~(resized | was_gone | is_gone)
     if before.mask.any():
         (own, where), (other, _) = every_element(before, a, type_), every_element(after, b, type_)
         element = scalar_of(type_)
@@ -196,7 +229,53 @@ def _memory(before: Execution, after: Execution) -> Iterator[Difference]:
             was, now = (shown(rearranged(lambda x: x[:, at], value), t, lane) for value in values)
             return f"{place(before, int(addresses[lane, at]), t, lane, names)} at the end", was, now
 
-        yield Difference(each.max(1), words)
+        yield Difference(
+            each.max(1), words, (where & is_seen & _elements_hidden(a, b, type_)).max(1)
+        )
+
+
+def _freed(before: Execution, after: Execution) -> Iterator[Difference]:
+    """The caller's buffers. One that is no longer freed only leaks."""
+    for key, type_ in after.buffers.types.items() if after.lifetimes.freed else ():
+        if " " not in key:  # else an external call gave it, and perhaps its ownership
+            base = after.buffers.address(key, type_)
+            lanes = after.lifetimes.is_freed(base) & ~before.lifetimes.is_freed(base)
+            yield Difference(
+                lanes, lambda _, names, key=key: (f"{names(key)} at the end", "allocated", "freed")
+            )
+
+
+def _aborts(before: Execution, after: Execution) -> Difference:
+    def words(lane: int, _: Names) -> tuple[str, str, str]:
+        was, now = (
+            "an abort by cf.assert"
+            if side.aborted[lane]
+            else "undefined"
+            if side.faulted[lane]
+            else "a return"
+            for side in (before, after)
+        )
+        return "the outcome", was, now
+
+    lanes = before.aborted & (after.alive | after.faulted) | before.alive & after.aborted
+    return Difference(lanes, words)
+
+
+def _partners(before: Execution, after: Execution) -> Iterator[tuple[int, Array, Event, Event]]:
+    """Events with the same place and types, and the lanes in which an operand is in doubt."""
+    if not any(event.digests[1].doubt.any() for event in (*before.events, *after.events)):
+        return
+    sides: tuple[dict[int, list[Event]], ...] = {}, {}
+    for placed, side in zip(sides, (before, after), strict=True):
+        for event in side.events:
+            for ordinal in np.unique(event.ordinal[event.mask]).tolist():
+                placed.setdefault(ordinal, []).append(event)
+    for at, events in sides[0].items():
+        for old, new in itertools.product(events, sides[1].get(at, ())):
+            lanes = old.mask & new.mask & (old.ordinal == at) & (new.ordinal == at)
+            lanes &= (old.digests[1].doubt | new.digests[1].doubt) > 0
+            if lanes.any() and old.op.signature == new.op.signature:
+                yield at, lanes, old, new
 
 
 def _events(before: Execution, after: Execution) -> Difference:
@@ -204,14 +283,22 @@ def _events(before: Execution, after: Execution) -> Difference:
     most = int(max(before.counts.max(), after.counts.max()))
     tables = []
     for side in (before, after):
-        digest, doubt = (np.zeros((most + 1, side.lanes), kind) for kind in ("u8", "u1"))
+        digest, doubt = (np.zeros((3, most + 1, side.lanes), kind) for kind in ("u8", "u1"))
         for event in side.events:
             at = event.ordinal[event.mask], np.flatnonzero(event.mask)
-            digest[at], doubt[at] = event.digest[event.mask], event.doubt[event.mask]
-        doubt[(np.arange(most + 1)[:, None] >= side.counts) & side.abandoned] = UNKNOWN
+            for part, own in enumerate(event.digests):
+                digest[part][at], doubt[part][at] = own.words[event.mask], own.doubt[event.mask]
+        is_cut = side.abandoned & ~side.aborted
+        doubt[:, (np.arange(most + 1)[:, None] >= side.counts) & is_cut] = UNKNOWN
         tables.append((digest, doubt))
     (a, a_doubt), (b, b_doubt) = tables
-    each = ((a != b) | (b_doubt == POISON)) & (a_doubt == 0) & (b_doubt < UNKNOWN)
+    each = (((a != b) | (b_doubt == POISON)) & (a_doubt == 0) & (b_doubt < UNKNOWN)).any(0)
+    hidden = ((a != b) & (a_doubt | b_doubt > 0))[2].any(0)
+    for at, lanes, old, new in _partners(before, after):
+        for x, y, type_ in zip(old.values, new.values, old.op.operand_types, strict=False):
+            if not (type_.is_reference or type_.kind is TypeKind.OPAQUE):
+                each[at] |= lanes & differs(x, y, type_)
+                hidden |= lanes & differs(x, y, type_, _elements_hidden)
 
     def words(lane: int, names: Names) -> tuple[str, str, str]:
         at = int(np.argmax(each[:, lane]))
@@ -230,13 +317,20 @@ def _events(before: Execution, after: Execution) -> Difference:
         same = "the same, but with other contents of memory or other settings"
         return f"side effect {at + 1}", was, now if now != was else same
 
-    return Difference(each.any(0) & ~before.faulted & ~after.faulted, words)
+    return Difference(each.any(0) & ~before.faulted & ~after.faulted, words, hidden)
 
 
 def differences(
     before: Execution, after: Execution, outputs: Sequence[tuple[str, Type]]
 ) -> list[Difference]:
-    """Undefined behaviour before the step excuses everything. After it alone, it is wrong."""
+    return compare(before, after, outputs)[0]
+
+
+def compare(
+    before: Execution, after: Execution, outputs: Sequence[tuple[str, Type]]
+) -> tuple[list[Difference], Array]:
+    """Undefined behaviour before the step excuses everything. After it alone, it is wrong.
+    Also gives the lanes in which a difference may be hidden, for the output that has most."""
 
     def fault(lane: int, _: Names) -> tuple[str, str, str]:
         op, reason = next((op, reason) for lanes, op, reason in after.faults if lanes[lane])
@@ -244,9 +338,10 @@ def differences(
 
     both = before.alive & after.alive
     with np.errstate(all="ignore"):
-        found = [*_results(before, after, outputs), *_memory(before, after)] if both.any() else []
-    found = [Difference(difference.lanes & both, difference.words) for difference in found]
-    found.append(Difference(before.alive & after.faulted, fault))
-    if before.events or after.events:
-        found.insert(0, _events(before, after))
-    return [difference for difference in found if difference.lanes.any()]
+        ends = _results(before, after, outputs), _freed(before, after), _memory(before, after)
+        found = [replace(own, lanes=own.lanes & both) for end in ends if both.any() for own in end]
+        found += [Difference(before.alive & after.faulted, fault), _aborts(before, after)]
+        if before.events or after.events:
+            found.insert(0, _events(before, after))
+    hidden = max((both & own.hidden for own in found), key=np.count_nonzero)
+    return [difference for difference in found if difference.lanes.any()], hidden

@@ -10,6 +10,8 @@ if a `ConfirmingExecution` has it too.
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Flag, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +20,17 @@ from explorer.analysis.check.launches import REGISTERS, built_in, lower_launch
 from explorer.analysis.check.memory import (
     FIRST_LOCAL,
     Access,
+    Lifetimes,
     Memory,
     is_local,
 )
 from explorer.evaluate.control import CALLS, LOWERINGS, Handler
+from explorer.evaluate.laps import Laps, parallel_loop
 from explorer.evaluate.machine import Group, Machine
 from explorer.evaluate.memory import BUFFER_BITS, MIDDLE
 from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.casts import cast_handler, within_32_bits
+from explorer.evaluate.ops.float_controls import with_vulkans_defaults
 from explorer.evaluate.ops.memrefs import Memref, mixed
 from explorer.evaluate.ops.pointers import store_value
 from explorer.evaluate.ops.vulkan import to_vulkans_precision
@@ -48,13 +54,18 @@ from explorer.hardware.model import Role, Team
 from explorer.hardware.ops import ROWS, operands_of, row_of
 from explorer.hardware.tensor_map import BOX
 from explorer.ir import affine
-from explorer.ir.attributes import integers
+from explorer.ir.attributes import flags, integers
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, type_of
 
 _PATIENCE, MOST_OPS, _MOST_ELEMENTS = 1_500, 40_000, 2**18
+_EMPTY_LANE = 10
 _LAUNCHES = dict.fromkeys(("gpu.launch", "gpu.launch_func"), lower_launch)
+PARALLEL_LOOPS = dict.fromkeys(
+    ("scf.parallel", "scf.forall", "affine.parallel"),
+    functools.partial(parallel_loop, lambda execution: execution.laps),
+)
 _INDEX = type_of("index")
 _PREDICATED = {name for name, row in ROWS.items() if row.has("predicate")}
 DESCRIPTOR = "nvgpu.tma.create.descriptor"
@@ -73,14 +84,28 @@ class TooLargeError(NoSemanticsError):
     """For so many lanes."""
 
 
+class Leeway(Flag):
+    """What a target may count on, though the IR does not say so."""
+
+    NONE = 0
+    SPECIAL_FLOATS = auto()
+    REARRANGING = auto()
+    NARROW_INDEX = auto()
+
+
+class Digest(NamedTuple):
+    words: Array
+    doubt: Array
+    """The taint of what it is made of; UNKNOWN if that is inexact."""
+
+
 @dataclass(frozen=True)
 class Event:
     op: Op
     mask: Array
     ordinal: Array
-    digest: Array
-    doubt: Array
-    """The taint of its operands; UNKNOWN if they are inexact."""
+    digests: tuple[Digest, Digest, Digest]
+    """Of the op, of its operands, and of what it finds changed in memory."""
     values: Sequence[Value]
 
 
@@ -98,9 +123,16 @@ class Buffers:
         return np.array([(self.numbers[key] << BUFFER_BITS) + MIDDLE])
 
 
+def _assert(execution: "Execution", _: Op, condition: Value) -> None:
+    execution.rely_on("the condition", condition)
+    lanes = execution.active(condition.bits == 0) & execution.alive
+    execution.aborted = execution.aborted | lanes
+    execution.abandon(lanes)
+
+
 class Execution(Machine):
-    handlers = {**HANDLERS, **TENSOR_OPS, **REGISTERS}  # noqa: RUF012
-    lowerings = {**LOWERINGS, **TENSOR_LOWERINGS, **_LAUNCHES}  # noqa: RUF012
+    handlers = {**HANDLERS, **TENSOR_OPS, **REGISTERS, "cf.assert": _assert}  # noqa: RUF012
+    lowerings = {**LOWERINGS, **TENSOR_LOWERINGS, **PARALLEL_LOOPS, **_LAUNCHES}  # noqa: RUF012
     is_strict = True
 
     def __init__(self, inputs: Inputs, buffers: Buffers) -> None:
@@ -120,16 +152,31 @@ class Execution(Machine):
         self.timed_out = np.zeros(self.lanes, bool)
         self.always_faults = self.uses_seeds = self.is_exposed = False
         self._locals = FIRST_LOCAL
-        self._freed: list[Array] = []
-        """For each `dealloc`: the buffer's number in each lane."""
+        self.leeway = Leeway.NONE
+        self.aborted = np.zeros(self.lanes, bool)
+        """By an assertion. Unlike a fault, that is what the program means."""
+        self.synchronized = np.zeros(self.lanes, "i8")
+        """How many atomic or volatile accesses each lane makes to the caller's memory."""
+        self.varying: set[Op | None] = set()
+        """The branches whose condition is not a constant."""
+        self.lifetimes, self.laps = Lifetimes(self.lanes), Laps(self.lanes)
+        self._read_only: list[int] = []
         self._patience = _PATIENCE
 
     def handler(self, op: Op) -> Handler:
-        if not (handler := wide_handler(op) or self.handlers.get(op.name)):
+        if not (handler := wide_handler(op) or cast_handler(op) or self.handlers.get(op.name)):
             return type(self).event
         if op.name not in TENSOR_OPS and any(type_.open_axes for type_ in op.operand_types):
             return functools.partial(same_sizes, handler)
-        return to_vulkans_precision(handler, op)
+        handler = to_vulkans_precision(handler, op)
+        if Leeway.SPECIAL_FLOATS in self.leeway:
+            handler = with_vulkans_defaults(handler, op, Leeway.REARRANGING in self.leeway)
+        return within_32_bits(handler, op) if Leeway.NARROW_INDEX in self.leeway else handler
+
+    def rely_on(self, what: str, *values: Value) -> None:
+        if values and len(values[0].bits) > 1:
+            self.varying.add(self.op)
+        super().rely_on(what, *values)
 
     def shape(self, type_: Type) -> tuple[int, ...]:
         return (1,) if "warpgroup" in type_.text else super().shape(type_)  # only events use it
@@ -178,21 +225,19 @@ class Execution(Machine):
             raise NoSemanticsError("so many allocations")
         if type_.is_shared:
             self.memory.share(self._locals)
+        if self.op.name == "memref.alloca":
+            self.lifetimes.on_stack.append(self._locals)
         return np.array([(self._locals << BUFFER_BITS) + MIDDLE])
 
     def free(self, address: Array) -> None:
         self._check_live(address, np.ones(1, bool))
-        self._freed.append(np.where(self.mask, address >> BUFFER_BITS, -1))
-
-    def _is_freed(self, addresses: Array) -> Array:
-        found = np.zeros((self.lanes, *addresses.shape[1:]), bool)
-        for freed in self._freed:
-            found |= addresses >> BUFFER_BITS == per_lane(freed, addresses.ndim)
-        return found
+        self.undefined(self.lifetimes.is_on_stack(address), "a buffer on the stack is freed")
+        self.lifetimes.freed.append(np.where(self.mask, address >> BUFFER_BITS, -1))
 
     def _check_live(self, addresses: Array, where: Array) -> None:
-        if self._freed:
-            self.undefined(self._is_freed(addresses) & where, "a buffer is used after it was freed")
+        if self.lifetimes.freed:
+            is_freed = self.lifetimes.is_freed(addresses) & where
+            self.undefined(is_freed, "a buffer is used after it was freed")
 
     def variable(self, definition: Op, type_: Type) -> Array:
         key = f"@{definition.symbol}"
@@ -202,11 +247,17 @@ class Execution(Machine):
             store_value(self, address, type_.element, held)
         if "constant" in definition.attributes and type_.kind is TypeKind.MEMREF:
             self.memory.constants.add(self.buffers.numbers[key])
+            self._read_only.append(self.buffers.numbers[key])
             if not (written := definition.attributes.get("initial_value")):
                 return address
             words = constant(written, type_)
             steps = np.arange(np.prod(type_.shape, dtype=int)) * type_.element.size
-            self.store((address + steps)[None], type_.element, Value(words[None]))
+            access = self._access((address + steps)[None], type_.element, None)
+            self.memory.store(access, Value(words[None]))
+        elif self.may_alias and "private" not in definition.attributes.get("sym_visibility", ""):
+            first = next(name for name, own in self.buffers.types.items() if own.text == type_.text)
+            if first[0] == "v":  # the caller may pass a public global
+                return np.where(self.inputs.is_aliased, self.buffers.address(first, type_), address)
         return address
 
     def specialized(self, definition: Op, type_: Type) -> Value:
@@ -219,14 +270,25 @@ class Execution(Machine):
         whole = np.broadcast_arrays(addresses, running if where is None else running & where)
         return Access(whole[0], type_, whole[1])
 
+    def _noted(self, access: Access, writes: bool) -> Access:
+        is_atomic = "atomic" in self.op.name.lower()
+        if is_atomic or "Volatile" in flags(self.op, "memory_access"):
+            self.synchronized += self.active(access.where & ~is_local(access.addresses))
+        if not is_atomic:
+            self.laps.note(access.addresses, access.where, writes)
+        return access
+
     def load(self, addresses: Array, type_: Type, where: Array | None = None) -> Value:
         self.uses_seeds = True
-        return self.memory.load(self._access(addresses, type_, where))
+        return self.memory.load(self._noted(self._access(addresses, type_, where), False))
 
     def store(
         self, addresses: Array, type_: Type, value: Value, where: Array | None = None
     ) -> None:
-        access = self._access(addresses, type_, where)
+        access = self._noted(self._access(addresses, type_, where), True)
+        if self._read_only:
+            is_constant = np.isin(access.addresses >> BUFFER_BITS, self._read_only)
+            self.undefined(is_constant & access.where, "a constant is written")
         if self.is_exposed:
             old = _canonical(self.memory.load(access), type_)
             doubt = np.zeros((), "u1") if value.taint is None else (value.taint > 0) * UNKNOWN
@@ -259,10 +321,10 @@ class Execution(Machine):
         ).value()
 
     def _open_size(self, key: str | Array, axis: int) -> Array:
-        """They are all equal in half of the lanes, as a copy needs."""
+        """They are all equal in half of the lanes, as a copy needs, and in a few they are 0."""
         turn = (self.inputs.seeds >> 4).astype("i8")
         own = (mix(self.inputs.seeds, key, axis) % 8 + 1).astype("i8")
-        return np.where(turn % 2, own, 8 - turn % 8)
+        return np.where(turn % 2, own, 8 - turn % 8) * (self.inputs.seeds % 32 != _EMPTY_LANE)
 
     def _cut(self, value: Value, type_: Type, key: str | Array) -> Value:
         """A tensor gets its open sizes."""
@@ -290,7 +352,7 @@ class Execution(Machine):
 
     def is_unseen(self, addresses: Array) -> Array:
         """Where it does not matter what memory holds at the end."""
-        return self._is_freed(addresses)
+        return self.lifetimes.is_freed(addresses)
 
     def _made(self, type_: Type, draw: Callable[[str, Type, tuple[int, ...]], Array]) -> Value:
         if type_.kind in (TypeKind.STRUCT, TypeKind.ARRAY):
@@ -332,24 +394,28 @@ class Execution(Machine):
             types = (types[0], *[_INDEX] * len(box))
         said = {k: v for k, v in op.attributes.items() if k not in (BOX, "operandSegmentSizes")}
         digest, doubt = mix(self.inputs.seeds * 0, op.name, str(said)), np.zeros(self.lanes, "u1")
+        kind = changes = Digest(digest, doubt)
         for value, type_ in zip(values, types, strict=False):
             value = without_room(value) if type_.open_axes else value
             row = flat(replace(value, bits=_canonical(value, type_)))
             digest = mix(digest, mix(row.bits, np.arange(row.bits.shape[1])).sum(1))
+            if type_.kind is TypeKind.MEMREF:
+                digest = mix(digest, self.lifetimes.is_freed(flat(value).signed[:, 0]))
             if row.taint is not None:
                 doubt = doubt | np.bitwise_or.reduce(row.taint, 1)
             if row.slack is not None:
                 doubt = doubt | (row.slack > 0).any(1) * UNKNOWN
+        operands = Digest(digest, doubt)
         if self.exposes(op):
             pairs = zip(values, types, strict=False)
             bases = [flat(v).signed[:, 0] for v, t in pairs if t.is_reference]
-            changes, taint = self.memory.expose(
-                mask, (n for base in bases for n in (base >> BUFFER_BITS).tolist())
-            )
-            digest, doubt = mix(digest, changes), doubt | taint
+            passed = (n for base in bases for n in (base >> BUFFER_BITS).tolist())
+            found, taint = self.memory.expose(mask, passed)
+            changes = Digest(mix(kind.words, found), kind.doubt | taint)
+            digest, doubt = mix(digest, found), doubt | taint
         noise = digest
         if row_of(op.name).has_effects:
-            self.events.append(Event(op, mask, self.counts, digest, doubt, values))
+            self.events.append(Event(op, mask, self.counts, (kind, operands, changes), values))
             noise, self.counts = self.counts.astype("u8"), self.counts + mask
         unknown = (doubt > 0) * UNKNOWN if doubt.any() else None
         return [also_tainted(self._arbitrary(op, i, noise), unknown) for i in range(len(op.types))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from explorer.analysis.check.compare import Names, differences, place, shown
-from explorer.analysis.check.execution import Buffers, Execution
+from explorer.analysis.check.execution import Buffers, Execution, Leeway
 from explorer.analysis.check.inputs import Inputs, plainest
 from explorer.analysis.check.verdict import Counterexample
 from explorer.evaluate.ops.memrefs import Memref
@@ -42,16 +42,19 @@ class Experiment:
     inputs: Inputs
     buffers: Buffers = field(default_factory=Buffers)
     machine: type[Execution] = Execution
+    leeway: Leeway = Leeway.NONE
 
     def execution(self, side: Side) -> Execution:
         execution = self.machine(self.inputs, self.buffers)
+        execution.leeway = self.leeway
         with np.errstate(all="ignore"):
             execution.results = side(execution)
         return execution
 
     def count(self, before: Execution, after: Execution) -> int:
         """How many different inputs both sides were defined on."""
-        return self.inputs.distinct(before.alive & after.alive, before.uses_seeds)
+        lanes = before.alive & after.alive | before.aborted & after.aborted
+        return self.inputs.distinct(lanes, before.uses_seeds)
 
     def counterexample(
         self,

@@ -7,23 +7,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from explorer.analysis.check.compare import Names, differences
+from explorer.analysis.check.caveats import excuses, gaps
+from explorer.analysis.check.compare import Names, compare, differences
 from explorer.analysis.check.confirming import ConfirmingExecution
 from explorer.analysis.check.execution import (
     MODELLED,
     MOST_OPS,
+    PARALLEL_LOOPS,
     Execution,
+    Leeway,
     TooLargeError,
 )
 from explorer.analysis.check.experiment import Experiment, Side, inputs_for
-from explorer.analysis.check.inputs import Inputs, constants_in
+from explorer.analysis.check.inputs import constants_in
 from explorer.analysis.check.proofs import steer
-from explorer.analysis.check.slices import rewritten_uses
+from explorer.analysis.check.slices import changed_uses, rewritten_uses
 from explorer.analysis.check.verdict import Counterexample, Judgement, StepVerdict, unchecked
 from explorer.analysis.check.version import Version, has_body
 from explorer.analysis.proof.obligations import Witness
 from explorer.evaluate.control import CALLS, LOOPS
 from explorer.evaluate.ops import PURE
+from explorer.evaluate.values import Array
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type, TypeKind, function_types
@@ -34,7 +38,6 @@ _LOCAL = {name for name in PURE if name.startswith(("arith", "index", "math", "s
 
 _AFFINE_ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store")
 _TARGETS = "llvm.", "nvvm.", "spirv."
-_UNORDERED = ("scf.parallel", "scf.forall")
 _FEWEST_INPUTS = 16
 
 
@@ -55,9 +58,14 @@ class FunctionCheck:
     """Follows one function through a trace, so that each version is evaluated once."""
 
     def __init__(
-        self, name: str, constants: tuple[float, ...], witness: Witness | None = None
+        self,
+        name: str,
+        constants: tuple[float, ...],
+        witness: Witness | None = None,
+        leeway: Leeway = Leeway.NONE,
     ) -> None:
         self._name, self._constants, self._witness = name, constants, witness
+        self._leeway = leeway
         self._experiment: Experiment | None = None
 
     def judge(
@@ -70,6 +78,26 @@ class FunctionCheck:
     ) -> StepVerdict:
         """`root` is the name of the op that was rewritten, or empty for a whole pass. The solver's
         `witnesses` count only if the function then goes wrong on them."""
+        strict = verdict = self._replaying(step, root, before, after, witnesses)
+        if strict.verdict is Judgement.AGREES:
+            gap = gaps.gap_in_promises(before, after)
+            if any(witness.needs_narrow_index for witness in witnesses):
+                gap = "it may be wrong where an index has 32 bits, which the index dialect allows"
+            return unchecked(step, gap) if gap else strict
+        if not (strict.is_wrong or strict.is_suspect):
+            return strict
+        for leeway in excuses.leeways(root, before, after):
+            before.execution = after.execution = None
+            check = FunctionCheck(self._name, self._constants, leeway=leeway)
+            verdict = check._replaying(step, root, before, after, witnesses)
+            before.execution = after.execution = None
+            if not (verdict.is_wrong or verdict.is_suspect):
+                return _excused(strict, verdict, leeway, before)
+        return verdict
+
+    def _replaying(
+        self, step: int, root: str, before: Version, after: Version, witnesses: Sequence[Witness]
+    ) -> StepVerdict:
         try:
             verdict = self._judge(step, root, before, after)
         except NoSemanticsError as error:
@@ -78,17 +106,17 @@ class FunctionCheck:
             if verdict.is_wrong or (verdict.only_for_poison and witness.needs_poison):
                 continue
             before.execution = after.execution = None  # each check has inputs of its own
-            steered = FunctionCheck(self._name, self._constants, witness)
-            replayed = steered.judge(step, root, before, after)
+            steered = FunctionCheck(self._name, self._constants, witness, self._leeway)
+            replayed = steered._replaying(step, root, before, after, ())
             before.execution = after.execution = None
             verdict = replayed if replayed.verdict is Judgement.WRONG else verdict
         return verdict
 
-    def _inputs(self, ops: Sequence[Op], function: Op) -> Inputs:
+    def _experiment_on(self, ops: Sequence[Op], function: Op) -> Experiment:
         inputs = inputs_for(ops, self._constants)
         if self._witness:
             steer(inputs, self._witness, function)
-        return inputs
+        return Experiment(inputs, leeway=self._leeway)
 
     def judge_whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         """With no slices, which do not look into the functions that it calls."""
@@ -96,6 +124,11 @@ class FunctionCheck:
             return self._whole(step, root, before, after)
         except NoSemanticsError as error:
             return _no_semantics(step, error)
+
+    def has_wrong_slice(self, before: Version, after: Version) -> bool:
+        uses = changed_uses(before.slices, after.slices)
+        verdict = self._on_uses(0, before, after, uses) if uses else None
+        return bool(verdict and verdict.is_wrong)
 
     def _judge(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
         """Slices go first where the whole is a kernel, or is slow, or cannot be evaluated."""
@@ -126,7 +159,8 @@ class FunctionCheck:
         those very numbers; and if it cannot be evaluated, the slices that its caller sees."""
         if before.op.name in FUNCTIONS:
             numbers = constants_in(value for _, value in example.inputs)
-            whole = FunctionCheck(self._name, numbers).judge_whole(step, root, before, after)
+            check = FunctionCheck(self._name, numbers, leeway=self._leeway)
+            whole = check.judge_whole(step, root, before, after)
             before.execution = after.execution = None  # they are of other inputs than ours
             if whole.is_wrong:
                 return whole
@@ -146,12 +180,13 @@ class FunctionCheck:
         if before.least_ops > MOST_OPS:
             return unchecked(step, f"{self._name} runs too long to evaluate")
         if self._experiment is None or before.execution is None:
-            self._experiment = Experiment(self._inputs(before.ops, before.op))
+            self._experiment = self._experiment_on(before.ops, before.op)
             before.execution = None
         try:
             return self._calls(step, root, self._experiment, before, after)
         except TooLargeError:
-            self._experiment = Experiment(self._experiment.inputs.taken(np.arange(_FEWEST_INPUTS)))
+            fewer = self._experiment.inputs.taken(np.arange(_FEWEST_INPUTS))
+            self._experiment = Experiment(fewer, leeway=self._leeway)
             before.execution = None
             return self._calls(step, root, self._experiment, before, after)
 
@@ -168,11 +203,15 @@ class FunctionCheck:
             return _named(key, lambda number: before.name(before.op.body.names[number]))
 
         executions, sides = (before.execution, after.execution), (before.call, after.call)
-        if not (found := differences(*executions, outputs)):
-            return self._agreement(step, experiment, *executions)
+        found, hidden = compare(*executions, outputs)
+        if not found:
+            return self._agreement(step, experiment, *executions, hidden)
         if name := _unmodelled_change(root, before, after):
             return _no_semantics(step, name)
         what = found[0].words(int(found[0].lanes.argmax()), names)[0]
+        if op := excuses.speculated(found, before, after.execution):
+            reason = f"{op.name} may now run out of bounds, but MLIR declares it safe to hoist"
+            return unchecked(step, reason, is_suspect=True)
         # A whole pass may deal the work out to the threads anew, which only a launch shows.
         has_threads = any(execution.registers for execution in executions)
         if (
@@ -204,7 +243,13 @@ class FunctionCheck:
         if not uses:
             reason = "every value that is used is computed as before"
             return StepVerdict(step, Judgement.AGREES, reason=reason)
-        experiment = Experiment(self._inputs(then.ops_behind(then.names(uses)), before.op))
+        return self._on_uses(step, before, after, uses)
+
+    def _on_uses(
+        self, step: int, before: Version, after: Version, uses: Sequence[int]
+    ) -> StepVerdict | None:
+        then, now = before.slices, after.slices
+        experiment = self._experiment_on(then.ops_behind(then.names(uses)), before.op)
         sides = (
             (lambda execution: then.evaluate(execution, uses)),
             (lambda execution: now.evaluate(execution, uses)),
@@ -218,9 +263,14 @@ class FunctionCheck:
             return _named(key, lambda number: before.name(list(then.leaves)[number]))
 
         executions = experiment.execution(sides[0]), experiment.execution(sides[1])
-        if differences(*executions, outputs):
+        found, hidden = compare(*executions, outputs)
+        if found:
             return self._refutation(step, experiment, sides, outputs, names)
-        verdict = self._agreement(step, experiment, *executions)
+        if executions[0].faulted.any() and len(groups := then.by_block(uses)) > 1:
+            # A fault on one path excuses nothing on another.
+            each = (self._on_uses(step, before, after, group) for group in groups)
+            return min(each, key=_sureness)
+        verdict = self._agreement(step, experiment, *executions, hidden)
         return verdict if verdict.verdict is Judgement.AGREES else None
 
     def _refutation(
@@ -241,12 +291,14 @@ class FunctionCheck:
         )
 
     def _agreement(
-        self, step: int, experiment: Experiment, before: Execution, after: Execution
+        self, step: int, experiment: Experiment, before: Execution, after: Execution, hidden: Array
     ) -> StepVerdict:
         """For executions that show no difference."""
         if 4 * (before.alive & after.timed_out).sum() > before.alive.sum():
             return unchecked(step, f"{self._name} ended before, and now runs too long to evaluate")
         if count := experiment.count(before, after):
+            if gap := gaps.gap_in_runs(self._name, before, after, hidden):
+                return unchecked(step, gap)
             return StepVerdict(step, Judgement.AGREES, count)
         if not before.faulted.all():
             if before.timed_out.any():
@@ -258,6 +310,25 @@ class FunctionCheck:
             reason = f"{self._name} is always undefined ({why}), so it may become anything"
             return StepVerdict(step, Judgement.AGREES, reason=reason)
         return unchecked(step, f"{self._name} is undefined on every input tried ({why})")
+
+
+def _sureness(verdict: StepVerdict | None) -> tuple[bool, ...]:
+    if verdict is None:
+        return True, False
+    return verdict.verdict is not Judgement.WRONG, True, not verdict.inputs
+
+
+def _excused(
+    strict: StepVerdict, lenient: StepVerdict, leeway: Leeway, before: Version
+) -> StepVerdict:
+    """A shader has agreed to its target's rules. What is lowered to one has not."""
+    example = f"; otherwise {strict.counterexample}" if strict.counterexample else ""
+    condition = f"only if {excuses.in_words(leeway)}{example}"
+    if lenient.verdict is Judgement.UNCHECKED:
+        return unchecked(strict.step, f"it may be right {condition}", is_suspect=True)
+    if Leeway.NARROW_INDEX not in leeway and excuses.has_vulkans_floats(before):
+        return replace(lenient, reason=condition)
+    return unchecked(strict.step, f"it agrees {condition}", is_suspect=True)
 
 
 def _no_semantics(step: int, what: object) -> StepVerdict:
@@ -286,7 +357,7 @@ def _unmodelled_change(root: str, before: Version, after: Version) -> str | None
             for op in before.ops
             if op.name in MODELLED and not has_body(op)
             for loop in op.ancestors()
-            if loop.name in _UNORDERED
+            if loop.name in PARALLEL_LOOPS
         ]
         if any(name == "vector.print" for name, _ in now.keys() - then.keys()):
             changed.append("a print in pieces")

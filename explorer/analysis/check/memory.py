@@ -26,6 +26,25 @@ class Access:
     where: Array
 
 
+class Lifetimes:
+    """Which buffers are on the stack, and which are freed."""
+
+    def __init__(self, lanes: int) -> None:
+        self._lanes = lanes
+        self.on_stack: list[int] = []
+        self.freed: list[Array] = []
+        """For each `dealloc`: the buffer's number in each lane."""
+
+    def is_freed(self, addresses: Array) -> Array:
+        found = np.zeros((self._lanes, *addresses.shape[1:]), bool)
+        for freed in self.freed:
+            found |= addresses >> BUFFER_BITS == per_lane(freed, addresses.ndim)
+        return found
+
+    def is_on_stack(self, addresses: Array) -> Array:
+        return np.isin(addresses >> BUFFER_BITS, self.on_stack)
+
+
 class Memory:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs

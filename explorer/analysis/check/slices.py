@@ -13,7 +13,7 @@ from explorer.evaluate.control import RETURNS
 from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Value
 from explorer.ir.lines import FUNCTIONS
-from explorer.ir.tree import Op
+from explorer.ir.tree import Block, Op
 from explorer.ir.types import NoSemanticsError, Type
 
 _MAY_TRAP = (
@@ -93,6 +93,12 @@ class Slices:
     def names(self, uses: Sequence[int]) -> list[str]:
         return [op.operands[index] for op, index in map(self.uses.__getitem__, uses)]
 
+    def by_block(self, uses: Sequence[int]) -> list[list[int]]:
+        found: dict[Block, list[int]] = {}
+        for use in uses:
+            found.setdefault(self.uses[use][0].block, []).append(use)
+        return list(found.values())
+
     def visible(self, uses: Sequence[int], unregistered: set[str]) -> list[int]:
         """The uses at which every call hands its caller a value that can be any: the function
         returns it at its one end, and makes it of arguments that no branch, loop or access uses."""
@@ -125,7 +131,12 @@ class Slices:
 
 def rewritten_uses(before: Slices, after: Slices) -> list[int] | None:
     """None if the step changed an anchor, or put one more division between two."""
-    if before.skeleton != after.skeleton or after.traps - before.traps:
+    return None if after.traps - before.traps else changed_uses(before, after)
+
+
+def changed_uses(before: Slices, after: Slices) -> list[int] | None:
+    """None if the step changed an anchor."""
+    if before.skeleton != after.skeleton:
         return None
     table: dict[Hashable, int] = {}
     pairs = zip(before.numbered(table), after.numbered(table), strict=True)

@@ -1,6 +1,7 @@
 """What a worker does for `check`: find the functions that each step changed, and judge them."""
 
 import bisect
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,6 +27,7 @@ from explorer.ir.types import NoSemanticsError
 from explorer.workers.child import announce
 
 _AS_ONE = "are judged as one"
+_MOST_SUSPECTS = 32
 _WORST_FIRST = (Judgement.WRONG, Judgement.UNCHECKED, Judgement.AGREES)
 
 
@@ -97,6 +99,8 @@ class _Checker:
             found = [self._judge(name, number, root, before, after) for name in changed]
             if not found or before.spans.keys() != after.spans.keys():
                 found += self._judge_module(number, root, before, after, changed)
+            if changed and not is_same_outside and (symbol := _changed_global(before, after)):
+                found.append(unchecked(number, f"the definition of {symbol} changes"))
         except (InputError, NoSemanticsError) as error:
             return unchecked(number, f"the evaluator cannot read this IR: {error}")
         worst = min(found, key=_severity)
@@ -214,6 +218,19 @@ def _has_same_events(before: State, after: State, changed: list[str]) -> bool:
 def _severity(found: StepVerdict) -> tuple[int, ...]:
     rank = _WORST_FIRST.index(found.verdict), found.only_for_poison, not found.is_suspect
     return *rank, found.inputs == 0, found.inputs
+
+
+def _changed_global(before: State, after: State) -> str | None:
+    """A function's runs take a variable to hold anything, and leave out its other users."""
+    then, now = (
+        {
+            line.symbol: line.text.partition(" = ")[2]
+            for line in state.own(OUTSIDE)
+            if line.op == "memref.global"
+        }
+        for state in (before, after)
+    )
+    return next((symbol for symbol, value in then.items() if now.get(symbol, value) != value), None)
 
 
 def _symbols_only(before: State, after: State) -> bool:
@@ -334,24 +351,53 @@ def _judge_batch(
 
     def is_wrong(number: int) -> bool:
         announce("evaluating", location=str(number))
-        found[number] = judge(number, _after(lines, steps[start:number]))
+        if number not in found:
+            found[number] = judge(number, _after(lines, steps[start:number]))
         is_as_bad = found[end].only_for_poison and found[number].only_for_poison
         return found[number].is_wrong or is_as_bad
 
+    def last_right(before: int) -> int:
+        right = (number for number, own in found.items() if own.verdict is Judgement.AGREES)
+        return max((number for number in right if number < before), default=start)
+
     valid = [number for number in range(start + 1, end + 1) if not steps[number - 1].invalid]
-    if has_fault := is_wrong(end):
-        valid = valid[: bisect.bisect_left(valid, True, hi=len(valid) - 1, key=is_wrong) + 1]
-        end = valid.pop()
+    fault, cleared = None, end
+    if is_wrong(end):
+        end = valid[bisect.bisect_left(valid, True, hi=len(valid) - 1, key=is_wrong)]
+        # Halving takes a step that cannot be judged for a right one, and so may pass the fault.
+        passed = [number for number in valid if last_right(end) < number < end]
+        end = next(filter(is_wrong, passed[:_MOST_SUSPECTS]), end)
+        cleared = last_right(end)
+        fault = _blamed(found[end], steps, cleared, _after(lines, steps[start:cleared]))
+        end, valid = fault.step, [number for number in valid if number < fault.step]
         checker.state = State(_after(lines, steps[start:end]))
     verdicts = [_skipped(number, steps[number - 1]) for number in range(start + 1, end + 1)]
     for number in valid:
-        shared = found[valid[-1]]
-        if len(valid) > 1 and shared.inputs and not shared.reason.endswith(_AS_ONE):
-            shared = replace(shared, reason=f"steps {start + 1} to {valid[-1]} {_AS_ONE}")
+        shared = found.get(max(number, cleared)) or unchecked(number, "a later step is wrong")
+        if start + 1 < cleared >= number and shared.inputs and not shared.reason.endswith(_AS_ONE):
+            remark = f"steps {start + 1} to {cleared} {_AS_ONE}"
+            shared = replace(shared, reason="; ".join(filter(None, [shared.reason, remark])))
         verdicts[number - start - 1] = replace(shared, step=number)
-    if has_fault:
-        verdicts[-1] = found[end]
-    return verdicts
+    return [*verdicts[:-1], fault] if fault else verdicts
+
+
+def _blamed(wrong: StepVerdict, steps: Sequence[Step], cleared: int, lines: Listing) -> StepVerdict:
+    """No run can judge the steps between `cleared` and `wrong`, but slices may show which errs."""
+    if cleared + 1 == wrong.step:
+        return wrong
+    after = State(lines)
+    for number in range(cleared + 1, min(wrong.step, cleared + _MOST_SUSPECTS) + 1):
+        announce("evaluating", location=str(number))
+        before, after = after, State(_after(after.lines, steps[number - 1 : number]))
+        shared = (name for name in before.spans if name in after.spans)
+        with contextlib.suppress(InputError, NoSemanticsError):
+            for name in (name for name in shared if before.text(name) != after.text(name)):
+                check = FunctionCheck(name, constants_in(before.text(name)))
+                if check.has_wrong_slice(before.version(name), after.version(name)):
+                    later = f"that shows after step {wrong.step}" * (number < wrong.step)
+                    return replace(wrong, step=number, reason=wrong.reason or later)
+    doubt = f"the fault may be in any of steps {cleared + 1} to {wrong.step}"
+    return replace(wrong, reason=wrong.reason or doubt)
 
 
 def unknown_op(lines: Sequence[Line]) -> str | None:

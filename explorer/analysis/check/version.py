@@ -11,6 +11,7 @@ from explorer.analysis.check.execution import (
 )
 from explorer.analysis.check.slices import Slices
 from explorer.evaluate.control import BRANCHES, CALLS, LEAVES, RETURNS
+from explorer.evaluate.ops.casts import cast_handler
 from explorer.evaluate.tensors.regions import INSIDE_BODIES
 from explorer.evaluate.values import Value
 from explorer.hardware.ops import is_gpu_op
@@ -28,7 +29,7 @@ _EVALUATED |= {*INSIDE_BODIES}
 
 def is_event(op: Op) -> bool:
     is_on_memrefs = op.name.startswith("linalg.") and op.regions and not op.results
-    return op.name not in _EVALUATED or bool(is_on_memrefs)
+    return (op.name not in _EVALUATED and not cast_handler(op)) or bool(is_on_memrefs)
 
 
 def is_unknown(op: Op) -> bool:

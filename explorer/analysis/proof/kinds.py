@@ -1,7 +1,7 @@
 """What a proof knows of an op without a solver."""
 
 from explorer.evaluate.ops import PURE
-from explorer.evaluate.ops.reals import fast_math
+from explorer.evaluate.ops.fast_math import fast_math
 from explorer.ir.lines import Line
 from explorer.ir.tree import Op
 from explorer.ir.types import Type, TypeKind

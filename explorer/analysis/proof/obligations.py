@@ -29,6 +29,7 @@ class Witness(NamedTuple):
 
     leaves: tuple[Given, ...]
     needs_poison: bool
+    needs_narrow_index: bool
 
 
 class Obligations:
@@ -137,7 +138,7 @@ class Obligations:
                     for at, value in built.leaves.items()
                     for place in [self._positions.get(value)]
                 )
-                witness = Witness(tuple(leaves), outcome.needs_poison)
+                witness = Witness(tuple(leaves), outcome.needs_poison, outcome.needs_narrow_index)
                 if not (more := self._closed(built, built.leaves, opened)):
                     break
                 opened |= more

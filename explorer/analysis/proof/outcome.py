@@ -13,6 +13,8 @@ class Outcome:
     """Of each leaf in that model."""
     needs_poison: bool = False
     """There is no model unless a leaf is poison."""
+    needs_narrow_index: bool = False
+    """There is none unless an `index` has 32 bits."""
 
 
 PROVED, UNDECIDED = Outcome(is_proved=True), Outcome()

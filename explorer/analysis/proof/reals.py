@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import z3
 
 from explorer.analysis.proof.terms import Meaning, Site, Term, real, sort_of, truth
-from explorer.evaluate.ops.reals import fast_math
+from explorer.evaluate.ops.fast_math import fast_math
 from explorer.ir.attributes import integer, is_set
 
 Function = Callable[..., Term]

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import z3
 
@@ -121,6 +122,7 @@ def decide(claim: Slice) -> Outcome:
     try:
         for bits in widths:
             if found := _refutation(machine := Symbolic(claim, bits), search):
+                found = replace(found, needs_narrow_index=bits != widths[0])
                 return found if machine.is_exact else UNDECIDED
     except (NoSemanticsError, OutOfBudgetError, z3.Z3Exception):
         return UNDECIDED

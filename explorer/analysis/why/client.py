@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from explorer.analysis.history import EventKind, history_of
+from explorer.analysis.history import EventKind, history_of, values_of
 from explorer.analysis.selection import (
     Selection,
     check_spelling,
@@ -22,10 +22,10 @@ from explorer.engine.what_if import Inspection, Site
 from explorer.errors import EngineError, ExplorerError, InputError, UsageError, in_words
 from explorer.intake.text import clean
 from explorer.ir.ids import ResultId
-from explorer.ir.lines import Line, Listing, home_of, text_of, users_of
+from explorer.ir.lines import Line, Listing, by_id, home_of, literal_of, text_of, users_of
 from explorer.ir.pipeline import format_pipeline, parse_pipeline
 from explorer.ir.toolchain import StrPath, Toolchain, toolchain_of
-from explorer.ir.trace import Trace
+from explorer.ir.trace import StepKind, Trace
 from explorer.passes import DEFAULT_PIPELINE, OUR_FOLDS, USER_PASS
 from explorer.workers.pool import Progress
 from explorer.workers.tasks import worker_module
@@ -48,6 +48,7 @@ _KEPT_BY: dict[Effects | None, str] = {
     Effects.TERMINATOR: "It ends its block, so it is never dead code.",
     Effects.SYMBOL: "It defines a symbol, which only symbol-dce removes.",
 }
+_OF_A_PASS = StepKind.PASS, StepKind.CHANGE, StepKind.LOWERING
 _SIMPLIFYING = ("canonicalize", "fold", "cse", *OUR_FOLDS, USER_PASS)
 
 
@@ -99,14 +100,33 @@ def _untouched(
 def why_in(trace: Trace, selection: Selection, progress: Progress | None = None) -> Answer:
     """The same for an op or a value of any step of a finished trace."""
     answer = _why_in(trace, selection, progress)
-    events = (
+    events = [
         event for event in history_of(trace, selection).events if event.what is EventKind.LOWERED
-    )
-    chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
-    if not chain:
+    ]
+    if not events:
         return answer
-    rest = answer.summary.replace(selection.name, "Its old op", 1)
-    return replace(answer, summary=f"{selection.name} becomes {chain}. {rest}")
+    chain = ", then ".join(f"{event.op} in step {event.step}" for event in events)
+    is_told = answer.step == events[-1].step
+    rest = "" if is_told and answer.fate in _GONE else answer.summary
+    rest = rest.replace(selection.name, "It" if answer.fate in _GONE else "That", 1)
+    told = f"Step {answer.step} rewrote it"
+    notes = tuple(note for note in answer.notes if not (is_told and note.startswith(told)))
+    return replace(answer, summary=f"{selection.name} becomes {chain}. {rest}".strip(), notes=notes)
+
+
+def _end_in_a_pass(trace: Trace, selection: Selection, fate: Fate, number: int) -> str:
+    """The step's own summary tells of all the ops that it changed."""
+    now, name = by_id(trace.listing(number)), trace.steps[number - 1].pass_name
+    replacements = [
+        literal_of(now, event.id) or event.replacement
+        for value in values_of(trace, selection)
+        for event in history_of(trace, value).events
+        if (event.step, event.what) == (number, EventKind.REPLACED)
+    ]
+    if not replacements and (literal := literal_of(now, selection.id.owner)):
+        replacements = [literal]
+    by = f" by {in_words(replacements)}" if replacements and all(replacements) else ""
+    return f"{selection.name} {_GONE[fate]}{by} in step {number} ({name})."
 
 
 def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> Answer:
@@ -116,6 +136,8 @@ def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> An
     answer = replace(answer, rule=step.rule if step else None)
     if step and ending.fate in _GONE:
         words = f"{selection.name} {_GONE[ending.fate]}, in step {ending.step}. {step.summary}"
+        if step.kind in _OF_A_PASS and ending.step:
+            words = _end_in_a_pass(trace, selection, ending.fate, ending.step)
         return replace(answer, summary=words)
     lines = trace.listing()
     index = lines.index(ending.line)
@@ -132,7 +154,8 @@ def _why_in(trace: Trace, selection: Selection, progress: Progress | None) -> An
         _probed(trace, answer, lines, index, progress), lines, index, trace.toolchain
     )
     if step:
-        words = f"Step {ending.step} rewrote it ({step.summary})."
+        cause = step.pass_name if step.kind in _OF_A_PASS else step.summary
+        words = f"Step {ending.step} rewrote it ({cause})."
         if answer.probes and not answer.probes_edit_result:
             words += " The what-ifs change it as it is written in the source."
         return replace(answer, notes=(words, *answer.notes))

@@ -49,14 +49,14 @@ def _store(machine: Machine, op: Op, value: Value, whole: Value, *indices: Value
     machine.store(spread(addresses, op.operand_types[0]), scalar_of(op.operand_types[1]), value)
 
 
-_ATOMICS = (
+ATOMICS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxsi", "maxui", "minimumf"),
     *("minnumf", "minsi", "minui", "mulf", "muli", "ori", "xori"),
 )
 
 
 def atomic_kind(op: Op) -> str:
-    return _ATOMICS[integers(op, "kind")[0]] if op.name == "memref.atomic_rmw" else ""
+    return ATOMICS[integers(op, "kind")[0]] if op.name == "memref.atomic_rmw" else ""
 
 
 @effect("memref.atomic_rmw")
@@ -157,9 +157,16 @@ def _gather(machine: Machine, op: Op, whole: Value, *values: Value) -> Value | N
     if type_.kind is not TypeKind.MEMREF:
         raise NoSemanticsError(f"{op.name} on {type_.text}")
     machine.need_exactly(whole, *indices, steps, mask)
-    start = Memref.of(whole).addresses([index.signed for index in indices], type_.element.size)
-    distance = signed(steps.bits, op.operand_types[-3].bits) * type_.element.size
-    addresses = per_lane(start, distance.ndim) + distance
+    memref, distance = Memref.of(whole), signed(steps.bits, op.operand_types[-3].bits)
+    arrays = [per_lane(index.signed, distance.ndim) for index in indices]
+    if not arrays:
+        raise NoSemanticsError(f"{op.name} on {type_.text}")
+    arrays = list(np.broadcast_arrays(*arrays[:-1], arrays[-1] + distance, where))[:-1]
+    if len(arrays) == 1:
+        check_bounds(machine, memref, arrays, where)
+    else:  # lowerings differ on whether an offset may lead into another row
+        machine.abandon(where & np.any(outside(memref, arrays, distance.ndim), 0))
+    addresses = memref.addresses(arrays, type_.element.size, distance.ndim)
     if op.name == "vector.gather":
         return chosen(where, machine.load(addresses, type_.element, where), other)
     return machine.store(addresses, type_.element, other, where)

@@ -9,6 +9,7 @@ import numpy as np
 
 from explorer.evaluate.control import Handler
 from explorer.evaluate.machine import Machine
+from explorer.evaluate.ops.fast_math import fast_math
 from explorer.evaluate.ops.table import effect
 from explorer.evaluate.values import (
     UNKNOWN,
@@ -23,7 +24,6 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir import floats
-from explorer.ir.attributes import flags
 from explorer.ir.constants import constant
 from explorer.ir.tree import Op
 from explorer.ir.types import NoSemanticsError, Type
@@ -94,7 +94,7 @@ def _inexact(function: Callable[..., Any]) -> Handler:
             is_open = is_open | ~(abs(number) < most) | (number != 0) & (abs(number) < 1 / most)
         if function in (np.log, np.sqrt):
             is_open = is_open | (abs(np.angle(corners[0][0])) > 3.1)
-        is_open = is_open | bool(flags(op, "fastmath"))
+        is_open = is_open | bool(fast_math(op) & {"afn", "reassoc"})
         size = np.where(is_open, 0, abs(exact) + (function is np.log))
         slack = _ULPS * floats.spacing(size, part.scalar)
         slack = slack + np.max([abs(other - exact) for other in others] or [0], 0)

@@ -136,13 +136,28 @@ def _clamp(is_signed: bool) -> Handler:
     return handler
 
 
+def _logical(function: Function, decisive: int) -> Handler:
+    """An operand that decides the result does so whatever an unknown one is."""
+
+    def handler(_: Machine, __: Op, a: Value, b: Value) -> Value:
+        if (taint := taint_of(a, b)) is not None:
+            for own in (a, b):
+                decides = (own.bits == decisive) & (own.taint is None or own.taint == 0)
+                taint = np.where(decides, taint & ~UNKNOWN, taint)
+        return Value(function(a.bits, b.bits), taint)
+
+    return handler
+
+
 _ROWS: dict[str, Handler] = {
     "arith.addi index.add spirv.IAdd llvm.add": _plain(operator.add),
     "arith.subi index.sub spirv.ISub llvm.sub": _plain(operator.sub),
     "arith.muli index.mul spirv.IMul llvm.mul": _plain(operator.mul),
     "spirv.SNegate": _plain(operator.neg),
-    "arith.andi index.and spirv.BitwiseAnd spirv.LogicalAnd": _plain(operator.and_),
-    "arith.ori index.or spirv.BitwiseOr spirv.LogicalOr": _plain(operator.or_),
+    "arith.andi index.and spirv.BitwiseAnd": _plain(operator.and_),
+    "spirv.LogicalAnd": _logical(operator.and_, 0),
+    "arith.ori index.or spirv.BitwiseOr": _plain(operator.or_),
+    "spirv.LogicalOr": _logical(operator.or_, 1),
     "arith.xori index.xor spirv.BitwiseXor": _plain(operator.xor),
     "spirv.Not spirv.LogicalNot": _plain(operator.invert),
     "arith.maxsi index.maxs spirv.GL.SMax spirv.CL.s_max": _plain(np.maximum, True),

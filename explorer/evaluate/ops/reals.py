@@ -9,14 +9,15 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from explorer.evaluate.control import Handler
 from explorer.evaluate.machine import Machine
+from explorer.evaluate.ops.fast_math import allowance, fast_math
 from explorer.evaluate.ops.table import pure
+from explorer.evaluate.ptx import rounding
 from explorer.evaluate.values import (
     POISON,
     UNKNOWN,
@@ -30,7 +31,7 @@ from explorer.evaluate.values import (
     wrap,
 )
 from explorer.ir import floats
-from explorer.ir.attributes import flags, integer, is_set
+from explorer.ir.attributes import integer, is_set, word
 from explorer.ir.tree import Op
 
 Function = Callable[..., Any]
@@ -38,20 +39,9 @@ Function = Callable[..., Any]
 _EITHER_SIGN = 5e-324
 """The slack of a zero whose sign is open."""
 _LIBRARY_ULPS, _APPROXIMATE_ULPS = 8, 4096
-_LOOSE = frozenset({"reassoc", "arcp", "contract", "afn"})
-_SPIRV_FLAGS = {
-    "NotNaN": "nnan",
-    "NotInf": "ninf",
-    "NSZ": "nsz",
-    "AllowRecip": "arcp",
-    "Fast": "fast",
-}
-
-
-def fast_math(op: Op) -> frozenset[str]:
-    in_spirv = flags(op, "fp_fast_math_mode")
-    found = flags(op, "fastmath") | {_SPIRV_FLAGS.get(flag, "") for flag in in_spirv}
-    return _LOOSE | {"nnan", "ninf", "nsz"} if "fast" in found else found
+_GROWING = np.exp, np.exp2, np.expm1, np.power, np.sinh, np.cosh
+_SPIRV_ROUNDINGS = {"RTN": 1, "RTP": 2, "RTZ": 3}
+"""As arith numbers them."""
 
 
 def _corners(arrays: Sequence[Array], slacks: Sequence[Array | None]) -> list[tuple[Array, ...]]:
@@ -81,6 +71,10 @@ def _operands(op: Op, values: Sequence[Value]) -> list[Array]:
     return [numbers(value, type_) for value, type_ in zip(values, op.operand_types, strict=True)]
 
 
+def _rounding(op: Op) -> int:
+    return integer(op, "roundingmode") or _SPIRV_ROUNDINGS.get(word(op, "fp_rounding_mode"), 0)
+
+
 def real(
     function: Function,
     ulps: int = 0,
@@ -92,7 +86,7 @@ def real(
     def handler(machine: Machine, op: Op, *values: Value) -> Value:
         arrays, name = _operands(op, values), op.types[0].scalar
         exact = function(*arrays)
-        bits = floats.encode(exact, name, integer(op, "roundingmode"))
+        bits = floats.encode(exact, name, mode := _rounding(op) if op.attributes else 0)
         taint = taint_of(*values)
         if not machine.is_strict:
             return Value(bits, taint)
@@ -109,17 +103,13 @@ def real(
         slacks = [value.slack for value in values]
         if "nsz" in promised:
             slacks = [_of_either_sign(x == 0, s) for x, s in zip(arrays, slacks, strict=True)]
-        own = max(ulps, 2 * bool(promised & _LOOSE))
-        if "afn" in promised and ulps:
-            own = min(_APPROXIMATE_ULPS, 2 ** (floats.format_of(name).fraction // 2 + 1))
-        slack = _slack(function, arrays, slacks, result, name, own)
-        if slack is not None and own:
-            # What overflowed might just have fitted, and algebra on reals knows no infinity.
-            is_near = is_reordered | (abs(exact) / 2 < floats.format_of(name).largest)
-            if promised & _LOOSE:
-                is_plain = (np.isfinite(array) & (array != 0) for array in arrays)
-                is_near = is_near | functools.reduce(operator.and_, is_plain)
-            slack = np.where(is_near & ~np.isfinite(result), np.inf, slack)
+        slack = _slack(function, arrays, slacks, result, name, mode)
+        errors = (
+            _inaccuracy(function, ulps, promised, exact, result, name),
+            allowance(op, promised, arrays, result),
+        )
+        for own in (own for own in errors if own is not None):
+            slack = own if slack is None else slack + own
         is_open = either_sign(*arrays) if either_sign else "nsz" in promised
         if np.any(is_open):
             slack = _of_either_sign(is_open & (result == 0), slack)
@@ -128,28 +118,41 @@ def real(
     return handler
 
 
+def _inaccuracy(
+    function: Function, ulps: int, promised: frozenset[str], exact: Array, result: Array, name: str
+) -> Array | None:
+    """Of a library's function. An exponential magnifies the rounding of its exponent."""
+    if not ulps:
+        return None
+    form, count = floats.format_of(name), np.asarray(ulps, "f8")
+    if "afn" in promised:
+        count = np.asarray(min(_APPROXIMATE_ULPS, 2 ** (form.fraction // 2 + 1)))
+    if function in _GROWING:
+        count = count + 2 * abs(np.nan_to_num(np.log(abs(exact)), posinf=0, neginf=0))
+    overflowed = np.where(abs(exact) / 2 < form.largest, np.inf, 0)  # it might just have fitted
+    return np.where(np.isfinite(result), count * floats.spacing(result, name), overflowed)
+
+
 def _slack(
     function: Function,
     arrays: Sequence[Array],
     slacks: Sequence[Array | None],
     result: Array,
     name: str,
-    ulps: int,
+    mode: int,
 ) -> Array | None:
-    corners = _corners(arrays, slacks)
-    if not (corners or ulps):
+    """What that of the operands leads to."""
+    if not (corners := _corners(arrays, slacks)):
         return None
     slack = np.zeros(result.shape)
     for corner in corners:
-        moved = floats.decode(floats.encode(function(*corner), name), name)
+        moved = floats.decode(floats.encode(function(*corner), name, mode), name)
         is_same = (moved == result) | (np.isnan(moved) & np.isnan(result))
         distance = np.nan_to_num(abs(moved - result), nan=np.inf, posinf=np.inf)
         flipped = is_same & (result == 0) & (np.signbit(moved) != np.signbit(result))
         slack = np.maximum(slack, np.where(is_same, flipped * _EITHER_SIGN, distance))
     for own in slacks:
         slack = slack if own is None else np.where(np.isinf(own), np.inf, slack)
-    if ulps:
-        slack = slack + np.where(np.isfinite(result), ulps * floats.spacing(result, name), 0)
     return slack
 
 
@@ -163,8 +166,13 @@ def _discrete(function: Function, undefined: Function | None = None) -> Handler:
             taint = tainted(taint, _broken_promises(fast_math(op), arrays), POISON)
             if undefined:
                 taint = tainted(taint, undefined(op, *arrays), POISON)
-            slacks = [value.slack for value in values if value.slack is not None]
-            for corner in _corners(arrays, [value.slack for value in values]):
+            # The sign of a zero tips no comparison.
+            each = [
+                v.slack if v.slack is None else np.where(v.slack > _EITHER_SIGN, v.slack, 0)
+                for v in values
+            ]
+            slacks = [slack for slack in each if slack is not None]
+            for corner in _corners(arrays, each):
                 taint = tainted(taint, wrap(function(op, *corner), bits) != result, UNKNOWN)
             if slacks:
                 slack = functools.reduce(operator.add, slacks)
@@ -201,15 +209,14 @@ def _round(x: Array) -> Array:
     return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
-def _fused(a: Array, b: Array, c: Array) -> Array:
-    """A product of narrower floats is exact. One of f64 is redone where the sum cancels."""
-    a, b, c = np.broadcast_arrays(a, b, c)
-    result = a * b + c
-    is_wide = (a != a.astype("f4")) | (b != b.astype("f4"))
-    for at in map(tuple, np.argwhere(is_wide & np.isfinite(c) & (abs(result) < abs(c) / 2))):
-        x, y, z = (Fraction(float(array[at])) for array in (a, b, c))
-        result[at] = x * y + z
-    return result
+def _fused(machine: Machine, op: Op, *values: Value) -> Value:
+    fma = rounding.operation("fma", op.types[0].scalar, "rn")
+
+    def function(*arrays: Array) -> Array:
+        whole = np.broadcast_arrays(*arrays)
+        return fma(*map(np.ravel, whole)).reshape(whole[0].shape)
+
+    return real(function)(machine, op, *values)
 
 
 def _whole_power(x: Array, n: Array) -> Array:
@@ -273,7 +280,7 @@ _ROWS: dict[str, Handler] = {
     "math.roundeven spirv.GL.RoundEven spirv.CL.rint": real(np.rint),
     "spirv.GL.Fract": real(lambda x: x - np.floor(x), 1),
     "math.sqrt spirv.GL.Sqrt spirv.CL.sqrt": real(np.sqrt),
-    "math.fma vector.fma spirv.GL.Fma spirv.CL.fma": real(_fused, 1),
+    "math.fma vector.fma spirv.GL.Fma spirv.CL.fma": _fused,
     "spirv.GL.FMix spirv.CL.mix": real(lambda x, y, a: x * (1 - a) + y * a, _LIBRARY_ULPS),
     "math.fpowi": _fpowi,
     "nvgpu.rcp": real(lambda x: 1 / x, 2),

@@ -161,7 +161,7 @@ def reduced(
     type_, count = op.types[0], rows.bits.shape[-1]
     parts = [rearranged(lambda a, i=i: a[..., i], rows) for i in range(count)]
     if mask is not None and first is None:
-        first = _neutral(kind, type_)
+        first = neutral(kind, type_)
     total, *rest = parts if first is None else [first, *parts]
     is_open = type_.is_float and machine.is_strict and kind in ("add", "mul")
     sizes = np.zeros(())
@@ -175,12 +175,46 @@ def reduced(
             sizes = np.maximum(sizes, a) + b if kind == "add" else np.maximum(sizes, a * b)
     if is_open:
         is_safe = sizes < floats.format_of(type_.scalar).largest
+        if kind == "mul":
+            is_safe = is_safe & _is_in_range(type_, rows, first)
         own = np.where(is_safe, (count + 1) * floats.spacing(sizes, type_.scalar), np.inf)
         return Value(total.bits, total.taint, own if total.slack is None else own + total.slack)
     return total
 
 
-def _neutral(kind: str, type_: Type) -> Value:
+def _is_in_range(type_: Type, rows: Value, first: Value | None) -> np.ndarray:
+    """Whether no product of some of these overflows or underflows."""
+
+    def exponents(value: Value) -> np.ndarray:
+        return abs(np.nan_to_num(np.log2(abs(numbers(value, type_))), posinf=0, neginf=0))
+
+    total = exponents(rows).sum(-1) + (0 if first is None else exponents(first))
+    return total < floats.format_of(type_.scalar).bias - 1
+
+
+def _terms(machine: Machine, op: Op, a: Value, b: Value) -> Value:
+    """Products that go into a sum, and so may be fused with it and not overflow."""
+    product = machine.binary(combiner("mul", type_ := op.types[0]), op, a, b)
+    if not (type_.is_float and machine.is_strict):
+        return product
+    x, y, z = (np.isfinite(numbers(value, type_)) for value in (a, b, product))
+    if not (overflows := x & y & ~z).any():
+        return product
+    slack = np.where(overflows, np.inf, 0 if product.slack is None else product.slack)
+    return Value(product.bits, product.taint, slack)
+
+
+def reordered(old: Value, new: Value, type_: Type) -> Value:
+    """The laps of a reduction may be taken in any order."""
+    if not type_.is_float:
+        return new
+    size = abs(numbers(old, type_)) + abs(numbers(new, type_))
+    is_safe = size < floats.format_of(type_.scalar).largest / 2
+    own = np.where(is_safe, 2 * floats.spacing(np.where(is_safe, size, 0), type_.scalar), np.inf)
+    return Value(new.bits, new.taint, own if new.slack is None else own + new.slack)
+
+
+def neutral(kind: str, type_: Type) -> Value:
     if type_.is_float:
         sign = -1 if kind.startswith("max") else 1
         number = {"add": -0.0, "mul": 1}.get(kind, np.nan if "num" in kind else sign * np.inf)
@@ -204,7 +238,7 @@ def _reduction(
 
 @pure("spirv.Dot")
 def _dot(machine: Machine, op: Op, a: Value, b: Value) -> Value:
-    return reduced(machine, op, "add", machine.binary("arith.mulf", op, a, b), None)
+    return reduced(machine, op, "add", _terms(machine, op, a, b), None)
 
 
 @pure("vector.multi_reduction")
@@ -224,9 +258,10 @@ def _multi_reduction(
 def _outer(machine: Machine, op: Op, a: Value, b: Value, first: Value | None = None) -> Value:
     column = rearranged(lambda x: per_lane(x, b.bits.ndim + 1), a)
     row = rearranged(lambda x: x[:, None], b)
-    product = machine.binary(combiner("mul", op.types[0]), op, column, row)
-    terms, kind = rearranged(lambda x: x[..., None], product), word(op, "kind") or "add"
-    return product if first is None else reduced(machine, op, kind, terms, first)
+    if first is None:
+        return machine.binary(combiner("mul", op.types[0]), op, column, row)
+    terms = rearranged(lambda x: x[..., None], _terms(machine, op, column, row))
+    return reduced(machine, op, word(op, "kind") or "add", terms, first)
 
 
 @pure("vector.contract")
@@ -246,8 +281,7 @@ def _contract(
         turn = [0, *(own.index(name) + 1 for name in order if name in own)]
         sizes = tuple(type_.shape[own.index(name)] if name in own else 1 for name in order)
         factors.append(shaped(rearranged(lambda x, turn=turn: x.transpose(turn), value), sizes))
-    product = machine.binary(combiner("mul", result), op, *factors)
-    rows = shaped(product, (*result.shape, -1))
+    rows = shaped(_terms(machine, op, *factors), (*result.shape, -1))
     if mask:
         turn = [0, *(affine.parts(maps[0])[0].index(name) + 1 for name in order)]
         mask = shaped(Value(mask.bits.transpose(turn)), (*result.shape, -1))
@@ -266,5 +300,5 @@ def _matrix_product(machine: Machine, op: Op, left: Value, right: Value) -> Valu
     depth, part = op.operand_types[0].shape[0], op.on(())
     part.types = (op.types[0].leaves[0][0],)
     rows = rearranged(lambda a: a.swapaxes(2, 3), shaped(left, (1, depth, -1)))
-    products = machine.binary("arith.mulf", part, rows, shaped(right, (-1, 1, depth)))
+    products = _terms(machine, part, rows, shaped(right, (-1, 1, depth)))
     return shaped(reduced(machine, part, "add", products, None), (-1,))

@@ -20,7 +20,7 @@ from explorer.ir.tree import Op
 
 Error = Callable[..., Array]
 Formula = tuple | str | float
-"""An op's name with its operands; `x` or `y`; or a number."""
+"""An op's name with its operands; `x`, `y` or `z`; or a number."""
 _SUMS = ("spirv.FAdd", "spirv.FSub")
 
 
@@ -68,6 +68,7 @@ _GROWTHS = ("GL.Exp", "x"), ("GL.Exp", ("FNegate", "x"))
 _FORMULAS: dict[str, Formula] = {
     "FRem": ("FSub", "x", ("FMul", "y", ("GL.Trunc", ("FDiv", "x", "y")))),
     "FMod": ("FSub", "x", ("FMul", "y", ("GL.Floor", ("FDiv", "x", "y")))),
+    "GL.Fma": ("FAdd", ("FMul", "x", "y"), "z"),
     "GL.Pow": ("GL.Exp2", ("FMul", "y", ("GL.Log2", "x"))),
     "GL.Tan": ("FDiv", ("GL.Sin", "x"), ("GL.Cos", "x")),
     "GL.Asin": ("GL.Atan2", "x", _ROOT),
@@ -83,7 +84,7 @@ _FORMULAS: dict[str, Formula] = {
 
 def _computed(formula: Formula, machine: Machine, op: Op, *values: Value) -> Value:
     if isinstance(formula, str):
-        return values["xy".index(formula)]
+        return values["xyz".index(formula)]
     if not isinstance(formula, tuple):
         number = np.full((1,) * values[0].bits.ndim, formula, "f8")
         return Value(floats.encode(number, op.types[0].scalar))

@@ -16,6 +16,7 @@ from explorer.evaluate.control import Lowering, Run, counted_loop, counters_of, 
 from explorer.evaluate.machine import Machine
 from explorer.evaluate.ops.memrefs import mixed
 from explorer.evaluate.ops.table import PURE
+from explorer.evaluate.ops.vectors import reordered
 from explorer.evaluate.tensors.ops import slice_places, stated_sizes
 from explorer.evaluate.tensors.sizes import (
     TENSOR_LOWERINGS,
@@ -34,17 +35,16 @@ from explorer.evaluate.values import (
     UNKNOWN,
     Array,
     Value,
-    numbers,
     per_lane,
     rearranged,
     tainted,
     wrap,
 )
-from explorer.ir import affine, floats
+from explorer.ir import affine
 from explorer.ir.attributes import integer, integers, segments
 from explorer.ir.lexer import items
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type, TypeKind
+from explorer.ir.types import NoSemanticsError, TypeKind
 
 INSIDE_BODIES = ("linalg.yield", "linalg.index", "tensor.yield", "tensor.parallel_insert_slice")
 _ELEMENT_WISE = (
@@ -205,19 +205,9 @@ def _linalg(machine: Machine, op: Op, captured: Captured, *values: Value) -> lis
         env = {**captured, **dict(zip(op.body.names, parts, strict=False))}
         results = _body(machine, op, env, indices, shape, is_here)
         for at, new in enumerate(results, len(values) - count):
-            new = _reordered(parts[at], new, op.operand_types[at]) if summed else new
+            new = reordered(parts[at], new, op.operand_types[at]) if summed else new
             state[at] = put(state[at], each[at], new, is_here)
     return state[-count:]
-
-
-def _reordered(old: Value, new: Value, type_: Type) -> Value:
-    """The laps of a reduction may be taken in any order."""
-    if not type_.is_float:
-        return new
-    size = abs(numbers(old, type_)) + abs(numbers(new, type_))
-    is_safe = size < floats.format_of(type_.scalar).largest / 2
-    own = np.where(is_safe, 2 * floats.spacing(np.where(is_safe, size, 0), type_.scalar), np.inf)
-    return Value(new.bits, new.taint, own if new.slack is None else own + new.slack)
 
 
 def _insert_in_parallel(machine: Machine, op: Op, *values: Value) -> list[Value]:
