@@ -1,5 +1,16 @@
 // Opening a file, by the button or by a drop. Streamlit's own uploader, out of sight, sends it.
 
+const LOOK_AGAIN_MS = 50;
+
+/** Streamlit loads its uploader after the page is up. */
+async function uploaderInput() {
+  for (;;) {
+    const input = document.querySelector(".st-key-upload input[type=file]");
+    if (input) return input;
+    await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+  }
+}
+
 export class Upload {
   constructor(bench) {
     Object.assign(this, { bench, input: bench.part("file-input") });
@@ -23,7 +34,7 @@ export class Upload {
     this.input.click();
   }
 
-  send(file) {
+  async send(file) {
     const { notices, work } = this.bench;
     if (!file) return;
     const most = work.fields.mostFileBytes;
@@ -36,7 +47,7 @@ export class Upload {
     notices.set("upload", `Opening ${file.name}…`, "info");
     const carried = new DataTransfer();
     carried.items.add(file);
-    const uploader = document.querySelector(".st-key-upload input[type=file]");
+    const uploader = await uploaderInput();
     uploader.files = carried.files;
     uploader.dispatchEvent(new Event("change", { bubbles: true }));
   }

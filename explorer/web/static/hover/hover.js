@@ -31,10 +31,14 @@ export class Hover {
     Object.assign(this, { bench, cards: new Map(), target: null });
     this.card = root.appendChild(element("div", "op-card"));
     Object.assign(this.card, { popover: "manual", role: "tooltip" });
-    root.addEventListener("pointerover", (event) => {
+    const follow = (event) => {
+      this.hasMoved = true;
       if (this.card.contains(event.target)) clearTimeout(this.timer);
       else this.aim(event.buttons ? null : this.targetAt(event.target));
-    });
+    };
+    // An op that a step or a click brings under a still pointer is not pointed at.
+    root.addEventListener("pointerover", (event) => this.hasMoved && follow(event));
+    root.addEventListener("pointermove", (event) => this.hasMoved || follow(event));
     root.addEventListener("pointerleave", () => this.aim(null));
     for (const type of ["pointerdown", "wheel"]) {
       const close = (event) => this.card.contains(event.target) || this.close();
@@ -57,7 +61,7 @@ export class Hover {
     clearTimeout(this.timer);
     if (target?.key === this.target?.key) return;
     const settle = async () => {
-      this.close();
+      this.hide();
       this.target = target;
       if (target && !this.cards.has(target.key)) {
         const found = await this.bench.server.lookUp("hover", { key: target.key });
@@ -73,7 +77,13 @@ export class Hover {
     this.close();
   }
 
+  /** Until the pointer moves. */
   close() {
+    this.hasMoved = false;
+    this.hide();
+  }
+
+  hide() {
     clearTimeout(this.timer);
     this.target = null;
     if (this.card.matches(":popover-open")) this.card.hidePopover();

@@ -73,16 +73,16 @@ export class Palette {
       node?.setAttribute("aria-selected", true);
       node?.scrollIntoView({ block: "nearest" });
     };
-    const draw = (index = 0) => {
+    const draw = (kept = null) => {
       shown = [...special(input.value), ...ranked(entries, input.value)].slice(0, MOST_ENTRIES);
       list.replaceChildren(...shown.map(entryNode));
       list.hidden = !shown.length;
       status.textContent = shown.length ? "" : isWhole ? "Nothing matches." : "Asking the server…";
-      point(index);
+      point(Math.max(shown.indexOf(kept), 0));
     };
     const whole = Promise.all(later).then((more) => {
       [entries, isWhole] = [first.concat(...more), true];
-      if (dialog.open) draw(cursor);
+      if (dialog.open) draw(cursor ? shown[cursor] : null);
     });
     const take = (entry) => {
       if (!entry || !dialog.open) return;

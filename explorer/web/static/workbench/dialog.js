@@ -16,6 +16,8 @@ export function openDialog(root, className, title, content = null) {
     if (target === dialog) dialog.close();
   });
   root.append(dialog);
+  // With nowhere to go back to, the focus would stay in the closed sheet, and lose the next key.
+  if (document.activeElement === document.body) root.focus({ preventScroll: true });
   dialog.showModal();
   return dialog;
 }
