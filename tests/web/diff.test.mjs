@@ -110,6 +110,8 @@ test("a line is wrapped at spaces, whole, and only as far as its last mark", () 
     [0, 40],
     [40, 99],
   ]);
+  const [start, end] = piecesOf("x".repeat(300), 300, 14, 3).at(-1);
+  assert.ok(end - start <= 14 - 3);
 });
 
 test("an edit of more lines than a call takes arguments is made and undone", () => {
