@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import VIEWPORT, chromium, find_chromium, new_context, served
 from tests.support import ROOT, missing
-from tests.ui.driving import BENCH
+from tests.ui.driving import BENCH, settled
 
 expect.set_options(timeout=30_000)
 
@@ -47,6 +47,7 @@ def watched(context):
 def opened(page, address):
     page.goto(address)
     expect(page.locator(".drawing:not(.stale) svg")).to_be_visible()
+    settled(page)
     return page
 
 
@@ -75,7 +76,7 @@ def shared_page(module_page):
     assert module_page.get_by_test_id("stException").count() == 0
 
 
-TIDY = f"""async (name) => {{
+_TIDY = f"""async (name) => {{
   const bench = {BENCH};
   bench.root.querySelector("dialog")?.close();
   bench.graph.settings = {{ graph: "", reach: "" }};
@@ -86,11 +87,16 @@ TIDY = f"""async (name) => {{
 }}"""
 
 
+def tidy(page, sample):
+    page.set_viewport_size(VIEWPORT)
+    page.evaluate(_TIDY, sample)
+    settled(page)
+
+
 @pytest.fixture
 def tidied_page(shared_page):
     """The shared page, on the sample `tma_copy`, which has the default passes, and with the first
     views. Ask for `page` instead if the test is about loading."""
-    shared_page.set_viewport_size(VIEWPORT)
-    shared_page.evaluate(TIDY, "tma_copy")
+    tidy(shared_page, "tma_copy")
     expect(shared_page.locator(".summary")).to_contain_text("32 * 64 -> 2048")
     return shared_page

@@ -8,11 +8,40 @@ from playwright.sync_api import expect
 from benchmarks.browser import paste
 
 BENCH = "(await irExplorerWorkbench.promise).bench"
+SETTLED = """({ work, server, status, stepper, graph, address }) =>
+  work.past && !work.isAhead && !server.orders.length && status.name !== "parsing"
+  && !stepper.isGrowing && !stepper.missingGraphs().length
+  && !(stepper.history && graph.isShown && graph.isDue) && address.href === location.href"""
+BOXES = "parts => parts.map((part) => part.getBoundingClientRect().toJSON())"
+
+
+def until(page, condition):
+    """`condition` is a function of the workbench."""
+    expect(page.locator(".workbench")).to_be_attached()
+    page.wait_for_function(condition, arg=page.evaluate_handle(f"async () => {BENCH}"))
+
+
+def settled(page):
+    """The last change has all its steps, its graph and its address. Until then the steps on screen
+    may be those of the work before, with the same words. The check may still be running."""
+    until(page, SETTLED)
+
+
+def boxes_of(parts):
+    """In one go. `bounding_box` finds a part and then measures it, when it may have been redrawn."""
+    expect(parts.first).to_be_visible()
+    return parts.evaluate_all(BOXES)
+
+
+def box_of(part):
+    (box,) = boxes_of(part)
+    return box
 
 
 def pasted(page, text, summary):
     """Ends on the first step."""
     paste(page, text)
+    settled(page)
     expect(page.locator(".summary")).to_contain_text(summary)
     page.locator(".step-tab").click()
 
@@ -32,6 +61,7 @@ def command(page, words):
 def choose_sample(page, sample):
     command(page, sample.title)
     expect(page.locator(".work-title")).to_have_text(sample.title)
+    settled(page)
 
 
 def open_view(page, name):
@@ -42,6 +72,7 @@ def type_pipeline(page, text):
     box = page.get_by_label("The pipeline as text")
     box.fill(text)
     box.press("Enter")
+    settled(page)
 
 
 def upload(page, name, data):

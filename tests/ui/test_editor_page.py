@@ -11,7 +11,16 @@ from explorer import limits
 from explorer.web import link
 from tests.support import ROOT, SAMPLES
 from tests.ui.conftest import watched
-from tests.ui.driving import BENCH, click_line, open_view, type_pipeline, upload
+from tests.ui.driving import (
+    BENCH,
+    box_of,
+    click_line,
+    open_view,
+    settled,
+    type_pipeline,
+    until,
+    upload,
+)
 from tests.ui.test_sharing import FOLDS
 
 STAYS = """func.func @stays(%x: f32) -> f32 {
@@ -27,6 +36,8 @@ TYPE_WHILE_A_SAMPLE_COMES = f"""async (area, name) => {{
   bench.order("sample", {{ name }});
   document.execCommand("insertText", false, "// meanwhile\\n");
 }}"""
+IS_KEPT = """({ work: { record: { written }, past } }) =>
+  written.size === 1 && [...written.values()][0] === past.now.text"""
 
 
 def editor_of(page):
@@ -47,6 +58,7 @@ def expect_work(page, source, pipeline="fold"):
     """In the editor, and on the server, which packs the address."""
     expect(editor_of(page)).to_have_value(source)
     expect(page).to_have_url(re.compile(f"s={link.packed(link.Work(source, pipeline))}$"))
+    settled(page)
 
 
 def press(page, *keys):
@@ -83,7 +95,7 @@ def test_editing_and_a_text_that_does_not_parse(blank_page, address):
     press(page, "F12")
     assert selected(page) == [line_of["%zero"], ""]
     press(page, "Control+a")
-    name = page.locator(".painted .t-value", has_text="%one").last.bounding_box()
+    name = box_of(page.locator(".painted .t-value", has_text="%one").last)
     page.keyboard.down("Control")
     page.mouse.click(name["x"] + 12, name["y"] + 8)
     page.keyboard.up("Control")
@@ -184,7 +196,7 @@ def test_one_history_holds_every_change(blank_page, address):
     expect_work(page, applied)
     page.get_by_role("tab", name="Source").click()
     press(page, "Control+End")
-    page.keyboard.type("// left behind")
+    page.keyboard.insert_text("// left behind")  # a pause between keys would end the undo's entry
     page.evaluate("document.execCommand('undo')")  # as the browser's menu does
     expect(editor_of(page)).to_have_value(applied)
     page.keyboard.type("// instead")
@@ -200,7 +212,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
             expect_step(page, 2)
             editor_of(page).focus()
             press(page, "Control+End")
-            page.keyboard.type("not sent")
+            page.keyboard.insert_text("not sent")
             page.reload()
             expect_work(page, f"{FOLDS}not sent")
             expect(page.locator(".problem.error")).to_be_visible()
@@ -211,6 +223,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
             large = f"{STAYS}// {random.Random(0).randbytes(60_000).hex()}\n"
             paste(other, large)
             expect(other).to_have_url(re.compile("kept="))
+            settled(other)
 
             editor_of(page).focus()
             press(page, "Control+z")
@@ -225,6 +238,7 @@ def test_work_outlives_a_reload_and_a_restart(context):
             expect(editor_of(other)).to_have_value(large)
             too_large = "// a line\n" * (limits.SOURCE_BYTES // 10) + "// and more"
             paste(other, too_large)
+            until(other, IS_KEPT)
             other.reload()
             expect(other.locator(".problem.error")).to_contain_text("larger than the limit")
             assert whole_text(other) == too_large

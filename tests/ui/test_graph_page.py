@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import paste
 from benchmarks.inputs import many_folds
+from tests.ui.driving import box_of, settled
 
 DRAWN = ".drawing:not(.stale)"
 # The smallest type on screen, and the nodes that the pane cuts off.
@@ -32,6 +33,7 @@ def node(page, text, classes=""):
 
 
 def assert_whole_and_legible(page):
+    settled(page)
     smallest, cut_off = page.locator(".graph-pane .canvas").evaluate(LEGIBILITY)
     assert (smallest >= 10.9, cut_off) == (True, 0)
 
@@ -53,7 +55,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     assert page.locator(".drawing").evaluate(STALE_AT_ONCE)
     expect(node(page, "subgroup_mma_elementwise", ".removed.tensor")).to_be_visible()
     assert_whole_and_legible(page)
-    place = node(page, "subgroup_mma_compute").locator(".outline").bounding_box()
+    place = box_of(node(page, "subgroup_mma_compute").locator(".outline"))
     page.emulate_media(reduced_motion="no-preference")
     page.evaluate("""() => {
       const { animate } = Element.prototype;
@@ -68,7 +70,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     )
     page.keyboard.press("ArrowRight")
     expect(node(page, "%alpha", ".removed")).to_be_visible()
-    assert node(page, "subgroup_mma_compute").locator(".outline").bounding_box() == place
+    assert box_of(node(page, "subgroup_mma_compute").locator(".outline")) == place
     assert "%alpha" in page.evaluate("window.animated")
     page.emulate_media(reduced_motion="reduce")
 
@@ -81,6 +83,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     expect(node(page, "tma.async.load")).to_have_count(1)
     page.keyboard.press("Shift+O")
     expect(node(page, "tma.async.load")).to_have_count(0)
+    settled(page)
     page.keyboard.press("ArrowDown")
     chosen = "".join(page.locator(".node.pointed .graph-title").all_text_contents())
     page.keyboard.press("Enter")
@@ -89,11 +92,11 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     assert "mbarrier.try_wait.parity" in [text.text for text in texts]
     assert all(text.get("fill").startswith("rgb(") for text in texts)
 
-    width = svg.bounding_box()["width"]
-    assert not canvas.evaluate(IS_PREVENTED, False) and svg.bounding_box()["width"] == width
-    assert canvas.evaluate(IS_PREVENTED, True) and svg.bounding_box()["width"] > 1.2 * width
+    width = box_of(svg)["width"]
+    assert not canvas.evaluate(IS_PREVENTED, False) and box_of(svg)["width"] == width
+    assert canvas.evaluate(IS_PREVENTED, True) and box_of(svg)["width"] > 1.2 * width
     page.get_by_role("button", name="Fit").click()
-    assert svg.bounding_box()["width"] < 1.1 * width
+    assert box_of(svg)["width"] < 1.1 * width
 
     page.get_by_role("button", name="All", exact=True).click()
     expect(node(page, "gpu.launch_func")).to_have_count(1)
@@ -108,6 +111,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
 
     # Of a large function the browser has only a part, and asks for what is selected or opened.
     paste(page, many_folds(300))
+    settled(page)
     expect(node(page, "spirv.").first).to_be_visible()
     page.get_by_text("The input", exact=True).click()
     expect(node(page, "return")).to_be_visible()
@@ -117,6 +121,7 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     assert_whole_and_legible(page)
     nodes = page.locator(f"{DRAWN} .node")
     for _ in range(3):
+        settled(page)
         count = nodes.count()
         node(page, "%y", ".argument").locator(".stub").click()
         expect(nodes).to_have_count(count + 6)

@@ -11,14 +11,13 @@ from tests.commands.test_wrong_results import FOLD
 from tests.run import iree
 from tests.support import DATA, SAMPLES
 from tests.ui.conftest import opened
-from tests.ui.driving import downloaded, open_view
+from tests.ui.driving import downloaded, open_view, pasted, settled
 from tests.ui.views import expect_verdict, field, fill, open_form, run, view_of
 
 
 def at_the_end(page, source, words):
-    paste(page, source)
+    pasted(page, source, "")
     expect(page.locator(".checked.wrong")).to_contain_text(words)
-    page.locator(".step-tab").click()
     page.keyboard.press("End")
 
 
@@ -31,7 +30,7 @@ def test_a_wrong_result_is_downloaded_compiled_and_run_only_if_asked_for(tidied_
 
     open_view(page, "Code")
     expect(view.locator(".notice.error")).to_contain_text("the result was 1 and is now 0")
-    assert view.locator(".listing, .stDownloadButton").count() == 0
+    expect(view.locator(".listing, .stDownloadButton")).to_have_count(0)
     run(page)
     view.locator(".st-key-view_run").get_by_text("Use MLIR's own result all the same").click()
     expect(view).to_contain_text("Not run yet")
@@ -73,6 +72,7 @@ def test_tensor_maps_stay_by_value_and_a_wrong_lowering_is_refused(tidied_page):
 def test_a_matmul_from_iree_compile(tidied_page, tmp_path):
     page = tidied_page
     paste(page, iree.kernel("matmul", tmp_path))
+    settled(page)
     open_view(page, "Code")
     expect(field(page, "Stage")).to_have_value(re.compile("SPIR-V"))
     expect(page.get_by_role("button", name="↓ .bundle")).to_be_enabled()
@@ -86,6 +86,7 @@ def test_a_matmul_from_iree_compile(tidied_page, tmp_path):
 def test_the_form_goes_with_the_bundle_the_link_and_the_files(tidied_page):
     page, error = tidied_page, tidied_page.locator(".notice.error")
     paste(page, KERNEL.replace("block=4", "block=1"))
+    settled(page)
     open_form(page)
     expect(field(page, "Block")).to_have_value("1x1x1")
     fill(page, "Grid", "2 2")
@@ -104,6 +105,7 @@ def test_the_form_goes_with_the_bundle_the_link_and_the_files(tidied_page):
     open_view(page, "Graph")
     page.get_by_role("button", name="Share").click()
     texts.append(downloaded(page, "Download the state").decode())
+    settled(page)
     texts.append(opened(page, page.url).get_by_label("MLIR source").input_value())
     for launch in (bundle.launch, *map(read_launch, texts)):
         assert (launch.grid, launch.block) == ((2, 2, 1), (4, 1, 1))

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from explorer import export_html
 from tests.support import SAMPLES, traced
+from tests.ui.driving import settled, until
 
 
 def test_an_op_has_a_card_in_the_diff_and_in_the_graph(tidied_page):
@@ -16,8 +17,14 @@ def test_an_op_has_a_card_in_the_diff_and_in_the_graph(tidied_page):
     page.keyboard.press("Escape")
     expect(card).to_be_hidden()
     page.locator(".cell", has_text="tma.async.load").click()
+    settled(page)
     page.locator(".drawing:not(.stale) .node", has_text="tma.async.load").hover()
     expect(card).to_contain_text("tensorMapDescriptor")
+    page.keyboard.press("Escape")
+    page.locator(".lines .t-op").first.dispatch_event("pointerover")  # as when a step redraws it
+    page.evaluate("new Promise((resolve) => setTimeout(resolve, 400))")
+    until(page, "({ server }) => !server.lookups.size")
+    assert card.is_hidden()
 
 
 def test_an_exported_page_has_cards(blank_page, tmp_path):

@@ -15,35 +15,28 @@ from tests.ui.driving import choose_sample
 SOURCE = "func.func private @mine()\n"
 
 
-@pytest.fixture
-def pip(tmp_path):
-    def run(*words):
-        line = [sys.executable, "-m", "pip", "-q", *map(str, words)]
-        subprocess.run(line, check=True, cwd=tmp_path, timeout=300)
-
-    return run
-
-
-@pytest.fixture
-def install(pip, tmp_path):
-    """Installs a package in a new environment. Gives its command and its folder."""
-
-    def run(package):
-        venv.create(home := tmp_path / "home")
-        # Borrow the large dependencies. A folder named in a .pth file brings no editable install.
-        site = next(home.glob("lib/*/site-packages"))
-        (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        python = home / "bin" / "python"
-        pip("--python", python, "install", "--no-deps", "--ignore-installed", package)
-        return home / "bin" / "ir-explorer", site / "explorer"
-
-    return run
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The wheel that pip builds from git, in a new environment. Gives its command and its folder."""
+    venv.create(home := tmp_path_factory.mktemp("home"))
+    # Borrow the large dependencies. A folder named in a .pth file brings no editable install.
+    site = next(home.glob("lib/*/site-packages"))
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    pip = sys.executable, "-m", "pip", "-q", "--python", home / "bin" / "python"
+    flags = "--no-deps", "--ignore-installed", "--no-compile"
+    subprocess.run(
+        [*pip, "install", *flags, f"git+{ROOT.as_uri()}"], check=True, cwd=home, timeout=300
+    )
+    return home / "bin" / "ir-explorer", site / "explorer"
 
 
-def test_a_wheel_serves_a_file_and_its_own_samples(pip, install, blank_page, tmp_path):
-    pip("wheel", "--no-deps", ROOT)
-    command, folder = install(next(tmp_path.glob("*.whl")))
-    assert (folder / "_shipped" / "app.py").exists()
+@pytest.fixture(autouse=True)
+def away_from_the_clone(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
+def test_it_serves_a_file_and_its_own_samples(installed, blank_page, tmp_path):
+    command, _ = installed
     (tmp_path / "mine.mlir").write_text(SOURCE)
     with served([command, "mine.mlir", "--no-browser", "--port"], cwd=tmp_path) as (address, _):
         blank_page.goto(address)
@@ -53,19 +46,12 @@ def test_a_wheel_serves_a_file_and_its_own_samples(pip, install, blank_page, tmp
         expect(blank_page.locator(".drawing:not(.stale) svg")).to_contain_text("@mma_sync")
 
 
-def test_an_install_from_git_has_every_file_and_works(install, tmp_path):
-    listing = [
-        program("git"),
-        "ls-tree",
-        "-r",
-        "--name-only",
-        "HEAD",
-        "explorer",
-        "samples",
-        "app.py",
-    ]
-    names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
-    command, folder = install(f"git+{ROOT.as_uri()}")
+def test_it_has_every_file_and_its_command_works(installed, tmp_path):
+    command, folder = installed
+    listing = program("git"), "ls-tree", "-r", "--name-only", "HEAD"
+    names = subprocess.check_output(
+        [*listing, "explorer", "samples", "lessons", "app.py"], cwd=ROOT, text=True
+    ).splitlines()
     homes = {
         name: folder.parent if name.startswith("explorer/") else folder / "_shipped"
         for name in names

@@ -165,5 +165,6 @@ def test_a_clicker_gets_past_a_question(teaching):
         expect(feedback).to_contain_text(words)
         page.keyboard.press("PageDown")
     expect(page.locator(".position")).to_contain_text("Step 1")
+    expect(page.locator(".cell mark").first).to_be_visible()
     for mark in page.locator(".cell mark").all():
         expect(mark).to_be_in_viewport(ratio=0.99)

@@ -2,10 +2,9 @@
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import paste
 from tests.engine.test_lowerings import TWO_VIEWS
 from tests.support import SAMPLES
-from tests.ui.driving import choose_sample, explain_line, type_pipeline
+from tests.ui.driving import choose_sample, explain_line, pasted, type_pipeline
 
 
 def test_history_ends_at_ptx_and_a_failed_conversion_marks_its_ops(tidied_page):
@@ -20,8 +19,7 @@ def test_history_ends_at_ptx_and_a_failed_conversion_marks_its_ops(tidied_page):
     page.keyboard.press("Escape")
 
     type_pipeline(page, "convert-gpu-to-spirv")
-    paste(page, TWO_VIEWS)
-    page.locator(".step-tab").click()
+    pasted(page, TWO_VIEWS, "")
     expect(page.locator(".failure")).to_contain_text("Marked as illegal: 2 ops.")
     expect(page.locator(".cell.illegal")).to_contain_text(["%top = memref.subview", "%again = "])
     page.locator(".entry", has_text="becomes spirv.CompositeExtract").click()

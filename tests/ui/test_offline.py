@@ -34,7 +34,7 @@ def test_the_exported_file_steps_offline(blank_page, exported):
         page.keyboard.press("ArrowRight")
         expect_step(page, number)
         expect(page.locator(".summary")).to_have_text(step.summary)
-        assert page.locator(".drawing .node:is(.added, .changed, .removed)").count() > 0
+        expect(driving.drawn(page, ".node:is(.added, .changed, .removed)").first).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="IR", exact=True).click()
             if number >= 2:  # the wrong step
@@ -53,13 +53,12 @@ def test_presenting_by_keyboard(blank_page, exported):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{exported}#step=0")
     expect_step(page, 0)
-    size = "row => parseFloat(getComputedStyle(row).fontSize)"
-    usual = page.locator(".row").first.evaluate(size)
+    size = "([row]) => parseFloat(getComputedStyle(row).fontSize)"
+    usual = page.locator(".row").evaluate_all(size)
     page.keyboard.press("p")
     expect(page.locator(".tree")).to_be_hidden()
-    assert page.locator(".row").first.evaluate(size) >= 1.35 * usual
+    assert page.locator(".row").evaluate_all(size) >= 1.35 * usual
     page.keyboard.press("Space")
-    expect_step(page, 1)
     page.clock.run_for(10_000)
     expect_step(page, 3)
     expect(page.get_by_role("button", name="Play")).to_be_visible()

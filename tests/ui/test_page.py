@@ -12,6 +12,7 @@ from tests.support import DATA, SAMPLES, devices, function, traced
 from tests.ui.conftest import opened
 from tests.ui.driving import (
     BENCH,
+    box_of,
     choose_sample,
     click_line,
     command,
@@ -19,6 +20,7 @@ from tests.ui.driving import (
     drawn,
     expect_step,
     pasted,
+    settled,
     type_pipeline,
     upload,
 )
@@ -65,6 +67,7 @@ def test_the_main_job_takes_one_screen(page, width, height, lines):
     page.set_viewport_size({"width": width, "height": height})
     source = FIRST.source.replace("@gram", f"@gram{width}")
     paste(page, source)
+    settled(page)
     page.keyboard.press("ControlOrMeta+Home")
     expect(page.locator(".editor-numbers").get_by_text("1", exact=True)).to_be_in_viewport()
     assert page.locator(".editor-scroller").evaluate(LINES_IN_SIGHT) >= lines
@@ -119,7 +122,9 @@ def test_every_way_to_step(page):
 
 def test_no_key_press_is_lost_while_steps_stream_in(page):
     source = many_folds(900)
-    pasted(page, source, "equal constants merge")
+    paste(page, source)
+    expect(page.locator(".summary")).to_contain_text("equal constants merge")
+    page.locator(".step-tab").click()
     for key in ["ArrowRight"] * 70 + ["ArrowLeft"] * 9:
         page.keyboard.press(key)
     expect(page.locator(".position")).to_have_text(re.compile(r"Step 62 of \d+$"))
@@ -132,7 +137,7 @@ def test_there_is_one_selection(page):
     expect(page.locator(".cell.selected")).to_contain_text("%c = spirv.BitwiseOr")
     page.keyboard.press("e")
     expect(page.locator(".painted .pointed")).to_contain_text("%c = spirv.BitwiseOr")
-    line = page.locator(".painted code", has_text="%b = spirv.IMul").bounding_box()
+    line = box_of(page.locator(".painted code", has_text="%b = spirv.IMul"))
     page.mouse.click(line["x"] + 60, line["y"] + 8)
     expect(drawn(page, ".node.selected")).to_contain_text("%b = spirv.IMul")
     page.keyboard.press("Escape")
@@ -212,9 +217,10 @@ def test_passes_are_added_dragged_set_up_and_removed(page):
     expect(text).to_have_value("cse,sccp,topological-sort,fold")
     expect(page.locator(".presenting")).to_have_count(0)
 
+    settled(page)
     heading(page, "fold").hover(position={"x": 40, "y": 12})
     page.mouse.down()
-    page.mouse.move(60, heading(page, "cse").bounding_box()["y"] + 2, steps=3)
+    page.mouse.move(60, box_of(heading(page, "cse"))["y"] + 2, steps=3)
     page.mouse.up()
     expect(text).to_have_value("fold,cse,sccp,topological-sort")
     page.keyboard.press("Alt+ArrowDown")
@@ -231,6 +237,7 @@ def test_passes_are_added_dragged_set_up_and_removed(page):
     expect(page.get_by_text("is no value")).to_have_count(0)
     page.keyboard.press("Escape")
 
+    settled(page)
     heading(page, "cse").hover()
     page.get_by_role("button", name="Remove cse").click()
     expect(headings).to_have_count(3)
@@ -285,7 +292,7 @@ def test_our_rules_lint_marks_hover_and_the_upstream_download(page):
     assert b"box[%c300, %c3]" in downloaded(page, "IR")
     line = page.locator(".cell code", has_text="!map = ").first
     line.dispatch_event(
-        "mousemove", {"clientX": line.get_by_text("memref").bounding_box()["x"] + 7.8 * 24}
+        "mousemove", {"clientX": box_of(line.get_by_text("memref"))["x"] + 7.8 * 24}
     )
     expect(line).to_have_attribute("title", re.compile("^No swizzle"))
     command(page, "Set up pass 2, nvgpu-fold")

@@ -13,10 +13,12 @@ from tests.support import shared
 from tests.ui.conftest import watched
 from tests.ui.driving import explain_line, open_view, pasted
 
-DRAW = """window.draw = (data) => {
+DRAW = """window.draw = async (data) => {
   const picture = new Picture();
   document.querySelector(".panel").replaceChildren(picture.node);
   picture.show(data);
+  // A grid learns its width after a frame's callbacks.
+  for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
 };"""
 WALK = """(grid, count) => Array.from({ length: count }, () => {
   const said = document.querySelector(".pic-readout").textContent;

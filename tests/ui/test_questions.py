@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.analysis import test_history
 from tests.support import DATA, function
-from tests.ui.driving import drawn, explain_line, open_view, pasted
+from tests.ui.driving import drawn, explain_line, open_view, pasted, settled
 
 ZEROS = (DATA / "float-zero-does-not-fold.mlir").read_text()
 CHAIN = test_history.CHAIN.replace("xori %a, %p", "remui %p, %a")
@@ -21,6 +21,7 @@ def test_a_double_click_says_why_and_one_click_applies_a_probe(page):
     source = f"{CHAIN}// -----\n{ZEROS}"
     pasted(page, source, "x + 0")
     page.get_by_role("combobox", name="Case").select_option("1")
+    settled(page)
     explain_line(page, "%b = arith.mulf")
     expect(page.locator(".verdict")).to_contain_text("%b stays. It is still used by func.return")
     expect(page.locator(".fact")).to_contain_text("would be wrong for %x = -1.0")

@@ -9,7 +9,15 @@ from playwright.sync_api import expect
 from benchmarks.browser import VIEWPORT, paste
 from tests.commands.test_counters import RACE, TIMES
 from tests.support import SAMPLES
-from tests.ui.driving import choose_sample, click_line, command, expect_step, open_view
+from tests.ui.driving import (
+    boxes_of,
+    choose_sample,
+    click_line,
+    command,
+    expect_step,
+    open_view,
+    settled,
+)
 from tests.ui.test_looks import expect_accessible
 from tests.ui.views import expect_verdict, field, fill, open_form, run, select, view_of
 
@@ -54,7 +62,7 @@ def test_a_run_opens_on_its_verdict_and_its_counters_follow_the_selection(shared
     assert "%w = memref.load" in SAMPLES["transpose"].source.split("\n")[line - 1]
     expect(panel.locator(".caption")).to_contain_text("takes 32 wavefronts, where 1 would do")
     expect(panel.locator(".word")).to_have_text([str(lane) for lane in range(32)])
-    assert len({word.bounding_box()["x"] for word in panel.locator(".word").all()}) == 1
+    assert len({box["x"] for box in boxes_of(panel.locator(".word"))}) == 1
     panel.locator(".word").nth(3).hover()
     expect(panel.locator(".banks .foot")).to_contain_text(re.compile(r"Lane 3 .* in bank 0"))
     expect_accessible(page)
@@ -88,6 +96,7 @@ def test_a_race_has_its_kind_and_both_lines_as_text(shared_page):
 def test_what_is_set_and_its_result_outlast_views_and_errors(shared_page):
     page, view = shared_page, view_of(shared_page)
     paste(page, SUM)
+    settled(page)
     open_form(page)
     select(page, "`y` buffer", "one number")
     fill(page, "Value of `y`", "3")
@@ -147,6 +156,7 @@ def test_pasted_ptx_runs_from_the_form(shared_page):
     expect_verdict(page, "y: matches NumPy's scale * x")
     expect(page.locator(".heat .title")).to_contain_text("2x32xf32")
     expect(page.locator(".panel.counters")).to_contain_text("mov.u32")
+    settled(page)
     page.reload()  # the address has the form's launch
     expect(view_of(page)).to_contain_text("Not run yet")
     open_form(page)

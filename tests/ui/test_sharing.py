@@ -69,6 +69,7 @@ def test_a_link_opens_what_was_on_screen(context, blank_page, address):
     driving.click_line(page, "%d = arith.ori")
     driving.open_view(page, "Why")
     expect(page).to_have_url(re.compile("tab=Why"))
+    driving.settled(page)
     page.get_by_role("button", name="Share").click()
     page.get_by_role("button", name="Copy link").click()
     url = page.evaluate("navigator.clipboard.readText()")

@@ -11,8 +11,8 @@ from tests.analysis.test_compare import SOURCE
 from tests.engine.test_builds import SELF_SUBTRACT
 from tests.rules.test_user import EXAMPLES, TIMES_EIGHT
 from tests.support import DATA, ROOT, program
-from tests.ui.conftest import TIDY
-from tests.ui.driving import downloaded, open_view, pasted, type_pipeline
+from tests.ui.conftest import tidy
+from tests.ui.driving import downloaded, open_view, pasted, settled, type_pipeline
 from tests.ui.views import field, fill, view_of
 
 
@@ -33,7 +33,7 @@ def address(rules):
 @pytest.fixture
 def own_page(shared_page):
     """As `tidied_page`, whose first step the user's rule would change."""
-    shared_page.evaluate(TIDY, "fold_iadd")
+    tidy(shared_page, "fold_iadd")
     return shared_page
 
 
@@ -43,6 +43,7 @@ def test_a_pattern_is_switched_off_and_on(own_page):
     expect(switch).to_have_count(0)  # MLIR can switch off patterns only
     pasted(page, re.sub(r".*%zero.*\n", "", SOURCE).replace("%a,", "%x,"), "x + 4")
     switch.click()
+    settled(page)
     expect(page.locator(".summary")).not_to_contain_text("x + 4")
     page.get_by_role("button", name=re.compile("AddIAddConstant back on")).click()
     expect(page.locator(".tree")).to_contain_text("x + 4")
