@@ -56,6 +56,11 @@ def test_the_manuals_rule_joins_the_default_pipeline(tmp_path):
     assert "arith.constant 3 : i32" in explorer.run_passes(TIMES_EIGHT, rules=[file])
 
 
+def test_a_new_constant_is_not_named_after_another_number(run):
+    trace = run(TIMES_EIGHT.replace("%c", "%c8"), EXAMPLES[0])
+    assert "%c3 = arith.constant 3" in trace.ir() and "%c8" not in trace.ir()
+
+
 def test_rules_run_again_after_the_passes_that_were_asked_for(run):
     trace = run(TIMES_EIGHT.replace("%x, %c", "%c, %x"), EXAMPLES[0], "canonicalize")
     assert trace.pipeline == "user-rules,canonicalize,user-rules"

@@ -40,11 +40,22 @@ def replacements(
     def is_twin(old: Id, new: Id) -> bool:
         return new in texts and old in before and before[old].text.endswith(texts[new])
 
+    wishes = {row.id: wished_name(row, "") for row in rows if row.id in texts}
+
+    def would_mislead(old: Id, new: Id) -> bool:
+        """A constant 3 in the place of `%c8` is not `%c8`."""
+        line = before.get(old)
+        if new not in wishes or not (line and line.is_constant and line.literal):
+            return False
+        name = line.text.split()[0].partition("_")[0]
+        return name == f"%c{line.literal}" and wishes[new] not in (name, "%cst")
+
     # One result of several does not stand for the whole op.
     pairs = [
         (old.owner, new.owner)
         for old, new in substitutions(rows, before)
-        if isinstance(new, ResultId) or not isinstance(old, ResultId)
+        if (isinstance(new, ResultId) or not isinstance(old, ResultId))
+        and not would_mislead(old.owner, new.owner)
     ]
     order = {tag: index for index, tag in enumerate(before)}
     pairs.sort(key=lambda pair: (not is_twin(*pair), order.get(pair[0], 0)))
