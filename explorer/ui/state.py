@@ -45,7 +45,7 @@ def _cases(source: str) -> Cases:
 
 @dataclass(frozen=True)
 class FilledForm:
-    """A launch that the Run tab's form has, and the comments of `source` do not."""
+    """A launch that the Run view's form has, and the comments of `source` do not."""
 
     source: str
     launch: Launch
