@@ -112,9 +112,10 @@ class Machine:
         """Affine arithmetic is only defined on ideal integers and positive divisors."""
         arrays = [value.signed for value in values]
         if self.is_strict:
-            divides_by_a_value = affine.divides_by_a_value(text)
             for array in arrays:
-                self.abandon((array > 2**31) | (array < (1 if divides_by_a_value else -(2**31))))
+                self.abandon((array > 2**31) | (array < -(2**31)))
+            for divisor in affine.divisors(text, arrays) if affine.divides_by_a_value(text) else ():
+                self.abandon(divisor < 1)
         return affine.apply(text, arrays)
 
     def misaligned(self, where: np.ndarray, reason: str) -> None:

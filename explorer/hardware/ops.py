@@ -167,4 +167,6 @@ def operands_of(op: Op) -> Operands:
 
 
 def is_gpu_op(name: str) -> bool:
-    return name.startswith(DIALECTS) or row_of(name) is not NO_ROW
+    """An op of `vector` has a row only for its lowering, and runs anywhere."""
+    has_row = row_of(name) is not NO_ROW and not name.startswith("vector.")
+    return name.startswith(DIALECTS) or has_row

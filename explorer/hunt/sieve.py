@@ -21,6 +21,7 @@ from explorer.engine.builtin.mlir import Op, ir
 from explorer.engine.builtin.parse import Parsed, parse
 from explorer.engine.external import program
 from explorer.errors import InputError
+from explorer.evaluate.ops.llvm import read_as_equivalents
 from explorer.hunt.generate.mutants import functions_of, seeds_in
 from explorer.hunt.plan import EVALUATING, MAY_NOT_FAIL, Cases, Outcome, is_avoided
 from explorer.intake.disguise import restored
@@ -156,7 +157,9 @@ def _compared(before: str, lines: Sequence[str], after: str, later: Sequence[str
     announce(EVALUATING, _EVALUATING_SECONDS, "")
     outcomes = {Outcome.UNCHANGED}
     try:
-        then, now = (functions_of(read_program(text)) for text in (before, after))
+        then, now = (
+            functions_of(read_as_equivalents(read_program(text))) for text in (before, after)
+        )
         survivors = {op.symbol: op for op in now}
         for old in then:
             if new := survivors.get(old.symbol):

@@ -13,6 +13,8 @@ from explorer.ir.lexer import items, words
 Expression = Callable[[Sequence[np.ndarray]], Any]
 
 _HEAD = re.compile(r"affine_(?:map|set)<\((.*?)\)(?:\[(.*?)\])? (?:->|:) \((.*)\)>")
+_TOKEN = re.compile(r"\w+|[>=]=|\S")
+_DIVISIONS = "floordiv", "ceildiv", "mod"
 _LEVELS: tuple[dict[str, Callable[[Any, Any], Any]], ...] = (
     {">=": operator.ge, "==": operator.eq},
     {"+": operator.add, "-": operator.sub},
@@ -61,11 +63,22 @@ def parts(text: str) -> tuple[list[str], list[str]]:
 @functools.lru_cache(1024)
 def _compiled(text: str) -> list[Expression]:
     names, results = parts(text)
-    return [_expression(re.findall(r"\w+|[>=]=|\S", result), names) for result in results]
+    return [_expression(_TOKEN.findall(result), names) for result in results]
 
 
 def apply(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [expression(values) for expression in _compiled(text)]
+
+
+def divisors(text: str, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """What it divides by, for these values."""
+    found = []
+    names, results = parts(text)
+    for result in results:
+        tokens = _TOKEN.findall(result)
+        starts = (at + 1 for at, token in enumerate(tokens) if token in _DIVISIONS)
+        found += [_expression(tokens[at:], names, len(_LEVELS))(values) for at in starts]
+    return found
 
 
 def multiplies_values(text: str) -> bool:

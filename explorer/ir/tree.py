@@ -46,6 +46,8 @@ class Op:
     operand_types: tuple[Type, ...] = ()
     types: tuple[Type, ...] = ()
     location: str = ""
+    written_as: str = ""
+    """For messages: its own name, if it was read as another op that means the same."""
 
     @property
     def line(self) -> int:

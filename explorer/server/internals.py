@@ -39,22 +39,19 @@ def _block_error_dialogs() -> None:
     """A lost connection opens a modal dialog, which takes the keys of a person who is typing.
     `web/static/work/connection.js` shows a notice instead. Only a host's settings can stop the
     dialog, and Streamlit's own server has them fixed."""
-    from starlette.requests import Request
-    from starlette.responses import Response
-    from starlette.routing import Route
     from streamlit.web.server.starlette import starlette_app, starlette_routes
 
     def routes(base_url: str | None) -> list[Any]:
         stock: Any = starlette_routes.create_host_config_routes(base_url)[0]
 
-        async def host_config(request: Request) -> Response:
+        async def host_config(request: object) -> object:
             response = await stock.endpoint(request)
             settings = json.loads(response.body) | {"blockErrorDialogs": True}
             response.body = response.render(settings)
             response.headers["Content-Length"] = str(len(response.body))
             return response
 
-        return [Route(stock.path, host_config)]
+        return [type(stock)(stock.path, host_config)]
 
     starlette_app.create_host_config_routes = routes  # pyright: ignore[reportPrivateImportUsage]
 

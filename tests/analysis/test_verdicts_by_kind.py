@@ -41,6 +41,7 @@ def doubled(loop, at):
 
 FOR, PARALLEL = "scf.for %i = %a to %n step %b", "scf.parallel (%i) = (%a) to (%n) step (%b)"
 XYZ, ROW, CELL = "(%x: f32, %y: f32, %z: f32) -> f32", "memref<4xi32>", "memref<i32>"
+XY, REMAINDER = "(%x: i32, %y: i32) -> i32", "affine_map<()[s0, s1] -> (s0 mod s1)>()"
 HALF = "(%x: f16, %y: f16, %z: f16) -> f16"
 CONTRACT, REASSOC, FMA = "fastmath<contract>", "fastmath<reassoc>", "%r = math.fma %x, %y, %z : f32"
 THIRD = "%c = arith.constant 3.0 : f16; %r = arith.divf %x, %c {} : f16".format
@@ -90,6 +91,16 @@ PAIRS = {
     "bits that are not known": ("(%x: f32) -> i32", TANH + "%r = arith.bitcast %t : f32 to i32", "%r = arith.constant 5 : i32", "unchecked: @f depends on"),
     "an atomic": (f"(%m: {CELL}, %x: i32) -> i32", f"%r = memref.atomic_rmw assign %x, %m[] : (i32, {CELL}) -> i32", f"%r = memref.load %m[] : {CELL}; memref.store %x, %m[] : {CELL}", "unchecked: @f has fewer atomic"),
     "an alignment": (f"(%m: {ROW}) -> {ROW}", f"%r = memref.assume_alignment %m, 4 : {ROW}", f"%r = memref.assume_alignment %m, 64 : {ROW}", "unchecked: memref.assume_alignment promises"),
+    "a lowered division": (XY, "%r = arith.divsi %x, %y : i32", "%r = llvm.sdiv %x, %y : i32", "agrees"),
+    "of the wrong sign": (XY, "%r = arith.divsi %x, %y : i32", "%r = llvm.udiv %x, %y : i32", "wrong"),
+    "that may trap": (XY, "%r = arith.addi %x, %y : i32", "%q = llvm.udiv %x, %y : i32; %r = llvm.add %x, %y : i32", "undefined (llvm.udiv: division by zero)"),
+    "a lowering keeps a flag": (XY, "%r = arith.addi %x, %y overflow<nuw> : i32", "%r = llvm.add %x, %y overflow<nuw> : i32", "agrees"),
+    "and not another": (XY, "%r = arith.addi %x, %y overflow<nuw> : i32", "%r = llvm.add %x, %y overflow<nsw> : i32", "is now poison"),
+    "nor adds one": (XYZ, "%r = arith.addf %x, %y : f32", "%r = llvm.fadd %x, %y {fastmathFlags = #llvm.fastmath<nsz>} : f32", "wrong"),
+    "a promise with no equivalent": (XY, "%r = arith.ori %x, %y : i32", "%r = llvm.or disjoint %x, %y : i32", "unchecked: no semantics for llvm.or"),
+    "expm1 by its formula": (XYZ, "%r = math.expm1 %x : f32", "%o = arith.constant 1.0 : f32; %e = math.exp %x : f32; %r = arith.subf %e, %o : f32", "agrees"),
+    "is no exp": (XYZ, "%r = math.expm1 %x : f32", "%r = math.exp %x : f32", "wrong"),
+    "a dividend of 0": ("(%n: index) -> index", f"%z = arith.constant 0 : index; %r = affine.apply {REMAINDER}[%z, %n]", "%r = arith.constant 1 : index", "was 0 and is now 1"),
     "a narrow index": ("(%x: i64) -> i64", "%i = index.casts %x : i64 to index; %r = index.casts %i : index to i64", "%r = arith.ori %x, %x : i64", "unchecked: it may be wrong where an index has 32 bits"),
 }  # fmt: skip
 
@@ -99,6 +110,12 @@ def test_a_pair(name):
     signature, before, after, words = PAIRS[name]
     said = str(judged(version(signature, before, REST), version(signature, after, REST)))
     assert said.startswith(words) if words in ("wrong", "agrees") else words in said
+
+
+def test_the_result_of_an_llvm_function_counts():
+    text = "llvm.func @f(%x: i32, %y: i32) -> i32 {{\n%r = llvm.{} : i32\nllvm.return %r : i32\n}}".format
+    assert judged(text("add %x, %y"), text("add %y, %x")).verdict == "agrees"
+    assert judged(text("sub %x, %y"), text("sub %y, %x")).verdict == "wrong"
 
 
 def test_a_globals_value_counts_beside_a_function():

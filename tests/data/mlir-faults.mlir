@@ -354,3 +354,15 @@ func.func @f(%m: memref<?x4xf32>, %i: index, %v: vector<1x4xf32>) {
   vector.transfer_write %v, %m[%i, %zero] : vector<1x4xf32>, memref<?x4xf32>
   return
 }
+// -----
+// ConvertIndexCeilDivS | convert-index-to-llvm | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: index, %y: index) -> index {
+  %r = index.ceildivs %x, %y
+  return %r : index
+}
+// -----
+// ConvertIndexFloorDivS | convert-index-to-llvm | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: index, %y: index) -> index {
+  %r = index.floordivs %x, %y
+  return %r : index
+}

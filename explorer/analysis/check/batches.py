@@ -15,7 +15,7 @@ def is_part(step: Step) -> bool:
 def batch_ends(steps: Sequence[Step]) -> list[int]:
     """For each step, the number of the last that goes with it, which verifies if any does.
 
-    Once IR is lowered to `llvm`, it is long and has no semantics here. So from there on the
+    Once IR is lowered to `llvm`, it is long, and much of it needs whole runs. So from there on the
     rewrites of `canonicalize` go together too."""
     lowered = next((at for at, step in enumerate(steps) if _makes_llvm(step)), len(steps))
     ends = list(range(1, len(steps) + 1))

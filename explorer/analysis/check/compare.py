@@ -334,7 +334,7 @@ def compare(
 
     def fault(lane: int, _: Names) -> tuple[str, str, str]:
         op, reason = next((op, reason) for lanes, op, reason in after.faults if lanes[lane])
-        return "the behaviour", "defined", f"undefined ({op.name}: {reason(lane)})"
+        return "the behaviour", "defined", f"undefined ({op.written_as or op.name}: {reason(lane)})"
 
     both = before.alive & after.alive
     with np.errstate(all="ignore"):

@@ -17,7 +17,7 @@ from explorer.evaluate.ops.fast_math import fast_math, usable_flags
 from explorer.evaluate.values import Value, numbers
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, function_types
+from explorer.ir.types import NoSemanticsError
 
 _CONTRACTION = "the loss of no_contraction"
 
@@ -83,7 +83,7 @@ def added_flags(step: int, name: str, before: Version, after: Version) -> StepVe
         is_argument = key[0] == "v" and key[1:].isdigit()
         return before.name(before.op.body.names[int(key[1:])]) if is_argument else key
 
-    types = function_types(before.op.attributes["function_type"])[1]
+    types = before.result_types
     outputs = [(f"result {i}" if types[1:] else "the result", t) for i, t in enumerate(types)]
     experiment, sides = Experiment(inputs_for(before.ops, ()), machine=_Free), (before.call, freely)
     try:

@@ -30,7 +30,7 @@ from explorer.evaluate.ops import PURE
 from explorer.evaluate.values import Array
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.tree import Op
-from explorer.ir.types import NoSemanticsError, Type, TypeKind, function_types
+from explorer.ir.types import NoSemanticsError, Type, TypeKind
 
 # Other rewrites may use what slices ignore: the branches and loops round them, or how an anchor
 # made its result.
@@ -48,10 +48,8 @@ def _layout(type_: Type) -> object:
     )
 
 
-def _signature(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
-    written = function.attributes["function_type"]
-    results = () if function.name == "llvm.func" else function_types(written)[1]
-    return [argument.type for argument in function.body.arguments], results
+def _signature(version: Version) -> tuple[Sequence[Type], Sequence[Type]]:
+    return [argument.type for argument in version.op.body.arguments], version.result_types
 
 
 class FunctionCheck:
@@ -172,7 +170,7 @@ class FunctionCheck:
         return unchecked(step, reason, is_suspect=True)
 
     def _whole(self, step: int, root: str, before: Version, after: Version) -> StepVerdict:
-        then, now = _signature(before.op), _signature(after.op)
+        then, now = _signature(before), _signature(after)
         if [list(map(_layout, types)) for types in then] != [
             list(map(_layout, types)) for types in now
         ]:
@@ -194,7 +192,7 @@ class FunctionCheck:
         self, step: int, root: str, experiment: Experiment, before: Version, after: Version
     ) -> StepVerdict:
         before.execution = before.execution or experiment.execution(before.call)
-        after.execution, then = experiment.execution(after.call), _signature(before.op)
+        after.execution, then = experiment.execution(after.call), _signature(before)
         outputs = [
             (f"result {i}" if len(then[1]) > 1 else "the result", t) for i, t in enumerate(then[1])
         ]
@@ -305,7 +303,7 @@ class FunctionCheck:
                 return unchecked(step, f"{self._name} runs too long to evaluate")
             return unchecked(step, f"{self._name} depends on what the specification leaves open")
         lanes, op, reason = before.faults[0]
-        why = f"{op.name}: {reason(int(lanes.argmax()))}"
+        why = f"{op.written_as or op.name}: {reason(int(lanes.argmax()))}"
         if before.always_faults:
             reason = f"{self._name} is always undefined ({why}), so it may become anything"
             return StepVerdict(step, Judgement.AGREES, reason=reason)

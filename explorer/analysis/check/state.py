@@ -4,6 +4,7 @@ from typing import Any
 
 from explorer.analysis.check.version import Version
 from explorer.engine.builtin.generic import generic_form
+from explorer.evaluate.ops.llvm import read_as_equivalents
 from explorer.ir.ids import AliasId
 from explorer.ir.lexer import symbols
 from explorer.ir.lines import FUNCTIONS, Line, Listing, functions_in
@@ -12,6 +13,10 @@ from explorer.ir.tree import Op
 
 OUTSIDE = "the module"
 """Stands for all that is in no function. Unlike a function's name, it has no `@`."""
+
+
+def _program(texts: list[str]) -> Op:
+    return read_as_equivalents(read_program(generic_form("\n".join(texts))))
 
 
 class State:
@@ -68,9 +73,9 @@ class State:
                 texts = [
                     line.text for line in self.lines[: span.start] if isinstance(line.id, AliasId)
                 ] + own
-                return Version(read_program(generic_form("\n".join(texts))).body.ops[0], texts)
+                return Version(_program(texts).body.ops[0], texts)
         texts = [line.text for line in self.lines]
-        self._whole = self._whole or read_program(generic_form("\n".join(texts)))
+        self._whole = self._whole or _program(texts)
         if span is None:
             return Version(self._whole, texts)
         functions = (op for op in self._whole.walk() if op.name in FUNCTIONS)

@@ -293,7 +293,8 @@ def verdicts(
                 verdict = checker.advance(number, "" if skipped else root, lines, may_prove)
                 if skipped and verdict.is_wrong:
                     reason = (
-                        f"it is compared with step {number - skipped - 1}, the last that verifies"
+                        f"it is compared with step {number - skipped - 1}, the last that verifies; "
+                        f"the fault may be in step {number - skipped}, which broke the IR"
                     )
                     verdict = replace(verdict, reason=reason)
                 skipped = 0

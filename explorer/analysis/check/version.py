@@ -21,7 +21,7 @@ from explorer.ir.lexer import is_value_name, tokens, value_names
 from explorer.ir.lines import FUNCTIONS
 from explorer.ir.locations import place_of
 from explorer.ir.tree import Block, Op
-from explorer.ir.types import NoSemanticsError
+from explorer.ir.types import NoSemanticsError, Type, function_types
 
 _EVALUATED = {*Execution.handlers, *Execution.lowerings, *BRANCHES, *LEAVES, *RETURNS, *FUNCTIONS}
 _EVALUATED |= {*INSIDE_BODIES}
@@ -86,6 +86,13 @@ class Version:
             or symbol in entered
             or any(op.name.startswith(("gpu.", "nvgpu.", "nvvm.")) for op in self.ops)
         )
+
+    @property
+    def result_types(self) -> Sequence[Type]:
+        if self.op.name == "llvm.func":
+            returned = (op.operand_types for op in self.op.walk() if op.name == "llvm.return")
+            return next(returned, ())
+        return function_types(self.op.attributes["function_type"])[1]
 
     @property
     def least_ops(self) -> int:

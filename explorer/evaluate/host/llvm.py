@@ -11,6 +11,7 @@ import numpy as np
 from explorer.evaluate.control import Handler
 from explorer.evaluate.host.layouts import WORD, Layout, is_pointer, layout_of
 from explorer.evaluate.ops import HANDLERS
+from explorer.evaluate.ops.llvm import EQUIVALENTS
 from explorer.evaluate.ops.table import adder
 from explorer.evaluate.values import Array, Value, signed, uniform, wrap
 from explorer.ir.attributes import integers, string
@@ -27,18 +28,6 @@ _DYNAMIC = -(2**31)
 _GARBAGE = 0x5A5A_5A5A_5A5A_5A5A
 """Stands for poison, so that a field which is never set does not pass for 0."""
 
-_AS_ARITH = {
-    "arith": """add=addi sub=subi mul=muli sdiv=divsi udiv=divui srem=remsi urem=remui and=andi
-        or=ori xor=xori shl=shli lshr=shrui ashr=shrsi icmp=cmpi fcmp=cmpf select=select fadd=addf
-        fsub=subf fmul=mulf fdiv=divf frem=remf fneg=negf trunc=trunci zext=extui sext=extsi
-        fptrunc=truncf fpext=extf sitofp=sitofp uitofp=uitofp fptosi=fptosi fptoui=fptoui
-        bitcast=bitcast intr.smax=maxsi intr.smin=minsi intr.umax=maxui intr.umin=minui
-        intr.maxnum=maxnumf intr.minnum=minnumf intr.maximum=maximumf intr.minimum=minimumf""",
-    "math": """intr.fabs=absf intr.sqrt=sqrt intr.fma=fma intr.floor=floor intr.ceil=ceil
-        intr.exp=exp intr.log=log intr.sin=sin intr.cos=cos""",
-}
-"""Ops that mean what one of these dialects' does. The predicates have the same numbers."""
-
 
 def _as(name: str, host: LoweredHost, op: Op, *values: Value) -> Any:
     def plain(types: tuple[Type, ...]) -> tuple[Type, ...]:
@@ -49,9 +38,8 @@ def _as(name: str, host: LoweredHost, op: Op, *values: Value) -> Any:
     return HANDLERS[name](host, replace(op, name=name, attributes=kept, **types), *values)
 
 
-for _dialect, _pairs in _AS_ARITH.items():
-    for _own, _, _other in (pair.partition("=") for pair in _pairs.split()):
-        LLVM_OPS[f"llvm.{_own}"] = functools.partial(_as, f"{_dialect}.{_other}")
+for _own, _other in EQUIVALENTS.items():
+    LLVM_OPS[_own] = functools.partial(_as, _other)
 
 
 def of_scalars(layout: Layout, words: Array) -> Value:

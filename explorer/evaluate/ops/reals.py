@@ -130,7 +130,9 @@ def _inaccuracy(
     if function in _GROWING:
         count = count + 2 * abs(np.nan_to_num(np.log(abs(exact)), posinf=0, neginf=0))
     overflowed = np.where(abs(exact) / 2 < form.largest, np.inf, 0)  # it might just have fitted
-    return np.where(np.isfinite(result), count * floats.spacing(result, name), overflowed)
+    # MLIR defines these as exp(x) - 1 and log(1 + x), so a lowering may round beside 1.
+    size = np.maximum(abs(result), 1) if function in (np.expm1, np.log1p) else result
+    return np.where(np.isfinite(result), count * floats.spacing(size, name), overflowed)
 
 
 def _slack(
