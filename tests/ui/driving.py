@@ -12,7 +12,6 @@ SETTLED = """({ work, server, status, stepper, graph, address }) =>
   work.past && !work.isAhead && !server.orders.length && status.name !== "parsing"
   && !stepper.isGrowing && !stepper.missingGraphs().length
   && !(stepper.history && graph.isShown && graph.isDue) && address.href === location.href"""
-BOXES = "parts => parts.map((part) => part.getBoundingClientRect().toJSON())"
 
 
 def until(page, condition):
@@ -27,10 +26,18 @@ def settled(page):
     until(page, SETTLED)
 
 
+def measured(parts, measure):
+    """Playwright finds parts and then measures them, by when they may have been drawn anew."""
+    script = f"parts => parts.every((part) => part.isConnected) ? parts.map({measure}) : []"
+    for _ in range(10):
+        expect(parts.first).to_be_visible()
+        if found := parts.evaluate_all(script):
+            return found
+    raise AssertionError(f"{parts} is never at rest")
+
+
 def boxes_of(parts):
-    """In one go. `bounding_box` finds a part and then measures it, when it may have been redrawn."""
-    expect(parts.first).to_be_visible()
-    return parts.evaluate_all(BOXES)
+    return measured(parts, "(part) => part.getBoundingClientRect().toJSON()")
 
 
 def box_of(part):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import paste
 from benchmarks.inputs import many_folds
-from tests.ui.driving import box_of, settled
+from tests.ui.driving import box_of, measured, settled
 
 DRAWN = ".drawing:not(.stale)"
 # The smallest type on screen, and the nodes that the pane cuts off.
@@ -85,7 +85,9 @@ def test_the_graph_follows_the_steps_the_selection_and_the_keys(page):
     expect(node(page, "tma.async.load")).to_have_count(0)
     settled(page)
     page.keyboard.press("ArrowDown")
-    chosen = "".join(page.locator(".node.pointed .graph-title").all_text_contents())
+    chosen = "".join(
+        measured(page.locator(".node.pointed .graph-title"), "(row) => row.textContent")
+    )
     page.keyboard.press("Enter")
     expect(page.locator(".cell.selected")).to_contain_text(chosen)
     texts = list(saved_svg(page).iter("{http://www.w3.org/2000/svg}text"))

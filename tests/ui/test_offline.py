@@ -53,11 +53,11 @@ def test_presenting_by_keyboard(blank_page, exported):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{exported}#step=0")
     expect_step(page, 0)
-    size = "([row]) => parseFloat(getComputedStyle(row).fontSize)"
-    usual = page.locator(".row").evaluate_all(size)
+    size = "(row) => parseFloat(getComputedStyle(row).fontSize)"
+    (usual,) = driving.measured(page.locator(".row").first, size)
     page.keyboard.press("p")
     expect(page.locator(".tree")).to_be_hidden()
-    assert page.locator(".row").evaluate_all(size) >= 1.35 * usual
+    assert driving.measured(page.locator(".row").first, size)[0] >= 1.35 * usual
     page.keyboard.press("Space")
     page.clock.run_for(10_000)
     expect_step(page, 3)
