@@ -366,3 +366,41 @@ func.func @f(%x: index, %y: index) -> index {
   %r = index.floordivs %x, %y
   return %r : index
 }
+// -----
+// ShapeCastBroadcastFolder | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: vector<2x1xi32>) -> vector<2x2x1xi32> {
+  %rows = vector.broadcast %x : vector<2x1xi32> to vector<2x2xi32>
+  %r = vector.shape_cast %rows : vector<2x2xi32> to vector<2x2x1xi32>
+  return %r : vector<2x2x1xi32>
+}
+// -----
+// cse | cse | built-in, mlir-opt-22
+func.func @f(%x: vector<2xi32>, %on: vector<2xi1>) -> (i32, i32) {
+  %all = vector.reduction <add>, %x : vector<2xi32> into i32
+  %some = vector.mask %on { vector.reduction <add>, %x : vector<2xi32> into i32 } : vector<2xi1> -> i32
+  return %all, %some : i32, i32
+}
+// -----
+// AddISubConstantLHS | canonicalize | built-in, mlir-opt-22
+func.func @f(%x: i8) -> i8 {
+  %most = arith.constant 127 : i8
+  %two = arith.constant 2 : i8
+  %less = arith.subi %most, %x overflow<nsw> : i8
+  %r = arith.addi %less, %two overflow<nsw> : i8
+  return %r : i8
+}
+// -----
+// CmpFIntToFPConst | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f(%x: i32) -> i1 {
+  %small = arith.sitofp %x : i32 to f8E4M3FN
+  %half = arith.constant 0.5 : f8E4M3FN
+  %r = arith.cmpf ule, %small, %half : f8E4M3FN
+  return %r : i1
+}
+// -----
+// spirv.CompositeExtract | canonicalize | built-in, mlir-opt-16, mlir-opt-22
+func.func @f() -> !spirv.array<1 x i32> {
+  %a = spirv.Constant dense<1> : tensor<1x1xi32> : !spirv.array<1 x !spirv.array<1 x i32>>
+  %r = spirv.CompositeExtract %a[0 : i32] : !spirv.array<1 x !spirv.array<1 x i32>>
+  return %r : !spirv.array<1 x i32>
+}

@@ -29,6 +29,15 @@ def test_a_crash_among_many_quiet_ops_names_the_right_one():
     assert len(trace.steps) == 1
 
 
+def test_a_loop_that_folds_away_is_not_blamed_for_a_later_crash():
+    loop = """  %kept = affine.for %i = 0 to 0 iter_args(%own = %n) -> i32 {
+    affine.yield %own : i32
+  }
+"""
+    source = CRASH.replace("%n,", "%kept,").replace("  %inner =", loop + "  %inner =")
+    assert "`%outer = spirv.UMod" in trace_passes(source).error.message
+
+
 def test_a_hang_names_the_op():
     error = trace_passes(HANG).error
     assert "did not finish in 4 s on arith.muli" in error.message

@@ -130,7 +130,8 @@ class Stepper:
             limit = prober.stop_place(quiet + stride)
             single = stride == 1 or limit == prober.stop_place(quiet + 1)
             visited = tag_in(prober.ops[quiet].location) if quiet < len(prober.ops) else NO_ID
-            self._announce(visited if single else None)
+            may_run_on = visited and len(prober.ops[quiet].regions) and not self.careful
+            self._announce(visited if single and not may_run_on else None)
             probe, pattern_waits = self._visit(limit)
             is_one_visit = single and probe.changed and (certain or probe.changed[-1] >= quiet)
             if is_one_visit or (probe.only_erased and not pattern_waits):
@@ -179,17 +180,16 @@ class Stepper:
         """Fold down to `limit`. Also returns whether a pattern may apply on the way."""
         prober = self._prober
         if self._has_patterns and limit is not None:
-            if (probe := prober.probe(limit, self._everything)).halted:
+            if (probe := prober.probe(limit, self._everything, self.careful)).halted:
                 return probe, False
             self._go_back()
         while limit is not None:
-            if (probe := prober.probe(limit, self._folds)).halted:
+            if (probe := prober.probe(limit, self._folds, self.careful)).halted:
                 return probe, self._has_patterns
             # The op round the stop was erased, and the driver ran on. Stop after that op.
             self._go_back()
             prober.list_ops(limit + 1)
-            parent = prober.ops[limit].parent
-            limit = prober.stop_place(prober.ops.index(parent) + len(mlir.walk(parent)))
+            limit = prober.place_after(prober.ops[limit].parent)
         return prober.probe(None, self._folds), self._has_patterns
 
     def _gather_constants(self, ops: list[Op], is_head: bool = False) -> int:

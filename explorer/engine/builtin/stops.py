@@ -62,7 +62,7 @@ class Prober:
     """The ops of a root, in the order of the text. They are listed only as far as needed."""
 
     def __init__(self, root: Op) -> None:
-        self._location = ir.Location.name("stop")
+        self._location, self._guard = ir.Location.name("stop"), ir.Location.name("guard")
         self._timepoint = ir.Type.parse("!stream.timepoint")
         self._seed = ir.Operation.create("explorer.seed", results=[self._timepoint], ip=False)
         self._stop: Op = None
@@ -98,14 +98,26 @@ class Prober:
                 return index
             index += 1
 
-    def probe(self, limit: int | None, passes: Any) -> Probe:
-        """Run `passes` with a stop above the op at `limit`. The stop stays."""
+    def place_after(self, op: Op) -> int | None:
+        return self.stop_place(self.ops.index(op) + len(mlir.walk(op)))
+
+    def probe(self, limit: int | None, passes: Any, is_guarded: bool = False) -> Probe:
+        """Run `passes` with a stop above the op at `limit`. The stop stays. If `is_guarded`, the
+        driver halts after the op round the stop even if a fold erases that op, and the stop."""
         self.list_ops(None if limit is None else limit + 1)
+        guard = None
+        if is_guarded and limit is not None:
+            guard = self.place_after(self.ops[limit].parent)
         before = self.hashes[:limit]
         firsts = {at: _first_operand(self.ops[at]) for at in range(self.settled, len(before))}
         if limit is not None:
-            self._plant(self.ops[limit])
+            self._plant(self.ops[limit], self._location)
+        if guard is not None:
+            self._plant(self.ops[guard], self._guard)
         passes.run(self.root)
+        if guard is not None:
+            for op in [op for op in mlir.walk(self.root) if op.location == self._guard]:
+                self._erase(op)
         end = self.look_for_stop()
         halted = self._stop is not None and len(self._stop.operands) == 1
         now = self.hashes[:end]
@@ -123,8 +135,8 @@ class Prober:
         only_erased = now == before[: changed[0]] + before[changed[0] + 1 :] and len(changed) == 1
         return Probe(halted, changed, end, any(is_constant_op(op.name) for op in new), only_erased)
 
-    def _plant(self, above: Op) -> None:
-        place = {"loc": self._location, "ip": ir.InsertionPoint(above)}
+    def _plant(self, above: Op, location: Any) -> None:
+        place = {"loc": location, "ip": ir.InsertionPoint(above)}
         stop = ir.Operation.create(_STOP, [self._timepoint], [self._seed.result] * 2, **place)
         stop.operands[0] = stop.operands[1] = stop.result
 
@@ -148,7 +160,10 @@ class Prober:
 
     def remove_stop(self) -> None:
         if self._stop is not None:
-            for index in range(len(self._stop.operands)):
-                self._stop.operands[index] = self._seed.result
-            self._stop.erase()
+            self._erase(self._stop)
             self._stop = None
+
+    def _erase(self, stop: Op) -> None:
+        for index in range(len(stop.operands)):
+            stop.operands[index] = self._seed.result
+        stop.erase()
