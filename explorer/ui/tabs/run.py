@@ -104,8 +104,9 @@ def _start(state: State, opened: OpenTrace, step: int, mode: str) -> None:
     opened.start_run(
         (chosen, request.allows_wrong), (mode, target), partial(request.carry_out, opened)
     )
-    offer = latest_offer(state, None)
-    views[_FORM] = bool(offer and setup_of(offer, chosen).form.problems)
+    if opened.shared.parsed.is_set():  # or there may be no result to make room for
+        offer = latest_offer(state, None)
+        views[_FORM] = bool(offer and setup_of(offer, chosen).form.problems)
 
 
 def _show_button(state: State, words: str, mode: str, key: str, disabled: bool) -> None:
