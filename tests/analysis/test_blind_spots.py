@@ -46,6 +46,7 @@ def test_strict_fails_on_what_is_unchecked():
     source = function("%x: i32", '%r = "my.op"(%x) : (i32) -> i32\nreturn %r : i32')
     assert command("check", "-", text=source).returncode == 0
     assert command("check", "-", "--strict", text=source).returncode == 1
+    assert command("check", "-", "--strict", text="// an export that failed\n").returncode == 1
     assert command("check", DATA / "private-buffer-swizzle.mlir", "--strict").returncode == 0
 
 

@@ -78,6 +78,43 @@ def test_the_steps_are_those_of_the_built_in_engine(release, source):
     assert names[0] == names[1] if release == 22 else "unnamed pattern" in names[0][0]
 
 
+@pytest.mark.parametrize("engine", ["built-in", "mlir-opt-22"])
+def test_an_op_with_a_region_goes_in_a_step_of_its_own(engine):
+    """Each of these is erased or kept by the stop inside it."""
+    body = """%zero = arith.constant 0 : i32
+%one = arith.constant 1 : i32
+%never = affine.for %i = 0 to 0 iter_args(%own = %x) -> i32 {
+  affine.yield %one : i32
+}
+%same = arith.addi %never, %zero : i32
+%once = affine.for %i = 0 to 1 iter_args(%own = %x) -> i32 {
+  affine.yield %same : i32
+}
+scf.if %c {
+  %lost = arith.muli %x, %x : i32
+}
+%dead = scf.if %c -> i32 {
+  %inner = arith.muli %x, %one : i32
+  scf.yield %inner : i32
+} else {
+  scf.yield %one : i32
+}
+%more = arith.addi %once, %one : i32
+%r = arith.addi %more, %one : i32
+return %r : i32"""
+    source = function("%x: i32, %c: i1", body)
+    steps = (traced(source) if engine == "built-in" else on(22, source)).steps
+    assert [(step.kind, step.summary.partition(":")[0]) for step in steps] == [
+        ("fold", "affine.for"),
+        ("fold", "arith.addi"),
+        ("fold", "affine.for"),
+        ("dce", "scf.if"),
+        ("dce", "scf.if"),
+        ("pattern", "arith.addi"),
+        ("dce", "arith.addi"),
+    ]
+
+
 @pytest.mark.parametrize("release", [16, 22])
 def test_fold_and_nesting(release):
     assert {step.kind for step in on(release, MIXED, "fold").steps} == {"fold"}

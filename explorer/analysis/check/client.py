@@ -83,6 +83,8 @@ def verdict_of(trace: Trace, steps: Iterable[StepVerdict]) -> Verdict:
         return Verdict(Judgement.UNCHECKED, summary, steps=steps)
     if is_text(trace.input):
         return Verdict(Judgement.UNCHECKED, AS_TEXT, steps=steps)
+    if all(line.op in ("", "builtin.module") for line in trace.input):
+        return Verdict(Judgement.UNCHECKED, "the input has no ops", steps=steps)
     agreeing = [step for step in steps if step.verdict is Judgement.AGREES]
     if not agreeing:
         if name := POOL.call(tasks.unknown_op, trace.listing()):

@@ -5,6 +5,7 @@ a split file.
 """
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 
 from explorer.engine.builds import Build
@@ -18,6 +19,7 @@ from explorer.engine.listing import summary
 from explorer.ir.change import Change, compare
 from explorer.ir.ids import NO_ID, Id
 from explorer.ir.lexer import is_constant_op
+from explorer.ir.lines import Line, users_of
 from explorer.ir.pipeline import Pass
 from explorer.ir.read.printout import STOP, Printout, TextOp
 from explorer.ir.trace import Step
@@ -41,6 +43,14 @@ class _Probe:
     @functools.cached_property
     def top(self) -> Printout:
         return Printout(self.text or "")
+
+    def has(self, op: TextOp) -> bool:
+        return not op.parent or f'"{op.tag}"' in (self.text or "")
+
+    @property
+    def stop(self) -> str:
+        """What is left of it."""
+        return "".join(line for name, line in self.top.stops if name == STOP)
 
 
 class TextStepper:
@@ -168,24 +178,52 @@ class TextStepper:
                 return compare(before, self._recorder.capture(gathered.top).after)
         return change
 
+    def _place_past(self, place: int, outer: TextOp | None = None) -> int:
+        """A fold that erases the op round a stop takes the stop too, and the driver runs on."""
+        outer = outer or self._places[place].parent
+        inside = itertools.takewhile(lambda op: outer in op.ancestors(), self._places[place:])
+        return place + sum(1 for _ in inside)
+
     def _visit(self, place: int, probe: _Probe) -> tuple[Step, Change] | None:
         visited = self._places[place - 1] if place else None
         if probe.text is None:
-            raise StepLostError(visited.tag if visited else NO_ID)
+            if visited and place < len(self._places) and self._places[place].parent is visited:
+                probe = self._alone(self._planted(place := self._place_past(place)), False)
+            if not self._changes(probe):
+                raise StepLostError(visited.tag if visited else NO_ID)
         suspects = [op.tag for op in (visited, *visited.ancestors())][::-1] if visited else []
-        own = "".join(line for name, line in probe.top.stops if name == STOP)
+        lines = list(self._recorder.lines.values())
+        around = self._around(place)
+        if step := self._erasure(place, [op for op in around if _is_unused(lines, op.tag)]):
+            return step
+        own = probe.stop
         if self._pass.name != "fold" and (not own or self._stop.unvisited in own):
             if not self._stop.pattern and place < len(self._places):
-                return self._pattern(suspects)  # any fold that enabled it is part of this step
+                return self._pattern(suspects, place)  # with any fold that enabled it
             probe = self._alone(self._planted(place), False)
             if not self._changes(probe):
-                return self._pattern(suspects)
+                return self._pattern(suspects, place)
+        while probe.text and not probe.stop and place < len(self._places):
+            probe = self._alone(self._planted(place := self._place_past(place)), False)
         if not self._changes(probe):
             return None
         change = self._capture(probe.top)
         return summary.of_visit(change, _root(change, suspects)), change
 
-    def _pattern(self, suspects: list[Id]) -> tuple[Step, Change] | None:
+    def _around(self, place: int) -> list[TextOp]:
+        """The ops that hold the stop, from the outside in."""
+        return [*self._places[place].ancestors()][::-1] if place < len(self._places) else []
+
+    def _erasure(self, place: int, ops: list[TextOp]) -> tuple[Step, Change] | None:
+        """A stop has an effect, so a dead op round it stays, though the driver would erase it."""
+        for op in ops:
+            probe = self._alone(self._planted(self._place_past(place, op)), False)
+            if self._changes(probe) and not probe.has(op):
+                change = self._capture(probe.top)
+                return summary.of_visit(change, op.tag), change
+        return None
+
+    def _pattern(self, suspects: list[Id], place: int) -> tuple[Step, Change] | None:
         """No stop is needed, since the driver halts after the pattern; so none can disturb it."""
         logs = "profile-actions-to", "log-actions-to"
         flag = next((flag for flag in logs if flag in self._build.flags), None)
@@ -195,6 +233,8 @@ class TextStepper:
             raise StepLostError(suspects[-1] if suspects else NO_ID) from None
         if not self._changes(probe := _Probe(output.text)):
             return None
+        if step := self._erasure(place, [op for op in self._around(place) if not probe.has(op)]):
+            return step
         tried = (
             profiled(output.log) if flag == logs[0] else [name for name, _ in logged(output.log)]
         )
@@ -212,6 +252,11 @@ class TextStepper:
             return None
         change = self._capture(probe.top)
         return summary.of_regions(change), change
+
+
+def _is_unused(lines: list[Line], tag: Id) -> bool:
+    has_results = any(line.id == tag and line.results for line in lines)
+    return has_results and not users_of(lines, tag)
 
 
 def _without_last_visit(tried: list[str], pattern: str) -> list[str]:

@@ -129,7 +129,11 @@ def _root(change: Change, visited: Id) -> Line | None:
     touched = [change.before[line.owner] for line in change.old if line.owner in change.before]
     ops = [line for line in touched if line.op]
     if any(line.id == visited for line in ops):
-        return change.before[visited]
+        # A stop in its region may have kept an outer op from going when that was visited.
+        outer = (line for line in change.removed if line.opens_region)
+        around = (line for line in outer if visited in _inner_ops(change.before, line))
+        root = change.before[visited]
+        return root if visited in change.after else next(around, root)
     gone = [line for line in change.removed if not line.is_constant]
     return next(iter(gone or ops), None)
 
