@@ -181,7 +181,7 @@ class TextStepper:
     def _place_past(self, place: int, outer: TextOp | None = None) -> int:
         """A fold that erases the op round a stop takes the stop too, and the driver runs on."""
         outer = outer or self._places[place].parent
-        inside = itertools.takewhile(lambda op: outer in op.ancestors(), self._places[place:])
+        inside = itertools.takewhile(lambda op: outer in [*op.ancestors()], self._places[place:])
         return place + sum(1 for _ in inside)
 
     def _visit(self, place: int, probe: _Probe) -> tuple[Step, Change] | None:
