@@ -49,9 +49,14 @@ HARD_TO_PROVE = "".join(
     f"func.func @hard{bits}(%x: i{bits}, %y: i{bits}) -> i{bits} {{\n"
     f"  %p = arith.muli %x, %y overflow<nuw> : i{bits}\n"
     f"  %q = arith.divui %p, %y : i{bits}\n  return %q : i{bits}\n}}\n"
-    for bits in range(30, 64)
+    for bits in range(30, 110)
 )
 """Each keeps the solver at work for its whole budget, so the check outlasts the key presses."""
+BARE = """<code>Step 1 of</code><script>
+  let step = 1;
+  onkeydown = () => { document.querySelector("code").textContent = `Step ${++step} of`; };
+</script>"""
+"""The least that any page can do for a key."""
 GRAPH = ".drawing:not(.stale) svg"
 
 
@@ -61,12 +66,13 @@ class Presses:
     graph_ms: list[float] = field(default_factory=list)
     in_first_frame: int = 0
     while_checking: int = 0
+    bare_ms: list[float] = field(default_factory=list)
 
 
-def press_keys(page: Page, selector: str, has_graph: bool) -> Presses:
+def press_keys(page: Page, selector: str, has_graph: bool, count: int = PRESSES) -> Presses:
     presses = Presses()
-    for step in range(2, 2 + (PRESSES if has_graph else PLAIN_PRESSES)):
-        page.wait_for_timeout(250 if has_graph else 500)
+    for step in range(2, 2 + count):
+        page.wait_for_timeout(250 if count == PRESSES else 500)
         parts = [[selector, f"Step {step} of"], *[[GRAPH, ""]] * has_graph]
         page.evaluate(WATCH, ["keydown", parts])
         page.keyboard.press("ArrowRight")
@@ -102,14 +108,19 @@ def measure_app(browser: Browser, ops: int) -> tuple[float, Presses, int, int]:
             page.get_by_text("so far").wait_for(state="hidden", timeout=120_000)
         first_ms = statistics.median(pastes)
         page.locator(".step-tab").click()
+        done.set()  # reading the memory would take a core from the browser
+        (bare := new_page(browser)).set_content(BARE)
+        bare_ms = press_keys(bare, "code", has_graph=False).paint_ms
+        bare.close()
         presses = press_keys(page, ".position", has_graph=True)
+        presses.bare_ms = bare_ms
         for _ in range(BURST):
             page.keyboard.press("ArrowRight")
         page.locator(GRAPH).wait_for()
         lost = 1 + PRESSES + BURST - int(page.locator(".workbench").get_attribute("data-step") or 0)
-        done.set()
+        most = max(peak[0], resident_bytes(pid))
         page.close()
-        return first_ms, presses, lost, peak[0]
+        return first_ms, presses, lost, most
 
 
 def measure_plain(browser: Browser, ops: int) -> float:
@@ -120,7 +131,7 @@ def measure_plain(browser: Browser, ops: int) -> float:
         page = new_page(browser)
         page.goto(f"{address}/?ops={ops}")
         page.get_by_text("Step 1 of").wait_for(timeout=120_000)
-        key_ms = statistics.median(press_keys(page, "code", has_graph=False).paint_ms)
+        key_ms = statistics.median(press_keys(page, "code", False, PLAIN_PRESSES).paint_ms)
         page.close()
         return key_ms
 
@@ -138,6 +149,7 @@ if __name__ == "__main__":
                 f"{size} ops: first step {first:.0f} ms after the paste (goal 1000)\n"
                 f"  key to paint {spread(keys.paint_ms)}: {key / FRAME_MS:.2f} frames (goal 1), "
                 f"and {plain / key:.0f} times faster than a plain rerun's {plain:.0f} ms\n"
+                f"  a page of one line, under the same load: {spread(keys.bare_ms)}\n"
                 f"  key to graph {spread(keys.graph_ms)} (goal 100)\n"
                 f"  of {PRESSES} presses, {keys.in_first_frame} were in the first frame, and "
                 f"{keys.while_checking} while the check ran\n"
