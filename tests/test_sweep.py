@@ -6,6 +6,7 @@ takes them all, and MLIR's files through the views too.
 """
 
 import random
+import re
 import subprocess
 from unittest import mock
 
@@ -22,6 +23,8 @@ from explorer.passes import DEFAULT_PIPELINE
 from tests.support import IS_SWEEP, ROOT, SHARED, mlir_ops, normal_form, same_ir, sampled
 
 PIPELINE = "canonicalize,cse"
+STATED_DEFAULTS = r"<{nontemporal = false}> |(?<=transposeB), waitGroup = 1 : i64"
+"""The generic form keeps them, and the custom form leaves them out."""
 SLOW = ("_tuned", "_blocked", "-hang")
 OWN = sorted(
     str(path.relative_to(ROOT))
@@ -31,6 +34,11 @@ OWN = sorted(
 )
 UPSTREAM = sorted(f"../{p.relative_to(ROOT.parent)}" for p in SHARED.glob("upstream/**/*.mlir"))
 FILES = OWN + UPSTREAM * IS_SWEEP
+
+
+def is_left_invalid(trace):
+    """Like a crash, it is a fault of MLIR that a file keeps."""
+    return bool(trace.error and trace.steps and trace.steps[-1].invalid)
 
 
 def traces(path, pipeline):
@@ -45,7 +53,7 @@ def traces(path, pipeline):
 def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
     for trace in traces(path, PIPELINE):
         if trace.error:
-            assert isinstance(trace.error, explorer.EngineError)  # a file that keeps a crash
+            assert isinstance(trace.error, explorer.EngineError) or is_left_invalid(trace)
             continue
         assert {step.pass_name for step in trace.steps if step.kind == "pass"} <= {"cse"}
         for number, step in enumerate(trace.steps, 1):
@@ -54,8 +62,7 @@ def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
             continue
         real = iree_opt(trace.source, PIPELINE)
         if "Dialect `index' not found" not in real.stderr:  # the tool registers fewer than we do
-            # Some patterns state this default, and the custom form leaves it out.
-            assert same_ir(trace.ir(), real.stdout.replace("<{nontemporal = false}> ", ""))
+            assert same_ir(trace.ir(), re.sub(STATED_DEFAULTS, "", real.stdout))
 
 
 @pytest.mark.parametrize("path", sampled(FILES, 2))
@@ -71,7 +78,7 @@ def test_no_view_has_an_internal_error(path):
         if IS_SWEEP or (number % 8 == 0 and is_drawn):
             for view in ("dataflow", "control"):
                 assert "<svg" in explorer.step_svg(trace, view=view)
-            assert explorer.export_test(trace).startswith("// RUN:")
+            assert is_left_invalid(trace) or explorer.export_test(trace).startswith("// RUN:")
         if IS_SWEEP:
             assert "<html" in explorer.export_html(trace)
 

@@ -224,7 +224,7 @@ func.func @f(%on: vector<1xi1>, %x: vector<1xi32>) -> i32 {
   return %r : i32
 }
 // -----
-// vector.mask | canonicalize | built-in, mlir-opt-22
+// vector.mask | canonicalize | built-in, mlir-opt-16, mlir-opt-22
 func.func @f(%on: vector<4xi1>, %x: vector<4xi32>, %t: tensor<4xi32>, %pad: i32) -> vector<4xi32> {
   %zero = arith.constant 0 : index
   %a = vector.transfer_write %x, %t[%zero] {in_bounds = [true]} : vector<4xi32>, tensor<4xi32>

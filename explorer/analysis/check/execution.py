@@ -272,7 +272,8 @@ class Execution(Machine):
 
     def _noted(self, access: Access, writes: bool) -> Access:
         is_atomic = "atomic" in self.op.name.lower()
-        if is_atomic or "Volatile" in flags(self.op, "memory_access"):
+        stated = flags(self.op, "memory_access") | flags(self.op, "memory_operand")
+        if is_atomic or "Volatile" in stated:
             self.synchronized += self.active(access.where & ~is_local(access.addresses))
         if not is_atomic:
             self.laps.note(access.addresses, access.where, writes)
