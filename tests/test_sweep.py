@@ -36,9 +36,9 @@ UPSTREAM = sorted(f"../{p.relative_to(ROOT.parent)}" for p in SHARED.glob("upstr
 FILES = OWN + UPSTREAM * IS_SWEEP
 
 
-def is_left_invalid(trace):
-    """Like a crash, it is a fault of MLIR that a file keeps."""
-    return bool(trace.error and trace.steps and trace.steps[-1].invalid)
+def is_left_invalid(path, trace):
+    """By a fault of MLIR, in the file that keeps them."""
+    return path.endswith("mlir-faults.mlir") and any(step.invalid for step in trace.steps[-1:])
 
 
 def traces(path, pipeline):
@@ -53,7 +53,7 @@ def traces(path, pipeline):
 def test_every_step_verifies_and_the_last_is_mlirs_own_result(path):
     for trace in traces(path, PIPELINE):
         if trace.error:
-            assert isinstance(trace.error, explorer.EngineError) or is_left_invalid(trace)
+            assert isinstance(trace.error, explorer.EngineError) or is_left_invalid(path, trace)
             continue
         assert {step.pass_name for step in trace.steps if step.kind == "pass"} <= {"cse"}
         for number, step in enumerate(trace.steps, 1):
@@ -78,7 +78,7 @@ def test_no_view_has_an_internal_error(path):
         if IS_SWEEP or (number % 8 == 0 and is_drawn):
             for view in ("dataflow", "control"):
                 assert "<svg" in explorer.step_svg(trace, view=view)
-            assert is_left_invalid(trace) or explorer.export_test(trace).startswith("// RUN:")
+            assert is_left_invalid(path, trace) or explorer.export_test(trace).startswith("// RUN:")
         if IS_SWEEP:
             assert "<html" in explorer.export_html(trace)
 

@@ -35,8 +35,8 @@ def fault_in(case, passes, engine):
 def test_a_fault_shows(case, rule, passes, engine, is_there):
     fault = fault_in(case, passes, engine if engine == "built-in" else program(engine))
     assert bool(fault) == is_there
-    is_nameless = engine == "mlir-opt-16" or (engine != "built-in" and "convert" in passes)
-    assert not fault or rule in fault or is_nameless
+    is_its_op = engine != "built-in" and f"= {fault} " in case  # where a build names no pattern
+    assert not fault or rule in fault or is_its_op or engine == "mlir-opt-16"  # it names few
 
 
 @pytest.mark.parametrize(("rule", "engines"), [(rule, engines) for rule, _, engines in HEADS])

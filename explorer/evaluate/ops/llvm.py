@@ -27,9 +27,10 @@ _OVERFLOW = "none", "nsw", "nuw", "nsw, nuw"
 
 
 def _has_equivalent(op: Op) -> bool:
+    if op.name not in EQUIVALENTS or any(is_set(op, key) for key in _MORE_POISON):
+        return False
     types = *op.operand_types, *op.types
-    is_plain = all(type_.scalar and type_.name in (type_.scalar, "vector") for type_ in types)
-    if op.name not in EQUIVALENTS or not is_plain or any(is_set(op, key) for key in _MORE_POISON):
+    if not all(type_.scalar and type_.name in (type_.scalar, "vector") for type_ in types):
         return False
     if op.name == "llvm.select":
         return "none" in op.attributes.get("fastmathFlags", "none")
